@@ -1,0 +1,104 @@
+//! A fitted equation: immutable data that holds no backend and no training rows.
+
+mod equation;
+mod export;
+mod file;
+mod predict;
+
+use std::collections::BTreeMap;
+
+pub use export::Format;
+pub use predict::Prediction;
+
+use crate::settings::Criterion;
+use crate::term::Term;
+
+/// A sum of terms with their coefficients, and how well it fitted.
+///
+/// It displays as its equation with six significant digits; [`export`](Self::export) gives all.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    pub(crate) target: String,
+    pub(crate) terms: Vec<Term>,
+    pub(crate) coefficients: Vec<f64>,
+    pub(crate) std_errors: Vec<f64>,
+    /// Every level seen in fitting, baseline first, of each categorical column that the terms read.
+    pub(crate) levels: BTreeMap<String, Vec<String>>,
+    pub(crate) rows: usize,
+    pub(crate) rss: f64,
+    pub(crate) r2: f64,
+    pub(crate) criterion: Criterion,
+    pub(crate) score: f64,
+    pub(crate) optimal: bool,
+}
+
+impl Model {
+    /// The column that it explains.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The number of terms, the constant included.
+    pub fn size(&self) -> usize {
+        self.terms.len()
+    }
+
+    /// The terms' names, in library order.
+    pub fn terms(&self) -> Vec<String> {
+        self.terms.iter().map(Term::to_string).collect()
+    }
+
+    /// One coefficient a term.
+    pub fn coefficients(&self) -> &[f64] {
+        &self.coefficients
+    }
+
+    /// The coefficients' classical standard errors. They ignore that the terms were selected.
+    pub fn std_errors(&self) -> &[f64] {
+        &self.std_errors
+    }
+
+    /// The columns that a prediction needs, in order of first use.
+    pub fn columns(&self) -> Vec<&str> {
+        let mut columns = Vec::new();
+        for term in &self.terms {
+            term.visit_variables(&mut |variable| {
+                if !columns.contains(&variable.column()) {
+                    columns.push(variable.column());
+                }
+            });
+        }
+        columns
+    }
+
+    /// The number of rows fitted.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The weighted residual sum of squares, with no ridge penalty.
+    pub fn rss(&self) -> f64 {
+        self.rss
+    }
+
+    /// The share of the target's variation about its mean that is explained.
+    /// NaN for a constant target.
+    pub fn r2(&self) -> f64 {
+        self.r2
+    }
+
+    /// The criterion's value. Lower is better.
+    pub fn score(&self) -> f64 {
+        self.score
+    }
+
+    /// The sum of the terms' complexities.
+    pub fn complexity(&self) -> u32 {
+        self.terms.iter().map(Term::complexity).fold(0, u32::saturating_add)
+    }
+
+    /// Whether it was proved that no set of this many candidates fits better.
+    pub fn is_optimal(&self) -> bool {
+        self.optimal
+    }
+}

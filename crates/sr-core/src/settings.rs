@@ -1,0 +1,167 @@
+//! What a selection is asked to do.
+
+use crate::error::{Result, setting_error};
+use crate::named_enum;
+
+/// The most terms that a searched model may have.
+pub const MAX_TERMS: usize = 128;
+/// The most models kept of one size.
+pub const MAX_TOP: usize = 1000;
+
+named_enum! {
+    /// How subsets of the library are searched.
+    #[derive(Default)]
+    Strategy as "strategy" {
+        /// Exact search for each size that fits a fixed budget of work; forward steps and swaps beyond.
+        #[default]
+        Auto = "auto",
+        /// Exact search for every size, however long it takes.
+        Exhaustive = "exhaustive",
+        /// Adds the best term, one at a time.
+        Forward = "forward",
+        /// Starts from every candidate and removes the least useful, one at a time.
+        Backward = "backward",
+        /// Refits each support on the exact lasso path.
+        Lasso = "lasso",
+        /// Fits every candidate, with no search.
+        Full = "full",
+    }
+}
+
+named_enum! {
+    /// How models of different sizes are compared. The lowest score wins.
+    #[derive(Default)]
+    Criterion as "criterion" {
+        /// BIC with a penalty for the number of subsets of the size.
+        #[default]
+        Ebic = "ebic",
+        /// The Bayesian information criterion.
+        Bic = "bic",
+        /// Akaike's information criterion.
+        Aic = "aic",
+        /// AIC corrected for few rows.
+        Aicc = "aicc",
+    }
+}
+
+named_enum! {
+    /// The role of the constant term.
+    #[derive(Default)]
+    Intercept as "intercept" {
+        /// A candidate like any other.
+        #[default]
+        Auto = "auto",
+        /// In every model.
+        Always = "always",
+        /// In no model.
+        Never = "never",
+    }
+}
+
+named_enum! {
+    /// What happens to a row with a missing cell in a column that the fit uses.
+    #[derive(Default)]
+    Missing as "missing" {
+        /// It is left out, with a warning.
+        #[default]
+        Drop = "drop",
+        /// It is an error.
+        Error = "error",
+    }
+}
+
+named_enum! {
+    /// The arithmetic in which a GPU screens subsets. It changes the speed, never the model.
+    #[derive(Default)]
+    Precision as "precision" {
+        /// f32 while that discards enough, and the adapter's widest type after.
+        #[default]
+        Auto = "auto",
+        /// Single precision.
+        F32 = "f32",
+        /// Pairs of f32, good for about 46 bits.
+        Df64 = "df64",
+        /// Native double precision, where the adapter has it.
+        F64 = "f64",
+    }
+}
+
+impl Criterion {
+    /// What the criterion adds to n·ln(RSS/n) for `terms` of `candidates`.
+    pub(crate) fn penalty(self, terms: usize, rows: usize, candidates: usize) -> f64 {
+        let (k, n) = (terms as f64, rows as f64);
+        match self {
+            Self::Aic => 2.0 * k,
+            Self::Aicc if rows <= terms + 1 => f64::INFINITY,
+            Self::Aicc => 2.0 * k + 2.0 * k * (k + 1.0) / (n - k - 1.0),
+            Self::Bic => k * n.ln(),
+            Self::Ebic => {
+                let ratio = |i: usize| ((candidates - i) as f64 / (i + 1) as f64).ln();
+                k * n.ln() + 2.0 * (0..terms.min(candidates / 2)).map(ratio).sum::<f64>()
+            }
+        }
+    }
+}
+
+/// The settings of one selection.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// How subsets are searched.
+    pub strategy: Strategy,
+    /// How sizes are compared.
+    pub criterion: Criterion,
+    /// The role of the constant.
+    pub intercept: Intercept,
+    /// The smallest size, the constant included.
+    pub min_terms: usize,
+    /// The largest size, the constant included.
+    pub max_terms: usize,
+    /// Models kept of each size.
+    pub top: usize,
+    /// The penalty on the squared raw coefficients.
+    pub ridge: f64,
+    /// Whether exact search skips branches by their bounds. Off only to measure kernels.
+    pub pruning: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            strategy: Strategy::default(),
+            criterion: Criterion::default(),
+            intercept: Intercept::default(),
+            min_terms: 1,
+            max_terms: 8,
+            top: 1,
+            ridge: 0.0,
+            pruning: true,
+        }
+    }
+}
+
+impl Settings {
+    /// Refuses settings that no table could satisfy.
+    pub fn check(&self) -> Result<()> {
+        let counts = [
+            ("min-terms", self.min_terms, MAX_TERMS),
+            ("max-terms", self.max_terms, MAX_TERMS),
+            ("top", self.top, MAX_TOP),
+        ];
+        for (setting, value, most) in counts {
+            if !(1..=most).contains(&value) {
+                return Err(setting_error(setting, format!("{value} is not between 1 and {most}")));
+            }
+        }
+        if self.min_terms > self.max_terms && self.strategy != Strategy::Full {
+            let message = format!("{} is more than max-terms, {}", self.min_terms, self.max_terms);
+            return Err(setting_error("min-terms", message));
+        }
+        if !(self.ridge.is_finite() && self.ridge >= 0.0) {
+            return Err(setting_error(
+                "ridge",
+                format!("{} is not a finite number of 0 or more", self.ridge),
+            ));
+        }
+        Ok(())
+    }
+}

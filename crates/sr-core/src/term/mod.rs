@@ -1,0 +1,149 @@
+//! Terms as expression trees: parsed, printed, saved and evaluated from one representation.
+
+mod function;
+mod parse;
+mod print;
+mod program;
+
+use std::sync::Arc;
+
+pub use function::{Binary, Unary};
+pub use parse::parse;
+pub(crate) use print::{Precedence, shortest, written_name};
+pub use program::Program;
+
+/// A value that each row of a table supplies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Variable {
+    /// A numeric column.
+    Column(Arc<str>),
+    /// 1 where a categorical column holds the level, and 0 elsewhere.
+    Indicator {
+        /// The column's name.
+        column: Arc<str>,
+        /// The level's text.
+        level: Arc<str>,
+    },
+}
+
+impl Variable {
+    /// The column that it reads.
+    pub fn column(&self) -> &str {
+        match self {
+            Self::Column(column) | Self::Indicator { column, .. } => column,
+        }
+    }
+}
+
+/// An expression over a table's columns.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Term {
+    /// A finite number that is not negative; a minus sign is [`Unary::Neg`].
+    Number(f64),
+    /// The constant π.
+    Pi,
+    /// A column or indicator.
+    Variable(Variable),
+    /// A function of one term.
+    Unary(Unary, Arc<Term>),
+    /// An operator or function of two terms.
+    Binary(Binary, Arc<Term>, Arc<Term>),
+}
+
+/// Whole powers up to this one count as repeated products.
+pub const MAX_DEGREE: usize = 64;
+
+impl Term {
+    /// The constant term.
+    pub const ONE: Self = Self::Number(1.0);
+
+    /// A numeric column.
+    pub fn column(name: &str) -> Self {
+        Self::Variable(Variable::Column(name.into()))
+    }
+
+    /// `function(argument)`.
+    pub fn unary(function: Unary, argument: Self) -> Self {
+        Self::Unary(function, Arc::new(argument))
+    }
+
+    /// `function(left, right)`.
+    pub fn binary(function: Binary, left: Self, right: Self) -> Self {
+        Self::Binary(function, Arc::new(left), Arc::new(right))
+    }
+
+    /// The product of `factors`, with runs of one variable written as powers.
+    pub fn monomial(factors: &[&Variable]) -> Self {
+        factors
+            .chunk_by(|a, b| a == b)
+            .map(|run| match (Self::Variable(run[0].clone()), run.len()) {
+                (base, 1) => base,
+                (base, power) => Self::binary(Binary::Pow, base, Self::Number(power as f64)),
+            })
+            .reduce(|product, factor| Self::binary(Binary::Mul, product, factor))
+            .unwrap_or(Self::ONE)
+    }
+
+    /// The variables of a monomial, each as often as its power says.
+    pub fn factors(&self) -> Option<Vec<&Variable>> {
+        let factors = match self {
+            Self::Variable(variable) => vec![variable],
+            Self::Binary(Binary::Mul, left, right) => [left.factors()?, right.factors()?].concat(),
+            Self::Binary(Binary::Pow, base, power) => base.factors()?.repeat(power.whole_power()?),
+            _ => return None,
+        };
+        (factors.len() <= MAX_DEGREE).then_some(factors)
+    }
+
+    /// This term as an exponent from 1 to [`MAX_DEGREE`].
+    pub(crate) fn whole_power(&self) -> Option<usize> {
+        match *self {
+            Self::Number(n) if n.fract() == 0.0 && (1.0..=MAX_DEGREE as f64).contains(&n) => {
+                Some(n as usize)
+            }
+            _ => None,
+        }
+    }
+
+    /// 0 for a constant, the degree for a monomial, and 1 more for each function or division.
+    pub fn complexity(&self) -> u32 {
+        match self {
+            Self::Number(_) | Self::Pi => 0,
+            Self::Variable(_) => 1,
+            Self::Unary(Unary::Neg, argument) => argument.complexity(),
+            Self::Unary(_, argument) => argument.complexity().saturating_add(1),
+            Self::Binary(function, left, right) => {
+                let (base, both) =
+                    (left.complexity(), |n: u32| n.saturating_add(right.complexity()));
+                let negated_power = match &**right {
+                    Self::Unary(Unary::Neg, power) => power.whole_power(),
+                    _ => None,
+                };
+                match (function, right.whole_power(), negated_power) {
+                    (Binary::Add | Binary::Sub | Binary::Mul, ..) => both(base),
+                    (Binary::Pow, Some(power), _) => base.saturating_mul(power as u32),
+                    (Binary::Pow, _, Some(power)) => {
+                        base.saturating_mul(power as u32).saturating_add(1)
+                    }
+                    _ => both(base).saturating_add(1),
+                }
+            }
+        }
+    }
+
+    /// Calls `visit` on each variable, from left to right.
+    pub fn visit_variables<'a>(&'a self, visit: &mut impl FnMut(&'a Variable)) {
+        match self {
+            Self::Number(_) | Self::Pi => {}
+            Self::Variable(variable) => visit(variable),
+            Self::Unary(_, argument) => argument.visit_variables(visit),
+            Self::Binary(_, left, right) => {
+                left.visit_variables(visit);
+                right.visit_variables(visit);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

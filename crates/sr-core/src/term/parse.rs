@@ -1,0 +1,194 @@
+//! A recursive-descent parser for terms.
+
+use super::{Binary, Term, Unary, Variable};
+use crate::text::{quoted, suggestion};
+
+/// The limits keep every recursion over a term well inside a thread's stack.
+const MAX_NESTING: usize = 100;
+const MAX_OPERANDS: usize = 500;
+
+fn continues_identifier(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn continues_level(c: char) -> bool {
+    continues_identifier(c) || c == '.' || c == '-'
+}
+
+pub(super) fn is_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(continues_identifier)
+}
+
+pub(super) fn is_bare_level(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(continues_level)
+}
+
+/// Parses a term. `pi_is_column` says that the table has a column of that name.
+/// The error names the term and the character at fault.
+pub fn parse(text: &str, pi_is_column: bool) -> Result<Term, String> {
+    let mut parser = Parser { text, rest: text, pi_is_column, nesting: 0, operands: 0 };
+    let term = parser.sum()?;
+    match parser.peek() {
+        None => Ok(term),
+        Some(_) => Err(parser.complain("expected an operator")),
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    rest: &'a str,
+    pi_is_column: bool,
+    nesting: usize,
+    operands: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn complain(&self, problem: &str) -> String {
+        let position = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
+        format!("{}, character {position}: {problem}", quoted(self.text))
+    }
+
+    fn peek(&mut self) -> Option<char> {
+        self.rest = self.rest.trim_start();
+        self.rest.chars().next()
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.peek();
+        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn expect(&mut self, token: &str) -> Result<(), String> {
+        if self.eat(token) { Ok(()) } else { Err(self.complain(&format!("expected \"{token}\""))) }
+    }
+
+    fn take_while(&mut self, accept: impl Fn(char) -> bool) -> &'a str {
+        let (taken, rest) =
+            self.rest.split_at(self.rest.find(|c| !accept(c)).unwrap_or(self.rest.len()));
+        self.rest = rest;
+        taken
+    }
+
+    fn chain(
+        &mut self,
+        operators: [Binary; 2],
+        operand: fn(&mut Self) -> Result<Term, String>,
+    ) -> Result<Term, String> {
+        let mut term = operand(self)?;
+        while let Some(operator) = operators.into_iter().find(|operator| self.eat(operator.name()))
+        {
+            term = Term::binary(operator, term, operand(self)?);
+        }
+        Ok(term)
+    }
+
+    fn sum(&mut self) -> Result<Term, String> {
+        self.chain([Binary::Add, Binary::Sub], |parser| {
+            parser.chain([Binary::Mul, Binary::Div], Self::signed)
+        })
+    }
+
+    fn signed(&mut self) -> Result<Term, String> {
+        self.nesting += 1;
+        if self.nesting > MAX_NESTING {
+            return Err(self.complain(&format!("nested more than {MAX_NESTING} deep")));
+        }
+        let term = if self.eat("-") {
+            Term::unary(Unary::Neg, self.signed()?)
+        } else {
+            self.eat("+");
+            let base = self.atom()?;
+            if self.eat("^") || self.eat("**") {
+                Term::binary(Binary::Pow, base, self.signed()?)
+            } else {
+                base
+            }
+        };
+        self.nesting -= 1;
+        Ok(term)
+    }
+
+    fn atom(&mut self) -> Result<Term, String> {
+        if self.eat("(") {
+            let term = self.sum()?;
+            return self.expect(")").map(|()| term);
+        }
+        self.operands += 1;
+        if self.operands > MAX_OPERANDS {
+            return Err(self.complain(&format!("more than {MAX_OPERANDS} operands")));
+        }
+        match self.peek() {
+            Some('`') => Ok(Term::column(&self.word(continues_identifier)?)),
+            Some(c) if c.is_ascii_digit() || c == '.' => self.number(),
+            Some(c) if c.is_alphabetic() || c == '_' => {
+                let start = self.rest;
+                let name = self.take_while(continues_identifier);
+                if self.eat("(") {
+                    let term = self.call(name, start)?;
+                    self.expect(")").map(|()| term)
+                } else if name == "pi" && !self.pi_is_column {
+                    Ok(Term::Pi)
+                } else {
+                    Ok(Term::column(name))
+                }
+            }
+            _ => Err(self.complain("expected a number, a name or \"(\"")),
+        }
+    }
+
+    fn number(&mut self) -> Result<Term, String> {
+        let start = self.rest;
+        self.take_while(|c| c.is_ascii_digit() || c == '.');
+        if let Some(exponent) = self.rest.strip_prefix(['e', 'E']) {
+            self.rest = exponent.strip_prefix(['+', '-']).unwrap_or(exponent);
+            self.take_while(|c| c.is_ascii_digit());
+        }
+        match start[..start.len() - self.rest.len()].parse::<f64>() {
+            Ok(value) if value.is_finite() => Ok(Term::Number(value)),
+            _ => {
+                self.rest = start;
+                Err(self.complain("not a finite number"))
+            }
+        }
+    }
+
+    /// The arguments of the function `name`, whose name begins at `start`.
+    fn call(&mut self, name: &str, start: &'a str) -> Result<Term, String> {
+        if name == "I" {
+            let column = self.word(continues_identifier)?.into();
+            self.expect("=")?;
+            let level = self.word(continues_level)?.into();
+            Ok(Term::Variable(Variable::Indicator { column, level }))
+        } else if let Some(function) = Unary::named(name) {
+            Ok(Term::unary(function, self.sum()?))
+        } else if let Some(function) = Binary::named(name) {
+            let left = self.sum()?;
+            self.expect(",")?;
+            Ok(Term::binary(function, left, self.sum()?))
+        } else {
+            self.rest = start;
+            let known =
+                Unary::ALL.iter().map(|f| f.name()).chain(Binary::ALL.iter().map(|f| f.name()));
+            let hint = suggestion(name, known).unwrap_or_default();
+            Err(self.complain(&format!("unknown function {}{hint}", quoted(name))))
+        }
+    }
+
+    /// Bare characters, or any text in backticks with a backtick inside it doubled.
+    fn word(&mut self, is_bare: fn(char) -> bool) -> Result<String, String> {
+        let mut word = String::new();
+        if self.eat("`") {
+            loop {
+                word.push_str(self.take_while(|c| c != '`'));
+                self.expect("`")?;
+                let Some(rest) = self.rest.strip_prefix('`') else { break };
+                self.rest = rest;
+                word.push('`');
+            }
+        } else {
+            word.push_str(self.take_while(is_bare));
+        }
+        if word.is_empty() { Err(self.complain("expected a name")) } else { Ok(word) }
+    }
+}

@@ -1,0 +1,124 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+fn term(text: &str) -> Term {
+    parse(text, false).unwrap()
+}
+
+/// The value at x = 3 and y = -2.
+fn value(text: &str) -> f64 {
+    let program = Program::new(&[&term(text)]);
+    let mut block = vec![0.0; program.slots()];
+    program.run(&mut block, 1, 1, |variable, out| {
+        out[0] = if program.variables()[variable].column() == "x" { 3.0 } else { -2.0 };
+    });
+    block[0]
+}
+
+#[test]
+fn operators_bind_as_in_mathematics() {
+    let cases = [
+        ("-x^2", -9.0),
+        ("2^x^2", 512.0),
+        ("x-y-1", 4.0),
+        ("12/x/2", 2.0),
+        ("y^-1", -0.5),
+        ("x**2*y", -18.0),
+        ("1.5e1 + x*-y", 21.0),
+        ("rint(2.5)+rint(-3.5)", -2.0),
+        ("sign(x-3)+sign(y)", -1.0),
+        ("min(x,y)*max(x,y)", -6.0),
+        ("hypot(x,2*y)", 5.0),
+        ("atan2(0,y)/pi", 1.0),
+        ("cbrt(4*y)+log10(1000)", 1.0),
+    ];
+    for (text, expected) in cases {
+        assert!((value(text) - expected).abs() < 1e-15, "{text} gave {}", value(text));
+    }
+}
+
+#[test]
+fn min_and_max_do_not_hide_an_undefined_argument() {
+    for text in ["min(log(y),x)", "min(x,log(y))", "max(log(y),x)", "max(x,log(y))"] {
+        assert!(value(text).is_nan(), "{text}");
+    }
+}
+
+#[test]
+fn complexity_counts_degrees_functions_and_divisions() {
+    let cases = [
+        ("1", 0),
+        ("I(c=a)", 1),
+        ("x^2*y", 3),
+        ("1/x", 2),
+        ("x/y", 3),
+        ("x^-2", 3),
+        ("exp(-x)", 2),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(term(text).complexity(), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_column_named_pi_wins() {
+    assert_eq!(parse("pi", true), Ok(Term::column("pi")));
+    assert_eq!(parse("pi", false), Ok(Term::Pi));
+}
+
+#[test]
+fn errors_point_at_the_character() {
+    let cases = [
+        ("x*", "character 3: expected a number"),
+        ("(x", "character 3: expected \")\""),
+        ("2x", "character 2: expected an operator"),
+        ("é+sqr(x)", "character 3: unknown function \"sqr\"; did you mean \"sqrt\"?"),
+        ("min(x)", "character 6: expected \",\""),
+        ("1e999", "character 1: not a finite number"),
+        ("`x", "character 3: expected \"`\""),
+        (&"(".repeat(100_000), "nested more than"),
+        (&"x+".repeat(100_000), "operands"),
+    ];
+    for (text, expected) in cases {
+        let error = parse(text, false).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+fn any_term() -> impl Strategy<Value = Term> {
+    let name = || "[a-cI_é1`=. (\\-]{1,4}";
+    let leaf = prop_oneof![
+        Just(Term::Pi),
+        prop::num::f64::POSITIVE.prop_map(Term::Number),
+        name().prop_map(|name| Term::column(&name)),
+        (name(), name()).prop_map(|(column, level)| {
+            Term::Variable(Variable::Indicator { column: column.into(), level: level.into() })
+        }),
+    ];
+    leaf.prop_recursive(5, 30, 2, |inner| {
+        let unary = prop_oneof![Just(Unary::Neg), prop::sample::select(Unary::ALL)];
+        prop_oneof![
+            (unary, inner.clone()).prop_map(|(function, x)| Term::unary(function, x)),
+            (prop::sample::select(Binary::ALL), inner.clone(), inner)
+                .prop_map(|(function, a, b)| Term::binary(function, a, b)),
+        ]
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_printed_term_parses_back(term in any_term()) {
+        prop_assert_eq!(parse(&term.to_string(), false), Ok(term));
+    }
+
+    #[test]
+    fn whatever_parses_prints_as_the_same_term(text in "[x1.e()+*/^,`I= é-]{0,12}") {
+        if let Ok(term) = parse(&text, false) {
+            prop_assert_eq!(parse(&term.to_string(), false), Ok(term));
+        }
+    }
+}
