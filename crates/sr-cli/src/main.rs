@@ -1,2 +1,50 @@
-//! x
-fn main() {}
+//! The `sr` command: arguments in, reports out.
+
+mod arguments;
+mod devices;
+mod failure;
+mod fit;
+mod json;
+mod predict;
+mod progress;
+mod text;
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+use failure::Failure;
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let mut out = BufWriter::new(io::stdout().lock());
+    let result = run(&arguments, &mut out);
+    // A command that fails may have written results first.
+    match result.and(out.flush().map_err(Failure::from)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
+    match &arguments.command {
+        Command::Fit(fit) => fit::run(fit, arguments.json, out),
+        Command::Predict(predict) => predict::run(predict, arguments.json, out),
+        Command::Export { model, format } => {
+            let text = arguments::read_model(model)?.export(*format);
+            if arguments.json {
+                json::print(&serde_json::json!({ "format": json::FORMAT, "language": format.name(), "text": text }), out)
+            } else {
+                Ok(out.write_all(text.as_bytes())?)
+            }
+        }
+        Command::Devices { test } => devices::run(*test, arguments.json, out),
+    }
+}
+
+/// Writes to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+fn tell(kind: &str, message: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{kind}: {message}");
+}

@@ -2,23 +2,53 @@
 //!
 //! Programs should depend on `sr-engine`, which re-exports what is public here.
 
+mod backend;
+mod combinations;
+mod data;
 mod error;
+mod estimate;
+mod gram;
 mod inputs;
+mod judge;
+mod linalg;
 mod model;
+mod monitor;
+mod prepared;
+mod problem;
+mod report;
+mod scorer;
+mod search;
 mod settings;
+mod shortlist;
+mod strategy;
 mod table;
 mod term;
 mod text;
 
+pub use data::Library;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Format, Model, Prediction};
+pub use monitor::{CancelHandle, Progress, Stage};
+pub use prepared::{Prepared, Score};
+pub use report::Report;
 pub use settings::{Criterion, Intercept, Missing, Precision, Strategy};
 pub use table::Table;
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::backend::{Backend, Batch, ForwardStep, Host, Screen, Survivor};
+    pub use crate::combinations::{binomial, unrank};
+    pub use crate::data::{Dataset, Factor, Roles, RowBlocks, Survey};
     pub use crate::error::{data_error, error, setting_error};
+    pub use crate::gram::{Gram, Projection, Shift, Side, rounding_shift};
+    pub use crate::linalg::{Aligned, Matrix, ROUNDOFF, absorb, padded, vectorized};
+    pub use crate::monitor::{Monitor, ProgressCallback, Tally, lock};
+    pub use crate::prepared::prepare;
+    pub use crate::problem::Problem;
+    pub use crate::report::fit;
+    pub use crate::scorer::score_batch;
+    pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};
     pub use crate::settings::Settings;
     pub use crate::table::{Categories, Column, Origin, table_from_file};
     pub use crate::text::{counted, listed, printable, quoted};

@@ -1,1 +1,16 @@
-//! x
+//! The CPU backend of `sr`: SIMD chosen at run time, rayon and faer.
+//!
+//! Programs should depend on `sr-engine`. No result depends on the number of threads.
+
+mod backend;
+mod factor;
+mod forward;
+mod gram;
+mod search;
+mod sweep;
+
+/// For the other crates of the workspace. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::backend::Cpu;
+}

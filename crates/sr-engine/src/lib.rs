@@ -1,1 +1,39 @@
-//! x
+//! Sparse symbolic regression: finds the few terms of a library that explain a table, and proves
+//! that no other set of that size fits better.
+//!
+//! ```
+//! use sr_engine::{Library, Regression, Table};
+//!
+//! let x: Vec<f64> = (1..=20).map(f64::from).collect();
+//! let y: Vec<f64> = x.iter().map(|x| 2.0 + 0.5 * x * x * x).collect();
+//!
+//! let table = Table::new().with_numbers("x", &x)?.with_numbers("y", &y)?;
+//! let report = Regression::new("y").library(Library::new().degree(4)).fit(&table)?;
+//! assert_eq!(report.best().to_string(), "y = 2 + 0.5*x^3");
+//! assert!(report.best().is_optimal());
+//! # Ok::<(), sr_engine::Error>(())
+//! ```
+//!
+//! A [`Regression`] holds the settings of a fit, and an [`Engine`] the devices that run it.
+//! Every device and precision returns the same [`Model`].
+
+mod device;
+mod engine;
+mod regression;
+#[cfg(feature = "gpu")]
+mod routing;
+
+pub use device::{Adapter, Device, adapters};
+pub use engine::Engine;
+pub use regression::Regression;
+pub use sr_core::{
+    CancelHandle, Criterion, Error, ErrorKind, Format, Intercept, Library, Missing, Model, Precision, Prediction, Prepared,
+    Progress, Report, Result, Score, Stage, Strategy, Table,
+};
+pub use sr_io::{TableReader, load_model, read_table, save_model};
+
+/// For the other crates of the workspace. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use sr_core::internal::{counted, printable};
+}

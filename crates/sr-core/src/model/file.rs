@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::error::{Result, data_error};
+use crate::inputs::find_level;
 use crate::term::{Term, Variable, parse};
 use crate::text::{printable, quoted};
 
@@ -149,7 +150,7 @@ impl ModelFile {
             declared &= match (variable, self.levels.get(variable.column())) {
                 (Variable::Column(_), levels) => levels.is_none(),
                 (Variable::Indicator { level, .. }, levels) => {
-                    levels.is_some_and(|l| l.iter().any(|l| **l == **level))
+                    levels.is_some_and(|levels| find_level(levels, level).is_some())
                 }
             };
         });

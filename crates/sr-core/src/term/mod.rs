@@ -131,6 +131,13 @@ impl Term {
         }
     }
 
+    /// Its variables, from left to right.
+    pub fn variables(&self) -> Vec<&Variable> {
+        let mut variables = Vec::new();
+        self.visit_variables(&mut |variable| variables.push(variable));
+        variables
+    }
+
     /// Calls `visit` on each variable, from left to right.
     pub fn visit_variables<'a>(&'a self, visit: &mut impl FnMut(&'a Variable)) {
         match self {

@@ -1,0 +1,53 @@
+//! The objects that `--json` prints. A number that is not finite becomes `null`.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+use sr_engine::{Model, Report, Stage};
+
+use crate::failure::Failure;
+
+pub const FORMAT: u32 = 1;
+
+pub fn print(value: &Value, out: &mut impl Write) -> Result<(), Failure> {
+    Ok(writeln!(out, "{value}")?)
+}
+
+pub fn report(report: &Report, read_seconds: f64) -> Value {
+    let place = |model: &Model| report.models().iter().position(|other| std::ptr::eq(other, model));
+    json!({
+        "format": FORMAT,
+        "rows": report.rows(),
+        "candidates": report.candidates(),
+        "strategy": report.strategy().name(),
+        "criterion": report.criterion().name(),
+        "device": report.device(),
+        "stages": report.stages().iter().map(stage).collect::<Value>(),
+        "best": model(report.best()),
+        "models": report.models().iter().map(model).collect::<Value>(),
+        "pareto": report.pareto_front().into_iter().map(place).collect::<Value>(),
+        "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
+        "interrupted": report.was_interrupted(),
+        "warnings": report.warnings(),
+        "seconds": { "read": read_seconds, "fit": report.seconds() },
+    })
+}
+
+fn stage(stage: &Stage) -> Value {
+    json!({ "name": stage.name(), "devices": stage.devices(), "precision": stage.precision().name(), "seconds": stage.seconds() })
+}
+
+fn model(model: &Model) -> Value {
+    json!({
+        "terms": model.terms(),
+        "coefficients": model.coefficients(),
+        "std_errors": model.std_errors(),
+        "equation": model.equation(),
+        "rss": model.rss(),
+        "r2": model.r2(),
+        "score": model.score(),
+        "complexity": model.complexity(),
+        "optimal": model.is_optimal(),
+        "parameters": {},
+    })
+}

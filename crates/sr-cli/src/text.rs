@@ -1,0 +1,86 @@
+//! Reports for people.
+
+use std::io::{self, Write};
+
+use sr_engine::internal::{counted, printable};
+use sr_engine::{Model, Report};
+
+pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let best = report.best();
+    writeln!(out, "{}\n", printable(&best.to_string()))?;
+    let mut rows = vec![["term", "coefficient", "std error"].map(str::to_owned).to_vec()];
+    for (term, (&coefficient, &error)) in best.terms().iter().zip(best.coefficients().iter().zip(best.std_errors())) {
+        rows.push(vec![printable(term), significant(coefficient, 6), significant(error, 3)]);
+    }
+    table(&rows, "<>>", out)?;
+
+    let front = report.pareto_front();
+    let criterion = report.criterion().name().to_uppercase();
+    let mut rows = vec![["", "size", "RSS", "R²", &criterion, "complexity", "optimal", "terms"].map(str::to_owned).to_vec()];
+    for model in report.models() {
+        let on_front = front.iter().any(|other| std::ptr::eq(*other, model));
+        rows.push(model_row(model, std::ptr::eq(model, best), on_front));
+    }
+    writeln!(out)?;
+    table(&rows, "<>>>>><<", out)?;
+    writeln!(out, "> chosen   * on the complexity–error Pareto front\n")?;
+
+    let (rows, candidates) = (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
+    let (scored, pruned) = (count(report.subsets_scored()), count(report.subsets_pruned()));
+    let time = duration(report.seconds());
+    writeln!(out, "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}", report.strategy())?;
+    let stage_row = |stage: &sr_engine::Stage| {
+        let devices = printable(&stage.devices().join(", "));
+        vec![String::new(), stage.name().to_owned(), duration(stage.seconds()), stage.precision().to_string(), devices]
+    };
+    table(&report.stages().iter().map(stage_row).collect::<Vec<_>>(), "<<><<", out)
+}
+
+fn model_row(model: &Model, chosen: bool, on_front: bool) -> Vec<String> {
+    vec![
+        if chosen { ">" } else { " " }.to_owned(),
+        model.size().to_string(),
+        significant(model.rss(), 6),
+        if model.r2().abs() < 100.0 { format!("{:.6}", model.r2()) } else { significant(model.r2(), 3) },
+        format!("{:.2}", model.score()),
+        format!("{}{}", model.complexity(), if on_front { "*" } else { " " }),
+        if model.is_optimal() { "proved" } else { "-" }.to_owned(),
+        printable(&model.terms().join(", ")),
+    ]
+}
+
+/// `alignments` has `<` or `>` for each column.
+pub fn table(rows: &[Vec<String>], alignments: &str, out: &mut impl Write) -> io::Result<()> {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..alignments.len()).map(width).collect();
+    for row in rows {
+        let pad = |((cell, width), alignment): ((&String, &usize), char)| {
+            let padding = " ".repeat(width - cell.chars().count());
+            if alignment == '<' { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
+        };
+        let cells: Vec<String> = row.iter().zip(&widths).zip(alignments.chars()).map(pad).collect();
+        writeln!(out, "{}", cells.join("  ").trim_end())?;
+    }
+    Ok(())
+}
+
+pub fn significant(value: f64, digits: usize) -> String {
+    let exponent = value.abs().log10().floor();
+    if value == 0.0 || !value.is_finite() {
+        value.to_string()
+    } else if (-3.0..digits as f64).contains(&exponent) {
+        format!("{value:.*}", (digits as f64 - 1.0 - exponent) as usize)
+    } else {
+        format!("{value:.*e}", digits - 1)
+    }
+}
+
+pub fn count(value: f64) -> String {
+    if value < 1e6 { format!("{value:.0}") } else { format!("{value:.2e}") }
+}
+
+pub fn duration(seconds: f64) -> String {
+    const UNITS: [(f64, &str); 6] = [(31_557_600.0, "years"), (86_400.0, "days"), (3600.0, "h"), (60.0, "min"), (1.0, "s"), (1e-3, "ms")];
+    let (length, unit) = UNITS.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1e-6, "µs"));
+    format!("{} {unit}", significant(seconds / length, 3))
+}

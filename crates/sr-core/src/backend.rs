@@ -1,0 +1,113 @@
+//! The few coarse operations that selection asks of a device.
+//!
+//! All objectives are the judge's: squared residual norms of the unit-norm target.
+
+use std::sync::Arc;
+
+use crate::combinations::unrank;
+use crate::data::{Factor, RowBlocks};
+use crate::error::Result;
+use crate::gram::{Gram, Projection, Side};
+use crate::monitor::Monitor;
+use crate::search::Search;
+
+/// Reads the rows. Its result feeds the judge, so it must not depend on threads or devices.
+pub trait Host: Sync {
+    /// One pass over the rows.
+    fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor>;
+}
+
+/// A device that screens subsets.
+pub trait Backend: Sync {
+    /// Forms the Gram matrix of `projection`, and keeps it where the device can use it.
+    fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>>;
+}
+
+/// A Gram matrix on a device.
+pub trait Screen: Send + Sync {
+    /// The host's copy.
+    fn gram(&self) -> &Arc<Gram>;
+
+    /// The subsets of `batch` whose bound is not above `threshold`, in any order.
+    fn score(&self, batch: Batch<'_>, side: Side, threshold: f64, monitor: &Monitor) -> Result<Vec<Survivor>>;
+
+    /// Takes up to `steps` greedy steps from `start`, and at least one.
+    fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>>;
+
+    /// Offers to `search` every subset that its threshold cannot discard, unless it is stopped.
+    fn search(&self, search: &Search<'_>) -> Result<()>;
+}
+
+/// Subsets of one size, at least 1, that are scored together.
+#[derive(Clone, Copy, Debug)]
+pub enum Batch<'a> {
+    /// Subsets that are written out one after another.
+    Listed {
+        /// The number of candidates in each.
+        size: usize,
+        /// Their candidates.
+        subsets: &'a [u32],
+    },
+    /// A run of ranks; see [`crate::combinations`].
+    Ranked {
+        /// The number of candidates in each.
+        size: usize,
+        /// The first rank.
+        first: u64,
+        /// How many.
+        count: usize,
+    },
+}
+
+impl Batch<'_> {
+    /// The number of candidates in a subset.
+    pub fn size(&self) -> usize {
+        match *self {
+            Self::Listed { size, .. } | Self::Ranked { size, .. } => size,
+        }
+    }
+
+    /// The number of subsets.
+    pub fn count(&self) -> usize {
+        match *self {
+            Self::Listed { size, subsets } => subsets.len() / size,
+            Self::Ranked { count, .. } => count,
+        }
+    }
+
+    /// The subsets from `start` on, at most `most` of them.
+    #[must_use]
+    pub fn part(&self, start: usize, most: usize) -> Self {
+        let count = most.min(self.count() - start);
+        match *self {
+            Self::Listed { size, subsets } => Self::Listed { size, subsets: &subsets[start * size..][..count * size] },
+            Self::Ranked { size, first, .. } => Self::Ranked { size, first: first + start as u64, count },
+        }
+    }
+
+    /// Writes the subset at `index`, for a library of `candidates`.
+    pub fn subset(&self, index: usize, candidates: usize, subset: &mut [u32]) {
+        match *self {
+            Self::Listed { size, subsets } => subset.copy_from_slice(&subsets[index * size..][..size]),
+            Self::Ranked { first, .. } => unrank(first + index as u64, candidates, subset),
+        }
+    }
+}
+
+/// A subset that a screen could not discard.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Survivor {
+    /// Its place in the batch.
+    pub index: usize,
+    /// The bound on its objective.
+    pub bound: f64,
+}
+
+/// One greedy step, as a device saw it.
+#[derive(Clone, Debug)]
+pub struct ForwardStep {
+    /// For each candidate, a lower bound on the objective if it were added.
+    pub bounds: Vec<f64>,
+    /// The candidate that the device added before its next step, if it could add any.
+    pub pick: Option<u32>,
+}

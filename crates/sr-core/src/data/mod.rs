@@ -1,0 +1,10 @@
+//! From a table and a library to the weighted rows of a least-squares problem.
+
+mod blocks;
+mod dataset;
+mod library;
+
+pub use blocks::{Factor, RowBlocks, Survey};
+pub(crate) use blocks::TermRows;
+pub use dataset::{Dataset, Roles};
+pub use library::Library;

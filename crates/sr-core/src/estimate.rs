@@ -1,0 +1,208 @@
+//! The reported numbers of one subset: coefficients, standard errors and scores.
+
+use crate::data::{Dataset, RowBlocks, TermRows};
+use crate::error::{Result, data_error};
+use crate::judge::{Fit, Judge};
+use crate::linalg::{Matrix, ROUNDOFF, add_scaled, dot, invert_upper, norm, vectorized};
+use crate::model::Model;
+use crate::problem::Problem;
+use crate::settings::Criterion;
+use crate::term::Term;
+use crate::text::quoted;
+
+/// Coefficients are refined on the rows where QR may have left a larger relative error.
+const WANTED_ACCURACY: f64 = 1e-11;
+const MOST_REFINEMENTS: usize = 4;
+const BLOCK_ROWS: usize = 128;
+
+/// A least-squares solution on the problem's unit columns.
+struct Solution<'a> {
+    problem: &'a Problem,
+    /// The problem's columns, the target last.
+    columns: Vec<usize>,
+    coefficients: Vec<f64>,
+    inverse: Matrix,
+    /// Without the ridge's penalty.
+    residual: f64,
+}
+
+/// The model that `fit` stands for.
+pub(crate) fn model(data: &Dataset<'_>, problem: &Problem, fit: &Fit, criterion: Criterion, optimal: bool) -> Result<Model> {
+    let mut solution = Solution::new(problem, fit);
+    let size = solution.coefficients.len();
+    let position = |own: usize| problem.columns[solution.columns[own]].position;
+    let terms: Vec<Term> = (0..size).map(|own| data.terms[position(own)].clone()).collect();
+    let mut order: Vec<usize> = (0..size).collect();
+    order.sort_by_key(|&own| position(own));
+
+    let mut deviations = solution.deviations();
+    let units = solution.units();
+    let mut scaled: Vec<f64> = solution.coefficients.iter().zip(&units).map(|(value, unit)| value * unit).collect();
+    let scales: Vec<f64> = solution.columns.iter().map(|&column| problem.columns[column].scale).collect();
+    if solution.needs_refinement(&deviations, fit.weight) {
+        solution.refine(&TermRows::new(data, &terms, scales.clone()), &mut scaled);
+    }
+    if problem.has_ridge {
+        deviations = solution.ridge_deviations();
+    }
+    let target = &problem.columns[problem.target()];
+    let unscaled = |own: usize, value: f64| value * (scales[own] / target.scale);
+    let coefficients: Vec<f64> = order.iter().map(|&own| unscaled(own, scaled[own])).collect();
+    for (&own, coefficient) in order.iter().zip(&coefficients) {
+        if !coefficient.is_normal() && (!coefficient.is_finite() || solution.coefficients[own].abs() > problem.rounding()) {
+            let term = quoted(&terms[own].to_string());
+            return Err(data_error(format!("the coefficient of {term} is beyond the range of a double; rescale the columns")));
+        }
+    }
+
+    let rows = problem.rows as f64;
+    let noise = solution.residual / (rows - size as f64).sqrt();
+    let log_rss = 2.0 * (solution.residual.ln() + target.norm.ln() - target.scale.ln());
+    let terms: Vec<Term> = order.iter().map(|&own| terms[own].clone()).collect();
+    Ok(Model {
+        target: data.target.clone(),
+        levels: data.levels(&terms),
+        terms,
+        coefficients,
+        std_errors: order.iter().map(|&own| unscaled(own, noise * deviations[own] * units[own])).collect(),
+        rows: problem.rows,
+        rss: problem.in_target_units(solution.residual * solution.residual),
+        r2: if problem.spread > problem.rounding() { 1.0 - (solution.residual / problem.spread).powi(2) } else { f64::NAN },
+        criterion,
+        score: rows * (log_rss - rows.ln()) + criterion.penalty(size, problem.rows, problem.target()),
+        optimal,
+    })
+}
+
+impl<'a> Solution<'a> {
+    fn new(problem: &'a Problem, fit: &Fit) -> Self {
+        let mut judge = Judge::default();
+        let residual = judge.fit_independent(problem, &fit.subset).residual;
+        let inverse = invert_upper(&judge.r, judge.coefficients.len());
+        let mut solution = Self { problem, columns: judge.columns, coefficients: judge.coefficients, inverse, residual };
+        if problem.has_ridge {
+            let mut errors = solution.combination(&solution.coefficients);
+            add_scaled(&mut errors, -1.0, problem.factor.column(problem.target()));
+            solution.residual = norm(&errors);
+        }
+        solution
+    }
+
+    /// What turns each coefficient of a unit column into that of the column as it was read.
+    fn units(&self) -> Vec<f64> {
+        let norm = |column: usize| self.problem.columns[column].norm;
+        self.columns.iter().map(|&column| norm(self.problem.target()) / norm(column)).collect()
+    }
+
+    fn combination(&self, coefficients: &[f64]) -> Vec<f64> {
+        let mut sum = vec![0.0; self.problem.factor.stride()];
+        for (&column, &coefficient) in self.columns.iter().zip(coefficients) {
+            add_scaled(&mut sum, coefficient, self.problem.factor.column(column));
+        }
+        sum
+    }
+
+    /// (RᵀR)⁻¹ times `vector`.
+    fn solve_normal(&self, vector: &[f64]) -> Vec<f64> {
+        let mut solution = vec![0.0; vector.len()];
+        for column in (0..vector.len()).map(|column| self.inverse.column(column)) {
+            add_scaled(&mut solution, dot(vector, column), column);
+        }
+        solution
+    }
+
+    /// The coefficients' standard deviations under unit noise, were there no ridge.
+    fn deviations(&self) -> Vec<f64> {
+        let size = self.coefficients.len();
+        let mut variances = vec![0.0; size];
+        for column in 0..size {
+            variances.iter_mut().zip(self.inverse.column(column)).for_each(|(sum, entry)| *sum += entry * entry);
+        }
+        variances.into_iter().map(f64::sqrt).collect()
+    }
+
+    /// From the sandwich (G + A)⁻¹ G (G + A)⁻¹.
+    fn ridge_deviations(&self) -> Vec<f64> {
+        let size = self.coefficients.len();
+        let deviation = |own| {
+            let unit: Vec<f64> = (0..size).map(|other| f64::from(other == own)).collect();
+            norm(&self.combination(&self.solve_normal(&unit)))
+        };
+        (0..size).map(deviation).collect()
+    }
+
+    /// By the first-order perturbation bound of least squares.
+    fn needs_refinement(&self, deviations: &[f64], weight: f64) -> bool {
+        let error = ROUNDOFF * (weight + norm(deviations) * self.residual);
+        let loses_digits = |(deviation, coefficient): (&f64, &f64)| deviation * error > WANTED_ACCURACY * coefficient.abs();
+        ROUNDOFF * weight > WANTED_ACCURACY * self.residual || deviations.iter().zip(&self.coefficients).any(loses_digits)
+    }
+
+    /// Corrects the coefficients of the rows' own columns by the semi-normal equations, on sums that are twice as precise.
+    fn refine(&mut self, rows: &dyn RowBlocks, raw: &mut [f64]) {
+        let columns: Vec<_> = self.columns.iter().map(|&column| &self.problem.columns[column]).collect();
+        let target_norm = self.problem.columns[self.problem.target()].norm;
+        let units = self.units();
+        for _ in 0..MOST_REFINEMENTS {
+            let (mut gradient, rss) = vectorized(
+                #[inline(always)]
+                || precise_gradient(rows, raw),
+            );
+            self.residual = rss.sqrt() / target_norm;
+            for (own, slope) in gradient.iter_mut().enumerate() {
+                *slope = *slope / columns[own].norm / target_norm - columns[own].ridge.powi(2) * raw[own] / units[own];
+            }
+            let mut settled = true;
+            for (own, step) in self.solve_normal(&gradient).into_iter().enumerate() {
+                raw[own] += step * units[own];
+                settled &= (step * units[own]).abs() <= 4.0 * ROUNDOFF * raw[own].abs();
+            }
+            if settled {
+                break;
+            }
+        }
+    }
+}
+
+/// Adds `a * b` to the unevaluated sum `high + low`, keeping both rounding errors.
+#[inline(always)]
+fn add_product(high: &mut f64, low: &mut f64, a: f64, b: f64) {
+    let product = a * b;
+    let sum = *high + product;
+    let rounded = sum - *high;
+    *low += (*high - (sum - rounded)) + (product - rounded) + a.mul_add(b, -product);
+    *high = sum;
+}
+
+/// Φᵀr and rᵀr for the residual r of `coefficients`.
+#[inline(always)]
+fn precise_gradient(rows: &dyn RowBlocks, coefficients: &[f64]) -> (Vec<f64>, f64) {
+    let size = coefficients.len();
+    // One sum for each row of a block, so that the loops vectorise.
+    let mut sums = vec![([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]); size];
+    let (mut block, mut rss) = (Matrix::default(), 0.0);
+    for start in (0..rows.rows()).step_by(BLOCK_ROWS) {
+        rows.load(start, BLOCK_ROWS.min(rows.rows() - start), &mut block);
+        let (mut high, mut low) = ([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]);
+        high[..block.stride()].copy_from_slice(block.column(size));
+        for (column, &coefficient) in coefficients.iter().enumerate() {
+            for ((high, low), &value) in high.iter_mut().zip(&mut low).zip(block.column(column)) {
+                add_product(high, low, -coefficient, value);
+            }
+        }
+        for (column, (sums_high, sums_low)) in sums.iter_mut().enumerate() {
+            for (row, &value) in block.column(column).iter().enumerate().take(BLOCK_ROWS) {
+                add_product(&mut sums_high[row], &mut sums_low[row], value, high[row]);
+                sums_low[row] += value * low[row];
+            }
+        }
+        add_scaled(&mut high, 1.0, &low);
+        rss += dot(&high, &high);
+    }
+    let total = |(highs, lows): &([f64; BLOCK_ROWS], [f64; BLOCK_ROWS])| {
+        let (mut high, mut low) = (0.0, lows.iter().sum());
+        highs.iter().for_each(|&part| add_product(&mut high, &mut low, part, 1.0));
+        high + low
+    };
+    (sums.iter().map(total).collect(), rss)
+}

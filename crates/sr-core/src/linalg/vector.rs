@@ -1,0 +1,53 @@
+//! Vector operations on the best instruction set of this processor.
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// Runs `work` with the processor's widest instructions enabled, for the loops inlined into it.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(work)
+}
+
+#[inline(always)]
+pub(super) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
+    let ((a_groups, a), (b_groups, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut sums = [simd.splat_f64s(0.0); 4];
+    for (a, b) in a_groups.iter().zip(b_groups) {
+        for lane in 0..4 {
+            sums[lane] = simd.mul_add_e_f64s(a[lane], b[lane], sums[lane]);
+        }
+    }
+    for (&a, &b) in a.iter().zip(b) {
+        sums[0] = simd.mul_add_e_f64s(a, b, sums[0]);
+    }
+    let sum = simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+    a_rest.iter().zip(b_rest).fold(simd.reduce_sum_f64s(sum), |sum, (a, b)| sum + a * b)
+}
+
+/// The inner product over the length of `a`.
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    struct Dot<'a>(&'a [f64], &'a [f64]);
+
+    impl WithSimd for Dot<'_> {
+        type Output = f64;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f64 {
+            dot_with(simd, self.0, self.1)
+        }
+    }
+    Arch::new().dispatch(Dot(a, b))
+}
+
+pub(crate) fn norm(a: &[f64]) -> f64 {
+    dot(a, a).sqrt()
+}
+
+/// `sum += factor * values`.
+#[inline(always)]
+pub(crate) fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
+    for (sum, value) in sum.iter_mut().zip(values) {
+        *sum += factor * value;
+    }
+}

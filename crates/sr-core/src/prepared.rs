@@ -1,0 +1,115 @@
+//! Scoring subsets that the caller chooses.
+
+use crate::backend::{Backend, Batch, Host, Screen};
+use crate::data::Dataset;
+use crate::error::{ErrorKind, Result, error};
+use crate::gram::{Projection, Side};
+use crate::judge::Judge;
+use crate::monitor::Monitor;
+use crate::problem::Problem;
+use crate::settings::Settings;
+
+/// A device's score is kept if it is provably within this share of the truth.
+const TOLERANCE: f64 = 1e-3;
+
+/// A table and a library, reduced to their Gram matrix on a device.
+pub struct Prepared {
+    problem: Problem,
+    screen: Box<dyn Screen>,
+    candidates: Vec<String>,
+}
+
+/// The residual sum of squares of one subset, with any ridge penalty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Score {
+    rss: f64,
+    error_bound: f64,
+}
+
+impl Score {
+    /// The value.
+    pub fn rss(self) -> f64 {
+        self.rss
+    }
+
+    /// How far a QR refit can be from the value: at most a thousandth of it, and 0 where the
+    /// device could not promise that and the subset was refitted.
+    pub fn error_bound(self) -> f64 {
+        self.error_bound
+    }
+}
+
+/// Reads the rows and forms the Gram matrix.
+pub fn prepare(data: &Dataset<'_>, settings: &Settings, host: &dyn Host, backend: &dyn Backend, monitor: &Monitor) -> Result<Prepared> {
+    let mut problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
+    let screen = backend.prepare(&Projection::of_all(&problem), monitor)?;
+    problem.warnings.extend(monitor.take_warnings());
+    let candidates = (0..problem.free as u32).map(|candidate| data.terms[problem.position(candidate)].to_string()).collect();
+    Ok(Prepared { problem, screen, candidates })
+}
+
+impl Prepared {
+    /// The terms that subsets index. A constant that is always in the model is not among them.
+    pub fn candidates(&self) -> &[String] {
+        &self.candidates
+    }
+
+    /// What was left out or assumed.
+    pub fn warnings(&self) -> &[String] {
+        &self.problem.warnings
+    }
+
+    /// Scores a batch. `subsets` holds `size` indices into [`candidates`](Self::candidates) for
+    /// each subset, one subset after another. A subset of dependent terms has no score.
+    pub fn score(&self, size: usize, subsets: &[u32]) -> Result<Vec<Option<Score>>> {
+        self.check(size, subsets)?;
+        let (batch, monitor) = (Batch::Listed { size, subsets }, Monitor::default());
+        let bounds = |side| -> Result<Vec<f64>> {
+            let mut bounds = vec![0.0; batch.count()];
+            for survivor in self.screen.score(batch, side, f64::INFINITY, &monitor)? {
+                bounds[survivor.index] = survivor.bound;
+            }
+            Ok(bounds)
+        };
+        let brackets = bounds(Side::Lower)?.into_iter().zip(bounds(Side::Upper)?);
+        let (mut judge, unit) = (Judge::default(), self.problem.in_target_units(1.0));
+        let score = |((lower, upper), subset): ((f64, f64), &[u32])| {
+            if lower > 0.0 && (lower..=lower * (1.0 + TOLERANCE)).contains(&upper) {
+                return Some(Score { rss: lower.midpoint(upper) * unit, error_bound: (upper - lower) / 2.0 * unit });
+            }
+            let mut subset = subset.to_vec();
+            subset.sort_unstable();
+            let fit = judge.fit(&self.problem, &subset)?;
+            Some(Score { rss: self.problem.in_target_units(fit.residual * fit.residual), error_bound: 0.0 })
+        };
+        Ok(brackets.zip(subsets.chunks(size)).map(score).collect())
+    }
+
+    fn check(&self, size: usize, subsets: &[u32]) -> Result<()> {
+        let refuse = |message: String| Err(error(ErrorKind::Usage, message));
+        let largest = self.problem.free.min(self.problem.rows - 1 - self.problem.forced().len());
+        if !(1..=largest).contains(&size) {
+            return refuse(format!("the size of a subset must be between 1 and {largest}, not {size}"));
+        }
+        if !subsets.len().is_multiple_of(size) {
+            return refuse(format!("{} indices do not make whole subsets of {size}", subsets.len()));
+        }
+        for (number, subset) in subsets.chunks(size).enumerate() {
+            for (place, &index) in subset.iter().enumerate() {
+                if index as usize >= self.problem.free {
+                    return refuse(format!("subset {number} holds index {index}, but there are {} candidates", self.problem.free));
+                }
+                if subset[..place].contains(&index) {
+                    return refuse(format!("subset {number} holds index {index} twice"));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Prepared {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Prepared").field("candidates", &self.candidates).finish_non_exhaustive()
+    }
+}

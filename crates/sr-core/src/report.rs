@@ -1,0 +1,168 @@
+//! A whole fit, and what it found.
+
+use std::time::Instant;
+
+use crate::backend::{Backend, Host};
+use crate::data::Dataset;
+use crate::error::Result;
+use crate::estimate;
+use crate::model::Model;
+use crate::monitor::{Monitor, Stage, Tally};
+use crate::problem::Problem;
+use crate::settings::{Criterion, Settings, Strategy};
+use crate::strategy::{Outcome, select};
+use crate::text::{counted, listed, printable};
+
+/// The models that a fit found, and how it found them.
+#[derive(Clone, Debug)]
+pub struct Report {
+    models: Vec<Model>,
+    best: usize,
+    candidates: usize,
+    strategy: Strategy,
+    warnings: Vec<String>,
+    stages: Vec<Stage>,
+    tally: Tally,
+    interrupted: bool,
+    seconds: f64,
+}
+
+/// Reads the rows, selects subsets and makes models of them. The fit began at `started`.
+pub fn fit(
+    data: &Dataset<'_>,
+    settings: &Settings,
+    host: &dyn Host,
+    backend: &dyn Backend,
+    monitor: &Monitor,
+    started: Instant,
+) -> Result<Report> {
+    let problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
+    let outcome = select(&problem, settings, backend, monitor)?;
+    let models = monitor.on_cpu("refit", || {
+        let model = |(fit, optimal): &(_, bool)| estimate::model(data, &problem, fit, settings.criterion, *optimal);
+        outcome.fits.iter().map(model).collect::<Result<Vec<_>>>()
+    })?;
+
+    // An exact fit's score is rounding noise, so the smallest exact fit wins outright.
+    let leaders = || (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size());
+    let exact = leaders().find(|&at| outcome.fits[at].0.is_exact(&problem));
+    let best = exact.or_else(|| leaders().min_by(|&a, &b| models[a].score.total_cmp(&models[b].score))).unwrap_or(0);
+
+    let mut warnings = problem.warnings.clone();
+    warnings.extend(selection_warnings(data, &problem, &outcome, monitor));
+    let could_grow = settings.max_terms < problem.target().min(problem.rows - 1) && settings.min_terms < settings.max_terms;
+    if models[best].size() == settings.max_terms && could_grow && exact.is_none() && settings.strategy != Strategy::Full {
+        warnings.push(format!("the best model has as many terms as max-terms allows ({}); a larger one may be better", settings.max_terms));
+    }
+    if models[best].size() + 1 == problem.rows && settings.strategy != Strategy::Full && exact.is_none() {
+        warnings.push(format!("the best model has {} for {}, and may only fit their noise", counted(models[best].size(), "term"), counted(problem.rows, "row")));
+    }
+    warnings.extend(monitor.take_warnings());
+    Ok(Report {
+        models,
+        best,
+        candidates: problem.target(),
+        strategy: settings.strategy,
+        warnings,
+        stages: monitor.take_stages(),
+        tally: outcome.tally,
+        interrupted: outcome.interrupted,
+        seconds: started.elapsed().as_secs_f64(),
+    })
+}
+
+fn selection_warnings(data: &Dataset<'_>, problem: &Problem, outcome: &Outcome, monitor: &Monitor) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !outcome.left_out.is_empty() {
+        let names = outcome.left_out.iter().map(|&candidate| printable(&data.terms[problem.position(candidate)].to_string()));
+        warnings.push(format!("left out {}, combined from earlier ones: {}", counted(names.len(), "dependent candidate"), listed(names)));
+    }
+    if outcome.interrupted {
+        let cause = if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
+        warnings.push(format!("the search {cause}; these are the best models so far"));
+    }
+    warnings
+}
+
+impl Report {
+    /// The model with the lowest score, or the smallest that fits exactly.
+    pub fn best(&self) -> &Model {
+        &self.models[self.best]
+    }
+
+    /// Every model kept, by size and then by rank.
+    pub fn models(&self) -> &[Model] {
+        &self.models
+    }
+
+    /// The best model with this many terms.
+    pub fn best_of_size(&self, size: usize) -> Option<&Model> {
+        self.models.iter().find(|model| model.size() == size)
+    }
+
+    /// Of [`models`](Self::models), those that fit better than every one that is no more complex,
+    /// by rising complexity.
+    pub fn pareto_front(&self) -> Vec<&Model> {
+        let mut models: Vec<&Model> = self.models.iter().collect();
+        models.sort_by(|a, b| a.complexity().cmp(&b.complexity()).then(a.rss.total_cmp(&b.rss)));
+        models.dedup_by(|later, kept| later.rss >= kept.rss);
+        models
+    }
+
+    /// The number of rows fitted.
+    pub fn rows(&self) -> usize {
+        self.best().rows
+    }
+
+    /// The number of candidates, without those that were left out as useless.
+    pub fn candidates(&self) -> usize {
+        self.candidates
+    }
+
+    /// The strategy that was asked for.
+    pub fn strategy(&self) -> Strategy {
+        self.strategy
+    }
+
+    /// The criterion behind the models' scores.
+    pub fn criterion(&self) -> Criterion {
+        self.best().criterion
+    }
+
+    /// What was left out, assumed or cut short.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether a time limit or a cancellation cut the search short.
+    pub fn was_interrupted(&self) -> bool {
+        self.interrupted
+    }
+
+    /// What ran where.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// The device that did most of the screening: `cpu`, or `gpu:` and an adapter's name.
+    pub fn device(&self) -> &str {
+        let screening = || self.stages.iter().filter(|stage| matches!(stage.name(), "forward" | "batch" | "search"));
+        let seconds = |device: &String| screening().filter(|stage| stage.devices().contains(device)).map(Stage::seconds).sum::<f64>();
+        screening().flat_map(Stage::devices).max_by(|a, b| seconds(a).total_cmp(&seconds(b))).map_or("cpu", String::as_str)
+    }
+
+    /// The subsets that a kernel scored. A float, since it can pass 2⁶⁴.
+    pub fn subsets_scored(&self) -> f64 {
+        self.tally.scored
+    }
+
+    /// The subsets that bounds settled without scoring them.
+    pub fn subsets_pruned(&self) -> f64 {
+        self.tally.pruned
+    }
+
+    /// The time that the fit took.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+}

@@ -1,0 +1,96 @@
+//! What a search will cost, in counted work: one unit is one subset in the CPU's kernel.
+//!
+//! The forecast depends on the problem alone, never on time, threads or device, so that `auto`
+//! makes the same choices everywhere.
+
+use super::{LEAF_SIZE, Node, Search, Worker};
+use crate::combinations::binomial;
+use crate::problem::Problem;
+
+const MOST_PROBES: usize = 64;
+const FEWEST_PROBES: usize = 4;
+/// Probing ends once it has cost about a millisecond.
+const PROBING_WORK: f64 = 8e6;
+/// Subsets tested at the end of a probe, to see how many would reach the judge.
+const SAMPLES: usize = 32;
+
+/// Making a node of `candidates`, and packing it for the kernel.
+pub(super) fn node_work(candidates: usize) -> f64 {
+    (1000 + 6 * candidates * candidates) as f64
+}
+
+pub(super) fn bounding_work(candidates: usize, steps: usize) -> f64 {
+    (steps * (300 + candidates * (8 + steps / 3)) + 3 * candidates * candidates) as f64
+}
+
+pub(super) fn rebuild_work(problem: &Problem, candidates: usize) -> f64 {
+    (20_000 + (problem.factor.rows() + 60) * candidates * (candidates + 16)) as f64
+}
+
+pub(crate) fn refit_work(problem: &Problem, size: usize) -> f64 {
+    (4000 + 2 * (problem.factor.rows() + 50) * (size + 2) * (size + 2)) as f64
+}
+
+/// Whether bounding `node` costs little beside sweeping all of it.
+pub(super) fn is_worth_bounding(node: &Node) -> bool {
+    let (candidates, remaining) = (node.candidates().len(), node.remaining());
+    if remaining == LEAF_SIZE || candidates <= remaining {
+        return false;
+    }
+    let leaves = binomial(candidates - LEAF_SIZE, remaining - LEAF_SIZE);
+    node.count() + leaves * node_work(candidates / 2) > bounding_work(candidates, candidates)
+}
+
+impl Search<'_> {
+    /// Estimates the work by Knuth's method: random paths from the root, each node's cost divided
+    /// by the chance of having reached it.
+    pub(crate) fn forecast(&self) -> f64 {
+        let (mut worker, mut random) = (Worker::default(), fastrand::Rng::with_seed(0));
+        let mut root = self.root();
+        self.prune(&mut root, &mut worker);
+        let at_root = std::mem::take(&mut worker.tally.work);
+        let (mut total, mut probes) = (0.0, 0);
+        while probes < FEWEST_PROBES || (probes < MOST_PROBES && worker.tally.work < PROBING_WORK) {
+            total += self.probe(&root, &mut worker, &mut random);
+            probes += 1;
+        }
+        at_root + total / probes as f64
+    }
+
+    /// An estimate of the work below a pruned node.
+    fn probe(&self, node: &Node, worker: &mut Worker, random: &mut fastrand::Rng) -> f64 {
+        let branches = node.branches();
+        if branches.is_empty() {
+            return 0.0;
+        }
+        if node.remaining() == LEAF_SIZE {
+            let survives = |_: &usize| {
+                let first = draw(branches.clone(), 2, random).0;
+                let second = draw(1..first, 1, random).0;
+                node.keeps(&[first, second, random.usize(..second)], self.threshold())
+            };
+            let survival = (0..SAMPLES).filter(survives).count() as f64 / SAMPLES as f64;
+            return node.count() * (1.0 + survival * refit_work(self.problem, self.goal.size));
+        }
+        let (branch, chance) = draw(branches, node.remaining() - 1, random);
+        let before = worker.tally.work;
+        let mut child = self.child(node, branch, worker);
+        self.prune(&mut child, worker);
+        let work = worker.tally.work - before + self.probe(&child, worker, random);
+        worker.spare_nodes.push(child);
+        work / chance
+    }
+}
+
+/// A branch, drawn in proportion to its ways of choosing `below` more, and the chance of that.
+fn draw(branches: std::ops::Range<usize>, below: usize, random: &mut fastrand::Rng) -> (usize, f64) {
+    let before = |branch| binomial(branch, below + 1);
+    let (start, total) = (before(branches.start), before(branches.end) - before(branches.start));
+    let point = start + random.f64() * total;
+    let (mut low, mut high) = (branches.start, branches.end);
+    while high - low > 1 {
+        let middle = low.midpoint(high);
+        if before(middle) <= point { low = middle } else { high = middle }
+    }
+    (low, binomial(low, below) / total)
+}

@@ -1,0 +1,115 @@
+//! Backward elimination, by updating the inverse of the triangular factor.
+
+use std::time::Instant;
+
+use super::{Selection, fit_all};
+use crate::error::{ErrorKind, Result, error};
+use crate::judge::Judge;
+use crate::linalg::{Matrix, invert_upper, vectorized};
+use crate::problem::Problem;
+use crate::settings::{Precision, Strategy};
+
+/// Entries keep the rounding errors of their largest past, so they are computed afresh once the
+/// squared norm of the inverse has shrunk by this much.
+const REFRESH_RATIO: f64 = 1e-6;
+
+/// A subset's least-squares fit in a form from which a candidate is cheaply removed.
+struct Elimination {
+    subset: Vec<u32>,
+    forced: usize,
+    /// R⁻¹, with a row for each forced column and candidate. It need not stay triangular.
+    inverse: Matrix,
+    /// The target in the orthonormal basis.
+    target: Vec<f64>,
+    first_norm: Option<f64>,
+}
+
+impl Elimination {
+    fn new(problem: &Problem, judge: &mut Judge, subset: Vec<u32>) -> Self {
+        judge.fit_independent(problem, &subset);
+        let size = judge.columns.len() - 1;
+        let (inverse, target) = (invert_upper(&judge.r, size), judge.r.column(size)[..size].to_vec());
+        Self { subset, forced: problem.forced().len(), inverse, target, first_norm: None }
+    }
+
+    /// The place of the candidate whose removal costs least, or `None` if a refresh is due.
+    fn weakest(&mut self) -> Option<usize> {
+        let size = self.target.len();
+        let (mut coefficients, mut variances) = (vec![0.0; size], vec![0.0; size]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (column, target) in self.target.iter().enumerate() {
+                    let sums = coefficients.iter_mut().zip(&mut variances);
+                    for ((coefficient, variance), entry) in sums.zip(self.inverse.column(column)) {
+                        *coefficient += entry * target;
+                        *variance += entry * entry;
+                    }
+                }
+            },
+        );
+        let norm: f64 = variances.iter().sum();
+        if norm < REFRESH_RATIO * *self.first_norm.get_or_insert(norm) {
+            return None;
+        }
+        let cost = |place: usize| coefficients[self.forced + place].powi(2) / variances[self.forced + place];
+        // Of equals, the one that comes later in the library goes.
+        (0..self.subset.len()).rev().min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+    }
+
+    /// Rotates the basis until only its last vector needs the candidate, and drops both.
+    fn remove(&mut self, place: usize) {
+        let (row, size, stride) = (self.forced + place, self.target.len(), self.inverse.stride());
+        vectorized(
+            #[inline(always)]
+            || {
+                for column in 0..size - 1 {
+                    let (left, right) = self.inverse.values_mut()[column * stride..].split_at_mut(stride);
+                    if left[row] != 0.0 {
+                        let length = left[row].hypot(right[row]);
+                        let (cos, sin) = (right[row] / length, left[row] / length);
+                        let (first, second) = self.target[column..].split_at_mut(1);
+                        for (a, b) in left[..size].iter_mut().zip(right) {
+                            (*a, *b) = (cos * *a - sin * *b, sin * *a + cos * *b);
+                        }
+                        (first[0], second[0]) = (cos * first[0] - sin * second[0], sin * first[0] + cos * second[0]);
+                    }
+                    left.copy_within(row + 1..size, row);
+                }
+            },
+        );
+        self.target.pop();
+        self.subset.remove(place);
+    }
+}
+
+impl Selection<'_> {
+    pub(super) fn eliminate_backward(&mut self) -> Result<()> {
+        let started = Instant::now();
+        let (all, left_out) = fit_all(self.problem, &mut self.judge, Strategy::Backward)?;
+        self.left_out = left_out;
+        let mut elimination = Elimination::new(self.problem, &mut self.judge, all.subset);
+        // The step down to the largest reported size is the judge's, like all after it.
+        while elimination.subset.len() > self.sizes.end() + 1 {
+            if self.is_stopped() {
+                return Err(error(ErrorKind::Cancelled, "stopped before backward elimination reached max-terms"));
+            }
+            match elimination.weakest() {
+                Some(place) => elimination.remove(place),
+                None => elimination = Elimination::new(self.problem, &mut self.judge, elimination.subset),
+            }
+        }
+        self.monitor.record("backward", "cpu", Precision::F64, started);
+
+        let mut subset = elimination.subset;
+        if subset.len() <= *self.sizes.end() {
+            self.refit(&subset);
+        }
+        while subset.len() > (*self.sizes.start()).max(1) {
+            self.try_removals(&subset)?;
+            let Some(best) = self.best(subset.len() - 1) else { break };
+            subset = best;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,98 @@
+//! The backend's operations, and the threads that they run on.
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use sr_core::internal::{
+    Backend, Batch, Factor, ForwardStep, Gram, Host, Monitor, Projection, RowBlocks, Screen, Search, Side, Survivor, error,
+    score_batch,
+};
+use sr_core::{ErrorKind, Result};
+
+use crate::{factor, forward, gram, search};
+
+/// Subsets that one thread scores at a time.
+const BATCH_PART: usize = 4096;
+
+/// The processor. Its threads start with the first job that is large enough to need them.
+#[derive(Clone, Debug, Default)]
+pub struct Cpu {
+    threads: Option<usize>,
+    pool: Arc<OnceLock<Result<ThreadPool>>>,
+    f64_only: bool,
+}
+
+impl Cpu {
+    /// Uses `threads` threads, or one for each core.
+    pub fn new(threads: Option<usize>) -> Self {
+        Self { threads, ..Self::default() }
+    }
+
+    /// Never screens in f32, so that the f64 kernel can be measured and tested.
+    #[must_use]
+    pub fn f64_only(self) -> Self {
+        Self { f64_only: true, ..self }
+    }
+
+    /// Runs `work`, on the pool if it will use rayon.
+    fn run<T: Send>(&self, parallel: bool, work: impl FnOnce() -> T + Send) -> Result<T> {
+        if !parallel {
+            return Ok(work());
+        }
+        let start = || {
+            let builder = ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).thread_name(|number| format!("sr-{number}"));
+            builder.build().map_err(|cause| error(ErrorKind::Device, format!("cannot start threads: {cause}")))
+        };
+        Ok(self.pool.get_or_init(start).as_ref().map_err(Clone::clone)?.install(work))
+    }
+
+    /// A screen on a Gram matrix that exists already.
+    pub fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
+        Box::new(CpuScreen { cpu: self.clone(), gram })
+    }
+}
+
+impl Host for Cpu {
+    fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
+        monitor.on_cpu("moments", || self.run(factor::is_parallel(rows), || factor::factor(rows, monitor))?)
+    }
+}
+
+impl Backend for Cpu {
+    fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
+        let gram = monitor.on_cpu("gram", || self.run(gram::is_parallel(projection), || gram::gram(projection)))?;
+        Ok(self.screen(Arc::new(gram)))
+    }
+}
+
+struct CpuScreen {
+    cpu: Cpu,
+    gram: Arc<Gram>,
+}
+
+impl Screen for CpuScreen {
+    fn gram(&self) -> &Arc<Gram> {
+        &self.gram
+    }
+
+    fn score(&self, batch: Batch<'_>, side: Side, threshold: f64, monitor: &Monitor) -> Result<Vec<Survivor>> {
+        let part = |start: usize| {
+            let survivors = score_batch(&self.gram, batch.part(start, BATCH_PART), side, threshold);
+            survivors.into_iter().map(move |survivor| Survivor { index: start + survivor.index, ..survivor })
+        };
+        monitor.on_cpu("batch", || match batch.count() {
+            ..=BATCH_PART => Ok(part(0).collect()),
+            count => self.cpu.run(true, || (0..count).into_par_iter().step_by(BATCH_PART).flat_map_iter(part).collect()),
+        })
+    }
+
+    fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>> {
+        Ok(monitor.on_cpu("forward", || forward::forward(&self.gram, start, steps)))
+    }
+
+    fn search(&self, search: &Search<'_>) -> Result<()> {
+        let root = search.root();
+        self.cpu.run(search::is_parallel(&root), || search::search(search, root, self.cpu.f64_only))?
+    }
+}

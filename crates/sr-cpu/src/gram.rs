@@ -1,0 +1,44 @@
+//! The Gram matrix, in panels of fixed width so that threads cannot change the rounding.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use rayon::prelude::*;
+use sr_core::internal::{Gram, Matrix, Projection, ROUNDOFF};
+
+const PANEL: usize = 128;
+/// The side of the squares in which one triangle is copied to the other.
+const MIRROR_TILE: usize = 32;
+
+pub(crate) fn is_parallel(projection: &Projection) -> bool {
+    projection.columns.columns() > PANEL
+}
+
+pub(crate) fn gram(projection: &Projection) -> Gram {
+    let (source, size) = (&projection.columns, projection.columns.columns());
+    let columns = MatRef::from_column_major_slice_with_stride(source.values(), source.rows(), size, source.stride());
+    let mut products = Matrix::zeros(size, size);
+    let stride = products.stride();
+    let fill_panel = |(panel, values): (usize, &mut [f64])| {
+        let (first, width) = (panel * PANEL, values.len() / stride);
+        let upper = MatMut::from_column_major_slice_mut(values, stride, width).subrows_mut(0, first + width);
+        matmul(upper, Accum::Replace, columns.subcols(0, first + width).transpose(), columns.subcols(first, width), 1.0, Par::Seq);
+    };
+    if is_parallel(projection) {
+        products.values_mut().par_chunks_mut(PANEL * stride).enumerate().with_max_len(1).for_each(fill_panel);
+    } else {
+        fill_panel((0, products.values_mut()));
+    }
+    mirror(products.values_mut(), size, stride);
+    // In any order of summing, a product of unit columns is off by at most one roundoff a row.
+    projection.gram(products, source.rows() as f64 * ROUNDOFF)
+}
+
+fn mirror(values: &mut [f64], size: usize, stride: usize) {
+    for first_row in (0..size).step_by(MIRROR_TILE) {
+        for column in first_row..size {
+            for row in first_row..column.min(first_row + MIRROR_TILE) {
+                values[row * stride + column] = values[column * stride + row];
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! `auto`: the CPU, and a hardware GPU for the searches that repay starting it.
+
+use std::sync::{Arc, OnceLock};
+
+use sr_core::internal::{Backend, Batch, ForwardStep, Gram, Monitor, Projection, Screen, Search, Side, Survivor};
+use sr_core::{Precision, Result};
+use sr_cpu::internal::Cpu;
+use sr_gpu::internal::{Gpu, adapters};
+
+/// The counted work that one CPU thread does while a GPU starts and compiles: about a second.
+const START_UP_WORK: f64 = 8e9;
+
+#[derive(Clone)]
+pub(crate) struct Router {
+    cpu: Cpu,
+    precision: Precision,
+}
+
+impl Router {
+    pub(crate) fn new(cpu: Cpu, precision: Precision) -> Self {
+        Self { cpu, precision }
+    }
+}
+
+impl Backend for Router {
+    fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
+        let cpu = self.cpu.prepare(projection, monitor)?;
+        Ok(Box::new(RoutedScreen { router: self.clone(), cpu, gpu: OnceLock::new() }))
+    }
+}
+
+struct RoutedScreen {
+    router: Router,
+    cpu: Box<dyn Screen>,
+    /// `None` where the machine has no hardware GPU.
+    gpu: OnceLock<Option<Result<Box<dyn Screen>>>>,
+}
+
+impl Screen for RoutedScreen {
+    fn gram(&self) -> &Arc<Gram> {
+        self.cpu.gram()
+    }
+
+    fn score(&self, batch: Batch<'_>, side: Side, threshold: f64, monitor: &Monitor) -> Result<Vec<Survivor>> {
+        self.cpu.score(batch, side, threshold, monitor)
+    }
+
+    fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>> {
+        self.cpu.forward(start, steps, monitor)
+    }
+
+    fn search(&self, search: &Search<'_>) -> Result<()> {
+        let open = || {
+            let is_hardware = adapters().first().is_some_and(|adapter| !adapter.software);
+            is_hardware.then(|| Ok(Gpu::open(0, self.router.precision)?.screen(self.gram().clone())))
+        };
+        if search.expected_work() > START_UP_WORK * self.router.cpu.threads() as f64
+            && let Some(gpu) = self.gpu.get_or_init(open)
+        {
+            // What the GPU offered before a fault was refitted by the judge, and so can stay.
+            match gpu.as_ref().map_err(Clone::clone).and_then(|gpu| gpu.search(search)) {
+                Ok(()) => return Ok(()),
+                Err(fault) => search.monitor().warn(format!("searched on the CPU instead of the GPU: {fault}")),
+            }
+            search.restart();
+        }
+        self.cpu.search(search)
+    }
+}
