@@ -1,1 +1,24 @@
-//! x
+//! Tables and model files for `sr`.
+//!
+//! ```
+//! let text = "T;rate\n300;0,5\n310;0,75\n";
+//! let table = sr_io::TableReader::new().read("rates.csv", text.as_bytes())?;
+//! assert_eq!(table.numbers("rate")?, [0.5, 0.75]);
+//! # Ok::<(), sr_core::Error>(())
+//! ```
+
+mod body;
+mod columns;
+mod decode;
+mod delimiter;
+mod header;
+mod model_file;
+mod names;
+mod number;
+mod quoting;
+mod reader;
+mod records;
+mod report;
+
+pub use model_file::{load_model, save_model};
+pub use reader::{TableReader, read_table};

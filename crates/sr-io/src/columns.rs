@@ -1,0 +1,203 @@
+//! Decides what each column holds, and which decimal mark its numbers use.
+
+use sr_core::internal::{Categories, Column, quoted};
+
+use crate::body::{Cells, RawColumn};
+use crate::number::{Decimal, Number, is_number, parse, resembles_number};
+use crate::report::Report;
+
+/// What a column's cells, or a whole file's, show about one decimal mark.
+#[derive(Clone, Copy, Default)]
+struct Support {
+    /// The cells that are numbers with this mark only.
+    cells: usize,
+    /// Whether one of them has the other mark between its thousands.
+    groups: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Evidence {
+    point: Support,
+    comma: Support,
+    is_text: bool,
+}
+
+impl Evidence {
+    fn of(column: &RawColumn) -> Self {
+        let mut evidence = Self::default();
+        let cells = match column {
+            RawColumn::Plain { proves_point, .. } => {
+                evidence.point.cells = usize::from(*proves_point);
+                return evidence;
+            }
+            RawColumn::Spelled(cells) => cells,
+        };
+        let (mut present, mut words) = (0, 0);
+        for cell in cells.iter().flatten() {
+            present += 1;
+            match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
+                (Some(number), None) => evidence.point.add(number),
+                (None, Some(number)) => evidence.comma.add(number),
+                (None, None) => words += usize::from(!resembles_number(cell)),
+                (Some(_), Some(_)) => {}
+            }
+        }
+        if 2 * words > present { Self { is_text: true, ..Self::default() } } else { evidence }
+    }
+
+    fn support(&self, decimal: Decimal) -> Support {
+        if decimal == Decimal::Point { self.point } else { self.comma }
+    }
+}
+
+impl Support {
+    fn add(&mut self, number: Number) {
+        self.cells += 1;
+        self.groups |= matches!(number.separator, Some('.' | ','));
+    }
+}
+
+/// How to read the numbers of one column.
+struct Convention {
+    decimal: Decimal,
+    /// Whether `1.234` may be read with its mark as the decimal mark.
+    trusts_decimals: bool,
+    /// Whether `1,234` may be read with its mark between thousands.
+    trusts_groups: bool,
+}
+
+impl Convention {
+    fn read(&self, cell: &str) -> Result<Number, String> {
+        let other_reading = || parse(cell, self.decimal.other());
+        let Some(number) = parse(cell, self.decimal) else {
+            return Err(match other_reading() {
+                Some(_) => format!("is not a number with --decimal {}", self.decimal.mark()),
+                None => "is not a number".to_owned(),
+            });
+        };
+        if number.value.is_infinite() && cell.contains(|c: char| c.is_ascii_digit()) {
+            return Err("is too large a number".to_owned());
+        }
+        let trusted =
+            if number.separator.is_some() { self.trusts_groups } else { self.trusts_decimals };
+        match (!trusted).then(other_reading).flatten() {
+            Some(other) if other.value != number.value => Err(format!(
+                "is ambiguous: pass --decimal {} if it means {}, or --decimal {} if it means {}",
+                self.decimal.mark(),
+                number.value,
+                self.decimal.other().mark(),
+                other.value
+            )),
+            _ => Ok(number),
+        }
+    }
+}
+
+/// What is known about the decimal mark of a whole file.
+struct FileMarks {
+    chosen: Option<Decimal>,
+    has_points: bool,
+    has_commas: bool,
+    /// Semicolons are what spreadsheets write where the comma is the decimal mark.
+    has_semicolons: bool,
+}
+
+impl FileMarks {
+    fn convention(&self, column: &Evidence) -> Convention {
+        if let Some(decimal) = self.chosen {
+            return Convention { decimal, trusts_decimals: true, trusts_groups: true };
+        }
+        let (decimal, trusts_decimals) = match (column.point.cells, column.comma.cells) {
+            (0, 0) => match (self.has_points, self.has_commas) {
+                (true, false) => (Decimal::Point, true),
+                (false, true) => (Decimal::Comma, true),
+                (true, true) => (Decimal::Point, false),
+                (false, false) => (Decimal::Point, !self.has_semicolons),
+            },
+            (points, commas) if points >= commas => (Decimal::Point, true),
+            _ => (Decimal::Comma, true),
+        };
+        Convention { decimal, trusts_decimals, trusts_groups: column.support(decimal).groups }
+    }
+}
+
+pub(crate) fn interpret(
+    columns: Vec<(String, RawColumn)>,
+    lines: &[u64],
+    delimiter: u8,
+    chosen: Option<Decimal>,
+    report: &mut Report,
+) -> Vec<(String, Column<'static>)> {
+    let evidence: Vec<_> = columns.iter().map(|(_, column)| Evidence::of(column)).collect();
+    let marks = FileMarks {
+        chosen,
+        has_points: evidence.iter().any(|column| column.point.cells > 0),
+        has_commas: evidence.iter().any(|column| column.comma.cells > 0),
+        has_semicolons: delimiter == b';',
+    };
+    if marks.has_commas && chosen.is_none() {
+        report.warn("read the comma as a decimal mark");
+    }
+    let interpret_one = |((name, raw), evidence): ((String, RawColumn), Evidence)| {
+        let column = match raw {
+            RawColumn::Plain { values, .. } => Column::Numbers(values.into()),
+            RawColumn::Spelled(cells) if evidence.is_text => text(&name, &cells, lines, report),
+            RawColumn::Spelled(cells) => {
+                numbers(&name, &cells, &marks.convention(&evidence), report)
+            }
+        };
+        (name, column)
+    };
+    columns.into_iter().zip(evidence).map(interpret_one).collect()
+}
+
+fn numbers(
+    name: &str,
+    cells: &Cells,
+    convention: &Convention,
+    report: &mut Report,
+) -> Column<'static> {
+    let mut values = Vec::new();
+    let mut grouped = None;
+    for (row, cell) in cells.iter().enumerate() {
+        match cell.map(|cell| convention.read(cell)) {
+            None => values.push(f64::NAN),
+            Some(Ok(number)) => {
+                values.push(number.value);
+                if grouped.is_none() && number.separator.is_some() {
+                    grouped = cell.map(|cell| (quoted(cell), number.value));
+                }
+            }
+            Some(Err(problem)) => {
+                return Column::Mistyped { cells: Categories::new(cells.iter()), row, problem };
+            }
+        }
+    }
+    if let Some((cell, value)) = grouped {
+        let name = quoted(name);
+        report.warn(format!("column {name} has thousands separators: read {cell} as {value}"));
+    }
+    Column::Numbers(values.into())
+}
+
+fn text(name: &str, cells: &Cells, lines: &[u64], report: &mut Report) -> Column<'static> {
+    // Measurements with units, or with many placeholders, must not become categories unnoticed.
+    let begins_with_number = |cell: &str| cell.split_whitespace().next().is_some_and(is_number);
+    let mut present = cells.iter().zip(lines).filter_map(|(cell, line)| Some((cell?, line)));
+    if let Some((cell, line)) = present.find(|(cell, _)| begins_with_number(cell)) {
+        let (name, cell) = (quoted(name), quoted(cell));
+        report.warn(format!("read column {name} as text, though line {line} holds {cell}"));
+    }
+    let is_summary = |cell: &str| {
+        ["total", "sum", "mean", "average"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+    };
+    if let Some((Some(cell), line)) = cells.iter().zip(lines).last()
+        && is_summary(cell)
+    {
+        report.warn(format!(
+            "read line {line}, {}, as data, though it may be a summary",
+            quoted(cell)
+        ));
+    }
+    Column::Text(Categories::new(cells.iter()))
+}

@@ -1,0 +1,90 @@
+//! From a file's bytes to text whose lines end in `\n`.
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use sr_core::Result;
+
+use crate::report::Report;
+
+/// First bytes of the formats that are most often mistaken for a text table.
+const SIGNATURES: &[(&[u8], &str)] = &[
+    (b"PK\x03\x04", "a spreadsheet (xlsx, ods) or zip archive; save the table as CSV"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook; save the table as CSV"),
+    (b"\x1f\x8b", "compressed with gzip; unpack it first"),
+    (b"\xff\xfe\0\0", "in UTF-32; save it as UTF-8"),
+    (b"\0\0\xfe\xff", "in UTF-32; save it as UTF-8"),
+    (b"%PDF-", "a PDF document; save the table as CSV"),
+];
+
+pub(crate) fn decode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {
+    if let Some((_, format)) = SIGNATURES.iter().find(|(start, _)| bytes.starts_with(start)) {
+        return Err(report.error(format!("the file is {format}")));
+    }
+    let mut text = unify_line_ends(to_unicode(bytes, report)?);
+    // DOS programs end a file with Ctrl-Z.
+    text.truncate(text.trim_end_matches('\x1a').len());
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    if let Some(offset) = text.find('\0') {
+        let line = line_at(&text, offset);
+        return Err(report.error(format!("line {line} holds a NUL: the file is binary or damaged")));
+    }
+    if text.trim().is_empty() {
+        return Err(report.error("the file is empty"));
+    }
+    if looks_like_json(&text) {
+        return Err(report.error("the file is JSON, not a table; save the table as CSV"));
+    }
+    Ok(text)
+}
+
+fn to_unicode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {
+    let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+    let Some(encoding) = marked.or_else(|| unmarked_utf16(&bytes)) else {
+        return String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), report));
+    };
+    let (text, damaged) = encoding.decode_with_bom_removal(&bytes);
+    if damaged {
+        let text = unify_line_ends(text.into_owned());
+        let line = line_at(&text, text.find('\u{fffd}').unwrap_or(0));
+        return Err(report.error(format!("line {line} is not valid {}", encoding.name())));
+    }
+    if marked.is_none() {
+        report.warn(format!("read as {}, though it has no byte-order mark", encoding.name()));
+    }
+    Ok(text.into_owned())
+}
+
+/// A table is mostly ASCII, which in UTF-16 has a zero in every other byte.
+fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+    let pairs = || bytes.chunks_exact(2).take(512);
+    let is_high_byte = |high: usize| {
+        let ascii = pairs().filter(|pair| pair[high] == 0 && pair[1 - high] >= b'\t').count();
+        4 * ascii > 3 * pairs().count()
+    };
+    [UTF_16BE, UTF_16LE].into_iter().enumerate().find(|(high, _)| is_high_byte(*high)).map(|e| e.1)
+}
+
+fn legacy_text(bytes: &[u8], report: &mut Report) -> Result<String> {
+    // Any bytes are valid Windows-1252, so only control codes give a binary file away.
+    if bytes.iter().any(|byte| matches!(byte, 0..=8 | 14..=25 | 28..=31)) {
+        return Err(report.error("the file is binary, not a text table"));
+    }
+    report.warn("not UTF-8, so read as Windows-1252; if names look wrong, save it as UTF-8");
+    Ok(WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned())
+}
+
+fn unify_line_ends(text: String) -> String {
+    if !text.contains('\r') {
+        return text;
+    }
+    // The doubled CR is what a CSV writer leaves in a text-mode file on Windows.
+    text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+}
+
+fn looks_like_json(text: &str) -> bool {
+    let start: String = text.chars().filter(|c| !c.is_whitespace()).take(3).collect();
+    ["{\"", "[{\"", "[["].iter().any(|opening| start.starts_with(opening))
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text[..offset].matches('\n').count()
+}

@@ -1,0 +1,242 @@
+//! Finds the row of names among titles, comments and units, and the line where the data begin.
+
+use std::collections::HashSet;
+
+use sr_core::Result;
+use sr_core::internal::quoted;
+
+use crate::number::{is_missing, is_number, resembles_number};
+use crate::quoting::StrictText;
+use crate::records::{Row, SPACES, comment_text, sample, usual_width};
+use crate::report::Report;
+
+/// Data loggers write a row of units and one of statistics; more than that is data.
+const MOST_UNIT_ROWS: usize = 2;
+
+pub(crate) struct Header {
+    /// One per column, and empty where the file gives none.
+    pub names: Vec<String>,
+    /// The line that holds the names, if any does.
+    pub line: Option<u64>,
+    /// Nothing before this line is data.
+    pub data_line: u64,
+}
+
+/// The first rows of a file, with what the later of them show about the columns.
+struct Sample<'a> {
+    original: &'a str,
+    delimiter: u8,
+    rows: Vec<Row>,
+    width: usize,
+    numeric_columns: Vec<usize>,
+}
+
+pub(crate) fn find(original: &str, strict: &StrictText, report: &mut Report) -> Result<Header> {
+    let sample = Sample::new(original, strict);
+    if sample.rows.is_empty() {
+        return Err(report.error("the file has no rows of data"));
+    }
+    let header = match sample.row_of_labels() {
+        Some(position) => sample.header_at(position, report),
+        None => sample.header_without_labels(report),
+    };
+    // Without a header, the line at fault may be the one that was meant as it.
+    let first_line = header.as_ref().ok().and_then(|header| header.line).unwrap_or(0);
+    if let Some(fault) = strict.faults.iter().find(|fault| fault.line >= first_line) {
+        return Err(report.error_at(fault.line, fault.column, fault.problem));
+    }
+    let header = header?;
+    let top = header.line.unwrap_or(header.data_line);
+    let lines = (1..top).zip(original.lines());
+    let skipped: Vec<_> = lines.filter(|(_, text)| !text.trim().is_empty()).collect();
+    if let Some((_, first)) = skipped.first() {
+        let lines: Vec<u64> = skipped.iter().map(|(line, _)| *line).collect();
+        report.warn_of_lines(&format!("skipped text above the table, {},", quoted(first)), &lines);
+    }
+    Ok(header)
+}
+
+impl<'a> Sample<'a> {
+    fn new(original: &'a str, strict: &StrictText) -> Self {
+        let rows = sample(strict);
+        let width = usual_width(&rows);
+        let full: Vec<&Row> = rows.iter().filter(|row| row.width() == width).collect();
+        let is_numeric = |&column: &usize| {
+            let cells = full[full.len() / 2..].iter().map(|row| row.cell(column));
+            let present = cells.filter(|cell| !is_missing(cell));
+            let numbers = present.clone().filter(|cell| is_number(cell)).count();
+            numbers > 0 && 2 * numbers >= present.count()
+        };
+        let numeric_columns = (0..width).filter(is_numeric).collect();
+        Self { original, delimiter: strict.delimiter, rows, width, numeric_columns }
+    }
+
+    fn line_text(&self, line: u64) -> &str {
+        self.original.lines().nth(line as usize - 1).unwrap_or_default()
+    }
+
+    fn numeric_cells<'r>(&self, row: &'r Row) -> impl Iterator<Item = &'r str> {
+        let present = self.numeric_columns.iter().take_while(|&&column| column < row.width());
+        present.map(|&column| row.cell(column))
+    }
+
+    fn has_text_for_a_number(&self, row: &Row) -> bool {
+        self.numeric_cells(row).any(|cell| !is_missing(cell) && !is_number(cell))
+    }
+
+    fn is_surely_data(&self, row: &Row) -> bool {
+        let numbers = self.numeric_cells(row).filter(|cell| is_number(cell)).count();
+        2 * numbers > self.numeric_columns.len() && !self.has_text_for_a_number(row)
+    }
+
+    /// Whether a row has words, and no number where numbers belong.
+    fn is_labels(&self, row: &Row) -> bool {
+        !self.numeric_cells(row).any(resembles_number)
+            && row.cells().any(|cell| !is_missing(cell))
+            && (self.has_text_for_a_number(row) || row.filled_width() == 1)
+    }
+
+    fn is_units(&self, row: &Row) -> bool {
+        let is_unit = |cell: &str| {
+            cell.starts_with("1/") || !cell.starts_with(|c: char| c.is_numeric() || c == '#')
+        };
+        let has_unit = |cell: &str| !is_missing(cell) && !resembles_number(cell);
+        self.names_in(row).len() >= self.numeric_columns.last().map_or(0, |last| last + 1)
+            && self.numeric_cells(row).any(has_unit)
+            && self.numeric_cells(row).all(|cell| is_unit(cell) && !resembles_number(cell))
+    }
+
+    /// A row's cells. Between aligned columns, a name may hold single spaces.
+    fn names_in(&self, row: &Row) -> Vec<String> {
+        if self.delimiter == SPACES
+            && row.width() > self.width
+            && let Some(names) = self.aligned_names(self.line_text(row.line))
+        {
+            return names;
+        }
+        row.cells().map(str::to_owned).collect()
+    }
+
+    fn aligned_names(&self, line: &str) -> Option<Vec<String>> {
+        let parts = line.split('\t').flat_map(|part| part.split("  ")).map(str::trim);
+        let names: Vec<_> = parts.filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        (names.len() == self.width).then_some(names)
+    }
+
+    /// How well a row would serve as the header: its distinct names, unless there are too many.
+    fn merit(&self, row: &Row) -> usize {
+        let names = self.names_in(row);
+        let distinct: HashSet<_> = names.iter().filter(|name| !name.is_empty()).collect();
+        if distinct.len() > self.width || is_rule(row) { 0 } else { distinct.len() }
+    }
+
+    /// The position of the best row of names in the last paragraph of words above the data.
+    fn row_of_labels(&self) -> Option<usize> {
+        let rows = &self.rows;
+        let Some(data) = rows.iter().position(|row| self.is_surely_data(row)) else {
+            // With no clean row of numbers to go by, the first row of full width is the header.
+            return rows.iter().position(|row| 2 * self.merit(row) > self.width).or(Some(0));
+        };
+        let could_be_header = |row: &Row| {
+            let filled = row.cells().filter(|cell| !cell.is_empty()).count();
+            self.is_labels(row) && !is_rule(row) && 2 * filled >= self.width
+        };
+        let last = rows[..data].iter().rposition(could_be_header)?;
+        let joins_next = |position: usize| rows[position].last_line + 1 == rows[position + 1].line;
+        let first = (0..last).rev().take_while(|&position| joins_next(position)).last();
+        let labels = (first.unwrap_or(last)..=last).filter(|&p| self.is_labels(&rows[p]));
+        labels.rev().max_by_key(|&position| self.merit(&rows[position]))
+    }
+
+    fn header_at(&self, position: usize, report: &mut Report) -> Result<Header> {
+        let row = &self.rows[position];
+        let mut names = self.names_in(row);
+        if let Some(first) = names.first_mut()
+            && first.starts_with('#')
+            && first[1..].starts_with(char::is_alphabetic)
+        {
+            first.remove(0);
+            report.warn(format!("dropped the \"#\" before the names on line {}", row.line));
+        }
+        let mut below = &self.rows[position + 1..];
+        let (mut data_line, mut unit_rows) = (row.last_line + 1, 0);
+        while let [next, rest @ ..] = below {
+            if !is_rule(next) {
+                if unit_rows == MOST_UNIT_ROWS || rest.is_empty() || !self.is_units(next) {
+                    break;
+                }
+                unit_rows += 1;
+            }
+            let text = quoted(self.line_text(next.line));
+            report.warn(format!("skipped line {}, {text}, as units or a rule", next.line));
+            (below, data_line) = (rest, next.last_line + 1);
+        }
+        if names.len() + 1 == self.width && self.begin_with_row_labels(below) {
+            names.insert(0, String::new());
+        }
+        Ok(Header { names, line: Some(row.line), data_line })
+    }
+
+    /// R and pandas print a label before each row, and nothing above those labels.
+    fn begin_with_row_labels(&self, rows: &[Row]) -> bool {
+        // Between commas, the extra cell is more likely the result of a decimal comma.
+        let counts_from = |first: usize| {
+            self.delimiter != b','
+                && rows.iter().zip(first..).all(|(row, index)| row.cell(0).parse() == Ok(index))
+        };
+        let is_quoted = |row: &Row| self.line_text(row.line).starts_with('"');
+        rows.iter().any(|row| row.filled_width() == self.width)
+            && (counts_from(0) || counts_from(1) || rows.iter().take(20).all(is_quoted))
+    }
+
+    /// The names are in a comment, or some are numbers, or there are none.
+    fn header_without_labels(&self, report: &mut Report) -> Result<Header> {
+        let is_title = |row: &Row| self.is_labels(row) || is_rule(row);
+        let position = self.rows.iter().position(|row| !is_title(row)).unwrap_or(0);
+        let first = &self.rows[position];
+        if let Some((line, names)) = self.names_in_comment(first.line) {
+            report.warn(format!("took the column names from the comment on line {line}"));
+            return Ok(Header { names, line: Some(line), data_line: line + 1 });
+        }
+        let counts_columns = first.cells().skip(1).zip(0..).all(|(cell, n)| cell.parse() == Ok(n));
+        if self.has_text_for_a_number(first) || (first.cell(0).is_empty() && counts_columns) {
+            let line = first.line;
+            report.warn(format!("took line {line} as the header, though it holds numbers"));
+            return self.header_at(position, report);
+        }
+        if let Some(above) = self.rows[..position].last()
+            && above.last_line + 1 == first.line
+        {
+            // Words right above the data are a header that does not fit, until shown otherwise.
+            return self.header_at(position - 1, report);
+        }
+        report.warn(format!(
+            "found no header, so line {} is data and the columns are named column1, column2, …",
+            first.line
+        ));
+        Ok(Header { names: vec![String::new(); self.width], line: None, data_line: first.line })
+    }
+
+    /// The nearest comment above the data with one name per column, as NumPy writes it.
+    fn names_in_comment(&self, data_line: u64) -> Option<(u64, Vec<String>)> {
+        let above: Vec<_> = (1..data_line).zip(self.original.lines()).collect();
+        let (line, text) = above
+            .into_iter()
+            .rev()
+            .find(|(_, text)| comment_text(text).unwrap_or(text).contains(char::is_alphanumeric))?;
+        let text = comment_text(text)?;
+        let row = sample(&StrictText::new(text, self.delimiter)).pop()?;
+        let names = if row.width() == self.width {
+            row.cells().map(str::to_owned).collect()
+        } else {
+            self.aligned_names(text).filter(|_| self.delimiter == SPACES)?
+        };
+        (!names.iter().any(|name| is_number(name))).then_some((line, names))
+    }
+}
+
+/// A line such as `-----  -----` or Markdown's `|---|--:|`.
+fn is_rule(row: &Row) -> bool {
+    row.cells().all(|cell| cell.chars().all(|c| "-=_:+ ".contains(c)))
+        && row.cells().any(|cell| cell.len() >= 3)
+}

@@ -1,0 +1,71 @@
+//! Gives each column its name, and drops the unnamed ones that hold no data.
+
+use std::collections::{HashMap, HashSet};
+
+use sr_core::Result;
+use sr_core::internal::{listed, quoted};
+
+use crate::body::RawColumn;
+use crate::header::Header;
+use crate::number::resembles_number;
+use crate::report::Report;
+
+pub(crate) fn name_columns(
+    header: &Header,
+    columns: Vec<RawColumn>,
+    report: &mut Report,
+) -> Result<Vec<(String, RawColumn)>> {
+    let mut named = Vec::new();
+    let mut numbers = HashMap::new();
+    let (mut empty, width) = (Vec::new(), columns.len());
+    for ((name, column), number) in header.names.iter().zip(columns).zip(1..) {
+        // Spreadsheets wrap long names.
+        let mut name = name.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        // pandas gives the second spelling to an index that it reads back.
+        if name.is_empty() || name == "Unnamed: 0" {
+            if width > 1 && is_empty(&column) {
+                empty.push(number);
+                continue;
+            }
+            if header.line.is_some() && number == 1 && width > 1 && is_index(&column) {
+                report.warn("skipped column 1 as an unnamed row index; give it a name to use it");
+                continue;
+            }
+            name = format!("column{number}");
+            if header.line.is_some() {
+                report.warn(format!("column {number} has no name, so it is named {name}"));
+            }
+        }
+        if let Some(earlier) = numbers.insert(name.clone(), number) {
+            let problem = format!("column {earlier} is also named {}", quoted(&name));
+            return Err(report.error_at(header.line.unwrap_or(header.data_line), number, problem));
+        }
+        named.push((name, column));
+    }
+    if named.is_empty() {
+        return Err(report.error("the file holds no values"));
+    }
+    if !empty.is_empty() {
+        let numbers = listed(empty.iter().map(usize::to_string));
+        report.warn(format!("skipped columns with no name and no values: {numbers}"));
+    }
+    Ok(named)
+}
+
+fn is_empty(column: &RawColumn) -> bool {
+    matches!(column, RawColumn::Plain { values, .. } if values.iter().all(|value| value.is_nan()))
+}
+
+/// Whether the cells are distinct, and are whole numbers or words.
+fn is_index(column: &RawColumn) -> bool {
+    match column {
+        RawColumn::Plain { values, proves_point } => {
+            let mut seen = HashSet::new();
+            !proves_point && values.iter().all(|v| v.fract() == 0.0 && seen.insert(v.to_bits()))
+        }
+        RawColumn::Spelled(cells) => {
+            let mut seen = HashSet::new();
+            cells.iter().all(|cell| cell.is_some_and(|c| !resembles_number(c) && seen.insert(c)))
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! The spellings of numbers and of missing values.
+
+/// The mark between a number's whole part and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Decimal {
+    Point,
+    Comma,
+}
+
+impl Decimal {
+    pub fn mark(self) -> char {
+        match self {
+            Self::Point => '.',
+            Self::Comma => ',',
+        }
+    }
+
+    pub fn other(self) -> Self {
+        match self {
+            Self::Point => Self::Comma,
+            Self::Comma => Self::Point,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Number {
+    pub value: f64,
+    /// The character between groups of thousands, if there are any.
+    pub separator: Option<char>,
+}
+
+/// Separators of thousands that are never decimal marks.
+const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
+
+pub(crate) fn is_missing(cell: &str) -> bool {
+    // "Na" is sodium, so that spelling alone is matched by case.
+    matches!(cell, "" | "NA" | "na" | "<NA>")
+        || ["nan", "-nan", "+nan", "n/a", "#n/a", "null"]
+            .iter()
+            .any(|m| cell.eq_ignore_ascii_case(m))
+}
+
+/// Whether the cell is a number with either decimal mark.
+pub(crate) fn is_number(cell: &str) -> bool {
+    parse(cell, Decimal::Point).is_some() || parse(cell, Decimal::Comma).is_some()
+}
+
+/// Whether the cell is a number with at most some symbols around it: `<0.1`, `12%`, `(5)`.
+pub(crate) fn resembles_number(cell: &str) -> bool {
+    is_number(cell.trim_matches(|c: char| c.is_whitespace() || "<>=≤≥~≈()%$€£*-–".contains(c)))
+}
+
+/// Whether a plain number could also be a whole one with a thousands point, as `1.234` could.
+pub(crate) fn point_may_group(cell: &str) -> bool {
+    let digits = cell.trim_start_matches(['+', '-']);
+    digits.len() <= "123.456".len() && is_grouped(digits, '.')
+}
+
+pub(crate) fn parse(cell: &str, decimal: Decimal) -> Option<Number> {
+    if (decimal == Decimal::Point || !cell.contains('.'))
+        && let Ok(value) = cell.parse::<f64>()
+    {
+        return (!value.is_nan()).then_some(Number { value, separator: None });
+    }
+    let (sign, unsigned) = split_sign(cell);
+    let (mantissa, exponent) = unsigned.split_once(['e', 'E', 'd', 'D']).unwrap_or((unsigned, "0"));
+    let (exponent_sign, exponent_digits) = split_sign(exponent);
+    // Fortran writes a decimal mark or a signed exponent; "3D4" is more likely a label.
+    if unsigned.contains(['d', 'D']) && all_digits(mantissa) && exponent_digits == exponent {
+        return None;
+    }
+    let (whole, fraction) = mantissa.split_once(decimal.mark()).unwrap_or((mantissa, ""));
+    let separator = whole.chars().find(|c| !c.is_ascii_digit());
+    let groups_well = separator.is_none_or(|mark| {
+        (mark == decimal.other().mark() || GROUP_MARKS.contains(&mark))
+            && is_grouped(whole, mark)
+            && mantissa == unsigned
+    });
+    if !groups_well || !all_digits(fraction) || !all_digits(exponent_digits) {
+        return None;
+    }
+    let mut plain = String::with_capacity(cell.len() + 3);
+    plain.push_str(sign);
+    plain.extend(whole.chars().filter(char::is_ascii_digit));
+    plain.extend([".", fraction, "e", exponent_sign, exponent_digits]);
+    Some(Number { value: plain.parse().ok()?, separator })
+}
+
+fn split_sign(text: &str) -> (&'static str, &str) {
+    match text.strip_prefix(['-', '−']) {
+        Some(rest) => ("-", rest),
+        None => ("", text.strip_prefix('+').unwrap_or(text)),
+    }
+}
+
+fn all_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+fn is_grouped(whole: &str, separator: char) -> bool {
+    whole.split_once(separator).is_some_and(|(first, rest)| {
+        (1..=3).contains(&first.len())
+            && all_digits(first)
+            && !first.starts_with('0')
+            && rest.split(separator).all(|group| group.len() == 3 && all_digits(group))
+    })
+}

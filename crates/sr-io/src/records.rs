@@ -1,0 +1,116 @@
+//! Rows of cells, each with the line on which it begins.
+
+use csv::{Reader, ReaderBuilder, StringRecord, Terminator};
+
+use crate::quoting::StrictText;
+
+/// As a delimiter, a space stands for any run of spaces and tabs.
+pub(crate) const SPACES: u8 = b' ';
+
+/// How many rows are studied to find the delimiter and the header.
+pub(crate) const SAMPLE_ROWS: usize = 1000;
+
+/// What a comment says, if the line is one. `#N/A` and `#12` are not: they may be cells.
+pub(crate) fn comment_text(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches(' ');
+    let text = match line.as_bytes().first()? {
+        b'#' => line.trim_start_matches('#'),
+        b'%' => &line[1..],
+        b'/' => line.strip_prefix("//")?,
+        b'`' => return line.starts_with("```").then_some(""),
+        _ => return None,
+    };
+    text.starts_with(' ').then(|| text.trim())
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Row {
+    pub line: u64,
+    /// Later than `line` if a cell holds a line break.
+    pub last_line: u64,
+    pub is_comment: bool,
+    record: StringRecord,
+}
+
+impl Row {
+    /// The number of cells, empty ones included.
+    pub fn width(&self) -> usize {
+        self.record.len()
+    }
+
+    /// The number of cells up to the last that is not empty.
+    pub fn filled_width(&self) -> usize {
+        self.width() - self.cells().rev().take_while(|cell| cell.is_empty()).count()
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.cells().all(str::is_empty)
+    }
+
+    pub fn cells(&self) -> impl DoubleEndedIterator<Item = &str> {
+        self.record.iter().map(str::trim)
+    }
+
+    /// A cell, which is empty beyond the row's end.
+    pub fn cell(&self, column: usize) -> &str {
+        self.record.get(column).unwrap_or_default().trim()
+    }
+}
+
+/// Lends one row at a time, so that reading allocates nothing per row.
+pub(crate) struct Records<'a> {
+    text: &'a str,
+    reader: Reader<&'a [u8]>,
+    row: Row,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(strict: &'a StrictText) -> Self {
+        let reader = ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(strict.delimiter)
+            .terminator(Terminator::Any(b'\n'))
+            .from_reader(strict.text.as_bytes());
+        Self { text: &strict.text, reader, row: Row::default() }
+    }
+
+    /// The next row. Lines with no characters at all are passed over.
+    pub fn next_row(&mut self) -> Option<&Row> {
+        let start = self.reader.position().clone();
+        let found = self.reader.read_record(&mut self.row.record);
+        if !found.expect("UTF-8 in memory, split at ASCII into rows of any width, always reads") {
+            return None;
+        }
+        let end = self.reader.position();
+        let consumed = &self.text[start.byte() as usize..end.byte() as usize];
+        let raw = consumed.trim_start_matches('\n');
+        self.row.line = start.line() + (consumed.len() - raw.len()) as u64;
+        self.row.last_line = end.line() - u64::from(raw.ends_with('\n'));
+        self.row.is_comment = comment_text(raw).is_some();
+        Some(&self.row)
+    }
+}
+
+/// The first rows that are neither blank nor comments.
+pub(crate) fn sample(strict: &StrictText) -> Vec<Row> {
+    let mut records = Records::new(strict);
+    let mut rows = Vec::new();
+    while rows.len() < SAMPLE_ROWS
+        && let Some(row) = records.next_row()
+    {
+        if !row.is_comment && !row.is_blank() {
+            rows.push(row.clone());
+        }
+    }
+    rows
+}
+
+/// The commonest width. A tie goes to the later rows, since titles come first.
+pub(crate) fn usual_width(rows: &[Row]) -> usize {
+    let mut counts = std::collections::HashMap::new();
+    for row in rows {
+        *counts.entry(row.width()).or_insert(0) += 1;
+    }
+    rows.iter().map(Row::width).max_by_key(|width| counts[width]).unwrap_or(0)
+}

@@ -1,0 +1,48 @@
+//! Errors and warnings that name their place in a file.
+
+use std::fmt::Display;
+use std::io;
+
+use sr_core::internal::{counted, data_error, error, printable};
+use sr_core::{Error, ErrorKind};
+
+/// The name of the file being read, and the warnings about it so far.
+pub(crate) struct Report {
+    file: String,
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub fn new(file: &str) -> Self {
+        Self { file: printable(file), warnings: Vec::new() }
+    }
+
+    pub fn error(&self, problem: impl Display) -> Error {
+        data_error(format!("{}: {problem}", self.file))
+    }
+
+    /// `column` is a number from 1 or a quoted name.
+    pub fn error_at(&self, line: u64, column: impl Display, problem: impl Display) -> Error {
+        data_error(format!("{}, line {line}, column {column}: {problem}", self.file))
+    }
+
+    pub fn warn(&mut self, message: impl Display) {
+        self.warnings.push(format!("{}: {message}", self.file));
+    }
+
+    /// One warning for any number of lines, and none for none.
+    pub fn warn_of_lines(&mut self, message: &str, lines: &[u64]) {
+        match lines {
+            [] => {}
+            [line] => self.warn(format!("{message} on line {line}")),
+            [line, rest @ ..] => self.warn(format!(
+                "{message} on line {line} and {}",
+                counted(rest.len(), "later line")
+            )),
+        }
+    }
+}
+
+pub(crate) fn io_error(action: &str, file: &str, cause: &io::Error) -> Error {
+    error(ErrorKind::Io, format!("cannot {action} {}: {cause}", printable(file)))
+}
