@@ -19,6 +19,10 @@ struct Support {
 struct Evidence {
     point: Support,
     comma: Support,
+    /// Whether a cell such as `1.234` has two readings.
+    has_ambiguous: bool,
+    /// Whether a cell has no mark. Beside `987`, `1.234` is likely to be a whole number too.
+    has_whole: bool,
     is_text: bool,
 }
 
@@ -39,7 +43,8 @@ impl Evidence {
                 (Some(number), None) => evidence.point.add(number),
                 (None, Some(number)) => evidence.comma.add(number),
                 (None, None) => words += usize::from(!resembles_number(cell)),
-                (Some(_), Some(_)) => {}
+                (Some(a), Some(b)) if a.value == b.value => evidence.has_whole = true,
+                (Some(_), Some(_)) => evidence.has_ambiguous = true,
             }
         }
         if 2 * words > present { Self { is_text: true, ..Self::default() } } else { evidence }
@@ -103,14 +108,20 @@ struct FileMarks {
 }
 
 impl FileMarks {
+    /// Whether only custom says that the points of a column are decimal marks.
+    fn may_hide_thousands(&self, column: &Evidence) -> bool {
+        let is_known = self.chosen.is_some() || self.has_points || self.has_commas;
+        !is_known && column.has_ambiguous && column.has_whole
+    }
+
     fn convention(&self, column: &Evidence) -> Convention {
         if let Some(decimal) = self.chosen {
             return Convention { decimal, trusts_decimals: true, trusts_groups: true };
         }
         let (decimal, trusts_decimals) = match (column.point.cells, column.comma.cells) {
             (0, 0) => match (self.has_points, self.has_commas) {
-                (true, false) => (Decimal::Point, true),
-                (false, true) => (Decimal::Comma, true),
+                (true, false) => (Decimal::Point, !(self.has_semicolons && column.has_whole)),
+                (false, true) => (Decimal::Comma, !column.has_whole),
                 (true, true) => (Decimal::Point, false),
                 (false, false) => (Decimal::Point, !self.has_semicolons),
             },
@@ -143,7 +154,15 @@ pub(crate) fn interpret(
             RawColumn::Plain { values, .. } => Column::Numbers(values.into()),
             RawColumn::Spelled(cells) if evidence.is_text => text(&name, &cells, lines, report),
             RawColumn::Spelled(cells) => {
-                numbers(&name, &cells, &marks.convention(&evidence), report)
+                let column = numbers(&name, &cells, &marks.convention(&evidence), report);
+                if matches!(column, Column::Numbers(_)) && marks.may_hide_thousands(&evidence) {
+                    report.warn(format!(
+                        "read the points in column {} as decimal marks; pass --decimal , if they \
+                         separate thousands",
+                        quoted(&name)
+                    ));
+                }
+                column
             }
         };
         (name, column)

@@ -29,10 +29,11 @@ pub(crate) fn take_declared(text: &mut String, report: &mut Report) -> Option<u8
 pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &Report) -> Result<u8> {
     let head = head(text);
     // A table of one column gets a delimiter that is no decimal mark.
-    let mut best = (if decimal == Some(Decimal::Comma) { b';' } else { b',' }, 0.0);
+    let mut best = (if decimal == Some(Decimal::Comma) { b';' } else { b',' }, Fit::default());
     for candidate in CANDIDATES {
-        let rows = sample(&StrictText::new(head, candidate));
-        if candidate == b',' && could_be_one_column(head, &rows) {
+        let strict = StrictText::new(head, candidate);
+        let rows = sample(&strict);
+        if candidate == b',' && strict.faults.is_empty() && could_be_one_column(head, &rows) {
             match decimal {
                 Some(Decimal::Comma) => continue,
                 Some(Decimal::Point) if rows[0].width() == 1 => return Ok(b';'),
@@ -46,9 +47,11 @@ pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &Report) -> R
                 }
             }
         }
-        let score = score(&rows);
-        if score > best.1 {
-            best = (candidate, score);
+        let fit = Fit::of(&rows);
+        // Spaces split at tabs as well, and would win by finding the number in a cell like "Run 1".
+        let only_splits_finer = candidate == SPACES && best.0 == b'\t' && fit.rows <= best.1.rows;
+        if fit.score() > best.1.score() && !only_splits_finer {
+            best = (candidate, fit);
         }
     }
     Ok(best.0)
@@ -73,15 +76,27 @@ fn could_be_one_column(head: &str, rows: &[Row]) -> bool {
         && split.all(|row| lines.get(row.line as usize - 1).is_some_and(|l| is_number(l.trim())))
 }
 
-/// Rewards rows of one width first, and cells that are numbers second.
-fn score(rows: &[Row]) -> f64 {
-    let width = usual_width(rows);
-    if width < 2 {
-        return 0.0;
+/// How well a delimiter splits the first rows.
+#[derive(Default)]
+struct Fit {
+    /// The rows that have the usual width.
+    rows: usize,
+    /// The share of cells that are numbers, summed over those rows.
+    numbers: f64,
+}
+
+impl Fit {
+    fn of(rows: &[Row]) -> Self {
+        let width = usual_width(rows);
+        let regular = rows.iter().filter(|row| width > 1 && row.width() == width);
+        let share_of_numbers = |row: &Row| {
+            let filled = row.cells().filter(|cell| !cell.is_empty()).count();
+            row.cells().filter(|cell| is_number(cell)).count() as f64 / filled as f64
+        };
+        Self { rows: regular.clone().count(), numbers: regular.map(share_of_numbers).sum() }
     }
-    let share_of_numbers = |row: &Row| {
-        let filled = row.cells().filter(|cell| !cell.is_empty()).count();
-        row.cells().filter(|cell| is_number(cell)).count() as f64 / filled as f64
-    };
-    rows.iter().filter(|row| row.width() == width).map(|row| 2.0 + share_of_numbers(row)).sum()
+
+    fn score(&self) -> f64 {
+        2.0 * self.rows as f64 + self.numbers
+    }
 }

@@ -96,14 +96,17 @@ impl<'a> Sample<'a> {
             && (self.has_text_for_a_number(row) || row.filled_width() == 1)
     }
 
+    /// One bare word is not enough: that is more likely a slip in the first row of data.
     fn is_units(&self, row: &Row) -> bool {
-        let is_unit = |cell: &str| {
-            cell.starts_with("1/") || !cell.starts_with(|c: char| c.is_numeric() || c == '#')
+        let could_be_unit = |cell: &str| {
+            let starts_as_value = cell.starts_with(|c: char| c.is_numeric() || c == '#');
+            (!starts_as_value || cell.starts_with("1/"))
+                && !resembles_number(cell)
+                && !is_missing(cell)
         };
-        let has_unit = |cell: &str| !is_missing(cell) && !resembles_number(cell);
-        self.names_in(row).len() >= self.numeric_columns.last().map_or(0, |last| last + 1)
-            && self.numeric_cells(row).any(has_unit)
-            && self.numeric_cells(row).all(|cell| is_unit(cell) && !resembles_number(cell))
+        let units: Vec<_> = self.numeric_cells(row).filter(|cell| !cell.is_empty()).collect();
+        units.iter().all(|cell| could_be_unit(cell))
+            && (units.len() > 1 || units.iter().any(|cell| cell.starts_with(['(', '['])))
     }
 
     /// A row's cells. Between aligned columns, a name may hold single spaces.
@@ -171,17 +174,19 @@ impl<'a> Sample<'a> {
             report.warn(format!("skipped line {}, {text}, as units or a rule", next.line));
             (below, data_line) = (rest, next.last_line + 1);
         }
-        if names.len() + 1 == self.width && self.begin_with_row_labels(below) {
+        if names.len() + 1 == self.width && self.begin_with_row_labels(row, below) {
             names.insert(0, String::new());
         }
         Ok(Header { names, line: Some(row.line), data_line })
     }
 
     /// R and pandas print a label before each row, and nothing above those labels.
-    fn begin_with_row_labels(&self, rows: &[Row]) -> bool {
-        // Between commas, the extra cell is more likely the result of a decimal comma.
+    fn begin_with_row_labels(&self, header: &Row, rows: &[Row]) -> bool {
+        // Elsewhere the extra cell may be half a number, split at a comma or a space.
+        let leaves_room = self.delimiter == b'\t'
+            || (self.delimiter == SPACES && self.line_text(header.line).starts_with(' '));
         let counts_from = |first: usize| {
-            self.delimiter != b','
+            leaves_room
                 && rows.iter().zip(first..).all(|(row, index)| row.cell(0).parse() == Ok(index))
         };
         let is_quoted = |row: &Row| self.line_text(row.line).starts_with('"');

@@ -48,7 +48,10 @@ pub(crate) fn is_number(cell: &str) -> bool {
 
 /// Whether the cell is a number with at most some symbols around it: `<0.1`, `12%`, `(5)`.
 pub(crate) fn resembles_number(cell: &str) -> bool {
-    is_number(cell.trim_matches(|c: char| c.is_whitespace() || "<>=≤≥~≈()%$€£*-–".contains(c)))
+    let core = cell.trim_matches(|c: char| c.is_whitespace() || "<>=≤≥~≈()%$€£*-–".contains(c));
+    let is_full_width =
+        !core.is_empty() && core.chars().all(|c| matches!(c, '０'..='９' | '．' | '－'));
+    is_full_width || is_number(core)
 }
 
 /// Whether a plain number could also be a whole one with a thousands point, as `1.234` could.
