@@ -1,0 +1,218 @@
+//! Tables as people save them give the right values, or an error that names the place.
+
+use sr_core::{ErrorKind, Result, Table};
+use sr_io::{TableReader, read_table};
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Table<'static>> {
+    TableReader::new().read("t.csv", bytes.as_ref())
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{text:?} lacks {part:?}");
+}
+
+/// Checks for the two columns that most cases spell, and for a warning unless `warning` is empty.
+#[track_caller]
+fn check(bytes: impl AsRef<[u8]>, warning: &str) {
+    let shown = String::from_utf8_lossy(bytes.as_ref()).into_owned();
+    let table = read(bytes).unwrap_or_else(|error| panic!("{shown:?}: {error}"));
+    assert_eq!(table.names().collect::<Vec<_>>(), ["x", "y"], "{shown:?}");
+    assert_eq!(table.numbers("x").unwrap(), [1.5, -2.0], "{shown:?}");
+    assert_eq!(table.numbers("y").unwrap(), [1234.5, 4.0], "{shown:?}");
+    assert_eq!(table.warnings().is_empty(), warning.is_empty(), "{:?}", table.warnings());
+    assert_has(&table.warnings().join("\n"), warning);
+}
+
+/// The message for a file that is refused, or whose column `x` is.
+fn refusal(bytes: impl AsRef<[u8]>) -> String {
+    let error = read(bytes).and_then(|table| table.numbers("x").map(<[f64]>::to_vec)).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Data);
+    error.to_string()
+}
+
+fn column_x(reader: TableReader, text: &str) -> Vec<f64> {
+    reader.read("t.csv", text.as_bytes()).unwrap().numbers("x").unwrap().to_vec()
+}
+
+#[test]
+fn delimiters_padding_and_line_ends() {
+    for delimiter in [",", ";", "\t", "|", " ", "   ", " , ", " \t"] {
+        for end in ["\n", "\r\n", "\r", "\r\r\n"] {
+            for quote in ["", "\""] {
+                let row =
+                    |cells: [&str; 2]| cells.map(|c| [quote, c, quote].concat()).join(delimiter);
+                check([["x", "y"], ["1.5", "1234.5"], ["-2", "4"]].map(row).join(end), "");
+            }
+        }
+    }
+    check("sep=:\nx:y\n1.5:1234.5\n-2:4\n", "sep=");
+    assert_eq!(column_x(TableReader::new().delimiter(':'), "x:y\n1:2\n"), [1.0]);
+    let labelled = format!("run\tx\n{}", "Run 1\t2.5\n".repeat(50));
+    assert_eq!(column_x(TableReader::new(), &labelled), [2.5; 50]);
+}
+
+#[test]
+fn encodings() {
+    let text = "x,y\r\n1.5,1234.5\r\n-2,4\r\n";
+    let marked = format!("\u{feff}{text}");
+    let utf16 =
+        |text: &str, to: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(to).collect::<Vec<_>>();
+    check(&marked, "");
+    check(utf16(&marked, u16::to_le_bytes), "");
+    check(utf16(&marked, u16::to_be_bytes), "");
+    check(utf16(text, u16::to_le_bytes), "UTF-16LE");
+    let table = read(b"T \xb0C,\x80\n1,2\n").unwrap();
+    assert_eq!(table.names().collect::<Vec<_>>(), ["T °C", "€"]);
+    assert_has(&table.warnings()[0], "Windows-1252");
+}
+
+#[test]
+fn what_surrounds_the_data_is_skipped_with_a_warning() {
+    let rows = "1.5,1234.5\n-2,4\n";
+    for (top, warning) in [
+        ("My \"run\n\nx,y\n", "above the table"),
+        ("\"Best\" run\nx,y\n", "above the table"),
+        ("Title,\n,\nx,y\n", "above the table"),
+        ("Operator,Ada\nRate,100\n\nx,y\n", "line 1 and 1 later line"),
+        ("# a note,\"open\nx,y\n", "above the table"),
+        ("# x,y\n", "comment on line 1"),
+        ("x,y\nm,1/s\n", "skipped line 2"),
+        ("x,y\n[m],\n", "skipped line 2"),
+    ] {
+        check(format!("{top}{rows}"), warning);
+    }
+    check("x,y\n1.5,1234.5\n\n,\n  \n-2,4\n", "blank row on line 3 and 2 later");
+    check("x,y\n1.5,1234.5\n# 9,9\n-2,4\n,\n\n", "comment on line 3");
+    check("x,y\n1.5,1234.5,\n-2,4,\n", "after the last column");
+    check("x,y,\n1.5,1234.5,\n-2,4\n", "no name and no values: 3");
+    check("| x | y |\n|---|--:|\n| 1.5 | 1234.5 |\n| -2 | 4 |\n", "skipped line 2");
+    check(",x,y\n0,1.5,1234.5\n1,-2,4\n", "index");
+    check("\"x\" \"y\"\n\"a\" 1.5 1234.5\n\"b\" -2 4\n", "index");
+    check("     x       y\n0  1.5  1234.5\n1   -2       4\n", "index");
+}
+
+#[test]
+fn names() {
+    let names = |text: &str| read(text).unwrap().names().collect::<Vec<_>>().join("/");
+    assert_eq!(names("T (K)   P (Pa)\n  1   2\n  3   4\n"), "T (K)/P (Pa)");
+    assert_eq!(names("\"flow\nrate\", \"a, b\"\n1,2\n"), "flow rate/a, b");
+    assert_eq!(names("y,400,410\n1,2,3\n4,5,6\n"), "y/400/410");
+    assert_eq!(names(",y\n0.5,1\n1.5,2\n"), "column1/y");
+    let table = read("1.5 2\n3 4\n").unwrap();
+    assert_eq!(table.numbers("column1").unwrap(), [1.5, 3.0]);
+    assert_has(&table.warnings()[0], "no header");
+}
+
+#[test]
+fn spellings_of_numbers() {
+    check("x y\n0.15D+01 1.2345d3\n−2 +4.\n", "");
+    check("x;y\n1,5;1234,5\n-2;4\n", "decimal mark");
+    check("x;y\n1,5;1.234,5\n-2;4\n", "thousands");
+    check("x;y\n1,5;1\u{a0}234,5\n-2;4\n", "thousands");
+    check("x,y\n1.5,\"1,234.5\"\n-2,4\n", "thousands");
+    check("x,y\n\"1,5\",\"1234,5\"\n-2,4\n", "decimal mark");
+    assert_eq!(column_x(TableReader::new(), "x;y\n1,234;0,5\n"), [1.234]);
+    assert_eq!(column_x(TableReader::new(), "x;y\n1.234;0.5\n"), [1.234]);
+    assert_has(&read("x,y\n1.234,1\n987,2\n").unwrap().warnings()[0], "--decimal ,");
+}
+
+#[test]
+fn an_ambiguous_number_needs_the_option() {
+    for (text, with_point, with_comma) in [
+        ("x;y\n1.234;1\n", 1.234, 1234.0),
+        ("x;y\n1.234;0,5\n", 1.234, 1234.0),
+        ("x;y\n1.234;0.5\n987;1\n", 1.234, 1234.0),
+        ("x\ty\n1,234\t1\n", 1234.0, 1.234),
+        ("x,y\n\"1,234\",0.5\n", 1234.0, 1.234),
+        ("x\n1,234\n", 1234.0, 1.234),
+    ] {
+        assert_has(&refusal(text), "line 2");
+        assert_has(&refusal(text), "--decimal");
+        assert_eq!(column_x(TableReader::new().decimal('.'), text)[0], with_point);
+        assert_eq!(column_x(TableReader::new().decimal(','), text)[0], with_comma);
+    }
+    assert_has(&refusal("x;y\n1.5;1\n2,5;1\n3.5;1\n"), "line 3, column \"x\": \"2,5\"");
+}
+
+#[test]
+fn missing_values() {
+    let text = "x,y\nNA,1\nNaN,1\nN/A,1\n#N/A,1\nnull,1\n,1\n7,1\n";
+    let values = column_x(TableReader::new(), text);
+    assert!(values[..6].iter().all(|value| value.is_nan()) && values[6..] == [7.0]);
+    assert_eq!(
+        format!("{:?}", column_x(TableReader::new(), "x\n1D+0\n\n3\n\n")),
+        "[1.0, NaN, 3.0]"
+    );
+    assert_has(&refusal("x,y\nNa,1\nK,2\n"), "\"Na\"");
+}
+
+#[test]
+fn a_bad_cell_is_an_error_on_its_true_line_when_used() {
+    let text = "# note\r\n\r\nx,y,note\r\n1,2,\"two\r\nlines\"\r\n\r\n3.1.4,5,a\r\n6,7,b\r\n";
+    assert_eq!(refusal(text), "t.csv, line 7, column \"x\": \"3.1.4\" is not a number");
+    assert_eq!(read(text).unwrap().numbers("y").unwrap(), [2.0, 5.0, 7.0]);
+    for cell in ["oops", "#DIV/0!", "<0.1", "(5)", "3D4", "1 23", "1e999", "\x1b[2J"] {
+        let message = refusal(format!("x,name\n{cell},a\n2,b\n3,c\n"));
+        assert_has(&message, "line 2, column \"x\"");
+        assert!(!message.contains('\x1b'));
+    }
+}
+
+#[test]
+fn only_a_mostly_text_column_is_categorical() {
+    let is_mistyped = |text: &str| format!("{:?}", read(text).unwrap()).contains("Mistyped");
+    assert!(is_mistyped("x,y\n1,1\nb,2\n3,3\n"));
+    assert!(is_mistyped("x,y\n10%,1\n20%,2\n"));
+    assert!(!is_mistyped("x,y\na,1\nb,2\n3,3\n"));
+}
+
+#[test]
+fn broken_files_are_refused() {
+    for (bytes, message) in [
+        (&b"x,y\n1,2\n3\n4,5\n"[..], "t.csv, line 3, column \"y\": the row has 1 cell"),
+        (b"x,y\n1,5,2\n2,5,4\n", "line 2, column 3"),
+        (b"x y\n1 234 5\n2 345 6\n", "line 2, column 3"),
+        (b"x,y\n1,2\n3,\"4\n5,6\n", "line 3, column 2: a quote is never closed"),
+        (b"x,y\n1,\"a\n2,\"b\"\n", "line 2, column 2: a quote is never closed"),
+        (b"\"x,y\n1,2\n3,4\n", "line 1, column 1: a quote is never closed"),
+        (b"x,y\n\"1\"2,3\n4,5\n", "line 2, column 1: text follows"),
+        (b"x,x\n1,2\n", "line 1, column 2: column 1 is also named \"x\""),
+        (b"x,y\n", "no rows"),
+        (b" \n", "empty"),
+        (b"x,y\n1,2\0\n", "line 2 holds a NUL"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
+        (b"PK\x03\x04", "xlsx"),
+        (b"\x1f\x8b\x08", "gzip"),
+    ] {
+        assert_has(&refusal(bytes), message);
+    }
+}
+
+#[test]
+fn bad_options_and_paths() {
+    let setting = |reader: TableReader| reader.open("absent.csv").unwrap_err();
+    assert_eq!(setting(TableReader::new().delimiter('é')).setting(), Some("delimiter"));
+    assert_eq!(setting(TableReader::new().decimal(';')).setting(), Some("decimal"));
+    let error = read_table("absent.csv").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Io);
+    assert_has(&error.to_string(), "absent.csv");
+}
+
+#[test]
+fn no_text_causes_a_panic() {
+    let pieces = [
+        "1", "234", "x", "é", ",", ",", ";", "\t", " ", "\n", "\n", "\r", "\"", ".", "#", "# ",
+        "-", "---", "NA", "D", "\u{feff}", "\u{a0}", "sep=", "|",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..10_000 {
+        let text: String =
+            (0..random.usize(..24)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let outcome = std::panic::catch_unwind(|| {
+            read(&text)
+                .map(|table| table.names().filter(|name| table.numbers(name).is_ok()).count())
+        });
+        assert!(outcome.is_ok(), "{text:?}");
+    }
+}
