@@ -1,0 +1,51 @@
+//! Users' text as distinct identifiers that shadow nothing.
+
+use std::collections::HashSet;
+
+/// The identifiers in use in one export.
+pub(super) struct Names {
+    taken: HashSet<String>,
+}
+
+impl Names {
+    /// `reserved` holds words with white space between them.
+    pub(super) fn avoiding(reserved: &str) -> Self {
+        Self { taken: reserved.split_whitespace().map(str::to_owned).collect() }
+    }
+
+    /// A new identifier that resembles `text`.
+    pub(super) fn claim(&mut self, text: &str) -> String {
+        let stem = identifier(text);
+        let (mut name, mut count) = (stem.clone(), 1);
+        while !self.taken.insert(name.clone()) {
+            count += 1;
+            name = format!("{stem}_{count}");
+        }
+        name
+    }
+
+    /// One identifier a text. Those that need no change go first, so that the argument `a_b` is
+    /// the column `a_b` and never the column `a b`.
+    pub(super) fn claim_all(&mut self, texts: &[String]) -> Vec<String> {
+        let unchanged: Vec<bool> = texts
+            .iter()
+            .map(|text| identifier(text) == *text && self.taken.insert(text.clone()))
+            .collect();
+        let name = |(text, unchanged): (&String, bool)| match unchanged {
+            true => text.clone(),
+            false => self.claim(text),
+        };
+        texts.iter().zip(unchanged).map(name).collect()
+    }
+}
+
+/// ASCII words with single underscores between them: the form that no language reserves,
+/// normalises or warns about.
+fn identifier(text: &str) -> String {
+    let mut words: Vec<&str> =
+        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    if !words.first().is_some_and(|word| word.starts_with(|c: char| c.is_ascii_alphabetic())) {
+        words.insert(0, "x");
+    }
+    words.join("_")
+}

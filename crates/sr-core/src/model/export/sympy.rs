@@ -1,0 +1,122 @@
+//! A script that builds the model in SymPy.
+
+use std::collections::HashMap;
+
+use super::expression::{Notation, Spelling, summands};
+use super::function::{Language, prefixed};
+use super::names::Names;
+use super::python::{Python, whole_power};
+use crate::model::Model;
+use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
+
+struct Sympy;
+
+impl Notation for Sympy {
+    const PI: &str = "sp.pi";
+
+    // SymPy prints a plain float with 15 digits, in `lambdify` too.
+    fn number(value: f64) -> Spelling {
+        let digits = shortest(value);
+        Spelling::call(match digits.contains(['.', 'e']) {
+            true => format!("sp.Float(\"{digits}\", 17)"),
+            false => format!("sp.Integer({digits})"),
+        })
+    }
+
+    fn unary(function: Unary) -> Spelling {
+        use Unary::*;
+        match function {
+            Neg => Spelling::negation(),
+            Abs => Spelling::call("sp.Abs($1)"),
+            // Counts the steps of rounding to even: just after 1/2 + 2k, and at 3/2 + 2k.
+            Rint => {
+                Spelling::statement("sp.ceiling((2 * $1 - 1) / 4) + sp.floor((2 * $1 + 1) / 4)")
+            }
+            // `sp.cbrt` of a negative number is complex.
+            Cbrt => Spelling::statement("sp.sign($1) * sp.cbrt(sp.Abs($1))"),
+            Log10 => Spelling::call("sp.log($1, 10)"),
+            Sign | Sqrt | Log | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh => {
+                Spelling::call(format!("sp.{}($1)", function.name()))
+            }
+        }
+    }
+
+    fn binary(function: Binary, _: &Term, right: &Term) -> Spelling {
+        use Binary::*;
+        match function {
+            Add | Sub | Mul | Div => Spelling::arithmetic(function),
+            Pow => match right.whole_power() {
+                Some(power) => whole_power(power),
+                None => Spelling::new("$1**$2", Precedence::Power, [Precedence::Atom; 2]),
+            },
+            Min => Spelling::call("sp.Min($1, $2)"),
+            Max => Spelling::call("sp.Max($1, $2)"),
+            Hypot => {
+                Spelling::new("sp.sqrt($1**2 + $2**2)", Precedence::Atom, [Precedence::Atom; 2])
+            }
+            // SymPy leaves the origin undefined.
+            Atan2 => Spelling::statement(
+                "sp.Piecewise((0, sp.Eq($1, 0) & sp.Eq($2, 0)), (sp.atan2($1, $2), True))",
+            ),
+        }
+    }
+}
+
+/// Symbols of one name are equal, so a column that could pass for an indicator keeps its backticks.
+fn symbol_name(variable: &Variable) -> String {
+    match variable {
+        Variable::Column(name) if !name.starts_with("I(") && !name.starts_with('`') => {
+            name.to_string()
+        }
+        _ => variable.to_string(),
+    }
+}
+
+pub(super) fn script(model: &Model) -> String {
+    let mut variables: Vec<&Variable> = Vec::new();
+    for term in &model.terms {
+        term.visit_variables(&mut |variable| {
+            if !variables.contains(&variable) {
+                variables.push(variable);
+            }
+        });
+    }
+    let columns = model.columns();
+    variables.sort_by_cached_key(|v| columns.iter().position(|&column| column == v.column()));
+
+    let wanted = variables.iter().map(|variable| match variable {
+        Variable::Column(name) => name.to_string(),
+        Variable::Indicator { column, level } => format!("{column}={level}"),
+    });
+    let mut names = Names::avoiding(&format!("{} sp symbols expression", Python::RESERVED));
+    let identifiers = names.claim_all(&wanted.collect::<Vec<_>>());
+    let identifier_of: HashMap<_, _> = variables.iter().copied().zip(&identifiers).collect();
+
+    let mut definitions = Vec::new();
+    for (variable, identifier) in variables.iter().zip(&identifiers) {
+        let name = Python::string(&symbol_name(variable));
+        let note = match variable {
+            Variable::Column(_) => "",
+            Variable::Indicator { .. } => "  # 1 for this level, 0 for the others",
+        };
+        definitions.push(format!("{identifier} = sp.Symbol({name}, real=True){note}"));
+    }
+    definitions.push(format!("symbols = [{}]", identifiers.join(", ")));
+    let mut parts = Vec::new();
+    for summand in summands::<Sympy>(model, &mut names, |v| identifier_of[v].clone()) {
+        definitions.extend(summand.definitions.iter().map(|(n, value)| Python::define(n, value)));
+        let sign = if summand.sign == '-' { "-" } else { "" };
+        parts.push(format!("{sign}{},", summand.magnitude));
+    }
+    let (definitions, parts) = (prefixed("", definitions), prefixed("    ", parts));
+    let target = &model.target;
+    format!(
+        "import sympy as sp
+
+{definitions}
+# Predicts {target:?}. Exported by sr.
+expression = sp.Add(
+{parts})
+"
+    )
+}

@@ -1,0 +1,7 @@
+//! Exported code, compiled and run against `Model::predict`.
+
+mod cases;
+mod compiled;
+mod python;
+mod tools;
+mod written;

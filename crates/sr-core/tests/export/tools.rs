@@ -1,0 +1,32 @@
+//! The outside programs that run exported code.
+
+use std::env;
+use std::io::Write;
+use std::process::Command;
+
+/// Whether `probe` succeeds. If not, the test is reported as skipped, or fails under
+/// `SR_REQUIRE_TOOLS=1`.
+pub fn available(tool: &str, probe: &mut Command) -> bool {
+    if probe.output().is_ok_and(|output| output.status.success()) {
+        return true;
+    }
+    let required = env::var_os("SR_REQUIRE_TOOLS").is_some_and(|value| value == "1");
+    assert!(!required, "SR_REQUIRE_TOOLS is 1, but {tool} is missing: {probe:?} failed");
+    let thread = std::thread::current();
+    let line = format!("SKIPPED {}: {tool} is missing\n", thread.name().unwrap_or("a test"));
+    // `eprintln!` would be captured, and shown only for a failure.
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+    false
+}
+
+/// The standard output of a command that must succeed without a warning.
+pub fn run_cleanly(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let complaints = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && complaints.is_empty(),
+        "{command:?}: {}\n{complaints}",
+        output.status
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
