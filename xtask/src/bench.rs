@@ -1,0 +1,36 @@
+//! `cargo xtask bench`.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use crate::driver::Driver;
+use crate::process::{self, Environment};
+use crate::{install, probe, python, r};
+
+/// Runs the benchmark, with `--peers` replaced by the paths of the peers' interpreters.
+pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let mut command = process::cargo();
+    command.args(["run", "--release", "--package", "sr-bench", "--"]);
+    command.args(arguments.iter().filter(|&argument| argument != "--peers"));
+    if arguments.iter().any(|argument| argument == "--peers") {
+        let folder = install::target_folder()?.join("peers");
+        let python = python::environment(&folder.join("python"), &["jaxsr==0.3.0"])
+            .context("cannot install JAXSR")?;
+        let (rscript, environment) = r::with_leaps(&folder)?;
+        command.arg("--python").arg(python).arg("--rscript").arg(rscript).envs(environment);
+    }
+    match adapter_environment() {
+        Ok(environment) => _ = command.envs(environment),
+        Err(error) => eprintln!("warning: the benchmark may run without a GPU: {error:#}"),
+    }
+    process::hand_over(&mut command)
+}
+
+fn adapter_environment() -> Result<Environment> {
+    if probe::has_adapter("release", &Environment::new())? {
+        return Ok(Environment::new());
+    }
+    probe::first_working("release", [Driver::LavapipeNew, Driver::Lavapipe])
+}
