@@ -1,0 +1,102 @@
+//! Finds the character between cells.
+
+use sr_core::Result;
+
+use crate::number::{Decimal, is_number};
+use crate::quoting::StrictText;
+use crate::records::{Row, SAMPLE_ROWS, SPACES, comment_text, sample, usual_width};
+use crate::report::Report;
+
+/// A tie goes to the earlier, which is less likely to occur inside a cell.
+const CANDIDATES: [u8; 5] = [b'\t', b';', b'|', b',', SPACES];
+
+/// The character as a delimiter, unless it could be part of a number or a word.
+pub(crate) fn as_delimiter(c: char) -> Option<u8> {
+    let allowed = matches!(c, ' ' | '\t') || (c.is_ascii_punctuation() && !"\".+-".contains(c));
+    allowed.then_some(c as u8)
+}
+
+/// Empties a first line such as `sep=;`, which is Excel's, and returns the delimiter it names.
+pub(crate) fn take_declared(text: &mut String, report: &mut Report) -> Option<u8> {
+    let line = text.lines().next()?;
+    let declared = line.trim_matches('"').strip_prefix("sep=")?;
+    let delimiter = as_delimiter(declared.chars().next()?)?;
+    text.drain(..line.len());
+    report.warn("skipped the \"sep=\" declaration on line 1");
+    Some(delimiter)
+}
+
+pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &Report) -> Result<u8> {
+    let head = head(text);
+    // A table of one column gets a delimiter that is no decimal mark.
+    let mut best = (if decimal == Some(Decimal::Comma) { b';' } else { b',' }, Fit::default());
+    for candidate in CANDIDATES {
+        let strict = StrictText::new(head, candidate);
+        let rows = sample(&strict);
+        if candidate == b',' && strict.faults.is_empty() && could_be_one_column(head, &rows) {
+            match decimal {
+                Some(Decimal::Comma) => continue,
+                Some(Decimal::Point) if rows[0].width() == 1 => return Ok(b';'),
+                Some(Decimal::Point) => {}
+                None => {
+                    let line = rows.iter().find(|row| row.width() > 1).map_or(1, |row| row.line);
+                    let problem = "the comma may separate columns or belong to a number; pass \
+                        --delimiter , for columns, --decimal , for decimals, or --decimal . for \
+                        thousands under a header";
+                    return Err(report.error_at(line, 1, problem));
+                }
+            }
+        }
+        let fit = Fit::of(&rows);
+        // Spaces split at tabs as well, and would win by finding the number in a cell like "Run 1".
+        let only_splits_finer = candidate == SPACES && best.0 == b'\t' && fit.rows <= best.1.rows;
+        if fit.score() > best.1.score() && !only_splits_finer {
+            best = (candidate, fit);
+        }
+    }
+    Ok(best.0)
+}
+
+fn head(text: &str) -> &str {
+    let mut rows = 0;
+    let lines = text.split_inclusive('\n').take_while(|line| {
+        rows += usize::from(!line.trim().is_empty() && comment_text(line).is_none());
+        rows <= SAMPLE_ROWS
+    });
+    &text[..lines.map(str::len).sum()]
+}
+
+/// Whether every line with a comma is also one number, such as `1,5`.
+fn could_be_one_column(head: &str, rows: &[Row]) -> bool {
+    let lines: Vec<&str> = head.lines().collect();
+    let names_two = |line: &&str| comment_text(line).is_some_and(|text| text.contains(','));
+    let mut split = rows.iter().filter(|row| row.width() > 1).peekable();
+    split.peek().is_some()
+        && !lines.iter().any(names_two)
+        && split.all(|row| lines.get(row.line as usize - 1).is_some_and(|l| is_number(l.trim())))
+}
+
+/// How well a delimiter splits the first rows.
+#[derive(Default)]
+struct Fit {
+    /// The rows that have the usual width.
+    rows: usize,
+    /// The share of cells that are numbers, summed over those rows.
+    numbers: f64,
+}
+
+impl Fit {
+    fn of(rows: &[Row]) -> Self {
+        let width = usual_width(rows);
+        let regular = rows.iter().filter(|row| width > 1 && row.width() == width);
+        let share_of_numbers = |row: &Row| {
+            let filled = row.cells().filter(|cell| !cell.is_empty()).count();
+            row.cells().filter(|cell| is_number(cell)).count() as f64 / filled as f64
+        };
+        Self { rows: regular.clone().count(), numbers: regular.map(share_of_numbers).sum() }
+    }
+
+    fn score(&self) -> f64 {
+        2.0 * self.rows as f64 + self.numbers
+    }
+}
