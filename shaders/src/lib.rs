@@ -1,1 +1,137 @@
-//! x
+//! The WGSL kernels of `sr`. This crate only assembles their text, and is internal to `sr-gpu`.
+//!
+//! Each kernel is written once over a type `real`. Sizes stand in the text as constants, since
+//! WGSL cannot size a function's arrays in any other way.
+
+#![doc(hidden)]
+
+mod unroll;
+
+/// The side of a tile of the Gram and search kernels.
+pub const TILE: u32 = 32;
+/// The side of one thread's square in a tile.
+pub const SIDE: u32 = 4;
+/// The threads of a tile: one for each square, and for each of its rows and columns.
+pub const TILE_THREADS: u32 = 2 * TILE;
+/// Rows that the Gram kernel stages at a time.
+pub const GRAM_DEPTH: u32 = 8;
+/// The threads of a workgroup of the batched kernel.
+pub const BATCH_THREADS: u32 = 128;
+/// The largest subset of the batched kernel.
+pub const MAX_BATCH_SIZE: usize = 32;
+/// The distance between rows of the table of binomial coefficients.
+pub const BINOMIAL_STRIDE: usize = MAX_BATCH_SIZE + 1;
+/// The numbers of candidates that the search kernel can choose.
+pub const SEARCH_SIZES: std::ops::RangeInclusive<usize> = 3..=8;
+/// The most steps of the forward kernel.
+pub const MAX_FORWARD_STEPS: usize = 128;
+
+/// Unrolling makes the batched kernel several times faster, but larger sizes compile too slowly.
+const MAX_UNROLLED: usize = 6;
+const LOOPED_CAPACITIES: [usize; 2] = [12, MAX_BATCH_SIZE];
+
+const _: () = assert!((TILE / SIDE) * (TILE / SIDE) == TILE_THREADS);
+
+/// The arithmetic of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Real {
+    /// Single precision.
+    F32,
+    /// Pairs of f32.
+    Df64,
+    /// Native double precision.
+    F64,
+}
+
+/// One variant of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    /// Adds a block of rows to the Gram matrix.
+    Gram,
+    /// One greedy step.
+    Forward,
+    /// Scores subsets of this size, or of any up to it if it is too large to unroll.
+    Batch(usize),
+    /// Searches all subsets of this size.
+    Search(usize),
+}
+
+impl Kernel {
+    /// The batched kernel for subsets of `size`, up to [`MAX_BATCH_SIZE`].
+    pub fn batch(size: usize) -> Option<Self> {
+        (1..=MAX_UNROLLED)
+            .chain(LOOPED_CAPACITIES)
+            .find(|&capacity| size <= capacity)
+            .map(Self::Batch)
+    }
+
+    /// Every variant.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let batches = (1..=MAX_UNROLLED).chain(LOOPED_CAPACITIES).map(Self::Batch);
+        [Self::Gram, Self::Forward].into_iter().chain(batches).chain(SEARCH_SIZES.map(Self::Search))
+    }
+
+    /// The complete WGSL text. Its entry point is `main`.
+    pub fn source(self, real: Real) -> String {
+        const RANKS: &str = include_str!("../shared/ranks.wgsl");
+        const SURVIVORS: &str = include_str!("../shared/survivors.wgsl");
+        let tile = [("TILE", TILE), ("SIDE", SIDE), ("THREADS", TILE_THREADS)];
+        let stride = ("BINOMIAL_STRIDE", BINOMIAL_STRIDE as u32);
+        let (constants, parts): (Vec<(&str, u32)>, &[&str]) = match self {
+            Self::Gram => (
+                [&tile[..], &[("DEPTH", GRAM_DEPTH)]].concat(),
+                &[include_str!("../kernels/gram.wgsl")],
+            ),
+            Self::Forward => (
+                vec![("THREADS", 128), ("MOST_STEPS", MAX_FORWARD_STEPS as u32)],
+                &[include_str!("../kernels/forward.wgsl")],
+            ),
+            Self::Batch(size) => (
+                vec![
+                    ("THREADS", BATCH_THREADS),
+                    ("SIZE", size as u32),
+                    ("UNROLLED", u32::from(size <= MAX_UNROLLED)),
+                    stride,
+                ],
+                &[RANKS, SURVIVORS, include_str!("../kernels/batch.wgsl")],
+            ),
+            Self::Search(size) => {
+                // Either way the workgroup stays within the 16 KiB that every adapter has.
+                let chunk = if real == Real::F32 { 16 } else { 8 };
+                let own = [("LEADING", size as u32 - 2), ("CHUNK", chunk), stride];
+                (
+                    [&tile[..], &own].concat(),
+                    &[RANKS, SURVIVORS, include_str!("../kernels/search.wgsl")],
+                )
+            }
+        };
+        let mut text = real.source();
+        text.extend(constants.iter().map(|(name, value)| format!("const {name} = {value}u;\n")));
+        text += include_str!("../shared/cholesky.wgsl");
+        text += include_str!("../shared/triangle.wgsl");
+        text.extend(parts.iter().copied());
+        match self {
+            Self::Batch(size) if size > MAX_UNROLLED => text,
+            Self::Batch(size) => {
+                unroll::unroll(&text, &[&constants[..], &[("size", size as u32)]].concat())
+            }
+            _ => unroll::unroll(&text, &constants),
+        }
+    }
+}
+
+impl Real {
+    /// Every arithmetic.
+    pub const ALL: [Self; 3] = [Self::F32, Self::Df64, Self::F64];
+
+    /// The smallest pivot keeps the product of two within the type's accurate range.
+    fn source(self) -> String {
+        const NATIVE: &str = include_str!("../real/native.wgsl");
+        let (head, smallest_pivot, body) = match self {
+            Self::F32 => ("alias real = f32;", "1e-12", NATIVE),
+            Self::Df64 => ("", "1e-12", include_str!("../real/df64.wgsl")),
+            Self::F64 => ("enable wgpu_f64;\nalias real = f64;", "1e-16", NATIVE),
+        };
+        format!("{head}\nconst SMALLEST_PIVOT = {smallest_pivot};\n{body}")
+    }
+}

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use sr_engine::{Criterion, Device, Format, Intercept, Missing, Model, Precision, Strategy, Table, TableReader};
+use sr_engine::{
+    Criterion, Device, Format, Intercept, Missing, Model, Precision, Strategy, Table, TableReader,
+};
 
 use crate::failure::Failure;
 
@@ -163,7 +165,9 @@ fn delimiter(text: &str) -> Result<char, String> {
 
 fn seconds(text: &str) -> Result<Duration, String> {
     match text.parse::<f64>() {
-        Ok(seconds) if seconds >= 0.0 => Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
+        Ok(seconds) if seconds >= 0.0 => {
+            Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        }
         _ => Err("expected a number of seconds, 0 or more".to_owned()),
     }
 }
@@ -181,7 +185,11 @@ impl Data {
         if let Some(decimal) = self.decimal {
             reader = reader.decimal(decimal);
         }
-        if is_standard_input(&self.data) { reader.read("standard input", io::stdin().lock()) } else { reader.open(&self.data) }
+        if is_standard_input(&self.data) {
+            reader.read("standard input", io::stdin().lock())
+        } else {
+            reader.open(&self.data)
+        }
     }
 }
 

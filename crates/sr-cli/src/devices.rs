@@ -14,21 +14,28 @@ type Verdicts = Vec<(Precision, sr_engine::Result<()>)>;
 pub fn run(test: bool, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
     let with_verdicts = |adapter: Adapter| {
         let tested = adapter.precisions().iter().filter(|_| test);
-        let verdicts: Verdicts = tested.map(|&precision| (precision, adapter.self_test(precision))).collect();
+        let verdicts: Verdicts =
+            tested.map(|&precision| (precision, adapter.self_test(precision))).collect();
         (adapter, verdicts)
     };
     let found: Vec<(Adapter, Verdicts)> = adapters().into_iter().map(with_verdicts).collect();
     if as_json {
-        let adapters: Value = found.iter().map(|(adapter, verdicts)| describe(adapter, verdicts)).collect();
+        let adapters: Value =
+            found.iter().map(|(adapter, verdicts)| describe(adapter, verdicts)).collect();
         json::print(&json!({ "format": json::FORMAT, "adapters": adapters }), out)?;
     } else if found.is_empty() {
         writeln!(out, "No GPU adapter was found. Fits run on the CPU.")?;
     } else {
-        let mut rows = vec![["device", "name", "kind", "api", "driver", "precisions"].map(str::to_owned).to_vec()];
+        let mut rows = vec![
+            ["device", "name", "kind", "api", "driver", "precisions"].map(str::to_owned).to_vec(),
+        ];
         rows.extend(found.iter().map(|(adapter, verdicts)| row(adapter, verdicts)));
         text::table(&rows, "<<<<<<", out)?;
     }
-    let faults = found.iter().flat_map(|(_, verdicts)| verdicts).filter_map(|(_, verdict)| verdict.as_ref().err());
+    let faults = found
+        .iter()
+        .flat_map(|(_, verdicts)| verdicts)
+        .filter_map(|(_, verdict)| verdict.as_ref().err());
     let faults: Vec<String> = faults.map(ToString::to_string).collect();
     if faults.is_empty() { Ok(()) } else { Err(Failure::Run(faults.join("\n"))) }
 }
@@ -43,7 +50,9 @@ fn describe(adapter: &Adapter, verdicts: &Verdicts) -> Value {
         "f64": adapter.precisions().contains(&Precision::F64),
     });
     if !verdicts.is_empty() {
-        let passed = verdicts.iter().map(|(precision, verdict)| (precision.to_string(), verdict.is_ok().into()));
+        let passed = verdicts
+            .iter()
+            .map(|(precision, verdict)| (precision.to_string(), verdict.is_ok().into()));
         description["self_test"] = passed.collect::<Map<_, _>>().into();
     }
     description

@@ -29,7 +29,9 @@ impl Failure {
     pub fn report(self) -> ExitCode {
         let (message, status) = match self {
             // The reader has seen all that it wants, as `head` has.
-            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return ExitCode::SUCCESS,
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                return ExitCode::SUCCESS;
+            }
             Self::Output(error) => (format!("cannot write the output: {error}"), 1),
             Self::Run(message) => (message, 1),
             Self::Engine(error) => {

@@ -21,7 +21,9 @@ pub fn run(arguments: &Fit, as_json: bool, out: &mut impl Write) -> Result<(), F
 
     let display = ProgressDisplay::new(arguments.time_limit.is_none());
     let watcher = display.clone();
-    let regression = regression(arguments, &table).cancel_handle(&stop_on_ctrl_c()).on_progress(move |progress| watcher.show(progress));
+    let regression = regression(arguments, &table)
+        .cancel_handle(&stop_on_ctrl_c())
+        .on_progress(move |progress| watcher.show(progress));
     let report = regression.fit(&table);
     display.clear();
     let report = report?;
@@ -29,13 +31,20 @@ pub fn run(arguments: &Fit, as_json: bool, out: &mut impl Write) -> Result<(), F
     report.warnings().iter().for_each(|warning| tell("warning", warning));
     // Neither result is lost because the other cannot be written.
     let saved = arguments.output.as_ref().map_or(Ok(()), |path| save_model(report.best(), path));
-    let printed = if as_json { json::print(&json::report(&report, read_seconds), out) } else { Ok(text::report(&report, out)?) };
+    let printed = if as_json {
+        json::print(&json::report(&report, read_seconds), out)
+    } else {
+        Ok(text::report(&report, out)?)
+    };
     saved?;
     printed
 }
 
 fn regression(arguments: &Fit, table: &Table<'_>) -> Regression {
-    let mut library = Library::new().degree(arguments.degree).ratios(arguments.ratios).functions(arguments.functions.iter().map(|name| name.trim()));
+    let mut library = Library::new()
+        .degree(arguments.degree)
+        .ratios(arguments.ratios)
+        .functions(arguments.functions.iter().map(|name| name.trim()));
     if let Some(variables) = arguments.interactions {
         library = library.interactions(variables);
     }

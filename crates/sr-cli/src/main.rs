@@ -35,7 +35,10 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
         Command::Export { model, format } => {
             let text = arguments::read_model(model)?.export(*format);
             if arguments.json {
-                json::print(&serde_json::json!({ "format": json::FORMAT, "language": format.name(), "text": text }), out)
+                json::print(
+                    &serde_json::json!({ "format": json::FORMAT, "language": format.name(), "text": text }),
+                    out,
+                )
             } else {
                 Ok(out.write_all(text.as_bytes())?)
             }

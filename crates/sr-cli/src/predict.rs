@@ -20,14 +20,20 @@ pub fn run(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(
             (output["rmse"], output["rrse"]) = (rmse.into(), rrse.into());
         }
         let outputs = json!({ model.target(): output });
-        return json::print(&json!({ "format": json::FORMAT, "outputs": outputs, "warnings": prediction.warnings() }), out);
+        return json::print(
+            &json!({ "format": json::FORMAT, "outputs": outputs, "warnings": prediction.warnings() }),
+            out,
+        );
     }
     out.write_all(&header(model.target())?)?;
     for value in prediction.values() {
         writeln!(out, "{value:?}")?;
     }
     if let Some((rmse, rrse)) = errors {
-        crate::tell("note", format!("RMSE {}, RRSE {}", significant(rmse, 6), significant(rrse, 6)));
+        crate::tell(
+            "note",
+            format!("RMSE {}, RRSE {}", significant(rmse, 6), significant(rrse, 6)),
+        );
     }
     Ok(())
 }

@@ -24,8 +24,13 @@ pub struct ProgressDisplay {
 
 impl ProgressDisplay {
     pub fn new(unlimited: bool) -> Self {
-        let style = ProgressStyle::with_template("{prefix} {bar:24} {percent:>3}%  {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
-        Self { bar: ProgressBar::new(STEPS).with_style(style), started: Instant::now(), notice_due: Arc::new(AtomicBool::new(unlimited)) }
+        let style = ProgressStyle::with_template("{prefix} {bar:24} {percent:>3}%  {wide_msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self {
+            bar: ProgressBar::new(STEPS).with_style(style),
+            started: Instant::now(),
+            notice_due: Arc::new(AtomicBool::new(unlimited)),
+        }
     }
 
     pub fn show(&self, progress: &Progress) {
@@ -34,10 +39,17 @@ impl ProgressDisplay {
             Some(size) => (format!("searching size {size}"), "subsets"),
             None => ("reading rows".to_owned(), "rows"),
         };
-        let is_long = progress.size().is_some() && progress.seconds_left() > LONG_SECONDS && self.started.elapsed() > SETTLING;
+        let is_long = progress.size().is_some()
+            && progress.seconds_left() > LONG_SECONDS
+            && self.started.elapsed() > SETTLING;
         if is_long && self.notice_due.swap(false, Ordering::Relaxed) {
             let advice = "Ctrl-C or --time-limit gives the best models so far, and a lower --max-terms is much quicker";
-            self.bar.suspend(|| crate::tell("warning", format!("this search is expected to take about {left}; {advice}")));
+            self.bar.suspend(|| {
+                crate::tell(
+                    "warning",
+                    format!("this search is expected to take about {left}; {advice}"),
+                )
+            });
         }
         self.bar.set_prefix(prefix);
         self.bar.set_message(format!("{} {unit}/s, {left} left", count(progress.rate())));

@@ -9,14 +9,20 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let best = report.best();
     writeln!(out, "{}\n", printable(&best.to_string()))?;
     let mut rows = vec![["term", "coefficient", "std error"].map(str::to_owned).to_vec()];
-    for (term, (&coefficient, &error)) in best.terms().iter().zip(best.coefficients().iter().zip(best.std_errors())) {
+    for (term, (&coefficient, &error)) in
+        best.terms().iter().zip(best.coefficients().iter().zip(best.std_errors()))
+    {
         rows.push(vec![printable(term), significant(coefficient, 6), significant(error, 3)]);
     }
     table(&rows, "<>>", out)?;
 
     let front = report.pareto_front();
     let criterion = report.criterion().name().to_uppercase();
-    let mut rows = vec![["", "size", "RSS", "R²", &criterion, "complexity", "optimal", "terms"].map(str::to_owned).to_vec()];
+    let mut rows = vec![
+        ["", "size", "RSS", "R²", &criterion, "complexity", "optimal", "terms"]
+            .map(str::to_owned)
+            .to_vec(),
+    ];
     for model in report.models() {
         let on_front = front.iter().any(|other| std::ptr::eq(*other, model));
         rows.push(model_row(model, std::ptr::eq(model, best), on_front));
@@ -25,13 +31,24 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     table(&rows, "<>>>>><<", out)?;
     writeln!(out, "> chosen   * on the complexity–error Pareto front\n")?;
 
-    let (rows, candidates) = (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
+    let (rows, candidates) =
+        (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
     let (scored, pruned) = (count(report.subsets_scored()), count(report.subsets_pruned()));
     let time = duration(report.seconds());
-    writeln!(out, "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}", report.strategy())?;
+    writeln!(
+        out,
+        "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}",
+        report.strategy()
+    )?;
     let stage_row = |stage: &sr_engine::Stage| {
         let devices = printable(&stage.devices().join(", "));
-        vec![String::new(), stage.name().to_owned(), duration(stage.seconds()), stage.precision().to_string(), devices]
+        vec![
+            String::new(),
+            stage.name().to_owned(),
+            duration(stage.seconds()),
+            stage.precision().to_string(),
+            devices,
+        ]
     };
     table(&report.stages().iter().map(stage_row).collect::<Vec<_>>(), "<<><<", out)
 }
@@ -41,7 +58,11 @@ fn model_row(model: &Model, chosen: bool, on_front: bool) -> Vec<String> {
         if chosen { ">" } else { " " }.to_owned(),
         model.size().to_string(),
         significant(model.rss(), 6),
-        if model.r2().abs() < 100.0 { format!("{:.6}", model.r2()) } else { significant(model.r2(), 3) },
+        if model.r2().abs() < 100.0 {
+            format!("{:.6}", model.r2())
+        } else {
+            significant(model.r2(), 3)
+        },
         format!("{:.2}", model.score()),
         format!("{}{}", model.complexity(), if on_front { "*" } else { " " }),
         if model.is_optimal() { "proved" } else { "-" }.to_owned(),
@@ -51,7 +72,8 @@ fn model_row(model: &Model, chosen: bool, on_front: bool) -> Vec<String> {
 
 /// `alignments` has `<` or `>` for each column.
 pub fn table(rows: &[Vec<String>], alignments: &str, out: &mut impl Write) -> io::Result<()> {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..alignments.len()).map(width).collect();
     for row in rows {
         let pad = |((cell, width), alignment): ((&String, &usize), char)| {
@@ -80,7 +102,15 @@ pub fn count(value: f64) -> String {
 }
 
 pub fn duration(seconds: f64) -> String {
-    const UNITS: [(f64, &str); 6] = [(31_557_600.0, "years"), (86_400.0, "days"), (3600.0, "h"), (60.0, "min"), (1.0, "s"), (1e-3, "ms")];
-    let (length, unit) = UNITS.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1e-6, "µs"));
+    const UNITS: [(f64, &str); 6] = [
+        (31_557_600.0, "years"),
+        (86_400.0, "days"),
+        (3600.0, "h"),
+        (60.0, "min"),
+        (1.0, "s"),
+        (1e-3, "ms"),
+    ];
+    let (length, unit) =
+        UNITS.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1e-6, "µs"));
     format!("{} {unit}", significant(seconds / length, 3))
 }

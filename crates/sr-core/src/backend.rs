@@ -29,9 +29,15 @@ pub trait Screen: Send + Sync {
     fn gram(&self) -> &Arc<Gram>;
 
     /// The subsets of `batch` whose bound is not above `threshold`, in any order.
-    fn score(&self, batch: Batch<'_>, side: Side, threshold: f64, monitor: &Monitor) -> Result<Vec<Survivor>>;
+    fn score(
+        &self,
+        batch: Batch<'_>,
+        side: Side,
+        threshold: f64,
+        monitor: &Monitor,
+    ) -> Result<Vec<Survivor>>;
 
-    /// Takes up to `steps` greedy steps from `start`, and at least one.
+    /// Takes up to `steps` greedy steps from `start`, for as long as its precision lasts.
     fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>>;
 
     /// Offers to `search` every subset that its threshold cannot discard, unless it is stopped.
@@ -80,15 +86,21 @@ impl Batch<'_> {
     pub fn part(&self, start: usize, most: usize) -> Self {
         let count = most.min(self.count() - start);
         match *self {
-            Self::Listed { size, subsets } => Self::Listed { size, subsets: &subsets[start * size..][..count * size] },
-            Self::Ranked { size, first, .. } => Self::Ranked { size, first: first + start as u64, count },
+            Self::Listed { size, subsets } => {
+                Self::Listed { size, subsets: &subsets[start * size..][..count * size] }
+            }
+            Self::Ranked { size, first, .. } => {
+                Self::Ranked { size, first: first + start as u64, count }
+            }
         }
     }
 
     /// Writes the subset at `index`, for a library of `candidates`.
     pub fn subset(&self, index: usize, candidates: usize, subset: &mut [u32]) {
         match *self {
-            Self::Listed { size, subsets } => subset.copy_from_slice(&subsets[index * size..][..size]),
+            Self::Listed { size, subsets } => {
+                subset.copy_from_slice(&subsets[index * size..][..size])
+            }
             Self::Ranked { first, .. } => unrank(first + index as u64, candidates, subset),
         }
     }

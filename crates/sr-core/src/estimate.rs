@@ -27,7 +27,13 @@ struct Solution<'a> {
 }
 
 /// The model that `fit` stands for.
-pub(crate) fn model(data: &Dataset<'_>, problem: &Problem, fit: &Fit, criterion: Criterion, optimal: bool) -> Result<Model> {
+pub(crate) fn model(
+    data: &Dataset<'_>,
+    problem: &Problem,
+    fit: &Fit,
+    criterion: Criterion,
+    optimal: bool,
+) -> Result<Model> {
     let mut solution = Solution::new(problem, fit);
     let size = solution.coefficients.len();
     let position = |own: usize| problem.columns[solution.columns[own]].position;
@@ -37,8 +43,10 @@ pub(crate) fn model(data: &Dataset<'_>, problem: &Problem, fit: &Fit, criterion:
 
     let mut deviations = solution.deviations();
     let units = solution.units();
-    let mut scaled: Vec<f64> = solution.coefficients.iter().zip(&units).map(|(value, unit)| value * unit).collect();
-    let scales: Vec<f64> = solution.columns.iter().map(|&column| problem.columns[column].scale).collect();
+    let mut scaled: Vec<f64> =
+        solution.coefficients.iter().zip(&units).map(|(value, unit)| value * unit).collect();
+    let scales: Vec<f64> =
+        solution.columns.iter().map(|&column| problem.columns[column].scale).collect();
     if solution.needs_refinement(&deviations, fit.weight) {
         solution.refine(&TermRows::new(data, &terms, scales.clone()), &mut scaled);
     }
@@ -49,9 +57,13 @@ pub(crate) fn model(data: &Dataset<'_>, problem: &Problem, fit: &Fit, criterion:
     let unscaled = |own: usize, value: f64| value * (scales[own] / target.scale);
     let coefficients: Vec<f64> = order.iter().map(|&own| unscaled(own, scaled[own])).collect();
     for (&own, coefficient) in order.iter().zip(&coefficients) {
-        if !coefficient.is_normal() && (!coefficient.is_finite() || solution.coefficients[own].abs() > problem.rounding()) {
+        if !coefficient.is_normal()
+            && (!coefficient.is_finite() || solution.coefficients[own].abs() > problem.rounding())
+        {
             let term = quoted(&terms[own].to_string());
-            return Err(data_error(format!("the coefficient of {term} is beyond the range of a double; rescale the columns")));
+            return Err(data_error(format!(
+                "the coefficient of {term} is beyond the range of a double; rescale the columns"
+            )));
         }
     }
 
@@ -64,12 +76,20 @@ pub(crate) fn model(data: &Dataset<'_>, problem: &Problem, fit: &Fit, criterion:
         levels: data.levels(&terms),
         terms,
         coefficients,
-        std_errors: order.iter().map(|&own| unscaled(own, noise * deviations[own] * units[own])).collect(),
+        std_errors: order
+            .iter()
+            .map(|&own| unscaled(own, noise * deviations[own] * units[own]))
+            .collect(),
         rows: problem.rows,
         rss: problem.in_target_units(solution.residual * solution.residual),
-        r2: if problem.spread > problem.rounding() { 1.0 - (solution.residual / problem.spread).powi(2) } else { f64::NAN },
+        r2: if problem.spread > problem.rounding() {
+            1.0 - (solution.residual / problem.spread).powi(2)
+        } else {
+            f64::NAN
+        },
         criterion,
-        score: rows * (log_rss - rows.ln()) + criterion.penalty(size, problem.rows, problem.target()),
+        score: rows * (log_rss - rows.ln())
+            + criterion.penalty(size, problem.rows, problem.target()),
         optimal,
     })
 }
@@ -79,7 +99,13 @@ impl<'a> Solution<'a> {
         let mut judge = Judge::default();
         let residual = judge.fit_independent(problem, &fit.subset).residual;
         let inverse = invert_upper(&judge.r, judge.coefficients.len());
-        let mut solution = Self { problem, columns: judge.columns, coefficients: judge.coefficients, inverse, residual };
+        let mut solution = Self {
+            problem,
+            columns: judge.columns,
+            coefficients: judge.coefficients,
+            inverse,
+            residual,
+        };
         if problem.has_ridge {
             let mut errors = solution.combination(&solution.coefficients);
             add_scaled(&mut errors, -1.0, problem.factor.column(problem.target()));
@@ -116,7 +142,10 @@ impl<'a> Solution<'a> {
         let size = self.coefficients.len();
         let mut variances = vec![0.0; size];
         for column in 0..size {
-            variances.iter_mut().zip(self.inverse.column(column)).for_each(|(sum, entry)| *sum += entry * entry);
+            variances
+                .iter_mut()
+                .zip(self.inverse.column(column))
+                .for_each(|(sum, entry)| *sum += entry * entry);
         }
         variances.into_iter().map(f64::sqrt).collect()
     }
@@ -134,13 +163,17 @@ impl<'a> Solution<'a> {
     /// By the first-order perturbation bound of least squares.
     fn needs_refinement(&self, deviations: &[f64], weight: f64) -> bool {
         let error = ROUNDOFF * (weight + norm(deviations) * self.residual);
-        let loses_digits = |(deviation, coefficient): (&f64, &f64)| deviation * error > WANTED_ACCURACY * coefficient.abs();
-        ROUNDOFF * weight > WANTED_ACCURACY * self.residual || deviations.iter().zip(&self.coefficients).any(loses_digits)
+        let loses_digits = |(deviation, coefficient): (&f64, &f64)| {
+            deviation * error > WANTED_ACCURACY * coefficient.abs()
+        };
+        ROUNDOFF * weight > WANTED_ACCURACY * self.residual
+            || deviations.iter().zip(&self.coefficients).any(loses_digits)
     }
 
     /// Corrects the coefficients of the rows' own columns by the semi-normal equations, on sums that are twice as precise.
     fn refine(&mut self, rows: &dyn RowBlocks, raw: &mut [f64]) {
-        let columns: Vec<_> = self.columns.iter().map(|&column| &self.problem.columns[column]).collect();
+        let columns: Vec<_> =
+            self.columns.iter().map(|&column| &self.problem.columns[column]).collect();
         let target_norm = self.problem.columns[self.problem.target()].norm;
         let units = self.units();
         for _ in 0..MOST_REFINEMENTS {
@@ -150,7 +183,8 @@ impl<'a> Solution<'a> {
             );
             self.residual = rss.sqrt() / target_norm;
             for (own, slope) in gradient.iter_mut().enumerate() {
-                *slope = *slope / columns[own].norm / target_norm - columns[own].ridge.powi(2) * raw[own] / units[own];
+                *slope = *slope / columns[own].norm / target_norm
+                    - columns[own].ridge.powi(2) * raw[own] / units[own];
             }
             let mut settled = true;
             for (own, step) in self.solve_normal(&gradient).into_iter().enumerate() {

@@ -37,7 +37,12 @@ impl Projection {
 
     /// Those of `candidates` that can join `prefix`. There are none if it is clearly dependent,
     /// and the projection is `None` if that is in doubt.
-    pub(crate) fn after(problem: &Problem, judge: &mut Judge, prefix: &[u32], candidates: &[u32]) -> Option<Self> {
+    pub(crate) fn after(
+        problem: &Problem,
+        judge: &mut Judge,
+        prefix: &[u32],
+        candidates: &[u32],
+    ) -> Option<Self> {
         judge.eliminate(problem, prefix, candidates);
         if judge.found_clear_dependence() {
             return Some(Self::new(problem, judge, candidates, f64::INFINITY));
@@ -52,21 +57,32 @@ impl Projection {
         let (mut kept, mut errors, mut length) = (Vec::new(), Vec::new(), 0.0);
         for own in eliminated..judge.columns.len() {
             let values = judge.block.column(own);
-            length = norm(values).hypot(problem.columns[judge.columns[own]].ridge).max(ROUNDOFF * ROUNDOFF);
+            length = norm(values)
+                .hypot(problem.columns[judge.columns[own]].ridge)
+                .max(ROUNDOFF * ROUNDOFF);
             let independence = length / regress(&judge.r, eliminated, own, &mut judge.coefficients);
             match candidates.get(own - eliminated) {
                 Some(_) if independence < least => continue,
                 Some(&candidate) => kept.push(candidate),
                 None => {}
             }
-            columns.column_mut(errors.len()).iter_mut().zip(values).for_each(|(unit, value)| *unit = value / length);
+            columns
+                .column_mut(errors.len())
+                .iter_mut()
+                .zip(values)
+                .for_each(|(unit, value)| *unit = value / length);
             errors.push(problem.rounding() / independence);
         }
         columns.truncate(errors.len());
         // With errors Δ in the columns, ‖(A + Δ)v‖² ≤ (1 + s)‖Av‖² + (1 + 1/s)‖Δv‖² for any s > 0.
         let slack = (3.0 * errors[kept.len()]).clamp(1e-9, 0.5);
-        let doubt = errors.iter().map(|error| (error * error * (1.0 + 1.0 / slack)).min(1.0)).collect();
-        Self { columns, candidates: kept, scaling: Scaling { doubt, objective: length * length, slack } }
+        let doubt =
+            errors.iter().map(|error| (error * error * (1.0 + 1.0 / slack)).min(1.0)).collect();
+        Self {
+            columns,
+            candidates: kept,
+            scaling: Scaling { doubt, objective: length * length, slack },
+        }
     }
 
     /// The Gram matrix from the columns' `products`, none of which is off by more than `error`.
@@ -126,6 +142,12 @@ pub fn rounding_shift(size: usize, steps: usize, roundoff: f64) -> f64 {
 }
 
 impl Gram {
+    /// A matrix that is taken to have no error, for testing kernels.
+    pub fn exact(products: Matrix) -> Self {
+        let scaling = Scaling { doubt: vec![0.0; products.columns()], objective: 1.0, slack: 0.0 };
+        Self { products, error: 0.0, scaling }
+    }
+
     /// The number of candidates, and so the target's index.
     pub fn candidates(&self) -> usize {
         self.products.columns() - 1

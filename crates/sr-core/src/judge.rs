@@ -65,9 +65,10 @@ impl Judge {
     /// Fits the target on the forced columns and those of `subset` that are not dependent.
     pub(crate) fn fit_independent(&mut self, problem: &Problem, subset: &[u32]) -> Fit {
         let own = subset.iter().map(|&candidate| candidate as usize).chain(problem.forced());
-        let (height, complexity) = own.map(|column| &problem.columns[column]).fold((1, 0u32), |(height, sum), column| {
-            (column.height.max(height), sum.saturating_add(column.complexity))
-        });
+        let (height, complexity) =
+            own.map(|column| &problem.columns[column]).fold((1, 0u32), |(height, sum), column| {
+                (column.height.max(height), sum.saturating_add(column.complexity))
+            });
         // Below these rows only the target has entries, and their norm is all that matters.
         let rows = padded(height);
         self.load(problem, subset, &[], rows);
@@ -95,7 +96,9 @@ impl Judge {
         self.columns.push(problem.target());
         self.block.reuse(rows, self.columns.len());
         for (own, &column) in self.columns.iter().enumerate() {
-            self.block.column_mut(own).copy_from_slice(&problem.factor.column(column)[..padded(rows)]);
+            self.block
+                .column_mut(own)
+                .copy_from_slice(&problem.factor.column(column)[..padded(rows)]);
         }
     }
 
@@ -103,7 +106,8 @@ impl Judge {
         let target = self.columns.len() - 1;
         self.r.reset(steps, self.columns.len());
         for (own, &column) in self.columns[..steps].iter().enumerate() {
-            self.r[(own, own)] = if own == target { target_tail } else { problem.columns[column].ridge };
+            self.r[(own, own)] =
+                if own == target { target_tail } else { problem.columns[column].ridge };
         }
         self.dependent.clear();
         absorb_with(&mut self.r, &mut self.block, |r, column, pivot| {
@@ -162,7 +166,8 @@ impl DependentSets {
         let (column, forced) = (judge.dependent[0].0, problem.forced().len());
         let Some(last) = column.checked_sub(forced) else { return };
         let weight = regress(&judge.r, column, column, &mut judge.coefficients);
-        let takes_part = |&own: &usize| own == last || judge.coefficients[forced + own].abs() > 1e-9 * weight;
+        let takes_part =
+            |&own: &usize| own == last || judge.coefficients[forced + own].abs() > 1e-9 * weight;
         let set: Vec<u32> = (0..=last).filter(takes_part).map(|own| subset[own]).collect();
         let mut second = Judge::default();
         if second.fit(problem, &set).is_none() && second.found_clear_dependence() {

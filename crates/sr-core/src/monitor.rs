@@ -149,7 +149,11 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Monitor {
     /// Starts the clock of `time_limit`.
-    pub fn new(cancel: CancelHandle, time_limit: Option<Duration>, callback: Option<ProgressCallback>) -> Self {
+    pub fn new(
+        cancel: CancelHandle,
+        time_limit: Option<Duration>,
+        callback: Option<ProgressCallback>,
+    ) -> Self {
         let deadline = time_limit.and_then(|limit| Instant::now().checked_add(limit));
         Self { cancel, deadline, callback, ..Self::default() }
     }
@@ -172,7 +176,8 @@ impl Monitor {
             Some(task) => (task.started, task.reported, task.done),
             None => (now, now, Tally::default()),
         };
-        *task = Some(Task { stage, size, started, reported, done, expected: done.work + work, later });
+        *task =
+            Some(Task { stage, size, started, reported, done, expected: done.work + work, later });
     }
 
     /// Counts finished work, and reports progress if that is due.
@@ -202,10 +207,14 @@ impl Monitor {
     /// Adds the time since `started` to a stage.
     pub fn record(&self, name: &'static str, device: &str, precision: Precision, started: Instant) {
         let (mut stages, seconds) = (lock(&self.stages), started.elapsed().as_secs_f64());
-        let same = |stage: &&mut Stage| stage.name == name && stage.devices == [device] && stage.precision == precision;
+        let same = |stage: &&mut Stage| {
+            stage.name == name && stage.devices == [device] && stage.precision == precision
+        };
         match stages.iter_mut().find(same) {
             Some(stage) => stage.seconds += seconds,
-            None => stages.push(Stage { name, devices: vec![device.to_owned()], precision, seconds }),
+            None => {
+                stages.push(Stage { name, devices: vec![device.to_owned()], precision, seconds })
+            }
         }
     }
 

@@ -40,11 +40,19 @@ impl Score {
 }
 
 /// Reads the rows and forms the Gram matrix.
-pub fn prepare(data: &Dataset<'_>, settings: &Settings, host: &dyn Host, backend: &dyn Backend, monitor: &Monitor) -> Result<Prepared> {
+pub fn prepare(
+    data: &Dataset<'_>,
+    settings: &Settings,
+    host: &dyn Host,
+    backend: &dyn Backend,
+    monitor: &Monitor,
+) -> Result<Prepared> {
     let mut problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
     let screen = backend.prepare(&Projection::of_all(&problem), monitor)?;
     problem.warnings.extend(monitor.take_warnings());
-    let candidates = (0..problem.free as u32).map(|candidate| data.terms[problem.position(candidate)].to_string()).collect();
+    let candidates = (0..problem.free as u32)
+        .map(|candidate| data.terms[problem.position(candidate)].to_string())
+        .collect();
     Ok(Prepared { problem, screen, candidates })
 }
 
@@ -75,12 +83,18 @@ impl Prepared {
         let (mut judge, unit) = (Judge::default(), self.problem.in_target_units(1.0));
         let score = |((lower, upper), subset): ((f64, f64), &[u32])| {
             if lower > 0.0 && (lower..=lower * (1.0 + TOLERANCE)).contains(&upper) {
-                return Some(Score { rss: lower.midpoint(upper) * unit, error_bound: (upper - lower) / 2.0 * unit });
+                return Some(Score {
+                    rss: lower.midpoint(upper) * unit,
+                    error_bound: (upper - lower) / 2.0 * unit,
+                });
             }
             let mut subset = subset.to_vec();
             subset.sort_unstable();
             let fit = judge.fit(&self.problem, &subset)?;
-            Some(Score { rss: self.problem.in_target_units(fit.residual * fit.residual), error_bound: 0.0 })
+            Some(Score {
+                rss: self.problem.in_target_units(fit.residual * fit.residual),
+                error_bound: 0.0,
+            })
         };
         Ok(brackets.zip(subsets.chunks(size)).map(score).collect())
     }
@@ -89,15 +103,23 @@ impl Prepared {
         let refuse = |message: String| Err(error(ErrorKind::Usage, message));
         let largest = self.problem.free.min(self.problem.rows - 1 - self.problem.forced().len());
         if !(1..=largest).contains(&size) {
-            return refuse(format!("the size of a subset must be between 1 and {largest}, not {size}"));
+            return refuse(format!(
+                "the size of a subset must be between 1 and {largest}, not {size}"
+            ));
         }
         if !subsets.len().is_multiple_of(size) {
-            return refuse(format!("{} indices do not make whole subsets of {size}", subsets.len()));
+            return refuse(format!(
+                "{} indices do not make whole subsets of {size}",
+                subsets.len()
+            ));
         }
         for (number, subset) in subsets.chunks(size).enumerate() {
             for (place, &index) in subset.iter().enumerate() {
                 if index as usize >= self.problem.free {
-                    return refuse(format!("subset {number} holds index {index}, but there are {} candidates", self.problem.free));
+                    return refuse(format!(
+                        "subset {number} holds index {index}, but there are {} candidates",
+                        self.problem.free
+                    ));
                 }
                 if subset[..place].contains(&index) {
                     return refuse(format!("subset {number} holds index {index} twice"));

@@ -44,9 +44,17 @@ pub struct Problem {
 
 impl Problem {
     /// Reads the rows, and leaves out the candidates that are of no use, with a warning.
-    pub fn new(data: &Dataset<'_>, intercept: Intercept, ridge: f64, host: &dyn Host, monitor: &Monitor) -> Result<Self> {
+    pub fn new(
+        data: &Dataset<'_>,
+        intercept: Intercept,
+        ridge: f64,
+        host: &dyn Host,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let target = data.terms.len();
-        let pass = |scales: &[f64]| host.factor(&TermRows::new(data, &data.terms, scales.to_vec()), monitor);
+        let pass = |scales: &[f64]| {
+            host.factor(&TermRows::new(data, &data.terms, scales.to_vec()), monitor)
+        };
         let mut factor = pass(&vec![1.0; target + 1])?;
         let scales = factor.survey.scales();
         if scales.iter().any(|&scale| scale != 1.0) {
@@ -54,8 +62,16 @@ impl Problem {
         }
         let norms = normalise(&mut factor.matrix);
         if norms[target] == 0.0 || factor.survey.first_fault[target].is_some() {
-            let problem = if norms[target] == 0.0 { "is zero in every row" } else { "overflows when weighted" };
-            return Err(data_error(format!("{}: the target {} {problem}", data.table.title(), quoted(&data.target))));
+            let problem = if norms[target] == 0.0 {
+                "is zero in every row"
+            } else {
+                "overflows when weighted"
+            };
+            return Err(data_error(format!(
+                "{}: the target {} {problem}",
+                data.table.title(),
+                quoted(&data.target)
+            )));
         }
 
         let mut warnings = data.warnings.clone();
@@ -64,8 +80,15 @@ impl Problem {
             Intercept::Auto => [&[0], &usable[..], &[target]].concat(),
             Intercept::Always => [&usable[..], &[0, target]].concat(),
             Intercept::Never if usable.is_empty() => {
-                let reasons = warnings[data.warnings.len()..].iter().map(|warning| format!("; {warning}"));
-                return Err(setting_error("intercept", format!("there is no candidate but the constant{}", reasons.collect::<String>())));
+                let reasons =
+                    warnings[data.warnings.len()..].iter().map(|warning| format!("; {warning}"));
+                return Err(setting_error(
+                    "intercept",
+                    format!(
+                        "there is no candidate but the constant{}",
+                        reasons.collect::<String>()
+                    ),
+                ));
             }
             Intercept::Never => [&usable[..], &[target]].concat(),
         };
@@ -161,7 +184,12 @@ fn distance(matrix: &Matrix, a: usize, b: usize) -> f64 {
 
 /// The library's positions of the terms after the constant that are finite, vary, and are no
 /// multiple of a simpler or earlier one.
-fn usable_candidates(data: &Dataset<'_>, factor: &Factor, norms: &[f64], warnings: &mut Vec<String>) -> Vec<usize> {
+fn usable_candidates(
+    data: &Dataset<'_>,
+    factor: &Factor,
+    norms: &[f64],
+    warnings: &mut Vec<String>,
+) -> Vec<usize> {
     let name = |position: usize| printable(&data.terms[position].to_string());
     let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
     let mut finite = Vec::new();
@@ -172,7 +200,9 @@ fn usable_candidates(data: &Dataset<'_>, factor: &Factor, norms: &[f64], warning
             None => finite.push(position),
         }
     }
-    let originals = originals(&factor.matrix, &finite, |position| (data.terms[position].complexity(), position));
+    let originals = originals(&factor.matrix, &finite, |position| {
+        (data.terms[position].complexity(), position)
+    });
     let mut usable = Vec::new();
     for position in finite.into_iter().filter(|&position| position != 0) {
         match originals[position] {
@@ -181,22 +211,36 @@ fn usable_candidates(data: &Dataset<'_>, factor: &Factor, norms: &[f64], warning
             Some(original) => duplicate.push(format!("{} (of {})", name(position), name(original))),
         }
     }
-    for (names, noun) in [(faulty, "non-finite candidate"), (constant, "constant candidate"), (duplicate, "duplicate candidate")] {
+    for (names, noun) in [
+        (faulty, "non-finite candidate"),
+        (constant, "constant candidate"),
+        (duplicate, "duplicate candidate"),
+    ] {
         if !names.is_empty() {
-            warnings.push(format!("left out {}: {}", counted(names.len(), noun), listed(names.into_iter())));
+            warnings.push(format!(
+                "left out {}: {}",
+                counted(names.len(), noun),
+                listed(names.into_iter())
+            ));
         }
     }
     usable
 }
 
 /// For each of `columns` that is a multiple of one with a lower `rank`, that one.
-fn originals(matrix: &Matrix, columns: &[usize], rank: impl Fn(usize) -> (u32, usize)) -> Vec<Option<usize>> {
+fn originals(
+    matrix: &Matrix,
+    columns: &[usize],
+    rank: impl Fn(usize) -> (u32, usize),
+) -> Vec<Option<usize>> {
     // Multiples cast shadows of one length on a random direction, so sorting brings them together.
     let mut random = fastrand::Rng::with_seed(0);
     let direction: Vec<f64> = (0..matrix.rows()).map(|_| random.f64() - 0.5).collect();
     let reach = 4.0 * DEPENDENT * norm(&direction);
-    let mut shadows: Vec<(f64, usize)> =
-        columns.iter().map(|&column| (dot(&direction, matrix.column(column)).abs(), column)).collect();
+    let mut shadows: Vec<(f64, usize)> = columns
+        .iter()
+        .map(|&column| (dot(&direction, matrix.column(column)).abs(), column))
+        .collect();
     shadows.sort_by(|a, b| a.0.total_cmp(&b.0));
 
     let mut originals = vec![None; matrix.columns()];
@@ -204,7 +248,10 @@ fn originals(matrix: &Matrix, columns: &[usize], rank: impl Fn(usize) -> (u32, u
         group.sort_by_key(|&(_, column)| rank(column));
         let mut kept = Vec::new();
         for &(_, column) in &*group {
-            originals[column] = kept.iter().copied().find(|&earlier| distance(matrix, earlier, column) <= 2.0 * DEPENDENT);
+            originals[column] = kept
+                .iter()
+                .copied()
+                .find(|&earlier| distance(matrix, earlier, column) <= 2.0 * DEPENDENT);
             if originals[column].is_none() {
                 kept.push(column);
             }

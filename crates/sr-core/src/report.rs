@@ -39,23 +39,43 @@ pub fn fit(
     let problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
     let outcome = select(&problem, settings, backend, monitor)?;
     let models = monitor.on_cpu("refit", || {
-        let model = |(fit, optimal): &(_, bool)| estimate::model(data, &problem, fit, settings.criterion, *optimal);
+        let model = |(fit, optimal): &(_, bool)| {
+            estimate::model(data, &problem, fit, settings.criterion, *optimal)
+        };
         outcome.fits.iter().map(model).collect::<Result<Vec<_>>>()
     })?;
 
     // An exact fit's score is rounding noise, so the smallest exact fit wins outright.
-    let leaders = || (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size());
+    let leaders =
+        || (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size());
     let exact = leaders().find(|&at| outcome.fits[at].0.is_exact(&problem));
-    let best = exact.or_else(|| leaders().min_by(|&a, &b| models[a].score.total_cmp(&models[b].score))).unwrap_or(0);
+    let best = exact
+        .or_else(|| leaders().min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)))
+        .unwrap_or(0);
 
     let mut warnings = problem.warnings.clone();
     warnings.extend(selection_warnings(data, &problem, &outcome, monitor));
-    let could_grow = settings.max_terms < problem.target().min(problem.rows - 1) && settings.min_terms < settings.max_terms;
-    if models[best].size() == settings.max_terms && could_grow && exact.is_none() && settings.strategy != Strategy::Full {
-        warnings.push(format!("the best model has as many terms as max-terms allows ({}); a larger one may be better", settings.max_terms));
+    let could_grow = settings.max_terms < problem.target().min(problem.rows - 1)
+        && settings.min_terms < settings.max_terms;
+    if models[best].size() == settings.max_terms
+        && could_grow
+        && exact.is_none()
+        && settings.strategy != Strategy::Full
+    {
+        warnings.push(format!(
+            "the best model has as many terms as max-terms allows ({}); a larger one may be better",
+            settings.max_terms
+        ));
     }
-    if models[best].size() + 1 == problem.rows && settings.strategy != Strategy::Full && exact.is_none() {
-        warnings.push(format!("the best model has {} for {}, and may only fit their noise", counted(models[best].size(), "term"), counted(problem.rows, "row")));
+    if models[best].size() + 1 == problem.rows
+        && settings.strategy != Strategy::Full
+        && exact.is_none()
+    {
+        warnings.push(format!(
+            "the best model has {} for {}, and may only fit their noise",
+            counted(models[best].size(), "term"),
+            counted(problem.rows, "row")
+        ));
     }
     warnings.extend(monitor.take_warnings());
     Ok(Report {
@@ -71,11 +91,23 @@ pub fn fit(
     })
 }
 
-fn selection_warnings(data: &Dataset<'_>, problem: &Problem, outcome: &Outcome, monitor: &Monitor) -> Vec<String> {
+fn selection_warnings(
+    data: &Dataset<'_>,
+    problem: &Problem,
+    outcome: &Outcome,
+    monitor: &Monitor,
+) -> Vec<String> {
     let mut warnings = Vec::new();
     if !outcome.left_out.is_empty() {
-        let names = outcome.left_out.iter().map(|&candidate| printable(&data.terms[problem.position(candidate)].to_string()));
-        warnings.push(format!("left out {}, combined from earlier ones: {}", counted(names.len(), "dependent candidate"), listed(names)));
+        let names = outcome
+            .left_out
+            .iter()
+            .map(|&candidate| printable(&data.terms[problem.position(candidate)].to_string()));
+        warnings.push(format!(
+            "left out {}, combined from earlier ones: {}",
+            counted(names.len(), "dependent candidate"),
+            listed(names)
+        ));
     }
     if outcome.interrupted {
         let cause = if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
@@ -146,9 +178,21 @@ impl Report {
 
     /// The device that did most of the screening: `cpu`, or `gpu:` and an adapter's name.
     pub fn device(&self) -> &str {
-        let screening = || self.stages.iter().filter(|stage| matches!(stage.name(), "forward" | "batch" | "search"));
-        let seconds = |device: &String| screening().filter(|stage| stage.devices().contains(device)).map(Stage::seconds).sum::<f64>();
-        screening().flat_map(Stage::devices).max_by(|a, b| seconds(a).total_cmp(&seconds(b))).map_or("cpu", String::as_str)
+        let screening = || {
+            self.stages
+                .iter()
+                .filter(|stage| matches!(stage.name(), "forward" | "batch" | "search"))
+        };
+        let seconds = |device: &String| {
+            screening()
+                .filter(|stage| stage.devices().contains(device))
+                .map(Stage::seconds)
+                .sum::<f64>()
+        };
+        screening()
+            .flat_map(Stage::devices)
+            .max_by(|a, b| seconds(a).total_cmp(&seconds(b)))
+            .map_or("cpu", String::as_str)
     }
 
     /// The subsets that a kernel scored. A float, since it can pass 2⁶⁴.

@@ -65,10 +65,12 @@ impl<'a> Scorer<'a> {
         };
         for (i, &candidate) in subset.iter().enumerate().skip(shared) {
             let products = self.gram.products.column(candidate as usize);
-            let (mut pivot, mut with_target) = (self.gram.diagonal(&self.shift, candidate as usize), products[target]);
+            let (mut pivot, mut with_target) =
+                (self.gram.diagonal(&self.shift, candidate as usize), products[target]);
             for j in 0..i {
                 let earlier = self.multipliers[j * size..][..j].iter().zip(&self.row);
-                let entry = earlier.fold(products[subset[j] as usize], |entry, (l, x)| entry - l * x);
+                let entry =
+                    earlier.fold(products[subset[j] as usize], |entry, (l, x)| entry - l * x);
                 let multiplier = entry * self.steps[j].inverse_pivot;
                 (self.row[j], self.multipliers[i * size + j]) = (entry, multiplier);
                 pivot -= multiplier * entry;
@@ -78,7 +80,8 @@ impl<'a> Scorer<'a> {
                 return 0.0;
             }
             remainder -= with_target * with_target / pivot;
-            self.steps[i] = ScorerStep { inverse_pivot: 1.0 / pivot, target: with_target, remainder };
+            self.steps[i] =
+                ScorerStep { inverse_pivot: 1.0 / pivot, target: with_target, remainder };
             self.done.push(candidate);
         }
         remainder.max(0.0) * self.shift.scale

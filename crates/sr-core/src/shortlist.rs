@@ -44,9 +44,12 @@ impl Shortlist {
         if fit.residual > self.limit(MAX_TIE_WEIGHT) || self.contains(&fit.subset) {
             return;
         }
-        let place = self.entries.partition_point(|entry| (entry.fit.residual, tie_rank(&entry.fit)) < (fit.residual, tie_rank(&fit)));
+        let place = self.entries.partition_point(|entry| {
+            (entry.fit.residual, tie_rank(&entry.fit)) < (fit.residual, tie_rank(&fit))
+        });
         let (better, worse) = self.entries.split_at_mut(place);
-        let dominators = better.iter().filter(|entry| tie_rank(&entry.fit) < tie_rank(&fit)).count();
+        let dominators =
+            better.iter().filter(|entry| tie_rank(&entry.fit) < tie_rank(&fit)).count();
         if dominators >= self.top {
             return;
         }
@@ -67,7 +70,9 @@ impl Shortlist {
     }
 
     fn limit(&self, weight: f64) -> f64 {
-        self.entries.get(self.top - 1).map_or(f64::INFINITY, |last| self.tie_limit(last.fit.residual, weight))
+        self.entries
+            .get(self.top - 1)
+            .map_or(f64::INFINITY, |last| self.tie_limit(last.fit.residual, weight))
     }
 
     /// No subset with an objective above this can enter, if no leader's weight passes `weight`.
@@ -77,14 +82,20 @@ impl Shortlist {
 
     /// The largest weight among the fits that set a tie limit.
     pub(crate) fn leading_weight(&self) -> f64 {
-        self.entries.iter().take(self.top).map(|entry| entry.fit.weight).fold(1.0, f64::max).min(MAX_TIE_WEIGHT)
+        self.entries
+            .iter()
+            .take(self.top)
+            .map(|entry| entry.fit.weight)
+            .fold(1.0, f64::max)
+            .min(MAX_TIE_WEIGHT)
     }
 
     /// The `top` fits, best first.
     pub(crate) fn ranked(&self) -> impl Iterator<Item = &Fit> {
         let mut rest: Vec<&Fit> = self.entries.iter().map(|entry| &entry.fit).collect();
         let next = move || {
-            let limit = rest.first().map(|leader| self.tie_limit(leader.residual, leader.weight))?;
+            let limit =
+                rest.first().map(|leader| self.tie_limit(leader.residual, leader.weight))?;
             let tied = rest.partition_point(|fit| fit.residual <= limit);
             (0..tied).min_by_key(|&place| tie_rank(rest[place])).map(|winner| rest.remove(winner))
         };
@@ -112,10 +123,14 @@ mod tests {
                     complexity: random.u32(0..9),
                 })
                 .collect();
-            fits.sort_by(|a, b| (a.residual, tie_rank(a)).partial_cmp(&(b.residual, tie_rank(b))).unwrap());
-            let entries = fits.iter().map(|fit| Entry { fit: fit.clone(), dominators: 0 }).collect();
+            fits.sort_by(|a, b| {
+                (a.residual, tie_rank(a)).partial_cmp(&(b.residual, tie_rank(b))).unwrap()
+            });
+            let entries =
+                fits.iter().map(|fit| Entry { fit: fit.clone(), dominators: 0 }).collect();
             let everything = Shortlist { top, rounding: 1e-3, entries };
-            let subsets = |list: &Shortlist| list.ranked().map(|fit| fit.subset.clone()).collect::<Vec<_>>();
+            let subsets =
+                |list: &Shortlist| list.ranked().map(|fit| fit.subset.clone()).collect::<Vec<_>>();
             for _ in 0..10 {
                 random.shuffle(&mut fits);
                 let mut list = Shortlist::new(top, 1e-3);

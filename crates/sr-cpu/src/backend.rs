@@ -1,12 +1,12 @@
 //! The backend's operations, and the threads that they run on.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sr_core::internal::{
-    Backend, Batch, Factor, ForwardStep, Gram, Host, Monitor, Projection, RowBlocks, Screen, Search, Side, Survivor, error,
-    score_batch,
+    Backend, Batch, Factor, ForwardStep, Gram, Host, Monitor, Projection, RowBlocks, Screen,
+    Search, Side, Survivor, error, score_batch,
 };
 use sr_core::{ErrorKind, Result};
 
@@ -35,33 +35,48 @@ impl Cpu {
         Self { f64_only: true, ..self }
     }
 
+    /// The number of threads that a large job uses.
+    pub fn threads(&self) -> usize {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        self.threads.unwrap_or_else(|| *CORES)
+    }
+
     /// Runs `work`, on the pool if it will use rayon.
     fn run<T: Send>(&self, parallel: bool, work: impl FnOnce() -> T + Send) -> Result<T> {
         if !parallel {
             return Ok(work());
         }
         let start = || {
-            let builder = ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).thread_name(|number| format!("sr-{number}"));
-            builder.build().map_err(|cause| error(ErrorKind::Device, format!("cannot start threads: {cause}")))
+            let builder = ThreadPoolBuilder::new()
+                .num_threads(self.threads())
+                .thread_name(|number| format!("sr-{number}"));
+            builder
+                .build()
+                .map_err(|cause| error(ErrorKind::Device, format!("cannot start threads: {cause}")))
         };
         Ok(self.pool.get_or_init(start).as_ref().map_err(Clone::clone)?.install(work))
     }
 
     /// A screen on a Gram matrix that exists already.
-    pub fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
+    fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
         Box::new(CpuScreen { cpu: self.clone(), gram })
     }
 }
 
 impl Host for Cpu {
     fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
-        monitor.on_cpu("moments", || self.run(factor::is_parallel(rows), || factor::factor(rows, monitor))?)
+        monitor.on_cpu("moments", || {
+            self.run(factor::is_parallel(rows), || factor::factor(rows, monitor))?
+        })
     }
 }
 
 impl Backend for Cpu {
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
-        let gram = monitor.on_cpu("gram", || self.run(gram::is_parallel(projection), || gram::gram(projection)))?;
+        let gram = monitor.on_cpu("gram", || {
+            self.run(gram::is_parallel(projection), || gram::gram(projection))
+        })?;
         Ok(self.screen(Arc::new(gram)))
     }
 }
@@ -76,14 +91,24 @@ impl Screen for CpuScreen {
         &self.gram
     }
 
-    fn score(&self, batch: Batch<'_>, side: Side, threshold: f64, monitor: &Monitor) -> Result<Vec<Survivor>> {
+    fn score(
+        &self,
+        batch: Batch<'_>,
+        side: Side,
+        threshold: f64,
+        monitor: &Monitor,
+    ) -> Result<Vec<Survivor>> {
         let part = |start: usize| {
             let survivors = score_batch(&self.gram, batch.part(start, BATCH_PART), side, threshold);
-            survivors.into_iter().map(move |survivor| Survivor { index: start + survivor.index, ..survivor })
+            survivors
+                .into_iter()
+                .map(move |survivor| Survivor { index: start + survivor.index, ..survivor })
         };
         monitor.on_cpu("batch", || match batch.count() {
             ..=BATCH_PART => Ok(part(0).collect()),
-            count => self.cpu.run(true, || (0..count).into_par_iter().step_by(BATCH_PART).flat_map_iter(part).collect()),
+            count => self.cpu.run(true, || {
+                (0..count).into_par_iter().step_by(BATCH_PART).flat_map_iter(part).collect()
+            }),
         })
     }
 
@@ -93,6 +118,7 @@ impl Screen for CpuScreen {
 
     fn search(&self, search: &Search<'_>) -> Result<()> {
         let root = search.root();
-        self.cpu.run(search::is_parallel(&root), || search::search(search, root, self.cpu.f64_only))?
+        self.cpu
+            .run(search::is_parallel(&root), || search::search(search, root, self.cpu.f64_only))?
     }
 }

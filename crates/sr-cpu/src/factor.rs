@@ -18,7 +18,11 @@ const NARROW_LEAF_ROWS: usize = 32 * NARROW_BLOCK_ROWS;
 /// The rows of one block and of one leaf of the tree. They depend on the shape alone, so that
 /// threads cannot change the rounding.
 fn block_and_leaf_rows(columns: usize) -> (usize, usize) {
-    if columns <= NARROW { (NARROW_BLOCK_ROWS, NARROW_LEAF_ROWS) } else { (WIDE_BLOCK_ROWS, 8 * columns) }
+    if columns <= NARROW {
+        (NARROW_BLOCK_ROWS, NARROW_LEAF_ROWS)
+    } else {
+        (WIDE_BLOCK_ROWS, 8 * columns)
+    }
 }
 
 pub(crate) fn is_parallel(rows: &dyn RowBlocks) -> bool {
@@ -42,14 +46,17 @@ fn factor_range(rows: &dyn RowBlocks, range: Range<usize>, monitor: &Monitor) ->
     let (block_rows, leaf_rows) = block_and_leaf_rows(columns);
     if range.len() > leaf_rows {
         let middle = range.start + (range.len() / 2).next_multiple_of(block_rows);
-        let (first, second) =
-            rayon::join(|| factor_range(rows, range.start..middle, monitor), || factor_range(rows, middle..range.end, monitor));
+        let (first, second) = rayon::join(
+            || factor_range(rows, range.start..middle, monitor),
+            || factor_range(rows, middle..range.end, monitor),
+        );
         let (mut first, mut second) = (first?, second?);
         absorb_any(&mut first.matrix, &mut second.matrix);
         first.survey.merge(&second.survey);
         return Ok(first);
     }
-    let mut factor = Factor { matrix: Matrix::zeros(columns, columns), survey: Survey::new(columns) };
+    let mut factor =
+        Factor { matrix: Matrix::zeros(columns, columns), survey: Survey::new(columns) };
     let mut block = Matrix::default();
     for start in range.clone().step_by(block_rows) {
         if monitor.is_cancelled() {
@@ -71,40 +78,70 @@ fn absorb_any(r: &mut Matrix, block: &mut Matrix) {
 /// faer's own QR would not do: it drops nearly dependent columns by a rule that is not the judge's.
 fn absorb_blocked(r: &mut Matrix, block: &mut Matrix) {
     let (columns, stride) = (r.columns(), block.stride());
-    let (mut corner, mut panel, mut multiples) = (Matrix::default(), Matrix::default(), Mat::zeros(PANEL, columns));
+    let (mut corner, mut panel, mut multiples) =
+        (Matrix::default(), Matrix::default(), Mat::zeros(PANEL, columns));
     for first in (0..columns).step_by(PANEL) {
         let (width, rest) = (PANEL.min(columns - first), columns.saturating_sub(first + PANEL));
         corner.reset(width, width);
         panel.reuse(block.rows(), width);
         panel.values_mut().copy_from_slice(&block.values()[first * stride..][..width * stride]);
         for own in 0..width {
-            corner.column_mut(own)[..=own].copy_from_slice(&r.column(first + own)[first..=first + own]);
+            corner.column_mut(own)[..=own]
+                .copy_from_slice(&r.column(first + own)[first..=first + own]);
         }
         absorb(&mut corner, &mut panel);
 
         // Reflection j is along (heads[j], column j of the panel). One that was skipped has no head.
-        let heads: Vec<f64> = (0..width).map(|own| r[(first + own, first + own)] - corner[(own, own)]).collect();
-        let scales: Vec<f64> =
-            (0..width).map(|own| if heads[own] == 0.0 { 0.0 } else { 1.0 / (heads[own] * corner[(own, own)]).abs() }).collect();
+        let heads: Vec<f64> =
+            (0..width).map(|own| r[(first + own, first + own)] - corner[(own, own)]).collect();
+        let scales: Vec<f64> = (0..width)
+            .map(|own| {
+                if heads[own] == 0.0 { 0.0 } else { 1.0 / (heads[own] * corner[(own, own)]).abs() }
+            })
+            .collect();
         for own in 0..width {
-            r.column_mut(first + own)[first..=first + own].copy_from_slice(&corner.column(own)[..=own]);
+            r.column_mut(first + own)[first..=first + own]
+                .copy_from_slice(&corner.column(own)[..=own]);
         }
         let vectors = MatRef::from_column_major_slice(panel.values(), stride, width);
         let mut overlaps = Mat::zeros(width, width);
         matmul(overlaps.as_mut(), Accum::Replace, vectors.transpose(), vectors, 1.0, Par::Seq);
-        let mut later = MatMut::from_column_major_slice_mut(&mut block.values_mut()[(first + width) * stride..], stride, rest);
-        matmul(multiples.submatrix_mut(0, 0, width, rest), Accum::Replace, vectors.transpose(), later.as_ref(), 1.0, Par::Seq);
+        let mut later = MatMut::from_column_major_slice_mut(
+            &mut block.values_mut()[(first + width) * stride..],
+            stride,
+            rest,
+        );
+        matmul(
+            multiples.submatrix_mut(0, 0, width, rest),
+            Accum::Replace,
+            vectors.transpose(),
+            later.as_ref(),
+            1.0,
+            Par::Seq,
+        );
         for column in 0..rest {
-            let (multiples, entries) = (multiples.col_as_slice_mut(column), &mut r.column_mut(first + width + column)[first..]);
+            let (multiples, entries) = (
+                multiples.col_as_slice_mut(column),
+                &mut r.column_mut(first + width + column)[first..],
+            );
             for own in 0..width {
                 let multiple = (heads[own] * entries[own] + multiples[own]) * scales[own];
                 entries[own] -= multiple * heads[own];
                 multiples[own] = multiple;
-                for (later, overlap) in multiples.iter_mut().zip(overlaps.col_as_slice(own)).skip(own + 1) {
+                for (later, overlap) in
+                    multiples.iter_mut().zip(overlaps.col_as_slice(own)).skip(own + 1)
+                {
                     *later -= overlap * multiple;
                 }
             }
         }
-        matmul(later.as_mut(), Accum::Add, vectors, multiples.submatrix(0, 0, width, rest), -1.0, Par::Seq);
+        matmul(
+            later.as_mut(),
+            Accum::Add,
+            vectors,
+            multiples.submatrix(0, 0, width, rest),
+            -1.0,
+            Par::Seq,
+        );
     }
 }

@@ -10,15 +10,20 @@ pub(crate) fn forward(gram: &Gram, start: &[u32], steps: usize) -> Vec<ForwardSt
     let (mut factor, mut taken): (Vec<Vec<f64>>, _) = (Vec::new(), Vec::new());
     for step in 0..size {
         let remainder = |column: usize| {
-            (pivots[column] > ROUNDOFF).then(|| pivots[target] - with_target[column].powi(2) / pivots[column])
+            (pivots[column] > ROUNDOFF)
+                .then(|| pivots[target] - with_target[column].powi(2) / pivots[column])
         };
         let pick = match start.get(step) {
             Some(&given) => Some(given as usize).filter(|&given| pivots[given] > ROUNDOFF),
             None => {
                 let usable = (0..target).filter_map(|column| Some((column, remainder(column)?)));
                 let pick = usable.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(column, _)| column);
-                let bounds = (0..target).map(|column| remainder(column).unwrap_or(0.0).max(0.0) * shift.scale);
-                taken.push(ForwardStep { bounds: bounds.collect(), pick: pick.map(|pick| pick as u32) });
+                let bounds = (0..target)
+                    .map(|column| remainder(column).unwrap_or(0.0).max(0.0) * shift.scale);
+                taken.push(ForwardStep {
+                    bounds: bounds.collect(),
+                    pick: pick.map(|pick| pick as u32),
+                });
                 pick
             }
         };
@@ -26,7 +31,10 @@ pub(crate) fn forward(gram: &Gram, start: &[u32], steps: usize) -> Vec<ForwardSt
 
         let mut column = gram.products.column(pick)[..target].to_vec();
         for earlier in &factor {
-            column.iter_mut().zip(earlier).for_each(|(entry, value)| *entry -= earlier[pick] * value);
+            column
+                .iter_mut()
+                .zip(earlier)
+                .for_each(|(entry, value)| *entry -= earlier[pick] * value);
         }
         let scale = 1.0 / pivots[pick].sqrt();
         let target_entry = with_target[pick] * scale;
@@ -38,10 +46,6 @@ pub(crate) fn forward(gram: &Gram, start: &[u32], steps: usize) -> Vec<ForwardSt
             *product -= *entry * target_entry;
         }
         factor.push(column);
-    }
-    if taken.is_empty() {
-        // The start could not be factorised, so nothing is known about what follows it.
-        taken.push(ForwardStep { bounds: vec![0.0; target], pick: None });
     }
     taken
 }

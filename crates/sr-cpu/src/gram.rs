@@ -15,16 +15,34 @@ pub(crate) fn is_parallel(projection: &Projection) -> bool {
 
 pub(crate) fn gram(projection: &Projection) -> Gram {
     let (source, size) = (&projection.columns, projection.columns.columns());
-    let columns = MatRef::from_column_major_slice_with_stride(source.values(), source.rows(), size, source.stride());
+    let columns = MatRef::from_column_major_slice_with_stride(
+        source.values(),
+        source.rows(),
+        size,
+        source.stride(),
+    );
     let mut products = Matrix::zeros(size, size);
     let stride = products.stride();
     let fill_panel = |(panel, values): (usize, &mut [f64])| {
         let (first, width) = (panel * PANEL, values.len() / stride);
-        let upper = MatMut::from_column_major_slice_mut(values, stride, width).subrows_mut(0, first + width);
-        matmul(upper, Accum::Replace, columns.subcols(0, first + width).transpose(), columns.subcols(first, width), 1.0, Par::Seq);
+        let upper = MatMut::from_column_major_slice_mut(values, stride, width)
+            .subrows_mut(0, first + width);
+        matmul(
+            upper,
+            Accum::Replace,
+            columns.subcols(0, first + width).transpose(),
+            columns.subcols(first, width),
+            1.0,
+            Par::Seq,
+        );
     };
     if is_parallel(projection) {
-        products.values_mut().par_chunks_mut(PANEL * stride).enumerate().with_max_len(1).for_each(fill_panel);
+        products
+            .values_mut()
+            .par_chunks_mut(PANEL * stride)
+            .enumerate()
+            .with_max_len(1)
+            .for_each(fill_panel);
     } else {
         fill_panel((0, products.values_mut()));
     }

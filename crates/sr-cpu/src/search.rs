@@ -19,7 +19,9 @@ pub(crate) fn is_parallel(node: &Node) -> bool {
 pub(crate) fn search(search: &Search<'_>, root: Node, f64_only: bool) -> Result<()> {
     let started = Instant::now();
     let threads = if is_parallel(&root) { rayon::current_num_threads() } else { 1 };
-    let hands = (0..threads).map(|_| Mutex::new((Worker::default(), Sweeper::new(search, f64_only)))).collect();
+    let hands = (0..threads)
+        .map(|_| Mutex::new((Worker::default(), Sweeper::new(search, f64_only))))
+        .collect();
     let team = Team { search, hands };
     team.settle(root)?;
 
@@ -30,7 +32,12 @@ pub(crate) fn search(search: &Search<'_>, root: Node, f64_only: bool) -> Result<
         in_f32 += sweeper.swept_in_f32();
         in_f64 += sweeper.swept_in_f64();
     }
-    search.monitor().record("search", "cpu", if in_f32 > in_f64 { Precision::F32 } else { Precision::F64 }, started);
+    search.monitor().record(
+        "search",
+        "cpu",
+        if in_f32 > in_f64 { Precision::F32 } else { Precision::F64 },
+        started,
+    );
     Ok(())
 }
 
@@ -42,7 +49,8 @@ struct Team<'a> {
 
 impl<'a> Team<'a> {
     fn with_hand<T>(&self, work: impl FnOnce(&mut Worker, &mut Sweeper<'a>) -> T) -> T {
-        let (worker, sweeper) = &mut *lock(&self.hands[rayon::current_thread_index().unwrap_or(0) % self.hands.len()]);
+        let (worker, sweeper) =
+            &mut *lock(&self.hands[rayon::current_thread_index().unwrap_or(0) % self.hands.len()]);
         work(worker, sweeper)
     }
 
@@ -52,13 +60,16 @@ impl<'a> Team<'a> {
         }
         if node.remaining() == LEAF_SIZE {
             let tiles: Vec<Tile> = Tile::all(&node).collect();
-            tiles.par_iter().with_max_len(1).for_each(|tile| self.with_hand(|worker, sweeper| sweeper.sweep_tile(&node, tile, worker)));
+            tiles.par_iter().with_max_len(1).for_each(|tile| {
+                self.with_hand(|worker, sweeper| sweeper.sweep_tile(&node, tile, worker))
+            });
         } else {
             self.with_hand(|worker, _| self.search.prune(&mut node, worker));
             // The most important candidates come last, and their subsets tighten the threshold.
             node.branches().into_par_iter().rev().with_max_len(1).try_for_each(|branch| {
                 let child = self.with_hand(|worker, _| {
-                    (!self.search.should_stop(worker)).then(|| self.search.child(&node, branch, worker))
+                    (!self.search.should_stop(worker))
+                        .then(|| self.search.child(&node, branch, worker))
                 });
                 child.map_or(Ok(()), |child| self.settle(child))
             })?;

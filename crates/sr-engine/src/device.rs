@@ -31,7 +31,10 @@ impl FromStr for Device {
             ("cpu", _) => Ok(Self::Cpu),
             ("gpu", _) => Ok(Self::Gpu),
             (_, Some(Ok(index))) => Ok(Self::Adapter(index)),
-            _ => Err(setting_error("device", format!("{} is not one of auto, cpu, gpu, gpu:N", quoted(text)))),
+            _ => Err(setting_error(
+                "device",
+                format!("{} is not one of auto, cpu, gpu, gpu:N", quoted(text)),
+            )),
         }
     }
 }
@@ -113,6 +116,9 @@ impl Adapter {
         #[cfg(feature = "gpu")]
         return sr_gpu::internal::Gpu::open(self.index, precision)?.self_test();
         #[cfg(not(feature = "gpu"))]
-        Err(setting_error("precision", format!("this build has no GPU support to test in {precision}")))
+        Err(setting_error(
+            "precision",
+            format!("this build has no GPU support to test in {precision}"),
+        ))
     }
 }

@@ -23,7 +23,12 @@ impl Default for Engine {
     fn default() -> Self {
         // One pool serves every engine that leaves the thread count alone.
         static SHARED: LazyLock<Cpu> = LazyLock::new(Cpu::default);
-        Self { device: Device::Auto, precision: Precision::Auto, threads: None, cpu: SHARED.clone() }
+        Self {
+            device: Device::Auto,
+            precision: Precision::Auto,
+            threads: None,
+            cpu: SHARED.clone(),
+        }
     }
 }
 
@@ -53,7 +58,10 @@ impl Engine {
 
     pub(crate) fn host(&self) -> Result<&Cpu> {
         match self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
-            Some(threads) => Err(setting_error("threads", format!("{threads} is not between 1 and {MAX_THREADS}"))),
+            Some(threads) => Err(setting_error(
+                "threads",
+                format!("{threads} is not between 1 and {MAX_THREADS}"),
+            )),
             None => Ok(&self.cpu),
         }
     }
@@ -73,7 +81,13 @@ impl Engine {
     pub(crate) fn backend(&self) -> Result<Box<dyn Backend>> {
         match self.device {
             Device::Cpu | Device::Auto => Ok(Box::new(self.cpu.clone())),
-            _ => Err(setting_error("device", format!("this build has no GPU support, in {} precision or any other", self.precision))),
+            _ => Err(setting_error(
+                "device",
+                format!(
+                    "this build has no GPU support, in {} precision or any other",
+                    self.precision
+                ),
+            )),
         }
     }
 }

@@ -27,8 +27,8 @@ pub use device::{Adapter, Device, adapters};
 pub use engine::Engine;
 pub use regression::Regression;
 pub use sr_core::{
-    CancelHandle, Criterion, Error, ErrorKind, Format, Intercept, Library, Missing, Model, Precision, Prediction, Prepared,
-    Progress, Report, Result, Score, Stage, Strategy, Table,
+    CancelHandle, Criterion, Error, ErrorKind, Format, Intercept, Library, Missing, Model,
+    Precision, Prediction, Prepared, Progress, Report, Result, Score, Stage, Strategy, Table,
 };
 pub use sr_io::{TableReader, load_model, read_table, save_model};
 

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sr_core::internal::{Dataset, Monitor, ProgressCallback, Roles, Settings, error, fit, prepare};
-use sr_core::{CancelHandle, Criterion, ErrorKind, Intercept, Library, Missing, Prepared, Progress, Report, Result, Strategy, Table};
+use sr_core::{
+    CancelHandle, Criterion, ErrorKind, Intercept, Library, Missing, Prepared, Progress, Report,
+    Result, Strategy, Table,
+};
 
 use crate::Engine;
 
@@ -169,10 +172,19 @@ impl Regression {
 
     /// Finds the best columns of a ready design matrix, which stands in for the library.
     /// `design` holds one column after another, one for each of `names`.
-    pub fn fit_design(&self, names: &[impl AsRef<str>], design: &[f64], target: &[f64]) -> Result<Report> {
+    pub fn fit_design(
+        &self,
+        names: &[impl AsRef<str>],
+        design: &[f64],
+        target: &[f64],
+    ) -> Result<Report> {
         let rows = target.len();
         if Some(design.len()) != names.len().checked_mul(rows) {
-            let message = format!("the design has {} values, not {} columns of {rows}", design.len(), names.len());
+            let message = format!(
+                "the design has {} values, not {} columns of {rows}",
+                design.len(),
+                names.len()
+            );
             return Err(error(ErrorKind::Usage, message));
         }
         let mut table = Table::new().with_numbers(&self.roles.target, target)?;
@@ -186,7 +198,13 @@ impl Regression {
     pub fn prepare(&self, table: &Table<'_>) -> Result<Prepared> {
         self.settings.check()?;
         let data = Dataset::new(table, &self.roles, &self.library)?;
-        prepare(&data, &self.settings, self.engine.host()?, &*self.engine.backend()?, &self.monitor())
+        prepare(
+            &data,
+            &self.settings,
+            self.engine.host()?,
+            &*self.engine.backend()?,
+            &self.monitor(),
+        )
     }
 
     fn monitor(&self) -> Monitor {

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use sr_core::internal::{Backend, Batch, ForwardStep, Gram, Monitor, Projection, Screen, Search, Side, Survivor};
+use sr_core::internal::{
+    Backend, Batch, ForwardStep, Gram, Monitor, Projection, Screen, Search, Side, Survivor,
+};
 use sr_core::{Precision, Result};
 use sr_cpu::internal::Cpu;
 use sr_gpu::internal::{Gpu, adapters};
@@ -41,7 +43,13 @@ impl Screen for RoutedScreen {
         self.cpu.gram()
     }
 
-    fn score(&self, batch: Batch<'_>, side: Side, threshold: f64, monitor: &Monitor) -> Result<Vec<Survivor>> {
+    fn score(
+        &self,
+        batch: Batch<'_>,
+        side: Side,
+        threshold: f64,
+        monitor: &Monitor,
+    ) -> Result<Vec<Survivor>> {
         self.cpu.score(batch, side, threshold, monitor)
     }
 
@@ -52,7 +60,8 @@ impl Screen for RoutedScreen {
     fn search(&self, search: &Search<'_>) -> Result<()> {
         let open = || {
             let is_hardware = adapters().first().is_some_and(|adapter| !adapter.software);
-            is_hardware.then(|| Ok(Gpu::open(0, self.router.precision)?.screen(self.gram().clone())))
+            is_hardware
+                .then(|| Ok(Gpu::open(0, self.router.precision)?.screen(self.gram().clone())))
         };
         if search.expected_work() > START_UP_WORK * self.router.cpu.threads() as f64
             && let Some(gpu) = self.gpu.get_or_init(open)
@@ -60,7 +69,9 @@ impl Screen for RoutedScreen {
             // What the GPU offered before a fault was refitted by the judge, and so can stay.
             match gpu.as_ref().map_err(Clone::clone).and_then(|gpu| gpu.search(search)) {
                 Ok(()) => return Ok(()),
-                Err(fault) => search.monitor().warn(format!("searched on the CPU instead of the GPU: {fault}")),
+                Err(fault) => search
+                    .monitor()
+                    .warn(format!("searched on the CPU instead of the GPU: {fault}")),
             }
             search.restart();
         }

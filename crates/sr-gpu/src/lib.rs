@@ -1,1 +1,22 @@
-//! x
+//! The GPU backend of `sr`, on wgpu.
+//!
+//! Programs should depend on `sr-engine`. A kernel is compiled when first needed, and must give
+//! known answers on the adapter before it is used.
+
+mod adapter;
+mod backend;
+mod batch;
+mod context;
+mod forward;
+mod gram;
+mod numbers;
+mod search;
+mod self_test;
+mod survivors;
+
+/// For the other crates of the workspace. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::adapter::{AdapterInfo, adapters};
+    pub use crate::backend::Gpu;
+}

@@ -33,7 +33,13 @@ impl<'a> TermRows<'a> {
         let target = Term::column(&data.target);
         let program = Program::new(&terms.iter().chain([&target]).collect::<Vec<_>>());
         let inputs = program.variables().iter().map(|variable| data.input(variable)).collect();
-        Self { program, inputs, root_weights: data.root_weights.as_deref(), rows: data.rows, scales }
+        Self {
+            program,
+            inputs,
+            root_weights: data.root_weights.as_deref(),
+            rows: data.rows,
+            scales,
+        }
     }
 }
 
@@ -52,12 +58,17 @@ impl RowBlocks for TermRows<'_> {
         vectorized(
             #[inline(always)]
             || {
-                self.program.run(block.values_mut(), stride, rows, |variable, out| self.inputs[variable].load(start, out));
+                self.program.run(block.values_mut(), stride, rows, |variable, out| {
+                    self.inputs[variable].load(start, out)
+                });
                 for (column, &scale) in self.scales.iter().enumerate() {
                     let (values, padding) = block.column_mut(column).split_at_mut(rows);
                     padding.iter_mut().for_each(|value| *value = 0.0);
                     if let Some(weights) = self.root_weights {
-                        values.iter_mut().zip(&weights[start..]).for_each(|(value, weight)| *value *= weight);
+                        values
+                            .iter_mut()
+                            .zip(&weights[start..])
+                            .for_each(|(value, weight)| *value *= weight);
                     }
                     if scale != 1.0 {
                         values.iter_mut().for_each(|value| *value *= scale);
@@ -94,7 +105,8 @@ impl Survey {
             if !(1.0 / SAFE_MAGNITUDE..=SAFE_MAGNITUDE).contains(&magnitude) {
                 magnitude = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
                 let fault = values.iter().position(|value| !value.is_finite());
-                self.first_fault[column] = self.first_fault[column].or(fault.map(|row| start + row));
+                self.first_fault[column] =
+                    self.first_fault[column].or(fault.map(|row| start + row));
                 if fault.is_some() || magnitude > SAFE_MAGNITUDE {
                     values.fill(0.0);
                 }
@@ -114,8 +126,13 @@ impl Survey {
     /// For each column, 1, or the power of two with which the pass must be made again.
     pub(crate) fn scales(&self) -> Vec<f64> {
         let scale = |(&magnitude, fault): (&f64, &Option<usize>)| {
-            let safe = magnitude == 0.0 || (1.0 / SAFE_MAGNITUDE..=SAFE_MAGNITUDE).contains(&magnitude);
-            if safe || fault.is_some() { 1.0 } else { 2f64.powi(-(magnitude.log2() as i32).clamp(-1000, 1000)) }
+            let safe =
+                magnitude == 0.0 || (1.0 / SAFE_MAGNITUDE..=SAFE_MAGNITUDE).contains(&magnitude);
+            if safe || fault.is_some() {
+                1.0
+            } else {
+                2f64.powi(-(magnitude.log2() as i32).clamp(-1000, 1000))
+            }
         };
         self.magnitudes.iter().zip(&self.first_fault).map(scale).collect()
     }

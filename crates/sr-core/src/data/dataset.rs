@@ -71,7 +71,10 @@ impl<'a> Dataset<'a> {
             data.add_variable(roles, variable)?;
         }
         data.drop_unusable_rows(roles)?;
-        parsed.iter().flat_map(Term::variables).try_for_each(|variable| data.check_level(variable))?;
+        parsed
+            .iter()
+            .flat_map(Term::variables)
+            .try_for_each(|variable| data.check_level(variable))?;
         let variables = data.variables(&features);
         data.terms = library.expand(&variables, parsed)?;
         Ok(data)
@@ -93,14 +96,17 @@ impl<'a> Dataset<'a> {
         }
         for name in roles.feature_names(self.table) {
             let values = self.values(roles, name)?;
-            let asked_for = roles.features.is_some() || roles.categorical.iter().any(|column| column == name);
+            let asked_for =
+                roles.features.is_some() || roles.categorical.iter().any(|column| column == name);
             let objection = match &values {
                 Values::Categories(_) if !library.reads_categorical_features() => continue,
                 _ if asked_for => None,
-                Values::Numbers(values) if values.iter().all(|value| value.is_nan()) => Some("it is empty"),
-                Values::Categories(cells) if cells.levels.len() > (self.rows / 2).max(10) => {
-                    Some("most of its cells differ, like names or dates; declare it categorical to use it")
+                Values::Numbers(values) if values.iter().all(|value| value.is_nan()) => {
+                    Some("it is empty")
                 }
+                Values::Categories(cells) if cells.levels.len() > (self.rows / 2).max(10) => Some(
+                    "most of its cells differ, like names or dates; declare it categorical to use it",
+                ),
                 _ => None,
             };
             if let Some(reason) = objection {
@@ -126,9 +132,10 @@ impl<'a> Dataset<'a> {
             (Variable::Column(_), Values::Categories(_)) => {
                 refuse(format!("column {} is categorical; write I(column=level)", quoted(name)))
             }
-            (Variable::Indicator { .. }, Values::Numbers(_)) => {
-                refuse(format!("column {} holds numbers; declare it categorical to use its levels", quoted(name)))
-            }
+            (Variable::Indicator { .. }, Values::Numbers(_)) => refuse(format!(
+                "column {} holds numbers; declare it categorical to use its levels",
+                quoted(name)
+            )),
             (_, values) => {
                 self.columns.insert(name.to_owned(), values);
                 Ok(())
@@ -138,9 +145,15 @@ impl<'a> Dataset<'a> {
 
     fn check_level(&self, variable: &Variable) -> Result<()> {
         match (variable, &self.columns[variable.column()]) {
-            (Variable::Indicator { column, level }, Values::Categories(cells)) if find_level(&cells.levels, level).is_none() => {
+            (Variable::Indicator { column, level }, Values::Categories(cells))
+                if find_level(&cells.levels, level).is_none() =>
+            {
                 let known = listed(cells.levels.iter().map(|level| quoted(level)));
-                let message = format!("column {} has no level {}; it has {known}", quoted(column), quoted(level));
+                let message = format!(
+                    "column {} has no level {}; it has {known}",
+                    quoted(column),
+                    quoted(level)
+                );
                 Err(setting_error("term", message))
             }
             _ => Ok(()),
@@ -157,22 +170,38 @@ impl<'a> Dataset<'a> {
                 Some(Values::Numbers(values)) if dot(values, values).is_finite() => continue,
                 Some(Values::Numbers(values)) => {
                     if let Some(row) = values.iter().position(|value| value.is_infinite()) {
-                        return Err(data_error(format!("{}: the value is infinite", self.table.place(row, name))));
+                        return Err(data_error(format!(
+                            "{}: the value is infinite",
+                            self.table.place(row, name)
+                        )));
                     }
                     (0..self.rows).filter(|&row| values[row].is_nan()).collect()
                 }
-                Some(Values::Categories(cells)) => (0..self.rows).filter(|&row| cells.codes[row].is_none()).collect(),
+                Some(Values::Categories(cells)) => {
+                    (0..self.rows).filter(|&row| cells.codes[row].is_none()).collect()
+                }
             };
             let Some(&first) = gaps.first() else { continue };
             if roles.missing == Missing::Error {
-                return Err(data_error(format!("{}: the value is missing", self.table.place(first, name))));
+                return Err(data_error(format!(
+                    "{}: the value is missing",
+                    self.table.place(first, name)
+                )));
             }
-            causes.push(format!("{} in {} (first at {})", gaps.len(), quoted(name), self.table.row_name(first)));
+            causes.push(format!(
+                "{} in {} (first at {})",
+                gaps.len(),
+                quoted(name),
+                self.table.row_name(first)
+            ));
             gaps.into_iter().for_each(|row| dropped[row] = true);
         }
         if !causes.is_empty() {
             let rows = counted(dropped.iter().filter(|&&dropped| dropped).count(), "row");
-            self.warnings.push(format!("dropped {rows} with missing values: {}", listed(causes.iter().cloned())));
+            self.warnings.push(format!(
+                "dropped {rows} with missing values: {}",
+                listed(causes.iter().cloned())
+            ));
         }
         if let Some(name) = &roles.weights {
             self.read_weights(name, &mut dropped)?;
@@ -181,9 +210,16 @@ impl<'a> Dataset<'a> {
             self.keep_rows((0..self.rows).filter(|&row| !dropped[row]).collect());
         }
         if self.rows < 2 {
-            let gaps = if causes.is_empty() { String::new() } else { format!("; missing are {}", listed(causes.into_iter())) };
+            let gaps = if causes.is_empty() {
+                String::new()
+            } else {
+                format!("; missing are {}", listed(causes.into_iter()))
+            };
             let rows = counted(self.rows, "usable row");
-            return Err(data_error(format!("{} has {rows}, and a fit needs at least 2{gaps}", self.table.title())));
+            return Err(data_error(format!(
+                "{} has {rows}, and a fit needs at least 2{gaps}",
+                self.table.title()
+            )));
         }
         Ok(())
     }
@@ -191,10 +227,15 @@ impl<'a> Dataset<'a> {
     fn read_weights(&mut self, name: &str, dropped: &mut [bool]) -> Result<()> {
         let weights = self.table.numbers(name)?;
         if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
-            return Err(data_error(format!("{}: the weight {} is negative", self.table.place(row, name), weights[row])));
+            return Err(data_error(format!(
+                "{}: the weight {} is negative",
+                self.table.place(row, name),
+                weights[row]
+            )));
         }
         // They would count in the criteria and the standard errors while saying nothing.
-        let zeros: Vec<usize> = (0..self.rows).filter(|&row| weights[row] == 0.0 && !dropped[row]).collect();
+        let zeros: Vec<usize> =
+            (0..self.rows).filter(|&row| weights[row] == 0.0 && !dropped[row]).collect();
         if !zeros.is_empty() {
             self.warnings.push(format!("dropped {} of weight 0", counted(zeros.len(), "row")));
         }
@@ -207,11 +248,13 @@ impl<'a> Dataset<'a> {
     fn keep_rows(&mut self, kept: Vec<usize>) {
         for values in self.columns.values_mut() {
             *values = match values {
-                Values::Numbers(values) => Values::Numbers(kept.iter().map(|&row| values[row]).collect()),
-                // Built anew, since a level may have stood in dropped rows alone.
-                Values::Categories(cells) => {
-                    Values::Categories(Cow::Owned(Categories::new(kept.iter().map(|&row| cells.cell(row)))))
+                Values::Numbers(values) => {
+                    Values::Numbers(kept.iter().map(|&row| values[row]).collect())
                 }
+                // Built anew, since a level may have stood in dropped rows alone.
+                Values::Categories(cells) => Values::Categories(Cow::Owned(Categories::new(
+                    kept.iter().map(|&row| cells.cell(row)),
+                ))),
             };
         }
         self.rows = kept.len();
@@ -227,9 +270,12 @@ impl<'a> Dataset<'a> {
                 Values::Categories(cells) if cells.levels.len() == 1 => {
                     self.warnings.push(format!("left out column {}: it is constant", quoted(name)));
                 }
-                Values::Categories(cells) => variables.extend(
-                    cells.levels[1..].iter().map(|level| Variable::Indicator { column: name.into(), level: level.as_str().into() }),
-                ),
+                Values::Categories(cells) => {
+                    variables.extend(cells.levels[1..].iter().map(|level| Variable::Indicator {
+                        column: name.into(),
+                        level: level.as_str().into(),
+                    }))
+                }
             }
         }
         variables
@@ -268,7 +314,9 @@ impl Roles {
         for (setting, names) in lists {
             for name in names {
                 let clash = match setting {
-                    _ if table.position(name).is_none() => return Err(setting_error(setting, table.no_such_column(name))),
+                    _ if table.position(name).is_none() => {
+                        return Err(setting_error(setting, table.no_such_column(name)));
+                    }
                     "target" => continue,
                     _ if *name == self.target => "the target",
                     "categorical" if self.weights.as_ref() == Some(name) => "the column of weights",
@@ -285,7 +333,15 @@ impl Roles {
     fn feature_names<'t>(&self, table: &'t Table<'_>) -> Vec<&'t str> {
         let (listed, wanted): (HashSet<&str>, bool) = match &self.features {
             Some(features) => (features.iter().map(String::as_str).collect(), true),
-            None => (self.ignore.iter().chain([&self.target]).chain(&self.weights).map(String::as_str).collect(), false),
+            None => (
+                self.ignore
+                    .iter()
+                    .chain([&self.target])
+                    .chain(&self.weights)
+                    .map(String::as_str)
+                    .collect(),
+                false,
+            ),
         };
         table.names().filter(|name| listed.contains(name) == wanted).collect()
     }

@@ -22,7 +22,13 @@ pub struct Library {
 
 impl Default for Library {
     fn default() -> Self {
-        Self { degree: 2, interactions: None, functions: Vec::new(), ratios: false, terms: Vec::new() }
+        Self {
+            degree: 2,
+            interactions: None,
+            functions: Vec::new(),
+            ratios: false,
+            terms: Vec::new(),
+        }
     }
 }
 
@@ -85,7 +91,13 @@ impl Library {
     pub(super) fn expand(&self, variables: &[Variable], parsed: Vec<Term>) -> Result<Vec<Term>> {
         let mut terms = Candidates(vec![Term::ONE]);
         self.add_monomials(variables, &mut terms)?;
-        let numeric = || variables.iter().filter(|v| matches!(v, Variable::Column(_))).cloned().map(Term::Variable);
+        let numeric = || {
+            variables
+                .iter()
+                .filter(|v| matches!(v, Variable::Column(_)))
+                .cloned()
+                .map(Term::Variable)
+        };
         for function in self.parsed_functions()? {
             numeric().try_for_each(|x| terms.push("functions", Term::unary(function, x)))?;
         }
@@ -108,7 +120,10 @@ impl Library {
         for name in &self.functions {
             let function = Unary::named(name).ok_or_else(|| {
                 let known: Vec<_> = Unary::ALL.iter().map(|function| function.name()).collect();
-                setting_error("functions", format!("{} is not one of {}", quoted(name), known.join(", ")))
+                setting_error(
+                    "functions",
+                    format!("{} is not one of {}", quoted(name), known.join(", ")),
+                )
             })?;
             if !functions.contains(&function) {
                 functions.push(function);
@@ -119,7 +134,10 @@ impl Library {
 
     fn add_monomials(&self, variables: &[Variable], terms: &mut Candidates) -> Result<()> {
         if self.degree > MAX_DEGREE {
-            return Err(setting_error("degree", format!("{} is more than {MAX_DEGREE}", self.degree)));
+            return Err(setting_error(
+                "degree",
+                format!("{} is more than {MAX_DEGREE}", self.degree),
+            ));
         }
         if self.interactions == Some(0) {
             return Err(setting_error("interactions", "must be at least 1"));
@@ -133,7 +151,9 @@ impl Library {
                     let distinct = distinct + usize::from(factors.last() != Some(&variable));
                     // An indicator's square is itself, and two of one column multiply to zero.
                     let idle = matches!(variable, Variable::Indicator { .. })
-                        && factors.last().is_some_and(|factor| factor.column() == variable.column());
+                        && factors
+                            .last()
+                            .is_some_and(|factor| factor.column() == variable.column());
                     if !idle && self.interactions.is_none_or(|most| distinct <= most) {
                         let factors = [factors.as_slice(), &[variable]].concat();
                         terms.push("degree", Term::monomial(&factors))?;
@@ -151,7 +171,10 @@ impl Library {
 fn in_library_order(term: &Term, variables: &[Variable]) -> Option<Term> {
     let mut factors = term.factors()?;
     factors.sort_by_cached_key(|&factor| {
-        (variables.iter().position(|variable| variable == factor).unwrap_or(usize::MAX), factor.to_string())
+        (
+            variables.iter().position(|variable| variable == factor).unwrap_or(usize::MAX),
+            factor.to_string(),
+        )
     });
     Some(Term::monomial(&factors))
 }
@@ -162,7 +185,9 @@ struct Candidates(Vec<Term>);
 impl Candidates {
     fn push(&mut self, setting: &'static str, term: Term) -> Result<()> {
         if self.0.len() == MAX_CANDIDATES {
-            let message = format!("the library would have more than {MAX_CANDIDATES} candidates; ask for fewer terms or features");
+            let message = format!(
+                "the library would have more than {MAX_CANDIDATES} candidates; ask for fewer terms or features"
+            );
             return Err(setting_error(setting, message));
         }
         self.0.push(term);

@@ -4,7 +4,7 @@ mod blocks;
 mod dataset;
 mod library;
 
-pub use blocks::{Factor, RowBlocks, Survey};
 pub(crate) use blocks::TermRows;
+pub use blocks::{Factor, RowBlocks, Survey};
 pub use dataset::{Dataset, Roles};
 pub use library::Library;

@@ -5,8 +5,8 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::vector::{add_scaled, dot_with};
 use super::Matrix;
+use super::vector::{add_scaled, dot_with};
 
 /// A squared norm below this has lost digits to underflow, and is nothing beside a column's.
 const NEGLIGIBLE: f64 = 1e-280;
@@ -20,7 +20,11 @@ pub fn absorb(r: &mut Matrix, block: &mut Matrix) {
 
 /// As [`absorb`], but asks `keep(r, column, pivot)` before each step, when `r` is final above
 /// the pivot. A column that is not kept leaves its row of `r` as it was.
-pub(crate) fn absorb_with(r: &mut Matrix, block: &mut Matrix, keep: impl FnMut(&Matrix, usize, f64) -> bool) {
+pub(crate) fn absorb_with(
+    r: &mut Matrix,
+    block: &mut Matrix,
+    keep: impl FnMut(&Matrix, usize, f64) -> bool,
+) {
     Arch::new().dispatch(Absorb { r, block, keep });
 }
 
@@ -50,7 +54,8 @@ impl<F: FnMut(&Matrix, usize, f64) -> bool> WithSimd for Absorb<'_, F> {
                 let head = top + pivot.copysign(top);
                 let scale = 1.0 / (pivot * head.abs());
                 let r_stride = self.r.stride();
-                let mut row = self.r.values_mut()[step * r_stride + step..].iter_mut().step_by(r_stride);
+                let mut row =
+                    self.r.values_mut()[step * r_stride + step..].iter_mut().step_by(r_stride);
                 row.next().into_iter().for_each(|diagonal| *diagonal = -pivot.copysign(top));
                 for (entry, dot) in row.zip(later.iter_mut()) {
                     *dot = (head * *entry + *dot) * scale;
@@ -59,7 +64,12 @@ impl<F: FnMut(&Matrix, usize, f64) -> bool> WithSimd for Absorb<'_, F> {
             } else {
                 later.fill(0.0);
             }
-            reflect(simd, &mut self.block.values_mut()[step * stride..width * stride], stride, later);
+            reflect(
+                simd,
+                &mut self.block.values_mut()[step * stride..width * stride],
+                stride,
+                later,
+            );
         }
     }
 }
@@ -100,7 +110,8 @@ fn reflect_group<'a, S: Simd, const N: usize>(
     let len = pivot.len();
     let (group, rest) = columns.split_at_mut(N * len * S::F64_LANES);
     let mut chunks = S::as_mut_simd_f64s(group).0.chunks_exact_mut(len);
-    let group: [&mut [S::f64s]; N] = std::array::from_fn(|_| &mut chunks.next().unwrap_or_default()[..len]);
+    let group: [&mut [S::f64s]; N] =
+        std::array::from_fn(|_| &mut chunks.next().unwrap_or_default()[..len]);
     let next = &next[..len];
     let mut multiples = [simd.splat_f64s(0.0); N];
     let mut sums = multiples;

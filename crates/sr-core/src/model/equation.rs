@@ -6,9 +6,14 @@ use super::Model;
 use crate::term::{Binary, Precedence, Term, shortest, written_name};
 
 impl Model {
+    /// The equation in the term language, with every digit of its coefficients.
+    pub fn equation(&self) -> String {
+        self.equation_with(shortest)
+    }
+
     /// The equation, with each coefficient's magnitude written by `number`.
     /// No term is ever left out, however small its coefficient.
-    pub(super) fn equation(&self, number: impl Fn(f64) -> String) -> String {
+    fn equation_with(&self, number: impl Fn(f64) -> String) -> String {
         let mut line = format!("{} =", written_name(&self.target));
         for (position, (term, &coefficient)) in
             self.terms.iter().zip(&self.coefficients).enumerate()
@@ -40,7 +45,7 @@ impl fmt::Display for Model {
     /// The precision, as in `{:.10}`, counts significant digits.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let decimals = f.precision().unwrap_or(6).clamp(1, 17) - 1;
-        f.write_str(&self.equation(|value| {
+        f.write_str(&self.equation_with(|value| {
             let rounded = format!("{value:.decimals$e}").parse().ok();
             shortest(rounded.filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value))
         }))

@@ -37,7 +37,12 @@ impl Bounder {
         self.with_target.reuse(count);
         self.with_target.copy_from_slice(&node.with_target);
         self.order.clear();
-        Arch::new().dispatch(AddWeakest { bounder: self, node, headroom: node.headroom(threshold), monitor });
+        Arch::new().dispatch(AddWeakest {
+            bounder: self,
+            node,
+            headroom: node.headroom(threshold),
+            monitor,
+        });
 
         node.floor = self.order.len();
         if node.floor < count {
@@ -52,7 +57,9 @@ impl Bounder {
         self.order.iter().for_each(|&added| self.gains[added as usize] = -1.0);
         let gains = &*self.gains;
         self.order.extend((0..count as u32).filter(|&place| gains[place as usize] != -1.0));
-        self.order[node.floor..].sort_unstable_by(|&a, &b| gains[a as usize].total_cmp(&gains[b as usize]).then(a.cmp(&b)));
+        self.order[node.floor..].sort_unstable_by(|&a, &b| {
+            gains[a as usize].total_cmp(&gains[b as usize]).then(a.cmp(&b))
+        });
 
         let gather = |new: &mut [f64], old: &[f64]| {
             new.iter_mut().zip(&self.order).for_each(|(new, &place)| *new = old[place as usize]);
@@ -90,7 +97,8 @@ impl WithSimd for AddWeakest<'_> {
             let (weakest, gain) = weakest(simd, pivots, with_target, gains);
             self.headroom -= gain;
             let step = order.len();
-            let interrupted = step % STEPS_PER_CHECK == STEPS_PER_CHECK - 1 && self.monitor.is_stopped();
+            let interrupted =
+                step % STEPS_PER_CHECK == STEPS_PER_CHECK - 1 && self.monitor.is_stopped();
             if self.headroom <= 0.0 || self.headroom.is_nan() || interrupted {
                 return;
             }
@@ -100,7 +108,8 @@ impl WithSimd for AddWeakest<'_> {
             multipliers.clear();
             multipliers.extend(earlier.chunks_exact(stride).map(|column| column[weakest]));
             let column = S::as_mut_simd_f64s(&mut later[..stride]).0;
-            let (products, earlier) = (S::as_simd_f64s(self.node.products(weakest)).0, S::as_simd_f64s(earlier).0);
+            let (products, earlier) =
+                (S::as_simd_f64s(self.node.products(weakest)).0, S::as_simd_f64s(earlier).0);
             let mut done = 0;
             reduce::<S, 8>(simd, &mut done, column, products, earlier, multipliers);
             reduce::<S, 4>(simd, &mut done, column, products, earlier, multipliers);
@@ -108,9 +117,11 @@ impl WithSimd for AddWeakest<'_> {
             reduce::<S, 1>(simd, &mut done, column, products, earlier, multipliers);
 
             let scale = 1.0 / pivots[weakest].sqrt();
-            let (target, scale) = (simd.splat_f64s(with_target[weakest] * scale), simd.splat_f64s(scale));
+            let (target, scale) =
+                (simd.splat_f64s(with_target[weakest] * scale), simd.splat_f64s(scale));
             pivots[weakest] = -1.0;
-            let others = S::as_mut_simd_f64s(pivots).0.iter_mut().zip(S::as_mut_simd_f64s(with_target).0);
+            let others =
+                S::as_mut_simd_f64s(pivots).0.iter_mut().zip(S::as_mut_simd_f64s(with_target).0);
             for (entry, (pivot, with_target)) in column.iter_mut().zip(others) {
                 *entry = simd.mul_f64s(*entry, scale);
                 *pivot = simd.negate_mul_add_e_f64s(*entry, *entry, *pivot);
@@ -122,11 +133,18 @@ impl WithSimd for AddWeakest<'_> {
 
 /// Fills `gains`, with infinity where the pivot has failed, and finds the smallest.
 #[inline(always)]
-fn weakest<S: Simd>(simd: S, pivots: &[f64], with_target: &[f64], gains: &mut [f64]) -> (usize, f64) {
+fn weakest<S: Simd>(
+    simd: S,
+    pivots: &[f64],
+    with_target: &[f64],
+    gains: &mut [f64],
+) -> (usize, f64) {
     let (infinity, tiny) = (simd.splat_f64s(f64::INFINITY), simd.splat_f64s(ROUNDOFF));
     let gains = S::as_mut_simd_f64s(gains).0;
     let mut least = infinity;
-    for ((gain, &pivot), &product) in gains.iter_mut().zip(S::as_simd_f64s(pivots).0).zip(S::as_simd_f64s(with_target).0) {
+    for ((gain, &pivot), &product) in
+        gains.iter_mut().zip(S::as_simd_f64s(pivots).0).zip(S::as_simd_f64s(with_target).0)
+    {
         let quotient = simd.div_f64s(simd.mul_f64s(product, product), pivot);
         *gain = simd.select_f64s(simd.greater_than_f64s(pivot, tiny), quotient, infinity);
         least = simd.min_f64s(least, *gain);
@@ -137,7 +155,8 @@ fn weakest<S: Simd>(simd: S, pivots: &[f64], with_target: &[f64], gains: &mut [f
     let mut place = usize::MAX;
     for (vector, &gain) in gains.iter().enumerate() {
         let lane = simd.first_true_m64s(simd.equal_f64s(gain, wanted));
-        place = place.min(if lane < S::F64_LANES { vector * S::F64_LANES + lane } else { usize::MAX });
+        place =
+            place.min(if lane < S::F64_LANES { vector * S::F64_LANES + lane } else { usize::MAX });
     }
     (place, least)
 }
@@ -157,7 +176,8 @@ fn reduce<S: Simd, const N: usize>(
         for (earlier, &multiplier) in earlier.chunks_exact(len).zip(multipliers) {
             let (earlier, multiplier) = (&earlier[*done..*done + N], simd.splat_f64s(multiplier));
             for vector in 0..N {
-                sums[vector] = simd.negate_mul_add_e_f64s(earlier[vector], multiplier, sums[vector]);
+                sums[vector] =
+                    simd.negate_mul_add_e_f64s(earlier[vector], multiplier, sums[vector]);
             }
         }
         column[*done..*done + N].copy_from_slice(&sums);

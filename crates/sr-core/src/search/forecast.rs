@@ -83,7 +83,11 @@ impl Search<'_> {
 }
 
 /// A branch, drawn in proportion to its ways of choosing `below` more, and the chance of that.
-fn draw(branches: std::ops::Range<usize>, below: usize, random: &mut fastrand::Rng) -> (usize, f64) {
+fn draw(
+    branches: std::ops::Range<usize>,
+    below: usize,
+    random: &mut fastrand::Rng,
+) -> (usize, f64) {
     let before = |branch| binomial(branch, below + 1);
     let (start, total) = (before(branches.start), before(branches.end) - before(branches.start));
     let point = start + random.f64() * total;

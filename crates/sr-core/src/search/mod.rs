@@ -84,8 +84,18 @@ impl<'a> Search<'a> {
         goal: Goal,
         seeds: Shortlist,
     ) -> Self {
-        let threshold = AtomicU64::new(seeds.threshold(goal.tie_weight).min(goal.ceiling).to_bits());
-        Self { problem, gram, dependent, monitor, goal, shortlist: Mutex::new(seeds), threshold, tally: Mutex::default() }
+        let threshold =
+            AtomicU64::new(seeds.threshold(goal.tie_weight).min(goal.ceiling).to_bits());
+        Self {
+            problem,
+            gram,
+            dependent,
+            monitor,
+            goal,
+            shortlist: Mutex::new(seeds),
+            threshold,
+            tally: Mutex::default(),
+        }
     }
 
     pub(crate) fn finish(self) -> (Shortlist, Tally) {
@@ -109,7 +119,12 @@ impl<'a> Search<'a> {
 
     /// All subsets.
     pub fn root(&self) -> Node {
-        Node::new(self.gram, Vec::new(), (0..self.gram.candidates() as u32).collect(), self.goal.size)
+        Node::root(self.gram, self.goal.size)
+    }
+
+    /// Whether splitting a node can settle some of its subsets unseen.
+    pub fn is_pruning(&self) -> bool {
+        self.goal.pruning
     }
 
     /// A subset may be discarded only if its objective is provably above this. It only falls.
@@ -127,11 +142,14 @@ impl<'a> Search<'a> {
         worker.subset.extend(prefix.iter().copied().chain(more));
         worker.subset.sort_unstable();
         worker.tally.work += refit_work(self.problem, self.goal.size);
-        let Some(fit) = self.dependent.fit(&mut worker.judge, self.problem, &worker.subset) else { return };
+        let Some(fit) = self.dependent.fit(&mut worker.judge, self.problem, &worker.subset) else {
+            return;
+        };
         if fit.residual * fit.residual <= self.threshold() {
             let mut shortlist = lock(&self.shortlist);
             shortlist.offer(fit);
-            self.threshold.fetch_min(shortlist.threshold(self.goal.tie_weight).to_bits(), Ordering::Relaxed);
+            self.threshold
+                .fetch_min(shortlist.threshold(self.goal.tie_weight).to_bits(), Ordering::Relaxed);
         }
     }
 
@@ -176,8 +194,15 @@ impl<'a> Search<'a> {
         if smallest_pivot <= 0.0 || (smallest_pivot < WORN && rebuilding < 8.0 * child.count()) {
             worker.tally.work += rebuilding;
             let (prefix, remaining) = (child.prefix().to_vec(), child.remaining());
-            child = match Projection::after(self.problem, &mut worker.judge, &prefix, child.candidates()) {
-                Some(projection) => Node::new(&projection.plain_gram(), prefix, projection.candidates, remaining),
+            child = match Projection::after(
+                self.problem,
+                &mut worker.judge,
+                &prefix,
+                child.candidates(),
+            ) {
+                Some(projection) => {
+                    Node::new(&projection.plain_gram(), prefix, projection.candidates, remaining)
+                }
                 None => child.without_bounds(),
             };
             worker.tally.pruned += binomial(branch, remaining) - child.count();
@@ -186,7 +211,12 @@ impl<'a> Search<'a> {
     }
 
     /// Settles every subset of `node`, on this thread.
-    pub fn walk(&self, mut node: Node, worker: &mut Worker, leaves: &mut impl Leaves) -> Result<()> {
+    pub fn walk(
+        &self,
+        mut node: Node,
+        worker: &mut Worker,
+        leaves: &mut impl Leaves,
+    ) -> Result<()> {
         self.prune(&mut node, worker);
         if node.branches().is_empty() {
             // Nothing is left of it.

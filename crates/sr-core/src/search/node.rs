@@ -25,8 +25,18 @@ pub struct Node {
 }
 
 impl Node {
+    /// All subsets of `size`.
+    pub fn root(gram: &Gram, size: usize) -> Self {
+        Self::new(gram, Vec::new(), (0..gram.candidates() as u32).collect(), size)
+    }
+
     /// `gram` has the prefix projected out already.
-    pub(super) fn new(gram: &Gram, prefix: Vec<u32>, candidates: Vec<u32>, remaining: usize) -> Self {
+    pub(super) fn new(
+        gram: &Gram,
+        prefix: Vec<u32>,
+        candidates: Vec<u32>,
+        remaining: usize,
+    ) -> Self {
         let count = candidates.len();
         // A bound may eliminate every candidate, but it only has to hold for subsets of this size.
         let shift = gram.shift(Side::Lower, remaining, count + 1, ROUNDOFF);
@@ -38,7 +48,17 @@ impl Node {
             (pivots[place], with_target[place]) = (gram.diagonal(&shift, place), column[count]);
         }
         let target_pivot = gram.diagonal(&shift, count);
-        Self { prefix, remaining, candidates, floor: 0, products, pivots, with_target, target_pivot, scale: shift.scale }
+        Self {
+            prefix,
+            remaining,
+            candidates,
+            floor: 0,
+            products,
+            pivots,
+            with_target,
+            target_pivot,
+            scale: shift.scale,
+        }
     }
 
     /// The same range, with nothing known that could discard a subset.
@@ -76,16 +96,23 @@ impl Node {
         let target_multiplier = parent.with_target[branch] * inverse;
         self.target_pivot = parent.target_pivot - target_multiplier * parent.with_target[branch];
         subtract(&mut self.with_target, &parent.with_target, target_multiplier, column);
-        for ((pivot, old), product) in self.pivots.iter_mut().zip(parent.pivots.iter()).zip(column) {
+        for ((pivot, old), product) in self.pivots.iter_mut().zip(parent.pivots.iter()).zip(column)
+        {
             *pivot = old - product * inverse * product;
         }
         let (stride, parent_stride) = (self.products.stride(), parent.products.stride());
-        let pairs = self.products.values_mut().chunks_exact_mut(stride).zip(parent.products.values().chunks_exact(parent_stride));
+        let pairs = self
+            .products
+            .values_mut()
+            .chunks_exact_mut(stride)
+            .zip(parent.products.values().chunks_exact(parent_stride));
         for (place, (new, old)) in pairs.enumerate() {
             let needed = if self.remaining == LEAF_SIZE { padded(place) } else { stride };
             subtract(&mut new[..needed], old, column[place] * inverse, column);
         }
-        self.pivots[..branch].iter().fold(self.target_pivot, |least, &pivot| if pivot < least { pivot } else { least })
+        self.pivots[..branch]
+            .iter()
+            .fold(self.target_pivot, |least, &pivot| if pivot < least { pivot } else { least })
     }
 
     /// The candidates that every subset holds.
@@ -152,7 +179,8 @@ impl Node {
             let (mut pivot, mut target) = (self.pivots[place], self.with_target[place]);
             for j in 0..i {
                 let product = self.products[(place, places[j])];
-                entries[j] = (0..j).fold(product, |entry, s| entry - multipliers[j][s] * entries[s]);
+                entries[j] =
+                    (0..j).fold(product, |entry, s| entry - multipliers[j][s] * entries[s]);
                 multipliers[i][j] = entries[j] * inverses[j];
                 pivot -= multipliers[i][j] * entries[j];
                 target -= multipliers[i][j] * targets[j];

@@ -28,7 +28,8 @@ impl Elimination {
     fn new(problem: &Problem, judge: &mut Judge, subset: Vec<u32>) -> Self {
         judge.fit_independent(problem, &subset);
         let size = judge.columns.len() - 1;
-        let (inverse, target) = (invert_upper(&judge.r, size), judge.r.column(size)[..size].to_vec());
+        let (inverse, target) =
+            (invert_upper(&judge.r, size), judge.r.column(size)[..size].to_vec());
         Self { subset, forced: problem.forced().len(), inverse, target, first_norm: None }
     }
 
@@ -52,7 +53,9 @@ impl Elimination {
         if norm < REFRESH_RATIO * *self.first_norm.get_or_insert(norm) {
             return None;
         }
-        let cost = |place: usize| coefficients[self.forced + place].powi(2) / variances[self.forced + place];
+        let cost = |place: usize| {
+            coefficients[self.forced + place].powi(2) / variances[self.forced + place]
+        };
         // Of equals, the one that comes later in the library goes.
         (0..self.subset.len()).rev().min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
     }
@@ -64,7 +67,8 @@ impl Elimination {
             #[inline(always)]
             || {
                 for column in 0..size - 1 {
-                    let (left, right) = self.inverse.values_mut()[column * stride..].split_at_mut(stride);
+                    let (left, right) =
+                        self.inverse.values_mut()[column * stride..].split_at_mut(stride);
                     if left[row] != 0.0 {
                         let length = left[row].hypot(right[row]);
                         let (cos, sin) = (right[row] / length, left[row] / length);
@@ -72,7 +76,8 @@ impl Elimination {
                         for (a, b) in left[..size].iter_mut().zip(right) {
                             (*a, *b) = (cos * *a - sin * *b, sin * *a + cos * *b);
                         }
-                        (first[0], second[0]) = (cos * first[0] - sin * second[0], sin * first[0] + cos * second[0]);
+                        (first[0], second[0]) =
+                            (cos * first[0] - sin * second[0], sin * first[0] + cos * second[0]);
                     }
                     left.copy_within(row + 1..size, row);
                 }
@@ -92,11 +97,17 @@ impl Selection<'_> {
         // The step down to the largest reported size is the judge's, like all after it.
         while elimination.subset.len() > self.sizes.end() + 1 {
             if self.is_stopped() {
-                return Err(error(ErrorKind::Cancelled, "stopped before backward elimination reached max-terms"));
+                return Err(error(
+                    ErrorKind::Cancelled,
+                    "stopped before backward elimination reached max-terms",
+                ));
             }
             match elimination.weakest() {
                 Some(place) => elimination.remove(place),
-                None => elimination = Elimination::new(self.problem, &mut self.judge, elimination.subset),
+                None => {
+                    elimination =
+                        Elimination::new(self.problem, &mut self.judge, elimination.subset)
+                }
             }
         }
         self.monitor.record("backward", "cpu", Precision::F64, started);

@@ -37,7 +37,11 @@ impl Selection<'_> {
         if self.settings.strategy == Strategy::Exhaustive {
             for size in first..=self.last_size() {
                 let count = binomial(self.problem.free, size);
-                outlook[size] = if count < BUDGET { count } else { self.forecast(size, f64::INFINITY, &reference) };
+                outlook[size] = if count < BUDGET {
+                    count
+                } else {
+                    self.forecast(size, f64::INFINITY, &reference)
+                };
             }
         }
         let mut changed = false;
@@ -84,7 +88,12 @@ impl Selection<'_> {
     }
 
     /// `outlook` is the work expected of this size and of each after it.
-    fn search_size(&mut self, size: usize, outlook: &[f64], reference: &OnceCell<Gram>) -> Result<()> {
+    fn search_size(
+        &mut self,
+        size: usize,
+        outlook: &[f64],
+        reference: &OnceCell<Gram>,
+    ) -> Result<()> {
         if size < LEAF_SIZE {
             return self.score_all(size);
         }
@@ -105,7 +114,8 @@ impl Selection<'_> {
     }
 
     fn score_all(&mut self, size: usize) -> Result<()> {
-        let all = Batch::Ranked { size, first: 0, count: binomial(self.problem.free, size) as usize };
+        let all =
+            Batch::Ranked { size, first: 0, count: binomial(self.problem.free, size) as usize };
         for start in (0..all.count()).step_by(BATCH) {
             if self.is_stopped() {
                 return Ok(());
@@ -120,12 +130,20 @@ impl Selection<'_> {
     /// far does not. Under a ridge the criterion does not follow the objective, so there is none.
     fn ceiling(&self, size: usize) -> Option<f64> {
         let (problem, rows) = (self.problem, self.problem.rows as f64);
-        let penalty = |size| self.settings.criterion.penalty(problem.forced().len() + size, problem.rows, problem.target());
+        let penalty = |size| {
+            self.settings.criterion.penalty(
+                problem.forced().len() + size,
+                problem.rows,
+                problem.target(),
+            )
+        };
         let residual_to_match = |other: usize| {
             let fit = self.lists[other].best()?;
             Some(fit.residual * ((penalty(other) - penalty(size)) / (2.0 * rows)).exp())
         };
-        let needed = (*self.sizes.start()..=self.last_size()).filter_map(residual_to_match).reduce(f64::min)?;
+        let needed = (*self.sizes.start()..=self.last_size())
+            .filter_map(residual_to_match)
+            .reduce(f64::min)?;
         // The margin also lets in any exact fit, which wins whatever its score.
         let limit = self.lists[size].tie_limit(needed, MAX_TIE_WEIGHT);
         (!problem.has_ridge && limit < self.lists[size].best()?.residual).then_some(limit * limit)
@@ -133,7 +151,13 @@ impl Selection<'_> {
 
     fn goal(&self, size: usize, ceiling: f64, expected_work: f64) -> Goal {
         let heaviest = self.lists[size].ranked().map(|fit| fit.weight).fold(1.0, f64::max);
-        Goal { size, ceiling, tie_weight: TIE_WEIGHT_GROWTH * heaviest, pruning: self.settings.pruning, expected_work }
+        Goal {
+            size,
+            ceiling,
+            tie_weight: TIE_WEIGHT_GROWTH * heaviest,
+            pruning: self.settings.pruning,
+            expected_work,
+        }
     }
 
     /// The ranked subsets alone: what else a shortlist holds depends on the device.
@@ -146,12 +170,17 @@ impl Selection<'_> {
     fn forecast(&self, size: usize, ceiling: f64, reference: &OnceCell<Gram>) -> f64 {
         let count = binomial(self.problem.free, size);
         let is_trifle = count * refit_work(self.problem, size) < TRIFLE;
-        if is_trifle || size < LEAF_SIZE || self.problem.free > WIDEST_FORECAST || !self.settings.pruning {
+        if is_trifle
+            || size < LEAF_SIZE
+            || self.problem.free > WIDEST_FORECAST
+            || !self.settings.pruning
+        {
             return count;
         }
         let gram = reference.get_or_init(|| Projection::of_all(self.problem).plain_gram());
         let (goal, seeds) = (self.goal(size, ceiling, count), self.seeds(size, self.settings.top));
-        Search::new(self.problem, gram, &self.dependent, &Monitor::default(), goal, seeds).forecast()
+        Search::new(self.problem, gram, &self.dependent, &Monitor::default(), goal, seeds)
+            .forecast()
     }
 
     /// Searches all subsets of `size`. Under a finite `ceiling` that proves either the best of
@@ -164,7 +193,14 @@ impl Selection<'_> {
         }
         loop {
             self.monitor.expect("search", Some(self.problem.forced().len() + size), work, later);
-            let search = Search::new(self.problem, self.screen.gram(), &self.dependent, self.monitor, goal, list);
+            let search = Search::new(
+                self.problem,
+                self.screen.gram(),
+                &self.dependent,
+                self.monitor,
+                goal,
+                list,
+            );
             self.screen.search(&search)?;
             let tally;
             (list, tally) = search.finish();

@@ -21,16 +21,21 @@ impl Selection<'_> {
         // Projecting the constant out centres the columns. A forced one goes anyway.
         let constant: &[u32] = if free > 0 && self.problem.position(0) == 0 { &[0] } else { &[] };
         let candidates: Vec<u32> = (constant.len() as u32..free).collect();
-        let Some(mut projection) = Projection::after(self.problem, &mut Judge::default(), constant, &candidates) else {
+        let Some(mut projection) =
+            Projection::after(self.problem, &mut Judge::default(), constant, &candidates)
+        else {
             return Ok(());
         };
         let longest = self.sizes.end() + OVERSHOOT;
-        let supports = self.monitor.on_cpu("path", || supports(&mut projection.columns, longest, self.monitor));
+        let supports = self
+            .monitor
+            .on_cpu("path", || supports(&mut projection.columns, longest, self.monitor));
         self.is_stopped();
 
         let mut by_size = vec![Vec::new(); longest + 3];
         for support in supports {
-            let subset: Vec<u32> = support.iter().map(|&column| projection.candidates[column]).collect();
+            let subset: Vec<u32> =
+                support.iter().map(|&column| projection.candidates[column]).collect();
             by_size[subset.len()].extend_from_slice(&subset);
             if !constant.is_empty() {
                 by_size[subset.len() + 1].extend(constant.iter().chain(&subset));
@@ -66,7 +71,8 @@ impl Active {
             if r[(own, own)].abs() < SMALLEST_PIVOT {
                 return None;
             }
-            direction[own] = (direction[own] - dot(&direction[..own], r.column(own))) / r[(own, own)];
+            direction[own] =
+                (direction[own] - dot(&direction[..own], r.column(own))) / r[(own, own)];
         }
         solve_upper(&r, &mut direction);
         Some(direction)
@@ -93,7 +99,8 @@ fn supports(matrix: &mut Matrix, longest: usize, monitor: &Monitor) -> Vec<Vec<u
         let length = norm(values).max(f64::MIN_POSITIVE);
         values.iter_mut().for_each(|value| *value /= length);
     }
-    let mut correlations: Vec<f64> = (0..target).map(|column| dot(matrix.column(column), matrix.column(target))).collect();
+    let mut correlations: Vec<f64> =
+        (0..target).map(|column| dot(matrix.column(column), matrix.column(target))).collect();
     // Starting above every correlation makes the first entry an event like any other.
     let mut level = 2.0;
     let (mut active, mut barred, mut just_left) = (Active::default(), vec![false; target], None);
@@ -116,7 +123,8 @@ fn supports(matrix: &mut Matrix, longest: usize, monitor: &Monitor) -> Vec<Vec<u
         for (&column, &speed) in active.columns.iter().zip(&direction) {
             add_scaled(&mut heading, speed, matrix.column(column));
         }
-        let slopes: Vec<f64> = (0..target).map(|column| dot(matrix.column(column), &heading)).collect();
+        let slopes: Vec<f64> =
+            (0..target).map(|column| dot(matrix.column(column), &heading)).collect();
 
         let (mut step, mut event) = (level, Event::End);
         for column in (0..target).filter(|&column| !barred[column]) {

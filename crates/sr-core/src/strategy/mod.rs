@@ -31,10 +31,21 @@ pub(crate) struct Outcome {
 }
 
 /// Runs the strategy that `settings` name.
-pub(crate) fn select(problem: &Problem, settings: &Settings, backend: &dyn Backend, monitor: &Monitor) -> Result<Outcome> {
+pub(crate) fn select(
+    problem: &Problem,
+    settings: &Settings,
+    backend: &dyn Backend,
+    monitor: &Monitor,
+) -> Result<Outcome> {
     if settings.strategy == Strategy::Full {
-        let (fit, left_out) = monitor.on_cpu("refit", || fit_all(problem, &mut Judge::default(), Strategy::Full))?;
-        return Ok(Outcome { fits: vec![(fit, true)], left_out, tally: Tally::default(), interrupted: false });
+        let (fit, left_out) =
+            monitor.on_cpu("refit", || fit_all(problem, &mut Judge::default(), Strategy::Full))?;
+        return Ok(Outcome {
+            fits: vec![(fit, true)],
+            left_out,
+            tally: Tally::default(),
+            interrupted: false,
+        });
     }
     let sizes = sizes(problem, settings)?;
     let screen = backend.prepare(&Projection::of_all(problem), monitor)?;
@@ -66,11 +77,17 @@ pub(crate) fn select(problem: &Problem, settings: &Settings, backend: &dyn Backe
 /// A size never reaches the row count, where any set of terms would fit exactly.
 fn sizes(problem: &Problem, settings: &Settings) -> Result<RangeInclusive<usize>> {
     let forced = problem.forced().len();
-    let limits = [(problem.target(), counted(problem.target(), "usable candidate")), (problem.rows - 1, counted(problem.rows, "row"))];
+    let limits = [
+        (problem.target(), counted(problem.target(), "usable candidate")),
+        (problem.rows - 1, counted(problem.rows, "row")),
+    ];
     let mut largest = settings.max_terms;
     for (limit, cause) in limits {
         if settings.min_terms > limit {
-            return Err(setting_error("min-terms", format!("{} is too many for {cause}", settings.min_terms)));
+            return Err(setting_error(
+                "min-terms",
+                format!("{} is too many for {cause}", settings.min_terms),
+            ));
         }
         largest = largest.min(limit);
     }
@@ -81,8 +98,11 @@ fn sizes(problem: &Problem, settings: &Settings) -> Result<RangeInclusive<usize>
 /// The judge is left holding that fit.
 fn fit_all(problem: &Problem, judge: &mut Judge, strategy: Strategy) -> Result<(Fit, Vec<u32>)> {
     if problem.target() >= problem.rows {
-        let (candidates, rows) = (counted(problem.target(), "candidate"), counted(problem.rows, "row"));
-        let message = format!("{strategy} needs more rows than candidates, but there are {rows} and {candidates}");
+        let (candidates, rows) =
+            (counted(problem.target(), "candidate"), counted(problem.rows, "row"));
+        let message = format!(
+            "{strategy} needs more rows than candidates, but there are {rows} and {candidates}"
+        );
         return Err(setting_error("strategy", message));
     }
     let mut subset: Vec<u32> = (0..problem.free as u32).collect();
@@ -131,7 +151,12 @@ impl Selection<'_> {
     }
 
     /// Refits survivors from the lowest bound up, until no more can enter the shortlist.
-    fn refit_survivors(&mut self, size: usize, mut survivors: Vec<Survivor>, subset_at: impl Fn(usize, &mut [u32])) {
+    fn refit_survivors(
+        &mut self,
+        size: usize,
+        mut survivors: Vec<Survivor>,
+        subset_at: impl Fn(usize, &mut [u32]),
+    ) {
         survivors.sort_by(|a, b| a.bound.total_cmp(&b.bound));
         let mut subset = vec![0; size];
         for survivor in survivors {
@@ -147,9 +172,12 @@ impl Selection<'_> {
     fn consider(&mut self, batch: Batch<'_>) -> Result<()> {
         let (size, free) = (batch.size(), self.problem.free);
         if batch.count() > 0 {
-            let survivors = self.screen.score(batch, Side::Lower, self.threshold(size), self.monitor)?;
+            let survivors =
+                self.screen.score(batch, Side::Lower, self.threshold(size), self.monitor)?;
             self.tally.scored += batch.count() as f64;
-            self.refit_survivors(size, survivors, |index, subset| batch.subset(index, free, subset));
+            self.refit_survivors(size, survivors, |index, subset| {
+                batch.subset(index, free, subset)
+            });
         }
         Ok(())
     }
@@ -160,7 +188,8 @@ impl Selection<'_> {
 
     /// Whether `size` is reported and fits exactly, so that larger sizes have nothing to add.
     fn is_final(&self, size: usize) -> bool {
-        self.sizes.contains(&size) && self.lists[size].best().is_some_and(|fit| fit.is_exact(self.problem))
+        self.sizes.contains(&size)
+            && self.lists[size].best().is_some_and(|fit| fit.is_exact(self.problem))
     }
 
     /// The largest size that is still of interest.
@@ -177,12 +206,26 @@ impl Selection<'_> {
         let mut fits = Vec::new();
         for size in *self.sizes.start()..=self.last_size() {
             let proved = self.proved[size] || size == self.problem.free;
-            fits.extend(self.lists[size].ranked().enumerate().map(|(rank, fit)| (fit.clone(), proved && rank == 0)));
+            fits.extend(
+                self.lists[size]
+                    .ranked()
+                    .enumerate()
+                    .map(|(rank, fit)| (fit.clone(), proved && rank == 0)),
+            );
         }
         if fits.is_empty() {
-            let (strategy, terms) = (self.settings.strategy, counted(self.settings.min_terms, "independent term"));
-            return Err(setting_error("min-terms", format!("the {strategy} strategy found no model with {terms}")));
+            let (strategy, terms) =
+                (self.settings.strategy, counted(self.settings.min_terms, "independent term"));
+            return Err(setting_error(
+                "min-terms",
+                format!("the {strategy} strategy found no model with {terms}"),
+            ));
         }
-        Ok(Outcome { fits, left_out: self.left_out, tally: self.tally, interrupted: self.interrupted })
+        Ok(Outcome {
+            fits,
+            left_out: self.left_out,
+            tally: self.tally,
+            interrupted: self.interrupted,
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Local moves: adding, dropping and swapping one candidate.
 
 use super::Selection;
-use crate::backend::{Batch, Survivor};
+use crate::backend::{Batch, ForwardStep, Survivor};
 use crate::error::Result;
 
 /// Each of `free` candidates that `excluded` lacks, appended to `base`.
@@ -22,17 +22,30 @@ impl Selection<'_> {
     pub(super) fn step_forward(&mut self) -> Result<()> {
         let mut chosen: Vec<u32> = Vec::new();
         while chosen.len() < self.last_size() {
-            for step in self.screen.forward(&chosen, self.sizes.end() - chosen.len(), self.monitor)? {
+            let mut steps =
+                self.screen.forward(&chosen, self.sizes.end() - chosen.len(), self.monitor)?;
+            if steps.is_empty() {
+                // The device could not factorise the start, so it has discarded nothing.
+                steps.push(ForwardStep { bounds: vec![0.0; self.problem.free], pick: None });
+            }
+            for step in steps {
                 let size = chosen.len() + 1;
-                let open = step.bounds.iter().enumerate().filter(|&(index, _)| !chosen.contains(&(index as u32)));
-                let survivors: Vec<Survivor> = open.map(|(index, &bound)| Survivor { index, bound }).collect();
+                let open = step
+                    .bounds
+                    .iter()
+                    .enumerate()
+                    .filter(|&(index, _)| !chosen.contains(&(index as u32)));
+                let survivors: Vec<Survivor> =
+                    open.map(|(index, &bound)| Survivor { index, bound }).collect();
                 self.tally.scored += survivors.len() as f64;
                 self.refit_survivors(size, survivors, |index, subset| {
                     subset[1..].copy_from_slice(&chosen);
                     subset[0] = index as u32;
                 });
                 self.proved[size] = size == 1;
-                let added = self.lists[size].best().and_then(|fit| fit.subset.iter().find(|c| !chosen.contains(c)));
+                let added = self.lists[size]
+                    .best()
+                    .and_then(|fit| fit.subset.iter().find(|c| !chosen.contains(c)));
                 let Some(&added) = added else { return Ok(()) };
                 chosen.push(added);
                 if step.pick != Some(added) || self.is_final(size) {
@@ -53,14 +66,17 @@ impl Selection<'_> {
 
     /// Tries `subset` without each of its candidates.
     pub(super) fn try_removals(&mut self, subset: &[u32]) -> Result<()> {
-        let subsets: Vec<u32> = (0..subset.len()).rev().flat_map(|place| without(subset, place)).collect();
+        let subsets: Vec<u32> =
+            (0..subset.len()).rev().flat_map(|place| without(subset, place)).collect();
         self.consider(Batch::Listed { size: subset.len() - 1, subsets: &subsets })
     }
 
     /// Replaces one candidate of the best subset of `size` while that helps. `tried` holds the
     /// subsets whose neighbours have been seen.
     pub(super) fn try_swaps(&mut self, size: usize, tried: &mut Vec<Vec<u32>>) -> Result<()> {
-        while let Some(best) = self.best(size).filter(|best| !self.proved[size] && !tried.contains(best)) {
+        while let Some(best) =
+            self.best(size).filter(|best| !self.proved[size] && !tried.contains(best))
+        {
             if self.is_stopped() {
                 break;
             }

@@ -74,10 +74,3 @@ functions! {
         Atan2 = "atan2" => a.atan2(b),
     }
 }
-
-impl Binary {
-    /// Whether it stands between its arguments.
-    pub fn is_operator(self) -> bool {
-        matches!(self, Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Pow)
-    }
-}

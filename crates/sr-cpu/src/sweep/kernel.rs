@@ -55,18 +55,28 @@ impl<T: Real> WithSimd for Sweep<'_, T> {
         let threshold = self.search.threshold();
         self.packed.pack(self.node, self.tile, threshold);
         while !Range::is_empty(self.firsts) {
-            let panel = self.firsts.end.saturating_sub(PANEL).max(self.firsts.start)..self.firsts.end;
+            let panel =
+                self.firsts.end.saturating_sub(PANEL).max(self.firsts.start)..self.firsts.end;
             self.firsts.end = panel.start;
             for slot in 0..PANEL {
                 // A short panel repeats its last member.
-                self.packed.pack_panel(simd, self.node, self.tile, slot, (panel.start + slot).min(panel.end - 1));
+                self.packed.pack_panel(
+                    simd,
+                    self.node,
+                    self.tile,
+                    slot,
+                    (panel.start + slot).min(panel.end - 1),
+                );
             }
             self.sweep_panel(simd, panel.clone());
             let triples = panel.map(|a| self.tile.triples(a)).sum::<usize>() as f64;
             self.packed.swept += triples;
             self.search.count_scored(triples, self.worker);
             let stale = self.search.threshold() < threshold;
-            if self.search.should_stop(self.worker) || stale || self.packed.false_alarms > self.tolerated {
+            if self.search.should_stop(self.worker)
+                || stale
+                || self.packed.false_alarms > self.tolerated
+            {
                 return;
             }
         }
@@ -77,7 +87,9 @@ impl<T: Real> Sweep<'_, T> {
     #[inline(always)]
     fn sweep_panel<S: Simd>(&mut self, simd: S, panel: Range<usize>) {
         let mut rows = self.tile.rows.start.max(1)..self.tile.rows.end.min(panel.end - 1);
-        while let Some((i, flagged)) = self.packed.next_flagged_row(simd, self.tile, &mut rows, panel.start) {
+        while let Some((i, flagged)) =
+            self.packed.next_flagged_row(simd, self.tile, &mut rows, panel.start)
+        {
             for (slot, a) in panel.clone().enumerate() {
                 if flagged[slot] {
                     self.offer_row(size_of::<T::Vector<S>>() / size_of::<T>(), slot, a, i);
@@ -90,8 +102,10 @@ impl<T: Real> Sweep<'_, T> {
     #[cold]
     fn offer_row(&mut self, lanes: usize, slot: usize, a: usize, i: usize) {
         let (packed, tile, node) = (&mut *self.packed, self.tile, self.node);
-        let (row, height, width) = (i - tile.rows.start, padded_row(&tile.rows), padded_row(&tile.columns));
-        let (multiplier, pivot) = (packed.by_row[2 * slot * height + row], packed.by_row[(2 * slot + 1) * height + row]);
+        let (row, height, width) =
+            (i - tile.rows.start, padded_row(&tile.rows), padded_row(&tile.columns));
+        let (multiplier, pivot) =
+            (packed.by_row[2 * slot * height + row], packed.by_row[(2 * slot + 1) * height + row]);
         for (column, j) in (tile.columns.start..tile.columns.end.min(i)).enumerate() {
             let at = (column / lanes * 2 * PANEL + slot) * lanes + column % lanes;
             let entry = packed.tile[row * width + column] - multiplier * packed.by_column[at];
@@ -99,7 +113,11 @@ impl<T: Real> Sweep<'_, T> {
                 continue;
             }
             if node.keeps(&[a, i, j], self.search.threshold()) {
-                self.search.offer(node.prefix(), [a, i, j].map(|place| node.candidates()[place]), self.worker);
+                self.search.offer(
+                    node.prefix(),
+                    [a, i, j].map(|place| node.candidates()[place]),
+                    self.worker,
+                );
             } else {
                 packed.false_alarms += 1;
             }
@@ -114,9 +132,19 @@ fn padded_row(range: &Range<usize>) -> usize {
 
 /// The products of the candidate at `place` with those of `columns` before it.
 #[inline(always)]
-fn pack_row<T: Real>(node: &Node, target: &[f64], place: usize, columns: &Range<usize>, out: &mut [T]) {
+fn pack_row<T: Real>(
+    node: &Node,
+    target: &[f64],
+    place: usize,
+    columns: &Range<usize>,
+    out: &mut [T],
+) {
     let (own, needed) = (target[place], columns.start..padded(columns.end.min(place)));
-    let sources = node.products(place)[needed.clone()].as_chunks::<8>().0.iter().zip(target[needed].as_chunks::<8>().0);
+    let sources = node.products(place)[needed.clone()]
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .zip(target[needed].as_chunks::<8>().0);
     for (out, (products, target)) in out.as_chunks_mut::<8>().0.iter_mut().zip(sources) {
         *out = std::array::from_fn(|lane| T::round(products[lane] - own * target[lane]));
     }
@@ -137,11 +165,14 @@ impl<T: Real> Packed<T> {
         let headroom = node.headroom(threshold);
         let scale = if headroom > ROUNDOFF { 1.0 / headroom.sqrt() } else { f64::NAN };
         let outputs = self.target.iter_mut().zip(self.pivots.iter_mut());
-        for ((target, packed_pivot), (product, pivot)) in outputs.zip(node.with_target().iter().zip(node.pivots())) {
+        for ((target, packed_pivot), (product, pivot)) in
+            outputs.zip(node.with_target().iter().zip(node.pivots()))
+        {
             let entry = product * scale;
             let pivot = T::round((pivot - entry * entry) * (1.0 - T::shift()));
             // A failed candidate gets harmless numbers, and a pivot that flags all its triples.
-            (*target, *packed_pivot) = if pivot > T::SMALLEST_PIVOT { (entry, pivot) } else { (0.0, T::MINUS_ONE) };
+            (*target, *packed_pivot) =
+                if pivot > T::SMALLEST_PIVOT { (entry, pivot) } else { (0.0, T::MINUS_ONE) };
         }
         let target = &*self.target;
         for (i, out) in tile.rows.clone().zip(self.tile.chunks_exact_mut(width)) {
@@ -164,12 +195,16 @@ impl<T: Real> Packed<T> {
             pack_row(node, &self.target, a, &tile.columns, &mut self.row);
             &self.row[..width]
         };
-        let products = &cast_slice::<T, T::Vector<S>>(products)[..(tile.columns.end.min(a) - tile.columns.start).div_ceil(lanes)];
+        let products = &cast_slice::<T, T::Vector<S>>(products)
+            [..(tile.columns.end.min(a) - tile.columns.start).div_ceil(lanes)];
         let pivots = cast_slice::<T, T::Vector<S>>(&self.pivots[tile.columns.start..]);
-        let by_column = cast_slice_mut::<T, T::Vector<S>>(&mut self.by_column).as_chunks_mut::<{ 2 * PANEL }>().0;
+        let by_column = cast_slice_mut::<T, T::Vector<S>>(&mut self.by_column)
+            .as_chunks_mut::<{ 2 * PANEL }>()
+            .0;
         for ((out, &product), &pivot) in by_column.iter_mut().zip(products).zip(pivots) {
             out[slot] = product;
-            out[PANEL + slot] = T::sub_product(simd, T::mul(simd, product, inverse), product, pivot);
+            out[PANEL + slot] =
+                T::sub_product(simd, T::product(simd, product, inverse), product, pivot);
         }
 
         let products = if tile.rows == tile.columns {
@@ -179,23 +214,38 @@ impl<T: Real> Packed<T> {
             cast_slice(&self.row[..height])
         };
         let pivots = cast_slice::<T, T::Vector<S>>(&self.pivots[tile.rows.start..]);
-        let (multipliers, left) = self.by_row[2 * slot * height..][..2 * height].split_at_mut(height);
-        let outputs = cast_slice_mut::<T, T::Vector<S>>(multipliers).iter_mut().zip(cast_slice_mut::<T, T::Vector<S>>(left));
+        let (multipliers, left) =
+            self.by_row[2 * slot * height..][..2 * height].split_at_mut(height);
+        let outputs = cast_slice_mut::<T, T::Vector<S>>(multipliers)
+            .iter_mut()
+            .zip(cast_slice_mut::<T, T::Vector<S>>(left));
         for ((multiplier, left), (&product, &pivot)) in outputs.zip(products.iter().zip(pivots)) {
-            *multiplier = T::mul(simd, product, inverse);
-            *left = T::or(simd, T::mark_failed(simd, T::sub_product(simd, *multiplier, product, pivot)), failure);
+            *multiplier = T::product(simd, product, inverse);
+            *left = T::or(
+                simd,
+                T::mark_failed(simd, T::sub_product(simd, *multiplier, product, pivot)),
+                failure,
+            );
         }
     }
 
     /// Advances `rows` past the next row that holds a survivor, and says for which slots of the
     /// panel that begins at `first`.
     #[inline(always)]
-    fn next_flagged_row<S: Simd>(&self, simd: S, tile: &Tile, rows: &mut Range<usize>, first: usize) -> Option<(usize, [bool; PANEL])> {
+    fn next_flagged_row<S: Simd>(
+        &self,
+        simd: S,
+        tile: &Tile,
+        rows: &mut Range<usize>,
+        first: usize,
+    ) -> Option<(usize, [bool; PANEL])> {
         let (height, width) = (padded_row(&tile.rows), padded_row(&tile.columns));
         let lanes = size_of::<T::Vector<S>>() / size_of::<T>();
-        let by_column = cast_slice::<T, T::Vector<S>>(&self.by_column).as_chunks::<{ 2 * PANEL }>().0;
+        let by_column =
+            cast_slice::<T, T::Vector<S>>(&self.by_column).as_chunks::<{ 2 * PANEL }>().0;
         let entries = cast_slice::<T, T::Vector<S>>(&self.tile);
-        let by_row: [&[T]; 2 * PANEL] = std::array::from_fn(|part| &self.by_row[part * height..][..height]);
+        let by_row: [&[T]; 2 * PANEL] =
+            std::array::from_fn(|part| &self.by_row[part * height..][..height]);
         for i in rows.by_ref() {
             let (row, length) = (i - tile.rows.start, tile.columns.end.min(i) - tile.columns.start);
             if length == 0 {
@@ -208,19 +258,36 @@ impl<T: Real> Packed<T> {
                 pivots[slot] = T::splat(simd, by_row[2 * slot + 1][row]);
             }
             let last = (length - 1) / lanes;
-            let (entries, by_column) = (&entries[row * (width / lanes)..][..=last], &by_column[..=last]);
-            let mask = bytemuck::pod_read_unaligned(cast_slice(&T::SIGNS[16 - (length - last * lanes)..][..lanes]));
+            let (entries, by_column) =
+                (&entries[row * (width / lanes)..][..=last], &by_column[..=last]);
+            let mask = bytemuck::pod_read_unaligned(cast_slice(
+                &T::SIGNS[16 - (length - last * lanes)..][..lanes],
+            ));
             let mut signs = pivots;
             for slot in 0..PANEL {
-                let minor = minor::<T, S>(simd, entries[last], multipliers[slot], pivots[slot], &by_column[last], slot);
+                let minor = minor::<T, S>(
+                    simd,
+                    entries[last],
+                    multipliers[slot],
+                    pivots[slot],
+                    &by_column[last],
+                    slot,
+                );
                 signs[slot] = T::or(simd, signs[slot], T::and(simd, minor, mask));
             }
             for (&entry, column) in entries[..last].iter().zip(by_column) {
                 for slot in 0..PANEL {
-                    signs[slot] = T::or(simd, signs[slot], minor::<T, S>(simd, entry, multipliers[slot], pivots[slot], column, slot));
+                    signs[slot] = T::or(
+                        simd,
+                        signs[slot],
+                        minor::<T, S>(simd, entry, multipliers[slot], pivots[slot], column, slot),
+                    );
                 }
             }
-            if T::any_sign_bit(simd, T::or(simd, T::or(simd, signs[0], signs[1]), T::or(simd, signs[2], signs[3]))) {
+            if T::any_sign_bit(
+                simd,
+                T::or(simd, T::or(simd, signs[0], signs[1]), T::or(simd, signs[2], signs[3])),
+            ) {
                 let mut flagged = [false; PANEL];
                 for slot in 0..PANEL {
                     flagged[slot] = i < first + slot && T::any_sign_bit(simd, signs[slot]);
@@ -244,5 +311,5 @@ fn minor<T: Real, S: Simd>(
     slot: usize,
 ) -> T::Vector<S> {
     let entry = T::sub_product(simd, multiplier, column[slot], entry);
-    T::sub_product(simd, entry, entry, T::mul(simd, pivot, column[PANEL + slot]))
+    T::sub_product(simd, entry, entry, T::product(simd, pivot, column[PANEL + slot]))
 }

@@ -27,13 +27,21 @@ impl Tile {
     pub(crate) fn all(node: &Node) -> impl Iterator<Item = Self> + use<> {
         let count = node.candidates().len();
         let span = move |start: usize| start..count.min(start + TILE);
-        (0..count).step_by(TILE).flat_map(move |row| (0..=row).step_by(TILE).map(move |column| Self { rows: span(row), columns: span(column) }))
+        (0..count).step_by(TILE).flat_map(move |row| {
+            (0..=row)
+                .step_by(TILE)
+                .map(move |column| Self { rows: span(row), columns: span(column) })
+        })
     }
 
     /// The number of its triples whose first member is `a`.
     fn triples(&self, a: usize) -> usize {
         let rows = self.rows.end.min(a).saturating_sub(self.rows.start);
-        if self.rows == self.columns { rows * rows.saturating_sub(1) / 2 } else { rows * self.columns.len() }
+        if self.rows == self.columns {
+            rows * rows.saturating_sub(1) / 2
+        } else {
+            rows * self.columns.len()
+        }
     }
 }
 
@@ -67,10 +75,26 @@ impl<'a> Sweeper<'a> {
             let tolerated = (allowance / FALSE_ALARM_WORK) as usize;
             if self.f64_only || self.single.false_alarms >= tolerated {
                 let packed = &mut self.double;
-                Arch::new().dispatch(Sweep { search, node, tile, firsts: &mut firsts, worker, packed, tolerated: usize::MAX });
+                Arch::new().dispatch(Sweep {
+                    search,
+                    node,
+                    tile,
+                    firsts: &mut firsts,
+                    worker,
+                    packed,
+                    tolerated: usize::MAX,
+                });
             } else {
                 let packed = &mut self.single;
-                Arch::new().dispatch(Sweep { search, node, tile, firsts: &mut firsts, worker, packed, tolerated });
+                Arch::new().dispatch(Sweep {
+                    search,
+                    node,
+                    tile,
+                    firsts: &mut firsts,
+                    worker,
+                    packed,
+                    tolerated,
+                });
             }
         }
     }

@@ -6,7 +6,9 @@ use bytemuck::Pod;
 use pulp::Simd;
 use sr_core::internal::{ROUNDOFF, rounding_shift};
 
-pub(super) trait Real: Pod + Default + PartialOrd + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> {
+pub(super) trait Real:
+    Pod + Default + PartialOrd + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
     type Vector<S: Simd>: Pod;
 
     const ZERO: Self;
@@ -23,9 +25,14 @@ pub(super) trait Real: Pod + Default + PartialOrd + Sub<Output = Self> + Mul<Out
     fn is_sign_negative(self) -> bool;
 
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Vector<S>;
-    fn mul<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    fn product<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     /// `c - a * b`.
-    fn sub_product<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>, c: Self::Vector<S>) -> Self::Vector<S>;
+    fn sub_product<S: Simd>(
+        simd: S,
+        a: Self::Vector<S>,
+        b: Self::Vector<S>,
+        c: Self::Vector<S>,
+    ) -> Self::Vector<S>;
     fn or<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn and<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     /// Each pivot, or -1 where it has failed.
@@ -74,12 +81,17 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn mul<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
+            fn product<S: Simd>(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
                 simd.$mul(a, b)
             }
 
             #[inline(always)]
-            fn sub_product<S: Simd>(simd: S, a: S::$vector, b: S::$vector, c: S::$vector) -> S::$vector {
+            fn sub_product<S: Simd>(
+                simd: S,
+                a: S::$vector,
+                b: S::$vector,
+                c: S::$vector,
+            ) -> S::$vector {
                 simd.$sub_product(a, b, c)
             }
 
@@ -95,7 +107,11 @@ macro_rules! real {
 
             #[inline(always)]
             fn mark_failed<S: Simd>(simd: S, pivots: S::$vector) -> S::$vector {
-                simd.$select(simd.$greater(pivots, simd.$splat($smallest)), pivots, simd.$splat(-1.0))
+                simd.$select(
+                    simd.$greater(pivots, simd.$splat($smallest)),
+                    pivots,
+                    simd.$splat(-1.0),
+                )
             }
 
             #[inline(always)]
@@ -107,13 +123,37 @@ macro_rules! real {
 }
 
 real!(
-    f32, f32s, rounding_shift(2, 3, f32::EPSILON as f64 / 2.0), 1e-15, F32_LANES,
-    splat_f32s, mul_f32s, negate_mul_add_e_f32s, or_f32s, and_f32s, select_f32s, greater_than_f32s,
-    splat_i32s, less_than_i32s, first_true_m32s
+    f32,
+    f32s,
+    rounding_shift(2, 3, f32::EPSILON as f64 / 2.0),
+    1e-15,
+    F32_LANES,
+    splat_f32s,
+    mul_f32s,
+    negate_mul_add_e_f32s,
+    or_f32s,
+    and_f32s,
+    select_f32s,
+    greater_than_f32s,
+    splat_i32s,
+    less_than_i32s,
+    first_true_m32s
 );
 // In f64 the kernel only continues the node's factorisation, whose shift covers it.
 real!(
-    f64, f64s, 0.0, ROUNDOFF, F64_LANES,
-    splat_f64s, mul_f64s, negate_mul_add_e_f64s, or_f64s, and_f64s, select_f64s, greater_than_f64s,
-    splat_i64s, less_than_i64s, first_true_m64s
+    f64,
+    f64s,
+    0.0,
+    ROUNDOFF,
+    F64_LANES,
+    splat_f64s,
+    mul_f64s,
+    negate_mul_add_e_f64s,
+    or_f64s,
+    and_f64s,
+    select_f64s,
+    greater_than_f64s,
+    splat_i64s,
+    less_than_i64s,
+    first_true_m64s
 );

@@ -11,7 +11,6 @@ mod sympy;
 
 use super::Model;
 use crate::named_enum;
-use crate::term::shortest;
 
 named_enum! {
     /// A form in which a model can be exported.
@@ -37,7 +36,7 @@ impl Model {
     /// A function's arguments follow [`columns`](Self::columns), and a categorical one is a string.
     pub fn export(&self, format: Format) -> String {
         match format {
-            Format::Text => self.equation(shortest) + "\n",
+            Format::Text => self.equation() + "\n",
             Format::Latex => latex::equation(self),
             Format::Sympy => sympy::script(self),
             Format::Python => function::source::<python::Python>(self),

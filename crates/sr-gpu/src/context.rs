@@ -1,0 +1,297 @@
+//! One open device: its pipelines, buffers, submissions and faults.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
+
+use sr_core::internal::{counted, error, lock, printable};
+use sr_core::{Error, ErrorKind, Result};
+use sr_shaders::{BINOMIAL_STRIDE, Kernel, Real};
+use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
+
+use crate::adapter::{ADAPTERS, AdapterInfo, describe};
+use crate::numbers::Arithmetic;
+use crate::self_test;
+
+/// The most workgroups in one dimension of a dispatch is 65,535.
+const GRID_WIDTH: usize = 1 << 15;
+
+/// Changes a shader's text before it is compiled, so that tests can plant a fault.
+pub(crate) type ShaderEdit = fn(String) -> String;
+
+type Compiled = Arc<OnceLock<Result<Pipeline>>>;
+
+pub(crate) struct Context {
+    pub(crate) info: AdapterInfo,
+    /// As reports name the device.
+    pub(crate) label: String,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+    /// The first error that wgpu reported. The device is not trusted after it.
+    fault: Arc<OnceLock<String>>,
+    pipelines: Mutex<HashMap<(Kernel, Real), Compiled>>,
+    /// With the number of candidates that it serves.
+    binomials: Mutex<Option<(usize, Buffer)>>,
+    edit: Option<ShaderEdit>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Pipeline {
+    pub(crate) real: Real,
+    inner: ComputePipeline,
+}
+
+/// A copy on its way to the host.
+pub(crate) struct Readback {
+    staging: Buffer,
+    bytes: u64,
+    submission: Option<wgpu::SubmissionIndex>,
+    mapped: mpsc::Receiver<Result<(), wgpu::BufferAsyncError>>,
+}
+
+impl Context {
+    /// The process's one context for an adapter, opened anew after a fault.
+    pub(crate) fn shared(index: usize) -> Result<Arc<Self>> {
+        static OPEN: Mutex<Vec<(usize, Arc<Context>)>> = Mutex::new(Vec::new());
+        let mut open = lock(&OPEN);
+        open.retain(|(_, context)| context.fault.get().is_none());
+        if let Some((_, context)) = open.iter().find(|(own, _)| *own == index) {
+            return Ok(context.clone());
+        }
+        let context = Arc::new(Self::open(index, None)?);
+        open.push((index, context.clone()));
+        Ok(context)
+    }
+
+    pub(crate) fn open(index: usize, edit: Option<ShaderEdit>) -> Result<Self> {
+        let adapter = ADAPTERS.get(index).ok_or_else(|| match ADAPTERS.len() {
+            0 => error(
+                ErrorKind::Device,
+                "no GPU adapter was found; install a Vulkan, Metal or DX12 driver, or use the CPU",
+            ),
+            count => error(
+                ErrorKind::Device,
+                format!(
+                    "there is no gpu:{index}; this machine has {}, from gpu:0",
+                    counted(count, "adapter")
+                ),
+            ),
+        })?;
+        let info = describe(adapter);
+        let label = format!("gpu:{}", info.name);
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & wgpu::Features::SHADER_F64,
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
+        let (device, queue) =
+            pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
+                error(
+                    ErrorKind::Device,
+                    format!("{}: cannot open the device: {cause}", printable(&label)),
+                )
+            })?;
+
+        // Without these, wgpu panics on an error and says nothing of a loss.
+        let fault = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (fault.clone(), fault.clone());
+        device.on_uncaptured_error(Arc::new(move |cause| drop(on_error.set(cause.to_string()))));
+        device.set_device_lost_callback(move |_, cause| {
+            drop(on_loss.set(format!("the device was lost: {cause}")))
+        });
+        Ok(Self {
+            info,
+            label,
+            device,
+            queue,
+            fault,
+            pipelines: Mutex::default(),
+            binomials: Mutex::default(),
+            edit,
+        })
+    }
+
+    pub(crate) fn error(&self, problem: impl std::fmt::Display) -> Error {
+        error(ErrorKind::Device, format!("{}: {problem}", printable(&self.label)))
+    }
+
+    fn check(&self) -> Result<()> {
+        self.fault.get().map_or(Ok(()), |fault| Err(self.error(fault)))
+    }
+
+    /// Fails unless a dispatch reports all the work that it was given.
+    pub(crate) fn check_work(&self, done: u32, given: u64) -> Result<()> {
+        // The device's counter wraps.
+        if done == given as u32 {
+            Ok(())
+        } else {
+            Err(self.error(format!("a dispatch did {done} of its {given} units of work")))
+        }
+    }
+
+    /// Runs `work`, and turns a panic inside wgpu, as on a lost device, into an error.
+    pub(crate) fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+            Err(self.error(self.fault.get_or_init(|| "the driver failed unexpectedly".to_owned())))
+        })
+    }
+
+    /// The kernel, compiled and self-tested on its first use.
+    pub(crate) fn pipeline(&self, kernel: Kernel, real: Real) -> Result<Pipeline> {
+        let compiled = lock(&self.pipelines).entry((kernel, real)).or_default().clone();
+        let compile = || {
+            let source = self.edit.unwrap_or(std::convert::identity)(kernel.source(real));
+            let descriptor = wgpu::ShaderModuleDescriptor {
+                label: None,
+                source: wgpu::ShaderSource::Wgsl(source.into()),
+            };
+            let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some(&format!("{kernel:?} in {real:?}")),
+                layout: None,
+                module: &self.device.create_shader_module(descriptor),
+                entry_point: Some("main"),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &[],
+                    zero_initialize_workgroup_memory: false,
+                },
+                cache: None,
+            });
+            self.check()?;
+            let pipeline = Pipeline { real, inner };
+            match self_test::passes(self, kernel, &pipeline)? {
+                true => Ok(pipeline),
+                false => Err(self.error(format!(
+                    "the {kernel:?} kernel failed its self-test in {}",
+                    real.precision()
+                ))),
+            }
+        };
+        compiled.get_or_init(compile).clone()
+    }
+
+    /// The largest buffer that a kernel can read.
+    pub(crate) fn largest_buffer(&self) -> usize {
+        let limits = self.device.limits();
+        usize::try_from(limits.max_storage_buffer_binding_size.min(limits.max_buffer_size))
+            .unwrap_or(usize::MAX)
+    }
+
+    /// A storage buffer of zeros.
+    pub(crate) fn zeroed(&self, bytes: usize) -> Result<Buffer> {
+        if bytes > self.largest_buffer() {
+            let (needed, most) = (bytes.div_ceil(1 << 20), self.largest_buffer() >> 20);
+            return Err(self.error(format!("this library needs a buffer of {needed} MiB, and the adapter allows {most} MiB; use the CPU")));
+        }
+        Ok(self.buffer(
+            bytes as u64,
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        ))
+    }
+
+    pub(crate) fn upload(&self, contents: &[u8]) -> Result<Buffer> {
+        let buffer = self.zeroed(contents.len())?;
+        self.write(&buffer, contents);
+        Ok(buffer)
+    }
+
+    /// Overwrites the start of `buffer` before the next submission.
+    pub(crate) fn write(&self, buffer: &Buffer, contents: &[u8]) {
+        self.queue.write_buffer(buffer, 0, contents);
+    }
+
+    fn buffer(&self, bytes: u64, usage: BufferUsages) -> Buffer {
+        // A binding must hold at least one element of its array.
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: bytes.max(64),
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+
+    /// C(n, k) for every n up to `candidates`, saturated at 64 bits.
+    pub(crate) fn binomials(&self, candidates: usize) -> Result<Buffer> {
+        let mut cached = lock(&self.binomials);
+        if let Some((_, buffer)) = cached.as_ref().filter(|(served, _)| *served >= candidates) {
+            return Ok(buffer.clone());
+        }
+        let served = candidates.next_power_of_two();
+        let mut row = [0u64; BINOMIAL_STRIDE];
+        row[0] = 1;
+        let mut table = Vec::with_capacity(served + 1);
+        for _ in 0..=served {
+            table.push(row);
+            (1..BINOMIAL_STRIDE).rev().for_each(|k| row[k] = row[k].saturating_add(row[k - 1]));
+        }
+        let buffer = self.upload(bytemuck::cast_slice(table.as_flattened()))?;
+        Ok(cached.insert((served, buffer)).1.clone())
+    }
+
+    pub(crate) fn commands(&self) -> CommandEncoder {
+        self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
+    }
+
+    /// Records `repeats` dispatches of at least `groups` workgroups, with `buffers` bound in order.
+    pub(crate) fn dispatch(
+        &self,
+        commands: &mut CommandEncoder,
+        pipeline: &Pipeline,
+        buffers: &[&Buffer],
+        groups: usize,
+        repeats: usize,
+    ) {
+        let entries: Vec<_> = (0..)
+            .zip(buffers)
+            .map(|(binding, buffer)| wgpu::BindGroupEntry {
+                binding,
+                resource: buffer.as_entire_binding(),
+            })
+            .collect();
+        let layout = pipeline.inner.get_bind_group_layout(0);
+        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &layout,
+            entries: &entries,
+        });
+        let mut pass = commands.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+        pass.set_pipeline(&pipeline.inner);
+        pass.set_bind_group(0, &bindings, &[]);
+        let height = groups.div_ceil(GRID_WIDTH);
+        for _ in 0..repeats {
+            pass.dispatch_workgroups(groups.div_ceil(height) as u32, height as u32, 1);
+        }
+    }
+
+    /// Submits `commands`, followed by a copy of the first bytes of each buffer to the host.
+    pub(crate) fn submit(
+        &self,
+        mut commands: CommandEncoder,
+        wanted: &[(&Buffer, usize)],
+    ) -> Readback {
+        let total = wanted.iter().map(|&(_, bytes)| bytes as u64).sum::<u64>();
+        let staging =
+            self.buffer(total.next_multiple_of(8), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let mut offset = 0;
+        for &(buffer, bytes) in wanted {
+            commands.copy_buffer_to_buffer(buffer, 0, &staging, offset, bytes as u64);
+            offset += bytes as u64;
+        }
+        let submission = self.queue.submit([commands.finish()]);
+        let (sender, mapped) = mpsc::channel();
+        // The receiver is gone if the search was stopped.
+        staging.map_async(wgpu::MapMode::Read, .., move |result| drop(sender.send(result)));
+        Readback { staging, bytes: total, submission, mapped }
+    }
+
+    /// Waits for a submission, and returns what it copied.
+    pub(crate) fn wait(&self, readback: Readback) -> Result<Vec<u8>> {
+        let Readback { staging, bytes, submission, mapped } = readback;
+        let polled =
+            self.device.poll(wgpu::PollType::Wait { submission_index: submission, timeout: None });
+        self.check()?;
+        polled.map_err(|cause| self.error(cause))?;
+        mapped.recv().map_err(|cause| self.error(cause))?.map_err(|cause| self.error(cause))?;
+        let view = staging.get_mapped_range(..).map_err(|cause| self.error(cause))?;
+        Ok(view[..bytes as usize].to_vec())
+    }
+}

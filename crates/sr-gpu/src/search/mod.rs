@@ -1,0 +1,264 @@
+//! Exact search: the host walks the top of the tree, and keeps a few short dispatches in flight.
+
+mod flight;
+mod segment;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+pub(crate) use flight::flagged;
+use flight::{CAPACITY, Flight, Parcel};
+use segment::Segment;
+use sr_core::Result;
+use sr_core::internal::{LEAF_SIZE, Leaves, Node, Search, Worker, binomial};
+use sr_shaders::{Kernel, Real, SEARCH_SIZES};
+
+use crate::context::{Context, Readback};
+use crate::numbers::Arithmetic;
+use crate::survivors::SurvivorBuffer;
+
+const IN_FLIGHT: usize = 3;
+/// Far below any driver's watchdog, and quick to tighten the threshold or to stop.
+const DISPATCH_TIME: Duration = Duration::from_millis(10);
+/// Keeps the number of workgroups, and 64 records a step, within 32 bits.
+const MOST_STEPS: u64 = 1 << 25;
+/// Matrix entries that are gathered before an upload.
+const PARCEL_ENTRIES: usize = 1 << 18;
+/// The host's time for finding that a record holds no survivor in f64.
+const FALSE_ALARM_SECONDS: f64 = 1e-6;
+const FORGIVEN_FALSE_ALARMS: usize = 128;
+
+/// What suits an adapter of one kind.
+struct Tuning {
+    /// The first dispatch is the pilot of both speed and precision.
+    first_steps: u64,
+    /// Larger nodes are split and bounded by the host, where that is allowed.
+    node_subsets: f64,
+}
+
+const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e8 };
+const SOFTWARE: Tuning = Tuning { first_steps: 1 << 10, node_subsets: 2e4 };
+
+/// Searches in `first`, and goes on in `wide` if too much survives.
+pub(crate) fn search(
+    context: &Context,
+    search: &Search<'_>,
+    first: Real,
+    wide: Real,
+) -> Result<()> {
+    let tuning = if context.info.software { SOFTWARE } else { HARDWARE };
+    let mut dispatcher = Dispatcher {
+        context,
+        search,
+        real: first,
+        wide,
+        node_subsets: if search.is_pruning() { tuning.node_subsets } else { f64::INFINITY },
+        steps: tuning.first_steps,
+        gathered: (0..=*SEARCH_SIZES.end()).map(|_| Gathered::default()).collect(),
+        ready: VecDeque::new(),
+        flights: VecDeque::new(),
+        spare_results: Vec::new(),
+        last_landing: Instant::now(),
+        recorded: Instant::now(),
+    };
+    let mut worker = Worker::default();
+    search.walk(search.root(), &mut worker, &mut dispatcher)?;
+    dispatcher.finish(&mut worker)?;
+    search.report(&mut worker);
+    dispatcher.record_stage();
+    Ok(())
+}
+
+/// Nodes that wait for enough company to fill a dispatch.
+#[derive(Default)]
+struct Gathered {
+    parcel: Parcel,
+    segments: VecDeque<Segment>,
+    steps: u64,
+}
+
+struct InFlight {
+    flight: Flight,
+    readback: Readback,
+    results: SurvivorBuffer,
+    launched: Instant,
+}
+
+struct Dispatcher<'a> {
+    context: &'a Context,
+    search: &'a Search<'a>,
+    real: Real,
+    wide: Real,
+    node_subsets: f64,
+    /// The size of the next dispatch.
+    steps: u64,
+    /// By the number of candidates that the nodes choose.
+    gathered: Vec<Gathered>,
+    ready: VecDeque<(Rc<Parcel>, VecDeque<Segment>)>,
+    flights: VecDeque<InFlight>,
+    spare_results: Vec<SurvivorBuffer>,
+    last_landing: Instant,
+    recorded: Instant,
+}
+
+impl Leaves for Dispatcher<'_> {
+    fn wants(&self, node: &Node) -> bool {
+        // The kernel ranks the members of a prefix above its last in 32 bits.
+        let prefixes =
+            binomial(node.candidates().len(), node.remaining().saturating_sub(LEAF_SIZE + 1));
+        SEARCH_SIZES.contains(&node.remaining())
+            && node.count() <= self.node_subsets
+            && prefixes < f64::from(u32::MAX)
+    }
+
+    fn sweep(&mut self, node: &Node, worker: &mut Worker) -> Result<()> {
+        let gathered = &mut self.gathered[node.remaining()];
+        let segments = gathered.parcel.add(node.clone());
+        gathered.steps += segments.iter().map(Segment::steps).sum::<u64>();
+        gathered.segments.extend(segments);
+        if gathered.steps >= self.steps || gathered.parcel.entries >= PARCEL_ENTRIES {
+            self.release(node.remaining());
+            self.launch_ready(worker)?;
+        }
+        Ok(())
+    }
+}
+
+impl Dispatcher<'_> {
+    fn release(&mut self, size: usize) {
+        let Gathered { parcel, segments, .. } = std::mem::take(&mut self.gathered[size]);
+        if !segments.is_empty() {
+            self.ready.push_back((Rc::new(parcel), segments));
+        }
+    }
+
+    fn finish(&mut self, worker: &mut Worker) -> Result<()> {
+        SEARCH_SIZES.for_each(|size| self.release(size));
+        self.launch_ready(worker)?;
+        while !self.flights.is_empty() {
+            self.land(worker)?;
+            self.launch_ready(worker)?;
+        }
+        Ok(())
+    }
+
+    fn launch_ready(&mut self, worker: &mut Worker) -> Result<()> {
+        while !self.ready.is_empty() && !self.search.should_stop(worker) {
+            if self.flights.len() == IN_FLIGHT {
+                self.land(worker)?;
+            } else if let Some((parcel, mut waiting)) = self.ready.pop_front() {
+                let segments = take(&mut waiting, self.steps);
+                if !waiting.is_empty() {
+                    self.ready.push_front((parcel.clone(), waiting));
+                }
+                let pipeline = self
+                    .context
+                    .pipeline(Kernel::Search(parcel.nodes[0].remaining()), self.real)?;
+                let results = self
+                    .spare_results
+                    .pop()
+                    .map_or_else(|| flight::survivor_buffer(self.context), Ok)?;
+                let (flight, readback) = Flight::launch(
+                    self.context,
+                    &pipeline,
+                    &results,
+                    parcel,
+                    segments,
+                    self.search.threshold(),
+                )?;
+                self.flights.push_back(InFlight {
+                    flight,
+                    readback,
+                    results,
+                    launched: Instant::now(),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the oldest dispatch, and hands its survivors to the judge.
+    fn land(&mut self, worker: &mut Worker) -> Result<()> {
+        let Some(InFlight { flight, readback, results, launched }) = self.flights.pop_front()
+        else {
+            return Ok(());
+        };
+        let landing = flight.land(self.context, &results, readback)?;
+        self.spare_results.push(results);
+        let seconds = launched.max(self.last_landing).elapsed().as_secs_f64();
+        self.last_landing = Instant::now();
+
+        let (search, mut false_alarms) = (self.search, 0);
+        for &record in &landing.records {
+            let mut kept = false;
+            flight.visit(record, |node, places| {
+                if node.keeps(places, search.threshold()) {
+                    kept = true;
+                    search.offer(
+                        node.prefix(),
+                        places.iter().map(|&place| node.candidates()[place]),
+                        worker,
+                    );
+                }
+            });
+            false_alarms += usize::from(!kept);
+        }
+        // A record also misses when the threshold has fallen since the launch.
+        let false_alarms = false_alarms * landing.found / landing.records.len().max(1);
+        let is_wasteful = false_alarms > FORGIVEN_FALSE_ALARMS
+            && false_alarms as f64 * FALSE_ALARM_SECONDS > seconds;
+        if is_wasteful && flight.threshold == search.threshold() && self.real != self.wide {
+            self.record_stage();
+            self.real = self.wide;
+        }
+
+        let by_time = flight.steps as f64 * DISPATCH_TIME.as_secs_f64() / seconds;
+        let by_survivors = flight.steps as f64 * (CAPACITY / 2) as f64 / landing.found as f64;
+        // A dispatch that was not full says little about the time of a full one.
+        let by_time = if seconds < DISPATCH_TIME.as_secs_f64() {
+            by_time.max(self.steps as f64)
+        } else {
+            by_time.max(self.steps as f64 / 2.0)
+        };
+        self.steps = (by_time.min(by_survivors) as u64).clamp(1, MOST_STEPS.min(4 * self.steps));
+        if landing.found > CAPACITY {
+            // Nothing is ever cut off: the range is done again in smaller pieces.
+            self.ready.push_front((flight.parcel, flight.segments.into()));
+        } else {
+            search.count_scored(flight.segments.iter().map(Segment::subsets).sum(), worker);
+        }
+        search.report(worker);
+        Ok(())
+    }
+
+    fn record_stage(&mut self) {
+        self.search.monitor().record(
+            "search",
+            &self.context.label,
+            self.real.precision(),
+            self.recorded,
+        );
+        self.recorded = Instant::now();
+    }
+}
+
+/// Removes segments of about `steps` in all from the front of `waiting`, and at least one.
+fn take(waiting: &mut VecDeque<Segment>, steps: u64) -> Vec<Segment> {
+    let (mut taken, mut room) = (Vec::new(), steps);
+    while let Some(mut segment) = waiting.pop_front() {
+        if segment.steps() > room
+            && let Some(first) = segment.split_off(room)
+        {
+            waiting.push_front(segment);
+            waiting.push_front(first);
+            continue;
+        }
+        room = room.saturating_sub(segment.steps());
+        taken.push(segment);
+        if room <= steps / 16 {
+            break;
+        }
+    }
+    taken
+}

@@ -1,0 +1,166 @@
+//! Known answers for every kernel. WGSL promises little about rounding, and a compiler can turn
+//! double-float into f32 without a word, so each compiled kernel must show that it is accurate.
+
+use sr_core::Result;
+use sr_core::internal::{Batch, Gram, Matrix, Node, Side, binomial, rounding_shift, score_batch};
+use sr_shaders::Kernel;
+
+use crate::context::{Context, Pipeline};
+use crate::gram::Resident;
+use crate::numbers::Arithmetic;
+use crate::{batch, forward, gram, search};
+
+/// More than a tile, and no multiple of anything.
+const CANDIDATES: usize = 37;
+const ROWS: usize = 203;
+/// A bound may lie this many shifts below the truth. The test's columns are far from dependent.
+const LOOSENESS: f64 = 16.0;
+
+pub(crate) fn passes(context: &Context, kernel: Kernel, pipeline: &Pipeline) -> Result<bool> {
+    match kernel {
+        Kernel::Gram => gram_passes(context, pipeline),
+        Kernel::Forward => forward_passes(context, pipeline),
+        Kernel::Batch(size) => batch_passes(context, pipeline, size),
+        Kernel::Search(size) => search_passes(context, pipeline, size),
+    }
+}
+
+/// Correlated unit columns, and their exact products to within a few roundoffs of f64.
+fn sample(candidates: usize) -> (Matrix, Gram) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let common: Vec<f64> = (0..ROWS).map(|_| random.f64() - 0.5).collect();
+    let mut columns = Matrix::zeros(ROWS, candidates + 1);
+    for column in 0..=candidates {
+        let values: Vec<f64> =
+            common.iter().map(|common| random.f64() - 0.5 + 0.5 * common).collect();
+        let norm = values.iter().map(|value| value * value).sum::<f64>().sqrt();
+        columns
+            .column_mut(column)
+            .iter_mut()
+            .zip(values)
+            .for_each(|(unit, value)| *unit = value / norm);
+    }
+    let mut products = Matrix::zeros(candidates + 1, candidates + 1);
+    for (i, j) in (0..=candidates).flat_map(|i| (0..=candidates).map(move |j| (i, j))) {
+        products[(i, j)] =
+            columns.column(i).iter().zip(columns.column(j)).map(|(a, b)| a * b).sum();
+    }
+    (columns, Gram::exact(products))
+}
+
+/// Upper bounds from the host's f64, in the order of the batch.
+fn truths(gram: &Gram, batch: Batch<'_>) -> Vec<f64> {
+    score_batch(gram, batch, Side::Upper, f64::INFINITY)
+        .into_iter()
+        .map(|survivor| survivor.bound)
+        .collect()
+}
+
+fn tolerance(pipeline: &Pipeline, size: usize) -> f64 {
+    LOOSENESS * rounding_shift(size, size, pipeline.real.roundoff())
+}
+
+fn is_tight_bound(bound: f64, truth: f64, tolerance: f64) -> bool {
+    (truth - tolerance..=truth).contains(&bound)
+}
+
+fn gram_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+    let (columns, exact) = sample(CANDIDATES);
+    let (products, error) = gram::products(context, pipeline, &columns)?;
+    Ok(products
+        .values()
+        .iter()
+        .zip(exact.products.values())
+        .all(|(product, exact)| (product - exact).abs() <= error))
+}
+
+fn batch_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<bool> {
+    let gram = sample(CANDIDATES).1;
+    let resident = Resident { gram: &gram, buffer: &gram::upload(context, pipeline.real, &gram)? };
+    let mut random = fastrand::Rng::with_seed(2);
+    let subsets: Vec<u32> =
+        (0..200).flat_map(|_| random.choose_multiple(0..CANDIDATES as u32, size)).collect();
+    let all = binomial(CANDIDATES, size) as usize;
+    let ranked = Batch::Ranked { size, first: all.saturating_sub(200) as u64, count: all.min(200) };
+    for batch in [Batch::Listed { size, subsets: &subsets }, ranked] {
+        let (truths, tolerance) = (truths(&gram, batch), tolerance(pipeline, size));
+        let threshold = truths[0];
+        let survivors = batch::score(context, pipeline, resident, batch, Side::Lower, threshold)?;
+        let is_kept = |index: usize| survivors.iter().any(|survivor| survivor.index == index);
+        let is_right = |index: usize, bound: f64| {
+            truths.get(index).is_some_and(|&truth| {
+                is_tight_bound(bound, truth, tolerance) && truth <= threshold + 2.0 * tolerance
+            })
+        };
+        if (0..truths.len()).any(|index| truths[index] <= threshold && !is_kept(index))
+            || !survivors.iter().all(|survivor| is_right(survivor.index, survivor.bound))
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn forward_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+    const STEPS: usize = 4;
+    let gram = sample(CANDIDATES).1;
+    let resident = Resident { gram: &gram, buffer: &gram::upload(context, pipeline.real, &gram)? };
+    let (mut chosen, tolerance) = (vec![5], tolerance(pipeline, STEPS + 1));
+    for step in forward::forward(context, pipeline, resident, &[5], STEPS)? {
+        let open: Vec<u32> =
+            (0..CANDIDATES as u32).filter(|candidate| !chosen.contains(candidate)).collect();
+        let subsets: Vec<u32> =
+            open.iter().flat_map(|candidate| chosen.iter().chain([candidate])).copied().collect();
+        let scored = || {
+            open.iter()
+                .copied()
+                .zip(truths(&gram, Batch::Listed { size: chosen.len() + 1, subsets: &subsets }))
+        };
+        let best = scored().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(candidate, _)| candidate);
+        if step.pick != best
+            || !scored().all(|(candidate, truth)| {
+                is_tight_bound(step.bounds[candidate as usize], truth, tolerance)
+            })
+        {
+            return Ok(false);
+        }
+        chosen.extend(best);
+    }
+    Ok(chosen.len() == STEPS + 1)
+}
+
+/// With the threshold just above and just below each of the best few subsets, the kernel must
+/// flag exactly the squares that hold a subset under it.
+fn search_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<bool> {
+    let candidates = (size..=CANDIDATES)
+        .rfind(|&candidates| binomial(candidates, size) < 8000.0)
+        .unwrap_or(size);
+    let gram = sample(candidates).1;
+    let all = Batch::Ranked { size, first: 0, count: binomial(candidates, size) as usize };
+    let mut ranked: Vec<(usize, f64)> = truths(&gram, all).into_iter().enumerate().collect();
+    ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let places = |rank: usize| {
+        let mut subset = vec![0; size];
+        all.subset(rank, candidates, &mut subset);
+        subset.into_iter().map(|place| place as usize).collect::<Vec<_>>()
+    };
+    // The node's own shift, for its f64 steps, comes on top of the kernel's.
+    let tolerance = 4.0 * tolerance(pipeline, size);
+    for threshold in [ranked[0].1 - tolerance, ranked[0].1, ranked[9].1 - tolerance, ranked[9].1] {
+        let up_to = |limit: f64| {
+            ranked
+                .iter()
+                .take_while(|(_, truth)| *truth <= limit)
+                .map(|&(rank, _)| places(rank))
+                .collect::<Vec<_>>()
+        };
+        let (needed, allowed) = (up_to(threshold), up_to(threshold + tolerance * 0.9));
+        let squares = search::flagged(context, pipeline, Node::root(&gram, size), threshold)?;
+        if !needed.iter().all(|subset| squares.iter().any(|square| square.contains(subset)))
+            || !squares.iter().all(|square| allowed.iter().any(|subset| square.contains(subset)))
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
