@@ -1,2 +1,74 @@
-//! x
-fn main() {}
+//! The benchmark of `sr`. Every figure of a table comes from one run on one machine.
+
+mod data;
+mod fits;
+mod kernels;
+mod laws;
+mod limit;
+mod peers;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use sr_engine::{Adapter, adapters};
+
+/// Times sr on generated workloads, on the CPU and the first GPU adapter.
+#[derive(Parser)]
+struct Options {
+    /// Run only the workloads whose name holds one of these
+    filters: Vec<String>,
+    /// A Python with JAXSR and scikit-learn, to compare with
+    #[arg(long)]
+    python: Option<PathBuf>,
+    /// An Rscript with leaps, to compare with
+    #[arg(long)]
+    rscript: Option<PathBuf>,
+    /// The diabetes table for `quadratic` [default: scikit-learn's, or else a generated stand-in]
+    #[arg(long)]
+    diabetes: Option<PathBuf>,
+    /// Leave the GPU out
+    #[arg(long)]
+    cpu_only: bool,
+    /// Shrink every workload, to check that the benchmark works; the times mean nothing
+    #[arg(long)]
+    shrink: bool,
+}
+
+impl Options {
+    fn wants(&self, workload: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| workload.contains(filter))
+    }
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let adapter: Option<Adapter> =
+        if options.cpu_only { None } else { adapters().into_iter().next() };
+    println!(
+        "CPU: {}, {} threads, {}",
+        limit::processor(),
+        limit::cores(),
+        limit::instruction_set()
+    );
+    match &adapter {
+        Some(adapter) if adapter.is_software() => {
+            println!(
+                "GPU: {}, {}. A SOFTWARE adapter: its times say nothing of a GPU's.",
+                adapter.name(),
+                adapter.driver()
+            );
+        }
+        Some(adapter) => {
+            println!("GPU: {}, {}, {}", adapter.name(), adapter.api(), adapter.driver())
+        }
+        None => println!("GPU: none"),
+    }
+    let rows = fits::run(&options, adapter.as_ref())?
+        + kernels::on_cpu(&options)?
+        + kernels::on_gpu(&options, adapter.as_ref())?
+        + laws::run(&options)?;
+    ensure!(rows > 0, "no workload matches {:?}", options.filters);
+    Ok(())
+}

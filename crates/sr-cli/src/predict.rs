@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use serde_json::json;
+use sr_engine::internal::{printable, significant};
 
 use crate::arguments::{Predict, read_model};
 use crate::failure::Failure;
 use crate::json;
-use crate::text::significant;
 
 pub fn run(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
     let model = read_model(&arguments.model)?;
@@ -42,6 +42,6 @@ fn header(name: &str) -> io::Result<Vec<u8>> {
     // A spreadsheet would run a name that begins like a formula.
     let guard = if name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record([format!("{guard}{}", sr_engine::internal::printable(name))])?;
+    writer.write_record([format!("{guard}{}", printable(name))])?;
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use sr_engine::Progress;
-
-use crate::text::{count, duration};
+use sr_engine::internal::{count, duration};
 
 const STEPS: u64 = 1000;
 /// A search that is expected to take longer says so.

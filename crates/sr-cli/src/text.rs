@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use sr_engine::internal::{counted, printable};
+use sr_engine::internal::{count, counted, duration, printable, significant};
 use sr_engine::{Model, Report};
 
 pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
@@ -84,33 +84,4 @@ pub fn table(rows: &[Vec<String>], alignments: &str, out: &mut impl Write) -> io
         writeln!(out, "{}", cells.join("  ").trim_end())?;
     }
     Ok(())
-}
-
-pub fn significant(value: f64, digits: usize) -> String {
-    let exponent = value.abs().log10().floor();
-    if value == 0.0 || !value.is_finite() {
-        value.to_string()
-    } else if (-3.0..digits as f64).contains(&exponent) {
-        format!("{value:.*}", (digits as f64 - 1.0 - exponent) as usize)
-    } else {
-        format!("{value:.*e}", digits - 1)
-    }
-}
-
-pub fn count(value: f64) -> String {
-    if value < 1e6 { format!("{value:.0}") } else { format!("{value:.2e}") }
-}
-
-pub fn duration(seconds: f64) -> String {
-    const UNITS: [(f64, &str); 6] = [
-        (31_557_600.0, "years"),
-        (86_400.0, "days"),
-        (3600.0, "h"),
-        (60.0, "min"),
-        (1.0, "s"),
-        (1e-3, "ms"),
-    ];
-    let (length, unit) =
-        UNITS.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1e-6, "µs"));
-    format!("{} {unit}", significant(seconds / length, 3))
 }

@@ -28,7 +28,7 @@ struct Scaling {
 
 impl Projection {
     /// Every free candidate.
-    pub(crate) fn of_all(problem: &Problem) -> Self {
+    pub fn of_all(problem: &Problem) -> Self {
         let candidates: Vec<u32> = (0..problem.free as u32).collect();
         let mut judge = Judge::default();
         judge.eliminate(problem, &[], &candidates);

@@ -51,5 +51,5 @@ pub mod internal {
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};
     pub use crate::settings::Settings;
     pub use crate::table::{Categories, Column, Origin, table_from_file};
-    pub use crate::text::{counted, listed, printable, quoted};
+    pub use crate::text::{count, counted, duration, listed, printable, quoted, significant};
 }

@@ -1,4 +1,4 @@
-//! Users' text and lists of it, as they appear in messages.
+//! Text, lists and figures, as they appear in messages.
 
 /// Text with control and direction characters escaped, so that it cannot drive a terminal.
 pub fn printable(text: &str) -> String {
@@ -43,6 +43,38 @@ pub fn suggestion<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> Opti
         .filter(|(likeness, _)| *likeness >= 0.6)
         .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| format!("; did you mean {}?", quoted(name)))
+}
+
+/// A number with this many significant digits.
+pub fn significant(value: f64, digits: usize) -> String {
+    let exponent = value.abs().log10().floor();
+    if value == 0.0 || !value.is_finite() {
+        value.to_string()
+    } else if (-3.0..digits as f64).contains(&exponent) {
+        format!("{value:.*}", (digits as f64 - 1.0 - exponent) as usize)
+    } else {
+        format!("{value:.*e}", digits - 1)
+    }
+}
+
+/// A count that may be huge.
+pub fn count(value: f64) -> String {
+    if value < 1e6 { format!("{value:.0}") } else { format!("{value:.2e}") }
+}
+
+/// Seconds in the unit that suits them.
+pub fn duration(seconds: f64) -> String {
+    const UNITS: [(f64, &str); 6] = [
+        (31_557_600.0, "years"),
+        (86_400.0, "days"),
+        (3600.0, "h"),
+        (60.0, "min"),
+        (1.0, "s"),
+        (1e-3, "ms"),
+    ];
+    let (length, unit) =
+        UNITS.into_iter().find(|(length, _)| seconds >= *length).unwrap_or((1e-6, "µs"));
+    format!("{} {unit}", significant(seconds / length, 3))
 }
 
 /// Declares a public enum whose variants have fixed names, with `Display` and `FromStr`.

@@ -35,5 +35,5 @@ pub use sr_io::{TableReader, load_model, read_table, save_model};
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use sr_core::internal::{counted, printable};
+    pub use sr_core::internal::{count, counted, duration, printable, significant};
 }

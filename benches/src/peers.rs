@@ -1,0 +1,130 @@
+//! Running JAXSR and leaps on the same data.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use sr_engine::{Model, TableReader};
+
+use crate::data::Data;
+
+/// A slower peer is stopped, and its ratio given as a bound.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct PeerRun {
+    pub name: String,
+    pub seconds: f64,
+    /// Each is an RSS and terms. There are none if the peer was stopped.
+    pub models: Vec<(f64, Vec<String>)>,
+}
+
+pub fn jaxsr(python: &Path, data: &Data, strategy: &str, max_terms: usize) -> Result<PeerRun> {
+    parse(&run(
+        python,
+        include_str!("../peers/jaxsr_fit.py"),
+        Some(data),
+        &[strategy, &max_terms.to_string()],
+    )?)
+}
+
+/// `max_terms` does not count the constant.
+pub fn leaps(rscript: &Path, data: &Data, max_terms: usize) -> Result<PeerRun> {
+    parse(&run(
+        rscript,
+        include_str!("../peers/leaps_fit.R"),
+        Some(data),
+        &[&max_terms.to_string()],
+    )?)
+}
+
+pub fn diabetes(python: &Path) -> Result<Data> {
+    let text = run(python, include_str!("../peers/diabetes.py"), None, &[])?;
+    Ok(Data::from_table(&TableReader::new().read("diabetes", text.as_bytes())?)?)
+}
+
+/// What the script printed before it ended or was stopped.
+fn run(program: &Path, script: &str, data: Option<&Data>, arguments: &[&str]) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    let [script_path, data_path, out, log] =
+        ["script", "data.csv", "out", "log"].map(|name| folder.path().join(name));
+    fs::write(&script_path, script)?;
+    let mut command = Command::new(program);
+    command.arg(&script_path).stdout(File::create(&out)?).stderr(File::create(&log)?);
+    if let Some(data) = data {
+        fs::write(&data_path, data.csv())?;
+        command.arg(&data_path);
+    }
+    let mut child = command
+        .args(arguments)
+        .spawn()
+        .with_context(|| format!("cannot start {}", program.display()))?;
+    // The clock starts with the first line, which a peer prints once it has loaded its data.
+    let mut deadline = None;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            if !status.success() {
+                bail!("{} failed: {}", program.display(), fs::read_to_string(&log)?);
+            }
+            break;
+        }
+        if fs::metadata(&out)?.len() > 0
+            && Instant::now() > *deadline.get_or_insert(Instant::now() + PATIENCE)
+        {
+            child.kill()?;
+            child.wait()?;
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    Ok(fs::read_to_string(&out)?)
+}
+
+fn parse(output: &str) -> Result<PeerRun> {
+    let mut lines = output.lines();
+    let name = lines.next().context("the peer printed nothing")?.to_owned();
+    let seconds = lines.next().map_or(Ok(PATIENCE.as_secs_f64()), str::parse)?;
+    let model = |line: &str| {
+        let mut words = line.split_whitespace();
+        Ok((words.next().unwrap_or_default().parse()?, words.map(str::to_owned).collect()))
+    };
+    Ok(PeerRun { name, seconds, models: lines.map(model).collect::<Result<_>>()? })
+}
+
+impl PeerRun {
+    /// Compares with `ours(size)`. A peer's better model is an error, and its worse one is shown.
+    pub fn agreement<'a>(&self, ours: impl Fn(usize) -> Option<&'a Model>) -> Result<String> {
+        if self.models.is_empty() {
+            return Ok("peer stopped".to_owned());
+        }
+        let sorted = |mut terms: Vec<String>| {
+            terms.sort();
+            terms
+        };
+        for (rss, terms) in &self.models {
+            let model = ours(terms.len()).with_context(|| {
+                format!("{} has a model of {} terms, and sr none", self.name, terms.len())
+            })?;
+            if sorted(model.terms()) != sorted(terms.clone())
+                || (model.rss() / rss - 1.0).abs() > 1e-6
+            {
+                if model.size() == terms.len() && *rss < model.rss() {
+                    bail!(
+                        "{} found {terms:?} with RSS {rss}, and sr {:?} with {}",
+                        self.name,
+                        model.terms(),
+                        model.rss()
+                    );
+                }
+                return Ok(format!(
+                    "DIFFER: RSS {:.6} at {} terms, peer {rss:.6} at {}",
+                    model.rss(),
+                    model.size(),
+                    terms.len()
+                ));
+            }
+        }
+        Ok("same".to_owned())
+    }
+}

@@ -1,0 +1,53 @@
+//! Timing, and Markdown tables that appear row by row.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+const ENOUGH_SECONDS: f64 = 1.0;
+const MOST_RUNS: usize = 1001;
+
+pub struct Table {
+    columns: &'static [(&'static str, usize)],
+    pub rows: usize,
+}
+
+impl Table {
+    /// Each column is a heading and a width.
+    pub fn new(columns: &'static [(&'static str, usize)]) -> Self {
+        Self { columns, rows: 0 }
+    }
+
+    pub fn row(&mut self, cells: &[String]) {
+        if self.rows == 0 {
+            println!();
+            self.line(self.columns.iter().map(|&(heading, _)| heading.to_owned()));
+            self.line(self.columns.iter().map(|&(_, width)| "-".repeat(width)));
+        }
+        self.line(cells.iter().cloned());
+        self.rows += 1;
+    }
+
+    fn line(&self, cells: impl Iterator<Item = String>) {
+        let padded: Vec<String> =
+            cells.zip(self.columns).map(|(cell, &(_, width))| format!("{cell:width$}")).collect();
+        println!("| {} |", padded.join(" | "));
+    }
+}
+
+/// The median seconds of `work` after a first run that warms up, and that run's result.
+pub fn median_time<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
+    let result = work()?;
+    let mut seconds = Vec::new();
+    while seconds.len() < MOST_RUNS && seconds.iter().sum::<f64>() < ENOUGH_SECONDS {
+        let started = Instant::now();
+        work()?;
+        seconds.push(started.elapsed().as_secs_f64());
+    }
+    Ok((median(seconds), result))
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
