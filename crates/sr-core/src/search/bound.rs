@@ -20,6 +20,8 @@ pub(super) struct Bounder {
     pivots: Aligned<f64>,
     with_target: Aligned<f64>,
     gains: Aligned<f64>,
+    /// For each candidate, the steps before which it could have been added as well.
+    reaches: Aligned<f64>,
     multipliers: Vec<f64>,
     order: Vec<u32>,
     candidates: Vec<u32>,
@@ -31,6 +33,8 @@ impl Bounder {
         let count = node.candidates.len();
         self.factor.reuse(count, count);
         self.gains.reuse(count);
+        self.reaches.reuse(count);
+        self.reaches.fill(0.0);
         self.pivots.reuse(count);
         self.pivots.copy_from_slice(&node.pivots);
         self.pivots[count..].fill(-1.0);
@@ -44,11 +48,14 @@ impl Bounder {
             monitor,
         });
 
-        node.floor = self.order.len();
-        if node.floor < count {
-            self.reorder(node);
+        let steps = self.order.len();
+        if steps >= node.floor {
+            node.floor = steps;
+            if steps < count {
+                self.reorder(node);
+            }
         }
-        bounding_work(count, node.floor)
+        bounding_work(count, steps)
     }
 
     /// Puts the added candidates first, and the rest after them by rising gain.
@@ -69,6 +76,9 @@ impl Bounder {
         }
         gather(&mut self.pivots, &node.pivots);
         gather(&mut self.with_target, &node.with_target);
+        node.child_floors.clear();
+        let child_floor = |&place: &u32| (self.reaches[place as usize] as usize).saturating_sub(1);
+        node.child_floors.extend(self.order.iter().map(child_floor));
         self.candidates.clear();
         self.candidates.extend(self.order.iter().map(|&place| node.candidates[place as usize]));
         std::mem::swap(&mut self.factor, &mut node.products);
@@ -90,11 +100,11 @@ impl WithSimd for AddWeakest<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let Bounder { factor, pivots, with_target, gains, multipliers, order, .. } = self.bounder;
+        let Bounder { factor, pivots, with_target, gains, reaches, multipliers, order, .. } = self.bounder;
         let (pivots, with_target, gains) = (&mut **pivots, &mut **with_target, &mut **gains);
         let stride = factor.stride();
         loop {
-            let (weakest, gain) = weakest(simd, pivots, with_target, gains);
+            let (weakest, gain) = weakest(simd, pivots, with_target, self.headroom, gains, reaches);
             self.headroom -= gain;
             let step = order.len();
             let interrupted =
@@ -131,34 +141,36 @@ impl WithSimd for AddWeakest<'_> {
     }
 }
 
-/// Fills `gains`, with infinity where the pivot has failed, and finds the smallest.
+/// Fills `gains`, with infinity where the pivot has failed, and finds the smallest. Counts one
+/// more step for each candidate that could still be added within `headroom`.
 #[inline(always)]
 fn weakest<S: Simd>(
     simd: S,
     pivots: &[f64],
     with_target: &[f64],
+    headroom: f64,
     gains: &mut [f64],
+    reaches: &mut [f64],
 ) -> (usize, f64) {
+    const PLACES: [f64; 8] = [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0];
     let (infinity, tiny) = (simd.splat_f64s(f64::INFINITY), simd.splat_f64s(ROUNDOFF));
-    let gains = S::as_mut_simd_f64s(gains).0;
-    let mut least = infinity;
-    for ((gain, &pivot), &product) in
-        gains.iter_mut().zip(S::as_simd_f64s(pivots).0).zip(S::as_simd_f64s(with_target).0)
-    {
+    let (headroom, one) = (simd.splat_f64s(headroom), simd.splat_f64s(1.0));
+    let mut places = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&PLACES[..S::F64_LANES]));
+    let (mut least, mut least_places) = (infinity, places);
+    let outputs = S::as_mut_simd_f64s(gains).0.iter_mut().zip(S::as_mut_simd_f64s(reaches).0);
+    let inputs = S::as_simd_f64s(pivots).0.iter().zip(S::as_simd_f64s(with_target).0);
+    for ((gain, reach), (&pivot, &product)) in outputs.zip(inputs) {
         let quotient = simd.div_f64s(simd.mul_f64s(product, product), pivot);
         *gain = simd.select_f64s(simd.greater_than_f64s(pivot, tiny), quotient, infinity);
+        *reach = simd.select_f64s(simd.less_than_f64s(*gain, headroom), simd.add_f64s(*reach, one), *reach);
+        least_places = simd.select_f64s(simd.less_than_f64s(*gain, least), places, least_places);
         least = simd.min_f64s(least, *gain);
+        places = simd.add_f64s(places, simd.splat_f64s(S::F64_LANES as f64));
     }
-    let least = simd.reduce_min_f64s(least);
-    let wanted = simd.splat_f64s(least);
-    // Without a branch, which would be mispredicted at every step.
-    let mut place = usize::MAX;
-    for (vector, &gain) in gains.iter().enumerate() {
-        let lane = simd.first_true_m64s(simd.equal_f64s(gain, wanted));
-        place =
-            place.min(if lane < S::F64_LANES { vector * S::F64_LANES + lane } else { usize::MAX });
-    }
-    (place, least)
+    // pulp's `first_true_m64s` would be simpler, but counts from the wrong end on AVX-512.
+    let gain = simd.reduce_min_f64s(least);
+    let is_least = simd.equal_f64s(least, simd.splat_f64s(gain));
+    (simd.reduce_min_f64s(simd.select_f64s(is_least, least_places, infinity)) as usize, gain)
 }
 
 /// `column = products - earlier * multipliers`, `N` vectors at a time from `done` on.

@@ -205,8 +205,8 @@ impl<'a> Search<'a> {
                 }
                 None => child.without_bounds(),
             };
-            worker.tally.pruned += binomial(branch, remaining) - child.count();
         }
+        worker.tally.pruned += binomial(branch, child.remaining()) - child.count();
         child
     }
 

@@ -15,6 +15,8 @@ pub struct Node {
     remaining: usize,
     pub(super) candidates: Vec<u32>,
     pub(super) floor: usize,
+    /// For each place, the floor that bounding this node proved for its child. Empty until then.
+    pub(super) child_floors: Vec<usize>,
     /// A node of [`LEAF_SIZE`] may hold only the entries above the diagonal.
     pub(super) products: Matrix,
     pub(super) pivots: Aligned<f64>,
@@ -52,7 +54,7 @@ impl Node {
             prefix,
             remaining,
             candidates,
-            floor: 0,
+            floor: 0, child_floors: Vec::new(),
             products,
             pivots,
             with_target,
@@ -77,7 +79,8 @@ impl Node {
         self.prefix.push(parent.candidates[branch]);
         self.candidates.clear();
         self.candidates.extend_from_slice(&parent.candidates[..branch]);
-        (self.remaining, self.floor, self.scale) = (parent.remaining - 1, 0, parent.scale);
+        (self.remaining, self.floor, self.scale) = (parent.remaining - 1, parent.child_floors.get(branch).copied().unwrap_or(0), parent.scale);
+        self.child_floors.clear();
         self.products.reuse(branch, branch);
         self.pivots.reuse(branch);
         self.with_target.reuse(branch);

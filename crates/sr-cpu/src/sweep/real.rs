@@ -37,13 +37,16 @@ pub(super) trait Real:
     fn and<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     /// Each pivot, or -1 where it has failed.
     fn mark_failed<S: Simd>(simd: S, pivots: Self::Vector<S>) -> Self::Vector<S>;
-    fn any_sign_bit<S: Simd>(simd: S, a: Self::Vector<S>) -> bool;
+    
+    #[inline(always)]
+    fn any_sign_bit<S: Simd>(_: S, a: Self::Vector<S>) -> bool {
+        bytemuck::cast_slice::<_, Self>(&[a]).iter().fold(false, |any, lane| any | lane.is_sign_negative())
+    }
 }
 
 macro_rules! real {
-    ($type:ty, $vector:ident, $shift:expr, $smallest:expr, $lanes:ident,
-     $splat:ident, $mul:ident, $sub_product:ident, $or:ident, $and:ident, $select:ident, $greater:ident,
-     $splat_int:ident, $less_int:ident, $first_true:ident) => {
+    ($type:ty, $vector:ident, $shift:expr, $smallest:expr,
+     $splat:ident, $mul:ident, $sub_product:ident, $or:ident, $and:ident, $select:ident, $greater:ident) => {
         impl Real for $type {
             type Vector<S: Simd> = S::$vector;
 
@@ -113,47 +116,16 @@ macro_rules! real {
                     simd.$splat(-1.0),
                 )
             }
-
-            #[inline(always)]
-            fn any_sign_bit<S: Simd>(simd: S, a: S::$vector) -> bool {
-                simd.$first_true(simd.$less_int(bytemuck::cast(a), simd.$splat_int(0))) < S::$lanes
-            }
         }
     };
 }
 
 real!(
-    f32,
-    f32s,
-    rounding_shift(2, 3, f32::EPSILON as f64 / 2.0),
-    1e-15,
-    F32_LANES,
-    splat_f32s,
-    mul_f32s,
-    negate_mul_add_e_f32s,
-    or_f32s,
-    and_f32s,
-    select_f32s,
-    greater_than_f32s,
-    splat_i32s,
-    less_than_i32s,
-    first_true_m32s
+    f32, f32s, rounding_shift(2, 3, f32::EPSILON as f64 / 2.0), 1e-15,
+    splat_f32s, mul_f32s, negate_mul_add_e_f32s, or_f32s, and_f32s, select_f32s, greater_than_f32s
 );
 // In f64 the kernel only continues the node's factorisation, whose shift covers it.
 real!(
-    f64,
-    f64s,
-    0.0,
-    ROUNDOFF,
-    F64_LANES,
-    splat_f64s,
-    mul_f64s,
-    negate_mul_add_e_f64s,
-    or_f64s,
-    and_f64s,
-    select_f64s,
-    greater_than_f64s,
-    splat_i64s,
-    less_than_i64s,
-    first_true_m64s
+    f64, f64s, 0.0, ROUNDOFF,
+    splat_f64s, mul_f64s, negate_mul_add_e_f64s, or_f64s, and_f64s, select_f64s, greater_than_f64s
 );
