@@ -19,8 +19,8 @@ pub const GRAM_DEPTH: u32 = 8;
 pub const BATCH_THREADS: u32 = 128;
 /// The largest subset of the batched kernel.
 pub const MAX_BATCH_SIZE: usize = 32;
-/// The distance between rows of the table of binomial coefficients.
-pub const BINOMIAL_STRIDE: usize = MAX_BATCH_SIZE + 1;
+/// The length of a row of the table of binomial coefficients, and so the most candidates.
+pub const BINOMIAL_STRIDE: usize = 8192;
 /// The numbers of candidates that the search kernel can choose.
 pub const SEARCH_SIZES: std::ops::RangeInclusive<usize> = 3..=8;
 /// The most steps of the forward kernel.

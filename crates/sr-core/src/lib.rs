@@ -39,7 +39,7 @@ pub use table::Table;
 pub mod internal {
     pub use crate::backend::{Backend, Batch, ForwardStep, Host, Screen, Survivor};
     pub use crate::combinations::{binomial, unrank};
-    pub use crate::data::{Dataset, Factor, Roles, RowBlocks, Survey};
+    pub use crate::data::{Dataset, Factor, MAX_CANDIDATES, Roles, RowBlocks, Survey};
     pub use crate::error::{data_error, error, setting_error};
     pub use crate::gram::{Gram, Projection, Shift, Side, rounding_shift};
     pub use crate::linalg::{Aligned, Matrix, ROUNDOFF, absorb, padded, vectorized};
@@ -49,7 +49,7 @@ pub mod internal {
     pub use crate::report::fit;
     pub use crate::scorer::score_batch;
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};
-    pub use crate::settings::Settings;
+    pub use crate::settings::{MAX_TERMS, Settings};
     pub use crate::table::{Categories, Column, Origin, table_from_file};
     pub use crate::text::{count, counted, duration, listed, printable, quoted, significant};
 }

@@ -29,7 +29,7 @@ pub(crate) fn score(
     let (real, size, candidates) = (pipeline.real, batch.size(), resident.gram.candidates());
     let shift = resident.gram.shift(side, size, size, real.roundoff());
     let limit = (threshold / shift.scale * (1.0 + 4.0 * real.roundoff())).min(KEEP_ALL);
-    let binomials = context.binomials(candidates)?;
+    let binomials = context.binomials()?;
     let work = if context.info.software { SOFTWARE_WORK } else { HARDWARE_WORK };
     let mut most = work / ((size + 3).pow(3) / 6);
     if matches!(batch, Batch::Listed { .. }) {

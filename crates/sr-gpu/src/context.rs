@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
-use sr_core::internal::{counted, error, lock, printable};
+use sr_core::internal::{MAX_CANDIDATES, MAX_TERMS, counted, error, lock, printable};
 use sr_core::{Error, ErrorKind, Result};
-use sr_shaders::{BINOMIAL_STRIDE, Kernel, Real};
+use sr_shaders::{BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FORWARD_STEPS, Real};
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 
 use crate::adapter::{ADAPTERS, AdapterInfo, describe};
@@ -15,6 +15,8 @@ use crate::self_test;
 
 /// The most workgroups in one dimension of a dispatch is 65,535.
 const GRID_WIDTH: usize = 1 << 15;
+
+const _: () = assert!(MAX_CANDIDATES <= BINOMIAL_STRIDE && MAX_TERMS <= MAX_FORWARD_STEPS);
 
 /// Changes a shader's text before it is compiled, so that tests can plant a fault.
 pub(crate) type ShaderEdit = fn(String) -> String;
@@ -30,8 +32,7 @@ pub(crate) struct Context {
     /// The first error that wgpu reported. The device is not trusted after it.
     fault: Arc<OnceLock<String>>,
     pipelines: Mutex<HashMap<(Kernel, Real), Compiled>>,
-    /// With the number of candidates that it serves.
-    binomials: Mutex<Option<(usize, Buffer)>>,
+    binomials: OnceLock<Result<Buffer>>,
     edit: Option<ShaderEdit>,
 }
 
@@ -106,7 +107,7 @@ impl Context {
             queue,
             fault,
             pipelines: Mutex::default(),
-            binomials: Mutex::default(),
+            binomials: OnceLock::new(),
             edit,
         })
     }
@@ -209,22 +210,17 @@ impl Context {
         })
     }
 
-    /// C(n, k) for every n up to `candidates`, saturated at 64 bits.
-    pub(crate) fn binomials(&self, candidates: usize) -> Result<Buffer> {
-        let mut cached = lock(&self.binomials);
-        if let Some((_, buffer)) = cached.as_ref().filter(|(served, _)| *served >= candidates) {
-            return Ok(buffer.clone());
-        }
-        let served = candidates.next_power_of_two();
-        let mut row = [0u64; BINOMIAL_STRIDE];
-        row[0] = 1;
-        let mut table = Vec::with_capacity(served + 1);
-        for _ in 0..=served {
-            table.push(row);
-            (1..BINOMIAL_STRIDE).rev().for_each(|k| row[k] = row[k].saturating_add(row[k - 1]));
-        }
-        let buffer = self.upload(bytemuck::cast_slice(table.as_flattened()))?;
-        Ok(cached.insert((served, buffer)).1.clone())
+    /// C(n, k) as `ranks.wgsl` reads it, saturated at 64 bits.
+    pub(crate) fn binomials(&self) -> Result<Buffer> {
+        let upload = || {
+            let mut table = vec![1u64; BINOMIAL_STRIDE];
+            for at in 0..MAX_BATCH_SIZE * BINOMIAL_STRIDE {
+                let pascal = || table[at - 1].saturating_add(table[at + BINOMIAL_STRIDE - 1]);
+                table.push(if at % BINOMIAL_STRIDE == 0 { 0 } else { pascal() });
+            }
+            self.upload(bytemuck::cast_slice(&table))
+        };
+        self.binomials.get_or_init(upload).clone()
     }
 
     pub(crate) fn commands(&self) -> CommandEncoder {

@@ -6,7 +6,7 @@ use crate::term::{Binary, MAX_DEGREE, Term, Unary, Variable, parse};
 use crate::text::quoted;
 
 /// The most candidates in a library, the constant included.
-const MAX_CANDIDATES: usize = 8192;
+pub const MAX_CANDIDATES: usize = 8192;
 
 /// The candidate terms of a fit. By default, all monomials up to degree 2.
 ///

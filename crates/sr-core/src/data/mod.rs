@@ -7,4 +7,4 @@ mod library;
 pub(crate) use blocks::TermRows;
 pub use blocks::{Factor, RowBlocks, Survey};
 pub use dataset::{Dataset, Roles};
-pub use library::Library;
+pub use library::{Library, MAX_CANDIDATES};

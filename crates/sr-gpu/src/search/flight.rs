@@ -112,8 +112,7 @@ impl Flight {
         let groups = segments.iter().map(Segment::groups).sum();
         let mut params = Encoder::new(real);
         params.words([0, results.capacity, groups, segments.len()]);
-        let (mut first_groups, mut first_group, mut widest) =
-            (Vec::with_capacity(segments.len()), 0, 0);
+        let (mut first_groups, mut first_group) = (Vec::with_capacity(segments.len()), 0);
         for segment in &segments {
             let (node, Segment { ranks, tiles, firsts, .. }) =
                 (&parcel.nodes[segment.node], segment);
@@ -129,14 +128,13 @@ impl Flight {
             params.words([ranks.start, tiles.start, tiles.len(), firsts.start, firsts.end]);
             first_groups.push(first_group);
             first_group += segment.groups();
-            widest = widest.max(node.candidates().len());
         }
         let (params, matrices) = (context.upload(params.finish())?, parcel.buffer(context, real)?);
         let mut commands = results.commands(context);
         context.dispatch(
             &mut commands,
             pipeline,
-            &[&params, &matrices, &results.buffer, &context.binomials(widest)?],
+            &[&params, &matrices, &results.buffer, &context.binomials()?],
             groups,
             1,
         );
