@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
 use crate::error::{Result, data_error};
 use crate::text::{counted, listed, printable, quoted, suggestion};
 
@@ -77,6 +80,16 @@ impl Categories {
             levels: levels.into_iter().map(|(level, _)| level).collect(),
             codes: codes.into_iter().map(|code| code.map(|code| rank[code as usize])).collect(),
         }
+    }
+
+    /// Two levels that differ only in case, accents, width or a final full stop.
+    pub(crate) fn lookalikes(&self) -> Option<(&str, &str)> {
+        let mut seen = HashMap::new();
+        self.levels.iter().find_map(|level| {
+            let plain: String = level.nfkd().filter(|&c| !is_combining_mark(c)).collect();
+            let earlier = seen.insert(plain.trim_end_matches('.').to_lowercase(), level)?;
+            Some((earlier.as_str(), level.as_str()))
+        })
     }
 
     /// The text of a row, unless it is missing.
@@ -170,6 +183,15 @@ impl<'a> Table<'a> {
             Some(position) => Ok(&self.columns[position].1),
             None => Err(data_error(self.no_such_column(name))),
         }
+    }
+
+    /// The column called `name`, or else the only one that differs from it just in letter case.
+    pub(crate) fn resolve(&self, name: &str) -> Option<String> {
+        if self.position(name).is_some() {
+            return Some(name.to_owned());
+        }
+        let mut alike = self.names().filter(|own| own.to_lowercase() == name.to_lowercase());
+        alike.next().filter(|_| alike.next().is_none()).map(str::to_owned)
     }
 
     pub(crate) fn no_such_column(&self, name: &str) -> String {

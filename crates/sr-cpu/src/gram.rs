@@ -9,12 +9,18 @@ const PANEL: usize = 128;
 /// The side of the squares in which one triangle is copied to the other.
 const MIRROR_TILE: usize = 32;
 
+/// For fewer columns faer's start-up, which probes the caches, costs more than the products.
+const FEWEST_FOR_FAER: usize = 32;
+
 pub(crate) fn is_parallel(projection: &Projection) -> bool {
     projection.columns.columns() > PANEL
 }
 
 pub(crate) fn gram(projection: &Projection) -> Gram {
     let (source, size) = (&projection.columns, projection.columns.columns());
+    if size < FEWEST_FOR_FAER {
+        return projection.plain_gram();
+    }
     let columns = MatRef::from_column_major_slice_with_stride(
         source.values(),
         source.rows(),

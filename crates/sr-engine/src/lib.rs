@@ -37,3 +37,8 @@ pub use sr_io::{TableReader, load_model, read_table, save_model};
 pub mod internal {
     pub use sr_core::internal::{count, counted, duration, printable, significant};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/rust.md")]
+struct ManualExamples;

@@ -141,15 +141,10 @@ impl Context {
     pub(crate) fn pipeline(&self, kernel: Kernel, real: Real) -> Result<Pipeline> {
         let compiled = lock(&self.pipelines).entry((kernel, real)).or_default().clone();
         let compile = || {
-            let source = self.edit.unwrap_or(std::convert::identity)(kernel.source(real));
-            let descriptor = wgpu::ShaderModuleDescriptor {
-                label: None,
-                source: wgpu::ShaderSource::Wgsl(source.into()),
-            };
             let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: Some(&format!("{kernel:?} in {real:?}")),
                 layout: None,
-                module: &self.device.create_shader_module(descriptor),
+                module: &self.module(kernel, real),
                 entry_point: Some("main"),
                 compilation_options: wgpu::PipelineCompilationOptions {
                     constants: &[],
@@ -168,6 +163,23 @@ impl Context {
             }
         };
         compiled.get_or_init(compile).clone()
+    }
+
+    #[expect(unsafe_code)]
+    fn module(&self, kernel: Kernel, real: Real) -> wgpu::ShaderModule {
+        let describe = |text: String| wgpu::ShaderModuleDescriptor {
+            label: None,
+            source: wgpu::ShaderSource::Wgsl(text.into()),
+        };
+        if let Some(edit) = self.edit {
+            return self.device.create_shader_module(describe(edit(kernel.source(real))));
+        }
+        // With wgpu's checks the f64 search runs over thirty times slower on NVIDIA's driver.
+        let checks = wgpu::ShaderRuntimeChecks::unchecked();
+        // SAFETY: the text is ours alone. Its loops count to bounds, and its indices and divisors
+        // follow from sizes, that this crate computes with the buffers or that `Prepared` has
+        // checked. No value from a table reaches any of them.
+        unsafe { self.device.create_shader_module_trusted(describe(kernel.source(real)), checks) }
     }
 
     /// The largest buffer that a kernel can read.

@@ -103,6 +103,8 @@ fn batch_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<b
 
 fn forward_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
     const STEPS: usize = 4;
+    // More than the kernel has threads.
+    const CANDIDATES: usize = 140;
     let gram = sample(CANDIDATES).1;
     let resident = Resident { gram: &gram, buffer: &gram::upload(context, pipeline.real, &gram)? };
     let (mut chosen, tolerance) = (vec![5], tolerance(pipeline, STEPS + 1));

@@ -1,9 +1,9 @@
 //! The rows and columns of a table that a fit uses.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
-use super::Library;
+use super::{Library, Roles};
 use crate::error::{Result, data_error, setting_error};
 use crate::inputs::{Input, find_level};
 use crate::linalg::dot;
@@ -11,23 +11,6 @@ use crate::settings::Missing;
 use crate::table::{Categories, Column, Table};
 use crate::term::{Term, Variable};
 use crate::text::{counted, listed, quoted};
-
-/// The part that each column plays.
-#[derive(Clone, Debug, Default)]
-pub struct Roles {
-    /// The column to explain.
-    pub target: String,
-    /// The columns from which candidates are built; `None` for all that have no other role.
-    pub features: Option<Vec<String>>,
-    /// Columns that are no features.
-    pub ignore: Vec<String>,
-    /// Columns to treat as categories, whatever they hold.
-    pub categorical: Vec<String>,
-    /// The column of row weights.
-    pub weights: Option<String>,
-    /// What happens to incomplete rows.
-    pub missing: Missing,
-}
 
 enum Values<'a> {
     Numbers(Cow<'a, [f64]>),
@@ -51,7 +34,7 @@ pub struct Dataset<'a> {
 impl<'a> Dataset<'a> {
     /// Checks the roles against the table, drops incomplete rows and builds the candidates.
     pub fn new(table: &'a Table<'a>, roles: &Roles, library: &Library) -> Result<Self> {
-        roles.check(table)?;
+        let roles = &roles.resolve(table)?;
         let mut data = Self {
             table,
             target: roles.target.clone(),
@@ -265,6 +248,14 @@ impl<'a> Dataset<'a> {
     fn variables(&mut self, features: &[&str]) -> Vec<Variable> {
         let mut variables = Vec::new();
         for &name in features {
+            if let Values::Categories(cells) = &self.columns[name]
+                && let Some((first, second)) = cells.lookalikes()
+            {
+                let (name, first, second) = (quoted(name), quoted(first), quoted(second));
+                self.warnings.push(format!(
+                    "column {name}: {first} and {second} look alike, but count as different levels"
+                ));
+            }
             match &self.columns[name] {
                 Values::Numbers(_) => variables.push(Variable::Column(name.into())),
                 Values::Categories(cells) if cells.levels.len() == 1 => {
@@ -299,50 +290,5 @@ impl<'a> Dataset<'a> {
 
     pub(crate) fn row_name(&self, row: usize) -> String {
         self.table.row_name(self.kept.as_ref().map_or(row, |kept| kept[row]))
-    }
-}
-
-impl Roles {
-    fn check(&self, table: &Table<'_>) -> Result<()> {
-        let lists: [(&'static str, &[String]); 5] = [
-            ("target", std::slice::from_ref(&self.target)),
-            ("weights", self.weights.as_slice()),
-            ("features", self.features.as_deref().unwrap_or_default()),
-            ("ignore", &self.ignore),
-            ("categorical", &self.categorical),
-        ];
-        for (setting, names) in lists {
-            for name in names {
-                let clash = match setting {
-                    _ if table.position(name).is_none() => {
-                        return Err(setting_error(setting, table.no_such_column(name)));
-                    }
-                    "target" => continue,
-                    _ if *name == self.target => "the target",
-                    "categorical" if self.weights.as_ref() == Some(name) => "the column of weights",
-                    "features" if self.ignore.contains(name) => "also ignored",
-                    _ => continue,
-                };
-                return Err(setting_error(setting, format!("{} is {clash}", quoted(name))));
-            }
-        }
-        Ok(())
-    }
-
-    /// In the table's order, so that the order of a list cannot change a term's name.
-    fn feature_names<'t>(&self, table: &'t Table<'_>) -> Vec<&'t str> {
-        let (listed, wanted): (HashSet<&str>, bool) = match &self.features {
-            Some(features) => (features.iter().map(String::as_str).collect(), true),
-            None => (
-                self.ignore
-                    .iter()
-                    .chain([&self.target])
-                    .chain(&self.weights)
-                    .map(String::as_str)
-                    .collect(),
-                false,
-            ),
-        };
-        table.names().filter(|name| listed.contains(name) == wanted).collect()
     }
 }

@@ -100,7 +100,8 @@ impl WithSimd for AddWeakest<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let Bounder { factor, pivots, with_target, gains, reaches, multipliers, order, .. } = self.bounder;
+        let Bounder { factor, pivots, with_target, gains, reaches, multipliers, order, .. } =
+            self.bounder;
         let (pivots, with_target, gains) = (&mut **pivots, &mut **with_target, &mut **gains);
         let stride = factor.stride();
         loop {
@@ -162,7 +163,11 @@ fn weakest<S: Simd>(
     for ((gain, reach), (&pivot, &product)) in outputs.zip(inputs) {
         let quotient = simd.div_f64s(simd.mul_f64s(product, product), pivot);
         *gain = simd.select_f64s(simd.greater_than_f64s(pivot, tiny), quotient, infinity);
-        *reach = simd.select_f64s(simd.less_than_f64s(*gain, headroom), simd.add_f64s(*reach, one), *reach);
+        *reach = simd.select_f64s(
+            simd.less_than_f64s(*gain, headroom),
+            simd.add_f64s(*reach, one),
+            *reach,
+        );
         least_places = simd.select_f64s(simd.less_than_f64s(*gain, least), places, least_places);
         least = simd.min_f64s(least, *gain);
         places = simd.add_f64s(places, simd.splat_f64s(S::F64_LANES as f64));

@@ -54,7 +54,8 @@ impl Node {
             prefix,
             remaining,
             candidates,
-            floor: 0, child_floors: Vec::new(),
+            floor: 0,
+            child_floors: Vec::new(),
             products,
             pivots,
             with_target,
@@ -79,7 +80,11 @@ impl Node {
         self.prefix.push(parent.candidates[branch]);
         self.candidates.clear();
         self.candidates.extend_from_slice(&parent.candidates[..branch]);
-        (self.remaining, self.floor, self.scale) = (parent.remaining - 1, parent.child_floors.get(branch).copied().unwrap_or(0), parent.scale);
+        (self.remaining, self.floor, self.scale) = (
+            parent.remaining - 1,
+            parent.child_floors.get(branch).copied().unwrap_or(0),
+            parent.scale,
+        );
         self.child_floors.clear();
         self.products.reuse(branch, branch);
         self.pivots.reuse(branch);

@@ -37,10 +37,12 @@ pub(super) trait Real:
     fn and<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     /// Each pivot, or -1 where it has failed.
     fn mark_failed<S: Simd>(simd: S, pivots: Self::Vector<S>) -> Self::Vector<S>;
-    
+
     #[inline(always)]
     fn any_sign_bit<S: Simd>(_: S, a: Self::Vector<S>) -> bool {
-        bytemuck::cast_slice::<_, Self>(&[a]).iter().fold(false, |any, lane| any | lane.is_sign_negative())
+        bytemuck::cast_slice::<_, Self>(&[a])
+            .iter()
+            .fold(false, |any, lane| any | lane.is_sign_negative())
     }
 }
 
@@ -121,11 +123,29 @@ macro_rules! real {
 }
 
 real!(
-    f32, f32s, rounding_shift(2, 3, f32::EPSILON as f64 / 2.0), 1e-15,
-    splat_f32s, mul_f32s, negate_mul_add_e_f32s, or_f32s, and_f32s, select_f32s, greater_than_f32s
+    f32,
+    f32s,
+    rounding_shift(2, 3, f32::EPSILON as f64 / 2.0),
+    1e-15,
+    splat_f32s,
+    mul_f32s,
+    negate_mul_add_e_f32s,
+    or_f32s,
+    and_f32s,
+    select_f32s,
+    greater_than_f32s
 );
 // In f64 the kernel only continues the node's factorisation, whose shift covers it.
 real!(
-    f64, f64s, 0.0, ROUNDOFF,
-    splat_f64s, mul_f64s, negate_mul_add_e_f64s, or_f64s, and_f64s, select_f64s, greater_than_f64s
+    f64,
+    f64s,
+    0.0,
+    ROUNDOFF,
+    splat_f64s,
+    mul_f64s,
+    negate_mul_add_e_f64s,
+    or_f64s,
+    and_f64s,
+    select_f64s,
+    greater_than_f64s
 );

@@ -1,0 +1,82 @@
+//! Which columns play which part.
+
+use std::collections::HashSet;
+
+use crate::error::{Result, setting_error};
+use crate::settings::Missing;
+use crate::table::Table;
+use crate::text::quoted;
+
+/// The part that each column plays.
+#[derive(Clone, Debug, Default)]
+pub struct Roles {
+    /// The column to explain.
+    pub target: String,
+    /// The columns from which candidates are built; `None` for all that have no other role.
+    pub features: Option<Vec<String>>,
+    /// Columns that are no features.
+    pub ignore: Vec<String>,
+    /// Columns to treat as categories, whatever they hold.
+    pub categorical: Vec<String>,
+    /// The column of row weights.
+    pub weights: Option<String>,
+    /// What happens to incomplete rows.
+    pub missing: Missing,
+}
+
+impl Roles {
+    /// The same roles under the table's own names, once each column is found and has one role.
+    pub(super) fn resolve(&self, table: &Table<'_>) -> Result<Self> {
+        let find = |setting, name: &str| {
+            table.resolve(name).ok_or_else(|| setting_error(setting, table.no_such_column(name)))
+        };
+        let target = find("target", &self.target)?;
+        // `taken` holds the columns that cannot have this role too, and says why.
+        let find_all = |setting, names: &[String], taken: (&[String], &str)| {
+            let check = |name: &String| match find(setting, name)? {
+                name if name == target => {
+                    Err(setting_error(setting, format!("{} is the target", quoted(&name))))
+                }
+                name if taken.0.contains(&name) => {
+                    Err(setting_error(setting, format!("{} is {}", quoted(&name), taken.1)))
+                }
+                name => Ok(name),
+            };
+            names.iter().map(check).collect::<Result<Vec<String>>>()
+        };
+        let mut weights = find_all("weights", self.weights.as_slice(), Default::default())?;
+        let ignore = find_all("ignore", &self.ignore, Default::default())?;
+        let features = self
+            .features
+            .as_ref()
+            .map(|names| find_all("features", names, (&ignore, "also ignored")))
+            .transpose()?;
+        let categorical =
+            find_all("categorical", &self.categorical, (&weights, "the column of weights"))?;
+        Ok(Self {
+            target,
+            features,
+            ignore,
+            categorical,
+            weights: weights.pop(),
+            missing: self.missing,
+        })
+    }
+
+    /// In the table's order, so that the order of a list cannot change a term's name.
+    pub(super) fn feature_names<'t>(&self, table: &'t Table<'_>) -> Vec<&'t str> {
+        let (listed, wanted): (HashSet<&str>, bool) = match &self.features {
+            Some(features) => (features.iter().map(String::as_str).collect(), true),
+            None => (
+                self.ignore
+                    .iter()
+                    .chain([&self.target])
+                    .chain(&self.weights)
+                    .map(String::as_str)
+                    .collect(),
+                false,
+            ),
+        };
+        table.names().filter(|name| listed.contains(name) == wanted).collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! The backends that a test runs on.
+
+use std::io::Write;
+
+use sr_engine::{Adapter, Device, Engine, Regression, Report, Table, adapters};
+
+/// The first adapter. Without one the test's GPU part is skipped aloud, or fails under
+/// `SR_REQUIRE_GPU=1`.
+pub fn adapter() -> Option<Adapter> {
+    let adapter = adapters().into_iter().next();
+    if adapter.is_none() {
+        assert!(
+            std::env::var_os("SR_REQUIRE_GPU").is_none_or(|value| value != "1"),
+            "no GPU adapter was found"
+        );
+        say_skipped("no GPU adapter; `cargo xtask test` provides a software one");
+    }
+    adapter
+}
+
+/// Writes past the harness's capture, so that a passing test shows it.
+pub fn say_skipped(reason: &str) {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    writeln!(std::io::stderr(), "skipped the GPU part of {test}: {reason}").unwrap();
+}
+
+pub fn cpu() -> Engine {
+    Engine::new().device(Device::Cpu)
+}
+
+/// The GPU in `auto` precision and in each that it has.
+pub fn gpus() -> Vec<Engine> {
+    let Some(adapter) = adapter() else { return Vec::new() };
+    let gpu = Engine::new().device(adapter.device());
+    adapter
+        .precisions()
+        .iter()
+        .map(|&precision| gpu.clone().precision(precision))
+        .chain([gpu.clone()])
+        .collect()
+}
+
+/// The CPU's report, once each of `gpus` has returned the same models, bit for bit.
+pub fn fit_on(gpus: &[Engine], regression: &Regression, table: &Table<'_>) -> Report {
+    let report = regression.clone().engine(&cpu()).fit(table).unwrap();
+    let files = |report: &Report| {
+        report
+            .models()
+            .iter()
+            .chain([report.best()])
+            .map(|model| model.to_json())
+            .collect::<Vec<_>>()
+    };
+    for gpu in gpus {
+        let other = regression.clone().engine(gpu).fit(table).unwrap();
+        assert_eq!(files(&other), files(&report), "{gpu:?}");
+        assert!(
+            other.subsets_scored() == 0.0 || other.device().starts_with("gpu:"),
+            "{gpu:?} ran on {}",
+            other.device()
+        );
+    }
+    report
+}
+
+pub fn fit_everywhere(regression: &Regression, table: &Table<'_>) -> Report {
+    fit_on(&gpus(), regression, table)
+}

@@ -1,0 +1,14 @@
+//! Tests across crates and backends. They share one process, so that each kernel compiles once.
+
+mod backends;
+mod bad_input;
+mod batch;
+mod data;
+mod estimates;
+mod exactness;
+mod kernels;
+mod library;
+mod reference;
+mod snapshots;
+mod stopping;
+mod strategies;

@@ -1,0 +1,74 @@
+//! Time limits, cancellation and progress. Each search here would take years.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use sr_engine::{CancelHandle, Engine, ErrorKind, Regression, Report, Strategy};
+
+use crate::backends::{cpu, gpus};
+use crate::data::{Design, linear};
+
+fn hopeless(engine: &Engine) -> (Regression, Design) {
+    (
+        linear().strategy(Strategy::Exhaustive).max_terms(12).engine(engine),
+        Design::correlated(1, 200, 300, 0.0, 2),
+    )
+}
+
+fn engines() -> impl Iterator<Item = Engine> {
+    [cpu()].into_iter().chain(gpus().pop())
+}
+
+fn assert_cut_short(report: &Report, cause: &str) {
+    assert!(
+        report.was_interrupted() && report.warnings().iter().any(|warning| warning.contains(cause))
+    );
+    assert_eq!(report.models().len(), 12);
+    assert!(report.models()[7..].iter().all(|model| !model.is_optimal()));
+    assert_eq!(report.best_of_size(2).unwrap().terms(), ["x0", "x3"]);
+}
+
+#[test]
+fn a_time_limit_returns_the_best_so_far_unproved() {
+    for engine in engines() {
+        let (regression, design) = hopeless(&engine);
+        for limit in [Duration::ZERO, Duration::from_millis(500)] {
+            assert_cut_short(
+                &regression.clone().time_limit(limit).fit(&design.table()).unwrap(),
+                "time limit",
+            );
+        }
+    }
+}
+
+#[test]
+fn progress_foresees_a_hopeless_search_and_a_handle_ends_it() {
+    for engine in engines() {
+        let (regression, design) = hopeless(&engine);
+        let (handle, seen) = (CancelHandle::new(), Arc::new(Mutex::new(None)));
+        let (cancel, record) = (handle.clone(), seen.clone());
+        let regression = regression.cancel_handle(&handle).on_progress(move |progress| {
+            if progress.stage() == "search" {
+                *record.lock().unwrap() = Some(progress.clone());
+                cancel.cancel();
+            }
+        });
+        assert_cut_short(&regression.fit(&design.table()).unwrap(), "cancelled");
+        let progress = seen.lock().unwrap().take().unwrap();
+        assert!(
+            progress.seconds_left() > 1e7 && progress.fraction() < 1e-6 && progress.rate() > 0.0,
+            "{progress:?}"
+        );
+    }
+}
+
+#[test]
+fn cancelling_before_the_rows_are_read_is_an_error() {
+    let handle = CancelHandle::new();
+    handle.cancel();
+    let error = linear()
+        .cancel_handle(&handle)
+        .fit(&Design::correlated(1, 50, 3, 0.0, 1).table())
+        .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Cancelled);
+}
