@@ -21,7 +21,8 @@ pub fn adapter() -> Option<Adapter> {
 /// Writes past the harness's capture, so that a passing test shows it.
 pub fn say_skipped(reason: &str) {
     let test = std::thread::current().name().unwrap_or_default().to_owned();
-    writeln!(std::io::stderr(), "skipped the GPU part of {test}: {reason}").unwrap();
+    let line = format!("SKIPPED the GPU part of {test}: {reason}\n");
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 pub fn cpu() -> Engine {

@@ -5,7 +5,7 @@ use sr_engine::{
 };
 
 use crate::backends::fit_everywhere;
-use crate::data::{Design, linear, planted, table};
+use crate::data::{Design, linear, noise, planted, table, uniform};
 
 fn with_y(change: impl FnOnce(&mut Vec<f64>)) -> Table<'static> {
     let mut y: Vec<f64> = (0..10).map(|x| f64::from(2 * x + 1)).collect();
@@ -145,4 +145,42 @@ fn levels_that_look_alike_are_warned_of() {
             linear().fit(&with_y(|_| ()).with_categories("c", &levels.repeat(5)).unwrap()).unwrap();
         assert_eq!(report.warnings().iter().any(|warning| warning.contains("look alike")), warns);
     }
+}
+
+/// A parabola in `t`, which starts at `offset`, with a small part from `z`.
+fn far_from_zero(offset: f64) -> Table<'static> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (t, z) =
+        (uniform(&mut random, 20_000, 0.0, 100.0), uniform(&mut random, 20_000, -1.0, 1.0));
+    let y = t
+        .iter()
+        .zip(&z)
+        .map(|(t, z)| 4e-4 * (t - 50.0) * (t - 50.0) + 1e-3 * z + 1e-4 * noise(&mut random))
+        .collect();
+    table([("t", t.iter().map(|t| t + offset).collect()), ("z", z), ("y", y)])
+}
+
+#[test]
+fn heavy_cancellation_does_not_pass_noise_off_as_an_exact_fit() {
+    let report = Regression::new("y").fit(&far_from_zero(2.46e6)).unwrap();
+    assert!(report.best().size() == 4 && report.best().rss() < 2.2e-4, "{}", report.best());
+}
+
+#[test]
+fn a_column_too_far_from_zero_for_its_powers_is_named() {
+    let warnings =
+        |offset| Regression::new("y").fit(&far_from_zero(offset)).unwrap().warnings().join("\n");
+    assert!(warnings(1.7e9).contains("powers and products of \"t\""));
+    assert!(warnings(1.7e9).contains("no model with 6 independent terms or more"));
+    assert_eq!(warnings(2000.0), "");
+}
+
+#[test]
+fn many_terms_for_few_rows_are_warned_of() {
+    let report = Regression::new("y").library(Library::new().degree(3)).min_terms(6).fit(&planted(
+        15,
+        0.1,
+        |a, _, _| a,
+    ));
+    assert!(report.unwrap().warnings()[0].contains("for only 15 rows"));
 }

@@ -176,3 +176,18 @@ fn a_row_that_cannot_be_predicted_is_named() {
     assert_eq!(format!("{:?}", prediction.values()), "[0.0, NaN, NaN]");
     assert!(prediction.warnings()[0].ends_with("row 2, row 3"));
 }
+
+#[test]
+fn under_a_ridge_the_same_column_in_other_units_is_another_candidate() {
+    let metres: Vec<f64> = (1..=20).map(|step| 0.01 * f64::from(step)).collect();
+    let millimetres = metres.iter().map(|metres| 1000.0 * metres).collect();
+    let data = table([
+        ("m", metres.clone()),
+        ("mm", millimetres),
+        ("copy", metres.clone()),
+        ("y", metres),
+    ]);
+    let report = linear().ridge(10.0).max_terms(1).fit(&data).unwrap();
+    assert_eq!(report.best().terms(), ["mm"]);
+    assert_eq!(report.warnings()[0], "left out 1 duplicate candidate: copy (of m)");
+}

@@ -233,3 +233,22 @@ fn auto_never_skips_a_size_that_could_win() {
     assert_eq!(report.best().terms(), ["x7", "x77", "x177", "x377"]);
     assert!(report.best().is_optimal());
 }
+
+/// Every triple would need a refit, which would take hours.
+#[test]
+fn auto_counts_the_refits_of_a_wide_collinear_library() {
+    let mut design = Design::correlated(7, 300, 1500, 0.0, 0);
+    design.columns.iter_mut().flatten().for_each(|value| *value = 1.0 + 1e-9 * *value);
+    let report = linear().max_terms(3).engine(&cpu()).fit(&design.table()).unwrap();
+    assert!(!report.best_of_size(3).unwrap().is_optimal() && !report.is_conclusive());
+}
+
+#[test]
+fn a_size_that_cannot_win_is_ruled_out_without_being_proved() {
+    let report = linear()
+        .max_terms(5)
+        .engine(&cpu())
+        .fit(&Design::correlated(8, 300, 420, 0.0, 1).table())
+        .unwrap();
+    assert!(report.is_conclusive() && !report.best_of_size(5).unwrap().is_optimal());
+}

@@ -13,8 +13,12 @@ fn best_of(design: &Design, options: impl Iterator<Item = Vec<String>>) -> Vec<S
     options.min_by(|a, b| rss(a).total_cmp(&rss(b))).unwrap()
 }
 
-fn designs() -> [Design; 3] {
+fn designs() -> [Design; 4] {
+    // So nearly exact that no Gram matrix can rank its later steps.
+    let mut quiet = Design::correlated(4, 70, 45, 0.5, 0);
+    quiet.y.iter_mut().zip(&quiet.columns[7]).for_each(|(y, x)| *y = x + 1e-9 * *y);
     [
+        quiet,
         Design::correlated(1, 60, 14, 0.8, 4),
         Design::correlated(2, 90, 36, 0.3, 9),
         Design::raw_units(3, 1e-3),

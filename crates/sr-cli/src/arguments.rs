@@ -177,6 +177,12 @@ fn is_standard_input(path: &Path) -> bool {
 }
 
 impl Data {
+    /// Whether writing to `path` would replace the table.
+    pub fn is_at(&self, path: &Path) -> bool {
+        let resolved = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+        resolved(&self.data).is_some_and(|data| Some(data) == resolved(path))
+    }
+
     pub fn read(&self) -> sr_engine::Result<Table<'static>> {
         let mut reader = TableReader::new();
         if let Some(delimiter) = self.delimiter {

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::time::Instant;
 
+use sr_engine::internal::setting_error;
 use sr_engine::{CancelHandle, Engine, Library, Regression, Table, save_model};
 
 use crate::arguments::{Fit, column_names};
@@ -15,6 +16,11 @@ const INTERRUPTED: i32 = 130;
 const DEFAULT_MAX_TERMS: usize = 8;
 
 pub fn run(arguments: &Fit, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+    if arguments.output.as_ref().is_some_and(|path| arguments.data.is_at(path)) {
+        return Err(
+            setting_error("output", "that file is the table itself, and would be lost").into()
+        );
+    }
     let started = Instant::now();
     let table = arguments.data.read()?;
     let read_seconds = started.elapsed().as_secs_f64();

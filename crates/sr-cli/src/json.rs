@@ -27,6 +27,7 @@ pub fn report(report: &Report, read_seconds: f64) -> Value {
         "models": report.models().iter().map(model).collect::<Value>(),
         "pareto": report.pareto_front().into_iter().map(place).collect::<Value>(),
         "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
+        "conclusive": report.is_conclusive(),
         "interrupted": report.was_interrupted(),
         "warnings": report.warnings(),
         "seconds": { "read": read_seconds, "fit": report.seconds() },

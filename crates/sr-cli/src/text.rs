@@ -29,7 +29,12 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     }
     writeln!(out)?;
     table(&rows, "<>>>>><<", out)?;
-    writeln!(out, "> chosen   * on the complexity–error Pareto front\n")?;
+    let verdict = if report.is_conclusive() {
+        "and proved against every size"
+    } else {
+        "but not proved against every size"
+    };
+    writeln!(out, "> chosen, {verdict}   * on the complexity–error Pareto front\n")?;
 
     let (rows, candidates) =
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));

@@ -90,6 +90,11 @@ fn a_model_is_saved_predicts_and_exports() {
     );
 
     let saved = std::fs::read_to_string(&path).unwrap();
+    assert!(
+        sr(&["fit", model, "--target", "y", "--output", model], "")
+            .err
+            .contains("the table itself")
+    );
     assert_eq!(sr(&["fit", "-", "--target", "y", "--output", model], "x,y\n1,0\n2,0\n").status, 1);
     assert_eq!(std::fs::read_to_string(&path).unwrap(), saved);
     assert!(sr(&["export", "-", "--format", "c"], &saved).out.contains("double predict("));

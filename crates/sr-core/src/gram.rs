@@ -92,6 +92,26 @@ impl Projection {
         Gram { products, error, scaling: self.scaling.clone() }
     }
 
+    /// A lower bound on the objective with each one candidate added.
+    pub(crate) fn single_bounds(&self) -> impl Iterator<Item = (u32, f64)> {
+        let (target, gram) =
+            (self.candidates.len(), self.gram(Matrix::default(), self.dot_error()));
+        let shift = gram.shift(Side::Lower, 1, 1, ROUNDOFF);
+        self.candidates.iter().enumerate().map(move |(own, &candidate)| {
+            let (pivot, product) = (
+                gram.diagonal(&shift, own),
+                dot(self.columns.column(own), self.columns.column(target)),
+            );
+            let remainder = gram.diagonal(&shift, target) - product * product / pivot;
+            (candidate, if pivot > ROUNDOFF { remainder.max(0.0) * shift.scale } else { 0.0 })
+        })
+    }
+
+    /// In any order of summing, a product of unit columns is off by at most one roundoff a row.
+    pub fn dot_error(&self) -> f64 {
+        self.columns.rows() as f64 * ROUNDOFF
+    }
+
     /// The Gram matrix by plain inner products, the same whichever device runs the search.
     pub fn plain_gram(&self) -> Gram {
         let size = self.columns.columns();
@@ -102,7 +122,7 @@ impl Projection {
                 (products[(i, j)], products[(j, i)]) = (product, product);
             }
         }
-        self.gram(products, self.columns.rows() as f64 * ROUNDOFF)
+        self.gram(products, self.dot_error())
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use crate::linalg::{Matrix, absorb_with, padded, solve_upper};
+use crate::linalg::{Matrix, ROUNDOFF, absorb_with, padded, solve_upper};
 use crate::problem::Problem;
 
 /// A column is dependent if its pivot, over the weight of regressing it on the earlier ones, is
@@ -28,9 +28,11 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
-    /// Whether rounding alone accounts for the residual.
+    /// Whether rounding alone accounts for the residual. Terms that cancel heavily get no more than
+    /// the rounding of their own values, or real noise and small terms would pass as rounding.
     pub(crate) fn is_exact(&self, problem: &Problem) -> bool {
-        self.residual <= problem.rounding() * self.weight
+        let capped = problem.rounding() * 1e4 + 4.0 * ROUNDOFF * self.weight;
+        self.residual <= (problem.rounding() * self.weight).min(capped)
     }
 }
 

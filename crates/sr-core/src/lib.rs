@@ -3,6 +3,7 @@
 //! Programs should depend on `sr-engine`, which re-exports what is public here.
 
 mod backend;
+mod candidates;
 mod combinations;
 mod data;
 mod error;

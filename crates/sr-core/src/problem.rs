@@ -1,14 +1,14 @@
 //! The least-squares problem that is left when the rows have been read.
 
 use crate::backend::Host;
-use crate::data::{Dataset, Factor, TermRows};
+use crate::candidates::{distance, offset_warning, usable_candidates};
+use crate::data::{Dataset, TermRows};
 use crate::error::{Result, data_error, setting_error};
-use crate::judge::DEPENDENT;
-use crate::linalg::{Matrix, ROUNDOFF, add_scaled, dot, norm};
+use crate::linalg::{Matrix, ROUNDOFF, add_scaled, norm};
 use crate::monitor::Monitor;
 use crate::settings::Intercept;
 use crate::term::Term;
-use crate::text::{counted, listed, printable, quoted};
+use crate::text::quoted;
 
 /// One column of the problem, scaled to unit norm.
 pub(crate) struct Column {
@@ -75,7 +75,8 @@ impl Problem {
         }
 
         let mut warnings = data.warnings.clone();
-        let usable = usable_candidates(data, &factor, &norms, &mut warnings);
+        let usable = usable_candidates(data, &factor, &norms, ridge > 0.0, &mut warnings);
+        warnings.extend(offset_warning(data, &factor.matrix, &usable));
         let positions = match intercept {
             Intercept::Auto => [&[0], &usable[..], &[target]].concat(),
             Intercept::Always => [&usable[..], &[0, target]].concat(),
@@ -169,93 +170,4 @@ fn normalise(matrix: &mut Matrix) -> Vec<f64> {
         norm
     };
     columns.map(normalise).collect()
-}
-
-/// What is left of the unit column `b` when the unit column `a` is projected out.
-fn distance(matrix: &Matrix, a: usize, b: usize) -> f64 {
-    let (a, mut rest) = (matrix.column(a), matrix.column(b).to_vec());
-    // A second projection removes the first one's rounding along `a`.
-    for _ in 0..2 {
-        let along = dot(a, &rest);
-        add_scaled(&mut rest, -along, a);
-    }
-    norm(&rest)
-}
-
-/// The library's positions of the terms after the constant that are finite, vary, and are no
-/// multiple of a simpler or earlier one.
-fn usable_candidates(
-    data: &Dataset<'_>,
-    factor: &Factor,
-    norms: &[f64],
-    warnings: &mut Vec<String>,
-) -> Vec<usize> {
-    let name = |position: usize| printable(&data.terms[position].to_string());
-    let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
-    let mut finite = Vec::new();
-    for position in 0..data.terms.len() {
-        match factor.survey.first_fault[position] {
-            Some(row) => faulty.push(format!("{} (at {})", name(position), data.row_name(row))),
-            None if norms[position] == 0.0 => constant.push(name(position)),
-            None => finite.push(position),
-        }
-    }
-    let originals = originals(&factor.matrix, &finite, |position| {
-        (data.terms[position].complexity(), position)
-    });
-    let mut usable = Vec::new();
-    for position in finite.into_iter().filter(|&position| position != 0) {
-        match originals[position] {
-            None => usable.push(position),
-            Some(0) => constant.push(name(position)),
-            Some(original) => duplicate.push(format!("{} (of {})", name(position), name(original))),
-        }
-    }
-    for (names, noun) in [
-        (faulty, "non-finite candidate"),
-        (constant, "constant candidate"),
-        (duplicate, "duplicate candidate"),
-    ] {
-        if !names.is_empty() {
-            warnings.push(format!(
-                "left out {}: {}",
-                counted(names.len(), noun),
-                listed(names.into_iter())
-            ));
-        }
-    }
-    usable
-}
-
-/// For each of `columns` that is a multiple of one with a lower `rank`, that one.
-fn originals(
-    matrix: &Matrix,
-    columns: &[usize],
-    rank: impl Fn(usize) -> (u32, usize),
-) -> Vec<Option<usize>> {
-    // Multiples cast shadows of one length on a random direction, so sorting brings them together.
-    let mut random = fastrand::Rng::with_seed(0);
-    let direction: Vec<f64> = (0..matrix.rows()).map(|_| random.f64() - 0.5).collect();
-    let reach = 4.0 * DEPENDENT * norm(&direction);
-    let mut shadows: Vec<(f64, usize)> = columns
-        .iter()
-        .map(|&column| (dot(&direction, matrix.column(column)).abs(), column))
-        .collect();
-    shadows.sort_by(|a, b| a.0.total_cmp(&b.0));
-
-    let mut originals = vec![None; matrix.columns()];
-    for group in shadows.chunk_by_mut(|a, b| b.0 - a.0 <= reach).filter(|group| group.len() > 1) {
-        group.sort_by_key(|&(_, column)| rank(column));
-        let mut kept = Vec::new();
-        for &(_, column) in &*group {
-            originals[column] = kept
-                .iter()
-                .copied()
-                .find(|&earlier| distance(matrix, earlier, column) <= 2.0 * DEPENDENT);
-            if originals[column].is_none() {
-                kept.push(column);
-            }
-        }
-    }
-    originals
 }

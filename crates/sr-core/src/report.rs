@@ -24,6 +24,7 @@ pub struct Report {
     stages: Vec<Stage>,
     tally: Tally,
     interrupted: bool,
+    conclusive: bool,
     seconds: f64,
 }
 
@@ -55,27 +56,8 @@ pub fn fit(
 
     let mut warnings = problem.warnings.clone();
     warnings.extend(selection_warnings(data, &problem, &outcome, monitor));
-    let could_grow = settings.max_terms < problem.target().min(problem.rows - 1)
-        && settings.min_terms < settings.max_terms;
-    if models[best].size() == settings.max_terms
-        && could_grow
-        && exact.is_none()
-        && settings.strategy != Strategy::Full
-    {
-        warnings.push(format!(
-            "the best model has as many terms as max-terms allows ({}); a larger one may be better",
-            settings.max_terms
-        ));
-    }
-    if models[best].size() + 1 == problem.rows
-        && settings.strategy != Strategy::Full
-        && exact.is_none()
-    {
-        warnings.push(format!(
-            "the best model has {} for {}, and may only fit their noise",
-            counted(models[best].size(), "term"),
-            counted(problem.rows, "row")
-        ));
+    if exact.is_none() && settings.strategy != Strategy::Full {
+        warnings.extend(size_warnings(models[best].size(), settings, &problem));
     }
     warnings.extend(monitor.take_warnings());
     Ok(Report {
@@ -87,8 +69,24 @@ pub fn fit(
         stages: monitor.take_stages(),
         tally: outcome.tally,
         interrupted: outcome.interrupted,
+        conclusive: outcome.conclusive,
         seconds: started.elapsed().as_secs_f64(),
     })
+}
+
+fn size_warnings(size: usize, settings: &Settings, problem: &Problem) -> Vec<String> {
+    let (rows, candidates) = (problem.rows, problem.target());
+    let mut warnings = Vec::new();
+    if size + 1 == rows || (3 * size > rows && candidates >= rows) {
+        let (terms, candidates) = (counted(size, "term"), counted(candidates, "candidate"));
+        warnings.push(format!("the best model takes {terms} of {candidates} for only {rows} rows, and may just fit their noise"));
+    }
+    if size == settings.max_terms && size < candidates.min(rows - 1) && settings.min_terms < size {
+        let advice = if warnings.is_empty() { "; a larger one may be better" } else { "" };
+        warnings
+            .push(format!("the best model has as many terms as max-terms allows ({size}){advice}"));
+    }
+    warnings
 }
 
 fn selection_warnings(
@@ -117,7 +115,7 @@ fn selection_warnings(
 }
 
 impl Report {
-    /// The model with the lowest score, or the smallest that fits exactly.
+    /// Of the best of each size, the one with the lowest score, or the smallest that fits exactly.
     pub fn best(&self) -> &Model {
         &self.models[self.best]
     }
@@ -169,6 +167,12 @@ impl Report {
     /// Whether a time limit or a cancellation cut the search short.
     pub fn was_interrupted(&self) -> bool {
         self.interrupted
+    }
+
+    /// Whether no subset of any size in range could take the place of [`best`](Self::best): each
+    /// size is either proved, or proved unable to win.
+    pub fn is_conclusive(&self) -> bool {
+        self.conclusive
     }
 
     /// What ran where.

@@ -65,6 +65,18 @@ impl Shortlist {
         other.entries.into_iter().for_each(|entry| self.offer(entry.fit));
     }
 
+    /// Just the best fit, and the one that sets its tie limit.
+    pub(crate) fn into_best(self) -> Self {
+        let mut kept = Self::new(self.top, self.rounding);
+        self.entries
+            .first()
+            .map(|entry| &entry.fit)
+            .into_iter()
+            .chain(self.best())
+            .for_each(|fit| kept.offer(fit.clone()));
+        kept
+    }
+
     pub(crate) fn least_residual(&self) -> f64 {
         self.entries.first().map_or(f64::INFINITY, |entry| entry.fit.residual)
     }
@@ -78,6 +90,17 @@ impl Shortlist {
     /// No subset with an objective above this can enter, if no leader's weight passes `weight`.
     pub(crate) fn threshold(&self, weight: f64) -> f64 {
         self.limit(weight).powi(2).next_up()
+    }
+
+    /// The threshold while the leaders stay as they are.
+    pub(crate) fn present_threshold(&self) -> f64 {
+        self.threshold(self.leading_weight())
+    }
+
+    /// Forgets the fits that only a heavier leader could tie with.
+    pub(crate) fn drop_stragglers(&mut self) {
+        let limit = self.limit(self.leading_weight());
+        self.entries.retain(|entry| entry.fit.residual <= limit);
     }
 
     /// The largest weight among the fits that set a tie limit.

@@ -3,7 +3,7 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use rayon::prelude::*;
-use sr_core::internal::{Gram, Matrix, Projection, ROUNDOFF};
+use sr_core::internal::{Gram, Matrix, Projection};
 
 const PANEL: usize = 128;
 /// The side of the squares in which one triangle is copied to the other.
@@ -53,8 +53,7 @@ pub(crate) fn gram(projection: &Projection) -> Gram {
         fill_panel((0, products.values_mut()));
     }
     mirror(products.values_mut(), size, stride);
-    // In any order of summing, a product of unit columns is off by at most one roundoff a row.
-    projection.gram(products, source.rows() as f64 * ROUNDOFF)
+    projection.gram(products, projection.dot_error())
 }
 
 fn mirror(values: &mut [f64], size: usize, stride: usize) {

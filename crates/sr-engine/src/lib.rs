@@ -35,7 +35,7 @@ pub use sr_io::{TableReader, load_model, read_table, save_model};
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use sr_core::internal::{count, counted, duration, printable, significant};
+    pub use sr_core::internal::{count, counted, duration, printable, setting_error, significant};
 }
 
 #[cfg(doctest)]

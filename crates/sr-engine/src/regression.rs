@@ -140,8 +140,8 @@ impl Regression {
         self
     }
 
-    /// Ends the search after this long, with the best models so far. Reading the rows and the
-    /// first greedy pass always finish.
+    /// Ends the search after this long, with the best models so far. Reading the rows always
+    /// finishes, and so does the first greedy pass unless it is slow.
     #[must_use]
     pub fn time_limit(mut self, limit: Duration) -> Self {
         self.time_limit = Some(limit);

@@ -4,15 +4,22 @@
 //! makes the same choices everywhere.
 
 use super::{LEAF_SIZE, Node, Search, Worker};
+use crate::backend::Batch;
 use crate::combinations::binomial;
+use crate::gram::{Projection, Side};
+use crate::judge::Judge;
 use crate::problem::Problem;
+use crate::scorer::score_batch;
 
 const MOST_PROBES: usize = 64;
 const FEWEST_PROBES: usize = 4;
 /// Probing ends once it has cost about a millisecond.
 const PROBING_WORK: f64 = 8e6;
 /// Subsets tested at the end of a probe, to see how many would reach the judge.
-const SAMPLES: usize = 32;
+const SAMPLES: usize = 64;
+/// A forecast without the tree tests this many subsets, of a draw of this many candidates.
+const FLAT_SAMPLES: usize = 20_000;
+const FLAT_CANDIDATES: usize = 200;
 
 /// Making a node of `candidates`, and packing it for the kernel.
 pub(super) fn node_work(candidates: usize) -> f64 {
@@ -39,6 +46,28 @@ pub(super) fn is_worth_bounding(node: &Node) -> bool {
     }
     let leaves = binomial(candidates - LEAF_SIZE, remaining - LEAF_SIZE);
     node.count() + leaves * node_work(candidates / 2) > bounding_work(candidates, candidates)
+}
+
+/// The work for all subsets of `size` if none is pruned, and a sample's share reach the judge.
+pub(crate) fn flat_forecast(problem: &Problem, size: usize, threshold: f64) -> f64 {
+    let (mut random, count) = (fastrand::Rng::with_seed(0), binomial(problem.free, size));
+    let drawn = random.choose_multiple(0..problem.free as u32, FLAT_CANDIDATES);
+    let projection = Projection::after(problem, &mut Judge::default(), &[], &drawn);
+    let Some(gram) = projection
+        .map(|projection| projection.plain_gram())
+        .filter(|gram| gram.candidates() >= size)
+    else {
+        return count;
+    };
+    let mut order: Vec<u32> = (0..gram.candidates() as u32).collect();
+    let mut subsets = Vec::with_capacity(FLAT_SAMPLES * size);
+    for _ in 0..FLAT_SAMPLES {
+        (0..size).for_each(|place| order.swap(place, random.usize(place..gram.candidates())));
+        subsets.extend_from_slice(&order[..size]);
+    }
+    let survivors =
+        score_batch(&gram, Batch::Listed { size, subsets: &subsets }, Side::Lower, threshold);
+    count * (1.0 + survivors.len() as f64 / FLAT_SAMPLES as f64 * refit_work(problem, size))
 }
 
 impl Search<'_> {

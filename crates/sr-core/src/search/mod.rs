@@ -10,7 +10,7 @@ mod node;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub(crate) use forecast::refit_work;
+pub(crate) use forecast::{flat_forecast, refit_work};
 pub use node::Node;
 
 use crate::combinations::binomial;

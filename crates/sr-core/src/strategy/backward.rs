@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{Selection, fit_all};
-use crate::error::{ErrorKind, Result, error};
+use crate::error::Result;
 use crate::judge::Judge;
 use crate::linalg::{Matrix, invert_upper, vectorized};
 use crate::problem::Problem;
@@ -97,10 +97,7 @@ impl Selection<'_> {
         // The step down to the largest reported size is the judge's, like all after it.
         while elimination.subset.len() > self.sizes.end() + 1 {
             if self.is_stopped() {
-                return Err(error(
-                    ErrorKind::Cancelled,
-                    "stopped before backward elimination reached max-terms",
-                ));
+                return Err(self.stopped_too_early());
             }
             match elimination.weakest() {
                 Some(place) => elimination.remove(place),

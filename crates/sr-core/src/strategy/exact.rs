@@ -8,7 +8,7 @@ use crate::combinations::binomial;
 use crate::error::Result;
 use crate::gram::{Gram, Projection};
 use crate::monitor::Monitor;
-use crate::search::{Goal, LEAF_SIZE, Search, refit_work};
+use crate::search::{Goal, LEAF_SIZE, Search, flat_forecast, refit_work};
 use crate::settings::Strategy;
 use crate::shortlist::{MAX_TIE_WEIGHT, Shortlist};
 
@@ -16,7 +16,7 @@ use crate::shortlist::{MAX_TIE_WEIGHT, Shortlist};
 const BUDGET: f64 = 1.5e10;
 /// A size that costs less is searched even if the criterion cannot choose it.
 const TRIFLE: f64 = BUDGET / 20.0;
-/// Beyond this many candidates a forecast would be slow, and assumes that nothing is pruned.
+/// Beyond this many candidates, walking the tree would make a forecast slow.
 const WIDEST_FORECAST: usize = 512;
 /// Subsets in one batch, for the sizes below the search kernel's.
 const BATCH: usize = 1 << 20;
@@ -35,9 +35,9 @@ impl Selection<'_> {
         // What is still to come, so that a hopeless search can say so at once.
         let mut outlook = vec![0.0; self.lists.len()];
         if self.settings.strategy == Strategy::Exhaustive {
-            for size in first..=self.last_size() {
+            for (size, work) in outlook[..=self.last_size()].iter_mut().enumerate().skip(first) {
                 let count = binomial(self.problem.free, size);
-                outlook[size] = if count < BUDGET {
+                *work = if count < BUDGET {
                     count
                 } else {
                     self.forecast(size, f64::INFINITY, &reference)
@@ -95,7 +95,9 @@ impl Selection<'_> {
         reference: &OnceCell<Gram>,
     ) -> Result<()> {
         if size < LEAF_SIZE {
-            return self.score_all(size);
+            let fits = self.settings.strategy == Strategy::Exhaustive
+                || self.forecast(size, f64::INFINITY, reference) <= BUDGET;
+            return if fits { self.score_all(size) } else { Ok(()) };
         }
         let later = outlook[1..].iter().sum();
         if self.settings.strategy == Strategy::Exhaustive {
@@ -117,10 +119,9 @@ impl Selection<'_> {
         let all =
             Batch::Ranked { size, first: 0, count: binomial(self.problem.free, size) as usize };
         for start in (0..all.count()).step_by(BATCH) {
-            if self.is_stopped() {
+            if self.is_stopped() || !self.consider(all.part(start, BATCH))? {
                 return Ok(());
             }
-            self.consider(all.part(start, BATCH))?;
         }
         self.proved[size] = true;
         Ok(())
@@ -169,13 +170,18 @@ impl Selection<'_> {
 
     fn forecast(&self, size: usize, ceiling: f64, reference: &OnceCell<Gram>) -> f64 {
         let count = binomial(self.problem.free, size);
-        let is_trifle = count * refit_work(self.problem, size) < TRIFLE;
-        if is_trifle
-            || size < LEAF_SIZE
-            || self.problem.free > WIDEST_FORECAST
-            || !self.settings.pruning
-        {
+        if count * refit_work(self.problem, size) < TRIFLE || !self.settings.pruning {
             return count;
+        }
+        if size < LEAF_SIZE || self.problem.free > WIDEST_FORECAST {
+            let threshold = self
+                .seeds(size, self.settings.top)
+                .threshold(self.goal(size, ceiling, count).tie_weight);
+            return if count > BUDGET {
+                count
+            } else {
+                flat_forecast(self.problem, size, threshold.min(ceiling))
+            };
         }
         let gram = reference.get_or_init(|| Projection::of_all(self.problem).plain_gram());
         let (goal, seeds) = (self.goal(size, ceiling, count), self.seeds(size, self.settings.top));
@@ -210,8 +216,11 @@ impl Selection<'_> {
             }
             goal.tie_weight = MAX_TIE_WEIGHT;
         }
-        if list.least_residual().powi(2) <= ceiling {
-            self.lists[size].merge(list);
+        if list.least_residual().powi(2) > ceiling {
+            self.ruled_out[size] = !self.interrupted;
+        } else {
+            // Under a ceiling only the best was sought, and what else was met depends on the device.
+            self.lists[size].merge(if ceiling.is_finite() { list.into_best() } else { list });
             self.proved[size] = !self.interrupted;
         }
         Ok(())

@@ -137,8 +137,9 @@ fn supports(matrix: &mut Matrix, longest: usize, monitor: &Monitor) -> Vec<Vec<u
             }
         }
         for (own, (coefficient, speed)) in active.coefficients.iter().zip(&direction).enumerate() {
-            let distance = -coefficient / speed;
-            if distance > 0.0 && distance < step {
+            // One that entered on a tie may head the wrong way from the start.
+            let distance = (-coefficient / speed).max(0.0);
+            if speed * active.signs[own] < 0.0 && distance < step {
                 (step, event) = (distance, Event::Leave { own });
             }
         }

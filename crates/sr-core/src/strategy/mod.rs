@@ -5,18 +5,19 @@
 mod backward;
 mod exact;
 mod lasso;
+mod refit;
 mod stepwise;
 
 use std::ops::RangeInclusive;
 
-use crate::backend::{Backend, Batch, Screen, Survivor};
-use crate::error::{Result, setting_error};
-use crate::gram::{Projection, Side};
+use crate::backend::{Backend, Screen};
+use crate::error::{Error, ErrorKind, Result, error, setting_error};
+use crate::gram::Projection;
 use crate::judge::{DependentSets, Fit, Judge};
 use crate::monitor::{Monitor, Tally};
 use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
-use crate::shortlist::{MAX_TIE_WEIGHT, Shortlist};
+use crate::shortlist::Shortlist;
 use crate::text::counted;
 
 /// The subsets that a strategy found.
@@ -28,6 +29,8 @@ pub(crate) struct Outcome {
     pub(crate) tally: Tally,
     /// Whether the fit was stopped before the strategy had finished.
     pub(crate) interrupted: bool,
+    /// Whether every size is proved or ruled out.
+    pub(crate) conclusive: bool,
 }
 
 /// Runs the strategy that `settings` name.
@@ -45,6 +48,7 @@ pub(crate) fn select(
             left_out,
             tally: Tally::default(),
             interrupted: false,
+            conclusive: true,
         });
     }
     let sizes = sizes(problem, settings)?;
@@ -58,6 +62,7 @@ pub(crate) fn select(
         dependent: DependentSets::new(problem),
         lists: vec![Shortlist::new(settings.top, problem.rounding()); sizes.end() + 1],
         proved: vec![false; sizes.end() + 1],
+        ruled_out: vec![false; sizes.end() + 1],
         sizes,
         left_out: Vec::new(),
         tally: Tally::default(),
@@ -129,59 +134,14 @@ struct Selection<'a> {
     /// One for each size from 0.
     lists: Vec<Shortlist>,
     proved: Vec<bool>,
+    /// Whether it is proved that the criterion can choose no subset of the size.
+    ruled_out: Vec<bool>,
     left_out: Vec<u32>,
     tally: Tally,
     interrupted: bool,
 }
 
 impl Selection<'_> {
-    fn refit(&mut self, subset: &[u32]) {
-        let mut subset = subset.to_vec();
-        subset.sort_unstable();
-        let list = &mut self.lists[subset.len()];
-        if !list.contains(&subset)
-            && let Some(fit) = self.dependent.fit(&mut self.judge, self.problem, &subset)
-        {
-            list.offer(fit);
-        }
-    }
-
-    fn threshold(&self, size: usize) -> f64 {
-        self.lists[size].threshold(MAX_TIE_WEIGHT)
-    }
-
-    /// Refits survivors from the lowest bound up, until no more can enter the shortlist.
-    fn refit_survivors(
-        &mut self,
-        size: usize,
-        mut survivors: Vec<Survivor>,
-        subset_at: impl Fn(usize, &mut [u32]),
-    ) {
-        survivors.sort_by(|a, b| a.bound.total_cmp(&b.bound));
-        let mut subset = vec![0; size];
-        for survivor in survivors {
-            if survivor.bound > self.threshold(size) {
-                break;
-            }
-            subset_at(survivor.index, &mut subset);
-            self.refit(&subset);
-        }
-    }
-
-    /// Enters the best of `batch` in the shortlist of its size.
-    fn consider(&mut self, batch: Batch<'_>) -> Result<()> {
-        let (size, free) = (batch.size(), self.problem.free);
-        if batch.count() > 0 {
-            let survivors =
-                self.screen.score(batch, Side::Lower, self.threshold(size), self.monitor)?;
-            self.tally.scored += batch.count() as f64;
-            self.refit_survivors(size, survivors, |index, subset| {
-                batch.subset(index, free, subset)
-            });
-        }
-        Ok(())
-    }
-
     fn best(&self, size: usize) -> Option<Vec<u32>> {
         self.lists[size].best().map(|fit| fit.subset.clone())
     }
@@ -202,10 +162,21 @@ impl Selection<'_> {
         self.interrupted
     }
 
+    fn stopped_too_early(&self) -> Error {
+        let cause =
+            if self.monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
+        let strategy = self.settings.strategy;
+        error(
+            ErrorKind::Cancelled,
+            format!("the {strategy} strategy {cause} before it had a model of a wanted size"),
+        )
+    }
+
     fn finish(self) -> Result<Outcome> {
-        let mut fits = Vec::new();
+        let (mut fits, mut conclusive) = (Vec::new(), true);
         for size in *self.sizes.start()..=self.last_size() {
             let proved = self.proved[size] || size == self.problem.free;
+            conclusive &= proved || self.ruled_out[size];
             fits.extend(
                 self.lists[size]
                     .ranked()
@@ -213,19 +184,27 @@ impl Selection<'_> {
                     .map(|(rank, fit)| (fit.clone(), proved && rank == 0)),
             );
         }
-        if fits.is_empty() {
-            let (strategy, terms) =
-                (self.settings.strategy, counted(self.settings.min_terms, "independent term"));
-            return Err(setting_error(
-                "min-terms",
-                format!("the {strategy} strategy found no model with {terms}"),
-            ));
+        let strategy = self.settings.strategy;
+        let none_with = |size: usize| {
+            let terms = counted(self.problem.forced().len() + size, "independent term");
+            format!("the {strategy} strategy found no model with {terms}")
+        };
+        match fits.last().map(|(fit, _)| fit.subset.len()) {
+            None if self.interrupted => return Err(self.stopped_too_early()),
+            None => return Err(setting_error("min-terms", none_with(*self.sizes.start()))),
+            Some(largest)
+                if largest < self.last_size() && !self.interrupted && self.left_out.is_empty() =>
+            {
+                self.monitor.warn(format!("{} or more", none_with(largest + 1)));
+            }
+            Some(_) => {}
         }
         Ok(Outcome {
             fits,
             left_out: self.left_out,
             tally: self.tally,
             interrupted: self.interrupted,
+            conclusive,
         })
     }
 }

@@ -12,7 +12,7 @@ fn push_extensions(subsets: &mut Vec<u32>, base: &[u32], excluded: &[u32], free:
     }
 }
 
-pub(super) fn without(subset: &[u32], place: usize) -> Vec<u32> {
+fn without(subset: &[u32], place: usize) -> Vec<u32> {
     [&subset[..place], &subset[place + 1..]].concat()
 }
 
@@ -38,10 +38,13 @@ impl Selection<'_> {
                 let survivors: Vec<Survivor> =
                     open.map(|(index, &bound)| Survivor { index, bound }).collect();
                 self.tally.scored += survivors.len() as f64;
-                self.refit_survivors(size, survivors, |index, subset| {
-                    subset[1..].copy_from_slice(&chosen);
-                    subset[0] = index as u32;
+                let finished = self.refit_survivors(size, survivors, |index, subset| {
+                    subset[..size - 1].copy_from_slice(&chosen);
+                    subset[size - 1] = index as u32;
                 });
+                if !finished {
+                    return Ok(());
+                }
                 self.proved[size] = size == 1;
                 let added = self.lists[size]
                     .best()
@@ -61,14 +64,14 @@ impl Selection<'_> {
         let Some(base) = self.best(size - 1) else { return Ok(()) };
         let mut subsets = Vec::new();
         push_extensions(&mut subsets, &base, &base, self.problem.free);
-        self.consider(Batch::Listed { size, subsets: &subsets })
+        self.consider(Batch::Listed { size, subsets: &subsets }).map(drop)
     }
 
     /// Tries `subset` without each of its candidates.
     pub(super) fn try_removals(&mut self, subset: &[u32]) -> Result<()> {
         let subsets: Vec<u32> =
             (0..subset.len()).rev().flat_map(|place| without(subset, place)).collect();
-        self.consider(Batch::Listed { size: subset.len() - 1, subsets: &subsets })
+        self.consider(Batch::Listed { size: subset.len() - 1, subsets: &subsets }).map(drop)
     }
 
     /// Replaces one candidate of the best subset of `size` while that helps. `tried` holds the

@@ -70,7 +70,7 @@ impl<'a> Compiler<'a> {
 
 impl Program {
     /// Compiles `terms`. A library in rising degree costs one product a monomial.
-    pub fn new<'a>(terms: &[&'a Term]) -> Self {
+    pub fn new(terms: &[&Term]) -> Self {
         let mut compiler = Compiler {
             program: Self { steps: Vec::new(), variables: Vec::new(), slots: terms.len() },
             computed: HashMap::with_capacity(terms.len()),
