@@ -248,7 +248,7 @@ fn a_size_that_cannot_win_is_ruled_out_without_being_proved() {
     let report = linear()
         .max_terms(5)
         .engine(&cpu())
-        .fit(&Design::correlated(8, 300, 420, 0.0, 1).table())
+        .fit(&Design::correlated(8, 2000, 450, 0.0, 1).table())
         .unwrap();
     assert!(report.is_conclusive() && !report.best_of_size(5).unwrap().is_optimal());
 }

@@ -25,7 +25,7 @@ fn screen(design: &Design, backend: &dyn Backend) -> Result<Box<dyn Screen>> {
     backend.prepare(&Projection::of_all(&problem), &monitor)
 }
 
-/// Without pruning, the GPU gets each search as one node, as hardware does with large ones.
+/// Without pruning, the GPU gets each search as one node.
 fn search(
     design: &Design,
     size: usize,
@@ -128,6 +128,23 @@ fn pruning_and_kernels_agree_on_searches_too_large_for_qr() {
             );
             assert_eq!(whole.subsets_pruned(), 0.0);
         }
+    }
+}
+
+#[test]
+fn large_bounded_nodes_give_the_cpus_models_and_counts() {
+    if adapter().is_none() {
+        return;
+    }
+    let gpu = Gpu::open(0, Precision::Auto).unwrap().tuned_as_hardware();
+    for (columns, size) in [(150, 4), (110, 5), (70, 6), (45, 7), (36, 8), (34, 11)] {
+        let design = Design::correlated(size as u64, 300, columns, 0.6, 2);
+        let expected = search(&design, size, 10, true, &Cpu::default()).unwrap();
+        let report = search(&design, size, 10, true, &gpu).unwrap();
+        assert_eq!(report.models(), expected.models(), "{size} of {columns}");
+        let settled = |report: &Report| report.subsets_scored() + report.subsets_pruned();
+        assert_eq!(settled(&report), settled(&expected));
+        assert!(report.subsets_pruned() > 0.0);
     }
 }
 

@@ -21,12 +21,13 @@ use crate::{batch, forward, gram, search};
 pub struct Gpu {
     context: Arc<Context>,
     precision: Precision,
+    as_hardware: bool,
 }
 
 impl Gpu {
     /// Opens the adapter with this index in [`adapters`](crate::internal::adapters).
     pub fn open(index: usize, precision: Precision) -> Result<Self> {
-        Ok(Self { context: Context::shared(index)?, precision })
+        Ok(Self { context: Context::shared(index)?, precision, as_hardware: false })
     }
 
     /// As [`open`](Self::open), with `edit` applied to every shader, so that tests can plant a fault.
@@ -35,7 +36,17 @@ impl Gpu {
         precision: Precision,
         edit: fn(String) -> String,
     ) -> Result<Self> {
-        Ok(Self { context: Arc::new(Context::open(index, Some(edit))?), precision })
+        Ok(Self {
+            context: Arc::new(Context::open(index, Some(edit))?),
+            precision,
+            as_hardware: false,
+        })
+    }
+
+    /// Gives a software adapter the large nodes of a hardware one, so that tests can cover them.
+    #[must_use]
+    pub fn tuned_as_hardware(self) -> Self {
+        Self { as_hardware: true, ..self }
     }
 
     /// Compiles and tests every kernel in this precision.
@@ -155,13 +166,16 @@ impl Screen for GpuScreen {
     }
 
     fn search(&self, search: &Search<'_>) -> Result<()> {
-        let Gpu { context, precision } = &self.gpu;
+        let Gpu { context, precision, as_hardware } = &self.gpu;
+        let tuning =
+            if context.info.software && !as_hardware { search::SOFTWARE } else { search::HARDWARE };
         self.gpu.warn_if_without_f64(search.monitor());
         let wide = self.gpu.screen_real();
         context.guarded(|| {
             search::search(
                 context,
                 search,
+                tuning,
                 if *precision == Precision::Auto { Real::F32 } else { wide },
                 wide,
             )

@@ -30,24 +30,24 @@ const FALSE_ALARM_SECONDS: f64 = 1e-6;
 const FORGIVEN_FALSE_ALARMS: usize = 128;
 
 /// What suits an adapter of one kind.
-struct Tuning {
+pub(crate) struct Tuning {
     /// The first dispatch is the pilot of both speed and precision.
     first_steps: u64,
     /// Larger nodes are split and bounded by the host, where that is allowed.
     node_subsets: f64,
 }
 
-const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e8 };
-const SOFTWARE: Tuning = Tuning { first_steps: 1 << 10, node_subsets: 2e4 };
+pub(crate) const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e8 };
+pub(crate) const SOFTWARE: Tuning = Tuning { first_steps: 1 << 10, node_subsets: 2e4 };
 
 /// Searches in `first`, and goes on in `wide` if too much survives.
 pub(crate) fn search(
     context: &Context,
     search: &Search<'_>,
+    tuning: Tuning,
     first: Real,
     wide: Real,
 ) -> Result<()> {
-    let tuning = if context.info.software { SOFTWARE } else { HARDWARE };
     let mut dispatcher = Dispatcher {
         context,
         search,
