@@ -54,7 +54,7 @@ pub enum Batch<'a> {
         /// Their candidates.
         subsets: &'a [u32],
     },
-    /// A run of ranks; see [`crate::combinations`].
+    /// A run of colexicographic ranks.
     Ranked {
         /// The number of candidates in each.
         size: usize,
