@@ -143,7 +143,7 @@ impl DependentSets {
         Self { by_last: RwLock::new(vec![Vec::new(); problem.free]) }
     }
 
-    /// Whether `subset` holds a known dependent set.
+    /// Whether `subset`, in any order, holds a known dependent set.
     pub(crate) fn rule_out(&self, subset: &[u32]) -> bool {
         let by_last = self.by_last.read().unwrap_or_else(PoisonError::into_inner);
         let mut sets = subset.iter().flat_map(|&last| &by_last[last as usize]);

@@ -12,6 +12,10 @@ use sr_gpu::internal::{Gpu, adapters};
 /// The counted work that one CPU thread does while a GPU starts and compiles: about a second.
 const START_UP_WORK: f64 = 8e9;
 
+/// Narrower or deeper searches spend their time on bounds, which a GPU leaves to one host thread.
+const FEWEST_CANDIDATES: usize = 128;
+const LARGEST_SIZE: usize = 8;
+
 #[derive(Clone)]
 pub(crate) struct Router {
     cpu: Cpu,
@@ -36,6 +40,16 @@ struct RoutedScreen {
     cpu: Box<dyn Screen>,
     /// `None` where the machine has no hardware GPU.
     gpu: OnceLock<Option<Result<Box<dyn Screen>>>>,
+}
+
+impl RoutedScreen {
+    fn suits_a_gpu(&self, search: &Search<'_>) -> bool {
+        let candidates = self.gram().candidates();
+        candidates >= FEWEST_CANDIDATES
+            && search.size() <= LARGEST_SIZE
+            && search.expected_work() > START_UP_WORK * self.router.cpu.threads() as f64
+            && !search.holds_dependent_set(&(0..candidates as u32).collect::<Vec<_>>())
+    }
 }
 
 impl Screen for RoutedScreen {
@@ -63,7 +77,7 @@ impl Screen for RoutedScreen {
             is_hardware
                 .then(|| Ok(Gpu::open(0, self.router.precision)?.screen(self.gram().clone())))
         };
-        if search.expected_work() > START_UP_WORK * self.router.cpu.threads() as f64
+        if self.suits_a_gpu(search)
             && let Some(gpu) = self.gpu.get_or_init(open)
         {
             // What the GPU offered before a fault was refitted by the judge, and so can stay.

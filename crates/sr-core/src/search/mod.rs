@@ -122,6 +122,17 @@ impl<'a> Search<'a> {
         Node::root(self.gram, self.goal.size)
     }
 
+    /// The number of free candidates in a subset.
+    pub fn size(&self) -> usize {
+        self.goal.size
+    }
+
+    /// Whether some of `candidates` are known to be dependent. No kernel can discard the subsets
+    /// that hold them, so such a range is better split than swept.
+    pub fn holds_dependent_set(&self, candidates: &[u32]) -> bool {
+        self.dependent.rule_out(candidates)
+    }
+
     /// Whether splitting a node can settle some of its subsets unseen.
     pub fn is_pruning(&self) -> bool {
         self.goal.pruning

@@ -29,15 +29,19 @@ const PARCEL_ENTRIES: usize = 1 << 18;
 const FALSE_ALARM_SECONDS: f64 = 1e-6;
 const FORGIVEN_FALSE_ALARMS: usize = 128;
 
+/// Beyond this many candidates, the size of node that is swept whole grows as their sixth power:
+/// splitting costs the host their fourth, and the kernel's tiles fill better.
+const NARROW_NODE: f64 = 64.0;
+
 /// What suits an adapter of one kind.
 pub(crate) struct Tuning {
     /// The first dispatch is the pilot of both speed and precision.
     first_steps: u64,
-    /// Larger nodes are split and bounded by the host, where that is allowed.
+    /// Larger nodes of up to [`NARROW_NODE`] candidates are split and bounded by the host.
     node_subsets: f64,
 }
 
-pub(crate) const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e8 };
+pub(crate) const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e7 };
 pub(crate) const SOFTWARE: Tuning = Tuning { first_steps: 1 << 10, node_subsets: 2e4 };
 
 /// Searches in `first`, and goes on in `wide` if too much survives.
@@ -107,9 +111,11 @@ impl Leaves for Dispatcher<'_> {
         // The kernel ranks the members of a prefix above its last in 32 bits.
         let prefixes =
             binomial(node.candidates().len(), node.remaining().saturating_sub(LEAF_SIZE + 1));
-        SEARCH_SIZES.contains(&node.remaining())
-            && node.count() <= self.node_subsets
-            && prefixes < f64::from(u32::MAX)
+        let growth = (node.candidates().len() as f64 / NARROW_NODE).powi(6);
+        let is_small = node.count() <= self.node_subsets
+            || (node.count() <= self.node_subsets * growth
+                && !self.search.holds_dependent_set(&[node.prefix(), node.candidates()].concat()));
+        SEARCH_SIZES.contains(&node.remaining()) && prefixes < f64::from(u32::MAX) && is_small
     }
 
     fn sweep(&mut self, node: &Node, worker: &mut Worker) -> Result<()> {
