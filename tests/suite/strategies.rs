@@ -1,10 +1,12 @@
 //! The heuristic strategies against their textbook definitions, and the criteria.
 
-use sr_engine::{Criterion, Intercept, Library, Regression, Strategy};
+use std::collections::HashMap;
+
+use sr_engine::{Criterion, Intercept, Library, Model, Regression, Strategy};
 
 use crate::backends::{fit_everywhere, fit_on, gpus};
 use crate::data::{Design, linear, planted};
-use crate::reference::least_squares;
+use crate::reference::{assert_close, least_squares};
 
 fn best_of(design: &Design, options: impl Iterator<Item = Vec<String>>) -> Vec<String> {
     let rss = |terms: &Vec<String>| {
@@ -43,6 +45,26 @@ fn forward_adds_the_best_term_each_time() {
         }
         assert_eq!(chosen.len(), 7);
     }
+}
+
+#[test]
+fn frols_gives_each_term_the_share_that_it_explained_when_added() {
+    let design = Design::correlated(2, 90, 36, 0.3, 9);
+    let frols = linear().strategy(Strategy::Frols).intercept(Intercept::Never).max_terms(6);
+    let report = fit_everywhere(&frols, &design.table());
+    let total: f64 = design.y.iter().map(|y| y * y).sum();
+    let (mut ratios, mut before) = (HashMap::new(), total);
+    for model in report.models() {
+        let rss = least_squares(&design, &model.terms(), 0.0).unwrap().rss;
+        for (term, &ratio) in model.terms().into_iter().zip(model.error_reduction_ratios().unwrap())
+        {
+            assert_close(ratio, *ratios.entry(term).or_insert((before - rss) / total), 1e-10);
+        }
+        before = rss;
+        assert_eq!(&Model::from_json(&model.to_json()).unwrap(), model);
+    }
+    assert_eq!(ratios.len(), 6);
+    assert_eq!(linear().fit(&design.table()).unwrap().best().error_reduction_ratios(), None);
 }
 
 #[test]
@@ -159,6 +181,9 @@ fn criteria_follow_their_formulas_and_the_lowest_wins() {
                 "aic" => 2.0 * k,
                 "aicc" => 2.0 * k + 2.0 * k * (k + 1.0) / (n - k - 1.0),
                 "bic" => k * n.ln(),
+                "fpe" => n * ((n + k) / (n - k)).ln(),
+                "lilc" => 2.0 * k * n.ln().ln(),
+                "apress" => 2.0 * n * (n / (n - k)).ln(),
                 _ => k * n.ln() + 2.0 * choose(10, model.size().min(5)).ln(),
             };
             assert!((model.score() - n * (model.rss() / n).ln() - penalty).abs() < 1e-9);

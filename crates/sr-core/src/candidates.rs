@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::data::{Dataset, Factor};
+use crate::data::Dataset;
+use crate::error::{Result, setting_error};
 use crate::judge::DEPENDENT;
 use crate::linalg::{Matrix, add_scaled, dot, norm};
+use crate::moments::Moments;
+use crate::settings::Intercept;
 use crate::term::{Term, Variable};
 use crate::text::{counted, listed, printable, quoted};
 
@@ -19,61 +22,106 @@ pub(crate) fn distance(matrix: &Matrix, a: usize, b: usize) -> f64 {
     norm(&rest)
 }
 
+/// What is known of each term of the library, by position.
+pub(crate) struct Findings<'a> {
+    /// The first row on which it is not finite.
+    pub(crate) first_fault: &'a [Option<usize>],
+    /// Zero for a term that is zero in every row. Only equal units need be comparable.
+    pub(crate) norms: &'a [f64],
+    /// The simpler or earlier term of which it is a multiple.
+    pub(crate) originals: &'a [Option<usize>],
+}
+
 /// The library's positions of the terms after the constant that are finite, vary, and are no
-/// multiple of a simpler or earlier one.
+/// multiple of a simpler or earlier one. `moments` are those of the whole library.
 pub(crate) fn usable_candidates(
     data: &Dataset<'_>,
-    factor: &Factor,
-    norms: &[f64],
+    moments: &Moments,
     has_ridge: bool,
     warnings: &mut Vec<String>,
 ) -> Vec<usize> {
-    let name = |position: usize| printable(&data.terms[position].to_string());
-    let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
-    let mut finite = Vec::new();
-    for (position, &norm) in norms[..data.terms.len()].iter().enumerate() {
-        match factor.survey.first_fault[position] {
-            Some(row) => faulty.push(format!("{} (at {})", name(position), data.row_name(row))),
-            None if norm == 0.0 => constant.push(name(position)),
-            None => finite.push(position),
+    let Moments { factor, norms, .. } = moments;
+    let first_fault = &factor.survey.first_fault;
+    let finite: Vec<usize> = (0..data.terms.len())
+        .filter(|&position| first_fault[position].is_none() && norms[position] != 0.0)
+        .collect();
+    let originals = &originals(&factor.matrix, &finite, |position| rank(data, position));
+    Findings { first_fault, norms, originals }.usable(data, has_ridge, warnings)
+}
+
+/// Of terms that are multiples of one another, the one with the lowest rank is kept.
+pub(crate) fn rank(data: &Dataset<'_>, position: usize) -> (u32, usize) {
+    (data.terms[position].complexity(), position)
+}
+
+impl Findings<'_> {
+    /// The positions of the terms after the constant that are of use. The others get a warning.
+    pub(crate) fn usable(
+        &self,
+        data: &Dataset<'_>,
+        has_ridge: bool,
+        warnings: &mut Vec<String>,
+    ) -> Vec<usize> {
+        let name = |position: usize| printable(&data.terms[position].to_string());
+        let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
+        let mut usable = Vec::new();
+        for position in 1..data.terms.len() {
+            // A ridge penalises the same quantity less in smaller units, so either may be the better.
+            let is_other_unit = |original: usize| {
+                has_ridge
+                    && data.terms[original].complexity() == data.terms[position].complexity()
+                    && (self.norms[original] / self.norms[position] - 1.0).abs() > DEPENDENT
+            };
+            match (self.first_fault[position], self.originals[position]) {
+                (Some(row), _) => {
+                    faulty.push(format!("{} (at {})", name(position), data.row_name(row)));
+                }
+                _ if self.norms[position] == 0.0 => constant.push(name(position)),
+                (_, None) => usable.push(position),
+                (_, Some(0)) => constant.push(name(position)),
+                (_, Some(original)) if is_other_unit(original) => usable.push(position),
+                (_, Some(original)) => {
+                    duplicate.push(format!("{} (of {})", name(position), name(original)));
+                }
+            }
         }
-    }
-    let originals = originals(&factor.matrix, &finite, |position| {
-        (data.terms[position].complexity(), position)
-    });
-    let mut usable = Vec::new();
-    for position in finite.into_iter().filter(|&position| position != 0) {
-        // A ridge penalises the same quantity less in smaller units, so either may be the better.
-        let is_other_unit = |original: usize| {
-            has_ridge
-                && data.terms[original].complexity() == data.terms[position].complexity()
-                && (norms[original] / norms[position] - 1.0).abs() > DEPENDENT
-        };
-        match originals[position] {
-            None => usable.push(position),
-            Some(0) => constant.push(name(position)),
-            Some(original) if is_other_unit(original) => usable.push(position),
-            Some(original) => duplicate.push(format!("{} (of {})", name(position), name(original))),
+        for (names, noun) in [
+            (faulty, "non-finite candidate"),
+            (constant, "constant candidate"),
+            (duplicate, "duplicate candidate"),
+        ] {
+            if !names.is_empty() {
+                warnings.push(format!(
+                    "left out {}: {}",
+                    counted(names.len(), noun),
+                    listed(names.into_iter())
+                ));
+            }
         }
+        usable
     }
-    for (names, noun) in [
-        (faulty, "non-finite candidate"),
-        (constant, "constant candidate"),
-        (duplicate, "duplicate candidate"),
-    ] {
-        if !names.is_empty() {
-            warnings.push(format!(
-                "left out {}: {}",
-                counted(names.len(), noun),
-                listed(names.into_iter())
-            ));
+}
+
+/// The `usable` positions, with the constant's if it is a free candidate. `warnings` say what
+/// became of the rest.
+pub(crate) fn free_candidates(
+    usable: &[usize],
+    intercept: Intercept,
+    warnings: &[String],
+) -> Result<Vec<usize>> {
+    match intercept {
+        Intercept::Auto => Ok([&[0], usable].concat()),
+        Intercept::Never if usable.is_empty() => {
+            let reasons: String = warnings.iter().map(|warning| format!("; {warning}")).collect();
+            let message = format!("there is no candidate but the constant{reasons}");
+            Err(setting_error("intercept", message))
         }
+        Intercept::Always | Intercept::Never => Ok(usable.to_vec()),
     }
-    usable
 }
 
 /// For each of `columns` that is a multiple of one with a lower `rank`, that one.
-fn originals(
+pub(crate) fn originals(
     matrix: &Matrix,
     columns: &[usize],
     rank: impl Fn(usize) -> (u32, usize),
@@ -106,14 +154,14 @@ fn originals(
 }
 
 /// Names the columns that lie so far from zero that the judge may take their powers or products
-/// for dependent, although they are not.
+/// for dependent, although they are not. `spread` gives a term's [`distance`] from the constant.
 pub(crate) fn offset_warning(
     data: &Dataset<'_>,
-    matrix: &Matrix,
     usable: &[usize],
+    spread: impl Fn(usize) -> f64,
 ) -> Option<String> {
     let spread = |&position: &usize| match &data.terms[position] {
-        Term::Variable(variable) => Some((variable, distance(matrix, 0, position))),
+        Term::Variable(variable) => Some((variable, spread(position))),
         _ => None,
     };
     let spreads: HashMap<&Variable, f64> = usable.iter().filter_map(spread).collect();

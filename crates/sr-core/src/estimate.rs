@@ -80,6 +80,7 @@ pub(crate) fn model(
             .iter()
             .map(|&own| unscaled(own, noise * deviations[own] * units[own]))
             .collect(),
+        error_reduction_ratios: None,
         rows: problem.rows,
         rss: problem.in_target_units(solution.residual * solution.residual),
         r2: if problem.spread > problem.rounding() {
@@ -89,9 +90,22 @@ pub(crate) fn model(
         },
         criterion,
         score: rows * (log_rss - rows.ln())
-            + criterion.penalty(size, problem.rows, problem.target()),
+            + criterion.penalty(size, problem.rows, problem.candidates),
         optimal,
     })
+}
+
+/// The share of the target that each term of `fit` explains beyond those before it in `path`,
+/// in library order. A term that the path does not hold comes last.
+pub(crate) fn error_reduction_ratios(problem: &Problem, fit: &Fit, path: &[u32]) -> Vec<f64> {
+    let mut subset = fit.subset.clone();
+    subset.sort_by_key(|candidate| path.iter().take_while(|step| *step != candidate).count());
+    let mut judge = Judge::default();
+    judge.fit_independent(problem, &subset);
+    let size = judge.coefficients.len();
+    let mut order: Vec<usize> = (0..size).collect();
+    order.sort_by_key(|&own| problem.columns[judge.columns[own]].position);
+    order.into_iter().map(|own| judge.r[(own, size)].powi(2)).collect()
 }
 
 impl<'a> Solution<'a> {

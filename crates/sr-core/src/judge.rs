@@ -28,6 +28,11 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
+    /// The first of its candidates that `base` lacks.
+    pub(crate) fn addition_to(&self, base: &[u32]) -> Option<u32> {
+        self.subset.iter().copied().find(|candidate| !base.contains(candidate))
+    }
+
     /// Whether rounding alone accounts for the residual. Terms that cancel heavily get no more than
     /// the rounding of their own values, or real noise and small terms would pass as rounding.
     pub(crate) fn is_exact(&self, problem: &Problem) -> bool {

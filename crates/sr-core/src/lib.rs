@@ -13,6 +13,7 @@ mod inputs;
 mod judge;
 mod linalg;
 mod model;
+mod moments;
 mod monitor;
 mod prepared;
 mod problem;

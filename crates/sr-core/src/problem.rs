@@ -1,14 +1,14 @@
 //! The least-squares problem that is left when the rows have been read.
 
 use crate::backend::Host;
-use crate::candidates::{distance, offset_warning, usable_candidates};
-use crate::data::{Dataset, TermRows};
-use crate::error::{Result, data_error, setting_error};
-use crate::linalg::{Matrix, ROUNDOFF, add_scaled, norm};
+use crate::candidates::{distance, free_candidates, offset_warning, usable_candidates};
+use crate::data::Dataset;
+use crate::error::Result;
+use crate::linalg::{Matrix, ROUNDOFF, add_scaled};
+use crate::moments::Moments;
 use crate::monitor::Monitor;
 use crate::settings::Intercept;
 use crate::term::Term;
-use crate::text::quoted;
 
 /// One column of the problem, scaled to unit norm.
 pub(crate) struct Column {
@@ -33,6 +33,9 @@ pub struct Problem {
     pub(crate) factor: Matrix,
     pub(crate) columns: Vec<Column>,
     pub(crate) free: usize,
+    /// The library's usable candidates, forced ones included. More than the columns if the library
+    /// was screened.
+    pub(crate) candidates: usize,
     pub(crate) rows: usize,
     /// The target's norm about its mean, as a share of its whole norm.
     pub(crate) spread: f64,
@@ -51,61 +54,43 @@ impl Problem {
         host: &dyn Host,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let target = data.terms.len();
-        let pass = |scales: &[f64]| {
-            host.factor(&TermRows::new(data, &data.terms, scales.to_vec()), monitor)
-        };
-        let mut factor = pass(&vec![1.0; target + 1])?;
-        let scales = factor.survey.scales();
-        if scales.iter().any(|&scale| scale != 1.0) {
-            factor = pass(&scales)?;
-        }
-        let norms = normalise(&mut factor.matrix);
-        if norms[target] == 0.0 || factor.survey.first_fault[target].is_some() {
-            let problem = if norms[target] == 0.0 {
-                "is zero in every row"
-            } else {
-                "overflows when weighted"
-            };
-            return Err(data_error(format!(
-                "{}: the target {} {problem}",
-                data.table.title(),
-                quoted(&data.target)
-            )));
-        }
+        let positions: Vec<usize> = (0..data.terms.len()).collect();
+        let moments = Moments::read(data, &positions, host, monitor)?;
+        let mut warnings = Vec::new();
+        let usable = usable_candidates(data, &moments, ridge > 0.0, &mut warnings);
+        warnings.extend(offset_warning(data, &usable, |position| {
+            distance(&moments.factor.matrix, 0, position)
+        }));
+        let free = free_candidates(&usable, intercept, &warnings)?;
+        let problem = Self::assemble(data, &moments, &free, intercept, ridge);
+        Ok(Self { warnings: [&data.warnings[..], &warnings].concat(), ..problem })
+    }
 
-        let mut warnings = data.warnings.clone();
-        let usable = usable_candidates(data, &factor, &norms, ridge > 0.0, &mut warnings);
-        warnings.extend(offset_warning(data, &factor.matrix, &usable));
-        let positions = match intercept {
-            Intercept::Auto => [&[0], &usable[..], &[target]].concat(),
-            Intercept::Always => [&usable[..], &[0, target]].concat(),
-            Intercept::Never if usable.is_empty() => {
-                let reasons =
-                    warnings[data.warnings.len()..].iter().map(|warning| format!("; {warning}"));
-                return Err(setting_error(
-                    "intercept",
-                    format!(
-                        "there is no candidate but the constant{}",
-                        reasons.collect::<String>()
-                    ),
-                ));
-            }
-            Intercept::Never => [&usable[..], &[target]].concat(),
-        };
+    /// The problem whose free candidates are these columns of `moments`, in rising order.
+    pub(crate) fn assemble(
+        data: &Dataset<'_>,
+        moments: &Moments,
+        free: &[usize],
+        intercept: Intercept,
+        ridge: f64,
+    ) -> Self {
+        let Moments { factor, norms, scales, positions } = moments;
+        let target = positions.len() - 1;
+        let forced: &[usize] = if intercept == Intercept::Always { &[0] } else { &[] };
+        let sources = [free, forced, &[target]].concat();
 
-        let mut matrix = Matrix::zeros(factor.matrix.rows(), positions.len());
-        let mut columns = Vec::with_capacity(positions.len());
-        for (column, &position) in positions.iter().enumerate() {
-            let penalised = position != 0 && position != target;
-            let penalty = if penalised { ridge.sqrt() * scales[position] } else { 0.0 };
-            let norm = norms[position].hypot(penalty);
-            let values = factor.matrix.column(position);
-            add_scaled(matrix.column_mut(column), norms[position] / norm, values);
+        let mut matrix = Matrix::zeros(factor.matrix.rows(), sources.len());
+        let mut columns = Vec::with_capacity(sources.len());
+        for (column, &source) in sources.iter().enumerate() {
+            let penalised = source != 0 && source != target;
+            let penalty = if penalised { ridge.sqrt() * scales[source] } else { 0.0 };
+            let norm = norms[source].hypot(penalty);
+            let values = factor.matrix.column(source);
+            add_scaled(matrix.column_mut(column), norms[source] / norm, values);
             columns.push(Column {
-                position,
-                complexity: data.terms.get(position).map_or(0, Term::complexity),
-                scale: scales[position],
+                position: positions[source],
+                complexity: data.terms.get(positions[source]).map_or(0, Term::complexity),
+                scale: scales[source],
                 norm,
                 ridge: if norm.is_finite() { penalty / norm } else { 1.0 },
                 height: values.iter().rposition(|&value| value != 0.0).map_or(0, |row| row + 1),
@@ -115,16 +100,17 @@ impl Problem {
         for (row, value) in factor.matrix.column(target).iter().enumerate().rev() {
             target_tails[row] = (target_tails[row + 1].powi(2) + value * value).sqrt();
         }
-        Ok(Self {
-            free: positions.len() - 1 - usize::from(intercept == Intercept::Always),
+        Self {
+            free: free.len(),
+            candidates: sources.len() - 1,
             spread: distance(&factor.matrix, 0, target),
             factor: matrix,
             columns,
             rows: data.rows,
             target_tails,
             has_ridge: ridge > 0.0,
-            warnings,
-        })
+            warnings: Vec::new(),
+        }
     }
 
     /// The number of free candidates.
@@ -141,14 +127,14 @@ impl Problem {
         self.free..self.target()
     }
 
-    /// The target's column, and so the number of candidates, forced ones included.
+    /// The target's column, and so the number of candidates here, forced ones included.
     pub(crate) fn target(&self) -> usize {
         self.columns.len() - 1
     }
 
     /// The error that rounding leaves in a unit column of the factor.
     pub(crate) fn rounding(&self) -> f64 {
-        4.0 * (self.rows.max(16) as f64).sqrt() * ROUNDOFF
+        rounding(self.rows)
     }
 
     /// An objective on unit columns, in the target's own units.
@@ -158,16 +144,7 @@ impl Problem {
     }
 }
 
-/// Scales each column that is not zero to unit norm, and returns the norms.
-fn normalise(matrix: &mut Matrix) -> Vec<f64> {
-    let columns = 0..matrix.columns();
-    let normalise = |column| {
-        let values = matrix.column_mut(column);
-        let norm = norm(values);
-        if norm > 0.0 {
-            values.iter_mut().for_each(|value| *value /= norm);
-        }
-        norm
-    };
-    columns.map(normalise).collect()
+/// The error that rounding leaves in a unit column of the factor of `rows` rows.
+pub(crate) fn rounding(rows: usize) -> f64 {
+    4.0 * (rows.max(16) as f64).sqrt() * ROUNDOFF
 }

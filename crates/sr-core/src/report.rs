@@ -39,9 +39,24 @@ pub fn fit(
 ) -> Result<Report> {
     let problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
     let outcome = select(&problem, settings, backend, monitor)?;
+    conclude(data, &problem, outcome, settings, monitor, started)
+}
+
+/// Makes models of the subsets that a strategy found, and chooses among them.
+pub(crate) fn conclude(
+    data: &Dataset<'_>,
+    problem: &Problem,
+    outcome: Outcome,
+    settings: &Settings,
+    monitor: &Monitor,
+    started: Instant,
+) -> Result<Report> {
     let models = monitor.on_cpu("refit", || {
         let model = |(fit, optimal): &(_, bool)| {
-            estimate::model(data, &problem, fit, settings.criterion, *optimal)
+            let mut model = estimate::model(data, problem, fit, settings.criterion, *optimal)?;
+            model.error_reduction_ratios = (settings.strategy == Strategy::Frols)
+                .then(|| estimate::error_reduction_ratios(problem, fit, &outcome.path));
+            Ok(model)
         };
         outcome.fits.iter().map(model).collect::<Result<Vec<_>>>()
     })?;
@@ -49,21 +64,21 @@ pub fn fit(
     // An exact fit's score is rounding noise, so the smallest exact fit wins outright.
     let leaders =
         || (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size());
-    let exact = leaders().find(|&at| outcome.fits[at].0.is_exact(&problem));
+    let exact = leaders().find(|&at| outcome.fits[at].0.is_exact(problem));
     let best = exact
         .or_else(|| leaders().min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)))
         .unwrap_or(0);
 
     let mut warnings = problem.warnings.clone();
-    warnings.extend(selection_warnings(data, &problem, &outcome, monitor));
+    warnings.extend(selection_warnings(data, problem, &outcome, monitor));
     if exact.is_none() && settings.strategy != Strategy::Full {
-        warnings.extend(size_warnings(models[best].size(), settings, &problem));
+        warnings.extend(size_warnings(models[best].size(), settings, problem));
     }
     warnings.extend(monitor.take_warnings());
     Ok(Report {
         models,
         best,
-        candidates: problem.target(),
+        candidates: problem.candidates,
         strategy: settings.strategy,
         warnings,
         stages: monitor.take_stages(),
@@ -75,7 +90,7 @@ pub fn fit(
 }
 
 fn size_warnings(size: usize, settings: &Settings, problem: &Problem) -> Vec<String> {
-    let (rows, candidates) = (problem.rows, problem.target());
+    let (rows, candidates) = (problem.rows, problem.candidates);
     let mut warnings = Vec::new();
     if size + 1 == rows || (3 * size > rows && candidates >= rows) {
         let (terms, candidates) = (counted(size, "term"), counted(candidates, "candidate"));

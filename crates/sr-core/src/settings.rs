@@ -19,6 +19,12 @@ named_enum! {
         Exhaustive = "exhaustive",
         /// Adds the best term, one at a time.
         Forward = "forward",
+        /// Forward regression by orthogonal least squares: `forward`, with each term's error
+        /// reduction ratio.
+        Frols = "frols",
+        /// Accelerated orthogonal least squares: adds several terms a round, and keeps those with
+        /// the largest coefficients.
+        Aols = "aols",
         /// Starts from every candidate and removes the least useful, one at a time.
         Backward = "backward",
         /// Refits each support on the exact lasso path.
@@ -41,6 +47,12 @@ named_enum! {
         Aic = "aic",
         /// AIC corrected for few rows.
         Aicc = "aicc",
+        /// Akaike's final prediction error.
+        Fpe = "fpe",
+        /// Khinchin's law of the iterated logarithm.
+        Lilc = "lilc",
+        /// The adjustable prediction error sum of squares, with its parameter at 1.
+        Apress = "apress",
     }
 }
 
@@ -94,6 +106,9 @@ impl Criterion {
             Self::Aic => 2.0 * k,
             Self::Aicc if rows <= terms + 1 => f64::INFINITY,
             Self::Aicc => 2.0 * k + 2.0 * k * (k + 1.0) / (n - k - 1.0),
+            Self::Fpe => n * (2.0 * k / (n - k)).ln_1p(),
+            Self::Lilc => 2.0 * k * n.ln().ln(),
+            Self::Apress => -2.0 * n * (-k / n).ln_1p(),
             Self::Bic => k * n.ln(),
             Self::Ebic => {
                 let ratio = |i: usize| ((candidates - i) as f64 / (i + 1) as f64).ln();
@@ -120,6 +135,10 @@ pub struct Settings {
     pub top: usize,
     /// The penalty on the squared raw coefficients.
     pub ridge: f64,
+    /// The terms that `aols` adds in a round: its L.
+    pub aols_picks: usize,
+    /// `aols` stops once the residual's norm, in the target's units, is no more than this.
+    pub aols_threshold: f64,
     /// Whether exact search skips branches by their bounds. Off only to measure kernels.
     pub pruning: bool,
 }
@@ -134,6 +153,8 @@ impl Default for Settings {
             max_terms: 8,
             top: 1,
             ridge: 0.0,
+            aols_picks: 1,
+            aols_threshold: 1e-9,
             pruning: true,
         }
     }
@@ -146,6 +167,7 @@ impl Settings {
             ("min-terms", self.min_terms, MAX_TERMS),
             ("max-terms", self.max_terms, MAX_TERMS),
             ("top", self.top, MAX_TOP),
+            ("aols-picks", self.aols_picks, MAX_TERMS),
         ];
         for (setting, value, most) in counts {
             if !(1..=most).contains(&value) {
@@ -156,11 +178,18 @@ impl Settings {
             let message = format!("{} is more than max-terms, {}", self.min_terms, self.max_terms);
             return Err(setting_error("min-terms", message));
         }
-        if !(self.ridge.is_finite() && self.ridge >= 0.0) {
-            return Err(setting_error(
-                "ridge",
-                format!("{} is not a finite number of 0 or more", self.ridge),
-            ));
+        if self.strategy == Strategy::Aols && self.max_terms * self.aols_picks > MAX_TERMS {
+            let message = format!(
+                "{} rounds (max-terms) of {} terms make more than {MAX_TERMS} terms",
+                self.max_terms, self.aols_picks
+            );
+            return Err(setting_error("aols-picks", message));
+        }
+        for (setting, value) in [("ridge", self.ridge), ("aols-threshold", self.aols_threshold)] {
+            if !(value.is_finite() && value >= 0.0) {
+                let message = format!("{value} is not a finite number of 0 or more");
+                return Err(setting_error(setting, message));
+            }
         }
         Ok(())
     }

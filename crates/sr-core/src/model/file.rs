@@ -30,6 +30,8 @@ struct ModelFile {
     terms: Vec<String>,
     coefficients: Vec<f64>,
     std_errors: Vec<Figure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    err: Option<Vec<f64>>,
     rows: usize,
     rss: Figure,
     r2: Figure,
@@ -73,6 +75,7 @@ impl Model {
             terms: self.terms(),
             coefficients: self.coefficients.clone(),
             std_errors: self.std_errors.iter().copied().map(Figure::new).collect(),
+            err: self.error_reduction_ratios.clone(),
             rows: self.rows,
             rss: Figure::new(self.rss),
             r2: Figure::new(self.r2),
@@ -112,6 +115,9 @@ impl ModelFile {
                 "terms, coefficients and std_errors must have one length, of at least 1".to_owned()
             );
         }
+        if self.err.as_ref().is_some_and(|ratios| ratios.len() != size) {
+            return Err("err must have one entry for each term".to_owned());
+        }
         let pi_is_column = self.columns.iter().any(|column| column == "pi");
         let terms = self
             .terms
@@ -137,6 +143,7 @@ impl ModelFile {
             criterion: self.criterion.parse().map_err(|error: crate::Error| error.to_string())?,
             target: self.target,
             coefficients: self.coefficients,
+            error_reduction_ratios: self.err,
             levels: self.levels,
             rows: self.rows,
             optimal: self.optimal,

@@ -22,6 +22,7 @@ pub struct Model {
     pub(crate) terms: Vec<Term>,
     pub(crate) coefficients: Vec<f64>,
     pub(crate) std_errors: Vec<f64>,
+    pub(crate) error_reduction_ratios: Option<Vec<f64>>,
     /// Every level seen in fitting, baseline first, of each categorical column that the terms read.
     pub(crate) levels: BTreeMap<String, Vec<String>>,
     pub(crate) rows: usize,
@@ -56,6 +57,12 @@ impl Model {
     /// The coefficients' classical standard errors. They ignore that the terms were selected.
     pub fn std_errors(&self) -> &[f64] {
         &self.std_errors
+    }
+
+    /// For a model from [`Strategy::Frols`](crate::Strategy::Frols): the share of the target's sum
+    /// of squares that each term explained when it was added.
+    pub fn error_reduction_ratios(&self) -> Option<&[f64]> {
+        self.error_reduction_ratios.as_deref()
     }
 
     /// The columns that a prediction needs, in order of first use.

@@ -135,7 +135,7 @@ impl Selection<'_> {
             self.settings.criterion.penalty(
                 problem.forced().len() + size,
                 problem.rows,
-                problem.target(),
+                problem.candidates,
             )
         };
         let residual_to_match = |other: usize| {

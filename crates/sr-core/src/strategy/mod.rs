@@ -2,6 +2,7 @@
 //!
 //! Sizes in this module count free candidates, without the forced ones.
 
+mod aols;
 mod backward;
 mod exact;
 mod lasso;
@@ -26,6 +27,8 @@ pub(crate) struct Outcome {
     pub(crate) fits: Vec<(Fit, bool)>,
     /// Candidates that depend on earlier ones, where a strategy had to start from all.
     pub(crate) left_out: Vec<u32>,
+    /// The candidates that forward steps added, in that order.
+    pub(crate) path: Vec<u32>,
     pub(crate) tally: Tally,
     /// Whether the fit was stopped before the strategy had finished.
     pub(crate) interrupted: bool,
@@ -46,6 +49,7 @@ pub(crate) fn select(
         return Ok(Outcome {
             fits: vec![(fit, true)],
             left_out,
+            path: Vec::new(),
             tally: Tally::default(),
             interrupted: false,
             conclusive: true,
@@ -65,6 +69,7 @@ pub(crate) fn select(
         ruled_out: vec![false; sizes.end() + 1],
         sizes,
         left_out: Vec::new(),
+        path: Vec::new(),
         tally: Tally::default(),
         interrupted: false,
     };
@@ -74,7 +79,8 @@ pub(crate) fn select(
         Strategy::Auto | Strategy::Exhaustive => selection.search_exactly()?,
         Strategy::Backward => selection.eliminate_backward()?,
         Strategy::Lasso => selection.follow_lasso_path()?,
-        Strategy::Forward | Strategy::Full => selection.step_forward()?,
+        Strategy::Aols => selection.add_in_rounds()?,
+        Strategy::Forward | Strategy::Frols | Strategy::Full => selection.step_forward()?,
     }
     selection.finish()
 }
@@ -83,7 +89,7 @@ pub(crate) fn select(
 fn sizes(problem: &Problem, settings: &Settings) -> Result<RangeInclusive<usize>> {
     let forced = problem.forced().len();
     let limits = [
-        (problem.target(), counted(problem.target(), "usable candidate")),
+        (problem.candidates, counted(problem.candidates, "usable candidate")),
         (problem.rows - 1, counted(problem.rows, "row")),
     ];
     let mut largest = settings.max_terms;
@@ -137,6 +143,7 @@ struct Selection<'a> {
     /// Whether it is proved that the criterion can choose no subset of the size.
     ruled_out: Vec<bool>,
     left_out: Vec<u32>,
+    path: Vec<u32>,
     tally: Tally,
     interrupted: bool,
 }
@@ -175,7 +182,8 @@ impl Selection<'_> {
     fn finish(self) -> Result<Outcome> {
         let (mut fits, mut conclusive) = (Vec::new(), true);
         for size in *self.sizes.start()..=self.last_size() {
-            let proved = self.proved[size] || size == self.problem.free;
+            let proved =
+                self.proved[size] || self.problem.forced().len() + size == self.problem.candidates;
             conclusive &= proved || self.ruled_out[size];
             fits.extend(
                 self.lists[size]
@@ -202,6 +210,7 @@ impl Selection<'_> {
         Ok(Outcome {
             fits,
             left_out: self.left_out,
+            path: self.path,
             tally: self.tally,
             interrupted: self.interrupted,
             conclusive,

@@ -22,41 +22,45 @@ impl Selection<'_> {
     pub(super) fn step_forward(&mut self) -> Result<()> {
         let mut chosen: Vec<u32> = Vec::new();
         while chosen.len() < self.last_size() {
-            let mut steps =
-                self.screen.forward(&chosen, self.sizes.end() - chosen.len(), self.monitor)?;
-            if steps.is_empty() {
-                // The device could not factorise the start, so it has discarded nothing.
-                steps.push(ForwardStep { bounds: vec![0.0; self.problem.free], pick: None });
-            }
-            for step in steps {
+            for step in self.steps_from(&chosen, self.sizes.end() - chosen.len())? {
                 let size = chosen.len() + 1;
-                let open = step
-                    .bounds
-                    .iter()
-                    .enumerate()
-                    .filter(|&(index, _)| !chosen.contains(&(index as u32)));
-                let survivors: Vec<Survivor> =
-                    open.map(|(index, &bound)| Survivor { index, bound }).collect();
-                self.tally.scored += survivors.len() as f64;
-                let finished = self.refit_survivors(size, survivors, |index, subset| {
-                    subset[..size - 1].copy_from_slice(&chosen);
-                    subset[size - 1] = index as u32;
-                });
-                if !finished {
+                if !self.judge_step(&chosen, &step) {
                     return Ok(());
                 }
                 self.proved[size] = size == 1;
-                let added = self.lists[size]
-                    .best()
-                    .and_then(|fit| fit.subset.iter().find(|c| !chosen.contains(c)));
-                let Some(&added) = added else { return Ok(()) };
+                let added = self.lists[size].best().and_then(|fit| fit.addition_to(&chosen));
+                let Some(added) = added else { return Ok(()) };
                 chosen.push(added);
+                self.path.push(added);
                 if step.pick != Some(added) || self.is_final(size) {
                     break;
                 }
             }
         }
         Ok(())
+    }
+
+    /// The device's view of at least one, and at most `most`, greedy steps from `chosen`.
+    pub(super) fn steps_from(&self, chosen: &[u32], most: usize) -> Result<Vec<ForwardStep>> {
+        let mut steps = self.screen.forward(chosen, most, self.monitor)?;
+        if steps.is_empty() {
+            // The device could not factorise the start, so it has discarded nothing.
+            steps.push(ForwardStep { bounds: vec![0.0; self.problem.free], pick: None });
+        }
+        Ok(steps)
+    }
+
+    /// Enters the best additions to `chosen` in their shortlist. Returns false if it was cut short.
+    pub(super) fn judge_step(&mut self, chosen: &[u32], step: &ForwardStep) -> bool {
+        let open =
+            step.bounds.iter().enumerate().filter(|&(index, _)| !chosen.contains(&(index as u32)));
+        let survivors: Vec<Survivor> =
+            open.map(|(index, &bound)| Survivor { index, bound }).collect();
+        self.tally.scored += survivors.len() as f64;
+        self.refit_survivors(chosen.len() + 1, survivors, |index, subset| {
+            subset[..chosen.len()].copy_from_slice(chosen);
+            subset[chosen.len()] = index as u32;
+        })
     }
 
     /// Tries each addition to the best subset of one less than `size`.

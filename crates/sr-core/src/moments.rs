@@ -1,0 +1,69 @@
+//! One reading of the rows, for some terms of the library and the target.
+
+use crate::backend::Host;
+use crate::data::{Dataset, Factor, TermRows};
+use crate::error::{Result, data_error};
+use crate::linalg::{Matrix, norm};
+use crate::monitor::Monitor;
+use crate::term::Term;
+use crate::text::quoted;
+
+/// The factor of the rows, with each column that is not zero at unit norm. The target comes last.
+pub(crate) struct Moments {
+    pub(crate) factor: Factor,
+    /// The columns' norms, after their scales.
+    pub(crate) norms: Vec<f64>,
+    /// The power of two by which each column's raw values were multiplied.
+    pub(crate) scales: Vec<f64>,
+    /// Each column's place in the library; the target's comes after all terms.
+    pub(crate) positions: Vec<usize>,
+}
+
+impl Moments {
+    /// Reads the terms at `positions`, of which the constant's must be the first.
+    pub(crate) fn read(
+        data: &Dataset<'_>,
+        positions: &[usize],
+        host: &dyn Host,
+        monitor: &Monitor,
+    ) -> Result<Self> {
+        let terms: Vec<Term> =
+            positions.iter().map(|&position| data.terms[position].clone()).collect();
+        let target = terms.len();
+        let pass =
+            |scales: &[f64]| host.factor(&TermRows::new(data, &terms, scales.to_vec()), monitor);
+        let mut factor = pass(&vec![1.0; target + 1])?;
+        let scales = factor.survey.scales();
+        if scales.iter().any(|&scale| scale != 1.0) {
+            factor = pass(&scales)?;
+        }
+        let norms = normalise(&mut factor.matrix);
+        if norms[target] == 0.0 || factor.survey.first_fault[target].is_some() {
+            let problem = if norms[target] == 0.0 {
+                "is zero in every row"
+            } else {
+                "overflows when weighted"
+            };
+            return Err(data_error(format!(
+                "{}: the target {} {problem}",
+                data.table.title(),
+                quoted(&data.target)
+            )));
+        }
+        Ok(Self { factor, norms, scales, positions: [positions, &[data.terms.len()]].concat() })
+    }
+}
+
+/// Scales each column that is not zero to unit norm, and returns the norms.
+fn normalise(matrix: &mut Matrix) -> Vec<f64> {
+    let columns = 0..matrix.columns();
+    let normalise = |column| {
+        let values = matrix.column_mut(column);
+        let norm = norm(values);
+        if norm > 0.0 {
+            values.iter_mut().for_each(|value| *value /= norm);
+        }
+        norm
+    };
+    columns.map(normalise).collect()
+}
