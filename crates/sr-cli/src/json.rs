@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use sr_engine::{Model, Report, Stage};
+use sr_engine::{Model, Report, Stage, SystemReport};
 
 use crate::failure::Failure;
 
@@ -34,12 +34,18 @@ pub fn report(report: &Report, read_seconds: f64) -> Value {
     })
 }
 
+pub fn system(system: &SystemReport, read_seconds: f64) -> Value {
+    let entry = |own: &Report| (own.best().target().to_owned(), report(own, read_seconds));
+    let equations: Value = system.equations().iter().map(entry).collect();
+    json!({ "format": FORMAT, "equations": equations })
+}
+
 fn stage(stage: &Stage) -> Value {
     json!({ "name": stage.name(), "devices": stage.devices(), "precision": stage.precision().name(), "seconds": stage.seconds() })
 }
 
 fn model(model: &Model) -> Value {
-    json!({
+    let mut object = json!({
         "terms": model.terms(),
         "coefficients": model.coefficients(),
         "std_errors": model.std_errors(),
@@ -50,5 +56,9 @@ fn model(model: &Model) -> Value {
         "complexity": model.complexity(),
         "optimal": model.is_optimal(),
         "parameters": {},
-    })
+    });
+    if let Some(ratios) = model.error_reduction_ratios() {
+        object["err"] = ratios.into();
+    }
+    object
 }

@@ -5,14 +5,19 @@ mod devices;
 mod failure;
 mod fit;
 mod json;
+mod lags;
+mod narx;
+mod options;
 mod predict;
 mod progress;
+mod session;
 mod text;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use sr_engine::internal::Saved;
 
 use arguments::{Arguments, Command};
 use failure::Failure;
@@ -31,9 +36,16 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     match &arguments.command {
         Command::Fit(fit) => fit::run(fit, arguments.json, out),
-        Command::Predict(predict) => predict::run(predict, arguments.json, out),
+        Command::Narx(narx) => narx::run(narx, arguments.json, out),
+        Command::Predict { applied, steps_ahead } => {
+            predict::predict(applied, *steps_ahead, arguments.json, out)
+        }
+        Command::Simulate(applied) => predict::simulate(applied, arguments.json, out),
         Command::Export { model, format } => {
-            let text = arguments::read_model(model)?.export(*format);
+            let text = match arguments::read_model(model)? {
+                Saved::Model(model) => model.export(*format),
+                Saved::System(system) => system.export(*format),
+            };
             if arguments.json {
                 json::print(
                     &serde_json::json!({ "format": json::FORMAT, "language": format.name(), "text": text }),

@@ -1,47 +1,110 @@
-//! `sr predict`.
+//! `sr predict` and `sr simulate`.
 
 use std::io::{self, Write};
 
-use serde_json::json;
-use sr_engine::internal::{printable, significant};
+use serde_json::{Value, json};
+use sr_engine::internal::{Saved, printable, setting_error, significant};
+use sr_engine::{Prediction, Simulation};
 
-use crate::arguments::{Predict, read_model};
+use crate::arguments::{Applied, read_model};
 use crate::failure::Failure;
-use crate::json;
+use crate::{json, tell};
 
-pub fn run(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
-    let model = read_model(&arguments.model)?;
-    let prediction = model.predict(&arguments.data.read()?)?;
-    prediction.warnings().iter().for_each(|warning| crate::tell("warning", warning));
-    let errors = prediction.rmse().zip(prediction.rrse());
-    if as_json {
+pub fn predict(
+    arguments: &Applied,
+    steps_ahead: Option<usize>,
+    as_json: bool,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
+    match read_model(&arguments.model)? {
+        Saved::System(system) => {
+            let simulation = system.predict(&arguments.data.read()?, steps_ahead.unwrap_or(1))?;
+            print_simulation(&simulation, as_json, out)
+        }
+        Saved::Model(_) if steps_ahead.is_some() => {
+            Err(setting_error("steps-ahead", "the model is no dynamic system").into())
+        }
+        Saved::Model(model) => {
+            let prediction = model.predict(&arguments.data.read()?)?;
+            prediction.warnings().iter().for_each(|warning| tell("warning", warning));
+            let outputs = [(model.target(), &prediction)];
+            match as_json {
+                true => json::print(&as_object(&outputs, prediction.warnings()), out),
+                false => Ok(print_csv(&outputs, out)?),
+            }
+        }
+    }
+}
+
+pub fn simulate(arguments: &Applied, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+    let Saved::System(system) = read_model(&arguments.model)? else {
+        let name = printable(&arguments.model.to_string_lossy());
+        return Err(Failure::Run(format!(
+            "{name}: the model is no dynamic system; use sr predict"
+        )));
+    };
+    print_simulation(&system.simulate(&arguments.data.read()?)?, as_json, out)
+}
+
+/// A run that diverged is printed as far as it went, and then fails.
+fn print_simulation(
+    simulation: &Simulation,
+    as_json: bool,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
+    let mut warnings = simulation.warnings().iter();
+    let divergence = simulation.diverged_at().and_then(|_| warnings.next_back());
+    warnings.for_each(|warning| tell("warning", warning));
+    let outputs: Vec<_> = simulation.outputs().collect();
+    let printed = if as_json {
+        let mut object = as_object(&outputs, simulation.warnings());
+        object["diverged_at"] = simulation.diverged_at().into();
+        json::print(&object, out)
+    } else {
+        print_csv(&outputs, out).map_err(Failure::from)
+    };
+    divergence.map_or(printed, |message| Err(Failure::Run(message.clone())))
+}
+
+fn as_object(outputs: &[(&str, &Prediction)], warnings: &[String]) -> Value {
+    let entry = |&(name, prediction): &(&str, &Prediction)| {
         let mut output = json!({ "predictions": prediction.values() });
-        if let Some((rmse, rrse)) = errors {
+        if let Some((rmse, rrse)) = prediction.rmse().zip(prediction.rrse()) {
             (output["rmse"], output["rrse"]) = (rmse.into(), rrse.into());
         }
-        let outputs = json!({ model.target(): output });
-        return json::print(
-            &json!({ "format": json::FORMAT, "outputs": outputs, "warnings": prediction.warnings() }),
-            out,
-        );
+        (name.to_owned(), output)
+    };
+    let outputs: Value = outputs.iter().map(entry).collect();
+    json!({ "format": json::FORMAT, "outputs": outputs, "warnings": warnings })
+}
+
+fn print_csv(outputs: &[(&str, &Prediction)], out: &mut impl Write) -> io::Result<()> {
+    out.write_all(&header(outputs.iter().map(|(name, _)| *name))?)?;
+    for row in 0..outputs.first().map_or(0, |(_, prediction)| prediction.values().len()) {
+        for (position, (_, prediction)) in outputs.iter().enumerate() {
+            let end = if position + 1 == outputs.len() { '\n' } else { ',' };
+            write!(out, "{:?}{end}", prediction.values()[row])?;
+        }
     }
-    out.write_all(&header(model.target())?)?;
-    for value in prediction.values() {
-        writeln!(out, "{value:?}")?;
-    }
-    if let Some((rmse, rrse)) = errors {
-        crate::tell(
-            "note",
-            format!("RMSE {}, RRSE {}", significant(rmse, 6), significant(rrse, 6)),
-        );
+    for (name, prediction) in outputs {
+        if let Some((rmse, rrse)) = prediction.rmse().zip(prediction.rrse()) {
+            let of =
+                if outputs.len() > 1 { format!("{}: ", printable(name)) } else { String::new() };
+            tell(
+                "note",
+                format!("{of}RMSE {}, RRSE {}", significant(rmse, 6), significant(rrse, 6)),
+            );
+        }
     }
     Ok(())
 }
 
-fn header(name: &str) -> io::Result<Vec<u8>> {
-    // A spreadsheet would run a name that begins like a formula.
-    let guard = if name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+fn header<'a>(names: impl Iterator<Item = &'a str>) -> io::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record([format!("{guard}{}", printable(name))])?;
+    writer.write_record(names.map(|name| {
+        // A spreadsheet would run a name that begins like a formula.
+        let guard = if name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+        format!("{guard}{}", printable(name))
+    }))?;
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

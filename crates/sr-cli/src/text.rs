@@ -3,7 +3,22 @@
 use std::io::{self, Write};
 
 use sr_engine::internal::{count, counted, duration, printable, significant};
-use sr_engine::{Model, Report};
+use sr_engine::{Model, Report, SystemReport};
+
+/// Several equations stand together first, and then each with its own report.
+pub fn system(system: &SystemReport, out: &mut impl Write) -> io::Result<()> {
+    if let [only] = system.equations() {
+        return report(only, out);
+    }
+    for own in system.equations() {
+        writeln!(out, "{}", printable(&own.best().to_string()))?;
+    }
+    for own in system.equations() {
+        writeln!(out, "\n── {} ──\n", printable(own.best().target()))?;
+        report(own, out)?;
+    }
+    Ok(())
+}
 
 pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let best = report.best();
@@ -14,7 +29,12 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     {
         rows.push(vec![printable(term), significant(coefficient, 6), significant(error, 3)]);
     }
-    table(&rows, "<>>", out)?;
+    if let Some(ratios) = best.error_reduction_ratios() {
+        let cells = ratios.iter().map(|&ratio| significant(ratio, 6));
+        let cells = ["ERR".to_owned()].into_iter().chain(cells);
+        rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+    }
+    table(&rows, &"<>>>"[..rows[0].len()], out)?;
 
     let front = report.pareto_front();
     let criterion = report.criterion().name().to_uppercase();

@@ -72,7 +72,8 @@ pub(crate) fn model(
     let log_rss = 2.0 * (solution.residual.ln() + target.norm.ln() - target.scale.ln());
     let terms: Vec<Term> = order.iter().map(|&own| terms[own].clone()).collect();
     Ok(Model {
-        target: data.target.clone(),
+        target: data.explained.0.clone(),
+        left: data.explained.1,
         levels: data.levels(&terms),
         terms,
         coefficients,

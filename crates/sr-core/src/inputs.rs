@@ -2,13 +2,42 @@
 
 use std::borrow::Cow;
 
-use crate::table::Categories;
+use crate::error::Result;
+use crate::table::{Categories, Table};
 use crate::term::Variable;
+
+/// Fitted rows that are consecutive in the table too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    /// The first one's place among the fitted rows.
+    pub(crate) start: usize,
+    /// The first one's place in the table. It is at least the largest lag.
+    pub(crate) table_row: usize,
+    pub(crate) len: usize,
+}
+
+impl Span {
+    /// The spans of the rising table rows `rows`.
+    pub(crate) fn covering(rows: &[usize]) -> Vec<Self> {
+        let mut start = 0;
+        let span = |run: &[usize]| {
+            start += run.len();
+            Self { start: start - run.len(), table_row: run[0], len: run.len() }
+        };
+        rows.chunk_by(|a, b| a + 1 == *b).map(span).collect()
+    }
+}
 
 /// The values of one variable, row by row.
 #[derive(Clone, Copy)]
 pub(crate) enum Input<'a> {
     Numbers(&'a [f64]),
+    /// A whole column of the table, read `lag` rows before each row of `spans`.
+    Lagged {
+        values: &'a [f64],
+        lag: usize,
+        spans: &'a [Span],
+    },
     /// `level` is `None` where the table never holds the indicator's level.
     Indicator {
         cells: &'a Categories,
@@ -21,9 +50,21 @@ impl<'a> Input<'a> {
     pub(crate) fn indicator(cells: &'a Categories, variable: &Variable) -> Self {
         let level = match variable {
             Variable::Indicator { level, .. } => find_level(&cells.levels, level),
-            Variable::Column(_) => None,
+            Variable::Column(_) | Variable::Lag { .. } => None,
         };
         Self::Indicator { cells, level: level.map(|level| level as u32) }
+    }
+
+    /// `variable` on every row of `table`, whatever its lag.
+    pub(crate) fn bind(
+        table: &'a Table<'_>,
+        categorical: &'a CategoricalColumns<'_>,
+        variable: &Variable,
+    ) -> Result<Self> {
+        match categorical.iter().find(|(name, _)| name == variable.column()) {
+            Some((_, cells)) => Ok(Self::indicator(cells, variable)),
+            None => table.numbers(variable.column()).map(Self::Numbers),
+        }
     }
 
     /// Writes the values from row `start` on, with NaN for a missing cell.
@@ -31,6 +72,20 @@ impl<'a> Input<'a> {
     pub(crate) fn load(self, start: usize, out: &mut [f64]) {
         match self {
             Self::Numbers(values) => out.copy_from_slice(&values[start..][..out.len()]),
+            Self::Lagged { values, lag, spans } => {
+                let first = spans.partition_point(|span| span.start + span.len <= start);
+                let mut filled = 0;
+                for span in &spans[first..] {
+                    if filled == out.len() {
+                        break;
+                    }
+                    let skipped = start + filled - span.start;
+                    let len = (span.len - skipped).min(out.len() - filled);
+                    let from = span.table_row + skipped - lag;
+                    out[filled..][..len].copy_from_slice(&values[from..][..len]);
+                    filled += len;
+                }
+            }
             Self::Indicator { cells, level } => {
                 for (out, &code) in out.iter_mut().zip(&cells.codes[start..]) {
                     *out = if code.is_none() { f64::NAN } else { f64::from(code == level) };

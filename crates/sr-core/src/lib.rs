@@ -15,6 +15,7 @@ mod linalg;
 mod model;
 mod moments;
 mod monitor;
+mod narx;
 mod prepared;
 mod problem;
 mod report;
@@ -23,6 +24,7 @@ mod search;
 mod settings;
 mod shortlist;
 mod strategy;
+mod system;
 mod table;
 mod term;
 mod text;
@@ -34,6 +36,7 @@ pub use monitor::{CancelHandle, Progress, Stage};
 pub use prepared::{Prepared, Score};
 pub use report::Report;
 pub use settings::{Criterion, Intercept, Missing, Precision, Strategy};
+pub use system::{Simulation, System, SystemReport};
 pub use table::Table;
 
 /// For the other crates of the workspace. It may change in any release.
@@ -41,17 +44,21 @@ pub use table::Table;
 pub mod internal {
     pub use crate::backend::{Backend, Batch, ForwardStep, Host, Screen, Survivor};
     pub use crate::combinations::{binomial, unrank};
-    pub use crate::data::{Dataset, Factor, MAX_CANDIDATES, Roles, RowBlocks, Survey};
+    pub use crate::data::{
+        Dataset, Factor, LagList, Lags, MAX_CANDIDATES, Roles, RowBlocks, Survey,
+    };
     pub use crate::error::{data_error, error, setting_error};
     pub use crate::gram::{Gram, Projection, Shift, Side, rounding_shift};
     pub use crate::linalg::{Aligned, Matrix, ROUNDOFF, absorb, padded, vectorized};
     pub use crate::monitor::{Monitor, ProgressCallback, Tally, lock};
+    pub use crate::narx::identify;
     pub use crate::prepared::prepare;
     pub use crate::problem::Problem;
     pub use crate::report::fit;
     pub use crate::scorer::score_batch;
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};
     pub use crate::settings::{MAX_TERMS, Settings};
+    pub use crate::system::Saved;
     pub use crate::table::{Categories, Column, Origin, table_from_file};
     pub use crate::text::{count, counted, duration, listed, printable, quoted, significant};
 }

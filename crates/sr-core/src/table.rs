@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use crate::error::{Result, data_error};
+use crate::error::{Result, data_error, setting_error};
 use crate::text::{counted, listed, printable, quoted, suggestion};
 
 /// Named columns of equal length. Numbers are borrowed or owned, and NaN marks a missing one.
@@ -25,6 +25,8 @@ pub struct Origin {
     pub file: String,
     /// The line on which each row begins, counted from 1.
     pub lines: Vec<u64>,
+    /// The rows that follow a skipped blank row, in rising order.
+    pub after_blanks: Vec<usize>,
     /// What the reader skipped or assumed.
     pub warnings: Vec<String>,
 }
@@ -194,6 +196,11 @@ impl<'a> Table<'a> {
         alike.next().filter(|_| alike.next().is_none()).map(str::to_owned)
     }
 
+    /// As [`resolve`](Self::resolve), with an error that blames `setting`.
+    pub(crate) fn find(&self, setting: &'static str, name: &str) -> Result<String> {
+        self.resolve(name).ok_or_else(|| setting_error(setting, self.no_such_column(name)))
+    }
+
     pub(crate) fn no_such_column(&self, name: &str) -> String {
         let hint = suggestion(name, self.names())
             .unwrap_or_else(|| format!("; it has {}", listed(self.names().map(quoted))));
@@ -209,6 +216,11 @@ impl<'a> Table<'a> {
                 values.iter().map(|value| (!value.is_nan()).then(|| (value + 0.0).to_string())),
             )),
         })
+    }
+
+    /// The rows that follow a blank row of the file, which may stand for a missing sample.
+    pub(crate) fn rows_after_blanks(&self) -> &[usize] {
+        self.origin.as_ref().map_or(&[], |origin| &origin.after_blanks)
     }
 
     pub(crate) fn title(&self) -> String {

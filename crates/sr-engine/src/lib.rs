@@ -19,23 +19,30 @@
 
 mod device;
 mod engine;
+mod narx;
+mod options;
 mod regression;
 #[cfg(feature = "gpu")]
 mod routing;
 
 pub use device::{Adapter, Device, adapters};
 pub use engine::Engine;
+pub use narx::Narx;
 pub use regression::Regression;
 pub use sr_core::{
     CancelHandle, Criterion, Error, ErrorKind, Format, Intercept, Library, Missing, Model,
-    Precision, Prediction, Prepared, Progress, Report, Result, Score, Stage, Strategy, Table,
+    Precision, Prediction, Prepared, Progress, Report, Result, Score, Simulation, Stage, Strategy,
+    System, SystemReport, Table,
 };
-pub use sr_io::{TableReader, load_model, read_table, save_model};
+pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use sr_core::internal::{count, counted, duration, printable, setting_error, significant};
+    pub use sr_core::internal::{
+        Saved, count, counted, duration, printable, setting_error, significant,
+    };
+    pub use sr_io::internal::load_saved;
 }
 
 #[cfg(doctest)]

@@ -14,6 +14,8 @@ use crate::report::Report;
 pub(crate) struct Body {
     /// The line on which each row begins.
     pub lines: Vec<u64>,
+    /// The rows that follow a skipped blank row.
+    pub after_blanks: Vec<usize>,
     pub columns: Vec<RawColumn>,
 }
 
@@ -104,7 +106,7 @@ pub(crate) fn read(
     let named_width = header.names.iter().rposition(|name| !name.is_empty());
     let least_width = named_width.map_or(width, |last| last + 1);
     let mut attempts = vec![Attempt::default(); width];
-    let (mut lines, mut odd) = (Vec::new(), Oddities::default());
+    let (mut lines, mut after_blanks, mut odd) = (Vec::new(), Vec::new(), Oddities::default());
     // Blank lines count only once a row follows them.
     let mut blank_run = Vec::new();
     let mut next_line = header.data_line;
@@ -133,6 +135,8 @@ pub(crate) fn read(
             // With one column, a blank line is how a missing value is saved.
             blank_run.iter().for_each(|_| attempts[0].push(""));
             lines.extend_from_slice(&blank_run);
+        } else if !blank_run.is_empty() && !lines.is_empty() {
+            after_blanks.push(lines.len());
         }
         odd.blank.append(&mut blank_run);
         odd.marked.extend(is_marked.then_some(row.line));
@@ -150,7 +154,7 @@ pub(crate) fn read(
     if columns.iter().any(|column| matches!(column, RawColumn::Spelled(_))) {
         collect_spellings(strict, &lines, &mut columns);
     }
-    Ok(Body { lines, columns })
+    Ok(Body { lines, after_blanks, columns })
 }
 
 impl Oddities {

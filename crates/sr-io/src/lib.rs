@@ -20,5 +20,11 @@ mod reader;
 mod records;
 mod report;
 
-pub use model_file::{load_model, save_model};
+pub use model_file::{load_model, load_system, save_model, save_system};
 pub use reader::{TableReader, read_table};
+
+/// For the other crates of the workspace. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::model_file::load_saved;
+}

@@ -4,7 +4,8 @@ use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use sr_core::{Model, Result};
+use sr_core::internal::Saved;
+use sr_core::{Model, Result, System};
 
 use crate::report::{Report, io_error};
 
@@ -17,17 +18,38 @@ const MOST_LINKS: usize = 40;
 /// A replaced file keeps its permissions, and a read-only one is refused. A symbolic link is
 /// followed. A device or pipe, such as `/dev/stdout`, is written to and not replaced.
 pub fn save_model(model: &Model, path: impl AsRef<Path>) -> Result<()> {
-    let path = path.as_ref();
-    save(model.to_json().as_bytes(), path)
-        .map_err(|cause| io_error("write", &path.to_string_lossy(), &cause))
+    write(&model.to_json(), path.as_ref())
+}
+
+/// Writes the model file of a dynamic system, as [`save_model`] does.
+pub fn save_system(system: &System, path: impl AsRef<Path>) -> Result<()> {
+    write(&system.to_json(), path.as_ref())
 }
 
 /// Reads a model file of at most 64 MiB.
 pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
-    let name = path.as_ref().to_string_lossy();
+    read(path.as_ref(), Model::from_json)
+}
+
+/// Reads the model file of a dynamic system, of at most 64 MiB.
+pub fn load_system(path: impl AsRef<Path>) -> Result<System> {
+    read(path.as_ref(), System::from_json)
+}
+
+/// Reads a model file of any kind.
+pub fn load_saved(path: &Path) -> Result<Saved> {
+    read(path, Saved::from_json)
+}
+
+fn write(text: &str, path: &Path) -> Result<()> {
+    save(text.as_bytes(), path).map_err(|cause| io_error("write", &path.to_string_lossy(), &cause))
+}
+
+fn read<T>(path: &Path, parse: fn(&str) -> Result<T>) -> Result<T> {
+    let name = path.to_string_lossy();
     let limit = LARGEST_MODEL_MIB << 20;
     let mut bytes = Vec::new();
-    File::open(&path)
+    File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .map_err(|cause| io_error("read", &name, &cause))?;
     let report = Report::new(&name);
@@ -39,7 +61,7 @@ pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
     if damaged {
         return Err(report.error("not a valid model file: it is not UTF-8 text"));
     }
-    Model::from_json(&text).map_err(|error| report.error(error))
+    parse(&text).map_err(|error| report.error(error))
 }
 
 fn save(contents: &[u8], path: &Path) -> io::Result<()> {

@@ -102,6 +102,11 @@ fn parse_table(
     let body = body::read(&strict, &header, decimal, &mut report)?;
     let named = names::name_columns(&header, body.columns, &mut report)?;
     let columns = columns::interpret(named, &body.lines, delimiter, decimal, &mut report);
-    let origin = Origin { file: name.to_owned(), lines: body.lines, warnings: report.warnings };
+    let origin = Origin {
+        file: name.to_owned(),
+        lines: body.lines,
+        after_blanks: body.after_blanks,
+        warnings: report.warnings,
+    };
     table_from_file(columns, origin)
 }

@@ -2,17 +2,18 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
-use super::{Library, Roles};
-use crate::error::{Result, data_error, setting_error};
-use crate::inputs::{Input, find_level};
-use crate::linalg::dot;
-use crate::settings::Missing;
+use super::lags::looks_like_time;
+use super::{Library, Roles, recordings};
+use crate::error::{Result, setting_error};
+use crate::inputs::{Input, Span, find_level};
+use crate::model::LeftSide;
 use crate::table::{Categories, Column, Table};
 use crate::term::{Term, Variable};
-use crate::text::{counted, listed, quoted};
+use crate::text::{listed, quoted};
 
-enum Values<'a> {
+pub(super) enum Values<'a> {
     Numbers(Cow<'a, [f64]>),
     Categories(Cow<'a, Categories>),
 }
@@ -20,45 +21,82 @@ enum Values<'a> {
 /// Complete rows of the columns in use, and the candidates over them.
 pub struct Dataset<'a> {
     pub(crate) table: &'a Table<'a>,
+    /// The column that is fitted.
     pub(crate) target: String,
+    /// The column that the models are named after, and what they give of it. It differs from
+    /// `target` where that holds a derivative.
+    pub(crate) explained: (String, LeftSide),
     /// The constant comes first, whether or not it is a candidate.
     pub(crate) terms: Vec<Term>,
     pub(crate) rows: usize,
     pub(crate) warnings: Vec<String>,
-    pub(super) root_weights: Option<Vec<f64>>,
-    columns: HashMap<String, Values<'a>>,
-    /// The table's row for each of ours, where some were dropped.
-    kept: Option<Vec<usize>>,
+    /// The largest configured lag, if the equation is a difference equation.
+    pub(crate) max_lag: Option<usize>,
+    /// The numeric inputs of a difference equation.
+    pub(crate) lagged_inputs: Vec<String>,
+    /// Where our rows lie in the table.
+    pub(crate) spans: Vec<Span>,
+    pub(crate) root_weights: Option<Vec<f64>>,
+    pub(super) columns: HashMap<String, Values<'a>>,
 }
 
 impl<'a> Dataset<'a> {
     /// Checks the roles against the table, drops incomplete rows and builds the candidates.
     pub fn new(table: &'a Table<'a>, roles: &Roles, library: &Library) -> Result<Self> {
         let roles = &roles.resolve(table)?;
+        let left = if roles.lags.is_some() { LeftSide::Sample } else { LeftSide::Value };
         let mut data = Self {
             table,
             target: roles.target.clone(),
+            explained: (roles.target.clone(), left),
             terms: Vec::new(),
             rows: table.rows(),
             warnings: table.warnings().to_vec(),
+            max_lag: None,
+            lagged_inputs: Vec::new(),
+            spans: vec![Span { start: 0, table_row: 0, len: table.rows() }],
             root_weights: None,
             columns: HashMap::new(),
-            kept: None,
         };
-        for name in [&roles.target].into_iter().chain(&roles.weights) {
+        let outputs = roles.lags.as_ref().map_or(&[][..], |lags| &lags.outputs);
+        for name in [&roles.target].into_iter().chain(outputs) {
             data.columns.insert(name.clone(), Values::Numbers(table.numbers(name)?.into()));
         }
-        let features = data.add_features(roles, library)?;
-        let parsed = library.parsed_terms(table)?;
+        let recordings = recordings(table, roles.run.as_deref(), &mut data.warnings)?;
+        let features = data.add_features(roles, library, &recordings)?;
+        let mut parsed = library.parsed_terms(table)?;
+        if roles.lags.is_some() {
+            parsed = parsed.iter().map(Term::at_present).collect();
+        }
         for variable in parsed.iter().flat_map(Term::variables) {
             data.add_variable(roles, variable)?;
         }
-        data.drop_unusable_rows(roles)?;
+        if let Some(lags) = &roles.lags {
+            let mut inputs = features.clone();
+            inputs.retain(|&name| matches!(data.columns[name], Values::Numbers(_)));
+            data.max_lag = Some(lags.largest(&inputs, &parsed)?);
+            let written = parsed.iter().flat_map(Term::variables).map(Variable::column);
+            inputs.extend(written.filter(|&name| matches!(data.columns[name], Values::Numbers(_))));
+            let is_input = |name: &&str| inputs.contains(name) && !lags.is_output(name);
+            data.lagged_inputs = table.names().filter(is_input).map(str::to_owned).collect();
+        }
+        let only_weights =
+            roles.weights.as_deref().filter(|&name| !data.columns.contains_key(name));
+        if let Some(name) = &roles.weights {
+            data.columns.insert(name.clone(), Values::Numbers(table.numbers(name)?.into()));
+        }
+        // Only so that rows with no recording are reported as incomplete.
+        if let Some(name) = roles.run.as_ref().filter(|&name| !data.columns.contains_key(name))
+            && recordings.iter().map(Range::len).sum::<usize>() < table.rows()
+        {
+            data.columns.insert(name.clone(), Values::Categories(table.categories(name)?));
+        }
+        data.drop_unusable_rows(roles, &recordings, only_weights)?;
         parsed
             .iter()
             .flat_map(Term::variables)
             .try_for_each(|variable| data.check_level(variable))?;
-        let variables = data.variables(&features);
+        let variables = data.variables(roles, outputs.iter().map(String::as_str).chain(features));
         data.terms = library.expand(&variables, parsed)?;
         Ok(data)
     }
@@ -72,12 +110,22 @@ impl<'a> Dataset<'a> {
         }
     }
 
-    fn add_features(&mut self, roles: &Roles, library: &Library) -> Result<Vec<&'a str>> {
+    fn add_features(
+        &mut self,
+        roles: &Roles,
+        library: &Library,
+        recordings: &[Range<usize>],
+    ) -> Result<Vec<&'a str>> {
         let mut features = Vec::new();
         if !library.reads_numeric_features() {
             return Ok(features);
         }
         for name in roles.feature_names(self.table) {
+            if roles.lags.as_ref().is_some_and(|lags| lags.of(name).is_empty())
+                && !roles.categorical.iter().any(|column| column == name)
+            {
+                continue;
+            }
             let values = self.values(roles, name)?;
             let asked_for =
                 roles.features.is_some() || roles.categorical.iter().any(|column| column == name);
@@ -86,6 +134,11 @@ impl<'a> Dataset<'a> {
                 _ if asked_for => None,
                 Values::Numbers(values) if values.iter().all(|value| value.is_nan()) => {
                     Some("it is empty")
+                }
+                Values::Numbers(values)
+                    if roles.lags.is_some() && looks_like_time(values, recordings) =>
+                {
+                    Some("it rises in equal steps, like a time; list it among the inputs to use it")
                 }
                 Values::Categories(cells) if cells.levels.len() > (self.rows / 2).max(10) => Some(
                     "most of its cells differ, like names or dates; declare it categorical to use it",
@@ -108,11 +161,24 @@ impl<'a> Dataset<'a> {
         if self.table.position(name).is_none() {
             return refuse(self.table.no_such_column(name));
         }
-        if name == roles.target {
-            return refuse(format!("a term cannot use the target, {}", quoted(name)));
+        match &roles.lags {
+            None if matches!(variable, Variable::Lag { .. }) => {
+                let lag = quoted(&variable.to_string());
+                return refuse(format!("{lag} is a lag, which only a NARX model can have"));
+            }
+            None if name == roles.target => {
+                return refuse(format!("a term cannot use the target, {}", quoted(name)));
+            }
+            Some(lags) if lags.is_output(name) && variable.lag() == 0 => {
+                return refuse(format!(
+                    "a term can use the output {} only at a lag of 1 or more",
+                    quoted(name)
+                ));
+            }
+            _ => {}
         }
         match (variable, self.values(roles, name)?) {
-            (Variable::Column(_), Values::Categories(_)) => {
+            (Variable::Column(_) | Variable::Lag { .. }, Values::Categories(_)) => {
                 refuse(format!("column {} is categorical; write I(column=level)", quoted(name)))
             }
             (Variable::Indicator { .. }, Values::Numbers(_)) => refuse(format!(
@@ -143,111 +209,14 @@ impl<'a> Dataset<'a> {
         }
     }
 
-    fn drop_unusable_rows(&mut self, roles: &Roles) -> Result<()> {
-        let mut dropped = vec![false; self.rows];
-        let mut causes = Vec::new();
-        for name in self.table.names() {
-            let gaps: Vec<usize> = match self.columns.get(name) {
-                None => continue,
-                // A finite sum of squares is the quick proof that every cell is finite.
-                Some(Values::Numbers(values)) if dot(values, values).is_finite() => continue,
-                Some(Values::Numbers(values)) => {
-                    if let Some(row) = values.iter().position(|value| value.is_infinite()) {
-                        return Err(data_error(format!(
-                            "{}: the value is infinite",
-                            self.table.place(row, name)
-                        )));
-                    }
-                    (0..self.rows).filter(|&row| values[row].is_nan()).collect()
-                }
-                Some(Values::Categories(cells)) => {
-                    (0..self.rows).filter(|&row| cells.codes[row].is_none()).collect()
-                }
-            };
-            let Some(&first) = gaps.first() else { continue };
-            if roles.missing == Missing::Error {
-                return Err(data_error(format!(
-                    "{}: the value is missing",
-                    self.table.place(first, name)
-                )));
-            }
-            causes.push(format!(
-                "{} in {} (first at {})",
-                gaps.len(),
-                quoted(name),
-                self.table.row_name(first)
-            ));
-            gaps.into_iter().for_each(|row| dropped[row] = true);
-        }
-        if !causes.is_empty() {
-            let rows = counted(dropped.iter().filter(|&&dropped| dropped).count(), "row");
-            self.warnings.push(format!(
-                "dropped {rows} with missing values: {}",
-                listed(causes.iter().cloned())
-            ));
-        }
-        if let Some(name) = &roles.weights {
-            self.read_weights(name, &mut dropped)?;
-        }
-        if !causes.is_empty() || (roles.weights.is_some() && dropped.contains(&true)) {
-            self.keep_rows((0..self.rows).filter(|&row| !dropped[row]).collect());
-        }
-        if self.rows < 2 {
-            let gaps = if causes.is_empty() {
-                String::new()
-            } else {
-                format!("; missing are {}", listed(causes.into_iter()))
-            };
-            let rows = counted(self.rows, "usable row");
-            return Err(data_error(format!(
-                "{} has {rows}, and a fit needs at least 2{gaps}",
-                self.table.title()
-            )));
-        }
-        Ok(())
-    }
-
-    fn read_weights(&mut self, name: &str, dropped: &mut [bool]) -> Result<()> {
-        let weights = self.table.numbers(name)?;
-        if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
-            return Err(data_error(format!(
-                "{}: the weight {} is negative",
-                self.table.place(row, name),
-                weights[row]
-            )));
-        }
-        // They would count in the criteria and the standard errors while saying nothing.
-        let zeros: Vec<usize> =
-            (0..self.rows).filter(|&row| weights[row] == 0.0 && !dropped[row]).collect();
-        if !zeros.is_empty() {
-            self.warnings.push(format!("dropped {} of weight 0", counted(zeros.len(), "row")));
-        }
-        zeros.into_iter().for_each(|row| dropped[row] = true);
-        let kept = weights.iter().zip(dropped).filter(|(_, dropped)| !**dropped);
-        self.root_weights = Some(kept.map(|(weight, _)| weight.sqrt()).collect());
-        Ok(())
-    }
-
-    fn keep_rows(&mut self, kept: Vec<usize>) {
-        for values in self.columns.values_mut() {
-            *values = match values {
-                Values::Numbers(values) => {
-                    Values::Numbers(kept.iter().map(|&row| values[row]).collect())
-                }
-                // Built anew, since a level may have stood in dropped rows alone.
-                Values::Categories(cells) => Values::Categories(Cow::Owned(Categories::new(
-                    kept.iter().map(|&row| cells.cell(row)),
-                ))),
-            };
-        }
-        self.rows = kept.len();
-        self.kept = Some(kept);
-    }
-
-    /// Each numeric feature, and an indicator for each level but the first of the others.
-    fn variables(&mut self, features: &[&str]) -> Vec<Variable> {
+    /// Each numeric feature or its lags, and an indicator for each level but the first of the others.
+    fn variables<'n>(
+        &mut self,
+        roles: &Roles,
+        features: impl Iterator<Item = &'n str>,
+    ) -> Vec<Variable> {
         let mut variables = Vec::new();
-        for &name in features {
+        for name in features {
             if let Values::Categories(cells) = &self.columns[name]
                 && let Some((first, second)) = cells.lookalikes()
             {
@@ -257,7 +226,10 @@ impl<'a> Dataset<'a> {
                 ));
             }
             match &self.columns[name] {
-                Values::Numbers(_) => variables.push(Variable::Column(name.into())),
+                Values::Numbers(_) => match &roles.lags {
+                    Some(lags) => variables.extend(lags.variables(name)),
+                    None => variables.push(Variable::Column(name.into())),
+                },
                 Values::Categories(cells) if cells.levels.len() == 1 => {
                     self.warnings.push(format!("left out column {}: it is constant", quoted(name)));
                 }
@@ -272,8 +244,11 @@ impl<'a> Dataset<'a> {
         variables
     }
 
-    pub(super) fn input(&self, variable: &Variable) -> Input<'_> {
+    pub(crate) fn input(&self, variable: &Variable) -> Input<'_> {
         match &self.columns[variable.column()] {
+            Values::Numbers(values) if self.max_lag.is_some() => {
+                Input::Lagged { values, lag: variable.lag(), spans: &self.spans }
+            }
             Values::Numbers(values) => Input::Numbers(values),
             Values::Categories(cells) => Input::indicator(cells, variable),
         }
@@ -289,6 +264,7 @@ impl<'a> Dataset<'a> {
     }
 
     pub(crate) fn row_name(&self, row: usize) -> String {
-        self.table.row_name(self.kept.as_ref().map_or(row, |kept| kept[row]))
+        let span = self.spans[self.spans.partition_point(|span| span.start <= row) - 1];
+        self.table.row_name(span.table_row + row - span.start)
     }
 }

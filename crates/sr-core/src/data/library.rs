@@ -94,7 +94,7 @@ impl Library {
         let numeric = || {
             variables
                 .iter()
-                .filter(|v| matches!(v, Variable::Column(_)))
+                .filter(|v| !matches!(v, Variable::Indicator { .. }))
                 .cloned()
                 .map(Term::Variable)
         };

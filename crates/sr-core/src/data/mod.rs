@@ -2,11 +2,16 @@
 
 mod blocks;
 mod dataset;
+mod lags;
 mod library;
+mod recordings;
 mod roles;
+mod rows;
 
 pub(crate) use blocks::TermRows;
 pub use blocks::{Factor, RowBlocks, Survey};
 pub use dataset::Dataset;
+pub use lags::{LagList, Lags};
 pub use library::{Library, MAX_CANDIDATES};
+pub(crate) use recordings::{recordings, unbroken_stretches};
 pub use roles::Roles;

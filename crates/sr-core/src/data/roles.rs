@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::Lags;
 use crate::error::{Result, setting_error};
 use crate::settings::Missing;
 use crate::table::Table;
@@ -22,19 +23,27 @@ pub struct Roles {
     pub weights: Option<String>,
     /// What happens to incomplete rows.
     pub missing: Missing,
+    /// The column that separates recordings.
+    pub run: Option<String>,
+    /// The lags, if the equation is a difference equation. The features are then its inputs.
+    pub lags: Option<Lags>,
 }
 
 impl Roles {
     /// The same roles under the table's own names, once each column is found and has one role.
     pub(super) fn resolve(&self, table: &Table<'_>) -> Result<Self> {
-        let find = |setting, name: &str| {
-            table.resolve(name).ok_or_else(|| setting_error(setting, table.no_such_column(name)))
-        };
-        let target = find("target", &self.target)?;
+        let target = table.find("target", &self.target)?;
+        let lags = self.lags.as_ref().map(|lags| lags.resolve(table)).transpose()?;
+        let run = self.run.as_ref().map(|name| table.find("run", name)).transpose()?;
+        let is_target =
+            |name: &str| name == target || lags.as_ref().is_some_and(|lags| lags.is_output(name));
+        if let Some(name) = run.as_ref().filter(|name| is_target(name)) {
+            return Err(setting_error("run", format!("{} is the target", quoted(name))));
+        }
         // `taken` holds the columns that cannot have this role too, and says why.
         let find_all = |setting, names: &[String], taken: (&[String], &str)| {
-            let check = |name: &String| match find(setting, name)? {
-                name if name == target => {
+            let check = |name: &String| match table.find(setting, name)? {
+                name if is_target(&name) => {
                     Err(setting_error(setting, format!("{} is the target", quoted(&name))))
                 }
                 name if taken.0.contains(&name) => {
@@ -46,10 +55,11 @@ impl Roles {
         };
         let mut weights = find_all("weights", self.weights.as_slice(), Default::default())?;
         let ignore = find_all("ignore", &self.ignore, Default::default())?;
+        let setting = if lags.is_some() { "inputs" } else { "features" };
         let features = self
             .features
             .as_ref()
-            .map(|names| find_all("features", names, (&ignore, "also ignored")))
+            .map(|names| find_all(setting, names, (&ignore, "also ignored")))
             .transpose()?;
         let categorical =
             find_all("categorical", &self.categorical, (&weights, "the column of weights"))?;
@@ -60,6 +70,8 @@ impl Roles {
             categorical,
             weights: weights.pop(),
             missing: self.missing,
+            run,
+            lags,
         })
     }
 
@@ -72,6 +84,8 @@ impl Roles {
                     .iter()
                     .chain([&self.target])
                     .chain(&self.weights)
+                    .chain(&self.run)
+                    .chain(self.lags.iter().flat_map(|lags| &lags.outputs))
                     .map(String::as_str)
                     .collect(),
                 false,

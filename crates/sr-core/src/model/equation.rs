@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Model;
+use super::{LeftSide, Model};
 use crate::term::{Binary, Precedence, Term, shortest, written_name};
 
 impl Model {
@@ -14,7 +14,11 @@ impl Model {
     /// The equation, with each coefficient's magnitude written by `number`.
     /// No term is ever left out, however small its coefficient.
     fn equation_with(&self, number: impl Fn(f64) -> String) -> String {
-        let mut line = format!("{} =", written_name(&self.target));
+        let mut line = match (self.left, written_name(&self.target)) {
+            (LeftSide::Value, name) => format!("{name} ="),
+            (LeftSide::Sample, name) => format!("{name}[t] ="),
+            (LeftSide::Derivative, name) => format!("d{name}/dt ="),
+        };
         for (position, (term, &coefficient)) in
             self.terms.iter().zip(&self.coefficients).enumerate()
         {

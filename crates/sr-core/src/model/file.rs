@@ -4,24 +4,51 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Model;
-use crate::error::{Result, data_error};
+use super::{LeftSide, Model};
+use crate::error::{Error, Result, data_error};
 use crate::inputs::find_level;
+use crate::system::SYSTEM_KINDS;
 use crate::term::{Term, Variable, parse};
 use crate::text::{printable, quoted};
 
-const FORMAT: u64 = 1;
-const KIND: &str = "regression";
+pub(crate) const FORMAT: u64 = 1;
+const KINDS: [(LeftSide, &str); 3] = [
+    (LeftSide::Value, "regression"),
+    (LeftSide::Sample, "difference"),
+    (LeftSide::Derivative, "derivative"),
+];
 
 /// Read first, so that a file of another version is refused for that and not for its fields.
 #[derive(Deserialize)]
-struct Header {
+pub(crate) struct Header {
     format: u64,
     kind: String,
 }
 
+impl Header {
+    /// Whether `text` holds a system of equations, and not just one.
+    pub(crate) fn is_system(text: &str) -> Result<bool> {
+        let Self { format, kind } = serde_json::from_str(text).map_err(malformed)?;
+        let is_system = SYSTEM_KINDS.contains(&kind.as_str());
+        if format != FORMAT || !(is_system || KINDS.iter().any(|(_, name)| *name == kind)) {
+            let known: Vec<_> =
+                KINDS.iter().map(|(_, name)| *name).chain(SYSTEM_KINDS).map(quoted).collect();
+            return Err(data_error(format!(
+                "the model has format {format} and kind {}; this version of sr reads format {FORMAT} and kind {}",
+                quoted(&kind),
+                known.join(" or ")
+            )));
+        }
+        Ok(is_system)
+    }
+}
+
+pub(crate) fn malformed(problem: impl ToString) -> Error {
+    data_error(format!("not a valid model file: {}", printable(&problem.to_string())))
+}
+
 #[derive(Serialize, Deserialize)]
-struct ModelFile {
+pub(crate) struct ModelFile {
     format: u64,
     kind: String,
     target: String,
@@ -66,49 +93,47 @@ impl Figure {
 impl Model {
     /// The text of a model file. [`from_json`](Self::from_json) restores every bit.
     pub fn to_json(&self) -> String {
-        let file = ModelFile {
-            format: FORMAT,
-            kind: KIND.to_owned(),
-            target: self.target.clone(),
-            columns: self.columns().into_iter().map(str::to_owned).collect(),
-            levels: self.levels.clone(),
-            terms: self.terms(),
-            coefficients: self.coefficients.clone(),
-            std_errors: self.std_errors.iter().copied().map(Figure::new).collect(),
-            err: self.error_reduction_ratios.clone(),
-            rows: self.rows,
-            rss: Figure::new(self.rss),
-            r2: Figure::new(self.r2),
-            criterion: self.criterion.to_string(),
-            score: Figure::new(self.score),
-            optimal: self.optimal,
-        };
+        let file = ModelFile::new(self);
         serde_json::to_string_pretty(&file).expect("strings and numbers always serialise") + "\n"
     }
 
     /// Reads the text of a model file.
     pub fn from_json(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        let malformed = |problem: String| {
-            data_error(format!("not a valid model file: {}", printable(&problem)))
-        };
-        let header: Header =
-            serde_json::from_str(text).map_err(|error| malformed(error.to_string()))?;
-        if header.format != FORMAT || header.kind != KIND {
-            return Err(data_error(format!(
-                "the model has format {} and kind {}; this version of sr reads format {FORMAT} and kind \"{KIND}\"",
-                header.format,
-                quoted(&header.kind)
-            )));
+        if Header::is_system(text)? {
+            return Err(data_error("the model is a dynamic system; load it as a `System`"));
         }
-        let file: ModelFile =
-            serde_json::from_str(text).map_err(|error| malformed(error.to_string()))?;
+        let file: ModelFile = serde_json::from_str(text).map_err(malformed)?;
         file.into_model().map_err(malformed)
     }
 }
 
 impl ModelFile {
-    fn into_model(self) -> Result<Model, String> {
+    pub(crate) fn new(model: &Model) -> Self {
+        let kind = KINDS.iter().filter(|(left, _)| *left == model.left);
+        Self {
+            format: FORMAT,
+            kind: kind.map(|(_, name)| *name).collect(),
+            target: model.target.clone(),
+            columns: model.columns().into_iter().map(str::to_owned).collect(),
+            levels: model.levels.clone(),
+            terms: model.terms(),
+            coefficients: model.coefficients.clone(),
+            std_errors: model.std_errors.iter().copied().map(Figure::new).collect(),
+            err: model.error_reduction_ratios.clone(),
+            rows: model.rows,
+            rss: Figure::new(model.rss),
+            r2: Figure::new(model.r2),
+            criterion: model.criterion.to_string(),
+            score: Figure::new(model.score),
+            optimal: model.optimal,
+        }
+    }
+
+    pub(crate) fn into_model(self) -> Result<Model, String> {
+        let Some(&(left, _)) = KINDS.iter().find(|(_, name)| *name == self.kind) else {
+            return Err(format!("{} is no kind of equation", quoted(&self.kind)));
+        };
         let size = self.terms.len();
         if size == 0 || self.coefficients.len() != size || self.std_errors.len() != size {
             return Err(
@@ -124,9 +149,9 @@ impl ModelFile {
             .iter()
             .map(|text| parse(text, pi_is_column))
             .collect::<Result<Vec<_>, _>>()?;
-        if let Some(term) = terms.iter().find(|term| !self.declares(term)) {
+        if let Some(term) = terms.iter().find(|term| !self.declares(term, left)) {
             return Err(format!(
-                "the term {} does not agree with columns and levels",
+                "the term {} does not agree with kind, columns and levels",
                 quoted(&term.to_string())
             ));
         }
@@ -142,6 +167,7 @@ impl ModelFile {
             score: self.score.value("score")?,
             criterion: self.criterion.parse().map_err(|error: crate::Error| error.to_string())?,
             target: self.target,
+            left,
             coefficients: self.coefficients,
             error_reduction_ratios: self.err,
             levels: self.levels,
@@ -150,12 +176,13 @@ impl ModelFile {
         })
     }
 
-    fn declares(&self, term: &Term) -> bool {
+    fn declares(&self, term: &Term, left: LeftSide) -> bool {
         let mut declared = true;
         term.visit_variables(&mut |variable| {
             declared &= self.columns.iter().any(|column| column == variable.column());
             declared &= match (variable, self.levels.get(variable.column())) {
-                (Variable::Column(_), levels) => levels.is_none(),
+                (Variable::Column(_), levels) => levels.is_none() && left != LeftSide::Sample,
+                (Variable::Lag { .. }, levels) => levels.is_none() && left == LeftSide::Sample,
                 (Variable::Indicator { level, .. }, levels) => {
                     levels.is_some_and(|levels| find_level(levels, level).is_some())
                 }

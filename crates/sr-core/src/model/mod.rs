@@ -8,10 +8,24 @@ mod predict;
 use std::collections::BTreeMap;
 
 pub use export::Format;
+pub(crate) use export::export;
+pub(crate) use file::{FORMAT, Header, ModelFile, malformed};
 pub use predict::Prediction;
+pub(crate) use predict::bind_levels;
 
 use crate::settings::Criterion;
-use crate::term::Term;
+use crate::term::{Term, Variable};
+
+/// What an equation gives of its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LeftSide {
+    /// `y`, from the same row.
+    Value,
+    /// `y[t]`, from this row and earlier ones.
+    Sample,
+    /// `dy/dt`.
+    Derivative,
+}
 
 /// A sum of terms with their coefficients, and how well it fitted.
 ///
@@ -19,6 +33,7 @@ use crate::term::Term;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) target: String,
+    pub(crate) left: LeftSide,
     pub(crate) terms: Vec<Term>,
     pub(crate) coefficients: Vec<f64>,
     pub(crate) std_errors: Vec<f64>,
@@ -108,4 +123,19 @@ impl Model {
     pub fn is_optimal(&self) -> bool {
         self.optimal
     }
+}
+
+/// The distinct variables of `models`: by their columns in order of first use, then by rising lag.
+pub(crate) fn variables(models: &[Model]) -> Vec<&Variable> {
+    let mut variables: Vec<&Variable> = Vec::new();
+    for variable in models.iter().flat_map(|model| &model.terms).flat_map(Term::variables) {
+        if !variables.contains(&variable) {
+            variables.push(variable);
+        }
+    }
+    let columns: Vec<&str> = variables.iter().map(|variable| variable.column()).collect();
+    variables.sort_by_cached_key(|variable| {
+        (columns.iter().position(|&column| column == variable.column()), variable.lag())
+    });
+    variables
 }

@@ -1,10 +1,10 @@
 //! A model applied to a table.
 
-use super::Model;
-use crate::error::{Result, data_error};
+use super::{LeftSide, Model};
+use crate::error::{ErrorKind, Result, data_error, error};
 use crate::inputs::{CategoricalColumns, Input, find_level};
 use crate::table::Table;
-use crate::term::{Program, Term, Variable};
+use crate::term::{Program, Term};
 use crate::text::{counted, listed, quoted};
 
 const BLOCK_ROWS: usize = 256;
@@ -19,6 +19,35 @@ pub struct Prediction {
 }
 
 impl Prediction {
+    /// Values that are not scored yet.
+    pub(crate) fn new(values: Vec<f64>, warnings: Vec<String>) -> Self {
+        Self { values, rmse: None, rrse: None, warnings }
+    }
+
+    /// Names the rows that have no value. `cause` follows "where".
+    pub(crate) fn warn_of_blanks(&mut self, table: &Table<'_>, cause: &str) {
+        let values = &self.values;
+        let blank: Vec<usize> = (0..values.len()).filter(|&row| values[row].is_nan()).collect();
+        if !blank.is_empty() {
+            self.warnings.push(format!(
+                "no prediction for {}, where {cause}: {}",
+                counted(blank.len(), "row"),
+                listed(blank.iter().map(|&row| table.row_name(row)))
+            ));
+        }
+    }
+
+    /// Scores the values against the column `target`, if the table has it.
+    pub(crate) fn score(&mut self, table: &Table<'_>, target: &str) {
+        match table.position(target).map(|_| table.numbers(target)) {
+            Some(Ok(measured)) => (self.rmse, self.rrse) = errors(&self.values, measured).unzip(),
+            Some(Err(error)) => {
+                self.warnings.push(format!("the predictions are not scored: {error}"))
+            }
+            None => {}
+        }
+    }
+
     /// One value a row: NaN where an input is missing or the equation is not finite.
     pub fn values(&self) -> &[f64] {
         &self.values
@@ -44,37 +73,24 @@ impl Model {
     /// Predicts each row of `table`, finding the columns by name.
     /// A level that the fit never saw is an error.
     pub fn predict(&self, table: &Table<'_>) -> Result<Prediction> {
-        let values = self.evaluate(table)?;
-        let mut warnings = table.warnings().to_vec();
-        let blank: Vec<usize> = (0..values.len()).filter(|&row| values[row].is_nan()).collect();
-        if !blank.is_empty() {
-            warnings.push(format!(
-                "no prediction for {}, where an input is missing or the equation is not finite: {}",
-                counted(blank.len(), "row"),
-                listed(blank.iter().map(|&row| table.row_name(row)))
-            ));
+        if self.left == LeftSide::Sample {
+            let message =
+                "a difference equation reads earlier rows; predict or simulate with its `System`";
+            return Err(error(ErrorKind::Usage, message));
         }
-        let errors = table.position(&self.target).and_then(|_| match table.numbers(&self.target) {
-            Ok(measured) => errors(&values, measured),
-            Err(error) => {
-                warnings.push(format!("the predictions are not scored: {error}"));
-                None
-            }
-        });
-        let (rmse, rrse) = errors.unzip();
-        Ok(Prediction { values, rmse, rrse, warnings })
+        let mut prediction = Prediction::new(self.evaluate(table)?, table.warnings().to_vec());
+        prediction.warn_of_blanks(table, "an input is missing or the equation is not finite");
+        // A derivative is not what the column of that name holds.
+        if self.left == LeftSide::Value {
+            prediction.score(table, &self.target);
+        }
+        Ok(prediction)
     }
 
     fn evaluate(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        let categorical = self.categorical_columns(table)?;
+        let categorical = bind_levels(self, table)?;
         let program = Program::new(&self.terms.iter().collect::<Vec<&Term>>());
-        let bind = |variable: &Variable| match categorical
-            .iter()
-            .find(|(name, _)| name == variable.column())
-        {
-            Some((_, cells)) => Ok(Input::indicator(cells, variable)),
-            None => table.numbers(variable.column()).map(Input::Numbers),
-        };
+        let bind = |variable| Input::bind(table, &categorical, variable);
         let inputs = program.variables().iter().map(bind).collect::<Result<Vec<_>>>()?;
 
         let mut values = vec![0.0; table.rows()];
@@ -99,31 +115,33 @@ impl Model {
         }
         Ok(values)
     }
+}
 
-    /// The table's categorical columns, recoded to the levels of the fit.
-    fn categorical_columns<'t>(&self, table: &'t Table<'_>) -> Result<CategoricalColumns<'t>> {
-        let mut columns = Vec::new();
-        for (name, known) in &self.levels {
-            let mut cells = table.categories(name)?.into_owned();
-            let recoded: Vec<_> =
-                cells.levels.iter().map(|level| find_level(known, level)).collect();
-            for (row, code) in cells.codes.iter_mut().enumerate() {
-                let Some(found) = code.map(|code| code as usize) else { continue };
-                let unseen = || {
-                    data_error(format!(
-                        "{}: the fit never saw the level {}; it knows {}",
-                        table.place(row, name),
-                        quoted(&cells.levels[found]),
-                        listed(known.iter().map(|level| quoted(level)))
-                    ))
-                };
-                *code = Some(recoded[found].ok_or_else(unseen)? as u32);
-            }
-            cells.levels.clone_from(known);
-            columns.push((name.clone(), std::borrow::Cow::Owned(cells)));
+/// The table's categorical columns, recoded to the levels of the fit.
+pub(crate) fn bind_levels<'t>(
+    model: &Model,
+    table: &'t Table<'_>,
+) -> Result<CategoricalColumns<'t>> {
+    let mut columns = Vec::new();
+    for (name, known) in &model.levels {
+        let mut cells = table.categories(name)?.into_owned();
+        let recoded: Vec<_> = cells.levels.iter().map(|level| find_level(known, level)).collect();
+        for (row, code) in cells.codes.iter_mut().enumerate() {
+            let Some(found) = code.map(|code| code as usize) else { continue };
+            let unseen = || {
+                data_error(format!(
+                    "{}: the fit never saw the level {}; it knows {}",
+                    table.place(row, name),
+                    quoted(&cells.levels[found]),
+                    listed(known.iter().map(|level| quoted(level)))
+                ))
+            };
+            *code = Some(recoded[found].ok_or_else(unseen)? as u32);
         }
-        Ok(columns)
+        cells.levels.clone_from(known);
+        columns.push((name.clone(), std::borrow::Cow::Owned(cells)));
     }
+    Ok(columns)
 }
 
 /// RMSE and RRSE, scaled so that squares cannot overflow.

@@ -17,6 +17,13 @@ pub use program::Program;
 pub enum Variable {
     /// A numeric column.
     Column(Arc<str>),
+    /// A numeric column, some rows earlier in the same recording.
+    Lag {
+        /// The column's name.
+        column: Arc<str>,
+        /// How many rows earlier; 0 for the row itself.
+        lag: usize,
+    },
     /// 1 where a categorical column holds the level, and 0 elsewhere.
     Indicator {
         /// The column's name.
@@ -30,7 +37,17 @@ impl Variable {
     /// The column that it reads.
     pub fn column(&self) -> &str {
         match self {
-            Self::Column(column) | Self::Indicator { column, .. } => column,
+            Self::Column(column) | Self::Lag { column, .. } | Self::Indicator { column, .. } => {
+                column
+            }
+        }
+    }
+
+    /// How many rows back it reads.
+    pub fn lag(&self) -> usize {
+        match self {
+            Self::Lag { lag, .. } => *lag,
+            Self::Column(_) | Self::Indicator { .. } => 0,
         }
     }
 }
@@ -42,7 +59,7 @@ pub enum Term {
     Number(f64),
     /// The constant π.
     Pi,
-    /// A column or indicator.
+    /// A column, lag or indicator.
     Variable(Variable),
     /// A function of one term.
     Unary(Unary, Arc<Term>),
@@ -52,6 +69,8 @@ pub enum Term {
 
 /// Whole powers up to this one count as repeated products.
 pub const MAX_DEGREE: usize = 64;
+/// The most rows that a lag may reach back.
+pub const MAX_LAG: usize = 1_000_000;
 
 impl Term {
     /// The constant term.
@@ -128,6 +147,20 @@ impl Term {
                     _ => both(base).saturating_add(1),
                 }
             }
+        }
+    }
+
+    /// The same term with each bare column `u` written as `u[t]`.
+    pub(crate) fn at_present(&self) -> Self {
+        match self {
+            Self::Variable(Variable::Column(column)) => {
+                Self::Variable(Variable::Lag { column: column.clone(), lag: 0 })
+            }
+            Self::Unary(function, argument) => Self::unary(*function, argument.at_present()),
+            Self::Binary(function, left, right) => {
+                Self::binary(*function, left.at_present(), right.at_present())
+            }
+            Self::Number(_) | Self::Pi | Self::Variable(_) => self.clone(),
         }
     }
 

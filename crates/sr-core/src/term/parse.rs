@@ -1,6 +1,6 @@
 //! A recursive-descent parser for terms.
 
-use super::{Binary, Term, Unary, Variable};
+use super::{Binary, MAX_LAG, Term, Unary, Variable};
 use crate::text::{quoted, suggestion};
 
 /// The limits keep every recursion over a term well inside a thread's stack.
@@ -119,7 +119,10 @@ impl<'a> Parser<'a> {
             return Err(self.complain(&format!("more than {MAX_OPERANDS} operands")));
         }
         match self.peek() {
-            Some('`') => Ok(Term::column(&self.word(continues_identifier)?)),
+            Some('`') => {
+                let name = self.word(continues_identifier)?;
+                self.column(&name)
+            }
             Some(c) if c.is_ascii_digit() || c == '.' => self.number(),
             Some(c) if c.is_alphabetic() || c == '_' => {
                 let start = self.rest;
@@ -127,14 +130,40 @@ impl<'a> Parser<'a> {
                 if self.eat("(") {
                     let term = self.call(name, start)?;
                     self.expect(")").map(|()| term)
-                } else if name == "pi" && !self.pi_is_column {
+                } else if name == "pi" && !self.pi_is_column && self.peek() != Some('[') {
                     Ok(Term::Pi)
                 } else {
-                    Ok(Term::column(name))
+                    self.column(name)
                 }
             }
             _ => Err(self.complain("expected a number, a name or \"(\"")),
         }
+    }
+
+    /// The column `name`, with the `[t]` or `[t-2]` that may follow it.
+    fn column(&mut self, name: &str) -> Result<Term, String> {
+        if !self.eat("[") {
+            return Ok(Term::column(name));
+        }
+        self.expect("t")?;
+        let lag = match self.peek() {
+            Some('-') => self.lag()?,
+            Some('+') => return Err(self.complain("a term cannot read a later row")),
+            _ => 0,
+        };
+        self.expect("]")?;
+        Ok(Term::Variable(Variable::Lag { column: name.into(), lag }))
+    }
+
+    fn lag(&mut self) -> Result<usize, String> {
+        self.expect("-")?;
+        self.peek();
+        let start = self.rest;
+        let lag = self.take_while(|c| c.is_ascii_digit()).parse().ok();
+        lag.filter(|&lag| lag <= MAX_LAG).ok_or_else(|| {
+            self.rest = start;
+            self.complain(&format!("expected a lag of at most {MAX_LAG} rows"))
+        })
     }
 
     fn number(&mut self) -> Result<Term, String> {

@@ -54,6 +54,8 @@ impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Column(name) => f.write_str(&written_name(name)),
+            Self::Lag { column, lag: 0 } => write!(f, "{}[t]", written_name(column)),
+            Self::Lag { column, lag } => write!(f, "{}[t-{lag}]", written_name(column)),
             Self::Indicator { column, level } => {
                 let level = in_backticks_unless(is_bare_level(level), level);
                 write!(f, "I({}={level})", written_name(column))

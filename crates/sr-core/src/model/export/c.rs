@@ -49,6 +49,13 @@ impl Language for C {
     const KEEPS_CASE: bool = false;
     const ON_UNSEEN_LEVEL: &str = "gives NaN, as does a null pointer";
 
+    fn preamble(arguments: &[Argument]) -> &'static str {
+        match arguments.iter().any(|argument| argument.levels.is_some()) {
+            true => "#include <math.h>\n#include <string.h>\n\n",
+            false => "#include <math.h>\n\n",
+        }
+    }
+
     fn string(text: &str) -> String {
         let escaped = text.bytes().map(|byte| match byte {
             // Two question marks could begin a trigraph.
@@ -70,14 +77,14 @@ impl Language for C {
         format!("const double {name} = {value};")
     }
 
-    fn assemble(Function { description, arguments, sum, statements }: &Function) -> String {
+    fn assemble(
+        Function { name: function, description, arguments, sum, statements }: &Function,
+    ) -> String {
         let (mut parameters, mut checks) = (Vec::new(), Vec::new());
-        let mut headers = "#include <math.h>\n";
-        for Argument { name, levels } in arguments {
+        for Argument { name, levels } in *arguments {
             let (kind, unusable) = match levels {
                 None => ("double ", format!("isnan({name})")),
                 Some(levels) => {
-                    headers = "#include <math.h>\n#include <string.h>\n";
                     let differences: Vec<_> =
                         levels.iter().map(|level| format!("strcmp({name}, {level})")).collect();
                     ("const char *", format!("!{name} || ({})", differences.join(" && ")))
@@ -90,8 +97,7 @@ impl Language for C {
         let description = prefixed("// ", description);
         let (checks, statements) = (prefixed("    ", checks), prefixed("    ", statements));
         format!(
-            "{headers}
-{description}double predict({parameters}) {{
+            "{description}double {function}({parameters}) {{
 {checks}    double {sum} = 0.0;
 {statements}    return isfinite({sum}) ? {sum} : NAN;
 }}

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::expression::{Notation, summands};
-use super::names::Names;
-use crate::model::Model;
+use super::names::{Names, lag_name};
+use super::outcome;
+use crate::model::{LeftSide, Model, variables};
 use crate::term::Variable;
 
 /// How a language writes statements. The caller indents them.
@@ -15,6 +16,12 @@ pub(super) trait Language: Notation {
     const KEEPS_CASE: bool;
     /// Completes "A level that the fit never saw …".
     const ON_UNSEEN_LEVEL: &str;
+    const BETWEEN_FUNCTIONS: &str = "\n";
+
+    /// The imports that stand before all functions.
+    fn preamble(_arguments: &[Argument]) -> &'static str {
+        ""
+    }
 
     fn string(text: &str) -> String;
 
@@ -32,58 +39,102 @@ pub(super) trait Language: Notation {
 }
 
 /// The parts of an exported function.
-pub(super) struct Function {
+pub(super) struct Function<'a> {
+    pub(super) name: String,
     /// Lines for line comments. Users' text in them is quoted, so it cannot end or continue one.
     pub(super) description: Vec<String>,
-    pub(super) arguments: Vec<Argument>,
+    pub(super) arguments: &'a [Argument],
     /// The variable to which the statements add. It must start at zero.
     pub(super) sum: String,
     pub(super) statements: Vec<String>,
 }
 
-/// One column.
+/// One column, or one lag of it.
 pub(super) struct Argument {
     pub(super) name: String,
     /// A categorical column's levels, as string literals.
     pub(super) levels: Option<Vec<String>>,
 }
 
-/// The source of a function that computes what [`Model::predict`] does.
-pub(super) fn source<L: Language>(model: &Model) -> String {
-    let columns = model.columns();
-    let cased = |text: &str| if L::KEEPS_CASE { text.to_owned() } else { text.to_lowercase() };
+/// The source of one function a model, which computes its right-hand side. All take the same
+/// arguments.
+pub(super) fn source<L: Language>(models: &[Model]) -> String {
     let mut names = Names::avoiding(L::RESERVED);
-    let identifiers = names.claim_all(&columns.iter().map(|c| cased(c)).collect::<Vec<_>>());
-    let sum = names.claim(&cased(&model.target));
-
-    let identifier_of: HashMap<&str, &String> = columns.iter().copied().zip(&identifiers).collect();
+    let function_names = match models {
+        [_] => vec!["predict".to_owned()],
+        _ => {
+            let wanted = |model: &Model| cased::<L>(&format!("predict_{}", model.target));
+            names.claim_all(&models.iter().map(wanted).collect::<Vec<_>>())
+        }
+    };
+    // The indicators of one column share an argument.
+    let mut inputs = variables(models);
+    inputs.dedup_by_key(|variable| (variable.column(), variable.lag()));
+    let wanted = inputs.iter().map(|variable| match variable {
+        Variable::Lag { column, lag } => cased::<L>(&lag_name(column, *lag)),
+        _ => cased::<L>(variable.column()),
+    });
+    let identifiers = names.claim_all(&wanted.collect::<Vec<_>>());
+    let keys = inputs.iter().map(|variable| (variable.column(), variable.lag()));
+    let identifier_of: HashMap<_, _> = keys.zip(&identifiers).collect();
     let variable = |variable: &Variable| {
-        let name = identifier_of[variable.column()];
+        let name = identifier_of[&(variable.column(), variable.lag())];
         match variable {
-            Variable::Column(_) => name.clone(),
+            Variable::Column(_) | Variable::Lag { .. } => name.clone(),
             Variable::Indicator { level, .. } => L::indicator(name, &L::string(level)),
         }
     };
-    let mut statements = Vec::new();
-    for summand in summands::<L>(model, &mut names, variable) {
-        statements.extend(summand.definitions.iter().map(|(name, value)| L::define(name, value)));
-        statements.push(L::accumulate(&sum, summand.sign, &summand.magnitude));
-    }
+    let (arguments, notes) = describe::<L>(models, &inputs, &identifiers);
 
-    let mut description = vec![format!("Predicts {:?}. Exported by sr.", model.target)];
-    let mut arguments = Vec::new();
-    for (&column, name) in columns.iter().zip(identifiers) {
-        let levels = model.levels.get(column);
+    let function = |(model, name): (&Model, String)| {
+        let sum = names.claim(&cased::<L>(&match model.left {
+            LeftSide::Value => model.target.clone(),
+            LeftSide::Sample => lag_name(&model.target, 0),
+            LeftSide::Derivative => format!("d{}_dt", model.target),
+        }));
+        let mut statements = Vec::new();
+        for summand in summands::<L>(model, &mut names, variable) {
+            statements
+                .extend(summand.definitions.iter().map(|(name, value)| L::define(name, value)));
+            statements.push(L::accumulate(&sum, summand.sign, &summand.magnitude));
+        }
+        let mut description = vec![format!("Predicts {}. Exported by sr.", outcome(model))];
+        description.extend_from_slice(&notes);
+        L::assemble(&Function { name, description, arguments: &arguments, sum, statements })
+    };
+    let functions: Vec<String> = models.iter().zip(function_names).map(function).collect();
+    L::preamble(&arguments).to_owned() + &functions.join(L::BETWEEN_FUNCTIONS)
+}
+
+fn cased<L: Language>(text: &str) -> String {
+    if L::KEEPS_CASE { text.to_owned() } else { text.to_lowercase() }
+}
+
+/// The arguments, and the lines that explain them.
+fn describe<L: Language>(
+    models: &[Model],
+    inputs: &[&Variable],
+    identifiers: &[String],
+) -> (Vec<Argument>, Vec<String>) {
+    let (mut arguments, mut notes) = (Vec::new(), Vec::new());
+    for (variable, name) in inputs.iter().zip(identifiers) {
+        let column = variable.column();
+        let levels = models.iter().find_map(|model| model.levels.get(column));
         let kind = if levels.is_some() { "categorical column" } else { "column" };
-        description.push(format!("  {name}: the {kind} {column:?}"));
+        let step = match variable {
+            Variable::Lag { lag: 0, .. } => " at step t".to_owned(),
+            Variable::Lag { lag, .. } => format!(" at step t-{lag}"),
+            _ => String::new(),
+        };
+        notes.push(format!("  {name}: the {kind} {column:?}{step}"));
         let levels = levels.map(|levels| levels.iter().map(|level| L::string(level)).collect());
-        arguments.push(Argument { name, levels });
+        arguments.push(Argument { name: name.clone(), levels });
     }
-    description.push("Gives NaN where an input is NaN or the equation is not finite.".to_owned());
+    notes.push("Gives NaN where an input is NaN or the equation is not finite.".to_owned());
     if arguments.iter().any(|argument| argument.levels.is_some()) {
-        description.push(format!("A level that the fit never saw {}.", L::ON_UNSEEN_LEVEL));
+        notes.push(format!("A level that the fit never saw {}.", L::ON_UNSEEN_LEVEL));
     }
-    L::assemble(&Function { description, arguments, sum, statements })
+    (arguments, notes)
 }
 
 /// Each line of each text, after `prefix` and before a line break.

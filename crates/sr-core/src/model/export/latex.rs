@@ -2,7 +2,7 @@
 
 use super::expression::{Notation, Spelling, summands};
 use super::names::Names;
-use crate::model::Model;
+use crate::model::{LeftSide, Model};
 use crate::term::Precedence::{Atom, Power, Product, Sum};
 use crate::term::{Binary, Term, Unary, Variable, shortest};
 use crate::text::printable;
@@ -96,14 +96,30 @@ fn symbol(name: &str) -> String {
     }
 }
 
-pub(super) fn equation(model: &Model) -> String {
+pub(super) fn equations(models: &[Model]) -> String {
+    match models {
+        [model] => equation(model, "=") + "\n",
+        _ => {
+            let lines: Vec<String> = models.iter().map(|model| equation(model, "&=")).collect();
+            format!("\\begin{{aligned}}\n{}\n\\end{{aligned}}\n", lines.join(" \\\\\n"))
+        }
+    }
+}
+
+fn equation(model: &Model, equals: &str) -> String {
     let variable = |variable: &Variable| match variable {
         Variable::Column(name) => symbol(name),
+        Variable::Lag { column, lag: 0 } => format!("{}[t]", symbol(column)),
+        Variable::Lag { column, lag } => format!("{}[t-{lag}]", symbol(column)),
         Variable::Indicator { column, level } => {
             format!(r"\mathbf{{1}}\left[{} = {}\right]", symbol(column), text(level))
         }
     };
-    let mut line = format!("{} =", symbol(&model.target));
+    let mut line = match (model.left, symbol(&model.target)) {
+        (LeftSide::Value, name) => format!("{name} {equals}"),
+        (LeftSide::Sample, name) => format!("{name}[t] {equals}"),
+        (LeftSide::Derivative, name) => format!(r"\frac{{d{name}}}{{dt}} {equals}"),
+    };
     let summands = summands::<Latex>(model, &mut Names::avoiding(""), variable);
     for (position, summand) in summands.iter().enumerate() {
         line += &match (position, summand.sign) {
@@ -112,5 +128,5 @@ pub(super) fn equation(model: &Model) -> String {
             (_, sign) => format!(" {sign} {}", summand.magnitude),
         };
     }
-    line + "\n"
+    line
 }

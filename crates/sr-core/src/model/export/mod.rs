@@ -9,7 +9,7 @@ mod python;
 mod rust;
 mod sympy;
 
-use super::Model;
+use super::{LeftSide, Model};
 use crate::named_enum;
 
 named_enum! {
@@ -34,14 +34,29 @@ impl Model {
     /// The model in `format`, with every term and every digit of its coefficients.
     ///
     /// A function's arguments follow [`columns`](Self::columns), and a categorical one is a string.
+    /// A lagged column gives one argument a lag, in rising order.
     pub fn export(&self, format: Format) -> String {
-        match format {
-            Format::Text => self.equation() + "\n",
-            Format::Latex => latex::equation(self),
-            Format::Sympy => sympy::script(self),
-            Format::Python => function::source::<python::Python>(self),
-            Format::Rust => function::source::<rust::Rust>(self),
-            Format::C => function::source::<c::C>(self),
-        }
+        export(std::slice::from_ref(self), format)
+    }
+}
+
+/// One equation, or the several of a system.
+pub(crate) fn export(models: &[Model], format: Format) -> String {
+    match format {
+        Format::Text => models.iter().map(|model| model.equation() + "\n").collect(),
+        Format::Latex => latex::equations(models),
+        Format::Sympy => sympy::script(models),
+        Format::Python => function::source::<python::Python>(models),
+        Format::Rust => function::source::<rust::Rust>(models),
+        Format::C => function::source::<c::C>(models),
+    }
+}
+
+/// What `model` gives, for a comment. Users' text is quoted, so it cannot end or continue one.
+fn outcome(model: &Model) -> String {
+    match model.left {
+        LeftSide::Value => format!("{:?}", model.target),
+        LeftSide::Sample => format!("{:?} at step t", model.target),
+        LeftSide::Derivative => format!("the time derivative of {:?}", model.target),
     }
 }

@@ -49,3 +49,8 @@ fn identifier(text: &str) -> String {
     }
     words.join("_")
 }
+
+/// `y_t` for `y[t]`, and `y_t_2` for `y[t-2]`.
+pub(super) fn lag_name(column: &str, lag: usize) -> String {
+    if lag == 0 { format!("{column}_t") } else { format!("{column}_t_{lag}") }
+}

@@ -60,6 +60,12 @@ impl Language for Python {
         ValueError np unseen";
     const KEEPS_CASE: bool = true;
     const ON_UNSEEN_LEVEL: &str = "raises ValueError";
+    const BETWEEN_FUNCTIONS: &str = "\n\n";
+
+    // Comments must follow it, since one in the first two lines can set the file's encoding.
+    fn preamble(_: &[Argument]) -> &'static str {
+        "import numpy as np\n\n\n"
+    }
 
     fn string(text: &str) -> String {
         let escaped = text.chars().map(|c| match c {
@@ -84,9 +90,11 @@ impl Language for Python {
         format!("{sum} = {sum} {sign} {magnitude}")
     }
 
-    fn assemble(Function { description, arguments, sum, statements }: &Function) -> String {
+    fn assemble(
+        Function { name: function, description, arguments, sum, statements }: &Function,
+    ) -> String {
         let (mut conversions, mut masks) = (Vec::new(), Vec::new());
-        for Argument { name, levels } in arguments {
+        for Argument { name, levels } in *arguments {
             if let Some(levels) = levels {
                 let levels = levels.join(", ");
                 conversions.push(format!(
@@ -102,15 +110,11 @@ if unseen:
         }
         let parameters: Vec<&str> = arguments.iter().map(|argument| &*argument.name).collect();
         let parameters = parameters.join(", ");
-        // Below the import, since a comment in the first two lines can set the file's encoding.
         let description = prefixed("# ", description);
         let (conversions, masks) = (prefixed("    ", conversions), prefixed("    ", masks));
         let statements = prefixed("        ", statements);
         format!(
-            r#"import numpy as np
-
-
-{description}def predict({parameters}):
+            r#"{description}def {function}({parameters}):
     """Takes scalars or arrays, which are broadcast together."""
 {conversions}    with np.errstate(all="ignore"):
         {sum} = 0.0

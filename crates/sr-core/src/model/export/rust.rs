@@ -58,9 +58,11 @@ impl Language for Rust {
         format!("let {name}: f64 = {value};")
     }
 
-    fn assemble(Function { description, arguments, sum, statements }: &Function) -> String {
+    fn assemble(
+        Function { name: function, description, arguments, sum, statements }: &Function,
+    ) -> String {
         let (mut parameters, mut checks) = (Vec::new(), Vec::new());
-        for Argument { name, levels } in arguments {
+        for Argument { name, levels } in *arguments {
             let (kind, unusable) = match levels {
                 None => ("f64", format!("{name}.is_nan()")),
                 Some(levels) => ("&str", format!("![{}].contains(&{name})", levels.join(", "))),
@@ -73,7 +75,7 @@ impl Language for Rust {
         let parameters = parameters.join(", ");
         let (checks, statements) = (prefixed("    ", checks), prefixed("    ", statements));
         format!(
-            "{description}pub fn predict({parameters}) -> f64 {{
+            "{description}pub fn {function}({parameters}) -> f64 {{
 {checks}    let mut {sum}: f64 = 0.0;
 {statements}    if {sum}.is_finite() {{ {sum} }} else {{ f64::NAN }}
 }}

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use super::expression::{Notation, Spelling, summands};
 use super::function::{Language, prefixed};
-use super::names::Names;
+use super::names::{Names, lag_name};
+use super::outcome;
 use super::python::{Python, whole_power};
-use crate::model::Model;
+use crate::model::{Model, variables};
 use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
 
 struct Sympy;
@@ -72,23 +73,15 @@ fn symbol_name(variable: &Variable) -> String {
     }
 }
 
-pub(super) fn script(model: &Model) -> String {
-    let mut variables: Vec<&Variable> = Vec::new();
-    for term in &model.terms {
-        term.visit_variables(&mut |variable| {
-            if !variables.contains(&variable) {
-                variables.push(variable);
-            }
-        });
-    }
-    let columns = model.columns();
-    variables.sort_by_cached_key(|v| columns.iter().position(|&column| column == v.column()));
-
+pub(super) fn script(models: &[Model]) -> String {
+    let variables = variables(models);
     let wanted = variables.iter().map(|variable| match variable {
         Variable::Column(name) => name.to_string(),
+        Variable::Lag { column, lag } => lag_name(column, *lag),
         Variable::Indicator { column, level } => format!("{column}={level}"),
     });
-    let mut names = Names::avoiding(&format!("{} sp symbols expression", Python::RESERVED));
+    let mut names =
+        Names::avoiding(&format!("{} sp symbols expression expressions", Python::RESERVED));
     let identifiers = names.claim_all(&wanted.collect::<Vec<_>>());
     let identifier_of: HashMap<_, _> = variables.iter().copied().zip(&identifiers).collect();
 
@@ -96,27 +89,30 @@ pub(super) fn script(model: &Model) -> String {
     for (variable, identifier) in variables.iter().zip(&identifiers) {
         let name = Python::string(&symbol_name(variable));
         let note = match variable {
-            Variable::Column(_) => "",
+            Variable::Column(_) | Variable::Lag { .. } => "",
             Variable::Indicator { .. } => "  # 1 for this level, 0 for the others",
         };
         definitions.push(format!("{identifier} = sp.Symbol({name}, real=True){note}"));
     }
     definitions.push(format!("symbols = [{}]", identifiers.join(", ")));
-    let mut parts = Vec::new();
-    for summand in summands::<Sympy>(model, &mut names, |v| identifier_of[v].clone()) {
-        definitions.extend(summand.definitions.iter().map(|(n, value)| Python::define(n, value)));
-        let sign = if summand.sign == '-' { "-" } else { "" };
-        parts.push(format!("{sign}{},", summand.magnitude));
+    let mut sums = Vec::new();
+    for model in models {
+        let mut parts = Vec::new();
+        for summand in summands::<Sympy>(model, &mut names, |v| identifier_of[v].clone()) {
+            definitions
+                .extend(summand.definitions.iter().map(|(n, value)| Python::define(n, value)));
+            let sign = if summand.sign == '-' { "-" } else { "" };
+            parts.push(format!("{sign}{},", summand.magnitude));
+        }
+        let place = match models {
+            [_] => "expression".to_owned(),
+            _ => format!("expressions[{}]", Python::string(&model.target)),
+        };
+        let (outcome, parts) = (outcome(model), prefixed("    ", parts));
+        sums.push(format!(
+            "\n# Predicts {outcome}. Exported by sr.\n{place} = sp.Add(\n{parts})\n"
+        ));
     }
-    let (definitions, parts) = (prefixed("", definitions), prefixed("    ", parts));
-    let target = &model.target;
-    format!(
-        "import sympy as sp
-
-{definitions}
-# Predicts {target:?}. Exported by sr.
-expression = sp.Add(
-{parts})
-"
-    )
+    definitions.extend((models.len() > 1).then(|| "expressions = {}".to_owned()));
+    format!("import sympy as sp\n\n{}{}", prefixed("", definitions), sums.concat())
 }

@@ -1,0 +1,155 @@
+//! The options that every command that fits shares, and how they reach a builder.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::Args;
+use sr_engine::{Criterion, Device, Engine, Intercept, Library, Missing, Precision, Strategy};
+
+use crate::arguments::{Data, one_of};
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct FitOptions {
+    #[command(flatten)]
+    pub data: Data,
+    /// Save the best model
+    #[arg(long, value_name = "MODEL")]
+    pub output: Option<PathBuf>,
+
+    /// The columns to build terms from [default: all that have no other role]
+    #[arg(long, value_name = "A,B", help_heading = "Table")]
+    pub features: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "A,B", help_heading = "Table")]
+    pub ignore: Vec<String>,
+    /// Columns whose numbers stand for categories
+    #[arg(long, value_name = "A,B", help_heading = "Table")]
+    pub categorical: Vec<String>,
+    /// The column of row weights
+    #[arg(long, value_name = "COL", help_heading = "Table")]
+    pub weights: Option<String>,
+    /// What to do with incomplete rows
+    #[arg(long, default_value = "drop", value_parser = one_of(Missing::ALL), help_heading = "Table")]
+    pub missing: Missing,
+
+    /// All monomials up to this total degree; 0 for none
+    #[arg(long, value_name = "D", default_value_t = 2, help_heading = "Library")]
+    pub degree: usize,
+    /// The most variables in one monomial
+    #[arg(long, value_name = "N", help_heading = "Library")]
+    pub interactions: Option<usize>,
+    /// Add f(x) of each feature
+    #[arg(long, value_name = "log,exp", value_delimiter = ',', help_heading = "Library")]
+    pub functions: Vec<String>,
+    /// Add x/y of each pair of features
+    #[arg(long, help_heading = "Library")]
+    pub ratios: bool,
+    /// Add one candidate, such as "x/(1+x)"; repeatable
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Library")]
+    pub term: Vec<String>,
+    /// Whether the constant is a candidate, forced or absent
+    #[arg(long, default_value = "auto", value_parser = one_of(Intercept::ALL), help_heading = "Library")]
+    pub intercept: Intercept,
+
+    /// How subsets are searched
+    #[arg(long, default_value = "auto", value_parser = one_of(Strategy::ALL), help_heading = "Search")]
+    pub strategy: Strategy,
+    /// The smallest size, the constant included
+    #[arg(long, value_name = "K", default_value_t = 1, help_heading = "Search")]
+    pub min_terms: usize,
+    /// The largest size, the constant included [default: 8, for narx 15, or --min-terms if that is more]
+    #[arg(long, value_name = "K", help_heading = "Search")]
+    pub max_terms: Option<usize>,
+    /// Models kept of each size
+    #[arg(long, value_name = "N", default_value_t = 1, help_heading = "Search")]
+    pub top: usize,
+    /// How sizes are compared
+    #[arg(long, default_value = "ebic", value_parser = one_of(Criterion::ALL), help_heading = "Search")]
+    pub criterion: Criterion,
+    /// The penalty on squared coefficients
+    #[arg(long, value_name = "A", default_value_t = 0.0, help_heading = "Search")]
+    pub ridge: f64,
+    /// The terms that aols adds in a round
+    #[arg(long, value_name = "L", default_value_t = 1, help_heading = "Search")]
+    pub aols_picks: usize,
+    /// The norm of the residual at which aols stops
+    #[arg(long, value_name = "NORM", default_value = "1e-9", help_heading = "Search")]
+    pub aols_threshold: f64,
+    /// Stop searching after this long, and print the best models so far
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Search")]
+    pub time_limit: Option<Duration>,
+
+    /// auto, cpu, gpu, or gpu:N as `sr devices` lists them
+    #[arg(long, default_value = "auto", help_heading = "Devices")]
+    pub device: Device,
+    /// The arithmetic of a GPU's screen; it never changes the model
+    #[arg(long, default_value = "auto", value_parser = one_of(Precision::ALL), help_heading = "Devices")]
+    pub precision: Precision,
+    /// CPU threads [default: one a core]
+    #[arg(long, value_name = "N", help_heading = "Devices")]
+    pub threads: Option<usize>,
+    /// The seed of random choices; no strategy of a linear fit makes any
+    #[arg(long, value_name = "N", hide = true)]
+    seed: Option<u64>,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    match text.parse::<f64>() {
+        Ok(seconds) if seconds >= 0.0 => {
+            Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        }
+        _ => Err("expected a number of seconds, 0 or more".to_owned()),
+    }
+}
+
+impl FitOptions {
+    pub fn library(&self) -> Library {
+        let mut library = Library::new()
+            .degree(self.degree)
+            .ratios(self.ratios)
+            .functions(self.functions.iter().map(|name| name.trim()));
+        if let Some(variables) = self.interactions {
+            library = library.interactions(variables);
+        }
+        self.term.iter().fold(library, Library::term)
+    }
+
+    pub fn engine(&self) -> Engine {
+        let engine = Engine::new().device(self.device.clone()).precision(self.precision);
+        self.threads.into_iter().fold(engine, Engine::threads)
+    }
+}
+
+/// `builder` with every option of a [`Session`](crate::session::Session) but the features.
+/// It is a macro because the builders share their setters' names, and no trait.
+macro_rules! configured {
+    ($builder:expr, $session:expr, $default_max_terms:expr) => {{
+        let (options, table) = ($session.options, &$session.table);
+        let mut builder = $builder
+            .library(options.library())
+            .ignore($crate::arguments::column_names(&options.ignore, table))
+            .categorical($crate::arguments::column_names(&options.categorical, table))
+            .missing(options.missing)
+            .intercept(options.intercept)
+            .strategy(options.strategy)
+            .criterion(options.criterion)
+            .min_terms(options.min_terms)
+            .max_terms(options.max_terms.unwrap_or(options.min_terms.max($default_max_terms)))
+            .top(options.top)
+            .ridge(options.ridge)
+            .aols_picks(options.aols_picks)
+            .aols_threshold(options.aols_threshold)
+            .engine(&options.engine())
+            .cancel_handle(&$session.cancel)
+            .on_progress($session.watcher());
+        if let Some(column) = &options.weights {
+            builder = builder.weights(column);
+        }
+        if let Some(limit) = options.time_limit {
+            builder = builder.time_limit(limit);
+        }
+        builder
+    }};
+}
+pub(crate) use configured;

@@ -1,0 +1,168 @@
+//! Free runs and n-step predictions of difference equations.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::recurrence::Recurrence;
+use super::simulation::Divergence;
+use super::{Simulation, System};
+use crate::data::{recordings, unbroken_stretches};
+use crate::error::{Result, data_error};
+use crate::model::{Prediction, variables};
+use crate::table::Table;
+use crate::text::{counted, quoted};
+
+/// A run that is still finite draws a warning at this multiple of all that was measured.
+const FAR_OUTSIDE: f64 = 1000.0;
+
+/// What difference equations keep of their fit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Difference {
+    /// The largest lag that was configured, whether or not a term has it.
+    pub(crate) max_lag: usize,
+    /// The numeric inputs that were offered, whether or not a term has them.
+    pub(crate) inputs: Vec<String>,
+    /// Each output's largest magnitude.
+    pub(crate) magnitudes: Vec<f64>,
+}
+
+impl Difference {
+    /// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely.
+    pub(super) fn run(
+        &self,
+        system: &System,
+        table: &Table<'_>,
+        steps_ahead: Option<usize>,
+    ) -> Result<Simulation> {
+        let max_lag = self.max_lag;
+        let mut recurrence = Recurrence::new(&system.equations, table)?;
+        let mut warnings = table.warnings().to_vec();
+        let stretches = stretches(system, max_lag, table, &recurrence.gaps(), &mut warnings)?;
+        let measured: Vec<Vec<f64>> =
+            (0..system.equations.len()).map(|output| recurrence.output(output).to_vec()).collect();
+        let mut values = vec![vec![f64::NAN; table.rows()]; measured.len()];
+        let mut failure = None;
+        for stretch in &stretches {
+            let first = stretch.end.min(stretch.start + max_lag);
+            for (values, measured) in values.iter_mut().zip(&measured) {
+                values[stretch.start..first].copy_from_slice(&measured[stretch.start..first]);
+            }
+            if steps_ahead.is_none() && first < stretch.end {
+                check_initial_values(system, table, &measured, stretch.start..first)?;
+            }
+            let steps = steps_ahead.unwrap_or(usize::MAX);
+            for start in (first..stretch.end).step_by(steps) {
+                let block = start..stretch.end.min(start.saturating_add(steps));
+                let stop = block.clone().find_map(|row| Some((row, recurrence.step(row).err()?)));
+                failure = failure.or(stop);
+                let reached = start..stop.map_or(block.end, |(row, _)| row);
+                for (output, values) in values.iter_mut().enumerate() {
+                    let signal = recurrence.output(output);
+                    values[reached.clone()].copy_from_slice(&signal[reached.clone()]);
+                    signal[block.clone()].copy_from_slice(&measured[output][block.clone()]);
+                }
+            }
+        }
+
+        let divergence = failure.map(|(row, output)| Divergence {
+            row,
+            message: format!(
+                "{}: the run diverged at {}, where the equation of {} is no longer finite",
+                table.title(),
+                table.row_name(row),
+                quoted(&system.equations[output].target)
+            ),
+        });
+        let mut outputs = Vec::new();
+        for (output, (values, measured)) in values.into_iter().zip(&measured).enumerate() {
+            let name = &system.equations[output].target;
+            let far = range_warning(name, &values, measured, self.magnitudes[output], table);
+            // Copied rows alone would score as a perfect run.
+            let mut predicted = stretches.iter().flat_map(|rows| rows.clone().skip(max_lag));
+            let has_answers = predicted.any(|row| !(values[row] - measured[row]).is_nan());
+            let mut prediction = Prediction::new(values, far.into_iter().collect());
+            if divergence.is_none() {
+                prediction.warn_of_blanks(table, "an input or an earlier output is missing");
+                if has_answers || table.numbers(name).is_err() {
+                    prediction.score(table, name);
+                }
+            }
+            outputs.push((name.clone(), prediction));
+        }
+        Ok(Simulation::new(outputs, warnings, divergence))
+    }
+}
+
+/// The rows through which a run can go without a break. At least one is longer than `max_lag`.
+pub(super) fn stretches(
+    system: &System,
+    max_lag: usize,
+    table: &Table<'_>,
+    gaps: &[bool],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Range<usize>>> {
+    let recordings = recordings(table, system.run_column(table, warnings), warnings)?;
+    let stretches = unbroken_stretches(table, &recordings, |row| gaps[row], warnings);
+    if let Some(row) = gaps.iter().position(|&gap| gap) {
+        warnings.push(format!(
+            "an input is missing in {} (first at {}); after each, the run starts afresh from measurements",
+            counted(gaps.iter().filter(|&&gap| gap).count(), "row"),
+            table.row_name(row)
+        ));
+    }
+    let longest = stretches.iter().map(Range::len).max().unwrap_or(0);
+    if longest <= max_lag {
+        return Err(data_error(format!(
+            "{} has too few rows for a lag of {max_lag}: a prediction needs {} in a row with every input, and it has {longest}",
+            table.title(),
+            max_lag + 1
+        )));
+    }
+    Ok(stretches)
+}
+
+/// Refuses a free run that lacks one of the measurements that it reads from `history`.
+fn check_initial_values(
+    system: &System,
+    table: &Table<'_>,
+    measured: &[Vec<f64>],
+    history: Range<usize>,
+) -> Result<()> {
+    for variable in variables(&system.equations) {
+        let name = variable.column();
+        let Some(output) = system.equations.iter().position(|own| own.target == name) else {
+            continue;
+        };
+        let mut needed = history.end - variable.lag()..history.end;
+        if let Some(row) = needed.find(|&row| measured[output][row].is_nan()) {
+            let cause = match history.start {
+                0 => String::new(),
+                start => format!(
+                    ", since a new recording or a gap starts it afresh at {}",
+                    table.row_name(start)
+                ),
+            };
+            let place = table.place(row, name);
+            return Err(data_error(format!("{place}: the run needs this initial value{cause}")));
+        }
+    }
+    Ok(())
+}
+
+/// An unstable run can stay finite for thousands of rows.
+fn range_warning(
+    name: &str,
+    values: &[f64],
+    measured: &[f64],
+    fitted_magnitude: f64,
+    table: &Table<'_>,
+) -> Option<String> {
+    let seen = measured.iter().fold(fitted_magnitude, |seen, value| seen.max(value.abs()));
+    let row = values.iter().position(|value| value.abs() > FAR_OUTSIDE * seen)?;
+    Some(format!(
+        "the run is diverging: at {}, {} is over {FAR_OUTSIDE} times its largest measured value",
+        table.row_name(row),
+        quoted(name)
+    ))
+}

@@ -1,0 +1,104 @@
+//! Equations that evolve together in time.
+
+mod difference;
+mod file;
+mod recurrence;
+mod report;
+mod simulation;
+
+use std::fmt;
+
+pub(crate) use difference::Difference;
+pub(crate) use file::SYSTEM_KINDS;
+pub use file::Saved;
+pub use report::SystemReport;
+pub use simulation::Simulation;
+
+use crate::error::{Result, data_error, setting_error};
+use crate::model::{Format, Model, export};
+use crate::table::Table;
+
+/// How a system's equations advance.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Difference(Difference),
+    Differential {
+        /// The column of times.
+        time: String,
+    },
+}
+
+/// A dynamic model: one difference or differential equation for each output.
+///
+/// It displays as its equations, one a line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct System {
+    pub(crate) equations: Vec<Model>,
+    pub(crate) kind: Kind,
+    /// The column that separates recordings.
+    pub(crate) run: Option<String>,
+}
+
+impl System {
+    /// One equation an output.
+    pub fn equations(&self) -> &[Model] {
+        &self.equations
+    }
+
+    /// The equation of one output.
+    pub fn equation(&self, output: &str) -> Option<&Model> {
+        self.equations.iter().find(|equation| equation.target == output)
+    }
+
+    /// Runs freely from the first rows of each recording, driven by the table's inputs.
+    /// Later cells of the outputs may be missing; they serve only to score the run.
+    ///
+    /// A run that diverges is no error: see [`Simulation::diverged_at`].
+    pub fn simulate(&self, table: &Table<'_>) -> Result<Simulation> {
+        match &self.kind {
+            Kind::Difference(difference) => difference.run(self, table, None),
+            Kind::Differential { .. } => Err(data_error("this build cannot integrate an ODE")),
+        }
+    }
+
+    /// Predicts in disjoint blocks of `steps_ahead` rows, each of which starts from the measured
+    /// outputs before it.
+    pub fn predict(&self, table: &Table<'_>, steps_ahead: usize) -> Result<Simulation> {
+        if steps_ahead == 0 {
+            return Err(setting_error("steps-ahead", "must be at least 1"));
+        }
+        match &self.kind {
+            Kind::Difference(difference) => difference.run(self, table, Some(steps_ahead)),
+            Kind::Differential { .. } => Err(data_error("this build cannot integrate an ODE")),
+        }
+    }
+
+    /// The equations in `format`, as [`Model::export`] writes one.
+    ///
+    /// Several become the functions `predict_x`, `predict_y` and so on, which take the same
+    /// arguments, or SymPy's dictionary `expressions`.
+    pub fn export(&self, format: Format) -> String {
+        export(&self.equations, format)
+    }
+
+    /// The run column, if `table` has it. A table without it is one recording.
+    pub(crate) fn run_column(&self, table: &Table<'_>, warnings: &mut Vec<String>) -> Option<&str> {
+        let run = self.run.as_deref()?;
+        if table.position(run).is_none() {
+            let (title, run) = (table.title(), crate::text::quoted(run));
+            warnings.push(format!("{title} has no column {run}, so it counts as one recording"));
+            return None;
+        }
+        Some(run)
+    }
+}
+
+impl fmt::Display for System {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, equation) in self.equations.iter().enumerate() {
+            f.write_str(if position == 0 { "" } else { "\n" })?;
+            equation.fmt(f)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! The fit of difference equations.
+
+use std::time::Instant;
+
+use sr_core::internal::{LagList, Lags, identify};
+use sr_core::{Result, SystemReport, Table};
+
+use crate::options::{Options, fit_setters, names};
+
+const DEFAULT_MAX_TERMS: usize = 15;
+
+/// Finds difference equations: each output from its own past, the other outputs' and the inputs'.
+///
+/// Rows are samples at equal steps of time. No lag reaches across a missing value, a blank row of
+/// a file or the start of a recording. Settings are checked when it is used.
+#[derive(Clone, Debug)]
+pub struct Narx {
+    options: Options,
+    lags: Lags,
+}
+
+impl Narx {
+    /// Explains the columns `outputs` by monomials up to degree 2 of every column's lags 1 and 2.
+    pub fn new(outputs: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let mut options = Options::default();
+        options.settings.max_terms = DEFAULT_MAX_TERMS;
+        Self { options, lags: Lags::new(names(outputs)) }
+    }
+
+    /// The columns that drive the system. By default, all that have no other role and do not
+    /// look like a time. A categorical input has no lags: its indicators are read at the row itself.
+    #[must_use]
+    pub fn inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.options.roles.features = Some(names(columns));
+        self
+    }
+
+    /// The lags of each output, such as `1..=3` or `[1, 2, 24]`; none for a model of inputs only.
+    #[must_use]
+    pub fn output_lags(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
+        self.lags.of_outputs = LagList::new(lags);
+        self
+    }
+
+    /// The lags of each input, which may include 0; none for a model of outputs only.
+    #[must_use]
+    pub fn input_lags(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
+        self.lags.of_inputs = LagList::new(lags);
+        self
+    }
+
+    /// Gives one input or output lags of its own.
+    #[must_use]
+    pub fn column_lags(
+        mut self,
+        column: impl Into<String>,
+        lags: impl IntoIterator<Item = usize>,
+    ) -> Self {
+        self.lags.of_columns.push((column.into(), LagList::new(lags)));
+        self
+    }
+
+    /// The column that separates recordings: a new one begins wherever its value changes.
+    #[must_use]
+    pub fn run(mut self, column: impl Into<String>) -> Self {
+        self.options.roles.run = Some(column.into());
+        self
+    }
+
+    fit_setters!();
+
+    /// Finds the best models of each output of `table`.
+    pub fn fit(&self, table: &Table<'_>) -> Result<SystemReport> {
+        let Options { roles, library, settings, .. } = &self.options;
+        let monitor = self.options.monitor();
+        settings.check()?;
+        identify(table, roles, &self.lags, library, |data| {
+            self.options.fit(data, &monitor, Instant::now())
+        })
+    }
+}

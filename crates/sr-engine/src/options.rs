@@ -1,0 +1,190 @@
+//! The settings that every kind of fit has, and their setters.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use sr_core::internal::{Dataset, Monitor, ProgressCallback, Roles, Settings, fit};
+use sr_core::{CancelHandle, Library, Report, Result};
+
+use crate::Engine;
+
+/// A builder holds these in a field `options`, and gets their setters from [`fit_setters`].
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub(crate) roles: Roles,
+    pub(crate) library: Library,
+    pub(crate) settings: Settings,
+    pub(crate) engine: Engine,
+    pub(crate) time_limit: Option<Duration>,
+    pub(crate) cancel: CancelHandle,
+    pub(crate) progress: Option<ProgressCallback>,
+}
+
+impl Options {
+    /// Starts the clock of the time limit.
+    pub(crate) fn monitor(&self) -> Monitor {
+        Monitor::new(self.cancel.clone(), self.time_limit, self.progress.clone())
+    }
+
+    /// Finds the best models of one equation, whose fit began at `started`.
+    pub(crate) fn fit(
+        &self,
+        data: &Dataset<'_>,
+        monitor: &Monitor,
+        started: Instant,
+    ) -> Result<Report> {
+        fit(data, &self.settings, self.engine.host()?, &*self.engine.backend()?, monitor, started)
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options")
+            .field("roles", &self.roles)
+            .field("library", &self.library)
+            .field("settings", &self.settings)
+            .field("engine", &self.engine)
+            .field("time_limit", &self.time_limit)
+            .finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn names(columns: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    columns.into_iter().map(Into::into).collect()
+}
+
+/// The public setters of [`Options`], for the inside of a builder's `impl`.
+macro_rules! fit_setters {
+    () => {
+        /// The candidate terms.
+        #[must_use]
+        pub fn library(mut self, library: $crate::Library) -> Self {
+            self.options.library = library;
+            self
+        }
+
+        /// Columns to build no candidates from.
+        #[must_use]
+        pub fn ignore(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+            self.options.roles.ignore = $crate::options::names(columns);
+            self
+        }
+
+        /// Columns to treat as categories although they hold numbers.
+        #[must_use]
+        pub fn categorical(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+            self.options.roles.categorical = $crate::options::names(columns);
+            self
+        }
+
+        /// The column of weights w in Σw·e². Rows of weight 0 are dropped.
+        #[must_use]
+        pub fn weights(mut self, column: impl Into<String>) -> Self {
+            self.options.roles.weights = Some(column.into());
+            self
+        }
+
+        /// What happens to incomplete rows.
+        #[must_use]
+        pub fn missing(mut self, missing: $crate::Missing) -> Self {
+            self.options.roles.missing = missing;
+            self
+        }
+
+        /// The role of the constant term.
+        #[must_use]
+        pub fn intercept(mut self, intercept: $crate::Intercept) -> Self {
+            self.options.settings.intercept = intercept;
+            self
+        }
+
+        /// How subsets are searched.
+        #[must_use]
+        pub fn strategy(mut self, strategy: $crate::Strategy) -> Self {
+            self.options.settings.strategy = strategy;
+            self
+        }
+
+        /// How sizes are compared.
+        #[must_use]
+        pub fn criterion(mut self, criterion: $crate::Criterion) -> Self {
+            self.options.settings.criterion = criterion;
+            self
+        }
+
+        /// The smallest size, the constant included. By default 1.
+        #[must_use]
+        pub fn min_terms(mut self, terms: usize) -> Self {
+            self.options.settings.min_terms = terms;
+            self
+        }
+
+        /// The largest size, the constant included. By default 8, and 15 for [`Narx`](crate::Narx).
+        #[must_use]
+        pub fn max_terms(mut self, terms: usize) -> Self {
+            self.options.settings.max_terms = terms;
+            self
+        }
+
+        /// How many models of each size to keep. By default 1.
+        #[must_use]
+        pub fn top(mut self, models: usize) -> Self {
+            self.options.settings.top = models;
+            self
+        }
+
+        /// Adds `penalty`·‖β‖² to what search and fit minimise. The constant is not penalised.
+        #[must_use]
+        pub fn ridge(mut self, penalty: f64) -> Self {
+            self.options.settings.ridge = penalty;
+            self
+        }
+
+        /// The terms that [`Strategy::Aols`](crate::Strategy::Aols) adds in a round: its L. By default 1.
+        #[must_use]
+        pub fn aols_picks(mut self, terms: usize) -> Self {
+            self.options.settings.aols_picks = terms;
+            self
+        }
+
+        /// The norm of the residual at which [`Strategy::Aols`](crate::Strategy::Aols) stops. By default 1e-9.
+        #[must_use]
+        pub fn aols_threshold(mut self, norm: f64) -> Self {
+            self.options.settings.aols_threshold = norm;
+            self
+        }
+
+        /// The devices to run on.
+        #[must_use]
+        pub fn engine(mut self, engine: &$crate::Engine) -> Self {
+            self.options.engine = engine.clone();
+            self
+        }
+
+        /// Ends the search after this long, with the best models so far. Reading the rows always
+        /// finishes, and so does the first greedy pass unless it is slow.
+        #[must_use]
+        pub fn time_limit(mut self, limit: std::time::Duration) -> Self {
+            self.options.time_limit = Some(limit);
+            self
+        }
+
+        /// Lets another thread end the search.
+        #[must_use]
+        pub fn cancel_handle(mut self, handle: &$crate::CancelHandle) -> Self {
+            self.options.cancel = handle.clone();
+            self
+        }
+
+        /// Calls `callback` about ten times a second during long stages, from any thread.
+        #[must_use]
+        pub fn on_progress(
+            mut self,
+            callback: impl Fn(&$crate::Progress) + Send + Sync + 'static,
+        ) -> Self {
+            self.options.progress = Some(std::sync::Arc::new(callback));
+            self
+        }
+    };
+}
+pub(crate) use fit_setters;
