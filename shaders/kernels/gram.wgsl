@@ -14,16 +14,13 @@ struct Params {
 @group(0) @binding(2) var<storage, read_write> products: array<real>;
 @group(0) @binding(3) var<storage, read_write> done: atomic<u32>;
 
-// For each of DEPTH rows: the values in the tile's rows, then in its columns.
-var<workgroup> staged: array<real, DEPTH * THREADS>;
-
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     start_real(params.zero);
     let corner = unpacked(params.first_tile + group.x) * TILE;
     let own = select(corner.y, corner.x, thread < TILE) + thread % TILE;
     let start = min(own, params.columns - 1u) * params.rows;
-    let square = vec2(thread / (TILE / SIDE), thread % (TILE / SIDE)) * SIDE;
+    let square = square_of(thread);
 
     var sums: array<real, SIDE * SIDE>;
     var first = 0u;
@@ -31,20 +28,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
         for (var row = 0u; row < DEPTH; row++) { // unroll
             staged[row * THREADS + thread] = block[start + first + row];
         }
-        workgroupBarrier();
-        for (var at = 0u; at < DEPTH * THREADS; at += THREADS) {
-            var right: array<real, SIDE>;
-            for (var j = 0u; j < SIDE; j++) { // unroll
-                right[j] = staged[at + TILE + square.y + j];
-            }
-            for (var i = 0u; i < SIDE; i++) { // unroll
-                let left = staged[at + square.x + i];
-                for (var j = 0u; j < SIDE; j++) { // unroll
-                    sums[i * SIDE + j] = add(sums[i * SIDE + j], mul(left, right[j]));
-                }
-            }
-        }
-        workgroupBarrier();
+        add_staged(square, &sums);
     }
 
     for (var i = 0u; i < SIDE; i++) { // unroll

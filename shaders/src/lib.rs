@@ -7,14 +7,16 @@
 
 mod unroll;
 
-/// The side of a tile of the Gram and search kernels.
+/// The side of a tile of the Gram, correlation and search kernels.
 pub const TILE: u32 = 32;
 /// The side of one thread's square in a tile.
 pub const SIDE: u32 = 4;
 /// The threads of a tile: one for each square, and for each of its rows and columns.
 pub const TILE_THREADS: u32 = 2 * TILE;
-/// Rows that the Gram kernel stages at a time.
+/// Rows that the Gram and correlation kernels stage at a time.
 pub const GRAM_DEPTH: u32 = 8;
+/// The rows that one workgroup of the correlation kernel sums.
+pub const STRIPE: u32 = 256;
 /// The threads of a workgroup of the batched kernel.
 pub const BATCH_THREADS: u32 = 128;
 /// The largest subset of the batched kernel.
@@ -48,6 +50,8 @@ pub enum Real {
 pub enum Kernel {
     /// Adds a block of rows to the Gram matrix.
     Gram,
+    /// Multiplies a factored library by a vector.
+    Correlate,
     /// One greedy step.
     Forward,
     /// Scores subsets of this size, or of any up to it if it is too large to unroll.
@@ -68,19 +72,27 @@ impl Kernel {
     /// Every variant.
     pub fn all() -> impl Iterator<Item = Self> {
         let batches = (1..=MAX_UNROLLED).chain(LOOPED_CAPACITIES).map(Self::Batch);
-        [Self::Gram, Self::Forward].into_iter().chain(batches).chain(SEARCH_SIZES.map(Self::Search))
+        [Self::Gram, Self::Correlate, Self::Forward]
+            .into_iter()
+            .chain(batches)
+            .chain(SEARCH_SIZES.map(Self::Search))
     }
 
     /// The complete WGSL text. Its entry point is `main`.
     pub fn source(self, real: Real) -> String {
         const RANKS: &str = include_str!("../shared/ranks.wgsl");
         const SURVIVORS: &str = include_str!("../shared/survivors.wgsl");
+        const STAGED: &str = include_str!("../shared/staged.wgsl");
         let tile = [("TILE", TILE), ("SIDE", SIDE), ("THREADS", TILE_THREADS)];
         let stride = ("BINOMIAL_STRIDE", BINOMIAL_STRIDE as u32);
         let (constants, parts): (Vec<(&str, u32)>, &[&str]) = match self {
             Self::Gram => (
                 [&tile[..], &[("DEPTH", GRAM_DEPTH)]].concat(),
-                &[include_str!("../kernels/gram.wgsl")],
+                &[STAGED, include_str!("../kernels/gram.wgsl")],
+            ),
+            Self::Correlate => (
+                [&tile[..], &[("DEPTH", GRAM_DEPTH), ("STRIPE", STRIPE)]].concat(),
+                &[STAGED, include_str!("../kernels/correlate.wgsl")],
             ),
             Self::Forward => (
                 vec![("THREADS", 128), ("MOST_STEPS", MAX_FORWARD_STEPS as u32)],

@@ -9,6 +9,7 @@ use crate::data::{Factor, RowBlocks};
 use crate::error::Result;
 use crate::gram::{Gram, Projection, Side};
 use crate::monitor::Monitor;
+use crate::products::{Correlations, Power, Products};
 use crate::search::Search;
 
 /// Reads the rows. Its result feeds the judge, so it must not depend on threads or devices.
@@ -21,6 +22,19 @@ pub trait Host: Sync {
 pub trait Backend: Sync {
     /// Forms the Gram matrix of `projection`, and keeps it where the device can use it.
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>>;
+
+    /// Keeps a factored library where the device can make passes over it.
+    fn correlator<'a>(
+        &self,
+        products: &'a Products<'a>,
+        monitor: &Monitor,
+    ) -> Result<Box<dyn Correlator + 'a>>;
+}
+
+/// A factored library on a device.
+pub trait Correlator {
+    /// One pass: each term's product with `vector`, whose entries are at most about 1 in magnitude.
+    fn correlate(&self, vector: &[f64], power: Power, monitor: &Monitor) -> Result<Correlations>;
 }
 
 /// A Gram matrix on a device.

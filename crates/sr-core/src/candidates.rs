@@ -11,6 +11,9 @@ use crate::settings::Intercept;
 use crate::term::{Term, Variable};
 use crate::text::{counted, listed, printable, quoted};
 
+/// A column that is nearer than this to the constant lies far from zero.
+const FAR_SPREAD: f64 = 0.1;
+
 /// What is left of the unit column `b` when the unit column `a` is projected out.
 pub(crate) fn distance(matrix: &Matrix, a: usize, b: usize) -> f64 {
     let (a, mut rest) = (matrix.column(a), matrix.column(b).to_vec());
@@ -165,12 +168,15 @@ pub(crate) fn offset_warning(
         _ => None,
     };
     let spreads: HashMap<&Variable, f64> = usable.iter().filter_map(spread).collect();
+    if spreads.values().all(|&spread| spread >= FAR_SPREAD) {
+        return None;
+    }
     let mut columns = Vec::new();
     for factors in data.terms.iter().filter_map(Term::factors).filter(|factors| factors.len() > 1) {
         let spreads = || factors.iter().filter_map(|&factor| Some((factor, *spreads.get(factor)?)));
         // About what is left of a monomial beside all that divide it.
         if spreads().map(|(_, spread)| spread / 2.0).product::<f64>() < 4.0 * DEPENDENT {
-            let far = spreads().filter(|&(_, spread)| spread < 0.1);
+            let far = spreads().filter(|&(_, spread)| spread < FAR_SPREAD);
             columns.extend(far.map(|(factor, _)| factor.column()));
         }
     }

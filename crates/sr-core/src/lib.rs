@@ -18,6 +18,7 @@ mod monitor;
 mod narx;
 mod prepared;
 mod problem;
+mod products;
 mod report;
 mod scorer;
 mod search;
@@ -28,6 +29,7 @@ mod system;
 mod table;
 mod term;
 mod text;
+mod wide;
 
 pub use data::Library;
 pub use error::{Error, ErrorKind, Result};
@@ -42,18 +44,17 @@ pub use table::Table;
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::backend::{Backend, Batch, ForwardStep, Host, Screen, Survivor};
+    pub use crate::backend::{Backend, Batch, Correlator, ForwardStep, Host, Screen, Survivor};
     pub use crate::combinations::{binomial, unrank};
-    pub use crate::data::{
-        Dataset, Factor, LagList, Lags, MAX_CANDIDATES, Roles, RowBlocks, Survey,
-    };
-    pub use crate::error::{data_error, error, setting_error};
+    pub use crate::data::{Dataset, Factor, LagList, Lags, Roles, RowBlocks, Survey};
+    pub use crate::error::{cancelled_reading, data_error, error, setting_error};
     pub use crate::gram::{Gram, Projection, Shift, Side, rounding_shift};
     pub use crate::linalg::{Aligned, Matrix, ROUNDOFF, absorb, padded, vectorized};
     pub use crate::monitor::{Monitor, ProgressCallback, Tally, lock};
     pub use crate::narx::identify;
     pub use crate::prepared::prepare;
-    pub use crate::problem::Problem;
+    pub use crate::problem::{MAX_STORED, Problem};
+    pub use crate::products::{Correlations, Power, Products, Tap, Tiling};
     pub use crate::report::fit;
     pub use crate::scorer::score_batch;
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};

@@ -3,12 +3,15 @@
 use crate::backend::Host;
 use crate::candidates::{distance, free_candidates, offset_warning, usable_candidates};
 use crate::data::Dataset;
-use crate::error::Result;
+use crate::error::{Result, setting_error};
 use crate::linalg::{Matrix, ROUNDOFF, add_scaled};
 use crate::moments::Moments;
 use crate::monitor::Monitor;
 use crate::settings::Intercept;
 use crate::term::Term;
+
+/// The most candidates whose factor and Gram matrix are stored.
+pub const MAX_STORED: usize = 8192;
 
 /// One column of the problem, scaled to unit norm.
 pub(crate) struct Column {
@@ -54,6 +57,13 @@ impl Problem {
         host: &dyn Host,
         monitor: &Monitor,
     ) -> Result<Self> {
+        if data.terms.len() > MAX_STORED {
+            let message = format!(
+                "the library has {} candidates, and only auto, forward, frols and aols can take more than {MAX_STORED}",
+                data.terms.len()
+            );
+            return Err(setting_error("strategy", message));
+        }
         let positions: Vec<usize> = (0..data.terms.len()).collect();
         let moments = Moments::read(data, &positions, host, monitor)?;
         let mut warnings = Vec::new();
@@ -130,6 +140,11 @@ impl Problem {
     /// The target's column, and so the number of candidates here, forced ones included.
     pub(crate) fn target(&self) -> usize {
         self.columns.len() - 1
+    }
+
+    /// Whether the library has usable candidates that are not here.
+    pub(crate) fn is_screened(&self) -> bool {
+        self.target() < self.candidates
     }
 
     /// The error that rounding leaves in a unit column of the factor.

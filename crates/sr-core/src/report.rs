@@ -12,6 +12,7 @@ use crate::problem::Problem;
 use crate::settings::{Criterion, Settings, Strategy};
 use crate::strategy::{Outcome, select};
 use crate::text::{counted, listed, printable};
+use crate::wide;
 
 /// The models that a fit found, and how it found them.
 #[derive(Clone, Debug)]
@@ -37,8 +38,13 @@ pub fn fit(
     monitor: &Monitor,
     started: Instant,
 ) -> Result<Report> {
-    let problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
-    let outcome = select(&problem, settings, backend, monitor)?;
+    let (problem, outcome) = if wide::is_wide(data, settings)? {
+        wide::select(data, settings, host, backend, monitor)?
+    } else {
+        let problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
+        let outcome = select(&problem, settings, backend, monitor)?;
+        (problem, outcome)
+    };
     conclude(data, &problem, outcome, settings, monitor, started)
 }
 

@@ -5,11 +5,12 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sr_core::internal::{
-    Backend, Batch, Factor, ForwardStep, Gram, Host, Monitor, Projection, RowBlocks, Screen,
-    Search, Side, Survivor, error, score_batch,
+    Backend, Batch, Correlations, Correlator, Factor, ForwardStep, Gram, Host, Monitor, Power,
+    Products, Projection, RowBlocks, Screen, Search, Side, Survivor, error, score_batch,
 };
 use sr_core::{ErrorKind, Result};
 
+use crate::correlate::Plan;
 use crate::{factor, forward, gram, search};
 
 /// Subsets that one thread scores at a time.
@@ -78,6 +79,29 @@ impl Backend for Cpu {
             self.run(gram::is_parallel(projection), || gram::gram(projection))
         })?;
         Ok(self.screen(Arc::new(gram)))
+    }
+
+    fn correlator<'a>(
+        &self,
+        products: &'a Products<'a>,
+        monitor: &Monitor,
+    ) -> Result<Box<dyn Correlator + 'a>> {
+        let plan = monitor.on_cpu("forward", || Plan::new(products));
+        Ok(Box::new(CpuCorrelator { cpu: self.clone(), plan }))
+    }
+}
+
+struct CpuCorrelator<'a> {
+    cpu: Cpu,
+    plan: Plan<'a>,
+}
+
+impl Correlator for CpuCorrelator<'_> {
+    fn correlate(&self, vector: &[f64], power: Power, monitor: &Monitor) -> Result<Correlations> {
+        let Self { cpu, plan } = self;
+        monitor.on_cpu("forward", || {
+            cpu.run(plan.is_parallel(), || plan.correlate(vector, power, monitor))?
+        })
     }
 }
 

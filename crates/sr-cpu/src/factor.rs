@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
-use sr_core::internal::{Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb, error};
-use sr_core::{ErrorKind, Result};
+use sr_core::Result;
+use sr_core::internal::{
+    Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb, cancelled_reading,
+};
 
 /// Up to this many columns a block stays in cache, and one reflection at a time is fastest.
 const NARROW: usize = 128;
@@ -60,7 +62,7 @@ fn factor_range(rows: &dyn RowBlocks, range: Range<usize>, monitor: &Monitor) ->
     let mut block = Matrix::default();
     for start in range.clone().step_by(block_rows) {
         if monitor.is_cancelled() {
-            return Err(error(ErrorKind::Cancelled, "cancelled before the rows were read"));
+            return Err(cancelled_reading());
         }
         rows.load(start, block_rows.min(range.end - start), &mut block);
         factor.survey.clean(start, &mut block);

@@ -3,6 +3,7 @@
 //! Programs should depend on `sr-engine`. No result depends on the number of threads.
 
 mod backend;
+mod correlate;
 mod factor;
 mod forward;
 mod gram;

@@ -3,7 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use sr_core::internal::{
-    Backend, Batch, ForwardStep, Gram, Monitor, Projection, Screen, Search, Side, Survivor,
+    Backend, Batch, Correlator, ForwardStep, Gram, Monitor, Products, Projection, Screen, Search,
+    Side, Survivor,
 };
 use sr_core::{Precision, Result};
 use sr_cpu::internal::Cpu;
@@ -32,6 +33,14 @@ impl Backend for Router {
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
         let cpu = self.cpu.prepare(projection, monitor)?;
         Ok(Box::new(RoutedScreen { router: self.clone(), cpu, gpu: OnceLock::new() }))
+    }
+
+    fn correlator<'a>(
+        &self,
+        products: &'a Products<'a>,
+        monitor: &Monitor,
+    ) -> Result<Box<dyn Correlator + 'a>> {
+        self.cpu.correlator(products, monitor)
     }
 }
 

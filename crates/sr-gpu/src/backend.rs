@@ -4,14 +4,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use sr_core::internal::{
-    Backend, Batch, ForwardStep, Gram, Monitor, Projection, Screen, Search, Side, Survivor,
-    score_batch,
+    Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Monitor, Power, Products,
+    Projection, Screen, Search, Side, Survivor, score_batch,
 };
 use sr_core::{Precision, Result};
 use sr_shaders::{Kernel, Real};
 use wgpu::Buffer;
 
 use crate::context::{Context, Pipeline};
+use crate::correlate::{CHUNK_BYTES, Uploaded};
 use crate::gram::Resident;
 use crate::numbers::Arithmetic;
 use crate::{batch, forward, gram, search};
@@ -62,7 +63,7 @@ impl Gpu {
         Box::new(GpuScreen { gpu: self.clone(), gram, buffer: OnceLock::new() })
     }
 
-    /// The most precise arithmetic that is allowed. The Gram matrix is always summed in it.
+    /// The most precise arithmetic that is allowed. Sums over rows always run in it.
     fn wide_real(&self) -> Real {
         if self.context.info.has_f64 && self.precision != Precision::Df64 {
             Real::F64
@@ -108,6 +109,33 @@ impl Backend for Gpu {
                 gram::products(&self.context, pipeline, &projection.columns)
             })?;
         Ok(self.screen(Arc::new(projection.gram(products, error))))
+    }
+
+    fn correlator<'a>(
+        &self,
+        products: &'a Products<'a>,
+        monitor: &Monitor,
+    ) -> Result<Box<dyn Correlator + 'a>> {
+        self.warn_if_without_f64(monitor);
+        let library =
+            self.run("forward", Kernel::Correlate, self.wide_real(), monitor, |pipeline| {
+                Uploaded::new(&self.context, pipeline.real, products, CHUNK_BYTES)
+            })?;
+        Ok(Box::new(GpuCorrelator { gpu: self.clone(), library }))
+    }
+}
+
+struct GpuCorrelator {
+    gpu: Gpu,
+    library: Uploaded,
+}
+
+impl Correlator for GpuCorrelator {
+    fn correlate(&self, vector: &[f64], power: Power, monitor: &Monitor) -> Result<Correlations> {
+        let Self { gpu, library } = self;
+        gpu.run("forward", Kernel::Correlate, gpu.wide_real(), monitor, |pipeline| {
+            library.correlate(&gpu.context, pipeline, vector, power, monitor)
+        })
     }
 }
 

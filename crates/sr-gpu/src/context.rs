@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
-use sr_core::internal::{MAX_CANDIDATES, MAX_TERMS, counted, error, lock, printable};
+use sr_core::internal::{MAX_STORED, MAX_TERMS, counted, error, lock, printable};
 use sr_core::{Error, ErrorKind, Result};
 use sr_shaders::{BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FORWARD_STEPS, Real};
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
@@ -16,7 +16,7 @@ use crate::self_test;
 /// The most workgroups in one dimension of a dispatch is 65,535.
 const GRID_WIDTH: usize = 1 << 15;
 
-const _: () = assert!(MAX_CANDIDATES <= BINOMIAL_STRIDE && MAX_TERMS <= MAX_FORWARD_STEPS);
+const _: () = assert!(MAX_STORED <= BINOMIAL_STRIDE && MAX_TERMS <= MAX_FORWARD_STEPS);
 
 /// Changes a shader's text before it is compiled, so that tests can plant a fault.
 pub(crate) type ShaderEdit = fn(String) -> String;

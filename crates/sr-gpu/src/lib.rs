@@ -7,6 +7,7 @@ mod adapter;
 mod backend;
 mod batch;
 mod context;
+mod correlate;
 mod forward;
 mod gram;
 mod numbers;

@@ -2,10 +2,14 @@
 //! double-float into f32 without a word, so each compiled kernel must show that it is accurate.
 
 use sr_core::Result;
-use sr_core::internal::{Batch, Gram, Matrix, Node, Side, binomial, rounding_shift, score_batch};
+use sr_core::internal::{
+    Batch, Gram, Matrix, Monitor, Node, Power, Products, RowBlocks, Side, Tap, binomial,
+    rounding_shift, score_batch,
+};
 use sr_shaders::Kernel;
 
 use crate::context::{Context, Pipeline};
+use crate::correlate::Uploaded;
 use crate::gram::Resident;
 use crate::numbers::Arithmetic;
 use crate::{batch, forward, gram, search};
@@ -19,6 +23,7 @@ const LOOSENESS: f64 = 16.0;
 pub(crate) fn passes(context: &Context, kernel: Kernel, pipeline: &Pipeline) -> Result<bool> {
     match kernel {
         Kernel::Gram => gram_passes(context, pipeline),
+        Kernel::Correlate => correlate_passes(context, pipeline),
         Kernel::Forward => forward_passes(context, pipeline),
         Kernel::Batch(size) => batch_passes(context, pipeline, size),
         Kernel::Search(size) => search_passes(context, pipeline, size),
@@ -72,6 +77,77 @@ fn gram_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
         .iter()
         .zip(exact.products.values())
         .all(|(product, exact)| (product - exact).abs() <= error))
+}
+
+/// Two series, at each lag below `LAGS`, on rows with a gap in their times.
+struct Lagged {
+    series: [Vec<f64>; 2],
+    times: Vec<usize>,
+}
+
+impl Lagged {
+    const LAGS: usize = 18;
+
+    fn value(&self, atom: u32, row: usize) -> f64 {
+        self.series[atom as usize % 2][self.times[row] - atom as usize / 2]
+    }
+}
+
+impl RowBlocks for &Lagged {
+    fn rows(&self) -> usize {
+        self.times.len()
+    }
+
+    fn columns(&self) -> usize {
+        2 * Lagged::LAGS
+    }
+
+    fn load(&self, start: usize, rows: usize, block: &mut Matrix) {
+        block.reset(rows, self.columns());
+        for (atom, row) in
+            (0..self.columns()).flat_map(|atom| (0..rows).map(move |row| (atom, row)))
+        {
+            block[(row, atom)] = self.value(atom as u32, start + row);
+        }
+    }
+}
+
+/// Several tiles, in two chunks of which the first has two stripes.
+fn correlate_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+    let mut random = fastrand::Rng::with_seed(3);
+    let [first, second, vector] =
+        [(); 3].map(|()| (0..400).map(|_| 2.0 * random.f64() - 1.0).collect::<Vec<f64>>());
+    let lagged = Lagged { series: [first, second], times: (20..90).chain(117..400).collect() };
+    let (atoms, vector) = (2 * Lagged::LAGS as u32, &vector[..lagged.times.len()]);
+    let products = Products {
+        atoms: Box::new(&lagged),
+        taps: (0..atoms as usize).map(|atom| Tap { series: atom % 2, lag: atom / 2 }).collect(),
+        times: lagged.times.clone(),
+        lefts: (0..atoms).map(|atom| (atom - atom % 3..atom).collect()).collect(),
+        rights: (0..atoms).map(|atom| vec![atom]).collect(),
+        terms: (0..atoms)
+            .flat_map(|right| (0..=right).step_by(5).map(move |left| [left, right]))
+            .collect(),
+    };
+    let library =
+        Uploaded::new(context, pipeline.real, &products, 2 * 340 * pipeline.real.bytes())?;
+    for (power, exponent) in [(Power::First, 1), (Power::Second, 2)] {
+        let found = library.correlate(context, pipeline, vector, power, &Monitor::default())?;
+        for (&[left, right], value) in products.terms.iter().zip(found.values) {
+            let atoms =
+                || products.lefts[left as usize].iter().chain(&products.rights[right as usize]);
+            let term = |row| atoms().map(|&atom| lagged.value(atom, row)).product::<f64>();
+            let summands =
+                || vector.iter().enumerate().map(|(row, v)| v * term(row).powi(exponent));
+            if (value - summands().sum::<f64>()).abs()
+                > found.error * summands().map(f64::abs).sum::<f64>()
+                || value.is_nan()
+            {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 fn batch_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<bool> {

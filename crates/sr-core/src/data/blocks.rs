@@ -41,6 +41,10 @@ impl<'a> TermRows<'a> {
             scales,
         }
     }
+
+    pub(crate) fn unweighted(self) -> Self {
+        Self { root_weights: None, ..self }
+    }
 }
 
 impl RowBlocks for TermRows<'_> {

@@ -6,7 +6,7 @@ use crate::term::{Binary, MAX_DEGREE, Term, Unary, Variable, parse};
 use crate::text::quoted;
 
 /// The most candidates in a library, the constant included.
-pub const MAX_CANDIDATES: usize = 8192;
+const MAX_CANDIDATES: usize = 1_000_000;
 
 /// The candidate terms of a fit. By default, all monomials up to degree 2.
 ///
@@ -89,30 +89,41 @@ impl Library {
 
     /// The constant, then every candidate over `variables`, then those of `parsed` that are new.
     pub(super) fn expand(&self, variables: &[Variable], parsed: Vec<Term>) -> Result<Vec<Term>> {
-        let mut terms = Candidates(vec![Term::ONE]);
-        self.add_monomials(variables, &mut terms)?;
-        let numeric = || {
-            variables
-                .iter()
-                .filter(|v| !matches!(v, Variable::Indicator { .. }))
-                .cloned()
-                .map(Term::Variable)
-        };
-        for function in self.parsed_functions()? {
-            numeric().try_for_each(|x| terms.push("functions", Term::unary(function, x)))?;
+        let functions = self.parsed_functions()?;
+        let is_numeric = |variable: &&Variable| !matches!(variable, Variable::Indicator { .. });
+        let numeric = || variables.iter().filter(is_numeric).cloned().map(Term::Variable);
+        let (features, mut count) = (numeric().count() as f64, 0.0);
+        for (setting, more) in [
+            ("degree", self.count_monomials(variables)?),
+            ("functions", features * functions.len() as f64),
+            ("ratios", f64::from(self.ratios) * features * (features - 1.0)),
+            ("term", parsed.len() as f64),
+        ] {
+            count += more;
+            if count > MAX_CANDIDATES as f64 {
+                let message = format!(
+                    "the library would have more than {MAX_CANDIDATES} candidates; ask for fewer terms or features"
+                );
+                return Err(setting_error(setting, message));
+            }
+        }
+
+        let mut terms = Vec::with_capacity(count as usize);
+        self.add_monomials(variables, &mut terms);
+        for function in functions {
+            terms.extend(numeric().map(|x| Term::unary(function, x)));
         }
         for x in numeric().filter(|_| self.ratios) {
-            for y in numeric().filter(|y| *y != x) {
-                terms.push("ratios", Term::binary(Binary::Div, x.clone(), y))?;
-            }
+            let others = numeric().filter(|y| *y != x);
+            terms.extend(others.map(|y| Term::binary(Binary::Div, x.clone(), y)));
         }
         for term in parsed {
             let term = in_library_order(&term, variables).unwrap_or(term);
-            if !terms.0.contains(&term) {
-                terms.push("term", term)?;
+            if !terms.contains(&term) {
+                terms.push(term);
             }
         }
-        Ok(terms.0)
+        Ok(terms)
     }
 
     fn parsed_functions(&self) -> Result<Vec<Unary>> {
@@ -132,7 +143,8 @@ impl Library {
         Ok(functions)
     }
 
-    fn add_monomials(&self, variables: &[Variable], terms: &mut Candidates) -> Result<()> {
+    /// How many monomials there are, the constant included, or some number past the limit.
+    fn count_monomials(&self, variables: &[Variable]) -> Result<f64> {
         if self.degree > MAX_DEGREE {
             return Err(setting_error(
                 "degree",
@@ -142,6 +154,32 @@ impl Library {
         if self.interactions == Some(0) {
             return Err(setting_error("interactions", "must be at least 1"));
         }
+        // By degree, and then by the number of distinct variables.
+        let most_distinct = self.interactions.unwrap_or(self.degree).min(self.degree);
+        let mut counts = vec![vec![0.0; most_distinct + 1]; self.degree + 1];
+        counts[0][0] = 1.0;
+        let mut total = 1.0;
+        for rivals in variables.chunk_by(exclude_each_other) {
+            let highest = if exclude_each_other(&rivals[0], &rivals[0]) { 1 } else { self.degree };
+            for degree in (1..=self.degree).rev() {
+                for distinct in 1..=most_distinct {
+                    let without = &counts[degree.saturating_sub(highest)..degree];
+                    let more = rivals.len() as f64
+                        * without.iter().map(|own| own[distinct - 1]).sum::<f64>();
+                    counts[degree][distinct] += more;
+                    total += more;
+                }
+            }
+            if total > MAX_CANDIDATES as f64 {
+                break;
+            }
+        }
+        Ok(total)
+    }
+
+    /// Adds the constant, and then the monomials by degree.
+    fn add_monomials(&self, variables: &[Variable], terms: &mut Vec<Term>) {
+        terms.push(Term::ONE);
         // Each monomial is its factors, the position of the last, and how many are distinct.
         let mut previous: Vec<(Vec<&Variable>, usize, usize)> = vec![(Vec::new(), 0, 0)];
         for _ in 0..self.degree {
@@ -149,22 +187,23 @@ impl Library {
             for (factors, last, distinct) in &previous {
                 for (position, variable) in variables.iter().enumerate().skip(*last) {
                     let distinct = distinct + usize::from(factors.last() != Some(&variable));
-                    // An indicator's square is itself, and two of one column multiply to zero.
-                    let idle = matches!(variable, Variable::Indicator { .. })
-                        && factors
-                            .last()
-                            .is_some_and(|factor| factor.column() == variable.column());
+                    let idle =
+                        factors.last().is_some_and(|last| exclude_each_other(last, variable));
                     if !idle && self.interactions.is_none_or(|most| distinct <= most) {
                         let factors = [factors.as_slice(), &[variable]].concat();
-                        terms.push("degree", Term::monomial(&factors))?;
+                        terms.push(Term::monomial(&factors));
                         current.push((factors, position, distinct));
                     }
                 }
             }
             previous = current;
         }
-        Ok(())
     }
+}
+
+/// An indicator's square is itself, and two of one column multiply to zero.
+fn exclude_each_other(a: &Variable, b: &Variable) -> bool {
+    matches!(b, Variable::Indicator { .. }) && a.column() == b.column()
 }
 
 /// `y*x*x` as the library writes it: `x^2*y`.
@@ -179,18 +218,24 @@ fn in_library_order(term: &Term, variables: &[Variable]) -> Option<Term> {
     Some(Term::monomial(&factors))
 }
 
-/// A list that stops at the limit, so that a huge library is refused before it is built.
-struct Candidates(Vec<Term>);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Candidates {
-    fn push(&mut self, setting: &'static str, term: Term) -> Result<()> {
-        if self.0.len() == MAX_CANDIDATES {
-            let message = format!(
-                "the library would have more than {MAX_CANDIDATES} candidates; ask for fewer terms or features"
-            );
-            return Err(setting_error(setting, message));
+    #[test]
+    fn monomials_are_counted_as_they_are_built() {
+        let level = |column: &str, level: &str| Variable::Indicator {
+            column: column.into(),
+            level: level.into(),
+        };
+        let lag = |lag| Variable::Lag { column: "y".into(), lag };
+        let variables = [lag(1), lag(2), level("c", "p"), level("c", "q"), level("d", "p"), lag(3)];
+        for (degree, interactions) in
+            (0..6).flat_map(|degree| (1..7).map(move |most| (degree, most)))
+        {
+            let library = Library::new().degree(degree).interactions(interactions);
+            let built = library.expand(&variables, Vec::new()).unwrap().len();
+            assert_eq!(library.count_monomials(&variables).unwrap(), built as f64);
         }
-        self.0.push(term);
-        Ok(())
     }
 }

@@ -12,6 +12,6 @@ pub(crate) use blocks::TermRows;
 pub use blocks::{Factor, RowBlocks, Survey};
 pub use dataset::Dataset;
 pub use lags::{LagList, Lags};
-pub use library::{Library, MAX_CANDIDATES};
+pub use library::Library;
 pub(crate) use recordings::{recordings, unbroken_stretches};
 pub use roles::Roles;

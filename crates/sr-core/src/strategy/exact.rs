@@ -14,6 +14,8 @@ use crate::shortlist::{MAX_TIE_WEIGHT, Shortlist};
 
 /// The counted work that `auto` spends on one size: about a second on two cores.
 const BUDGET: f64 = 1.5e10;
+/// The same among screened candidates, where the search is no proof and may be made several times.
+const SCREENED_BUDGET: f64 = BUDGET / 50.0;
 /// A size that costs less is searched even if the criterion cannot choose it.
 const TRIFLE: f64 = BUDGET / 20.0;
 /// Beyond this many candidates, walking the tree would make a forecast slow.
@@ -94,9 +96,10 @@ impl Selection<'_> {
         outlook: &[f64],
         reference: &OnceCell<Gram>,
     ) -> Result<()> {
+        let budget = if self.problem.is_screened() { SCREENED_BUDGET } else { BUDGET };
         if size < LEAF_SIZE {
             let fits = self.settings.strategy == Strategy::Exhaustive
-                || self.forecast(size, f64::INFINITY, reference) <= BUDGET;
+                || self.forecast(size, f64::INFINITY, reference) <= budget;
             return if fits { self.score_all(size) } else { Ok(()) };
         }
         let later = outlook[1..].iter().sum();
@@ -104,12 +107,12 @@ impl Selection<'_> {
             return self.prove(size, f64::INFINITY, outlook[0], later);
         }
         let work = self.forecast(size, f64::INFINITY, reference);
-        if let Some(ceiling) = self.ceiling(size).filter(|_| work > TRIFLE) {
+        if let Some(ceiling) = self.ceiling(size).filter(|_| work > TRIFLE.min(budget)) {
             let work = self.forecast(size, ceiling, reference);
-            if work <= BUDGET {
+            if work <= budget {
                 self.prove(size, ceiling, work, later)?;
             }
-        } else if work <= BUDGET {
+        } else if work <= budget {
             self.prove(size, f64::INFINITY, work, later)?;
         }
         Ok(())

@@ -11,6 +11,7 @@ mod stepwise;
 
 use std::ops::RangeInclusive;
 
+pub(crate) use self::aols::{is_close_enough, join_independent};
 use crate::backend::{Backend, Screen};
 use crate::error::{Error, ErrorKind, Result, error, setting_error};
 use crate::gram::Projection;
@@ -182,9 +183,11 @@ impl Selection<'_> {
     fn finish(self) -> Result<Outcome> {
         let (mut fits, mut conclusive) = (Vec::new(), true);
         for size in *self.sizes.start()..=self.last_size() {
-            let proved =
-                self.proved[size] || self.problem.forced().len() + size == self.problem.candidates;
-            conclusive &= proved || self.ruled_out[size];
+            // Screening hears every candidate for the first term alone.
+            let is_whole = size <= 1 || !self.problem.is_screened();
+            let takes_all = self.problem.forced().len() + size == self.problem.candidates;
+            let proved = is_whole && (self.proved[size] || takes_all);
+            conclusive &= proved || (is_whole && self.ruled_out[size]);
             fits.extend(
                 self.lists[size]
                     .ranked()

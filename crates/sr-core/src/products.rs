@@ -1,0 +1,89 @@
+//! A library in factored form, which a backend can multiply by a vector without storing it.
+//!
+//! Each term is a *left* half times a *right* half, and each half a product of *atoms*. There are
+//! about as many halves as the square root of the number of terms, so Φᵀv is a matrix product:
+//! (lefts · v)ᵀ rights, of which a staircase is needed.
+
+use crate::data::RowBlocks;
+
+/// Where an atom's values stand, for a device that keeps one copy of a column for all its lags.
+#[derive(Clone, Copy, Debug)]
+pub struct Tap {
+    /// Atoms of one series are the same values, shifted.
+    pub series: usize,
+    /// On a row, the atom is its series' value this long before that row's time.
+    pub lag: usize,
+}
+
+/// The terms of a library as products of halves.
+pub struct Products<'a> {
+    /// The atoms' values, of which none is above 1 in magnitude. Later columns are not atoms.
+    pub atoms: Box<dyn RowBlocks + 'a>,
+    /// One for each atom.
+    pub taps: Vec<Tap>,
+    /// The time of each row. It rises, and is never less than a lag.
+    pub times: Vec<usize>,
+    /// The atoms of each left half; none for 1.
+    pub lefts: Vec<Vec<u32>>,
+    /// The atoms of each right half; none for 1.
+    pub rights: Vec<Vec<u32>>,
+    /// Each term's left and right half.
+    pub terms: Vec<[u32; 2]>,
+}
+
+/// The tiles of lefts × rights that hold any term.
+pub struct Tiling {
+    /// The first left and the first right of each.
+    pub corners: Vec<[u32; 2]>,
+    /// Each term's place among the tiles' entries, which run tile by tile and then left by left.
+    pub slots: Vec<u32>,
+}
+
+/// Whether a pass multiplies by the terms or by their squares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    /// Φᵀv.
+    First,
+    /// The same with each entry of Φ squared.
+    Second,
+}
+
+/// What a pass yields.
+pub struct Correlations {
+    /// One for each term.
+    pub values: Vec<f64>,
+    /// A value is off by at most this share of the sum of its summands' magnitudes.
+    pub error: f64,
+    /// And by this much for each row, through underflow.
+    pub underflow: f64,
+}
+
+impl Products<'_> {
+    /// Tiles of `height` lefts and `width` rights, sorted by the `order` of their corners.
+    pub fn tiling<K: Ord>(
+        &self,
+        height: usize,
+        width: usize,
+        order: impl Fn([u32; 2]) -> K,
+    ) -> Tiling {
+        let (height, width) = (height as u32, width as u32);
+        let corner = |&[left, right]: &[u32; 2]| [left - left % height, right - right % width];
+        let key = |corner: &[u32; 2]| (order(*corner), *corner);
+        let mut corners: Vec<[u32; 2]> = self.terms.iter().map(corner).collect();
+        corners.dedup();
+        corners.sort_unstable_by_key(key);
+        corners.dedup();
+        let slot = |term: &[u32; 2]| {
+            let wanted = key(&corner(term));
+            let tile = corners.partition_point(|other| key(other) < wanted) as u32;
+            (tile * height + term[0] % height) * width + term[1] % width
+        };
+        Tiling { slots: self.terms.iter().map(slot).collect(), corners }
+    }
+
+    /// The most roundings in one summand of a pass, those of its inputs included.
+    pub fn roundings(&self) -> usize {
+        let longest = |halves: &[Vec<u32>]| halves.iter().map(Vec::len).max().unwrap_or(0);
+        6 * (longest(&self.lefts) + longest(&self.rights)) + 4
+    }
+}

@@ -1,0 +1,173 @@
+//! Splitting a library's terms into atoms and halves.
+
+use std::collections::HashMap;
+
+use crate::data::{Dataset, RowBlocks, TermRows};
+use crate::linalg::{Matrix, vectorized};
+use crate::products::{Products, Tap};
+use crate::term::{Binary, Term, Variable};
+
+/// Powers of two within this exponent can be multiplied without leaving the range of a double.
+pub(super) const SAFE_EXPONENT: i32 = 900;
+const BLOCK_ROWS: usize = 256;
+
+/// A library's products, and how they were scaled.
+pub(super) struct Factored<'a> {
+    pub(super) products: Products<'a>,
+    /// Each atom's values were divided by two to this power.
+    exponents: Vec<i32>,
+}
+
+impl<'a> Factored<'a> {
+    pub(super) fn new(data: &'a Dataset<'_>) -> Self {
+        let mut atoms = Atoms::default();
+        let factors: Vec<Vec<u32>> = data.terms.iter().map(|term| atoms.of(term)).collect();
+        let (lefts, rights, terms) = halves(&factors, &data.terms);
+        let mut atoms = atoms.terms;
+        let taps = taps(&atoms);
+
+        let magnitudes = magnitudes(data, &atoms, &taps);
+        let mut exponents = vec![0; atoms.len()];
+        for ((atom, exponent), magnitude) in atoms.iter_mut().zip(&mut exponents).zip(magnitudes) {
+            let bits = magnitude.log2().floor() + 1.0;
+            if bits.abs() <= f64::from(SAFE_EXPONENT) {
+                *exponent = bits as i32;
+            } else {
+                // Its terms then seem to be zero, and the census takes a closer look at all such.
+                *atom = Term::Number(0.0);
+            }
+        }
+        let scales = exponents.iter().map(|&exponent| 2f64.powi(-exponent)).chain([1.0]).collect();
+        let atoms = Box::new(TermRows::new(data, &atoms, scales).unweighted());
+        let times =
+            data.spans.iter().flat_map(|span| span.table_row..span.table_row + span.len).collect();
+        Self { products: Products { atoms, taps, times, lefts, rights, terms }, exponents }
+    }
+
+    /// The exponents of the atoms of the term at `position`.
+    pub(super) fn exponents(&self, position: usize) -> impl Iterator<Item = i32> {
+        let Products { lefts, rights, terms, .. } = &self.products;
+        let [left, right] = terms[position];
+        let atoms = lefts[left as usize].iter().chain(&rights[right as usize]);
+        atoms.map(|&atom| self.exponents[atom as usize])
+    }
+}
+
+/// Variables, the reciprocals that ratios need, and each term that is no product of these.
+#[derive(Default)]
+struct Atoms<'a> {
+    terms: Vec<Term>,
+    /// By variable, and by whether it is inverted.
+    known: HashMap<(&'a Variable, bool), u32>,
+}
+
+impl<'a> Atoms<'a> {
+    fn of(&mut self, term: &'a Term) -> Vec<u32> {
+        if *term == Term::ONE {
+            return Vec::new();
+        }
+        if let Some((above, below)) = ratio(term) {
+            return vec![self.variable(above, false), self.variable(below, true)];
+        }
+        let Some(factors) = term.factors() else {
+            self.terms.push(term.clone());
+            return vec![self.terms.len() as u32 - 1];
+        };
+        factors.into_iter().map(|factor| self.variable(factor, false)).collect()
+    }
+
+    fn variable(&mut self, variable: &'a Variable, inverted: bool) -> u32 {
+        *self.known.entry((variable, inverted)).or_insert_with(|| {
+            let term = Term::Variable(variable.clone());
+            self.terms.push(if inverted {
+                Term::binary(Binary::Div, Term::ONE, term)
+            } else {
+                term
+            });
+            self.terms.len() as u32 - 1
+        })
+    }
+}
+
+fn ratio(term: &Term) -> Option<(&Variable, &Variable)> {
+    let Term::Binary(Binary::Div, above, below) = term else { return None };
+    match (&**above, &**below) {
+        (Term::Variable(above), Term::Variable(below)) => Some((above, below)),
+        _ => None,
+    }
+}
+
+/// The lefts, the rights and each term's pair. A monomial's factors rise, so with the lefts sorted
+/// by their last atom and the rights by their first, the pairs form a staircase.
+fn halves(factors: &[Vec<u32>], terms: &[Term]) -> (Vec<Vec<u32>>, Vec<Vec<u32>>, Vec<[u32; 2]>) {
+    // The degree of the bulk of the library: a few written terms of high degree must not set it.
+    let mut degrees: Vec<usize> = factors.iter().map(Vec::len).collect();
+    let degree = *degrees.select_nth_unstable(factors.len() * 19 / 20).1;
+    let split = |(factors, term): (&'_ Vec<u32>, &Term)| match ratio(term) {
+        Some(_) => 1,
+        None => factors.len().saturating_sub((degree / 2).max(1)),
+    };
+    let splits: Vec<usize> = factors.iter().zip(terms).map(split).collect();
+    let pairs = || factors.iter().zip(&splits).map(|(factors, &split)| factors.split_at(split));
+    let (lefts, left_numbers) =
+        numbered(pairs().map(|pair| pair.0), |half| half.last().map_or(0, |&atom| atom + 1));
+    let (rights, right_numbers) = numbered(pairs().map(|pair| pair.1), |half| half.len() as u32);
+    (lefts, rights, left_numbers.into_iter().zip(right_numbers).map(<[u32; 2]>::from).collect())
+}
+
+/// The distinct `halves`, by `key` and then by their atoms, and the place of each among those.
+fn numbered<'a>(
+    halves: impl Iterator<Item = &'a [u32]>,
+    key: impl Fn(&[u32]) -> u32,
+) -> (Vec<Vec<u32>>, Vec<u32>) {
+    let mut arrivals: HashMap<&[u32], usize> = HashMap::new();
+    let arrival = |half| {
+        let next = arrivals.len();
+        *arrivals.entry(half).or_insert(next)
+    };
+    let of_each: Vec<usize> = halves.map(arrival).collect();
+    let mut distinct: Vec<(&[u32], usize)> = arrivals.into_iter().collect();
+    distinct.sort_unstable_by_key(|&(half, _)| (key(half), half));
+    let mut places = vec![0; distinct.len()];
+    for (place, &(_, arrival)) in (0..).zip(&distinct) {
+        places[arrival] = place;
+    }
+    let distinct = distinct.into_iter().map(|(half, _)| half.to_vec()).collect();
+    (distinct, of_each.into_iter().map(|arrival| places[arrival]).collect())
+}
+
+/// The lags of one column share a series, and every other atom has its own.
+fn taps(atoms: &[Term]) -> Vec<Tap> {
+    let (mut lagged, mut count) = (HashMap::new(), 0);
+    let mut next = || {
+        count += 1;
+        count - 1
+    };
+    let tap = |atom| match atom {
+        &Term::Variable(Variable::Lag { ref column, lag }) => {
+            Tap { series: *lagged.entry(column).or_insert_with(&mut next), lag }
+        }
+        _ => Tap { series: next(), lag: 0 },
+    };
+    atoms.iter().map(tap).collect()
+}
+
+/// For each atom, the largest magnitude in its series; infinite or NaN if any value is.
+fn magnitudes(data: &Dataset<'_>, atoms: &[Term], taps: &[Tap]) -> Vec<f64> {
+    let rows = TermRows::new(data, atoms, vec![1.0; atoms.len() + 1]).unweighted();
+    // Magnitudes are ordered as their bits are, and NaN's lie above infinity's.
+    let (mut largest, mut block) = (vec![0; atoms.len()], Matrix::default());
+    for start in (0..data.rows).step_by(BLOCK_ROWS) {
+        rows.load(start, BLOCK_ROWS.min(data.rows - start), &mut block);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (atom, tap) in taps.iter().enumerate() {
+                    let bits = block.column(atom).iter().map(|value| value.abs().to_bits() as i64);
+                    largest[tap.series] = bits.fold(largest[tap.series], i64::max);
+                }
+            },
+        );
+    }
+    taps.iter().map(|tap| f64::from_bits(largest[tap.series] as u64)).collect()
+}

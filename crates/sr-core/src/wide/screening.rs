@@ -1,0 +1,176 @@
+//! Gathering the few candidates of a wide library on which a strategy then runs.
+
+use std::collections::BTreeSet;
+
+use super::bounds::Base;
+use super::moves::Moves;
+use crate::backend::Backend;
+use crate::candidates::rank;
+use crate::error::{ErrorKind, Result};
+use crate::problem::Problem;
+use crate::settings::{Intercept, Settings, Strategy};
+use crate::strategy::{Outcome, is_close_enough, join_independent, select};
+
+/// About how many candidates `auto` gathers on its forward steps, for exact search among them.
+const SCREENED: usize = 48;
+/// The most times that `auto` goes back to the whole library.
+const MOST_ROUNDS: usize = 8;
+
+pub(super) struct Screening<'a> {
+    moves: Moves<'a>,
+    /// Positions in the library.
+    gathered: BTreeSet<u32>,
+    interrupted: bool,
+}
+
+/// How many of the best additions a step gathers.
+pub(super) fn gathered_per_step(settings: &Settings) -> usize {
+    match settings.strategy {
+        Strategy::Aols => settings.aols_picks,
+        Strategy::Auto => settings.top.max(SCREENED.div_ceil(settings.max_terms)),
+        _ => settings.top,
+    }
+}
+
+impl<'a> Screening<'a> {
+    /// The problem of the gathered candidates, and what the strategy found in it.
+    pub(super) fn run(moves: Moves<'a>, backend: &dyn Backend) -> Result<(Problem, Outcome)> {
+        let settings = moves.reader.settings;
+        let mut screening = Self { moves, gathered: BTreeSet::new(), interrupted: false };
+        screening.unless_stopped(Self::step_forward)?;
+        screening.fill_up();
+        let mut found = screening.select(backend)?;
+        let mut tried = Vec::new();
+        for _ in 0..if settings.strategy == Strategy::Auto { MOST_ROUNDS } else { 0 } {
+            let before = screening.gathered.len();
+            for subset in contenders(&found.0, &found.1, settings) {
+                if !screening.interrupted && !tried.contains(&subset) {
+                    screening.unless_stopped(|screening| screening.look_around(&subset))?;
+                    tried.push(subset);
+                }
+            }
+            if screening.gathered.len() == before || screening.interrupted {
+                break;
+            }
+            found = screening.select(backend)?;
+        }
+        found.1.tally.scored += screening.moves.scored;
+        found.1.interrupted |= screening.interrupted;
+        Ok(found)
+    }
+
+    /// A stop ends `work` early. It is an error only while nothing has been gathered.
+    fn unless_stopped(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        match work(self) {
+            Err(stop) if stop.kind() == ErrorKind::Cancelled && !self.gathered.is_empty() => {
+                self.interrupted = true;
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    fn forced(&self) -> usize {
+        usize::from(self.moves.reader.settings.intercept == Intercept::Always)
+    }
+
+    /// Takes the steps that the strategy will take again among the gathered candidates.
+    fn step_forward(&mut self) -> Result<()> {
+        let reader = self.moves.reader;
+        let (settings, rows) = (reader.settings, reader.data.rows);
+        let steps = settings.max_terms.min(rows - 1).saturating_sub(self.forced());
+        let mut chosen = Vec::new();
+        for step in 0..steps {
+            let base = Base::new(reader, &chosen)?;
+            let size = self.forced() + chosen.len();
+            let is_done = match settings.strategy {
+                Strategy::Aols => step > 0 && is_close_enough(&base.problem, &base.fit, settings),
+                _ => size >= settings.min_terms && base.fit.is_exact(&base.problem),
+            };
+            if is_done {
+                break;
+            }
+            if step > 0 && reader.monitor.is_stopped() {
+                self.interrupted = true;
+                break;
+            }
+            reader.monitor.expect("moments", None, rows as f64, (rows * (steps - step - 1)) as f64);
+            let best = self.moves.additions(&chosen, &base, gathered_per_step(settings))?;
+            self.gathered.extend(&best);
+            match best[..] {
+                [] => break,
+                [_, _, ..] if settings.strategy == Strategy::Aols => {
+                    chosen = self.joined(&chosen, &best)?;
+                }
+                [first, ..] => chosen.push(first),
+            }
+        }
+        Ok(())
+    }
+
+    fn joined(&self, chosen: &[u32], picks: &[u32]) -> Result<Vec<u32>> {
+        let positions = [chosen, picks].concat();
+        let own: Vec<u32> = (0..positions.len() as u32).collect();
+        let mut joined = own[..chosen.len()].to_vec();
+        join_independent(
+            &self.moves.reader.problem(&positions)?,
+            &mut joined,
+            &own[chosen.len()..],
+        );
+        Ok(joined.into_iter().map(|own| positions[own as usize]).collect())
+    }
+
+    /// Steps end early where nothing helps any more. All additions tie then, and ties go to the
+    /// simplest.
+    fn fill_up(&mut self) {
+        let (data, wanted) = (self.moves.reader.data, self.moves.reader.settings.max_terms);
+        if self.gathered.len() + self.forced() < wanted || self.gathered.is_empty() {
+            let mut simplest = self.moves.free.clone();
+            simplest.sort_by_cached_key(|&position| rank(data, position as usize));
+            self.gathered.extend(simplest.into_iter().take(2 * wanted));
+        }
+    }
+
+    /// Gathers the best swaps in `subset`, and the best additions to it.
+    fn look_around(&mut self, subset: &[u32]) -> Result<()> {
+        let Moves { reader, bounds, .. } = &self.moves;
+        let (settings, subset) = (reader.settings, bounds.cheapest_order(subset));
+        let base = Base::new(*reader, &subset)?;
+        if self.forced() + subset.len() < settings.max_terms.min(reader.data.rows - 1) {
+            self.gathered.extend(self.moves.additions(&subset, &base, settings.top + 1)?);
+        }
+        self.gathered.extend(self.moves.replacements(&subset, &base)?);
+        Ok(())
+    }
+
+    fn select(&self, backend: &dyn Backend) -> Result<(Problem, Outcome)> {
+        let reader = self.moves.reader;
+        let positions: Vec<u32> = self.gathered.iter().copied().collect();
+        let candidates = self.moves.free.len() + self.forced();
+        let problem = Problem { candidates, ..reader.problem(&positions)? };
+        let outcome = select(&problem, reader.settings, backend, reader.monitor)?;
+        Ok((problem, outcome))
+    }
+}
+
+/// The positions of the best subset of the size that the criterion favours, and of the sizes next
+/// to it.
+fn contenders(problem: &Problem, outcome: &Outcome, settings: &Settings) -> Vec<Vec<u32>> {
+    let mut leaders: Vec<_> = outcome.fits.iter().map(|(fit, _)| fit).collect();
+    leaders.dedup_by_key(|fit| fit.subset.len());
+    let score = |at: usize| {
+        let (fit, rows) = (leaders[at], problem.rows);
+        let size = problem.forced().len() + fit.subset.len();
+        let penalty = settings.criterion.penalty(size, rows, problem.candidates);
+        if fit.is_exact(problem) {
+            f64::MIN
+        } else {
+            2.0 * rows as f64 * fit.residual.ln() + penalty
+        }
+    };
+    let best = (0..leaders.len()).min_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or(0);
+    let near = [Some(best), best.checked_sub(1), Some(best + 1)].into_iter().flatten();
+    let positions =
+        |subset: &[u32]| subset.iter().map(|&own| problem.position(own) as u32).collect();
+    near.filter_map(|at| leaders.get(at)).map(|fit| positions(&fit.subset)).collect()
+}
