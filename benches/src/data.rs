@@ -106,3 +106,20 @@ pub fn diabetes_like() -> Data {
     data.columns[..10].iter_mut().flat_map(|(_, values)| values).for_each(|value| *value += 6.0);
     data
 }
+
+/// SysIdentPy's example plants, of one input and of two, driven by uniform noise.
+pub fn plant(rows: usize, inputs: usize) -> Data {
+    let mut random = Rng::with_seed(3);
+    let x: Vec<Vec<f64>> =
+        (0..inputs).map(|_| (0..rows).map(|_| 2.0 * random.f64() - 1.0).collect()).collect();
+    let mut y = vec![0.0; rows];
+    for t in 2..rows {
+        let (last, u) = (y[t - 1], &x[0]);
+        let own = match x.get(1) {
+            None => 0.2 * last + 0.9 * u[t - 2],
+            Some(v) => 0.4 * last * last + 0.6 * v[t - 1] - 0.3 * u[t - 1] * v[t - 2],
+        };
+        y[t] = own + 0.1 * last * u[t - 1] + 0.001 * normal(&mut random);
+    }
+    Data::new(x, y)
+}

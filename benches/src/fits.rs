@@ -175,14 +175,7 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
                     Some(report.best())
                 }
             };
-            let bound = if peer.models.is_empty() { "> " } else { "" };
-            let times = [
-                format!("{bound}{}", duration(peer.seconds)),
-                format!("{bound}{:.0}×", peer.seconds / seconds),
-            ];
-            cells.extend(
-                [peer.name.clone()].into_iter().chain(times).chain([peer.agreement(ours)?]),
-            );
+            cells.extend(peer.cells(seconds, peer.agreement(ours)?));
         }
         cells.resize(9, "-".to_owned());
         table.row(&cells);

@@ -5,6 +5,7 @@ mod fits;
 mod kernels;
 mod laws;
 mod limit;
+mod narx;
 mod peers;
 mod table;
 
@@ -34,6 +35,9 @@ struct Options {
     /// Shrink every workload, to check that the benchmark works; the times mean nothing
     #[arg(long)]
     shrink: bool,
+    /// Fit this workload once, and print the process's peak memory
+    #[arg(long, hide = true)]
+    memory_of: Option<String>,
 }
 
 impl Options {
@@ -44,6 +48,9 @@ impl Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some(name) = &options.memory_of {
+        return narx::print_peak_memory(name, &options);
+    }
     let adapter: Option<Adapter> =
         if options.cpu_only { None } else { adapters().into_iter().next() };
     println!(
@@ -66,6 +73,7 @@ fn main() -> Result<()> {
         None => println!("GPU: none"),
     }
     let rows = fits::run(&options, adapter.as_ref())?
+        + narx::run(&options, adapter.as_ref())?
         + kernels::on_cpu(&options)?
         + kernels::on_gpu(&options, adapter.as_ref())?
         + laws::run(&options)?;

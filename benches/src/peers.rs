@@ -1,4 +1,4 @@
-//! Running JAXSR and leaps on the same data.
+//! Running the peers on the same data.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use sr_engine::internal::duration;
 use sr_engine::{Model, TableReader};
 
 use crate::data::Data;
@@ -36,6 +37,17 @@ pub fn leaps(rscript: &Path, data: &Data, max_terms: usize) -> Result<PeerRun> {
         include_str!("../peers/leaps_fit.R"),
         Some(data),
         &[&max_terms.to_string()],
+    )?)
+}
+
+/// `numbers` are the largest lags of the output and the inputs, the degree and the size.
+pub fn sysidentpy(python: &Path, data: &Data, job: &str, numbers: [usize; 4]) -> Result<PeerRun> {
+    let [a, b, c, d] = numbers.map(|number| number.to_string());
+    parse(&run(
+        python,
+        include_str!("../peers/sysidentpy_fit.py"),
+        Some(data),
+        &[job, &a, &b, &c, &d],
     )?)
 }
 
@@ -93,8 +105,24 @@ fn parse(output: &str) -> Result<PeerRun> {
 }
 
 impl PeerRun {
+    /// The peer's name, its time, that over our `seconds`, and `agreement`.
+    pub fn cells(&self, seconds: f64, agreement: String) -> [String; 4] {
+        let bound = if self.models.is_empty() { "> " } else { "" };
+        let (time, ratio) = (duration(self.seconds), self.seconds / seconds);
+        [self.name.clone(), format!("{bound}{time}"), format!("{bound}{ratio:.0}×"), agreement]
+    }
+
     /// Compares with `ours(size)`. A peer's better model is an error, and its worse one is shown.
     pub fn agreement<'a>(&self, ours: impl Fn(usize) -> Option<&'a Model>) -> Result<String> {
+        self.agreement_in(ours, Model::rss)
+    }
+
+    /// The same, where the peer's RSS is to be compared with `our_rss` of the model.
+    pub fn agreement_in<'a>(
+        &self,
+        ours: impl Fn(usize) -> Option<&'a Model>,
+        our_rss: impl Fn(&Model) -> f64,
+    ) -> Result<String> {
         if self.models.is_empty() {
             return Ok("peer stopped".to_owned());
         }
@@ -107,19 +135,19 @@ impl PeerRun {
                 format!("{} has a model of {} terms, and sr none", self.name, terms.len())
             })?;
             if sorted(model.terms()) != sorted(terms.clone())
-                || (model.rss() / rss - 1.0).abs() > 1e-6
+                || (our_rss(model) / rss - 1.0).abs() > 1e-6
             {
-                if model.size() == terms.len() && *rss < model.rss() {
+                if model.size() == terms.len() && *rss < our_rss(model) {
                     bail!(
                         "{} found {terms:?} with RSS {rss}, and sr {:?} with {}",
                         self.name,
                         model.terms(),
-                        model.rss()
+                        our_rss(model)
                     );
                 }
                 return Ok(format!(
                     "DIFFER: RSS {:.6} at {} terms, peer {rss:.6} at {}",
-                    model.rss(),
+                    our_rss(model),
                     model.size(),
                     terms.len()
                 ));

@@ -18,6 +18,10 @@ fn every_workload_prints_its_row() {
         "wide",
         "deep",
         "very-wide",
+        "frols-25k",
+        "frols-2-inputs",
+        "aols",
+        "free-run",
         "raw:",
         "laws",
     ];

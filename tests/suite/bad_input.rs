@@ -33,7 +33,7 @@ fn a_wrong_setting_is_named() {
         (fit().strategy(Strategy::Full), "strategy: full needs more rows than candidates"),
         (fit().strategy(Strategy::Backward), "strategy: backward needs more rows than candidates"),
         (fit().engine(&Engine::new().threads(0)), "threads: 0"),
-        (library(Library::new().degree(50)), "degree: the library would have more than 8192"),
+        (library(Library::new().degree(65)), "degree: 65 is more than 64"),
         (library(Library::new().functions(["ln"])), "functions: \"ln\" is not one of"),
         (library(Library::new().term("a*")), "term: \"a*\", character 3"),
         (library(Library::new().term("a*q")), "term: the table has no column \"q\""),

@@ -93,7 +93,7 @@ impl Design {
         design
     }
 
-    pub fn table(&self) -> Table<'_> {
+    pub fn table(&self) -> Table<'static> {
         let add = |table: Table<'static>, (index, values): (usize, &Vec<f64>)| {
             table.with_numbers(&format!("x{index}"), values.clone())
         };

@@ -12,3 +12,4 @@ mod reference;
 mod snapshots;
 mod stopping;
 mod strategies;
+mod wide;

@@ -67,6 +67,49 @@ fn frols_gives_each_term_the_share_that_it_explained_when_added() {
     assert_eq!(linear().fit(&design.table()).unwrap().best().error_reduction_ratios(), None);
 }
 
+/// The terms that `rounds` rounds of `picks` take, cut down to the `rounds` largest.
+fn textbook_aols(design: &Design, rounds: usize, picks: usize) -> Vec<String> {
+    let (names, mut taken) = (design.names(), Vec::new());
+    let fit = |terms: &[String]| least_squares(design, terms, 0.0).unwrap();
+    for _ in 0..rounds {
+        let rss_with = |name: &String| {
+            (fit(&[&taken[..], std::slice::from_ref(name)].concat()).rss, name.clone())
+        };
+        let mut ranked: Vec<_> =
+            names.iter().filter(|name| !taken.contains(*name)).map(rss_with).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        taken.extend(ranked.into_iter().take(picks).map(|(_, name)| name));
+    }
+    let mut ranked: Vec<_> = fit(&taken).coefficients.into_iter().zip(&taken).collect();
+    ranked.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+    names.into_iter().filter(|name| ranked[..rounds].iter().any(|own| own.1 == name)).collect()
+}
+
+#[test]
+fn aols_keeps_the_largest_of_what_its_rounds_took_in_narrow_and_wide_libraries() {
+    for (count, picks) in [(36, 1), (36, 3), (2100, 2)] {
+        let design = Design::correlated(2, 60, count, 0.3, 5);
+        let aols = linear().strategy(Strategy::Aols).aols_picks(picks).intercept(Intercept::Never);
+        let report = fit_everywhere(&aols.max_terms(3), &design.table());
+        assert_eq!(report.models().len(), 3);
+        for model in report.models() {
+            assert_eq!(model.terms(), textbook_aols(&design, model.size(), picks));
+            assert_eq!(model.is_optimal(), model.size() == 1 && picks == 1);
+        }
+    }
+}
+
+#[test]
+fn aols_stops_at_its_threshold() {
+    let table = planted(100, 0.001, |a, b, c| 10.0 * a + b + 0.01 * c);
+    let sizes = |norm| {
+        let report = linear().strategy(Strategy::Aols).aols_threshold(norm).fit(&table).unwrap();
+        assert_eq!(report.warnings(), [""; 0]);
+        report.models().len()
+    };
+    assert_eq!([100.0, 1.0, 0.02, 0.0].map(sizes), [1, 2, 3, 4]);
+}
+
 #[test]
 fn backward_drops_the_weakest_term_each_time_and_keeps_to_the_size_limit() {
     for design in designs() {
