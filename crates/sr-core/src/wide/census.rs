@@ -7,17 +7,18 @@ use std::collections::HashMap;
 use super::passes::Passes;
 use super::reader::Reader;
 use crate::candidates::{Findings, distance, free_candidates, offset_warning, originals, rank};
-use crate::error::{Result, cancelled_reading};
+use crate::error::{Result, cancelled_reading, data_error};
 use crate::judge::DEPENDENT;
 use crate::linalg::{dot, norm};
 use crate::moments::Moments;
-use crate::problem::rounding;
+use crate::problem::{MAX_STORED, rounding};
 use crate::term::Term;
+use crate::text::quoted;
 
 /// Terms that are read together. The cost of each grows with their number.
 const BATCH: usize = 14;
-/// A term is compared with at most this many others that are nearly, but not quite, its multiples.
-const MOST_LOOKALIKES: usize = 64;
+/// The most terms that are nearly, but not quite, multiples of one another. All are read together.
+const MOST_LOOKALIKES: usize = MAX_STORED / 2;
 
 pub(super) struct Census {
     /// The positions of the free candidates, rising.
@@ -107,12 +108,19 @@ impl Examination<'_> {
         let queue: Vec<(usize, usize)> = numbered
             .flat_map(|(number, group)| group.iter().map(move |&position| (number, position)))
             .collect();
-        let mut members = Vec::new();
-        for batch in queue.chunks(BATCH) {
+        let (mut members, mut rest) = (Vec::new(), &queue[..]);
+        while let Some(&(next_group, next)) = rest.first() {
             members.retain(|&(group, position): &(usize, usize)| {
-                group == batch[0].0 && self.originals[position].is_none()
+                group == next_group && self.originals[position].is_none()
             });
-            members.truncate(MOST_LOOKALIKES);
+            if members.len() > MOST_LOOKALIKES {
+                let term = quoted(&data.terms[next].to_string());
+                return Err(data_error(format!(
+                    "over {MOST_LOOKALIKES} candidates are almost multiples of {term}; look for a huge outlier or offset in its columns"
+                )));
+            }
+            let batch;
+            (batch, rest) = rest.split_at(members.len().max(BATCH).min(rest.len()));
             members.extend(batch);
             let wanted: Vec<usize> = members.iter().map(|&(_, position)| position).collect();
             let Moments { factor, positions, .. } = self.read(&wanted)?;
