@@ -8,6 +8,7 @@ mod estimates;
 mod exactness;
 mod kernels;
 mod library;
+mod narx;
 mod reference;
 mod snapshots;
 mod stopping;

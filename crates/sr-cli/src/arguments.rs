@@ -29,13 +29,7 @@ pub enum Command {
     /// Find a difference equation for each output of a dynamic system
     Narx(Box<crate::narx::Arguments>),
     /// Apply a saved model to a table, and print the predictions as CSV
-    Predict {
-        #[command(flatten)]
-        applied: Applied,
-        /// For a dynamic system, the rows that it predicts before it sees measurements again [default: 1]
-        #[arg(long, value_name = "N")]
-        steps_ahead: Option<usize>,
-    },
+    Predict(Predict),
     /// Run a saved dynamic system freely from a table's first rows, and print the outputs as CSV
     Simulate(Applied),
     /// Print a saved model as an equation or as code
@@ -67,6 +61,18 @@ pub struct Data {
 }
 
 #[derive(Args)]
+pub struct Predict {
+    #[command(flatten)]
+    pub applied: Applied,
+    /// For a dynamic system, the rows that it predicts before it sees measurements again [default: 1]
+    #[arg(long, value_name = "N")]
+    pub steps_ahead: Option<usize>,
+    /// For a NARX model, test the correlations of its one-step residuals up to this lag
+    #[arg(long, value_name = "K")]
+    pub residual_lags: Option<usize>,
+}
+
+#[derive(Args)]
 pub struct Applied {
     /// A file from `--output`, or - for standard input
     pub model: PathBuf,
@@ -92,14 +98,23 @@ fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let resolved = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+    resolved(a).is_some_and(|a| Some(a) == resolved(b))
+}
+
 impl Data {
     /// Whether writing to `path` would replace the table.
     pub fn is_at(&self, path: &Path) -> bool {
-        let resolved = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
-        resolved(&self.data).is_some_and(|data| Some(data) == resolved(path))
+        is_same_file(&self.data, path)
     }
 
     pub fn read(&self) -> sr_engine::Result<Table<'static>> {
+        self.read_alike(&self.data)
+    }
+
+    /// Reads another table with the same delimiter and decimal mark.
+    pub fn read_alike(&self, path: &Path) -> sr_engine::Result<Table<'static>> {
         let mut reader = TableReader::new();
         if let Some(delimiter) = self.delimiter {
             reader = reader.delimiter(delimiter);
@@ -107,10 +122,10 @@ impl Data {
         if let Some(decimal) = self.decimal {
             reader = reader.decimal(decimal);
         }
-        if is_standard_input(&self.data) {
+        if is_standard_input(path) {
             reader.read("standard input", io::stdin().lock())
         } else {
-            reader.open(&self.data)
+            reader.open(path)
         }
     }
 }

@@ -60,5 +60,8 @@ fn model(model: &Model) -> Value {
     if let Some(ratios) = model.error_reduction_ratios() {
         object["err"] = ratios.into();
     }
+    if let Some(rrse) = model.validation_rrse() {
+        object["validation_rrse"] = rrse.into();
+    }
     object
 }

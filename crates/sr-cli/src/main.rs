@@ -10,6 +10,7 @@ mod narx;
 mod options;
 mod predict;
 mod progress;
+mod residuals;
 mod session;
 mod text;
 
@@ -37,9 +38,7 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     match &arguments.command {
         Command::Fit(fit) => fit::run(fit, arguments.json, out),
         Command::Narx(narx) => narx::run(narx, arguments.json, out),
-        Command::Predict { applied, steps_ahead } => {
-            predict::predict(applied, *steps_ahead, arguments.json, out)
-        }
+        Command::Predict(predict) => predict::predict(predict, arguments.json, out),
         Command::Simulate(applied) => predict::simulate(applied, arguments.json, out),
         Command::Export { model, format } => {
             let text = match arguments::read_model(model)? {

@@ -1,16 +1,19 @@
 //! `sr narx`.
 
 use std::io::Write;
+use std::path::PathBuf;
 
-use clap::Args;
-use sr_engine::{Narx, save_system};
+use clap::{Args, value_parser};
+use serde_json::Value;
+use sr_engine::internal::setting_error;
+use sr_engine::{Narx, NoiseModel, ResidualTest, SystemReport, save_system};
 
-use crate::arguments::column_names;
+use crate::arguments::{column_names, is_same_file};
 use crate::failure::Failure;
-use crate::json;
 use crate::lags::{self, Lags};
 use crate::options::{FitOptions, configured};
 use crate::session::{Session, warn};
+use crate::{json, residuals, tell};
 
 const DEFAULT_MAX_TERMS: usize = 15;
 
@@ -34,23 +37,85 @@ pub struct Arguments {
     /// The column that separates recordings
     #[arg(long, value_name = "COL", help_heading = "Dynamics")]
     run: Option<String>,
+    /// Choose the size by the error of a free run on this table
+    #[arg(long, value_name = "DATA", help_heading = "Dynamics")]
+    validate: Option<PathBuf>,
+    /// Test the residuals' correlations up to this lag
+    #[arg(long, value_name = "K", default_value_t = 20, value_parser = value_parser!(u16).range(1..=10_000), help_heading = "Dynamics")]
+    residual_lags: u16,
+    /// Estimate the coefficients by extended least squares, for coloured noise
+    #[arg(long, help_heading = "Dynamics")]
+    els: bool,
+    /// The lags of its noise terms
+    #[arg(long, value_name = "L", default_value = "2", value_parser = lags::of_outputs, requires = "els", help_heading = "Dynamics")]
+    elag: Lags,
+    /// The degree of its noise terms [default: --degree]
+    #[arg(long, value_name = "D", requires = "els", help_heading = "Dynamics")]
+    els_degree: Option<usize>,
+    /// Its iterations
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 20,
+        requires = "els",
+        help_heading = "Dynamics"
+    )]
+    els_iterations: usize,
     #[command(flatten)]
     options: FitOptions,
 }
 
 pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
-    let session = Session::open(&arguments.options)?;
-    let report = session.finished(narx(arguments, &session).fit(&session.table))?;
-    match report.equations() {
-        [only] if as_json => {
-            warn(report.equations());
-            session.deliver(
-                |path| save_system(&report.best(), path),
-                || json::print(&json::report(only, session.read_seconds), out),
-            )
-        }
-        _ => session.deliver_system(&report, as_json, out),
+    if let Some((validation, output)) =
+        arguments.validate.as_ref().zip(arguments.options.output.as_ref())
+        && is_same_file(validation, output)
+    {
+        return Err(setting_error(
+            "output",
+            "that file is the validation table, and would be lost",
+        )
+        .into());
     }
+    let session = Session::open(&arguments.options)?;
+    let narx = narx(arguments, &session);
+    let report = session.finished(match &arguments.validate {
+        Some(path) => narx.fit_validated(&session.table, &session.options.data.read_alike(path)?),
+        None => narx.fit(&session.table),
+    })?;
+    let system = report.best();
+    // The models stand without the tests, which fail on a level that only dropped rows hold.
+    let tests = system
+        .residual_tests(&session.table, arguments.residual_lags.into())
+        .unwrap_or_else(|error| {
+            tell("warning", format!("the residuals are not tested: {error}"));
+            Vec::new()
+        });
+    if !as_json {
+        session.deliver_system(&report, false, out)?;
+        return Ok(residuals::text(&tests, out)?);
+    }
+    warn(report.equations());
+    session.deliver(
+        |path| save_system(&system, path),
+        || json::print(&as_object(&report, &tests, session.read_seconds), out),
+    )
+}
+
+/// The report of one output stands alone.
+fn as_object(report: &SystemReport, tests: &[ResidualTest], read_seconds: f64) -> Value {
+    let mut object = json::system(report, read_seconds);
+    for output in report.equations().iter().map(|own| own.best().target()) {
+        object["equations"][output]["residual_tests"] = residuals::json(tests, output);
+    }
+    match report.equations() {
+        [only] => object["equations"][only.best().target()].take(),
+        _ => object,
+    }
+}
+
+fn noise_model(arguments: &Arguments) -> NoiseModel {
+    let noise = NoiseModel::new().lags(arguments.elag.iter()).iterations(arguments.els_iterations);
+    arguments.els_degree.into_iter().fold(noise, NoiseModel::degree)
 }
 
 fn narx(arguments: &Arguments, session: &Session<'_>) -> Narx {
@@ -65,6 +130,9 @@ fn narx(arguments: &Arguments, session: &Session<'_>) -> Narx {
     }
     for (column, lags) in &arguments.lag {
         narx = narx.column_lags(column, lags.iter());
+    }
+    if arguments.els {
+        narx = narx.extended_least_squares(noise_model(arguments));
     }
     arguments.run.iter().fold(narx, Narx::run)
 }

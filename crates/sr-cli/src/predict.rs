@@ -4,28 +4,28 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use sr_engine::internal::{Saved, printable, setting_error, significant};
-use sr_engine::{Prediction, Simulation};
+use sr_engine::{Prediction, ResidualTest, Simulation};
 
-use crate::arguments::{Applied, read_model};
+use crate::arguments::{Applied, Predict, read_model};
 use crate::failure::Failure;
-use crate::{json, tell};
+use crate::{json, residuals, tell};
 
-pub fn predict(
-    arguments: &Applied,
-    steps_ahead: Option<usize>,
-    as_json: bool,
-    out: &mut impl Write,
-) -> Result<(), Failure> {
-    match read_model(&arguments.model)? {
+pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+    let Predict { applied, steps_ahead, residual_lags } = arguments;
+    match read_model(&applied.model)? {
         Saved::System(system) => {
-            let simulation = system.predict(&arguments.data.read()?, steps_ahead.unwrap_or(1))?;
-            print_simulation(&simulation, as_json, out)
+            let table = applied.data.read()?;
+            let simulation = system.predict(&table, steps_ahead.unwrap_or(1))?;
+            let tests =
+                residual_lags.map(|lags| system.residual_tests(&table, lags)).transpose()?;
+            print_simulation(&simulation, tests.as_deref(), as_json, out)
         }
-        Saved::Model(_) if steps_ahead.is_some() => {
-            Err(setting_error("steps-ahead", "the model is no dynamic system").into())
+        Saved::Model(_) if steps_ahead.is_some() || residual_lags.is_some() => {
+            let setting = if steps_ahead.is_some() { "steps-ahead" } else { "residual-lags" };
+            Err(setting_error(setting, "the model is no dynamic system").into())
         }
         Saved::Model(model) => {
-            let prediction = model.predict(&arguments.data.read()?)?;
+            let prediction = model.predict(&applied.data.read()?)?;
             prediction.warnings().iter().for_each(|warning| tell("warning", warning));
             let outputs = [(model.target(), &prediction)];
             match as_json {
@@ -43,12 +43,13 @@ pub fn simulate(arguments: &Applied, as_json: bool, out: &mut impl Write) -> Res
             "{name}: the model is no dynamic system; use sr predict"
         )));
     };
-    print_simulation(&system.simulate(&arguments.data.read()?)?, as_json, out)
+    print_simulation(&system.simulate(&arguments.data.read()?)?, None, as_json, out)
 }
 
 /// A run that diverged is printed as far as it went, and then fails.
 fn print_simulation(
     simulation: &Simulation,
+    tests: Option<&[ResidualTest]>,
     as_json: bool,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
@@ -59,9 +60,15 @@ fn print_simulation(
     let printed = if as_json {
         let mut object = as_object(&outputs, simulation.warnings());
         object["diverged_at"] = simulation.diverged_at().into();
+        for (tests, (name, _)) in tests.iter().cycle().zip(&outputs) {
+            object["outputs"][name]["residual_tests"] = residuals::json(tests, name);
+        }
         json::print(&object, out)
     } else {
-        print_csv(&outputs, out).map_err(Failure::from)
+        let printed = print_csv(&outputs, out);
+        // Standard output is the CSV alone.
+        let _ = residuals::text(tests.unwrap_or_default(), &mut io::stderr());
+        printed.map_err(Failure::from)
     };
     divergence.map_or(printed, |message| Err(Failure::Run(message.clone())))
 }

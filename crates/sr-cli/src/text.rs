@@ -48,8 +48,20 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
         rows.push(model_row(model, std::ptr::eq(model, best), on_front));
     }
     writeln!(out)?;
-    table(&rows, "<>>>>><<", out)?;
-    let verdict = if report.is_conclusive() {
+    let validated = best.validation_rrse().is_some();
+    if validated {
+        let cell = |model: &Model| match model.validation_rrse() {
+            Some(f64::INFINITY) => "diverged".to_owned(),
+            rrse => rrse.map_or("-".to_owned(), |rrse| significant(rrse, 4)),
+        };
+        let cells =
+            ["free-run RRSE".to_owned()].into_iter().chain(report.models().iter().map(cell));
+        rows.iter_mut().zip(cells).for_each(|(row, cell)| row.insert(5, cell));
+    }
+    table(&rows, if validated { "<>>>>>><<" } else { "<>>>>><<" }, out)?;
+    let verdict = if validated {
+        "by its free run on the validation table"
+    } else if report.is_conclusive() {
         "and proved against every size"
     } else {
         "but not proved against every size"

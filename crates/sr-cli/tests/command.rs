@@ -188,3 +188,6 @@ fn a_hopeless_search_says_so_and_ctrl_c_returns_its_best() {
         (&json!(true), &json!(false))
     );
 }
+
+#[path = "command/narx.rs"]
+mod narx;

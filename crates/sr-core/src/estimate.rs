@@ -82,6 +82,7 @@ pub(crate) fn model(
             .map(|&own| unscaled(own, noise * deviations[own] * units[own]))
             .collect(),
         error_reduction_ratios: None,
+        validation_rrse: None,
         rows: problem.rows,
         rss: problem.in_target_units(solution.residual * solution.residual),
         r2: if problem.spread > problem.rounding() {

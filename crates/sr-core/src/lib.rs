@@ -35,10 +35,11 @@ pub use data::Library;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Format, Model, Prediction};
 pub use monitor::{CancelHandle, Progress, Stage};
+pub use narx::NoiseModel;
 pub use prepared::{Prepared, Score};
 pub use report::Report;
 pub use settings::{Criterion, Intercept, Missing, Precision, Strategy};
-pub use system::{Simulation, System, SystemReport};
+pub use system::{ResidualTest, Simulation, System, SystemReport};
 pub use table::Table;
 
 /// For the other crates of the workspace. It may change in any release.
@@ -51,7 +52,7 @@ pub mod internal {
     pub use crate::gram::{Gram, Projection, Shift, Side, rounding_shift};
     pub use crate::linalg::{Aligned, Matrix, ROUNDOFF, absorb, padded, vectorized};
     pub use crate::monitor::{Monitor, ProgressCallback, Tally, lock};
-    pub use crate::narx::identify;
+    pub use crate::narx::Identification;
     pub use crate::prepared::prepare;
     pub use crate::problem::{MAX_STORED, Problem};
     pub use crate::products::{Correlations, Power, Products, Tap, Tiling};

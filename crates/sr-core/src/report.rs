@@ -1,5 +1,6 @@
 //! A whole fit, and what it found.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use crate::backend::{Backend, Host};
@@ -17,15 +18,17 @@ use crate::wide;
 /// The models that a fit found, and how it found them.
 #[derive(Clone, Debug)]
 pub struct Report {
-    models: Vec<Model>,
-    best: usize,
+    pub(crate) models: Vec<Model>,
+    pub(crate) best: usize,
     candidates: usize,
     strategy: Strategy,
-    warnings: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     stages: Vec<Stage>,
     tally: Tally,
     interrupted: bool,
-    conclusive: bool,
+    pub(crate) conclusive: bool,
+    /// The places of the warnings that are about the best model.
+    about_best: Range<usize>,
     seconds: f64,
 }
 
@@ -68,18 +71,18 @@ pub(crate) fn conclude(
     })?;
 
     // An exact fit's score is rounding noise, so the smallest exact fit wins outright.
-    let leaders =
-        || (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size());
-    let exact = leaders().find(|&at| outcome.fits[at].0.is_exact(problem));
+    let exact = leaders(&models).find(|&at| outcome.fits[at].0.is_exact(problem));
     let best = exact
-        .or_else(|| leaders().min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)))
+        .or_else(|| leaders(&models).min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)))
         .unwrap_or(0);
 
     let mut warnings = problem.warnings.clone();
     warnings.extend(selection_warnings(data, problem, &outcome, monitor));
+    let general = warnings.len();
     if exact.is_none() && settings.strategy != Strategy::Full {
         warnings.extend(size_warnings(models[best].size(), settings, problem));
     }
+    let about_best = general..warnings.len();
     warnings.extend(monitor.take_warnings());
     Ok(Report {
         models,
@@ -91,8 +94,14 @@ pub(crate) fn conclude(
         tally: outcome.tally,
         interrupted: outcome.interrupted,
         conclusive: outcome.conclusive,
+        about_best,
         seconds: started.elapsed().as_secs_f64(),
     })
+}
+
+/// The place of the best model of each size.
+pub(crate) fn leaders(models: &[Model]) -> impl Iterator<Item = usize> {
+    (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size())
 }
 
 fn size_warnings(size: usize, settings: &Settings, problem: &Problem) -> Vec<String> {
@@ -136,7 +145,16 @@ fn selection_warnings(
 }
 
 impl Report {
+    /// Overrules the criterion's choice.
+    pub(crate) fn choose(&mut self, best: usize) {
+        if best != self.best {
+            self.warnings.drain(std::mem::take(&mut self.about_best));
+        }
+        (self.best, self.conclusive) = (best, false);
+    }
+
     /// Of the best of each size, the one with the lowest score, or the smallest that fits exactly.
+    /// A validation table overrules that.
     pub fn best(&self) -> &Model {
         &self.models[self.best]
     }

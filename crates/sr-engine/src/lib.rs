@@ -31,8 +31,8 @@ pub use narx::Narx;
 pub use regression::Regression;
 pub use sr_core::{
     CancelHandle, Criterion, Error, ErrorKind, Format, Intercept, Library, Missing, Model,
-    Precision, Prediction, Prepared, Progress, Report, Result, Score, Simulation, Stage, Strategy,
-    System, SystemReport, Table,
+    NoiseModel, Precision, Prediction, Prepared, Progress, Report, ResidualTest, Result, Score,
+    Simulation, Stage, Strategy, System, SystemReport, Table,
 };
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use sr_core::internal::{LagList, Lags, identify};
-use sr_core::{Result, SystemReport, Table};
+use sr_core::internal::{Identification, LagList, Lags};
+use sr_core::{NoiseModel, Result, SystemReport, Table};
 
 use crate::options::{Options, fit_setters, names};
 
@@ -17,6 +17,7 @@ const DEFAULT_MAX_TERMS: usize = 15;
 pub struct Narx {
     options: Options,
     lags: Lags,
+    noise: Option<NoiseModel>,
 }
 
 impl Narx {
@@ -24,7 +25,7 @@ impl Narx {
     pub fn new(outputs: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let mut options = Options::default();
         options.settings.max_terms = DEFAULT_MAX_TERMS;
-        Self { options, lags: Lags::new(names(outputs)) }
+        Self { options, lags: Lags::new(names(outputs)), noise: None }
     }
 
     /// The columns that drive the system. By default, all that have no other role and do not
@@ -67,15 +68,36 @@ impl Narx {
         self
     }
 
+    /// After the search, estimates each model's coefficients again beside those of `noise`, which
+    /// removes the bias that coloured noise gives to least squares.
+    ///
+    /// The standard errors, RSS and R² are then those of the new coefficients, without the noise
+    /// terms in the residual. The scores and error reduction ratios remain those of the search.
+    #[must_use]
+    pub fn extended_least_squares(mut self, noise: NoiseModel) -> Self {
+        self.noise = Some(noise);
+        self
+    }
+
     fit_setters!();
 
     /// Finds the best models of each output of `table`.
     pub fn fit(&self, table: &Table<'_>) -> Result<SystemReport> {
+        self.identify(table, None)
+    }
+
+    /// As [`fit`](Self::fit), but the best size is the one whose free run on `validation` has the
+    /// least error, whatever the criterion says.
+    pub fn fit_validated(&self, table: &Table<'_>, validation: &Table<'_>) -> Result<SystemReport> {
+        self.identify(table, Some(validation))
+    }
+
+    fn identify(&self, table: &Table<'_>, validation: Option<&Table<'_>>) -> Result<SystemReport> {
         let Options { roles, library, settings, .. } = &self.options;
         let monitor = self.options.monitor();
         settings.check()?;
-        identify(table, roles, &self.lags, library, |data| {
-            self.options.fit(data, &monitor, Instant::now())
-        })
+        let (lags, noise, ridge) = (&self.lags, self.noise.as_ref(), settings.ridge);
+        Identification { roles, lags, library, noise, ridge }
+            .run(table, validation, |data| self.options.fit(data, &monitor, Instant::now()))
     }
 }

@@ -26,6 +26,10 @@ impl LagList {
         Self(kept)
     }
 
+    pub(crate) fn as_slice(&self) -> &[usize] {
+        &self.0
+    }
+
     fn largest(&self) -> usize {
         self.0.last().copied().unwrap_or(0)
     }

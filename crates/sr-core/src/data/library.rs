@@ -73,6 +73,10 @@ impl Library {
         self
     }
 
+    pub(crate) fn monomial_degree(&self) -> usize {
+        self.degree
+    }
+
     pub(super) fn reads_numeric_features(&self) -> bool {
         self.degree > 0 || self.ratios || !self.functions.is_empty()
     }

@@ -65,6 +65,8 @@ pub(crate) struct ModelFile {
     criterion: String,
     score: Figure,
     optimal: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    validation_rrse: Option<Figure>,
 }
 
 /// JSON has no infinity or NaN, so those are stored as the strings `inf`, `-inf` and `NaN`.
@@ -127,6 +129,7 @@ impl ModelFile {
             criterion: model.criterion.to_string(),
             score: Figure::new(model.score),
             optimal: model.optimal,
+            validation_rrse: model.validation_rrse.map(Figure::new),
         }
     }
 
@@ -173,6 +176,10 @@ impl ModelFile {
             levels: self.levels,
             rows: self.rows,
             optimal: self.optimal,
+            validation_rrse: self
+                .validation_rrse
+                .map(|figure| figure.value("validation_rrse"))
+                .transpose()?,
         })
     }
 

@@ -46,6 +46,7 @@ pub struct Model {
     pub(crate) criterion: Criterion,
     pub(crate) score: f64,
     pub(crate) optimal: bool,
+    pub(crate) validation_rrse: Option<f64>,
 }
 
 impl Model {
@@ -112,6 +113,12 @@ impl Model {
     /// The criterion's value. Lower is better.
     pub fn score(&self) -> f64 {
         self.score
+    }
+
+    /// The RRSE of its free run, where a validation table chose among the sizes.
+    /// It is infinite if the run diverged.
+    pub fn validation_rrse(&self) -> Option<f64> {
+        self.validation_rrse
     }
 
     /// The sum of the terms' complexities.

@@ -1,34 +1,85 @@
 //! The fit of a system of difference equations.
 
+mod extended;
+mod noise;
+mod rows;
+mod validation;
+
+pub use noise::NoiseModel;
+
 use crate::data::{Dataset, Lags, Library, Roles};
 use crate::error::{Result, setting_error};
 use crate::report::Report;
 use crate::system::{Difference, Kind, SystemReport};
 use crate::table::Table;
+use crate::text::counted;
 
-/// Fits one equation for each output of `lags`, by `fit`. All see the same rows and candidates.
-pub fn identify(
-    table: &Table<'_>,
-    roles: &Roles,
-    lags: &Lags,
-    library: &Library,
-    fit: impl Fn(&Dataset<'_>) -> Result<Report>,
-) -> Result<SystemReport> {
-    if lags.outputs.is_empty() {
-        return Err(setting_error("target", "name at least one column"));
+/// What is asked of an identification, besides the search of each equation.
+pub struct Identification<'a> {
+    /// The columns' roles, but for the target and the lags.
+    pub roles: &'a Roles,
+    /// The outputs, and the lags of every column.
+    pub lags: &'a Lags,
+    /// The candidates over those lags.
+    pub library: &'a Library,
+    /// Asks for extended least squares.
+    pub noise: Option<&'a NoiseModel>,
+    /// The ridge of the search, which extended least squares keeps.
+    pub ridge: f64,
+}
+
+impl Identification<'_> {
+    /// Finds each output's models by `fit`. All see the same rows and candidates.
+    /// Free runs on `validation` choose among them, if it is given.
+    pub fn run(
+        &self,
+        table: &Table<'_>,
+        validation: Option<&Table<'_>>,
+        fit: impl Fn(&Dataset<'_>) -> Result<Report>,
+    ) -> Result<SystemReport> {
+        if self.lags.outputs.is_empty() {
+            return Err(setting_error("target", "name at least one column"));
+        }
+        let noise =
+            self.noise.map(|noise| noise.terms(self.library.monomial_degree())).transpose()?;
+        let (mut equations, mut difference) = (Vec::new(), Difference::default());
+        let mut unsettled = Vec::new();
+        for (position, output) in self.lags.outputs.iter().enumerate() {
+            let (target, lags) = (output.clone(), Some(self.lags.clone()));
+            let data =
+                Dataset::new(table, &Roles { target, lags, ..self.roles.clone() }, self.library)?;
+            // A wrong table should not cost a whole search.
+            validation.map(|table| table.numbers(&data.target)).transpose()?;
+            let mut report = fit(&data)?;
+            if let Some((settings, terms)) = self.noise.zip(noise.as_ref()) {
+                for (at, model) in report.models.iter_mut().enumerate() {
+                    if !extended::reestimate(&data, model, terms, settings.iterations, self.ridge)?
+                    {
+                        unsettled.push((position, at, settings.iterations));
+                    }
+                }
+                report.conclusive = false;
+            }
+            equations.push(report);
+            let values = table.numbers(&data.target)?.iter();
+            difference.magnitudes.push(values.fold(0.0, |largest, value| value.abs().max(largest)));
+            difference.max_lag = data.max_lag.unwrap_or(0);
+            difference.inputs = data.lagged_inputs;
+        }
+        let run = self.roles.run.as_ref().and_then(|name| table.resolve(name));
+        let mut report = SystemReport { equations, kind: Kind::Difference(difference), run };
+        if let Some(table) = validation {
+            validation::choose_sizes(&mut report, table)?;
+        }
+        for (position, at, iterations) in unsettled {
+            let own = &mut report.equations[position];
+            if own.best == at {
+                own.warnings.push(format!(
+                    "extended least squares had not settled after {}; try more, or other noise terms",
+                    counted(iterations, "iteration")
+                ));
+            }
+        }
+        Ok(report)
     }
-    let (mut equations, mut difference) = (Vec::new(), Difference::default());
-    for output in &lags.outputs {
-        let roles = Roles { target: output.clone(), lags: Some(lags.clone()), ..roles.clone() };
-        let data = Dataset::new(table, &roles, library)?;
-        equations.push(fit(&data)?);
-        difference.max_lag = data.max_lag.unwrap_or(0);
-        difference.inputs = data.lagged_inputs.clone();
-        let values = table.numbers(&data.target)?;
-        difference
-            .magnitudes
-            .push(values.iter().fold(0.0, |largest, value| value.abs().max(largest)));
-    }
-    let run = roles.run.as_ref().and_then(|name| table.resolve(name));
-    Ok(SystemReport { equations, kind: Kind::Difference(difference), run })
 }

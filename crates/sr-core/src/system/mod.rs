@@ -4,6 +4,7 @@ mod difference;
 mod file;
 mod recurrence;
 mod report;
+mod residuals;
 mod simulation;
 
 use std::fmt;
@@ -12,6 +13,7 @@ pub(crate) use difference::Difference;
 pub(crate) use file::SYSTEM_KINDS;
 pub use file::Saved;
 pub use report::SystemReport;
+pub use residuals::ResidualTest;
 pub use simulation::Simulation;
 
 use crate::error::{Result, data_error, setting_error};

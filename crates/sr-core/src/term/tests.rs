@@ -52,6 +52,7 @@ fn complexity_counts_degrees_functions_and_divisions() {
         ("1", 0),
         ("I(c=a)", 1),
         ("x^2*y", 3),
+        ("y[t-3]^2*u[t]", 3),
         ("1/x", 2),
         ("x/y", 3),
         ("x^-2", 3),
@@ -77,6 +78,8 @@ fn errors_point_at_the_character() {
         ("é+sqr(x)", "character 3: unknown function \"sqr\"; did you mean \"sqrt\"?"),
         ("min(x)", "character 6: expected \",\""),
         ("1e999", "character 1: not a finite number"),
+        ("x[1]", "character 3: expected \"t\""),
+        ("x[t-1.5]", "character 6: expected \"]\""),
         ("`x", "character 3: expected \"`\""),
         (&"(".repeat(100_000), "nested more than"),
         (&"x+".repeat(100_000), "operands"),
@@ -93,6 +96,14 @@ fn any_term() -> impl Strategy<Value = Term> {
         Just(Term::Pi),
         prop::num::f64::POSITIVE.prop_map(Term::Number),
         name().prop_map(|name| Term::column(&name)),
+        (prop_oneof![name(), "pi|t|log"], 0..=MAX_LAG, any::<bool>()).prop_map(
+            |(column, lag, present)| {
+                Term::Variable(Variable::Lag {
+                    column: column.into(),
+                    lag: if present { 0 } else { lag },
+                })
+            }
+        ),
         (name(), name()).prop_map(|(column, level)| {
             Term::Variable(Variable::Indicator { column: column.into(), level: level.into() })
         }),

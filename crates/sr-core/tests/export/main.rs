@@ -3,5 +3,6 @@
 mod cases;
 mod compiled;
 mod python;
+mod systems;
 mod tools;
 mod written;

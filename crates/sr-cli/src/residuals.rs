@@ -1,0 +1,48 @@
+//! Residual tests, as text and as JSON.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+use sr_engine::ResidualTest;
+use sr_engine::internal::printable;
+
+use crate::text::table;
+
+pub fn json(tests: &[ResidualTest], output: &str) -> Value {
+    let object = |test: &ResidualTest| {
+        json!({
+            "name": test.name(),
+            "first_lag": test.lags().start,
+            "correlations": test.correlations(),
+            "band": test.band(),
+            "passed": test.passed(),
+        })
+    };
+    tests.iter().filter(|test| test.output() == output).map(object).collect()
+}
+
+pub fn text(tests: &[ResidualTest], out: &mut impl Write) -> io::Result<()> {
+    for own in tests.chunk_by(|a, b| a.output() == b.output()) {
+        let (output, band) = (printable(own[0].output()), own[0].band());
+        writeln!(out, "\none-step residuals e of {output}, with a 95% band of ±{band:.4}")?;
+        let heading =
+            ["correlation of", "largest", "at k", "outside", "test"].map(str::to_owned).to_vec();
+        let rows: Vec<_> = [heading].into_iter().chain(own.iter().map(row)).collect();
+        table(&rows, "<>>><", out)?;
+    }
+    Ok(())
+}
+
+fn row(test: &ResidualTest) -> Vec<String> {
+    let correlations = test.correlations();
+    let by_lag = test.lags().zip(correlations.iter().copied());
+    let (lag, largest) = by_lag.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
+    let outside = correlations.iter().filter(|value| value.abs() > test.band()).count();
+    vec![
+        printable(test.name()),
+        format!("{largest:.4}"),
+        lag.to_string(),
+        format!("{outside} of {}", correlations.len()),
+        if test.passed() { "passed" } else { "FAILED" }.to_owned(),
+    ]
+}

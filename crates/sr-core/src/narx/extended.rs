@@ -1,0 +1,141 @@
+//! Extended least squares: coefficients that coloured noise does not bias.
+
+use super::rows::{BLOCK_ROWS, ExtendedRows};
+use crate::data::Dataset;
+use crate::error::{Result, data_error};
+use crate::judge::DEPENDENT;
+use crate::linalg::{Matrix, absorb, invert_upper, norm, solve_upper};
+use crate::model::Model;
+use crate::term::Term;
+use crate::text::counted;
+
+/// A residual this small beside the target is rounding, which has no colour.
+const EXACT: f64 = 1e-12;
+/// The share of its standard error by which the last iteration may still move a coefficient.
+const SETTLED: f64 = 0.1;
+
+/// Estimates the coefficients of `model` again beside those of `noise`, which are discarded.
+/// Returns whether they settled.
+pub(super) fn reestimate(
+    data: &Dataset<'_>,
+    model: &mut Model,
+    noise: &[Vec<usize>],
+    iterations: usize,
+    ridge: f64,
+) -> Result<bool> {
+    let size = model.size();
+    let mut rows = ExtendedRows::new(data, &model.terms, noise.to_vec());
+    let units = rows.units();
+    let mut coefficients: Vec<f64> =
+        model.coefficients.iter().zip(&units).map(|(value, unit)| value / unit).collect();
+    let plain_residual = rows.update_residuals(&coefficients);
+    if plain_residual <= EXACT * rows.target_norm {
+        return Ok(true);
+    }
+    if data.rows <= size + noise.len() {
+        return Err(data_error(format!(
+            "{} has {} to fit, too few for {} beside {}",
+            data.table.title(),
+            counted(data.rows, "row"),
+            counted(size, "term"),
+            counted(noise.len(), "noise term")
+        )));
+    }
+    let penalty =
+        |(term, scale): (&Term, &f64)| f64::from(*term != Term::ONE) * ridge.sqrt() * scale;
+    let penalties: Vec<f64> = model.terms.iter().zip(&rows.scales).map(penalty).collect();
+
+    let (mut previous, mut innovations) = (Vec::new(), 0.0);
+    let mut used = rows.residuals.clone();
+    for _ in 0..iterations {
+        previous = std::mem::replace(&mut coefficients, solve(&mut rows, &penalties));
+        used.copy_from_slice(&rows.residuals);
+        innovations = rows.update_residuals(&coefficients);
+    }
+    rows.residuals = used;
+    let noise_level = innovations / ((data.rows - coefficients.len()) as f64).sqrt();
+    let deviations = deviations(&rows, &coefficients, &penalties);
+    let errors: Vec<f64> = deviations.iter().map(|deviation| noise_level * deviation).collect();
+    let settled =
+        (0..size).all(|own| (coefficients[own] - previous[own]).abs() <= SETTLED * errors[own]);
+
+    let growth = (rows.update_residuals(&coefficients[..size]) / plain_residual).powi(2);
+    let in_units = |values: &[f64]| values.iter().zip(&units).map(|(a, b)| a * b).collect();
+    model.coefficients = in_units(&coefficients);
+    model.std_errors = in_units(&errors);
+    model.rss *= growth;
+    model.r2 = 1.0 - (1.0 - model.r2) * growth;
+    model.optimal = false;
+    Ok(settled)
+}
+
+/// The least-squares coefficients of the terms and then the noise terms. A noise term that the
+/// columns before it make up, as the constant may, is removed.
+fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64]) -> Vec<f64> {
+    let mut block = Matrix::default();
+    loop {
+        let width = rows.width();
+        let mut r = Matrix::zeros(width, width + 1);
+        penalties.iter().enumerate().for_each(|(own, &penalty)| r[(own, own)] = penalty);
+        for start in (0..rows.residuals.len()).step_by(BLOCK_ROWS) {
+            rows.load(start, &mut block);
+            absorb(&mut r, &mut block);
+        }
+        let is_dependent = |&own: &usize| r[(own, own)].abs() <= DEPENDENT * norm(r.column(own));
+        match (penalties.len()..width).find(is_dependent) {
+            Some(own) => drop(rows.noise.remove(own - penalties.len())),
+            None => {
+                let mut coefficients = r.column(width)[..width].to_vec();
+                solve_upper(&r, &mut coefficients);
+                return coefficients;
+            }
+        }
+    }
+}
+
+/// The coefficients' standard deviations under unit noise.
+///
+/// (ΦᵀΦ)⁻¹ would be wrong, because the noise columns of Φ move with the coefficients. The residual's
+/// gradient is Ψ, which is Φ filtered by the inverse of the noise's linear part. The estimate solves
+/// Φᵀe = 0, so its covariance is that of instrumental variables, (ΨᵀΦ(ΦᵀΦ)⁻¹ΦᵀΨ)⁻¹.
+fn deviations(rows: &ExtendedRows<'_>, coefficients: &[f64], penalties: &[f64]) -> Vec<f64> {
+    let (size, width) = (penalties.len(), rows.width());
+    let linear = |(lags, coefficient): (&Vec<usize>, &f64)| match lags[..] {
+        [lag] => Some((lag, coefficient / rows.noise_unit)),
+        _ => None,
+    };
+    let filter: Vec<_> = rows.noise.iter().zip(&coefficients[size..]).filter_map(linear).collect();
+    let memory = filter.iter().map(|&(lag, _)| lag).fold(1, usize::max).min(rows.residuals.len());
+    let mut past = Matrix::zeros(memory, width);
+
+    let mut r = Matrix::zeros(width, 2 * width);
+    for (own, &penalty) in penalties.iter().enumerate() {
+        (r[(own, own)], r[(own, width + own)]) = (penalty, penalty);
+    }
+    let (mut block, mut both) = (Matrix::default(), Matrix::default());
+    for start in (0..rows.residuals.len()).step_by(BLOCK_ROWS) {
+        rows.load(start, &mut block);
+        both.reset(block.rows(), 2 * width);
+        for column in 0..width {
+            both.column_mut(column).copy_from_slice(block.column(column));
+            for row in start..start + block.rows() {
+                let known = filter.iter().filter(|&&(lag, _)| lag <= rows.history[row]);
+                let echo: f64 =
+                    known.map(|&(lag, share)| share * past[((row - lag) % memory, column)]).sum();
+                let weight = rows.root_weight(row);
+                let filtered = block[(row - start, column)] - weight * echo;
+                past[(row % memory, column)] = filtered / weight;
+                both[(row - start, width + column)] = filtered;
+            }
+        }
+        absorb(&mut r, &mut both);
+    }
+    let (mut projected, mut triangle) = (Matrix::zeros(width, width), Matrix::zeros(width, width));
+    projected.values_mut().copy_from_slice(&r.values()[width * r.stride()..]);
+    absorb(&mut triangle, &mut projected);
+    let inverse = invert_upper(&triangle, width);
+    let variance = |own| (own..width).map(|other| inverse[(own, other)].powi(2)).sum::<f64>();
+    // An unstable filter leaves nothing to go by.
+    let known = |variance: f64| if variance.is_normal() { variance.sqrt() } else { f64::NAN };
+    (0..size).map(variance).map(known).collect()
+}

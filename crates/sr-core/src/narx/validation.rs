@@ -1,0 +1,86 @@
+//! The choice of sizes by free runs on a second table.
+
+use crate::error::{Result, data_error};
+use crate::report::leaders;
+use crate::system::{System, SystemReport};
+use crate::table::Table;
+use crate::text::quoted;
+
+/// Errors that agree this closely are a tie, which the smaller model wins.
+const TIE: f64 = 1e-9;
+
+/// Makes each report's best model the leader of the size that runs best on `table`.
+///
+/// The outputs run together, so their mean squared RRSE decides. From the best of the
+/// criterion's choice and of equal sizes, one equation changes at a time until none gains.
+pub(super) fn choose_sizes(report: &mut SystemReport, table: &Table<'_>) -> Result<()> {
+    let leaders: Vec<Vec<usize>> =
+        report.equations.iter().map(|own| leaders(&own.models).collect()).collect();
+    let mut system = report.best();
+    let mut errors = |choice: &[usize]| {
+        for ((equation, own), &at) in system.equations.iter_mut().zip(&report.equations).zip(choice)
+        {
+            equation.clone_from(&own.models[at]);
+        }
+        free_run_errors(&system, table)
+    };
+    let total = |errors: &[f64]| errors.iter().map(|error| error * error).sum::<f64>().sqrt();
+    let improves = |error: f64, least: f64| error * (1.0 + TIE) + TIE * 1e-3 < least;
+
+    let mut choice: Vec<usize> = report.equations.iter().map(|own| own.best).collect();
+    let mut least = f64::INFINITY;
+    let equal_sizes = (0..leaders.iter().map(Vec::len).max().unwrap_or(0))
+        .map(|rank| leaders.iter().map(|own| own[rank.min(own.len() - 1)]).collect());
+    for start in equal_sizes.chain([choice.clone()]) {
+        let error = total(&errors(&start)?);
+        if improves(error, least) {
+            (choice, least) = (start, error);
+        }
+    }
+    // The last round changes nothing, so it tries each model beside the others' final ones.
+    let (mut tried, mut changed) = (Vec::new(), true);
+    while std::mem::take(&mut changed) {
+        tried.clear();
+        for (output, own) in leaders.iter().enumerate() {
+            for &at in own {
+                let mut trial = choice.clone();
+                trial[output] = at;
+                let errors = errors(&trial)?;
+                tried.push((output, at, errors[output]));
+                if improves(total(&errors), least) {
+                    (choice, least, changed) = (trial, total(&errors), true);
+                }
+            }
+        }
+    }
+    if least.is_infinite() {
+        return Err(data_error(format!("{}: the free run of every size diverges", table.title())));
+    }
+
+    for (output, at, error) in tried {
+        report.equations[output].models[at].validation_rrse = Some(error);
+    }
+    for (own, at) in report.equations.iter_mut().zip(choice) {
+        own.choose(at);
+    }
+    let warnings = report.best().simulate(table)?.warnings;
+    for own in &mut report.equations {
+        own.warnings.extend(warnings.iter().map(|warning| format!("in validation: {warning}")));
+    }
+    Ok(())
+}
+
+/// Each output's RRSE, which is infinite if the run diverges.
+fn free_run_errors(system: &System, table: &Table<'_>) -> Result<Vec<f64>> {
+    let simulation = system.simulate(table)?;
+    let error = |(name, prediction): (&str, &crate::Prediction)| match prediction.rrse() {
+        _ if simulation.diverged_at().is_some() => Ok(f64::INFINITY),
+        Some(rrse) if !rrse.is_nan() => Ok(rrse),
+        _ => Err(data_error(format!(
+            "{} cannot validate: it needs measurements of {} that vary, beyond the initial values",
+            table.title(),
+            quoted(name)
+        ))),
+    };
+    simulation.outputs().map(error).collect()
+}
