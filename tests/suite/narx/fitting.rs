@@ -69,8 +69,16 @@ fn lags_cross_no_recording_missing_value_or_blank_row() {
         assert_eq!((own.rows(), own.best().terms()), (337, BILINEAR.map(String::from).to_vec()));
         assert_near(own.best().coefficients(), &[0.2, 0.9, 0.1], 1e-13);
         assert!(own.warnings().iter().any(|text| text.contains("2 rows in stretches too short")));
-        assert!(
-            report.best().simulate(&table).unwrap().output("y").unwrap().rmse().unwrap() < 1e-13
+    }
+    for gap in ["NA,0.5\n", ",\n", "\n"] {
+        let run = narx().fit(&file(gap)).unwrap().best().simulate(&file(gap)).unwrap();
+        assert!(run.output("y").unwrap().rmse().unwrap() < 1e-13);
+        assert_eq!(
+            run.warnings()
+                .iter()
+                .filter(|text| text.contains("afresh") || text.contains("no lag"))
+                .count(),
+            1
         );
     }
 }

@@ -93,6 +93,16 @@ fn it_leaves_an_exact_fit_alone_and_says_when_it_has_not_settled() {
 }
 
 #[test]
+fn it_names_the_terms_that_only_stood_in_for_the_noise() {
+    let narx = narx().library(sr_engine::Library::new().degree(1)).input_lags([1]);
+    let report =
+        narx.extended_least_squares(NoiseModel::new()).fit(&coloured(10, 3000).table()).unwrap();
+    let own = &report.equations()[0];
+    assert_eq!(own.best().terms(), ["y[t-1]", "y[t-2]", "u[t-1]"]);
+    assert!(own.warnings().last().unwrap().ends_with("stood in for the noise: y[t-2]"));
+}
+
+#[test]
 fn white_residuals_leave_the_band_one_time_in_twenty() {
     let system = given(&BILINEAR).fit(&Record::bilinear(0, 100, 0.0).table()).unwrap().best();
     let (mut outside, mut failures) = ([0.0; 5], 0);

@@ -7,7 +7,7 @@ use crate::judge::DEPENDENT;
 use crate::linalg::{Matrix, absorb, invert_upper, norm, solve_upper};
 use crate::model::Model;
 use crate::term::Term;
-use crate::text::counted;
+use crate::text::{counted, listed, printable};
 
 /// A residual this small beside the target is rounding, which has no colour.
 const EXACT: f64 = 1e-12;
@@ -67,6 +67,28 @@ pub(super) fn reestimate(
     model.r2 = 1.0 - (1.0 - model.r2) * growth;
     model.optimal = false;
     Ok(settled)
+}
+
+/// What a user should know of the chosen model, once it is estimated again.
+pub(super) fn warnings(model: &Model, settled: bool, iterations: usize) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if !settled {
+        warnings.push(format!(
+            "extended least squares had not settled after {}; try more, or other noise terms",
+            counted(iterations, "iteration")
+        ));
+    }
+    let is_idle = |&own: &usize| model.coefficients[own].abs() < 2.0 * model.std_errors[own];
+    let name = |own: usize| printable(&model.terms[own].to_string());
+    let idle: Vec<String> = (0..model.size()).filter(is_idle).map(name).collect();
+    if !idle.is_empty() {
+        warnings.push(format!(
+            "these terms are within two standard errors of 0 after extended least squares, and may \
+             only have stood in for the noise: {}",
+            listed(idle.into_iter())
+        ));
+    }
+    warnings
 }
 
 /// The least-squares coefficients of the terms and then the noise terms. A noise term that the

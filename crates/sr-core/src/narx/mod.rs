@@ -12,7 +12,6 @@ use crate::error::{Result, setting_error};
 use crate::report::Report;
 use crate::system::{Difference, Kind, SystemReport};
 use crate::table::Table;
-use crate::text::counted;
 
 /// What is asked of an identification, besides the search of each equation.
 pub struct Identification<'a> {
@@ -55,7 +54,7 @@ impl Identification<'_> {
                 for (at, model) in report.models.iter_mut().enumerate() {
                     if !extended::reestimate(&data, model, terms, settings.iterations, self.ridge)?
                     {
-                        unsettled.push((position, at, settings.iterations));
+                        unsettled.push((position, at));
                     }
                 }
                 report.conclusive = false;
@@ -71,13 +70,10 @@ impl Identification<'_> {
         if let Some(table) = validation {
             validation::choose_sizes(&mut report, table)?;
         }
-        for (position, at, iterations) in unsettled {
-            let own = &mut report.equations[position];
-            if own.best == at {
-                own.warnings.push(format!(
-                    "extended least squares had not settled after {}; try more, or other noise terms",
-                    counted(iterations, "iteration")
-                ));
+        for (position, own) in report.equations.iter_mut().enumerate() {
+            if let Some(noise) = self.noise {
+                let settled = !unsettled.contains(&(position, own.best));
+                own.warnings.extend(extended::warnings(own.best(), settled, noise.iterations));
             }
         }
         Ok(report)
