@@ -29,7 +29,7 @@ pub struct Report {
     pub(crate) conclusive: bool,
     /// The places of the warnings that are about the best model.
     about_best: Range<usize>,
-    seconds: f64,
+    pub(crate) seconds: f64,
 }
 
 /// Reads the rows, selects subsets and makes models of them. The fit began at `started`.

@@ -74,3 +74,16 @@ fn a_recording_that_comes_back_is_a_new_one() {
         report.equations()[0].warnings()[0].contains("row 41, column \"trial\": \"a\" comes back")
     );
 }
+
+#[test]
+fn a_clock_that_jumps_and_an_input_without_lags_draw_warnings() {
+    let record = Record::bilinear(3, 60, 0.1);
+    let time: Vec<f64> = (0..60).map(|row| 0.1 * f64::from(row + i32::from(row >= 25))).collect();
+    let table = record.table().with_numbers("time", time).unwrap();
+    let warnings = |narx: Narx| narx.fit(&table).unwrap().equations()[0].warnings().join("\n");
+    let jump = "\"time\" looks like a time, but has 1 uneven step (first at row 26)";
+    assert!(warnings(narx().inputs(["u"])).contains(jump));
+    assert!(warnings(narx()).contains("left out column \"time\""));
+    assert_eq!(warnings(narx().inputs(["u", "time"])), "");
+    assert!(warnings(narx().inputs(["u"]).input_lags([])).contains("\"u\": it has no lags"));
+}

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use super::lags::looks_like_time;
+use super::clock::Clock;
 use super::{Library, Roles, recordings};
 use crate::error::{Result, setting_error};
 use crate::inputs::{Input, Span, find_level};
@@ -63,7 +63,8 @@ impl<'a> Dataset<'a> {
             data.columns.insert(name.clone(), Values::Numbers(table.numbers(name)?.into()));
         }
         let recordings = recordings(table, roles.run.as_deref(), &mut data.warnings)?;
-        let features = data.add_features(roles, library, &recordings)?;
+        let clocks = data.find_clocks(roles, &recordings);
+        let features = data.add_features(roles, library, &clocks)?;
         let mut parsed = library.parsed_terms(table)?;
         if roles.lags.is_some() {
             parsed = parsed.iter().map(Term::at_present).collect();
@@ -110,34 +111,44 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    /// The clocks among the columns that a difference equation was not told to use.
+    fn find_clocks(&mut self, roles: &Roles, recordings: &[Range<usize>]) -> Vec<Clock<'a>> {
+        let (Some(lags), table) = (&roles.lags, self.table) else { return Vec::new() };
+        let used =
+            || lags.outputs.iter().chain(roles.features.iter().flatten()).chain(&roles.weights);
+        let unused = table.names().filter(|name| used().all(|used| used != name));
+        let clocks: Vec<_> =
+            unused.filter_map(|name| Clock::find(table, name, recordings)).collect();
+        self.warnings.extend(clocks.iter().filter_map(|clock| clock.jump_warning(table)));
+        clocks
+    }
+
     fn add_features(
         &mut self,
         roles: &Roles,
         library: &Library,
-        recordings: &[Range<usize>],
+        clocks: &[Clock<'_>],
     ) -> Result<Vec<&'a str>> {
         let mut features = Vec::new();
         if !library.reads_numeric_features() {
             return Ok(features);
         }
         for name in roles.feature_names(self.table) {
-            if roles.lags.as_ref().is_some_and(|lags| lags.of(name).is_empty())
-                && !roles.categorical.iter().any(|column| column == name)
-            {
+            let asked_for =
+                roles.features.is_some() || roles.categorical.iter().any(|column| column == name);
+            let has_no_lags = roles.lags.as_ref().is_some_and(|lags| lags.of(name).is_empty());
+            if has_no_lags && !asked_for {
                 continue;
             }
             let values = self.values(roles, name)?;
-            let asked_for =
-                roles.features.is_some() || roles.categorical.iter().any(|column| column == name);
             let objection = match &values {
                 Values::Categories(_) if !library.reads_categorical_features() => continue,
+                Values::Numbers(_) if has_no_lags => Some("it has no lags"),
                 _ if asked_for => None,
                 Values::Numbers(values) if values.iter().all(|value| value.is_nan()) => {
                     Some("it is empty")
                 }
-                Values::Numbers(values)
-                    if roles.lags.is_some() && looks_like_time(values, recordings) =>
-                {
+                Values::Numbers(_) if clocks.iter().any(|clock| clock.name == name) => {
                     Some("it rises in equal steps, like a time; list it among the inputs to use it")
                 }
                 Values::Categories(cells) if cells.levels.len() > (self.rows / 2).max(10) => Some(

@@ -154,15 +154,3 @@ pub(super) fn drop_rows_without_history(
     }
     Ok(())
 }
-
-/// Whether `values` rise in equal steps within each recording, as a clock or a counter does.
-pub(super) fn looks_like_time(values: &[f64], recordings: &[Range<usize>]) -> bool {
-    let steps = || {
-        let pairs = recordings.iter().flat_map(|rows| values[rows.clone()].windows(2));
-        pairs.map(|pair| pair[1] - pair[0]).filter(|step| !step.is_nan())
-    };
-    // The tolerance is for times that were rounded when they were saved.
-    steps().next().is_some_and(|first| {
-        first > 0.0 && steps().all(|step| (step - first).abs() <= 0.05 * first)
-    })
-}

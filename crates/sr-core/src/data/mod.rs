@@ -1,6 +1,7 @@
 //! From a table and a library to the weighted rows of a least-squares problem.
 
 mod blocks;
+mod clock;
 mod dataset;
 mod lags;
 mod library;

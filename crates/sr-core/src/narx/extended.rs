@@ -34,7 +34,7 @@ pub(super) fn reestimate(
     }
     if data.rows <= size + noise.len() {
         return Err(data_error(format!(
-            "{} has {} to fit, too few for {} beside {}",
+            "{} has {} to fit, too few for {} beside {}; lower max-terms, or take fewer noise terms",
             data.table.title(),
             counted(data.rows, "row"),
             counted(size, "term"),

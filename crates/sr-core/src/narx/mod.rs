@@ -5,6 +5,8 @@ mod noise;
 mod rows;
 mod validation;
 
+use std::time::Instant;
+
 pub use noise::NoiseModel;
 
 use crate::data::{Dataset, Lags, Library, Roles};
@@ -51,6 +53,7 @@ impl Identification<'_> {
             validation.map(|table| table.numbers(&data.target)).transpose()?;
             let mut report = fit(&data)?;
             if let Some((settings, terms)) = self.noise.zip(noise.as_ref()) {
+                let started = Instant::now();
                 for (at, model) in report.models.iter_mut().enumerate() {
                     if !extended::reestimate(&data, model, terms, settings.iterations, self.ridge)?
                     {
@@ -58,6 +61,7 @@ impl Identification<'_> {
                     }
                 }
                 report.conclusive = false;
+                report.seconds += started.elapsed().as_secs_f64();
             }
             equations.push(report);
             let values = table.numbers(&data.target)?.iter();
