@@ -40,7 +40,7 @@ fn name(powers: &[usize; INPUTS]) -> String {
         .unwrap_or("1".to_owned())
 }
 
-fn deviation(values: &[f64]) -> f64 {
+pub fn deviation(values: &[f64]) -> f64 {
     let mean = values.iter().sum::<f64>() / values.len() as f64;
     (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64).sqrt()
 }

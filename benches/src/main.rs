@@ -5,6 +5,7 @@ mod fits;
 mod kernels;
 mod laws;
 mod limit;
+mod lorenz;
 mod narx;
 mod peers;
 mod table;
@@ -76,7 +77,8 @@ fn main() -> Result<()> {
         + narx::run(&options, adapter.as_ref())?
         + kernels::on_cpu(&options)?
         + kernels::on_gpu(&options, adapter.as_ref())?
-        + laws::run(&options)?;
+        + laws::run(&options)?
+        + lorenz::run(&options)?;
     ensure!(rows > 0, "no workload matches {:?}", options.filters);
     Ok(())
 }

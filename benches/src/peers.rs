@@ -51,6 +51,11 @@ pub fn sysidentpy(python: &Path, data: &Data, job: &str, numbers: [usize; 4]) ->
     )?)
 }
 
+/// The lines that `pysindy_fit.py` prints.
+pub fn pysindy(python: &Path, data: &Data, degree: usize) -> Result<String> {
+    run(python, include_str!("../peers/pysindy_fit.py"), Some(data), &[&degree.to_string()])
+}
+
 pub fn diabetes(python: &Path) -> Result<Data> {
     let text = run(python, include_str!("../peers/diabetes.py"), None, &[])?;
     Ok(Data::from_table(&TableReader::new().read("diabetes", text.as_bytes())?)?)

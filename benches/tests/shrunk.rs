@@ -24,6 +24,7 @@ fn every_workload_prints_its_row() {
         "free-run",
         "raw:",
         "laws",
+        "lorenz",
     ];
     for row in rows {
         assert!(printed.contains(&format!("| {row} ")), "{row} is missing from\n{printed}");

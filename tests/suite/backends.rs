@@ -43,7 +43,12 @@ pub fn gpus() -> Vec<Engine> {
 
 /// The CPU's report, once each of `gpus` has returned the same models, bit for bit.
 pub fn fit_on(gpus: &[Engine], regression: &Regression, table: &Table<'_>) -> Report {
-    let report = regression.clone().engine(&cpu()).fit(table).unwrap();
+    same_on(gpus, |engine| regression.clone().engine(engine).fit(table).unwrap())
+}
+
+/// The same, for any `fit`.
+pub fn same_on(gpus: &[Engine], fit: impl Fn(&Engine) -> Report) -> Report {
+    let report = fit(&cpu());
     let files = |report: &Report| {
         report
             .models()
@@ -53,7 +58,7 @@ pub fn fit_on(gpus: &[Engine], regression: &Regression, table: &Table<'_>) -> Re
             .collect::<Vec<_>>()
     };
     for gpu in gpus {
-        let other = regression.clone().engine(gpu).fit(table).unwrap();
+        let other = fit(gpu);
         assert_eq!(files(&other), files(&report), "{gpu:?}");
         assert!(
             other.subsets_scored() == 0.0 || other.device().starts_with("gpu:"),

@@ -16,8 +16,11 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     command.args(arguments.iter().filter(|&argument| argument != "--peers"));
     if arguments.iter().any(|argument| argument == "--peers") {
         let folder = install::target_folder()?.join("peers");
-        let python = python::environment(&folder.join("python"), &["jaxsr==0.3.0", "scikit-learn"])
-            .context("cannot install JAXSR")?;
+        let python = python::environment(
+            &folder.join("python"),
+            &["jaxsr==0.3.0", "pysindy==2.1.0", "scikit-learn"],
+        )
+        .context("cannot install JAXSR")?;
         let (rscript, environment) = r::with_leaps(&folder)?;
         command.arg("--python").arg(python).arg("--rscript").arg(rscript).envs(environment);
     }

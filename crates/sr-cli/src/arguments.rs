@@ -28,6 +28,8 @@ pub enum Command {
     Fit(Box<crate::fit::Arguments>),
     /// Find a difference equation for each output of a dynamic system
     Narx(Box<crate::narx::Arguments>),
+    /// Find a differential equation for each state of a dynamic system
+    Ode(Box<crate::ode::Arguments>),
     /// Apply a saved model to a table, and print the predictions as CSV
     Predict(Predict),
     /// Run a saved dynamic system freely from a table's first rows, and print the outputs as CSV

@@ -35,7 +35,13 @@ pub fn report(report: &Report, read_seconds: f64) -> Value {
 }
 
 pub fn system(system: &SystemReport, read_seconds: f64) -> Value {
-    let entry = |own: &Report| (own.best().target().to_owned(), report(own, read_seconds));
+    let entry = |own: &Report| {
+        let mut object = report(own, read_seconds);
+        if let Some(derivative) = own.derivative() {
+            object["derivative"] = crate::ode::derivative_object(derivative);
+        }
+        (own.best().target().to_owned(), object)
+    };
     let equations: Value = system.equations().iter().map(entry).collect();
     json!({ "format": FORMAT, "equations": equations })
 }

@@ -7,6 +7,7 @@ mod fit;
 mod json;
 mod lags;
 mod narx;
+mod ode;
 mod options;
 mod predict;
 mod progress;
@@ -37,6 +38,7 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
     match &arguments.command {
         Command::Fit(fit) => fit::run(fit, arguments.json, out),
+        Command::Ode(ode) => ode::run(ode, arguments.json, out),
         Command::Narx(narx) => narx::run(narx, arguments.json, out),
         Command::Predict(predict) => predict::predict(predict, arguments.json, out),
         Command::Simulate(applied) => predict::simulate(applied, arguments.json, out),

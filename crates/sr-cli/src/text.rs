@@ -36,6 +36,10 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     }
     table(&rows, &"<>>>"[..rows[0].len()], out)?;
 
+    if let Some(derivative) = report.derivative() {
+        writeln!(out, "\n{}", crate::ode::derivative_line(derivative))?;
+    }
+
     let front = report.pareto_front();
     let criterion = report.criterion().name().to_uppercase();
     let mut rows = vec![

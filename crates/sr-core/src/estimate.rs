@@ -15,6 +15,23 @@ const WANTED_ACCURACY: f64 = 1e-11;
 const MOST_REFINEMENTS: usize = 4;
 const BLOCK_ROWS: usize = 128;
 
+/// The rows behind a problem, and what they can add to a fit.
+pub(crate) trait Evidence {
+    /// These terms and the target, each times its scale.
+    fn rows(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_>;
+
+    /// May amend or drop models, and returns the place of the best. `favourite` is the criterion's.
+    fn review(&self, _models: &mut Vec<Model>, favourite: usize) -> usize {
+        favourite
+    }
+}
+
+impl Evidence for Dataset<'_> {
+    fn rows(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
+        Box::new(TermRows::new(self, terms, scales))
+    }
+}
+
 /// A least-squares solution on the problem's unit columns.
 struct Solution<'a> {
     problem: &'a Problem,
@@ -28,6 +45,7 @@ struct Solution<'a> {
 
 /// The model that `fit` stands for.
 pub(crate) fn model(
+    evidence: &dyn Evidence,
     data: &Dataset<'_>,
     problem: &Problem,
     fit: &Fit,
@@ -48,7 +66,7 @@ pub(crate) fn model(
     let scales: Vec<f64> =
         solution.columns.iter().map(|&column| problem.columns[column].scale).collect();
     if solution.needs_refinement(&deviations, fit.weight) {
-        solution.refine(&TermRows::new(data, &terms, scales.clone()), &mut scaled);
+        solution.refine(&*evidence.rows(&terms, scales.clone()), &mut scaled);
     }
     if problem.has_ridge {
         deviations = solution.ridge_deviations();

@@ -1,7 +1,7 @@
 //! One reading of the rows, for some terms of the library and the target.
 
 use crate::backend::Host;
-use crate::data::{Dataset, Factor, TermRows};
+use crate::data::{Dataset, Factor, Survey, TermRows};
 use crate::error::{Result, data_error};
 use crate::linalg::{Matrix, norm};
 use crate::monitor::Monitor;
@@ -29,15 +29,43 @@ impl Moments {
     ) -> Result<Self> {
         let terms: Vec<Term> =
             positions.iter().map(|&position| data.terms[position].clone()).collect();
-        let target = terms.len();
-        let pass =
-            |scales: &[f64]| host.factor(&TermRows::new(data, &terms, scales.to_vec()), monitor);
-        let mut factor = pass(&vec![1.0; target + 1])?;
+        let pass = |scales| host.factor(&TermRows::new(data, &terms, scales), monitor);
+        let positions = [positions, &[data.terms.len()]].concat();
+        Self { positions, ..Self::of_passes(terms.len() + 1, pass)? }.checked(data)
+    }
+
+    /// Makes a `pass` over `columns` columns, and another if some must be scaled.
+    pub(crate) fn of_passes(
+        columns: usize,
+        pass: impl Fn(Vec<f64>) -> Result<Factor>,
+    ) -> Result<Self> {
+        let mut factor = pass(vec![1.0; columns])?;
         let scales = factor.survey.scales();
         if scales.iter().any(|&scale| scale != 1.0) {
-            factor = pass(&scales)?;
+            factor = pass(scales.clone())?;
         }
         let norms = normalise(&mut factor.matrix);
+        Ok(Self { factor, norms, scales, positions: (0..columns).collect() })
+    }
+
+    /// Of the moments of a whole library and several targets, those with the target of `data` alone.
+    pub(crate) fn for_target(&self, data: &Dataset<'_>, target: usize) -> Result<Self> {
+        let terms = data.terms.len();
+        let sources = || (0..terms).chain([terms + target]);
+        let mut matrix = Matrix::zeros(self.factor.matrix.rows(), terms + 1);
+        let mut survey = Survey::new(terms + 1);
+        for (column, source) in sources().enumerate() {
+            matrix.column_mut(column).copy_from_slice(self.factor.matrix.column(source));
+            survey.first_fault[column] = self.factor.survey.first_fault[source];
+        }
+        let [norms, scales] =
+            [&self.norms, &self.scales].map(|all| sources().map(|source| all[source]).collect());
+        Self { factor: Factor { matrix, survey }, norms, scales, positions: (0..=terms).collect() }
+            .checked(data)
+    }
+
+    fn checked(self, data: &Dataset<'_>) -> Result<Self> {
+        let (Self { factor, norms, .. }, target) = (&self, self.norms.len() - 1);
         if norms[target] == 0.0 || factor.survey.first_fault[target].is_some() {
             let problem = if norms[target] == 0.0 {
                 "is zero in every row"
@@ -50,7 +78,7 @@ impl Moments {
                 quoted(&data.target)
             )));
         }
-        Ok(Self { factor, norms, scales, positions: [positions, &[data.terms.len()]].concat() })
+        Ok(self)
     }
 }
 

@@ -65,14 +65,23 @@ impl Problem {
             return Err(setting_error("strategy", message));
         }
         let positions: Vec<usize> = (0..data.terms.len()).collect();
-        let moments = Moments::read(data, &positions, host, monitor)?;
+        Self::of_moments(data, &Moments::read(data, &positions, host, monitor)?, intercept, ridge)
+    }
+
+    /// As [`new`](Self::new), from the moments of the whole library.
+    pub(crate) fn of_moments(
+        data: &Dataset<'_>,
+        moments: &Moments,
+        intercept: Intercept,
+        ridge: f64,
+    ) -> Result<Self> {
         let mut warnings = Vec::new();
-        let usable = usable_candidates(data, &moments, ridge > 0.0, &mut warnings);
+        let usable = usable_candidates(data, moments, ridge > 0.0, &mut warnings);
         warnings.extend(offset_warning(data, &usable, |position| {
             distance(&moments.factor.matrix, 0, position)
         }));
         let free = free_candidates(&usable, intercept, &warnings)?;
-        let problem = Self::assemble(data, &moments, &free, intercept, ridge);
+        let problem = Self::assemble(data, moments, &free, intercept, ridge);
         Ok(Self { warnings: [&data.warnings[..], &warnings].concat(), ..problem })
     }
 

@@ -6,9 +6,10 @@ use std::time::Instant;
 use crate::backend::{Backend, Host};
 use crate::data::Dataset;
 use crate::error::Result;
-use crate::estimate;
+use crate::estimate::{self, Evidence};
 use crate::model::Model;
 use crate::monitor::{Monitor, Stage, Tally};
+use crate::ode::Derivative;
 use crate::problem::Problem;
 use crate::settings::{Criterion, Settings, Strategy};
 use crate::strategy::{Outcome, select};
@@ -23,6 +24,7 @@ pub struct Report {
     candidates: usize,
     strategy: Strategy,
     pub(crate) warnings: Vec<String>,
+    pub(crate) derivative: Option<Derivative>,
     stages: Vec<Stage>,
     tally: Tally,
     interrupted: bool,
@@ -60,9 +62,23 @@ pub(crate) fn conclude(
     monitor: &Monitor,
     started: Instant,
 ) -> Result<Report> {
-    let models = monitor.on_cpu("refit", || {
+    conclude_on(data, data, problem, outcome, settings, monitor, started)
+}
+
+/// As [`conclude`], where the rows are those of `evidence`.
+pub(crate) fn conclude_on(
+    evidence: &dyn Evidence,
+    data: &Dataset<'_>,
+    problem: &Problem,
+    outcome: Outcome,
+    settings: &Settings,
+    monitor: &Monitor,
+    started: Instant,
+) -> Result<Report> {
+    let mut models = monitor.on_cpu("refit", || {
         let model = |(fit, optimal): &(_, bool)| {
-            let mut model = estimate::model(data, problem, fit, settings.criterion, *optimal)?;
+            let mut model =
+                estimate::model(evidence, data, problem, fit, settings.criterion, *optimal)?;
             model.error_reduction_ratios = (settings.strategy == Strategy::Frols)
                 .then(|| estimate::error_reduction_ratios(problem, fit, &outcome.path));
             Ok(model)
@@ -75,6 +91,7 @@ pub(crate) fn conclude(
     let best = exact
         .or_else(|| leaders(&models).min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)))
         .unwrap_or(0);
+    let best = evidence.review(&mut models, best);
 
     let mut warnings = problem.warnings.clone();
     warnings.extend(selection_warnings(data, problem, &outcome, monitor));
@@ -90,6 +107,7 @@ pub(crate) fn conclude(
         candidates: problem.candidates,
         strategy: settings.strategy,
         warnings,
+        derivative: None,
         stages: monitor.take_stages(),
         tally: outcome.tally,
         interrupted: outcome.interrupted,
@@ -212,6 +230,11 @@ impl Report {
     /// size is either proved, or proved unable to win.
     pub fn is_conclusive(&self) -> bool {
         self.conclusive
+    }
+
+    /// How the left side of a differential equation was taken.
+    pub fn derivative(&self) -> Option<&Derivative> {
+        self.derivative.as_ref()
     }
 
     /// What ran where.

@@ -141,6 +141,8 @@ pub struct Settings {
     pub aols_threshold: f64,
     /// Whether exact search skips branches by their bounds. Off only to measure kernels.
     pub pruning: bool,
+    /// Whether exact search also proves the sizes that the criterion cannot choose.
+    pub proves_every_size: bool,
 }
 
 impl Default for Settings {
@@ -156,6 +158,7 @@ impl Default for Settings {
             aols_picks: 1,
             aols_threshold: 1e-9,
             pruning: true,
+            proves_every_size: false,
         }
     }
 }

@@ -20,6 +20,7 @@
 mod device;
 mod engine;
 mod narx;
+mod ode;
 mod options;
 mod regression;
 #[cfg(feature = "gpu")]
@@ -28,12 +29,14 @@ mod routing;
 pub use device::{Adapter, Device, adapters};
 pub use engine::Engine;
 pub use narx::Narx;
+pub use ode::Ode;
 pub use regression::Regression;
 pub use sr_core::{
     CancelHandle, Criterion, Error, ErrorKind, Format, Intercept, Library, Missing, Model,
     NoiseModel, Precision, Prediction, Prepared, Progress, Report, ResidualTest, Result, Score,
     Simulation, Stage, Strategy, System, SystemReport, Table,
 };
+pub use sr_core::{Derivative, Differentiation};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 
 /// For the other crates of the workspace. It may change in any release.

@@ -46,17 +46,9 @@ impl<'a> Dataset<'a> {
         let roles = &roles.resolve(table)?;
         let left = if roles.lags.is_some() { LeftSide::Sample } else { LeftSide::Value };
         let mut data = Self {
-            table,
             target: roles.target.clone(),
             explained: (roles.target.clone(), left),
-            terms: Vec::new(),
-            rows: table.rows(),
-            warnings: table.warnings().to_vec(),
-            max_lag: None,
-            lagged_inputs: Vec::new(),
-            spans: vec![Span { start: 0, table_row: 0, len: table.rows() }],
-            root_weights: None,
-            columns: HashMap::new(),
+            ..Self::derived(table, Vec::new(), table.rows())
         };
         let outputs = roles.lags.as_ref().map_or(&[][..], |lags| &lags.outputs);
         for name in [&roles.target].into_iter().chain(outputs) {
@@ -100,6 +92,23 @@ impl<'a> Dataset<'a> {
         let variables = data.variables(roles, outputs.iter().map(String::as_str).chain(features));
         data.terms = library.expand(&variables, parsed)?;
         Ok(data)
+    }
+
+    /// Stands for `rows` rows that the caller derives from the table, and reads itself.
+    pub(crate) fn derived(table: &'a Table<'a>, terms: Vec<Term>, rows: usize) -> Self {
+        Self {
+            table,
+            target: String::new(),
+            explained: (String::new(), LeftSide::Value),
+            terms,
+            rows,
+            warnings: table.warnings().to_vec(),
+            max_lag: None,
+            lagged_inputs: Vec::new(),
+            spans: vec![Span { start: 0, table_row: 0, len: table.rows() }],
+            root_weights: None,
+            columns: HashMap::new(),
+        }
     }
 
     fn values(&self, roles: &Roles, name: &str) -> Result<Values<'a>> {
@@ -267,7 +276,7 @@ impl<'a> Dataset<'a> {
 
     /// The levels of each categorical column that `terms` read.
     pub(crate) fn levels(&self, terms: &[Term]) -> BTreeMap<String, Vec<String>> {
-        let levels_of = |variable: &Variable| match &self.columns[variable.column()] {
+        let levels_of = |variable: &Variable| match self.columns.get(variable.column())? {
             Values::Categories(cells) => Some((variable.column().to_owned(), cells.levels.clone())),
             Values::Numbers(_) => None,
         };

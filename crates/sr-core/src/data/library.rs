@@ -85,14 +85,14 @@ impl Library {
         self.degree > 0
     }
 
-    pub(super) fn parsed_terms(&self, table: &Table<'_>) -> Result<Vec<Term>> {
+    pub(crate) fn parsed_terms(&self, table: &Table<'_>) -> Result<Vec<Term>> {
         let pi_is_column = table.position("pi").is_some();
         let parsed = self.terms.iter().map(|text| parse(text, pi_is_column));
         parsed.collect::<Result<_, _>>().map_err(|message| setting_error("term", message))
     }
 
     /// The constant, then every candidate over `variables`, then those of `parsed` that are new.
-    pub(super) fn expand(&self, variables: &[Variable], parsed: Vec<Term>) -> Result<Vec<Term>> {
+    pub(crate) fn expand(&self, variables: &[Variable], parsed: Vec<Term>) -> Result<Vec<Term>> {
         let functions = self.parsed_functions()?;
         let is_numeric = |variable: &&Variable| !matches!(variable, Variable::Indicator { .. });
         let numeric = || variables.iter().filter(is_numeric).cloned().map(Term::Variable);

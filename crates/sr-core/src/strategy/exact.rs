@@ -107,7 +107,8 @@ impl Selection<'_> {
             return self.prove(size, f64::INFINITY, outlook[0], later);
         }
         let work = self.forecast(size, f64::INFINITY, reference);
-        if let Some(ceiling) = self.ceiling(size).filter(|_| work > TRIFLE.min(budget)) {
+        let may_skip = work > TRIFLE.min(budget) && !self.settings.proves_every_size;
+        if let Some(ceiling) = self.ceiling(size).filter(|_| may_skip) {
             let work = self.forecast(size, ceiling, reference);
             if work <= budget {
                 self.prove(size, ceiling, work, later)?;

@@ -6,15 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::recurrence::Recurrence;
 use super::simulation::Divergence;
-use super::{Simulation, System};
+use super::{Simulation, System, Trajectories};
 use crate::data::{recordings, unbroken_stretches};
 use crate::error::{Result, data_error};
-use crate::model::{Prediction, variables};
+use crate::model::variables;
 use crate::table::Table;
 use crate::text::{counted, quoted};
-
-/// A run that is still finite draws a warning at this multiple of all that was measured.
-const FAR_OUTSIDE: f64 = 1000.0;
 
 /// What difference equations keep of their fit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,23 +71,8 @@ impl Difference {
                 quoted(&system.equations[output].target)
             ),
         });
-        let mut outputs = Vec::new();
-        for (output, (values, measured)) in values.into_iter().zip(&measured).enumerate() {
-            let name = &system.equations[output].target;
-            let far = range_warning(name, &values, measured, self.magnitudes[output], table);
-            // Copied rows alone would score as a perfect run.
-            let mut predicted = stretches.iter().flat_map(|rows| rows.clone().skip(max_lag));
-            let has_answers = predicted.any(|row| !(values[row] - measured[row]).is_nan());
-            let mut prediction = Prediction::new(values, far.into_iter().collect());
-            if divergence.is_none() {
-                prediction.warn_of_blanks(table, "an input or an earlier output is missing");
-                if has_answers || table.numbers(name).is_err() {
-                    prediction.score(table, name);
-                }
-            }
-            outputs.push((name.clone(), prediction));
-        }
-        Ok(Simulation::new(outputs, warnings, divergence))
+        let run = Trajectories { values, measured, stretches, copied: max_lag, divergence };
+        Ok(run.into_simulation(system, &self.magnitudes, table, warnings))
     }
 }
 
@@ -148,21 +130,4 @@ fn check_initial_values(
         }
     }
     Ok(())
-}
-
-/// An unstable run can stay finite for thousands of rows.
-fn range_warning(
-    name: &str,
-    values: &[f64],
-    measured: &[f64],
-    fitted_magnitude: f64,
-    table: &Table<'_>,
-) -> Option<String> {
-    let seen = measured.iter().fold(fitted_magnitude, |seen, value| seen.max(value.abs()));
-    let row = values.iter().position(|value| value.abs() > FAR_OUTSIDE * seen)?;
-    Some(format!(
-        "the run is diverging: at {}, {} is over {FAR_OUTSIDE} times its largest measured value",
-        table.row_name(row),
-        quoted(name)
-    ))
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Difference, Kind, System};
 use crate::error::{Result, data_error};
 use crate::model::{FORMAT, Header, LeftSide, Model, ModelFile, malformed, variables};
+use crate::ode::Differential;
 use crate::term::MAX_LAG;
 use crate::text::quoted;
 
@@ -24,7 +25,7 @@ struct SystemFile {
 #[serde(tag = "kind", rename_all = "lowercase")]
 enum KindFile {
     Narx(Difference),
-    Ode { time: String },
+    Ode(Differential),
 }
 
 /// Whatever a model file holds.
@@ -55,7 +56,7 @@ impl System {
             format: FORMAT,
             kind: match self.kind.clone() {
                 Kind::Difference(difference) => KindFile::Narx(difference),
-                Kind::Differential { time } => KindFile::Ode { time },
+                Kind::Differential(differential) => KindFile::Ode(differential),
             },
             run: self.run.clone(),
             equations: self.equations.iter().map(ModelFile::new).collect(),
@@ -86,7 +87,10 @@ impl SystemFile {
                 }
                 (Kind::Difference(difference), LeftSide::Sample)
             }
-            KindFile::Ode { time } => (Kind::Differential { time }, LeftSide::Derivative),
+            KindFile::Ode(differential) => {
+                differential.check(&equations)?;
+                (Kind::Differential(differential), LeftSide::Derivative)
+            }
         };
         if equations.is_empty() || equations.iter().any(|equation| equation.left != left) {
             return Err("a system needs at least one equation, and all of its own kind".to_owned());

@@ -6,6 +6,7 @@ mod recurrence;
 mod report;
 mod residuals;
 mod simulation;
+mod trajectories;
 
 use std::fmt;
 
@@ -14,20 +15,20 @@ pub(crate) use file::SYSTEM_KINDS;
 pub use file::Saved;
 pub use report::SystemReport;
 pub use residuals::ResidualTest;
+pub(crate) use simulation::Divergence;
 pub use simulation::Simulation;
+pub(crate) use trajectories::Trajectories;
 
-use crate::error::{Result, data_error, setting_error};
+use crate::error::{Result, setting_error};
 use crate::model::{Format, Model, export};
+use crate::ode::Differential;
 use crate::table::Table;
 
 /// How a system's equations advance.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
     Difference(Difference),
-    Differential {
-        /// The column of times.
-        time: String,
-    },
+    Differential(Differential),
 }
 
 /// A dynamic model: one difference or differential equation for each output.
@@ -59,7 +60,7 @@ impl System {
     pub fn simulate(&self, table: &Table<'_>) -> Result<Simulation> {
         match &self.kind {
             Kind::Difference(difference) => difference.run(self, table, None),
-            Kind::Differential { .. } => Err(data_error("this build cannot integrate an ODE")),
+            Kind::Differential(differential) => differential.run(self, table, None),
         }
     }
 
@@ -71,7 +72,7 @@ impl System {
         }
         match &self.kind {
             Kind::Difference(difference) => difference.run(self, table, Some(steps_ahead)),
-            Kind::Differential { .. } => Err(data_error("this build cannot integrate an ODE")),
+            Kind::Differential(differential) => differential.run(self, table, Some(steps_ahead)),
         }
     }
 

@@ -1,0 +1,67 @@
+//! `sr ode`.
+
+use std::io::Write;
+
+use clap::Args;
+use serde_json::{Value, json};
+use sr_engine::internal::significant;
+use sr_engine::{Derivative, Differentiation, Ode};
+
+use crate::arguments::{column_names, one_of};
+use crate::failure::Failure;
+use crate::options::{FitOptions, configured};
+use crate::session::Session;
+
+const DEFAULT_MAX_TERMS: usize = 8;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The column of times
+    #[arg(long, value_name = "COL")]
+    time: String,
+    /// Columns that drive the system, and get no equation
+    #[arg(long, value_name = "A,B")]
+    inputs: Vec<String>,
+    /// Inputs that keep each row's value until the next row
+    #[arg(long, value_name = "A,B", help_heading = "Dynamics")]
+    hold: Vec<String>,
+    /// How derivatives are taken from the samples
+    #[arg(long, default_value = "auto", value_parser = one_of(Differentiation::ALL), help_heading = "Dynamics")]
+    derivative: Differentiation,
+    /// The column that separates recordings; times must rise within each
+    #[arg(long, value_name = "COL", help_heading = "Dynamics")]
+    run: Option<String>,
+    #[command(flatten)]
+    options: FitOptions,
+}
+
+pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+    let session = Session::open(&arguments.options)?;
+    let ode = configured!(Ode::new(&arguments.time), session, DEFAULT_MAX_TERMS)
+        .inputs(column_names(&arguments.inputs, &session.table))
+        .held_inputs(column_names(&arguments.hold, &session.table))
+        .derivative(arguments.derivative);
+    let ode = session.features().into_iter().fold(ode, Ode::features);
+    let report = session.finished(arguments.run.iter().fold(ode, Ode::run).fit(&session.table))?;
+    session.deliver_system(&report, as_json, out)
+}
+
+pub fn derivative_line(derivative: &Derivative) -> String {
+    let [noise, residual, error] = [derivative.noise(), derivative.residual(), derivative.error()]
+        .map(|rms| significant(rms, 3));
+    format!(
+        "derivative: {} over {} samples, noise {noise}; residual {residual}, estimated error {error}",
+        derivative.method(),
+        derivative.window()
+    )
+}
+
+pub fn derivative_object(derivative: &Derivative) -> Value {
+    json!({
+        "method": derivative.method().name(),
+        "window": derivative.window(),
+        "noise": derivative.noise(),
+        "residual": derivative.residual(),
+        "error": derivative.error(),
+    })
+}

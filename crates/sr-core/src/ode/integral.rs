@@ -1,0 +1,157 @@
+//! The integral form: x(b) − x(a) = ∫f between neighbouring samples, summed under smooth windows.
+//!
+//! The sum holds for any window, so only the quadrature of f adds an error, and a window can be
+//! as wide as the noise demands.
+
+use std::f64::consts::PI;
+use std::ops::Range;
+
+use super::polynomials::Polynomials;
+use super::samples::Samples;
+use super::scheme::Scheme;
+use crate::linalg::{add_scaled, dot};
+
+/// The samples behind the integral over one interval.
+const POINTS: usize = 8;
+/// On uneven times a high degree magnifies noise. Past this gain it must be needed.
+const HARMLESS_GAIN: f64 = 1.5;
+/// A degree is needed if the one below it stands this many standard deviations out of the noise.
+const VISIBLE: f64 = 4.0;
+/// The trapezoid's error as a share of its distance from the rectangle, where a sample is up to
+/// 0.6 time constants from the next.
+const TRAPEZOID_DOUBT: f64 = 0.1;
+
+/// Windows stop widening once noise is this small a share of the slopes' squares.
+const CLEAN: f64 = 1e-8;
+/// Above this share, noise hides how much of the signal a wider window loses.
+const DROWNED: f64 = 0.2;
+/// The share of the signal's squares that windows must keep.
+const KEPT: f64 = 0.7;
+
+/// The integral from one sample to the next.
+#[derive(Clone, Default)]
+struct Quadrature {
+    samples: Range<usize>,
+    weights: [f64; POINTS],
+    doubt: [f64; POINTS],
+}
+
+/// The widest windows that keep most of every state's motion and leave `fewest_rows`.
+/// Returns a window's samples too.
+pub(super) fn windowed(
+    samples: &Samples,
+    noise: &[Vec<f64>],
+    fewest_rows: usize,
+) -> (Scheme, usize) {
+    let quadratures = quadratures(samples, noise);
+    let (mut best, mut stride) = (scheme(samples, &quadratures, 1), 1usize);
+    let mut powers = best.powers(samples, noise);
+    // For each state, its mean squared slope under the first windows that let it be seen.
+    let mut signals: Vec<Option<f64>> = vec![None; powers.len()];
+    while powers.iter().any(|state| state.noise > CLEAN * state.slopes) {
+        for (signal, state) in signals.iter_mut().zip(&powers) {
+            if signal.is_none() && state.noise < DROWNED * state.slopes {
+                *signal = Some((state.slopes - state.noise) / best.rows() as f64);
+            }
+        }
+        let wider_stride = stride + stride.div_ceil(3);
+        let wider = scheme(samples, &quadratures, wider_stride);
+        let wider_powers = wider.powers(samples, noise);
+        let loses = signals.iter().zip(&wider_powers).any(|(signal, state)| {
+            signal.is_some_and(|signal| state.slopes < KEPT * signal * wider.rows() as f64)
+        });
+        let longest = samples.stretches.iter().map(Range::len).max().unwrap_or(0);
+        if loses || wider.rows() < fewest_rows || 2 * wider_stride >= longest {
+            break;
+        }
+        (best, stride, powers) = (wider, wider_stride, wider_powers);
+    }
+    (best, if stride == 1 { 2 } else { 2 * stride + 1 })
+}
+
+/// One for each sample, over the interval that follows it. It is empty at the end of a piece.
+fn quadratures(samples: &Samples, noise: &[Vec<f64>]) -> Vec<Quadrature> {
+    let mut all = vec![Quadrature::default(); samples.len()];
+    let mut basis = Polynomials::default();
+    let varying: Vec<(&[f64], &[f64], f64)> = (samples.columns.iter().zip(noise))
+        .filter(|(column, _)| !column.is_exact && column.spread() > 0.0)
+        .map(|(column, noise)| (&column.values[..], &noise[..], column.spread()))
+        .collect();
+    for piece in &samples.pieces {
+        let count = piece.len().min(POINTS);
+        for from in piece.start..piece.end - 1 {
+            let first = (from + 1).saturating_sub(count / 2).clamp(piece.start, piece.end - count);
+            let quadrature = &mut all[from];
+            quadrature.samples = first..first + count;
+            let (start, end) = (samples.times[from], samples.times[from + 1]);
+            if count == 2 {
+                let half = (end - start) / 2.0;
+                quadrature.weights[..2].fill(half);
+                quadrature.doubt[..2]
+                    .copy_from_slice(&[-1.0, 1.0].map(|s| s * half * TRAPEZOID_DOUBT));
+                continue;
+            }
+            basis.build(&samples.times[first..first + count], count - 1);
+            let means = basis.means(start, end);
+            let is_harmless =
+                |degree: usize| dot(&means[..=degree], &means).sqrt() <= HARMLESS_GAIN;
+            let is_visible = |degree: usize| {
+                let excess = |&(values, noise, spread): &(&[f64], &[f64], f64)| {
+                    let along = dot(basis.of_degree(degree), &values[first..]);
+                    (along * along - (VISIBLE * noise[from]).powi(2)) / spread
+                };
+                varying.iter().map(excess).sum::<f64>() > 0.0
+            };
+            let degree = (3..count)
+                .rfind(|&degree| is_harmless(degree) || is_visible(degree - 1))
+                .unwrap_or(count.min(4) - 1);
+            for (own, mean) in means[..=degree].iter().enumerate() {
+                let factor = mean * (end - start);
+                add_scaled(&mut quadrature.weights, factor, basis.of_degree(own));
+                if own + 2 > degree && own > 1 {
+                    add_scaled(&mut quadrature.doubt, factor, basis.of_degree(own));
+                }
+            }
+        }
+    }
+    all
+}
+
+/// Half-sine windows that begin about `stride` intervals apart and overlap by half.
+fn scheme(samples: &Samples, quadratures: &[Quadrature], stride: usize) -> Scheme {
+    let mut scheme = Scheme::default();
+    for stretch in &samples.stretches {
+        let intervals: Vec<usize> =
+            stretch.clone().filter(|&from| !quadratures[from].samples.is_empty()).collect();
+        let parts = intervals.len().div_ceil(stride);
+        let knot = |part: usize| part.min(parts) * intervals.len() / parts;
+        // Each end also has a window of half the width, since a transient may be brief.
+        let windows = if parts > 1 && stride > 1 { 0..parts + 1 } else { 1..parts + 1 };
+        for centre in windows {
+            let last = if stride == 1 { centre } else { centre + 1 };
+            let window = &intervals[knot(centre.saturating_sub(1))..knot(last)];
+            add_window(&mut scheme, samples, quadratures, window);
+        }
+    }
+    scheme
+}
+
+/// The row is divided by the window's area, which makes it a mean of the derivative.
+fn add_window(scheme: &mut Scheme, samples: &Samples, all: &[Quadrature], intervals: &[usize]) {
+    let count = intervals.len();
+    let heights = (0..count).map(|own| (PI * (own as f64 + 0.5) / count as f64).sin());
+    let heights: Vec<(usize, f64)> = intervals.iter().copied().zip(heights).collect();
+    let length = |from: usize| samples.times[from + 1] - samples.times[from];
+    let area: f64 = heights.iter().map(|&(from, height)| height * length(from)).sum();
+    let first = all[intervals[0]].samples.start;
+    let row = scheme.add_row(first..all[intervals[count - 1]].samples.end);
+    let place = |sample: usize| row.start + sample - first;
+    for (from, height) in heights {
+        let (quadrature, factor) = (&all[from], height / area);
+        scheme.rule.slope[place(from)] -= factor;
+        scheme.rule.slope[place(from + 1)] += factor;
+        let own = place(quadrature.samples.start)..place(quadrature.samples.end);
+        add_scaled(&mut scheme.rule.mean[own.clone()], factor, &quadrature.weights);
+        add_scaled(&mut scheme.doubt.mean[own], factor, &quadrature.doubt);
+    }
+}

@@ -1,0 +1,36 @@
+//! Differential equations: finding them in samples, and integrating them.
+
+mod columns;
+mod derivative;
+mod field;
+mod fit;
+mod integral;
+mod integrator;
+mod local;
+mod noise;
+mod polynomials;
+mod residual;
+mod rows;
+mod run;
+mod samples;
+mod scheme;
+mod slopes;
+mod stop;
+mod times;
+
+pub use derivative::{Derivative, Differentiation};
+pub use fit::fit_ode;
+pub(crate) use run::Differential;
+
+/// What a fit of differential equations needs beyond the settings of any fit.
+#[derive(Clone, Debug, Default)]
+pub struct OdeSettings {
+    /// The column of times.
+    pub time: String,
+    /// Columns that get no equation.
+    pub inputs: Vec<String>,
+    /// Inputs that keep each row's value until the next row.
+    pub held: Vec<String>,
+    /// How the left side is taken.
+    pub derivative: Differentiation,
+}

@@ -1,0 +1,109 @@
+//! The slopes of one state as the evidence for its equation.
+
+use super::derivative::{Derivative, Design};
+use super::residual::Residual;
+use super::rows::SchemeRows;
+use super::stop::{Gain, StopRule};
+use crate::data::RowBlocks;
+use crate::estimate::Evidence;
+use crate::linalg::norm;
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::report::Report;
+use crate::term::Term;
+use crate::text::{counted, printable, quoted, significant};
+
+/// A residual this many times its estimated error gets a warning.
+const SUSPICIOUS: f64 = 2.0;
+/// Unless it is this small a share of the slopes, as a solver's tolerance would leave.
+const NEGLIGIBLE: f64 = 1e-4;
+/// An estimated error above this share of the slopes gets a warning too.
+const BLINDING: f64 = 0.3;
+
+/// The slopes of one state, with what is known of their errors.
+pub(super) struct Slopes<'a> {
+    pub(super) design: &'a Design,
+    pub(super) state: usize,
+    pub(super) ridge: f64,
+    /// The models of each size that were asked for. The search keeps a runner-up in any case.
+    pub(super) top: usize,
+    pub(super) candidates: usize,
+    pub(super) monitor: &'a Monitor,
+}
+
+impl Slopes<'_> {
+    fn norm(&self) -> f64 {
+        let Design { samples, scheme, .. } = self.design;
+        let values = &samples.columns[self.state].values;
+        norm(&scheme.spans.iter().map(|span| span.slope(&scheme.rule, values)).collect::<Vec<_>>())
+    }
+
+    /// Says how the derivative was taken, and warns if its error does not explain the residual.
+    pub(super) fn account(&self, report: &mut Report) {
+        let Design { noise, scheme, method, window, .. } = self.design;
+        let residual = Residual::new(self.design, self.state, report.best());
+        let (left, expected) = (residual.squares().sqrt(), residual.expected().sqrt());
+        let (root_rows, slopes) = ((scheme.rows() as f64).sqrt(), self.norm());
+        let state = quoted(report.best().target());
+        if left > SUSPICIOUS * expected && left > NEGLIGIBLE * slopes {
+            report.warnings.push(format!(
+                "the residual of {state} is {} times the derivative's estimated error: the \
+                 equation may lack a term, state or input, or the noise may not be white",
+                significant(left / expected, 3)
+            ));
+        } else if expected > BLINDING * slopes {
+            report.warnings.push(format!(
+                "the derivative of {state} has an estimated error of {:.0}%, which may hide terms: \
+                 the samples are too noisy or too far apart",
+                100.0 * expected / slopes
+            ));
+        }
+        report.derivative = Some(Derivative {
+            method: *method,
+            window: *window,
+            noise: norm(&noise[self.state]) / (noise[self.state].len() as f64).sqrt(),
+            error: expected / root_rows,
+            residual: left / root_rows,
+        });
+    }
+}
+
+impl Evidence for Slopes<'_> {
+    fn rows(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
+        let Design { samples, scheme, .. } = self.design;
+        Box::new(SchemeRows::new(samples, scheme, terms, self.state..self.state + 1, scales))
+    }
+
+    fn review(&self, models: &mut Vec<Model>, favourite: usize) -> usize {
+        let residual = |model: &Model| Residual::new(self.design, self.state, model);
+        let by_size = || models.chunk_by(|a, b| a.size() == b.size());
+        let wanted = by_size().take_while(|ranked| ranked[0].size() <= models[favourite].size());
+        let leaders: Vec<Residual<'_>> = wanted.map(|ranked| residual(&ranked[0])).collect();
+        let rule = StopRule { candidates: self.candidates, slopes: self.norm() };
+        let chosen = rule.first_sufficient(&leaders);
+        let (best, state) = (&leaders[chosen], quoted(&models[0].target));
+
+        let is_doubtful = |larger: &&Residual<'_>| rule.gain(best, larger) == Gain::Doubtful;
+        if let Some(larger) = leaders[chosen + 1..].iter().find(is_doubtful) {
+            self.monitor.warn(format!(
+                "a model of {} fits {state} clearly better, but the derivative's error could \
+                 account for that; denser or more exact samples would decide",
+                counted(larger.size, "term"),
+            ));
+        }
+        let rival = by_size().nth(chosen).and_then(|ranked| ranked.get(1));
+        if let Some(rival) = rival.filter(|rival| rule.gain(&residual(rival), best) != Gain::Real) {
+            self.monitor.warn(format!(
+                "the data do not settle the terms of {state}: within the derivative's error, \
+                 {} fits as well",
+                printable(&rival.to_string())
+            ));
+        }
+
+        *models = by_size().flat_map(|ranked| ranked.iter().take(self.top).cloned()).collect();
+        for model in models.iter_mut() {
+            model.std_errors = residual(model).std_errors(&model.terms, self.ridge);
+        }
+        models.partition_point(|model| model.size() < best.size)
+    }
+}

@@ -1,0 +1,86 @@
+//! The fit of differential equations.
+
+use sr_core::internal::{OdeSettings, fit_ode};
+use sr_core::{Differentiation, Result, SystemReport, Table};
+
+use crate::options::{Options, fit_setters, names};
+
+/// Finds one differential equation for each state, from samples that may be noisy and uneven.
+///
+/// Terms are added for as long as they explain more than the derivative's own error could.
+/// Weights and categorical columns do not apply. Settings are checked when it is used.
+///
+/// ```
+/// use sr_engine::{Ode, Table};
+///
+/// let t: Vec<f64> = (0..100).map(|row| 0.05 * f64::from(row)).collect();
+/// let x: Vec<f64> = t.iter().map(|t| 3.0 * (-0.5 * t).exp()).collect();
+///
+/// let table = Table::new().with_numbers("t", &t)?.with_numbers("x", &x)?;
+/// let system = Ode::new("t").fit(&table)?.best();
+/// assert_eq!(system.to_string(), "dx/dt = -0.5*x");
+/// # Ok::<(), sr_engine::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Ode {
+    options: Options,
+    ode: OdeSettings,
+}
+
+impl Ode {
+    /// Explains the derivative of every column but `time` by their monomials up to degree 2.
+    pub fn new(time: impl Into<String>) -> Self {
+        Self {
+            options: Options::default(),
+            ode: OdeSettings { time: time.into(), ..OdeSettings::default() },
+        }
+    }
+
+    /// The columns to build candidates from. Each is a state, unless it is an input or the time.
+    /// By default, all that have no other role.
+    #[must_use]
+    pub fn features(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.options.roles.features = Some(names(columns));
+        self
+    }
+
+    /// Columns that drive the system, and get no equation. They are smooth between rows, unless
+    /// they are seen to move in steps.
+    #[must_use]
+    pub fn inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.ode.inputs = names(columns);
+        self
+    }
+
+    /// Inputs that keep each row's value until the next row, as a digital controller's do.
+    #[must_use]
+    pub fn held_inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.ode.held = names(columns);
+        self
+    }
+
+    /// How the left side is taken from the samples.
+    #[must_use]
+    pub fn derivative(mut self, method: Differentiation) -> Self {
+        self.ode.derivative = method;
+        self
+    }
+
+    /// The column that separates recordings. Times must rise within each.
+    #[must_use]
+    pub fn run(mut self, column: impl Into<String>) -> Self {
+        self.options.roles.run = Some(column.into());
+        self
+    }
+
+    fit_setters!();
+
+    /// Finds the best models of each state of `table`.
+    pub fn fit(&self, table: &Table<'_>) -> Result<SystemReport> {
+        let Options { roles, library, settings, engine, .. } = &self.options;
+        let monitor = self.options.monitor();
+        settings.check()?;
+        let devices = (engine.host()? as _, &*engine.backend()?);
+        fit_ode(table, &self.ode, roles, library, settings, devices, &monitor)
+    }
+}
