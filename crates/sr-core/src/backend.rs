@@ -9,7 +9,7 @@ use crate::data::{Factor, RowBlocks};
 use crate::error::Result;
 use crate::gram::{Gram, Projection, Side};
 use crate::monitor::Monitor;
-use crate::products::{Correlations, Power, Products};
+use crate::products::{Correlations, Pass, Products};
 use crate::search::Search;
 
 /// Reads the rows. Its result feeds the judge, so it must not depend on threads or devices.
@@ -33,8 +33,8 @@ pub trait Backend: Sync {
 
 /// A factored library on a device.
 pub trait Correlator {
-    /// One pass: each term's product with `vector`, whose entries are at most about 1 in magnitude.
-    fn correlate(&self, vector: &[f64], power: Power, monitor: &Monitor) -> Result<Correlations>;
+    /// Multiplies the whole library by a vector.
+    fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations>;
 }
 
 /// A Gram matrix on a device.

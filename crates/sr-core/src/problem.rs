@@ -28,6 +28,25 @@ pub(crate) struct Column {
     pub(crate) height: usize,
 }
 
+impl Column {
+    /// Column `source` of `moments`.
+    pub(crate) fn new(data: &Dataset<'_>, moments: &Moments, source: usize, ridge: f64) -> Self {
+        let (position, scale) = (moments.positions[source], moments.scales[source]);
+        let term = data.terms.get(position);
+        let penalty = if position != 0 && term.is_some() { ridge.sqrt() * scale } else { 0.0 };
+        let norm = moments.norms[source].hypot(penalty);
+        let values = moments.factor.matrix.column(source);
+        Self {
+            position,
+            complexity: term.map_or(0, Term::complexity),
+            scale,
+            norm,
+            ridge: if norm.is_finite() { penalty / norm } else { 1.0 },
+            height: values.iter().rposition(|&value| value != 0.0).map_or(0, |row| row + 1),
+        }
+    }
+}
+
 /// The usable candidates and the target, compressed to a few rows of unit columns.
 ///
 /// Columns are numbered: the free candidates in library order, the forced ones, the target.
@@ -93,7 +112,7 @@ impl Problem {
         intercept: Intercept,
         ridge: f64,
     ) -> Self {
-        let Moments { factor, norms, scales, positions } = moments;
+        let Moments { factor, norms, positions, .. } = moments;
         let target = positions.len() - 1;
         let forced: &[usize] = if intercept == Intercept::Always { &[0] } else { &[] };
         let sources = [free, forced, &[target]].concat();
@@ -101,19 +120,13 @@ impl Problem {
         let mut matrix = Matrix::zeros(factor.matrix.rows(), sources.len());
         let mut columns = Vec::with_capacity(sources.len());
         for (column, &source) in sources.iter().enumerate() {
-            let penalised = source != 0 && source != target;
-            let penalty = if penalised { ridge.sqrt() * scales[source] } else { 0.0 };
-            let norm = norms[source].hypot(penalty);
-            let values = factor.matrix.column(source);
-            add_scaled(matrix.column_mut(column), norms[source] / norm, values);
-            columns.push(Column {
-                position: positions[source],
-                complexity: data.terms.get(positions[source]).map_or(0, Term::complexity),
-                scale: scales[source],
-                norm,
-                ridge: if norm.is_finite() { penalty / norm } else { 1.0 },
-                height: values.iter().rposition(|&value| value != 0.0).map_or(0, |row| row + 1),
-            });
+            let own = Column::new(data, moments, source, ridge);
+            add_scaled(
+                matrix.column_mut(column),
+                norms[source] / own.norm,
+                factor.matrix.column(source),
+            );
+            columns.push(own);
         }
         let mut target_tails = vec![0.0f64; matrix.stride() + 1];
         for (row, value) in factor.matrix.column(target).iter().enumerate().rev() {

@@ -4,6 +4,8 @@
 //! about as many halves as the square root of the number of terms, so Φᵀv is a matrix product:
 //! (lefts · v)ᵀ rights, of which a staircase is needed.
 
+use std::ops::Range;
+
 use crate::data::RowBlocks;
 
 /// Where an atom's values stand, for a device that keeps one copy of a column for all its lags.
@@ -46,6 +48,35 @@ pub enum Power {
     First,
     /// The same with each entry of Φ squared.
     Second,
+}
+
+/// The arithmetic that a pass asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accuracy {
+    /// The fastest that the device is allowed.
+    Rough,
+    /// The most precise.
+    Full,
+}
+
+/// Each term's product with one vector.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass<'a> {
+    /// The row of the vector's first entry. Rows outside the vector count for nothing.
+    pub first_row: usize,
+    /// Not empty. Its entries are at most about 1 in magnitude.
+    pub vector: &'a [f64],
+    /// Of the terms.
+    pub power: Power,
+    /// Of the arithmetic.
+    pub accuracy: Accuracy,
+}
+
+impl Pass<'_> {
+    /// The rows that count.
+    pub fn rows(&self) -> Range<usize> {
+        self.first_row..self.first_row + self.vector.len()
+    }
 }
 
 /// What a pass yields.

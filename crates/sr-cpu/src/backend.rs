@@ -1,14 +1,15 @@
 //! The backend's operations, and the threads that they run on.
 
 use std::sync::{Arc, LazyLock, OnceLock};
+use std::time::Instant;
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sr_core::internal::{
-    Backend, Batch, Correlations, Correlator, Factor, ForwardStep, Gram, Host, Monitor, Power,
-    Products, Projection, RowBlocks, Screen, Search, Side, Survivor, error, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, Factor, ForwardStep, Gram, Host, Monitor,
+    Pass, Products, Projection, RowBlocks, Screen, Search, Side, Survivor, error, score_batch,
 };
-use sr_core::{ErrorKind, Result};
+use sr_core::{ErrorKind, Precision, Result};
 
 use crate::correlate::Plan;
 use crate::{factor, forward, gram, search};
@@ -97,11 +98,13 @@ struct CpuCorrelator<'a> {
 }
 
 impl Correlator for CpuCorrelator<'_> {
-    fn correlate(&self, vector: &[f64], power: Power, monitor: &Monitor) -> Result<Correlations> {
-        let Self { cpu, plan } = self;
-        monitor.on_cpu("forward", || {
-            cpu.run(plan.is_parallel(), || plan.correlate(vector, power, monitor))?
-        })
+    fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
+        let accuracy = if self.cpu.f64_only { Accuracy::Full } else { pass.accuracy };
+        let (pass, started) = (Pass { accuracy, ..pass }, Instant::now());
+        let result = self.cpu.run(Plan::is_parallel(pass), || self.plan.correlate(pass, monitor));
+        let precision = if accuracy == Accuracy::Rough { Precision::F32 } else { Precision::F64 };
+        monitor.record("forward", "cpu", precision, started);
+        result?
     }
 }
 

@@ -5,6 +5,7 @@
 mod backend;
 mod correlate;
 mod factor;
+mod float;
 mod forward;
 mod gram;
 mod search;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use sr_core::internal::{
-    Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Monitor, Power, Products,
+    Accuracy, Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Monitor, Pass, Products,
     Projection, Screen, Search, Side, Survivor, score_batch,
 };
 use sr_core::{Precision, Result};
@@ -63,7 +63,7 @@ impl Gpu {
         Box::new(GpuScreen { gpu: self.clone(), gram, buffer: OnceLock::new() })
     }
 
-    /// The most precise arithmetic that is allowed. Sums over rows always run in it.
+    /// The most precise arithmetic that is allowed. The Gram matrix is always summed in it.
     fn wide_real(&self) -> Real {
         if self.context.info.has_f64 && self.precision != Precision::Df64 {
             Real::F64
@@ -117,24 +117,29 @@ impl Backend for Gpu {
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         self.warn_if_without_f64(monitor);
-        let library =
-            self.run("forward", Kernel::Correlate, self.wide_real(), monitor, |pipeline| {
-                Uploaded::new(&self.context, pipeline.real, products, CHUNK_BYTES)
-            })?;
-        Ok(Box::new(GpuCorrelator { gpu: self.clone(), library }))
+        Ok(Box::new(GpuCorrelator { gpu: self.clone(), products, uploads: Default::default() }))
     }
 }
 
-struct GpuCorrelator {
+struct GpuCorrelator<'a> {
     gpu: Gpu,
-    library: Uploaded,
+    products: &'a Products<'a>,
+    /// In f32, and in the arithmetic of [`Gpu::wide_real`].
+    uploads: [OnceLock<Result<Uploaded>>; 2],
 }
 
-impl Correlator for GpuCorrelator {
-    fn correlate(&self, vector: &[f64], power: Power, monitor: &Monitor) -> Result<Correlations> {
-        let Self { gpu, library } = self;
-        gpu.run("forward", Kernel::Correlate, gpu.wide_real(), monitor, |pipeline| {
-            library.correlate(&gpu.context, pipeline, vector, power, monitor)
+impl Correlator for GpuCorrelator<'_> {
+    fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
+        let Self { gpu, products, uploads } = self;
+        let may_be_rough = matches!(gpu.precision, Precision::Auto | Precision::F32);
+        let (real, uploaded) = match pass.accuracy {
+            Accuracy::Rough if may_be_rough => (Real::F32, &uploads[0]),
+            _ => (gpu.wide_real(), &uploads[1]),
+        };
+        gpu.run("forward", Kernel::Correlate, real, monitor, |pipeline| {
+            let upload = || Uploaded::new(&gpu.context, real, products, CHUNK_BYTES);
+            let library = uploaded.get_or_init(upload).as_ref().map_err(Clone::clone)?;
+            library.correlate(&gpu.context, pipeline, pass, monitor)
         })
     }
 }

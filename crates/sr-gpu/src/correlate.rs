@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sr_core::Result;
 use sr_core::internal::{
-    Correlations, Matrix, Monitor, Power, Products, Tally, Tiling, cancelled_reading,
+    Correlations, Matrix, Monitor, Pass, Power, Products, Tally, Tiling, cancelled_reading,
 };
 use sr_shaders::{GRAM_DEPTH, Real, STRIPE, TILE, TILE_THREADS};
 use wgpu::Buffer;
@@ -72,19 +72,18 @@ impl Uploaded {
         &self,
         context: &Context,
         pipeline: &Pipeline,
-        vector: &[f64],
-        power: Power,
+        pass: Pass<'_>,
         monitor: &Monitor,
     ) -> Result<Correlations> {
         let (real, stripe) = (pipeline.real, STRIPE as usize);
         let lanes = (GROUPS_PER_DISPATCH / self.tiles)
-            .min(vector.len().div_ceil(stripe))
+            .min(pass.vector.len().div_ceil(stripe))
             .clamp(1, MOST_LANES);
         let entries = self.terms + lanes * self.tiles * (TILE * TILE) as usize;
         let (results, done) = (context.zeroed(entries * real.bytes())?, context.zeroed(4)?);
         let (mut given, mut rounds) = (self.terms as u64, 0);
         let record = |chunk: &Chunk, vector: &Buffer, gathers: bool, place: [usize; 3], groups| {
-            let flags = [false, gathers, power == Power::Second].map(usize::from);
+            let flags = [false, gathers, pass.power == Power::Second].map(usize::from);
             let mut params = Encoder::new(real);
             params.words(flags).words([self.terms, self.tiles, lanes]).words(place);
             let params = context.upload(params.words([chunk.extent]).finish())?;
@@ -98,11 +97,19 @@ impl Uploaded {
         // One submission is always waiting, so that the device does not idle and a stop is prompt.
         let mut running = None;
         for chunk in &self.chunks {
-            let rows = whole_steps(chunk.rows.len());
-            let padded = vector[chunk.rows.clone()].iter().copied().chain(std::iter::repeat(0.0));
-            let part = context.upload(Encoder::new(real).reals(padded.take(rows)).finish())?;
-            for first_row in (0..rows).step_by(lanes * stripe) {
-                let end_row = rows.min(first_row + lanes * stripe);
+            let (start, end) =
+                (chunk.rows.start.max(pass.first_row), chunk.rows.end.min(pass.rows().end));
+            if start >= end {
+                continue;
+            }
+            let rows = start - chunk.rows.start..end - chunk.rows.start;
+            let mut padded = vec![0.0; whole_steps(rows.end)];
+            padded[rows.clone()]
+                .copy_from_slice(&pass.vector[start - pass.first_row..][..rows.len()]);
+            let rows = rows.start - rows.start % GRAM_DEPTH as usize..padded.len();
+            let part = context.upload(Encoder::new(real).reals(padded).finish())?;
+            for first_row in rows.clone().step_by(lanes * stripe) {
+                let end_row = rows.end.min(first_row + lanes * stripe);
                 for first_tile in (0..self.tiles).step_by(GROUPS_PER_DISPATCH) {
                     if monitor.is_cancelled() {
                         return Err(cancelled_reading());

@@ -3,8 +3,8 @@
 
 use sr_core::Result;
 use sr_core::internal::{
-    Batch, Gram, Matrix, Monitor, Node, Power, Products, RowBlocks, Side, Tap, binomial,
-    rounding_shift, score_batch,
+    Accuracy, Batch, Gram, Matrix, Monitor, Node, Pass, Power, Products, RowBlocks, Side, Tap,
+    binomial, rounding_shift, score_batch,
 };
 use sr_shaders::Kernel;
 
@@ -131,14 +131,15 @@ fn correlate_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
     };
     let library =
         Uploaded::new(context, pipeline.real, &products, 2 * 340 * pipeline.real.bytes())?;
-    for (power, exponent) in [(Power::First, 1), (Power::Second, 2)] {
-        let found = library.correlate(context, pipeline, vector, power, &Monitor::default())?;
+    for (power, exponent, first_row) in [(Power::First, 1, 13), (Power::Second, 2, 0)] {
+        let pass =
+            Pass { first_row, vector: &vector[first_row..], power, accuracy: Accuracy::Full };
+        let found = library.correlate(context, pipeline, pass, &Monitor::default())?;
         for (&[left, right], value) in products.terms.iter().zip(found.values) {
             let atoms =
                 || products.lefts[left as usize].iter().chain(&products.rights[right as usize]);
             let term = |row| atoms().map(|&atom| lagged.value(atom, row)).product::<f64>();
-            let summands =
-                || vector.iter().enumerate().map(|(row, v)| v * term(row).powi(exponent));
+            let summands = || pass.rows().map(|row| vector[row] * term(row).powi(exponent));
             if (value - summands().sum::<f64>()).abs()
                 > found.error * summands().map(f64::abs).sum::<f64>()
                 || value.is_nan()

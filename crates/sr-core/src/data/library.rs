@@ -1,5 +1,7 @@
 //! Which candidate terms to build from a table's columns.
 
+use std::sync::Arc;
+
 use crate::error::{Result, setting_error};
 use crate::table::Table;
 use crate::term::{Binary, MAX_DEGREE, Term, Unary, Variable, parse};
@@ -184,25 +186,54 @@ impl Library {
     /// Adds the constant, and then the monomials by degree.
     fn add_monomials(&self, variables: &[Variable], terms: &mut Vec<Term>) {
         terms.push(Term::ONE);
-        // Each monomial is its factors, the position of the last, and how many are distinct.
-        let mut previous: Vec<(Vec<&Variable>, usize, usize)> = vec![(Vec::new(), 0, 0)];
+        // Monomials share their parts, which saves most of a wide library's time and memory.
+        let powers_of = |variable| {
+            let power = |power| Arc::new(Term::monomial(&vec![variable; power]));
+            (1..=self.degree).map(power).collect::<Vec<_>>()
+        };
+        let powers: Vec<_> = variables.iter().map(powers_of).collect();
+        let mut previous = vec![Monomial { head: None, last: 0, power: 0, distinct: 0 }];
         for _ in 0..self.degree {
-            let mut current = Vec::new();
-            for (factors, last, distinct) in &previous {
-                for (position, variable) in variables.iter().enumerate().skip(*last) {
-                    let distinct = distinct + usize::from(factors.last() != Some(&variable));
-                    let idle =
-                        factors.last().is_some_and(|last| exclude_each_other(last, variable));
-                    if !idle && self.interactions.is_none_or(|most| distinct <= most) {
-                        let factors = [factors.as_slice(), &[variable]].concat();
-                        terms.push(Term::monomial(&factors));
-                        current.push((factors, position, distinct));
+            let (first_parent, mut current) = (terms.len() - previous.len(), Vec::new());
+            for (own, parent) in (first_parent..).zip(&previous) {
+                let whole = (parent.power > 0).then(|| Arc::new(terms[own].clone()));
+                for (last, variable) in variables.iter().enumerate().skip(parent.last) {
+                    let child = if last == parent.last && parent.power > 0 {
+                        Monomial { power: parent.power + 1, ..parent.clone() }
+                    } else {
+                        Monomial {
+                            head: whole.clone(),
+                            last,
+                            power: 1,
+                            distinct: parent.distinct + 1,
+                        }
+                    };
+                    if self.interactions.is_some_and(|most| child.distinct > most) {
+                        break;
+                    }
+                    if parent.power == 0 || !exclude_each_other(&variables[parent.last], variable) {
+                        let tail = powers[last][child.power - 1].clone();
+                        terms.push(match &child.head {
+                            Some(head) => Term::Binary(Binary::Mul, head.clone(), tail),
+                            None => Term::clone(&tail),
+                        });
+                        current.push(child);
                     }
                 }
             }
             previous = current;
         }
     }
+}
+
+/// `head` times a power of the variable at `last`.
+#[derive(Clone)]
+struct Monomial {
+    head: Option<Arc<Term>>,
+    last: usize,
+    power: usize,
+    /// The number of distinct variables.
+    distinct: usize,
 }
 
 /// An indicator's square is itself, and two of one column multiply to zero.

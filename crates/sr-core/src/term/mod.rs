@@ -105,13 +105,24 @@ impl Term {
 
     /// The variables of a monomial, each as often as its power says.
     pub fn factors(&self) -> Option<Vec<&Variable>> {
-        let factors = match self {
-            Self::Variable(variable) => vec![variable],
-            Self::Binary(Binary::Mul, left, right) => [left.factors()?, right.factors()?].concat(),
-            Self::Binary(Binary::Pow, base, power) => base.factors()?.repeat(power.whole_power()?),
-            _ => return None,
-        };
-        (factors.len() <= MAX_DEGREE).then_some(factors)
+        let mut factors = Vec::new();
+        self.append_factors(&mut factors).then_some(factors)
+    }
+
+    /// Appends those to `factors`. Returns false if this is no monomial, or of too high a degree.
+    pub(crate) fn append_factors<'a>(&'a self, factors: &mut Vec<&'a Variable>) -> bool {
+        let start = factors.len();
+        match self {
+            Self::Variable(variable) => factors.push(variable),
+            Self::Binary(Binary::Mul, left, right)
+                if left.append_factors(factors) && right.append_factors(factors) => {}
+            Self::Binary(Binary::Pow, base, power) if base.append_factors(factors) => {
+                let (Some(power), end) = (power.whole_power(), factors.len()) else { return false };
+                (1..power).for_each(|_| factors.extend_from_within(start..end));
+            }
+            _ => return false,
+        }
+        factors.len() <= MAX_DEGREE
     }
 
     /// This term as an exponent from 1 to [`MAX_DEGREE`].

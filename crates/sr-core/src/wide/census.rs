@@ -4,14 +4,13 @@
 
 use std::collections::HashMap;
 
+use super::lookalikes;
 use super::passes::Passes;
 use super::reader::Reader;
 use crate::candidates::{Findings, distance, free_candidates, offset_warning, originals, rank};
 use crate::error::{Result, cancelled_reading, data_error};
-use crate::judge::DEPENDENT;
-use crate::linalg::{dot, norm};
 use crate::moments::Moments;
-use crate::problem::{MAX_STORED, rounding};
+use crate::problem::{Column, MAX_STORED};
 use crate::term::Term;
 use crate::text::quoted;
 
@@ -35,8 +34,7 @@ struct Examination<'a> {
 }
 
 impl Census {
-    /// `to_target` holds each unit column's product with the unit target.
-    pub(super) fn take(reader: Reader<'_>, passes: &Passes<'_>, to_target: &[f64]) -> Result<Self> {
+    pub(super) fn take(reader: Reader<'_>, passes: &Passes<'_>) -> Result<Self> {
         let (data, count) = (reader.data, reader.data.terms.len());
         let mut found = Examination {
             reader,
@@ -46,32 +44,20 @@ impl Census {
         };
         let (suspects, sound): (Vec<usize>, Vec<usize>) =
             (0..count).partition(|&position| passes.is_suspect(position));
-        let mut shadows = to_target.to_vec();
+        let mut live = Vec::new();
         for batch in suspects.chunks(BATCH) {
-            let Moments { factor, positions, .. } = found.read(batch)?;
-            let (matrix, target) = (&factor.matrix, positions.len() - 1);
-            for (column, &position) in positions[..target].iter().enumerate() {
-                shadows[position] = dot(matrix.column(column), matrix.column(target));
-            }
+            let moments = found.read(batch)?;
+            let columns =
+                (0..moments.norms.len() - 1).map(|own| Column::new(data, &moments, own, 0.0));
+            live.extend(columns.filter(|column| {
+                let position = column.position;
+                batch.contains(&position)
+                    && found.first_fault[position].is_none()
+                    && column.norm != 0.0
+            }));
         }
-        let is_live = |&position: &usize| {
-            found.first_fault[position].is_none() && found.norms[position] != 0.0
-        };
-        let live: Vec<usize> = suspects.into_iter().filter(is_live).chain(sound).collect();
-
-        // Multiples cast shadows of one length on any direction.
-        let reach = 4.0 * DEPENDENT + 2.0 * (passes.error + 2.0 * rounding(data.rows));
-        let mut groups = alike(live, &shadows, reach);
-        if groups.iter().any(|group| group.len() > BATCH) {
-            // In a designed experiment many terms are orthogonal to the target.
-            let shadows = passes.correlate(random_direction(data.rows))?;
-            let split = |group: Vec<usize>| match group.iter().any(|&own| passes.is_suspect(own)) {
-                true => vec![group],
-                false => alike(group, &shadows, reach),
-            };
-            groups = groups.into_iter().flat_map(split).collect();
-        }
-        found.compare(groups)?;
+        let positions = live.iter().map(|column| column.position).chain(sound).collect();
+        found.compare(lookalikes::groups(reader, passes, positions, &live)?)?;
 
         let Examination { first_fault, norms, originals, .. } = &found;
         let mut warnings = Vec::new();
@@ -145,19 +131,4 @@ impl Examination<'_> {
         }
         Ok(spreads)
     }
-}
-
-/// The groups of two or more `positions` whose shadows are, link by link, within `reach`.
-fn alike(mut positions: Vec<usize>, shadows: &[f64], reach: f64) -> Vec<Vec<usize>> {
-    let length = |&position: &usize| shadows[position].abs();
-    positions.sort_unstable_by(|a, b| length(a).total_cmp(&length(b)));
-    let groups = positions.chunk_by(|a, b| length(b) - length(a) <= reach);
-    groups.filter(|group| group.len() > 1).map(<[usize]>::to_vec).collect()
-}
-
-fn random_direction(rows: usize) -> Vec<f64> {
-    let mut random = fastrand::Rng::with_seed(0);
-    let direction: Vec<f64> = (0..rows).map(|_| random.f64() - 0.5).collect();
-    let length = norm(&direction);
-    direction.into_iter().map(|value| value / length).collect()
 }

@@ -1,11 +1,12 @@
 //! Splitting a library's terms into atoms and halves.
 
-use std::collections::HashMap;
-
 use crate::data::{Dataset, RowBlocks, TermRows};
 use crate::linalg::{Matrix, vectorized};
 use crate::products::{Products, Tap};
 use crate::term::{Binary, Term, Variable};
+
+/// With the standard hash, look-ups would take a tenth of a fit.
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
 /// Powers of two within this exponent can be multiplied without leaving the range of a double.
 pub(super) const SAFE_EXPONENT: i32 = 900;
@@ -21,7 +22,12 @@ pub(super) struct Factored<'a> {
 impl<'a> Factored<'a> {
     pub(super) fn new(data: &'a Dataset<'_>) -> Self {
         let mut atoms = Atoms::default();
-        let factors: Vec<Vec<u32>> = data.terms.iter().map(|term| atoms.of(term)).collect();
+        let (mut all, mut ends) = (Vec::new(), vec![0]);
+        for term in &data.terms {
+            atoms.append(term, &mut all);
+            ends.push(all.len());
+        }
+        let factors: Vec<&[u32]> = ends.windows(2).map(|ends| &all[ends[0]..ends[1]]).collect();
         let (lefts, rights, terms) = halves(&factors, &data.terms);
         let mut atoms = atoms.terms;
         let taps = taps(&atoms);
@@ -59,21 +65,24 @@ struct Atoms<'a> {
     terms: Vec<Term>,
     /// By variable, and by whether it is inverted.
     known: HashMap<(&'a Variable, bool), u32>,
+    /// Scratch memory.
+    factors: Vec<&'a Variable>,
 }
 
 impl<'a> Atoms<'a> {
-    fn of(&mut self, term: &'a Term) -> Vec<u32> {
-        if *term == Term::ONE {
-            return Vec::new();
-        }
-        if let Some((above, below)) = ratio(term) {
-            return vec![self.variable(above, false), self.variable(below, true)];
-        }
-        let Some(factors) = term.factors() else {
+    /// Appends the atoms of `term` to `out`.
+    fn append(&mut self, term: &'a Term, out: &mut Vec<u32>) {
+        let mut factors = std::mem::take(&mut self.factors);
+        factors.clear();
+        if term.append_factors(&mut factors) {
+            out.extend(factors.iter().map(|factor| self.variable(factor, false)));
+        } else if let Some((above, below)) = ratio(term) {
+            out.extend([self.variable(above, false), self.variable(below, true)]);
+        } else if *term != Term::ONE {
+            out.push(self.terms.len() as u32);
             self.terms.push(term.clone());
-            return vec![self.terms.len() as u32 - 1];
-        };
-        factors.into_iter().map(|factor| self.variable(factor, false)).collect()
+        }
+        self.factors = factors;
     }
 
     fn variable(&mut self, variable: &'a Variable, inverted: bool) -> u32 {
@@ -99,11 +108,11 @@ fn ratio(term: &Term) -> Option<(&Variable, &Variable)> {
 
 /// The lefts, the rights and each term's pair. A monomial's factors rise, so with the lefts sorted
 /// by their last atom and the rights by their first, the pairs form a staircase.
-fn halves(factors: &[Vec<u32>], terms: &[Term]) -> (Vec<Vec<u32>>, Vec<Vec<u32>>, Vec<[u32; 2]>) {
+fn halves(factors: &[&[u32]], terms: &[Term]) -> (Vec<Vec<u32>>, Vec<Vec<u32>>, Vec<[u32; 2]>) {
     // The degree of the bulk of the library: a few written terms of high degree must not set it.
-    let mut degrees: Vec<usize> = factors.iter().map(Vec::len).collect();
+    let mut degrees: Vec<usize> = factors.iter().map(|own| own.len()).collect();
     let degree = *degrees.select_nth_unstable(factors.len() * 19 / 20).1;
-    let split = |(factors, term): (&'_ Vec<u32>, &Term)| match ratio(term) {
+    let split = |(factors, term): (&&[u32], &Term)| match ratio(term) {
         Some(_) => 1,
         None => factors.len().saturating_sub((degree / 2).max(1)),
     };
@@ -120,7 +129,7 @@ fn numbered<'a>(
     halves: impl Iterator<Item = &'a [u32]>,
     key: impl Fn(&[u32]) -> u32,
 ) -> (Vec<Vec<u32>>, Vec<u32>) {
-    let mut arrivals: HashMap<&[u32], usize> = HashMap::new();
+    let mut arrivals: HashMap<&[u32], usize> = HashMap::default();
     let arrival = |half| {
         let next = arrivals.len();
         *arrivals.entry(half).or_insert(next)
@@ -138,7 +147,7 @@ fn numbered<'a>(
 
 /// The lags of one column share a series, and every other atom has its own.
 fn taps(atoms: &[Term]) -> Vec<Tap> {
-    let (mut lagged, mut count) = (HashMap::new(), 0);
+    let (mut lagged, mut count) = (HashMap::default(), 0);
     let mut next = || {
         count += 1;
         count - 1

@@ -4,9 +4,11 @@
 //! could gain, the judge reads the rows of the few that might be best, and the strategy then runs
 //! on a narrow problem of those.
 
+mod base;
 mod bounds;
 mod census;
 mod factored;
+mod lookalikes;
 mod moves;
 mod passes;
 mod reader;
@@ -63,16 +65,13 @@ pub(crate) fn select(
     monitor: &Monitor,
 ) -> Result<(Problem, Outcome)> {
     let reader = Reader { data, settings, host, monitor };
-    let alone = reader.problem(&[])?;
     let factored = monitor.on_cpu("moments", || Factored::new(data));
     let rows = data.rows as f64;
     monitor.expect("moments", None, 2.0 * rows, rows * settings.max_terms as f64);
     let correlator = backend.correlator(&factored.products, monitor)?;
-    let passes = Passes::new(data, &factored, correlator, settings.ridge, monitor)?;
-    let to_target = passes.correlate(reader.combination(&alone, &[alone.target()], &[1.0]))?;
-    let Census { free, warnings } = Census::take(reader, &passes, &to_target)?;
-
-    let bounds = Bounds::new(reader, passes, to_target);
-    let (problem, outcome) = Screening::run(Moves { reader, bounds, free, scored: 0.0 }, backend)?;
+    let passes = Passes::new(reader, &factored, correlator)?;
+    let Census { free, warnings } = Census::take(reader, &passes)?;
+    let moves = Moves::new(reader, Bounds::new(reader, passes), free);
+    let (problem, outcome) = Screening::run(moves, backend)?;
     Ok((Problem { warnings: [&data.warnings[..], &warnings].concat(), ..problem }, outcome))
 }

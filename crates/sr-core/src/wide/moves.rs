@@ -1,14 +1,19 @@
 //! The best additions and swaps in a whole wide library: bounded by passes, decided by the judge.
 
-use super::bounds::{Base, Bounds};
+use super::base::Base;
+use super::bounds::Bounds;
 use super::reader::Reader;
 use crate::backend::Survivor;
 use crate::error::{Result, cancelled_reading};
 use crate::judge::{Fit, Judge};
+use crate::moments::Moments;
+use crate::problem::rounding;
 use crate::shortlist::Shortlist;
 
 /// The most survivors that are read together.
 const BATCH: usize = 32;
+/// Reading one survivor costs about as much as a pass in full accuracy adds for this many terms.
+const TERMS_PER_READING: usize = 128;
 /// A move must gain this many tie widths. Below that nearly all candidates tie, and the judge would
 /// have to read every one of them.
 const LEAST_GAIN: f64 = 3.0;
@@ -21,9 +26,26 @@ pub(super) struct Moves<'a> {
     pub(super) free: Vec<u32>,
     /// The number of subsets that were bounded.
     pub(super) scored: f64,
+    /// Of the terms that the judge read last.
+    recent: Option<Moments>,
 }
 
-impl Moves<'_> {
+impl<'a> Moves<'a> {
+    pub(super) fn new(reader: Reader<'a>, bounds: Bounds<'a>, free: Vec<u32>) -> Self {
+        Self { reader, bounds, free, scored: 0.0, recent: None }
+    }
+
+    /// The fit of `chosen`.
+    pub(super) fn base(&self, chosen: &[u32]) -> Result<Base> {
+        let holds_all = |moments: &&Moments| {
+            chosen.iter().all(|&own| moments.positions.contains(&(own as usize)))
+        };
+        Ok(Base::new(match self.recent.as_ref().filter(holds_all) {
+            Some(moments) => self.reader.problem_within(moments, chosen),
+            None => self.reader.problem(chosen)?,
+        }))
+    }
+
     /// The `top` best additions to `chosen`, whose fit is `base`, best first.
     pub(super) fn additions(
         &mut self,
@@ -31,21 +53,34 @@ impl Moves<'_> {
         base: &Base,
         top: usize,
     ) -> Result<Vec<u32>> {
-        let beside = self.bounds.beside(base)?;
-        let survivors = self.bounds.survivors(base, &beside, self.others(chosen));
+        self.scored += (self.free.len() - chosen.len()) as f64;
         // The first step is a proof, and so it hears every candidate.
         let ceiling = if chosen.is_empty() { f64::INFINITY } else { ceiling(base) };
-        self.judge(chosen, survivors, top, ceiling, base)
+        loop {
+            let beside = self.bounds.beside(base)?;
+            let survivors = self.bounds.survivors(base, &beside, self.others(chosen));
+            match self.judge(chosen, survivors, top, ceiling)? {
+                Some(best) => return Ok(best),
+                None => self.bounds.sharpen()?,
+            }
+        }
     }
 
     /// For each of `chosen`, whose fit is `base`, the candidate that best replaces it, if any helps.
     pub(super) fn replacements(&mut self, chosen: &[u32], base: &Base) -> Result<Vec<u32>> {
-        let (beside, mut found) = (self.bounds.beside(base)?, Vec::new());
-        for place in 0..chosen.len() {
+        self.scored += (chosen.len() * (self.free.len() - chosen.len())) as f64;
+        let (mut beside, mut found, mut place) = (self.bounds.beside(base)?, Vec::new(), 0);
+        while place < chosen.len() {
             let without = self.bounds.without(base, &beside, place);
             let survivors = self.bounds.survivors(base, &without, self.others(chosen));
             let kept = [&chosen[..place], &chosen[place + 1..]].concat();
-            found.extend(self.judge(&kept, survivors, 1, ceiling(base), base)?);
+            if let Some(best) = self.judge(&kept, survivors, 1, ceiling(base))? {
+                found.extend(best);
+                place += 1;
+            } else {
+                self.bounds.sharpen()?;
+                beside = self.bounds.beside(base)?;
+            }
         }
         Ok(found)
     }
@@ -55,23 +90,29 @@ impl Moves<'_> {
     }
 
     /// Refits `kept` with each survivor, from the lowest bound up, and returns the `top` of those
-    /// whose residual is below `ceiling`.
+    /// whose residual is below `ceiling`; or `None`, if sharper bounds would be the cheaper way.
     fn judge(
         &mut self,
         kept: &[u32],
         mut survivors: Vec<Survivor>,
         top: usize,
         ceiling: f64,
-        base: &Base,
-    ) -> Result<Vec<u32>> {
-        self.scored += survivors.len() as f64;
-        let mut list = Shortlist::new(top, base.problem.rounding());
-        let mut batch_size = top.min(BATCH);
+    ) -> Result<Option<Vec<u32>>> {
+        let mut list = Shortlist::new(top, rounding(self.reader.data.rows));
+        let (mut batch_size, mut read) = (top.min(BATCH), 0);
+        let worth_reading = 2 * top + BATCH.max(self.free.len() / TERMS_PER_READING);
         loop {
             let limit = ceiling.min(list.present_threshold().sqrt());
             survivors.retain(|survivor| survivor.bound <= limit);
             if survivors.is_empty() {
-                return Ok(list.ranked().filter_map(|fit| fit.addition_to(kept)).collect());
+                return Ok(Some(list.ranked().filter_map(|fit| fit.addition_to(kept)).collect()));
+            }
+            // The first few may have had low bounds only because nothing is known of them.
+            if read > top + BATCH / 2
+                && read + survivors.len() > worth_reading
+                && self.bounds.are_rough()
+            {
+                return Ok(None);
             }
             let monitor = self.reader.monitor;
             if monitor.is_cancelled() || (ceiling.is_finite() && monitor.is_stopped()) {
@@ -86,13 +127,15 @@ impl Moves<'_> {
                     list.offer(fit);
                 }
             }
-            batch_size = BATCH;
+            (read, batch_size) = (read + batch_size, BATCH);
         }
     }
 
     /// The fits of the first `kept` of `positions` with each later one that is independent of them.
-    fn fit_each(&self, positions: &[u32], kept: usize) -> Result<Vec<Fit>> {
-        let (problem, mut judge) = (self.reader.problem(positions)?, Judge::default());
+    fn fit_each(&mut self, positions: &[u32], kept: usize) -> Result<Vec<Fit>> {
+        let moments = self.reader.moments(positions.iter().map(|&own| own as usize))?;
+        let problem = self.reader.problem_within(self.recent.insert(moments), positions);
+        let mut judge = Judge::default();
         let fit_with = |added: usize| {
             let mut subset: Vec<u32> = (0..kept).chain([added]).map(|own| own as u32).collect();
             subset.sort_unstable_by_key(|&own| positions[own as usize]);

@@ -1,22 +1,32 @@
 //! Passes over the library, in terms of its weighted columns at unit norm.
 
 use super::factored::{Factored, SAFE_EXPONENT};
+use super::reader::Reader;
 use crate::backend::Correlator;
-use crate::data::Dataset;
 use crate::error::Result;
-use crate::linalg::ROUNDOFF;
-use crate::monitor::Monitor;
-use crate::products::Power;
+use crate::products::{Accuracy, Correlations, Pass, Power};
+
+/// Passes with a larger error are worth making again in full accuracy.
+const LEAST_ROUGH_ERROR: f64 = 1e-8;
+
+/// A number for each term, and a bound on the error of any.
+#[derive(Clone)]
+pub(super) struct Estimates {
+    pub(super) values: Vec<f64>,
+    pub(super) error: f64,
+}
 
 pub(super) struct Passes<'a> {
+    reader: Reader<'a>,
+    factored: &'a Factored<'a>,
     correlator: Box<dyn Correlator + 'a>,
-    monitor: &'a Monitor,
-    /// Scaled to at most 1.
-    root_weights: Option<Vec<f64>>,
+    accuracy: Accuracy,
+    /// The roots of the weights were divided by two to this power, to be at most 1.
+    weight_exponent: i32,
     /// The reciprocal of each term's norm in the backend's scaling; 0 for a suspect.
     units: Vec<f64>,
-    /// What a ridge leaves of each unit column in the rows: 1 where there is none.
-    pub(super) shrinkage: Vec<f64>,
+    /// The same with the ridge.
+    shrunk_units: Vec<f64>,
     /// The error of a unit column's product with a unit vector.
     pub(super) error: f64,
 }
@@ -24,38 +34,77 @@ pub(super) struct Passes<'a> {
 impl<'a> Passes<'a> {
     /// Makes the first pass, which finds the norms.
     pub(super) fn new(
-        data: &Dataset<'_>,
-        factored: &Factored<'_>,
+        reader: Reader<'a>,
+        factored: &'a Factored<'a>,
         correlator: Box<dyn Correlator + 'a>,
-        ridge: f64,
-        monitor: &'a Monitor,
     ) -> Result<Self> {
-        let weights = data.root_weights.as_deref();
-        let heaviest = weights.map_or(1.0, |roots| roots.iter().fold(0.0, |a, &b| b.max(a)));
-        let weight_exponent = heaviest.log2().ceil() as i32;
-        let scaled = |root: &f64| root * 2f64.powi(-weight_exponent);
-        let root_weights: Option<Vec<f64>> =
-            weights.map(|roots| roots.iter().map(scaled).collect());
-        let weights = root_weights
-            .as_ref()
-            .map_or_else(|| vec![1.0; data.rows], |roots| roots.iter().map(|r| r * r).collect());
-        let squares = correlator.correlate(&weights, Power::Second, monitor)?;
+        let roots = reader.data.root_weights.iter().flatten();
+        let mut passes = Self {
+            reader,
+            factored,
+            correlator,
+            accuracy: Accuracy::Rough,
+            weight_exponent: roots
+                .copied()
+                .reduce(f64::max)
+                .map_or(0, |top| top.log2().ceil() as i32),
+            units: Vec::new(),
+            shrunk_units: Vec::new(),
+            error: 0.0,
+        };
+        passes.find_norms()?;
+        Ok(passes)
+    }
 
-        let smallest = data.rows as f64 * squares.underflow / squares.error;
-        let (mut units, mut shrinkage) = (Vec::new(), Vec::new());
+    pub(super) fn is_rough(&self) -> bool {
+        self.accuracy == Accuracy::Rough && self.error > LEAST_ROUGH_ERROR
+    }
+
+    /// Makes all later passes in full accuracy.
+    pub(super) fn sharpen(&mut self) -> Result<()> {
+        self.accuracy = Accuracy::Full;
+        self.find_norms()
+    }
+
+    fn find_norms(&mut self) -> Result<()> {
+        let (rows, ridge) = (self.reader.data.rows, self.reader.settings.ridge);
+        let weights = self.weighted(0, vec![1.0; rows]);
+        let squares = self.pass(0, weights, Power::Second, self.accuracy)?;
+        let smallest = rows as f64 * squares.underflow / squares.error;
+        (self.units, self.shrunk_units) = (Vec::new(), Vec::new());
         for (position, square) in squares.values.into_iter().enumerate() {
-            let exponents = || factored.exponents(position).chain([weight_exponent]);
+            let exponents = || self.factored.exponents(position).chain([self.weight_exponent]);
             let range = f64::from(exponents().map(i32::abs).sum::<i32>()) - square.log2().min(0.0);
             let is_sound = square >= smallest && range <= f64::from(SAFE_EXPONENT);
             let unit = if is_sound { square.sqrt().recip() } else { 0.0 };
             let penalised = is_sound && ridge > 0.0 && position != 0;
             let penalty = || ridge.sqrt() * 2f64.powi(-exponents().sum::<i32>()) * unit;
-            shrinkage.push(if penalised { penalty().hypot(1.0).recip() } else { 1.0 });
-            units.push(unit);
+            self.shrunk_units.push(if penalised { unit / penalty().hypot(1.0) } else { unit });
+            self.units.push(unit);
         }
-        // The pass and the norm each round and each underflow; then come a few more roundings.
-        let error = 4.0 * squares.error + 8.0 * ROUNDOFF;
-        Ok(Self { correlator, monitor, root_weights, units, shrinkage, error })
+        // The pass and the norm each round, and each underflow.
+        self.error = 4.0 * squares.error;
+        Ok(())
+    }
+
+    /// `vector`, which begins at `first_row`, times the scaled roots of the weights.
+    fn weighted(&self, first_row: usize, mut vector: Vec<f64>) -> Vec<f64> {
+        if let Some(roots) = &self.reader.data.root_weights {
+            let scale = 2f64.powi(-self.weight_exponent);
+            vector.iter_mut().zip(&roots[first_row..]).for_each(|(own, root)| *own *= root * scale);
+        }
+        vector
+    }
+
+    fn pass(
+        &self,
+        first_row: usize,
+        vector: Vec<f64>,
+        power: Power,
+        accuracy: Accuracy,
+    ) -> Result<Correlations> {
+        let vector = &self.weighted(first_row, vector);
+        self.correlator.correlate(Pass { first_row, vector, power, accuracy }, self.reader.monitor)
     }
 
     /// Whether the term is so near to zero, or to the ends of the range of a double, that passes
@@ -64,13 +113,20 @@ impl<'a> Passes<'a> {
         self.units[position] == 0.0
     }
 
-    /// The product of each unit column, without a ridge, with `vector`, of norm 1 or less.
-    pub(super) fn correlate(&self, mut vector: Vec<f64>) -> Result<Vec<f64>> {
-        if let Some(roots) = &self.root_weights {
-            vector.iter_mut().zip(roots).for_each(|(value, root)| *value *= root);
-        }
-        let mut values = self.correlator.correlate(&vector, Power::First, self.monitor)?.values;
-        values.iter_mut().zip(&self.units).for_each(|(value, unit)| *value *= unit);
-        Ok(values)
+    /// The product of each unit column, whose norm counts the ridge, with `vector` of norm 1 or less.
+    pub(super) fn correlate(&self, vector: Vec<f64>) -> Result<Vec<f64>> {
+        Ok(times(self.pass(0, vector, Power::First, self.accuracy)?.values, &self.shrunk_units))
     }
+
+    /// The products with a unit `vector` that begins at `first_row`, in full accuracy and with no
+    /// ridge. Each term's may be off by a factor near 1 besides, the same for every vector.
+    pub(super) fn shadows(&self, first_row: usize, vector: Vec<f64>) -> Result<Estimates> {
+        let found = self.pass(first_row, vector, Power::First, Accuracy::Full)?;
+        Ok(Estimates { values: times(found.values, &self.units), error: 2.0 * found.error })
+    }
+}
+
+fn times(mut values: Vec<f64>, factors: &[f64]) -> Vec<f64> {
+    values.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
+    values
 }

@@ -3,14 +3,15 @@
 use crate::backend::Host;
 use crate::data::{Dataset, RowBlocks, TermRows};
 use crate::error::Result;
-use crate::linalg::{Matrix, add_scaled, vectorized};
+use crate::linalg::{Matrix, add_scaled, dot, vectorized};
 use crate::moments::Moments;
 use crate::monitor::Monitor;
-use crate::problem::Problem;
+use crate::problem::{Column, Problem};
 use crate::settings::Settings;
 use crate::term::Term;
 
 const BLOCK_ROWS: usize = 256;
+const BLOCK_COLUMNS: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
@@ -33,11 +34,15 @@ impl Reader<'_> {
     /// The problem whose free candidates are the terms at `positions`, in that order.
     pub(super) fn problem(&self, positions: &[u32]) -> Result<Problem> {
         let moments = self.moments(positions.iter().map(|&position| position as usize))?;
-        let mut others = 1..;
-        let source = |&position: &u32| if position == 0 { Some(0) } else { others.next() };
+        Ok(self.problem_within(&moments, positions))
+    }
+
+    /// The same from `moments` that hold all those terms.
+    pub(super) fn problem_within(&self, moments: &Moments, positions: &[u32]) -> Problem {
+        let source = |&own: &u32| moments.positions.iter().position(|&at| at == own as usize);
         let free: Vec<usize> = positions.iter().filter_map(source).collect();
         let Settings { intercept, ridge, .. } = *self.settings;
-        Ok(Problem::assemble(self.data, &moments, &free, intercept, ridge))
+        Problem::assemble(self.data, moments, &free, intercept, ridge)
     }
 
     /// Row by row, the sum of `problem`'s unit `columns` times `coefficients`.
@@ -47,26 +52,52 @@ impl Reader<'_> {
         columns: &[usize],
         coefficients: &[f64],
     ) -> Vec<f64> {
-        let data = self.data;
-        let columns = || columns.iter().map(|&column| &problem.columns[column]);
-        let term = |position: usize| {
-            data.terms.get(position).cloned().unwrap_or_else(|| Term::column(&data.target))
-        };
-        let terms: Vec<Term> = columns().map(|column| term(column.position)).collect();
-        let scales = columns().map(|column| column.scale).chain([1.0]).collect();
-        let rows = TermRows::new(data, &terms, scales);
-        let (mut sum, mut block) = (vec![0.0; data.rows], Matrix::default());
+        let columns: Vec<&Column> = columns.iter().map(|&own| &problem.columns[own]).collect();
+        let rows = self.rows(&columns);
+        let (mut sum, mut block) = (vec![0.0; self.data.rows], Matrix::default());
         for (start, part) in (0..).step_by(BLOCK_ROWS).zip(sum.chunks_mut(BLOCK_ROWS)) {
             rows.load(start, part.len(), &mut block);
             vectorized(
                 #[inline(always)]
                 || {
-                    for (own, (column, coefficient)) in columns().zip(coefficients).enumerate() {
+                    for (own, (column, coefficient)) in columns.iter().zip(coefficients).enumerate()
+                    {
                         add_scaled(part, coefficient / column.norm, block.column(own));
                     }
                 },
             );
         }
         sum
+    }
+
+    /// The product of each of the unit `columns` with a `vector` that begins at `first_row`.
+    pub(super) fn products(
+        &self,
+        columns: &[Column],
+        first_row: usize,
+        vector: &[f64],
+    ) -> Vec<f64> {
+        let (mut products, mut block) = (vec![0.0; columns.len()], Matrix::default());
+        for (columns, products) in
+            columns.chunks(BLOCK_COLUMNS).zip(products.chunks_mut(BLOCK_COLUMNS))
+        {
+            let rows = self.rows(&columns.iter().collect::<Vec<_>>());
+            for (start, part) in (first_row..).step_by(BLOCK_ROWS).zip(vector.chunks(BLOCK_ROWS)) {
+                rows.load(start, part.len(), &mut block);
+                for (own, product) in products.iter_mut().enumerate() {
+                    *product += dot(part, block.column(own)) / columns[own].norm;
+                }
+            }
+        }
+        products
+    }
+
+    fn rows(&self, columns: &[&Column]) -> TermRows<'_> {
+        let term = |column: &&Column| {
+            let term = self.data.terms.get(column.position).cloned();
+            term.unwrap_or_else(|| Term::column(&self.data.target))
+        };
+        let scales = columns.iter().map(|column| column.scale).chain([1.0]).collect();
+        TermRows::new(self.data, &columns.iter().map(term).collect::<Vec<_>>(), scales)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::bounds::Base;
 use super::moves::Moves;
 use crate::backend::Backend;
 use crate::candidates::rank;
@@ -81,7 +80,7 @@ impl<'a> Screening<'a> {
         let steps = settings.max_terms.min(rows - 1).saturating_sub(self.forced());
         let mut chosen = Vec::new();
         for step in 0..steps {
-            let base = Base::new(reader, &chosen)?;
+            let base = self.moves.base(&chosen)?;
             let size = self.forced() + chosen.len();
             let is_done = match settings.strategy {
                 Strategy::Aols => step > 0 && is_close_enough(&base.problem, &base.fit, settings),
@@ -135,7 +134,7 @@ impl<'a> Screening<'a> {
     fn look_around(&mut self, subset: &[u32]) -> Result<()> {
         let Moves { reader, bounds, .. } = &self.moves;
         let (settings, subset) = (reader.settings, bounds.cheapest_order(subset));
-        let base = Base::new(*reader, &subset)?;
+        let base = self.moves.base(&subset)?;
         if self.forced() + subset.len() < settings.max_terms.min(reader.data.rows - 1) {
             self.gathered.extend(self.moves.additions(&subset, &base, settings.top + 1)?);
         }

@@ -1,0 +1,201 @@
+//! The halves of a factored library are made for a few rows at a time, in cache, and multiplied
+//! tile by tile. Each atom and half is an array of `ROWS`, which makes a tile's addresses constants.
+
+use std::cell::RefCell;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use pulp::{Arch, Simd, WithSimd};
+use sr_core::internal::{Aligned, Matrix, Pass, Power};
+
+use super::Plan;
+use crate::float::Float;
+
+/// A tile's lefts stay in the first-level cache while the rights pass by.
+pub(super) const HEIGHT: usize = 6;
+pub(super) const WIDTH: usize = 4;
+/// The rights that are made together, to stay in the second-level cache.
+pub(super) const BAND: usize = 128;
+
+/// Larger scratch memory is freed, since the threads outlive the fit.
+const MOST_KEPT_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+struct Scratch {
+    loaded: Matrix,
+    /// The vector, a tile's lefts, a band of rights, and the atoms.
+    columns: Aligned<u8>,
+}
+
+thread_local! {
+    // Fresh memory for each leaf would have to be faulted in and zeroed each time.
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
+
+/// The sums of each tile over `rows`.
+pub(super) fn sums<T: Float, const ROWS: usize>(
+    plan: &Plan<'_>,
+    pass: Pass<'_>,
+    rows: Range<usize>,
+) -> Vec<f64> {
+    SCRATCH.with_borrow_mut(|scratch| {
+        let leaf = Leaf::<T, ROWS> { plan, pass, rows, scratch, float: PhantomData };
+        let sums = Arch::new().dispatch(leaf);
+        if scratch.columns.len() > MOST_KEPT_BYTES {
+            *scratch = Scratch::default();
+        }
+        sums
+    })
+}
+
+/// The most roundings that a summand meets on its way into a block's sum.
+pub(super) fn additions<T: Float, const ROWS: usize>() -> usize {
+    struct Lanes<T>(PhantomData<T>);
+
+    impl<T: Float> WithSimd for Lanes<T> {
+        type Output = usize;
+
+        fn with_simd<S: Simd>(self, _: S) -> usize {
+            size_of::<T::Vector<S>>() / size_of::<T>()
+        }
+    }
+    let lanes = Arch::new().dispatch(Lanes::<T>(PhantomData));
+    ROWS / lanes + lanes
+}
+
+struct Leaf<'a, T, const ROWS: usize> {
+    plan: &'a Plan<'a>,
+    pass: Pass<'a>,
+    rows: Range<usize>,
+    scratch: &'a mut Scratch,
+    float: PhantomData<T>,
+}
+
+impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
+    type Output = Vec<f64>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
+        let Self { plan: Plan { products, tiling }, pass, rows, scratch, .. } = self;
+        scratch.columns.reuse((1 + HEIGHT + BAND + products.taps.len()) * size_of::<[T; ROWS]>());
+        let columns = cast_slice_mut::<u8, T>(&mut scratch.columns).as_chunks_mut::<ROWS>().0;
+        let (vector, columns) = columns.split_at_mut(1);
+        let (lefts, columns) = columns.split_at_mut(HEIGHT);
+        let (rights, atoms) = columns.split_at_mut(BAND);
+        let mut sums = vec![0.0; tiling.corners.len() * HEIGHT * WIDTH];
+        for start in rows.clone().step_by(ROWS) {
+            let count = ROWS.min(rows.end - start);
+            products.atoms.load(start, count, &mut scratch.loaded);
+            narrow(&pass.vector[start - pass.first_row..][..count], Power::First, &mut vector[0]);
+            for (atom, out) in atoms.iter_mut().enumerate() {
+                narrow(&scratch.loaded.column(atom)[..count], pass.power, out);
+            }
+            let length = (count * size_of::<T>()).div_ceil(size_of::<T::Vector<S>>());
+            let block = Block { simd, atoms, length };
+
+            let (mut band, mut group) = (usize::MAX, usize::MAX);
+            for (corner, sums) in tiling.corners.iter().zip(sums.chunks_exact_mut(HEIGHT * WIDTH)) {
+                let (left, right) = (corner[0] as usize, corner[1] as usize);
+                if right / BAND != band {
+                    band = right / BAND;
+                    block.make_halves(&products.rights[band * BAND..], None, rights);
+                }
+                if left != group {
+                    group = left;
+                    block.make_halves(&products.lefts[left..], Some(&vector[0]), lefts);
+                }
+                let rights = &rights.as_chunks().0[right % BAND / WIDTH];
+                // Sixteen registers hold the sums of half a tile and their operands.
+                if S::REGISTER_COUNT >= 32 {
+                    block.multiply::<HEIGHT>(lefts, rights, sums);
+                } else {
+                    block.multiply::<{ HEIGHT / 2 }>(lefts, rights, sums);
+                }
+            }
+        }
+        sums
+    }
+}
+
+/// Rounds this power of `values` into `out`, and pads it with zeros.
+#[inline(always)]
+fn narrow<T: Float>(values: &[f64], power: Power, out: &mut [T]) {
+    let (out, padding) = out.split_at_mut(values.len());
+    let pairs = out.iter_mut().zip(values);
+    match power {
+        Power::First => pairs.for_each(|(out, &value)| *out = T::round(value)),
+        Power::Second => pairs.for_each(|(out, &value)| *out = T::round(value * value)),
+    }
+    padding.fill(T::ZERO);
+}
+
+/// The atoms on some rows, which fill `length` vectors.
+struct Block<'a, S, T, const ROWS: usize> {
+    simd: S,
+    atoms: &'a [[T; ROWS]],
+    length: usize,
+}
+
+impl<S: Simd, T: Float, const ROWS: usize> Block<'_, S, T, ROWS> {
+    /// Fills `out` with the first of `halves`, each times `vector` if there is one. Where there are
+    /// too few, what is left in `out` reaches only sums that belong to no term.
+    #[inline(always)]
+    fn make_halves(&self, halves: &[Vec<u32>], vector: Option<&[T; ROWS]>, out: &mut [[T; ROWS]]) {
+        let simd = self.simd;
+        for (half, out) in halves.iter().zip(out) {
+            let out = &mut cast_slice_mut::<T, T::Vector<S>>(out)[..self.length];
+            let atoms = half.iter().map(|&atom| &self.atoms[atom as usize]);
+            let mut factors = vector.into_iter().chain(atoms).map(|own| cast_slice(own.as_slice()));
+            match (factors.next(), factors.next(), factors.next()) {
+                (None, ..) => out.fill(T::splat(simd, T::ONE)),
+                (Some(a), None, _) => out.copy_from_slice(&a[..self.length]),
+                (Some(a), Some(b), None) => {
+                    for (out, (&a, &b)) in out.iter_mut().zip(a.iter().zip(b)) {
+                        *out = T::product(simd, a, b);
+                    }
+                }
+                (Some(a), Some(b), Some(c)) => {
+                    for (out, ((&a, &b), &c)) in out.iter_mut().zip(a.iter().zip(b).zip(c)) {
+                        *out = T::product(simd, T::product(simd, a, b), c);
+                    }
+                }
+            }
+            for factor in factors {
+                for (out, &factor) in out.iter_mut().zip(factor) {
+                    *out = T::product(simd, *out, factor);
+                }
+            }
+        }
+    }
+
+    /// Adds the products of a tile's halves to its `sums`, `N` lefts at a time.
+    #[inline(always)]
+    fn multiply<const N: usize>(
+        &self,
+        lefts: &[[T; ROWS]],
+        rights: &[[T; ROWS]; WIDTH],
+        sums: &mut [f64],
+    ) {
+        let simd = self.simd;
+        // The second bound is a constant, and spares the loop its checks.
+        let length = self.length.min(size_of::<[T; ROWS]>() / size_of::<T::Vector<S>>());
+        let lefts: &[T::Vector<S>] = cast_slice(lefts.as_flattened());
+        let rights: &[T::Vector<S>] = cast_slice(rights.as_flattened());
+        let stride = rights.len() / WIDTH;
+        for (lefts, sums) in lefts.chunks_exact(N * stride).zip(sums.chunks_exact_mut(N * WIDTH)) {
+            let mut negated = [[T::splat(simd, T::ZERO); WIDTH]; N];
+            for row in 0..length {
+                for j in 0..WIDTH {
+                    for (i, negated) in negated.iter_mut().enumerate() {
+                        let (left, right) = (lefts[i * stride + row], rights[j * stride + row]);
+                        negated[j] = T::sub_product(simd, left, right, negated[j]);
+                    }
+                }
+            }
+            for (sum, &negated) in sums.iter_mut().zip(negated.as_flattened()) {
+                *sum -= T::sum_of_lanes(simd, negated);
+            }
+        }
+    }
+}
