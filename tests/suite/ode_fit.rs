@@ -156,7 +156,7 @@ fn nothing_is_derived_across_recordings_missing_rows_or_pauses() {
     VAN_DER_POL.found_in(&report, 1e-5);
     for said in [
         "dropped 1 row with missing values (first in \"y\" at row 301)",
-        "pause in the times, before row 601",
+        "pause in the recording, before row 601",
     ] {
         assert!(warnings(&report).contains(said), "{}", warnings(&report));
     }

@@ -40,6 +40,25 @@ fn as_json(arguments: &[&str], input: &str) -> Value {
     serde_json::from_str(&run.out).unwrap()
 }
 
+/// Checks what a manual shows of each command, and counts them. They share the model `file`.
+fn run_manual(manual: &str, file: &str) -> usize {
+    let folder = tempfile::tempdir().unwrap();
+    let model = folder.path().join(file);
+    let mut commands = 0;
+    for block in manual.replace('\r', "").split("```console\n$ sr ").skip(1) {
+        let (call, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
+        let word = |word| if word == file { model.to_str().unwrap() } else { word };
+        let run = sr(&call.split(' ').map(word).collect::<Vec<_>>(), "");
+        assert_eq!(run.status, 0, "{}", run.err);
+        let printed = run.out + &run.err;
+        for part in shown.split("…\n") {
+            assert!(printed.contains(part), "sr {call} printed\n{printed}");
+        }
+        commands += 1;
+    }
+    commands
+}
+
 #[test]
 fn the_readme_shows_what_the_sample_fit_prints() {
     let run = sr(&["fit", SAMPLE, "--target", "height", "--max-terms", "4"], "");
@@ -191,3 +210,5 @@ fn a_hopeless_search_says_so_and_ctrl_c_returns_its_best() {
 
 #[path = "command/narx.rs"]
 mod narx;
+#[path = "command/ode.rs"]
+mod ode;

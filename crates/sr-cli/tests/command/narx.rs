@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{as_json, sr};
+use super::{as_json, run_manual, sr};
 
 const TANK: [&str; 6] = ["narx", "docs/data/tank.csv", "--target", "level", "--inputs", "pump"];
 const CHECK: &str = "docs/data/tank_check.csv";
@@ -13,22 +13,7 @@ fn tank<'a>(options: &[&'a str]) -> Vec<&'a str> {
 
 #[test]
 fn the_manual_shows_what_its_commands_print() {
-    let manual = include_str!("../../../../docs/dynamics.md").replace('\r', "");
-    let folder = tempfile::tempdir().unwrap();
-    let model = folder.path().join("tank.json");
-    let mut commands = 0;
-    for block in manual.split("```console\n$ sr ").skip(1) {
-        let (call, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
-        let word = |word| if word == "tank.json" { model.to_str().unwrap() } else { word };
-        let run = sr(&call.split(' ').map(word).collect::<Vec<_>>(), "");
-        assert_eq!(run.status, 0, "{}", run.err);
-        let printed = run.out + &run.err;
-        for part in shown.split("…\n") {
-            assert!(printed.contains(part), "sr {call} printed\n{printed}");
-        }
-        commands += 1;
-    }
-    assert!(commands >= 4);
+    assert!(run_manual(include_str!("../../../../docs/dynamics.md"), "tank.json") >= 4);
 }
 
 #[test]

@@ -53,6 +53,7 @@ impl Derivative {
     }
 
     /// The root mean square residual that noise and truncation would leave, were the best model true.
+    /// The truncation's part errs on the high side.
     pub fn error(&self) -> f64 {
         self.error
     }

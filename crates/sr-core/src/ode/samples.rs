@@ -82,6 +82,9 @@ impl Samples {
         let changes = |columns: &[usize], row: usize| {
             columns.iter().any(|&column| values[column][row] != values[column][row - 1])
         };
+        // In a double-spaced file, a blank row stands for no missing sample.
+        let blanks = Some(table.rows_after_blanks()).filter(|rows| 2 * rows.len() < table.rows());
+        let blanks = blanks.unwrap_or_default();
         // For each sample, the rows of its states and of its held inputs.
         let mut sources: Vec<(usize, usize)> = Vec::new();
         let (mut stretches, mut pieces, mut pauses) = (Vec::new(), Vec::new(), Vec::new());
@@ -89,7 +92,9 @@ impl Samples {
             let rows: Vec<usize> = recording.collect();
             for unbroken in rows.chunk_by(|&a, &b| complete[a] && complete[b]) {
                 let span = unbroken[0]..unbroken[0] + unbroken.len();
-                pauses.extend(unbroken[1..].iter().filter(|&&row| is_pause(times, &span, row)));
+                pauses.extend(unbroken[1..].iter().filter(|&&row| {
+                    is_pause(times, &span, row) || blanks.binary_search(&row).is_ok()
+                }));
                 // Nothing says when between two rows an undeclared input made its step.
                 let joined = |_: &usize, &row: &usize| {
                     !changes(&stepping, row) && pauses.binary_search(&row).is_err()
@@ -112,8 +117,8 @@ impl Samples {
         }
         if !pauses.is_empty() {
             warnings.push(format!(
-                "nothing was derived across {} in the times, before {}",
-                counted(pauses.len(), "long pause"),
+                "nothing was derived across {} in the recording, before {}",
+                counted(pauses.len(), "pause"),
                 listed(pauses.iter().map(|&row| table.row_name(row)))
             ));
         }
