@@ -8,6 +8,8 @@ use crate::term::{Binary, Term, Variable};
 /// With the standard hash, look-ups would take a tenth of a fit.
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
+type Halves = Vec<Vec<u32>>;
+
 /// Powers of two within this exponent can be multiplied without leaving the range of a double.
 pub(super) const SAFE_EXPONENT: i32 = 900;
 const BLOCK_ROWS: usize = 256;
@@ -108,7 +110,7 @@ fn ratio(term: &Term) -> Option<(&Variable, &Variable)> {
 
 /// The lefts, the rights and each term's pair. A monomial's factors rise, so with the lefts sorted
 /// by their last atom and the rights by their first, the pairs form a staircase.
-fn halves(factors: &[&[u32]], terms: &[Term]) -> (Vec<Vec<u32>>, Vec<Vec<u32>>, Vec<[u32; 2]>) {
+fn halves(factors: &[&[u32]], terms: &[Term]) -> (Halves, Halves, Vec<[u32; 2]>) {
     // The degree of the bulk of the library: a few written terms of high degree must not set it.
     let mut degrees: Vec<usize> = factors.iter().map(|own| own.len()).collect();
     let degree = *degrees.select_nth_unstable(factors.len() * 19 / 20).1;
@@ -128,7 +130,7 @@ fn halves(factors: &[&[u32]], terms: &[Term]) -> (Vec<Vec<u32>>, Vec<Vec<u32>>, 
 fn numbered<'a>(
     halves: impl Iterator<Item = &'a [u32]>,
     key: impl Fn(&[u32]) -> u32,
-) -> (Vec<Vec<u32>>, Vec<u32>) {
+) -> (Halves, Vec<u32>) {
     let mut arrivals: HashMap<&[u32], usize> = HashMap::default();
     let arrival = |half| {
         let next = arrivals.len();

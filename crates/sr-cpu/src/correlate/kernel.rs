@@ -12,11 +12,12 @@ use sr_core::internal::{Aligned, Matrix, Pass, Power};
 use super::Plan;
 use crate::float::Float;
 
-/// A tile's lefts stay in the first-level cache while the rights pass by.
-pub(super) const HEIGHT: usize = 6;
-pub(super) const WIDTH: usize = 4;
+/// Sixteen registers hold a tile's sums and their operands. Its lefts stay in the first-level cache
+/// while the rights pass by.
+pub(super) const HEIGHT: usize = 4;
+pub(super) const WIDTH: usize = 3;
 /// The rights that are made together, to stay in the second-level cache.
-pub(super) const BAND: usize = 128;
+pub(super) const BAND: usize = 43 * WIDTH;
 
 /// Larger scratch memory is freed, since the threads outlive the fit.
 const MOST_KEPT_BYTES: usize = 16 << 20;
@@ -105,13 +106,8 @@ impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
                     group = left;
                     block.make_halves(&products.lefts[left..], Some(&vector[0]), lefts);
                 }
-                let rights = &rights.as_chunks().0[right % BAND / WIDTH];
-                // Sixteen registers hold the sums of half a tile and their operands.
-                if S::REGISTER_COUNT >= 32 {
-                    block.multiply::<HEIGHT>(lefts, rights, sums);
-                } else {
-                    block.multiply::<{ HEIGHT / 2 }>(lefts, rights, sums);
-                }
+                let lefts = &lefts.as_chunks().0[0];
+                block.multiply(lefts, &rights.as_chunks().0[right % BAND / WIDTH], sums);
             }
         }
         sums
@@ -169,33 +165,25 @@ impl<S: Simd, T: Float, const ROWS: usize> Block<'_, S, T, ROWS> {
         }
     }
 
-    /// Adds the products of a tile's halves to its `sums`, `N` lefts at a time.
+    /// Adds the products of a tile's halves to its `sums`.
     #[inline(always)]
-    fn multiply<const N: usize>(
-        &self,
-        lefts: &[[T; ROWS]],
-        rights: &[[T; ROWS]; WIDTH],
-        sums: &mut [f64],
-    ) {
+    fn multiply(&self, lefts: &[[T; ROWS]; HEIGHT], rights: &[[T; ROWS]; WIDTH], sums: &mut [f64]) {
         let simd = self.simd;
-        // The second bound is a constant, and spares the loop its checks.
-        let length = self.length.min(size_of::<[T; ROWS]>() / size_of::<T::Vector<S>>());
         let lefts: &[T::Vector<S>] = cast_slice(lefts.as_flattened());
         let rights: &[T::Vector<S>] = cast_slice(rights.as_flattened());
         let stride = rights.len() / WIDTH;
-        for (lefts, sums) in lefts.chunks_exact(N * stride).zip(sums.chunks_exact_mut(N * WIDTH)) {
-            let mut negated = [[T::splat(simd, T::ZERO); WIDTH]; N];
-            for row in 0..length {
-                for j in 0..WIDTH {
-                    for (i, negated) in negated.iter_mut().enumerate() {
-                        let (left, right) = (lefts[i * stride + row], rights[j * stride + row]);
-                        negated[j] = T::sub_product(simd, left, right, negated[j]);
-                    }
+        let mut negated = [[T::splat(simd, T::ZERO); WIDTH]; HEIGHT];
+        // The stride is a constant, and so spares the loop its checks.
+        for row in 0..self.length.min(stride) {
+            for (i, negated) in negated.iter_mut().enumerate() {
+                for (j, negated) in negated.iter_mut().enumerate() {
+                    let (left, right) = (lefts[i * stride + row], rights[j * stride + row]);
+                    *negated = T::sub_product(simd, left, right, *negated);
                 }
             }
-            for (sum, &negated) in sums.iter_mut().zip(negated.as_flattened()) {
-                *sum -= T::sum_of_lanes(simd, negated);
-            }
+        }
+        for (sum, &negated) in sums.iter_mut().zip(negated.as_flattened()) {
+            *sum -= T::sum_of_lanes(simd, negated);
         }
     }
 }

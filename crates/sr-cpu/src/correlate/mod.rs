@@ -14,10 +14,10 @@ use crate::float::Float;
 
 /// The rows that are multiplied together. A tile's halves then fit the first-level cache and, since
 /// these are no powers of two, fall into different sets of it.
-const ROUGH_ROWS: usize = 528;
-const FULL_ROWS: usize = 264;
+const ROUGH_ROWS: usize = 784;
+const FULL_ROWS: usize = 392;
 /// The rows of a leaf of the tree.
-const LEAF_ROWS: usize = 3 * ROUGH_ROWS;
+const LEAF_ROWS: usize = 2 * ROUGH_ROWS;
 
 pub(crate) struct Plan<'a> {
     products: &'a Products<'a>,
@@ -26,8 +26,8 @@ pub(crate) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub(crate) fn new(products: &'a Products<'a>) -> Self {
-        let tiling = products.tiling(HEIGHT, WIDTH, |[_, right]| right as usize / BAND);
-        Self { products, tiling }
+        let order = |[_, right]: [u32; 2]| right as usize / BAND;
+        Self { products, tiling: products.tiling(HEIGHT, WIDTH, order) }
     }
 
     pub(crate) fn is_parallel(pass: Pass<'_>) -> bool {
