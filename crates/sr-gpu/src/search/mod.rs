@@ -28,9 +28,10 @@ const PARCEL_ENTRIES: usize = 1 << 18;
 /// The host's time for finding that a record holds no survivor in f64.
 const FALSE_ALARM_SECONDS: f64 = 1e-6;
 const FORGIVEN_FALSE_ALARMS: usize = 128;
+/// So many of a step's 64 records are too many at any speed of the device.
+const HOPELESS_FALSE_ALARMS: u64 = 8;
 
-/// Beyond this many candidates, the size of node that is swept whole grows as their sixth power:
-/// splitting costs the host their fourth, and the kernel's tiles fill better.
+/// Beyond this many candidates, the size of node that is swept whole grows.
 const NARROW_NODE: f64 = 64.0;
 
 /// What suits an adapter of one kind.
@@ -39,10 +40,15 @@ pub(crate) struct Tuning {
     first_steps: u64,
     /// Larger nodes of up to [`NARROW_NODE`] candidates are split and bounded by the host.
     node_subsets: f64,
+    /// The power of the candidates as which that size grows. Splitting costs the host their fourth,
+    /// and wide nodes fill the kernel's tiles better; but a slow adapter needs all the pruning.
+    node_growth: i32,
 }
 
-pub(crate) const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e7 };
-pub(crate) const SOFTWARE: Tuning = Tuning { first_steps: 1 << 10, node_subsets: 2e4 };
+pub(crate) const HARDWARE: Tuning =
+    Tuning { first_steps: 1 << 19, node_subsets: 1e7, node_growth: 6 };
+pub(crate) const SOFTWARE: Tuning =
+    Tuning { first_steps: 1 << 10, node_subsets: 2e4, node_growth: 2 };
 
 /// Searches in `first`, and goes on in `wide` if too much survives.
 pub(crate) fn search(
@@ -58,6 +64,7 @@ pub(crate) fn search(
         real: first,
         wide,
         node_subsets: if search.is_pruning() { tuning.node_subsets } else { f64::INFINITY },
+        node_growth: tuning.node_growth,
         steps: tuning.first_steps,
         gathered: (0..=*SEARCH_SIZES.end()).map(|_| Gathered::default()).collect(),
         ready: VecDeque::new(),
@@ -95,6 +102,7 @@ struct Dispatcher<'a> {
     real: Real,
     wide: Real,
     node_subsets: f64,
+    node_growth: i32,
     /// The size of the next dispatch.
     steps: u64,
     /// By the number of candidates that the nodes choose.
@@ -111,7 +119,7 @@ impl Leaves for Dispatcher<'_> {
         // The kernel ranks the members of a prefix above its last in 32 bits.
         let prefixes =
             binomial(node.candidates().len(), node.remaining().saturating_sub(LEAF_SIZE + 1));
-        let growth = (node.candidates().len() as f64 / NARROW_NODE).powi(6);
+        let growth = (node.candidates().len() as f64 / NARROW_NODE).powi(self.node_growth);
         let is_small = node.count() <= self.node_subsets
             || (node.count() <= self.node_subsets * growth
                 && !self.search.holds_dependent_set(&[node.prefix(), node.candidates()].concat()));
@@ -213,7 +221,8 @@ impl Dispatcher<'_> {
         // A record also misses when the threshold has fallen since the launch.
         let false_alarms = false_alarms * landing.found / landing.records.len().max(1);
         let is_wasteful = false_alarms > FORGIVEN_FALSE_ALARMS
-            && false_alarms as f64 * FALSE_ALARM_SECONDS > seconds;
+            && (false_alarms as f64 * FALSE_ALARM_SECONDS > seconds
+                || false_alarms as u64 > flight.steps * HOPELESS_FALSE_ALARMS);
         if is_wasteful && flight.threshold == search.threshold() && self.real != self.wide {
             self.record_stage();
             self.real = self.wide;
