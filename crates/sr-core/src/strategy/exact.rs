@@ -104,17 +104,17 @@ impl Selection<'_> {
         }
         let later = outlook[1..].iter().sum();
         if self.settings.strategy == Strategy::Exhaustive {
-            return self.prove(size, f64::INFINITY, outlook[0], later);
+            return self.prove(size, f64::INFINITY, outlook[0], later, reference);
         }
         let work = self.forecast(size, f64::INFINITY, reference);
         let may_skip = work > TRIFLE.min(budget) && !self.settings.proves_every_size;
         if let Some(ceiling) = self.ceiling(size).filter(|_| may_skip) {
             let work = self.forecast(size, ceiling, reference);
             if work <= budget {
-                self.prove(size, ceiling, work, later)?;
+                self.prove(size, ceiling, work, later, reference)?;
             }
         } else if work <= budget {
-            self.prove(size, f64::INFINITY, work, later)?;
+            self.prove(size, f64::INFINITY, work, later, reference)?;
         }
         Ok(())
     }
@@ -195,7 +195,16 @@ impl Selection<'_> {
 
     /// Searches all subsets of `size`. Under a finite `ceiling` that proves either the best of
     /// them, or only that none reaches it.
-    fn prove(&mut self, size: usize, ceiling: f64, work: f64, later: f64) -> Result<()> {
+    fn prove(
+        &mut self,
+        size: usize,
+        ceiling: f64,
+        work: f64,
+        later: f64,
+        reference: &OnceCell<Gram>,
+    ) -> Result<()> {
+        // A device's matrix may be less precise than the forecast's, and would then prune far less.
+        let gram = reference.get().unwrap_or(self.screen.gram());
         let mut goal = self.goal(size, ceiling, work);
         let mut list = self.seeds(size, if ceiling.is_finite() { 1 } else { self.settings.top });
         if ceiling.is_finite() {
@@ -203,14 +212,7 @@ impl Selection<'_> {
         }
         loop {
             self.monitor.expect("search", Some(self.problem.forced().len() + size), work, later);
-            let search = Search::new(
-                self.problem,
-                self.screen.gram(),
-                &self.dependent,
-                self.monitor,
-                goal,
-                list,
-            );
+            let search = Search::new(self.problem, gram, &self.dependent, self.monitor, goal, list);
             self.screen.search(&search)?;
             let tally;
             (list, tally) = search.finish();
