@@ -58,7 +58,7 @@ pub mod internal {
     pub use crate::ode::{OdeSettings, fit_ode};
     pub use crate::prepared::prepare;
     pub use crate::problem::{MAX_STORED, Problem};
-    pub use crate::products::{Accuracy, Correlations, Pass, Power, Products, Tap, Tiling};
+    pub use crate::products::{Accuracy, Correlations, Pass, Power, Products, Series, Tap, Tiling};
     pub use crate::report::fit;
     pub use crate::scorer::score_batch;
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};

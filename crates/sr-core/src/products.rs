@@ -7,6 +7,9 @@
 use std::ops::Range;
 
 use crate::data::RowBlocks;
+use crate::linalg::Matrix;
+
+const BLOCK_ROWS: usize = 256;
 
 /// Where an atom's values stand, for a device that keeps one copy of a column for all its lags.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +34,24 @@ pub struct Products<'a> {
     pub rights: Vec<Vec<u32>>,
     /// Each term's left and right half.
     pub terms: Vec<[u32; 2]>,
+}
+
+/// As much of each series as some rows read.
+pub struct Series<T> {
+    /// One series after another. What no row reads is zero.
+    pub values: Vec<T>,
+    /// The length of each.
+    pub extent: usize,
+    /// The time of each one's first value.
+    pub origin: usize,
+}
+
+impl<T> Series<T> {
+    /// The place among the values of an atom at a row's `time`.
+    #[inline(always)]
+    pub fn place(&self, tap: Tap, time: usize) -> usize {
+        tap.series * self.extent + time - tap.lag - self.origin
+    }
 }
 
 /// The tiles of lefts × rights that hold any term.
@@ -90,6 +111,48 @@ pub struct Correlations {
 }
 
 impl Products<'_> {
+    /// The number of series, and the longest lag.
+    pub fn series_and_history(&self) -> (usize, usize) {
+        let widen = |(count, lag), tap: &Tap| (tap.series.max(count - 1) + 1, tap.lag.max(lag));
+        self.taps.iter().fold((1, 0), widen)
+    }
+
+    /// The series that `rows` read, with each value made by `round`.
+    pub fn series<T: Copy>(&self, rows: Range<usize>, round: impl Fn(f64) -> T) -> Series<T> {
+        let (count, history) = self.series_and_history();
+        let origin = self.times[rows.start] - history;
+        let extent = self.times[rows.end - 1] + 1 - origin;
+        let mut series = Series { values: vec![round(0.0); count * extent], extent, origin };
+        let mut block = Matrix::default();
+        for start in rows.clone().step_by(BLOCK_ROWS) {
+            let own = start..rows.end.min(start + BLOCK_ROWS);
+            self.atoms.load(start, own.len(), &mut block);
+            for (time, run) in self.runs(own) {
+                for (atom, &tap) in self.taps.iter().enumerate() {
+                    let (place, values) =
+                        (series.place(tap, time), &block.column(atom)[run.clone()]);
+                    let pairs = series.values[place..].iter_mut().zip(values);
+                    pairs.for_each(|(out, &value)| *out = round(value));
+                }
+            }
+        }
+        series
+    }
+
+    /// Each run of consecutive times in `rows`: its first time, and its places within `rows`.
+    pub fn runs(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let (times, mut start) = (&self.times[rows], 0);
+        std::iter::from_fn(move || {
+            let (&time, rest) = (times.get(start)?, &times[start..]);
+            let length = match rest[rest.len() - 1] - time == rest.len() - 1 {
+                true => rest.len(),
+                false => rest.iter().zip(time..).take_while(|(own, next)| **own == *next).count(),
+            };
+            start += length;
+            Some((time, start - length..start))
+        })
+    }
+
     /// Tiles of `height` lefts and `width` rights, sorted by the `order` of their corners.
     pub fn tiling<K: Ord>(
         &self,

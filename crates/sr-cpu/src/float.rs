@@ -6,7 +6,14 @@ use bytemuck::Pod;
 use pulp::Simd;
 
 pub(crate) trait Float:
-    Pod + Default + PartialOrd + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+    Pod
+    + Send
+    + Sync
+    + Default
+    + PartialOrd
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
 {
     type Vector<S: Simd>: Pod;
 

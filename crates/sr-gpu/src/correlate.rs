@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use sr_core::Result;
 use sr_core::internal::{
-    Correlations, Matrix, Monitor, Pass, Power, Products, Tally, Tiling, cancelled_reading,
+    Correlations, Monitor, Pass, Power, Products, Series, Tally, Tiling, cancelled_reading,
 };
 use sr_shaders::{GRAM_DEPTH, Real, STRIPE, TILE, TILE_THREADS};
 use wgpu::Buffer;
@@ -18,7 +18,6 @@ const GROUPS_PER_DISPATCH: usize = 2048;
 const MOST_LANES: usize = 128;
 /// The most bytes of series in one buffer.
 pub(crate) const CHUNK_BYTES: usize = 64 << 20;
-const BLOCK_ROWS: usize = 256;
 
 /// A library on the device.
 pub(crate) struct Uploaded {
@@ -49,14 +48,13 @@ impl Uploaded {
         chunk_bytes: usize,
     ) -> Result<Self> {
         let tiling = products.tiling(TILE as usize, TILE as usize, |_| ());
-        let series = products.taps.iter().map(|tap| tap.series + 1).max().unwrap_or(1);
-        let history = products.taps.iter().map(|tap| tap.lag).max().unwrap_or(0);
+        let (series, history) = products.series_and_history();
         let span =
             (chunk_bytes / real.bytes() / series).saturating_sub(history).max(history / 4 + 1);
         let (mut chunks, mut start) = (Vec::new(), 0);
         while let Some(first) = products.times.get(start) {
             let end = products.times.partition_point(|&time| time < first + span);
-            chunks.push(Chunk::new(context, real, products, start..end, series, history)?);
+            chunks.push(Chunk::new(context, real, products, start..end)?);
             start = end;
         }
         Ok(Self {
@@ -147,23 +145,11 @@ impl Chunk {
         real: Real,
         products: &Products<'_>,
         rows: Range<usize>,
-        series: usize,
-        history: usize,
     ) -> Result<Self> {
-        let times = &products.times[rows.clone()];
-        let places: Vec<usize> = times.iter().map(|time| time - times[0] + history).collect();
-        let extent = places[places.len() - 1] + 1;
-        let (mut values, mut block) = (vec![0.0; series * extent], Matrix::default());
-        for (start, places) in rows.clone().step_by(BLOCK_ROWS).zip(places.chunks(BLOCK_ROWS)) {
-            products.atoms.load(start, places.len(), &mut block);
-            for (atom, tap) in products.taps.iter().enumerate() {
-                for (place, &value) in places.iter().zip(block.column(atom)) {
-                    values[tap.series * extent + place - tap.lag] = value;
-                }
-            }
-        }
+        let Series { values, extent, origin } = products.series(rows.clone(), |value| value);
         // The vector is zero on the rows of padding, so they may read any place.
-        let padded = places.into_iter().chain(std::iter::repeat(history));
+        let times = products.times[rows.clone()].iter().cycle();
+        let padded = times.map(|time| time - origin);
         Ok(Self {
             series: context.upload(Encoder::new(real).reals(values).finish())?,
             times: context

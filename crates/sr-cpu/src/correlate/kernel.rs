@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
-use sr_core::internal::{Aligned, Matrix, Pass, Power};
+use sr_core::internal::{Aligned, Pass, Power, Series};
 
 use super::Plan;
 use crate::float::Float;
@@ -22,29 +22,24 @@ pub(super) const BAND: usize = 43 * WIDTH;
 /// Larger scratch memory is freed, since the threads outlive the fit.
 const MOST_KEPT_BYTES: usize = 16 << 20;
 
-#[derive(Default)]
-struct Scratch {
-    loaded: Matrix,
-    /// The vector, a tile's lefts, a band of rights, and the atoms.
-    columns: Aligned<u8>,
-}
-
 thread_local! {
-    // Fresh memory for each leaf would have to be faulted in and zeroed each time.
-    static SCRATCH: RefCell<Scratch> = RefCell::default();
+    // The vector, a tile's lefts, a band of rights, and the atoms. Fresh memory for each leaf would
+    // have to be faulted in and zeroed each time.
+    static SCRATCH: RefCell<Aligned<u8>> = RefCell::default();
 }
 
 /// The sums of each tile over `rows`.
 pub(super) fn sums<T: Float, const ROWS: usize>(
     plan: &Plan<'_>,
     pass: Pass<'_>,
+    series: &Series<T>,
     rows: Range<usize>,
 ) -> Vec<f64> {
     SCRATCH.with_borrow_mut(|scratch| {
-        let leaf = Leaf::<T, ROWS> { plan, pass, rows, scratch, float: PhantomData };
+        let leaf = Leaf::<T, ROWS> { plan, pass, series, rows, scratch };
         let sums = Arch::new().dispatch(leaf);
-        if scratch.columns.len() > MOST_KEPT_BYTES {
-            *scratch = Scratch::default();
+        if scratch.len() > MOST_KEPT_BYTES {
+            *scratch = Aligned::default();
         }
         sums
     })
@@ -69,8 +64,8 @@ struct Leaf<'a, T, const ROWS: usize> {
     plan: &'a Plan<'a>,
     pass: Pass<'a>,
     rows: Range<usize>,
-    scratch: &'a mut Scratch,
-    float: PhantomData<T>,
+    series: &'a Series<T>,
+    scratch: &'a mut Aligned<u8>,
 }
 
 impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
@@ -78,19 +73,26 @@ impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let Self { plan: Plan { products, tiling }, pass, rows, scratch, .. } = self;
-        scratch.columns.reuse((1 + HEIGHT + BAND + products.taps.len()) * size_of::<[T; ROWS]>());
-        let columns = cast_slice_mut::<u8, T>(&mut scratch.columns).as_chunks_mut::<ROWS>().0;
+        let Self { plan: Plan { products, tiling, .. }, pass, series, rows, scratch } = self;
+        scratch.reuse((1 + HEIGHT + BAND + products.taps.len()) * size_of::<[T; ROWS]>());
+        let columns = cast_slice_mut::<u8, T>(scratch).as_chunks_mut::<ROWS>().0;
         let (vector, columns) = columns.split_at_mut(1);
         let (lefts, columns) = columns.split_at_mut(HEIGHT);
         let (rights, atoms) = columns.split_at_mut(BAND);
         let mut sums = vec![0.0; tiling.corners.len() * HEIGHT * WIDTH];
         for start in rows.clone().step_by(ROWS) {
             let count = ROWS.min(rows.end - start);
-            products.atoms.load(start, count, &mut scratch.loaded);
-            narrow(&pass.vector[start - pass.first_row..][..count], Power::First, &mut vector[0]);
-            for (atom, out) in atoms.iter_mut().enumerate() {
-                narrow(&scratch.loaded.column(atom)[..count], pass.power, out);
+            let entries = vector[0].iter_mut().zip(&pass.vector[start - pass.first_row..]);
+            entries.for_each(|(out, &value)| *out = T::round(value));
+            for (time, run) in products.runs(start..start + count) {
+                for (atom, &tap) in atoms.iter_mut().zip(&products.taps) {
+                    let values = &series.values[series.place(tap, time)..][..run.len()];
+                    atom[run.clone()].copy_from_slice(values);
+                }
+            }
+            atoms.iter_mut().chain(&mut *vector).for_each(|own| own[count..].fill(T::ZERO));
+            if pass.power == Power::Second {
+                atoms.as_flattened_mut().iter_mut().for_each(|value| *value = *value * *value);
             }
             let length = (count * size_of::<T>()).div_ceil(size_of::<T::Vector<S>>());
             let block = Block { simd, atoms, length };
@@ -112,18 +114,6 @@ impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
         }
         sums
     }
-}
-
-/// Rounds this power of `values` into `out`, and pads it with zeros.
-#[inline(always)]
-fn narrow<T: Float>(values: &[f64], power: Power, out: &mut [T]) {
-    let (out, padding) = out.split_at_mut(values.len());
-    let pairs = out.iter_mut().zip(values);
-    match power {
-        Power::First => pairs.for_each(|(out, &value)| *out = T::round(value)),
-        Power::Second => pairs.for_each(|(out, &value)| *out = T::round(value * value)),
-    }
-    padding.fill(T::ZERO);
 }
 
 /// The atoms on some rows, which fill `length` vectors.
