@@ -8,7 +8,7 @@ use sr_engine::{
 };
 
 use crate::backends::{cpu, fit_everywhere, gpus};
-use crate::data::{Design, noise, table, uniform};
+use crate::data::{Design, linear, noise, table, uniform};
 use crate::reference::assert_close;
 
 /// So many models of each size that the library is stored.
@@ -100,6 +100,26 @@ fn nearly_parallel_terms_and_nearly_exact_data_get_the_stored_library_s_models()
 }
 
 #[test]
+fn a_small_term_is_found_beside_terms_that_cancel() {
+    let mut x = features(150, -1.0, 1.0);
+    x[1] = x[0].iter().zip(&x[1]).map(|(a, b)| a + 1e-10 * b).collect();
+    let columns = (0..2100).map(|seed| uniform(&mut Rng::with_seed(100 + seed), 150, -1.0, 1.0));
+    let table = with_target([&x[..2], &columns.collect::<Vec<_>>()].concat(), 1e-6, |x| {
+        1e10 * (x[1] - x[0]) + 5.0 * x[0] + 1e-4 * x[40]
+    });
+    let report = fit_everywhere(&linear().strategy(Strategy::Forward).max_terms(3), &table);
+    assert_eq!(report.best().terms(), ["x0", "x1", "x40"]);
+}
+
+#[test]
+fn terms_that_are_all_nearly_constant_are_told_apart_on_every_device() {
+    let table = with_target(features(300, 1e8, 1e8 + 3.0), 0.1, |x| x[3] - 1e8);
+    let report = fit_everywhere(&quartic().max_terms(1), &table);
+    assert_eq!(report.candidates(), 2380);
+    assert!(report.warnings()[0].contains("too alike"), "{:?}", report.warnings());
+}
+
+#[test]
 fn an_exact_fit_ends_the_steps_unless_more_terms_are_asked_for() {
     let table = with_target(features(150, -1.0, 1.0), 0.0, law);
     let report = fit_everywhere(&quartic(), &table);
@@ -160,7 +180,10 @@ fn a_stop_keeps_the_steps_so_far() {
     let whole = quartic().fit(&table).unwrap();
     let cut = quartic().time_limit(Duration::from_nanos(1)).fit(&table).unwrap();
     assert!(cut.was_interrupted() && !whole.was_interrupted());
-    assert_eq!(cut.models()[0].terms(), whole.models()[0].terms());
+    assert_eq!(cut.models().len(), 1);
+    assert_eq!(cut.best().terms(), whole.models()[0].terms());
+    let too_early = quartic().min_terms(2).time_limit(Duration::from_nanos(1)).fit(&table);
+    assert_eq!(too_early.unwrap_err().kind(), ErrorKind::Cancelled);
 
     let handle = CancelHandle::new();
     handle.cancel();

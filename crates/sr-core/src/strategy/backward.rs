@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Selection, fit_all};
+use super::{Selection, fit_all, stopped_too_early};
 use crate::error::Result;
 use crate::judge::Judge;
 use crate::linalg::{Matrix, invert_upper, vectorized};
@@ -97,7 +97,7 @@ impl Selection<'_> {
         // The step down to the largest reported size is the judge's, like all after it.
         while elimination.subset.len() > self.sizes.end() + 1 {
             if self.is_stopped() {
-                return Err(self.stopped_too_early());
+                return Err(stopped_too_early(self.settings, self.monitor));
             }
             match elimination.weakest() {
                 Some(place) => elimination.remove(place),

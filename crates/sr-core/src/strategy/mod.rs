@@ -128,6 +128,13 @@ fn fit_all(problem: &Problem, judge: &mut Judge, strategy: Strategy) -> Result<(
     }
 }
 
+pub(crate) fn stopped_too_early(settings: &Settings, monitor: &Monitor) -> Error {
+    let cause = if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
+    let strategy = settings.strategy;
+    let message = format!("the {strategy} strategy {cause} before it had a model of a wanted size");
+    error(ErrorKind::Cancelled, message)
+}
+
 /// A strategy at work.
 struct Selection<'a> {
     problem: &'a Problem,
@@ -170,16 +177,6 @@ impl Selection<'_> {
         self.interrupted
     }
 
-    fn stopped_too_early(&self) -> Error {
-        let cause =
-            if self.monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
-        let strategy = self.settings.strategy;
-        error(
-            ErrorKind::Cancelled,
-            format!("the {strategy} strategy {cause} before it had a model of a wanted size"),
-        )
-    }
-
     fn finish(self) -> Result<Outcome> {
         let (mut fits, mut conclusive) = (Vec::new(), true);
         for size in *self.sizes.start()..=self.last_size() {
@@ -201,7 +198,7 @@ impl Selection<'_> {
             format!("the {strategy} strategy found no model with {terms}")
         };
         match fits.last().map(|(fit, _)| fit.subset.len()) {
-            None if self.interrupted => return Err(self.stopped_too_early()),
+            None if self.interrupted => return Err(stopped_too_early(self.settings, self.monitor)),
             None => return Err(setting_error("min-terms", none_with(*self.sizes.start()))),
             Some(largest)
                 if largest < self.last_size() && !self.interrupted && self.left_out.is_empty() =>

@@ -72,7 +72,7 @@ impl Base {
         2.0 * self.problem.rounding() * coefficients.iter().map(|own| own.abs()).sum::<f64>()
     }
 
-    /// How far it can move the residual, and so the width of a tie.
+    /// How far it can move the residual.
     pub(super) fn doubt(&self) -> f64 {
         self.rounding_of(&[self.fit.weight])
     }

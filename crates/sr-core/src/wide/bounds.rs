@@ -32,6 +32,8 @@ pub(super) struct Bounds<'a> {
     passes: Passes<'a>,
     to_target: Option<Estimates>,
     levels: Vec<Level>,
+    /// The last answer, with the number of levels that it has taken out.
+    last: Option<(usize, Remainders)>,
 }
 
 /// For each candidate, d and e.
@@ -45,7 +47,7 @@ pub(super) struct Remainders {
 
 impl<'a> Bounds<'a> {
     pub(super) fn new(reader: Reader<'a>, passes: Passes<'a>) -> Self {
-        Self { reader, passes, to_target: None, levels: Vec::new() }
+        Self { reader, passes, to_target: None, levels: Vec::new(), last: None }
     }
 
     pub(super) fn are_rough(&self) -> bool {
@@ -54,7 +56,7 @@ impl<'a> Bounds<'a> {
 
     /// Starts again, in full accuracy.
     pub(super) fn sharpen(&mut self) -> Result<()> {
-        (self.to_target, self.levels) = (None, Vec::new());
+        (self.to_target, self.levels, self.last) = (None, Vec::new(), None);
         self.passes.sharpen()
     }
 
@@ -75,19 +77,21 @@ impl<'a> Bounds<'a> {
         };
         let is_shared = |&(level, i): &(&Level, usize)| level.position == base.position(i);
         self.levels.truncate(self.levels.iter().zip(0..base.size()).take_while(is_shared).count());
+        let last = self.last.take().filter(|(taken, _)| *taken <= self.levels.len());
         for i in self.levels.len()..base.size() {
             let before = self.levels.last().map_or(&to_target, |level| &level.to_residual);
             self.levels.push(self.level(base, i, before)?);
         }
-        let count = to_target.values.len();
-        let mut found = Remainders {
-            left: vec![1.0; count],
-            left_errors: vec![2.0 * self.passes.error + base.rounding_of(&[2.0]); count],
-            to_residual: self.levels.last().map_or(&to_target, |level| &level.to_residual).clone(),
-            residual: base.fit.residual,
+        let (count, error) =
+            (to_target.values.len(), 2.0 * self.passes.error + base.rounding_of(&[2.0]));
+        let (taken, left, left_errors) = match last {
+            Some((taken, last)) => (taken, last.left, last.left_errors),
+            None => (0, vec![1.0; count], vec![error; count]),
         };
-        self.to_target = Some(to_target);
-        self.levels.iter().for_each(|level| found.add_to_left(-1.0, &level.along));
+        let to_residual = self.levels.last().map_or(&to_target, |level| &level.to_residual).clone();
+        let mut found = Remainders { left, left_errors, to_residual, residual: base.fit.residual };
+        self.levels[taken..].iter().for_each(|level| found.add_to_left(-1.0, &level.along));
+        (self.to_target, self.last) = (Some(to_target), Some((self.levels.len(), found.clone())));
         Ok(found)
     }
 

@@ -10,14 +10,16 @@ use super::reader::Reader;
 use crate::candidates::{Findings, distance, free_candidates, offset_warning, originals, rank};
 use crate::error::{Result, cancelled_reading, data_error};
 use crate::moments::Moments;
-use crate::problem::{Column, MAX_STORED};
+use crate::problem::Column;
 use crate::term::Term;
 use crate::text::quoted;
 
 /// Terms that are read together. The cost of each grows with their number.
 const BATCH: usize = 14;
 /// The most terms that are nearly, but not quite, multiples of one another. All are read together.
-const MOST_LOOKALIKES: usize = MAX_STORED / 2;
+const MOST_LOOKALIKES: usize = 1024;
+/// A larger group is divided before its terms are compared.
+const LARGEST_UNDIVIDED: usize = 128;
 
 pub(super) struct Census {
     /// The positions of the free candidates, rising.
@@ -44,20 +46,16 @@ impl Census {
         };
         let (suspects, sound): (Vec<usize>, Vec<usize>) =
             (0..count).partition(|&position| passes.is_suspect(position));
-        let mut live = Vec::new();
-        for batch in suspects.chunks(BATCH) {
-            let moments = found.read(batch)?;
-            let columns =
-                (0..moments.norms.len() - 1).map(|own| Column::new(data, &moments, own, 0.0));
-            live.extend(columns.filter(|column| {
-                let position = column.position;
-                batch.contains(&position)
-                    && found.first_fault[position].is_none()
-                    && column.norm != 0.0
-            }));
-        }
+        let live = found.live_columns(&suspects)?;
         let positions = live.iter().map(|column| column.position).chain(sound).collect();
-        found.compare(lookalikes::groups(reader, passes, positions, &live)?)?;
+        let mut groups = Vec::new();
+        for group in lookalikes::groups(reader, passes, positions, &live)? {
+            match group.len() {
+                ..=LARGEST_UNDIVIDED => groups.push(group),
+                _ => groups.extend(lookalikes::divide(reader, &found.live_columns(&group)?)),
+            }
+        }
+        found.compare(groups)?;
 
         let Examination { first_fault, norms, originals, .. } = &found;
         let mut warnings = Vec::new();
@@ -84,6 +82,20 @@ impl Examination<'_> {
             self.norms[position] = moments.norms[column];
         }
         Ok(moments)
+    }
+
+    /// Reads the terms at `positions`, and returns those that are finite and not zero.
+    fn live_columns(&mut self, positions: &[usize]) -> Result<Vec<Column>> {
+        let (data, mut live) = (self.reader.data, Vec::new());
+        for batch in positions.chunks(BATCH) {
+            let moments = self.read(batch)?;
+            let read = usize::from(!batch.contains(&0))..moments.norms.len() - 1;
+            let columns = read.map(|own| Column::new(data, &moments, own, 0.0));
+            live.extend(
+                columns.filter(|own| self.first_fault[own.position].is_none() && own.norm != 0.0),
+            );
+        }
+        Ok(live)
     }
 
     /// Finds the true multiples within each group.

@@ -15,6 +15,8 @@ use crate::problem::{Column, rounding};
 const FEW_ROWS: usize = 256;
 /// A larger group may be alike on a few rows alone, and is looked at again on all.
 const LARGEST_PLAUSIBLE: usize = 14;
+/// The directions on which the host tells apart what passes could not.
+const DIRECTIONS: usize = 8;
 
 /// Every two of `positions` that are multiples share a group. `suspects` are those of them that
 /// passes cannot see.
@@ -27,9 +29,7 @@ pub(super) fn groups(
     let (rows, mut random) = (reader.data.rows, fastrand::Rng::with_seed(0));
     let mut split = |groups: Vec<Vec<usize>>, within: Range<usize>| -> Result<Vec<Vec<usize>>> {
         let mut cast = || {
-            let mut direction: Vec<f64> = within.clone().map(|_| random.f64() - 0.5).collect();
-            let length = norm(&direction);
-            direction.iter_mut().for_each(|value| *value /= length);
+            let direction = random_direction(&mut random, within.len());
             let exact = reader.products(suspects, within.start, &direction);
             let mut shadows = passes.shadows(within.start, direction)?;
             suspects
@@ -52,6 +52,54 @@ pub(super) fn groups(
     let is_settled =
         rows <= FEW_ROWS || groups.iter().all(|group| group.len() <= LARGEST_PLAUSIBLE);
     if is_settled { Ok(groups) } else { split(groups, 0..rows) }
+}
+
+/// Divides a group by more shadows than passes cast, and by exact ones, so that what stays together
+/// depends on no device.
+pub(super) fn divide(reader: Reader<'_>, group: &[Column]) -> Vec<Vec<usize>> {
+    let (rows, mut random) = (reader.data.rows, fastrand::Rng::with_seed(1));
+    let shadows: [Vec<f64>; DIRECTIONS] =
+        std::array::from_fn(|_| reader.products(group, 0, &random_direction(&mut random, rows)));
+    let point = |own: usize| (shadows.each_ref().map(|cast| cast[own].abs()), group[own].position);
+    let mut points: Vec<_> = (0..group.len()).map(point).collect();
+    points.sort_unstable_by(|a, b| a.0[0].total_cmp(&b.0[0]));
+
+    let reach = 3.0 * DEPENDENT + 4.0 * rounding(rows);
+    let are_within = |a: usize, b: usize, reach: f64| {
+        points[a].0.iter().zip(&points[b].0).all(|(a, b)| (a - b).abs() <= reach)
+    };
+    // Each point leads to an earlier one of its group, and the first of a group to itself.
+    let mut links: Vec<usize> = (0..points.len()).collect();
+    let first = |links: &[usize], own| {
+        let chain = std::iter::successors(Some(own), |&at| (links[at] != at).then(|| links[at]));
+        chain.last().unwrap_or(own)
+    };
+    let mut scout = None;
+    for own in 0..points.len() {
+        // True multiples are so near that one can find the neighbours of all.
+        if scout.is_some_and(|scout| are_within(scout, own, DEPENDENT / 2.0)) {
+            continue;
+        }
+        scout = Some(own);
+        let near =
+            (own..points.len()).take_while(|&at| points[at].0[0] - points[own].0[0] <= reach);
+        for other in near.filter(|&other| are_within(own, other, reach)) {
+            let (a, b) = (first(&links, own), first(&links, other));
+            (links[a], links[b], links[own], links[other]) =
+                (a.min(b), a.min(b), a.min(b), a.min(b));
+        }
+    }
+    let mut members: Vec<_> =
+        (0..points.len()).map(|own| (first(&links, own), points[own].1)).collect();
+    members.sort_unstable();
+    let groups = members.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1);
+    groups.map(|group| group.iter().map(|member| member.1).collect()).collect()
+}
+
+fn random_direction(random: &mut fastrand::Rng, rows: usize) -> Vec<f64> {
+    let direction: Vec<f64> = (0..rows).map(|_| random.f64() - 0.5).collect();
+    let length = norm(&direction);
+    direction.into_iter().map(|value| value / length).collect()
 }
 
 /// The groups of two or more `positions` whose intervals overlap, link by link.

@@ -8,7 +8,7 @@ use crate::error::{Result, cancelled_reading};
 use crate::judge::{Fit, Judge};
 use crate::moments::Moments;
 use crate::problem::rounding;
-use crate::shortlist::Shortlist;
+use crate::shortlist::{MAX_TIE_WEIGHT, Shortlist};
 
 /// The most survivors that are read together.
 const BATCH: usize = 32;
@@ -37,10 +37,11 @@ impl<'a> Moves<'a> {
 
     /// The fit of `chosen`.
     pub(super) fn base(&self, chosen: &[u32]) -> Result<Base> {
-        let holds_all = |moments: &&Moments| {
-            chosen.iter().all(|&own| moments.positions.contains(&(own as usize)))
+        let others = || chosen.iter().map(|&own| own as usize).filter(|&own| own != 0);
+        let are_the_same = |moments: &&Moments| {
+            others().eq(moments.positions[1..moments.norms.len() - 1].iter().copied())
         };
-        Ok(Base::new(match self.recent.as_ref().filter(holds_all) {
+        Ok(Base::new(match self.recent.as_ref().filter(are_the_same) {
             Some(moments) => self.reader.problem_within(moments, chosen),
             None => self.reader.problem(chosen)?,
         }))
@@ -99,17 +100,29 @@ impl<'a> Moves<'a> {
         ceiling: f64,
     ) -> Result<Option<Vec<u32>>> {
         let mut list = Shortlist::new(top, rounding(self.reader.data.rows));
-        let (mut batch_size, mut read) = (top.min(BATCH), 0);
         let worth_reading = 2 * top + BATCH.max(self.free.len() / TERMS_PER_READING);
+        let by_bound = |a: &Survivor, b: &Survivor| a.bound.total_cmp(&b.bound);
+        // The first batch usually settles it, so the rest are sorted only once that is known.
+        let (first, mut read) = (top.min(BATCH).min(survivors.len()), 0);
+        if first < survivors.len() {
+            survivors.select_nth_unstable_by(first, by_bound);
+        }
+        survivors[..first].sort_unstable_by(by_bound);
         loop {
             let limit = ceiling.min(list.present_threshold().sqrt());
-            survivors.retain(|survivor| survivor.bound <= limit);
-            if survivors.is_empty() {
+            if read == first {
+                survivors.drain(..first);
+                survivors.retain(|survivor| survivor.bound <= limit);
+                survivors.sort_unstable_by(by_bound);
+            }
+            let open = if read < first { &survivors[..first] } else { &survivors[read - first..] };
+            let open = &open[..open.partition_point(|survivor| survivor.bound <= limit)];
+            if open.is_empty() {
                 return Ok(Some(list.ranked().filter_map(|fit| fit.addition_to(kept)).collect()));
             }
             // The first few may have had low bounds only because nothing is known of them.
             if read > top + BATCH / 2
-                && read + survivors.len() > worth_reading
+                && read + open.len() > worth_reading
                 && self.bounds.are_rough()
             {
                 return Ok(None);
@@ -118,17 +131,29 @@ impl<'a> Moves<'a> {
             if monitor.is_cancelled() || (ceiling.is_finite() && monitor.is_stopped()) {
                 return Err(cancelled_reading());
             }
-            let rest = survivors.len().saturating_sub(batch_size);
-            survivors.select_nth_unstable_by(rest, |a, b| b.bound.total_cmp(&a.bound));
-            let batch = survivors.drain(rest..).map(|survivor| survivor.index as u32);
+            let batch = open.iter().take(BATCH).map(|survivor| survivor.index as u32);
             let positions: Vec<u32> = kept.iter().copied().chain(batch).collect();
+            read = first.max(read + positions.len() - kept.len());
             for fit in self.fit_each(&positions, kept.len())? {
-                if fit.residual < ceiling {
+                let limit = ceiling.min(list.threshold(MAX_TIE_WEIGHT).sqrt());
+                if let Some(fit) =
+                    self.settled(fit, kept, limit)?.filter(|fit| fit.residual < ceiling)
+                {
                     list.offer(fit);
                 }
             }
-            (read, batch_size) = (read + batch_size, BATCH);
         }
+    }
+
+    /// The rounding of a fit whose terms cancel heavily exceeds a tie, and depends on what else was
+    /// read with it, which depends on the device. If it may be under `limit`, it is read alone.
+    fn settled(&mut self, fit: Fit, kept: &[u32], limit: f64) -> Result<Option<Fit>> {
+        let doubt = 2.0 * rounding(self.reader.data.rows) * fit.weight;
+        if fit.weight <= MAX_TIE_WEIGHT || fit.residual - doubt > limit {
+            return Ok(Some(fit));
+        }
+        let alone: Vec<u32> = kept.iter().copied().chain(fit.addition_to(kept)).collect();
+        Ok(self.fit_each(&alone, kept.len())?.pop())
     }
 
     /// The fits of the first `kept` of `positions` with each later one that is independent of them.
@@ -147,5 +172,5 @@ impl<'a> Moves<'a> {
 }
 
 fn ceiling(base: &Base) -> f64 {
-    base.fit.residual - LEAST_GAIN * base.doubt()
+    base.fit.residual - LEAST_GAIN * base.rounding_of(&[base.fit.weight.min(MAX_TIE_WEIGHT)])
 }

@@ -6,19 +6,25 @@ use super::moves::Moves;
 use crate::backend::Backend;
 use crate::candidates::rank;
 use crate::error::{ErrorKind, Result};
+use crate::judge::Fit;
 use crate::problem::Problem;
 use crate::settings::{Intercept, Settings, Strategy};
-use crate::strategy::{Outcome, is_close_enough, join_independent, select};
+use crate::strategy::{Outcome, is_close_enough, join_independent, select, stopped_too_early};
 
 /// About how many candidates `auto` gathers on its forward steps, for exact search among them.
 const SCREENED: usize = 48;
 /// The most times that `auto` goes back to the whole library.
 const MOST_ROUNDS: usize = 8;
 
+/// Scores that differ by less are equal but for rounding.
+const SCORE_MARGIN: f64 = 1e-3;
+
 pub(super) struct Screening<'a> {
     moves: Moves<'a>,
     /// Positions in the library.
     gathered: BTreeSet<u32>,
+    /// The forward steps, or rounds, that were finished.
+    steps: usize,
     interrupted: bool,
 }
 
@@ -34,15 +40,24 @@ pub(super) fn gathered_per_step(settings: &Settings) -> usize {
 impl<'a> Screening<'a> {
     /// The problem of the gathered candidates, and what the strategy found in it.
     pub(super) fn run(moves: Moves<'a>, backend: &dyn Backend) -> Result<(Problem, Outcome)> {
-        let settings = moves.reader.settings;
-        let mut screening = Self { moves, gathered: BTreeSet::new(), interrupted: false };
+        let mut screening = Self { moves, gathered: BTreeSet::new(), steps: 0, interrupted: false };
         screening.unless_stopped(Self::step_forward)?;
-        screening.fill_up();
-        let mut found = screening.select(backend)?;
+        let mut settings = screening.moves.reader.settings.clone();
+        if screening.interrupted {
+            // Larger models of what was gathered are not those that the steps would have found.
+            settings.max_terms = screening.forced() + screening.steps;
+            if settings.max_terms < settings.min_terms {
+                return Err(stopped_too_early(&settings, screening.moves.reader.monitor));
+            }
+        } else {
+            screening.fill_up();
+        }
+        let settings = &settings;
+        let mut found = screening.select(settings, backend)?;
         let mut tried = Vec::new();
         for _ in 0..if settings.strategy == Strategy::Auto { MOST_ROUNDS } else { 0 } {
             let before = screening.gathered.len();
-            for subset in contenders(&found.0, &found.1, settings) {
+            for subset in contenders(&found, settings) {
                 if !screening.interrupted && !tried.contains(&subset) {
                     screening.unless_stopped(|screening| screening.look_around(&subset))?;
                     tried.push(subset);
@@ -51,7 +66,15 @@ impl<'a> Screening<'a> {
             if screening.gathered.len() == before || screening.interrupted {
                 break;
             }
-            found = screening.select(backend)?;
+            screening.unless_stopped(|screening| {
+                let next = screening.select(settings, backend)?;
+                screening.interrupted = next.1.interrupted;
+                // A search that was cut short, or ran out of budget, can miss what the last found.
+                if favourite(&next, settings).1 <= favourite(&found, settings).1 + SCORE_MARGIN {
+                    found = next;
+                }
+                Ok(())
+            })?;
         }
         found.1.tally.scored += screening.moves.scored;
         found.1.interrupted |= screening.interrupted;
@@ -96,6 +119,7 @@ impl<'a> Screening<'a> {
             reader.monitor.expect("moments", None, rows as f64, (rows * (steps - step - 1)) as f64);
             let best = self.moves.additions(&chosen, &base, gathered_per_step(settings))?;
             self.gathered.extend(&best);
+            self.steps += 1;
             match best[..] {
                 [] => break,
                 [_, _, ..] if settings.strategy == Strategy::Aols => {
@@ -142,34 +166,35 @@ impl<'a> Screening<'a> {
         Ok(())
     }
 
-    fn select(&self, backend: &dyn Backend) -> Result<(Problem, Outcome)> {
+    fn select(&self, settings: &Settings, backend: &dyn Backend) -> Result<(Problem, Outcome)> {
         let reader = self.moves.reader;
         let positions: Vec<u32> = self.gathered.iter().copied().collect();
         let candidates = self.moves.free.len() + self.forced();
         let problem = Problem { candidates, ..reader.problem(&positions)? };
-        let outcome = select(&problem, reader.settings, backend, reader.monitor)?;
+        let outcome = select(&problem, settings, backend, reader.monitor)?;
         Ok((problem, outcome))
     }
 }
 
-/// The positions of the best subset of the size that the criterion favours, and of the sizes next
-/// to it.
-fn contenders(problem: &Problem, outcome: &Outcome, settings: &Settings) -> Vec<Vec<u32>> {
-    let mut leaders: Vec<_> = outcome.fits.iter().map(|(fit, _)| fit).collect();
-    leaders.dedup_by_key(|fit| fit.subset.len());
-    let score = |at: usize| {
-        let (fit, rows) = (leaders[at], problem.rows);
-        let size = problem.forced().len() + fit.subset.len();
+/// The best fit of each size.
+fn leaders(outcome: &Outcome) -> impl Iterator<Item = &Fit> {
+    outcome.fits.chunk_by(|a, b| a.0.subset.len() == b.0.subset.len()).map(|fits| &fits[0].0)
+}
+
+/// The size that the criterion favours, and its score. Exact fits come first, by their size.
+fn favourite((problem, outcome): &(Problem, Outcome), settings: &Settings) -> (usize, f64) {
+    let scored = |fit: &Fit| {
+        let (size, rows) = (problem.forced().len() + fit.subset.len(), problem.rows);
         let penalty = settings.criterion.penalty(size, rows, problem.candidates);
-        if fit.is_exact(problem) {
-            f64::MIN
-        } else {
-            2.0 * rows as f64 * fit.residual.ln() + penalty
-        }
+        let inexact = 2.0 * rows as f64 * fit.residual.ln() + penalty;
+        (fit.subset.len(), if fit.is_exact(problem) { -1e30 / size as f64 } else { inexact })
     };
-    let best = (0..leaders.len()).min_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap_or(0);
-    let near = [Some(best), best.checked_sub(1), Some(best + 1)].into_iter().flatten();
-    let positions =
-        |subset: &[u32]| subset.iter().map(|&own| problem.position(own) as u32).collect();
-    near.filter_map(|at| leaders.get(at)).map(|fit| positions(&fit.subset)).collect()
+    leaders(outcome).map(scored).min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
+}
+
+/// The positions of the best subsets of the favourite size and of the sizes next to it.
+fn contenders(found: &(Problem, Outcome), settings: &Settings) -> Vec<Vec<u32>> {
+    let ((problem, outcome), size) = (found, favourite(found, settings).0);
+    let near = leaders(outcome).filter(|fit| fit.subset.len().abs_diff(size) <= 1);
+    near.map(|fit| fit.subset.iter().map(|&own| problem.position(own) as u32).collect()).collect()
 }
