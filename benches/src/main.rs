@@ -21,7 +21,7 @@ use sr_engine::{Adapter, adapters};
 struct Options {
     /// Run only the workloads whose name holds one of these
     filters: Vec<String>,
-    /// A Python with JAXSR and scikit-learn, to compare with
+    /// A Python with JAXSR, SysIdentPy, PySINDy and scikit-learn, to compare with
     #[arg(long)]
     python: Option<PathBuf>,
     /// An Rscript with leaps, to compare with

@@ -18,9 +18,9 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         let folder = install::target_folder()?.join("peers");
         let python = python::environment(
             &folder.join("python"),
-            &["jaxsr==0.3.0", "pysindy==2.1.0", "scikit-learn"],
+            &["jaxsr==0.3.0", "pysindy==2.1.0", "scikit-learn", "sysidentpy==0.9.0"],
         )
-        .context("cannot install JAXSR")?;
+        .context("cannot install the peers")?;
         let (rscript, environment) = r::with_leaps(&folder)?;
         command.arg("--python").arg(python).arg("--rscript").arg(rscript).envs(environment);
     }

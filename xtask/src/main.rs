@@ -27,7 +27,7 @@ Usage: cargo xtask TASK
   with-driver lavapipe|lavapipe-new|swiftshader -- COMMAND...
       Runs a command that sees only this software driver.
   bench [FILTER] [--peers] [ARGS for sr-bench]
-      Runs the benchmark. --peers installs JAXSR and R's leaps, and times them too.";
+      Runs the benchmark. --peers installs JAXSR, SysIdentPy, PySINDy and R's leaps, and runs them too.";
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
