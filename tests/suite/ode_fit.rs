@@ -131,6 +131,32 @@ fn inputs_may_be_smooth_move_in_steps_or_be_held() {
 }
 
 #[test]
+fn steps_are_seen_through_noise_and_amid_smooth_motion() {
+    let (times, driven) = (DRIVEN.even(1500), cubic().inputs(["u"]));
+    let mut measured = DRIVEN.drive(times.clone(), levels(110));
+    let sensor = levels(1);
+    measured.column("u").iter_mut().zip(0..).for_each(|(u, row)| *u += 1e-4 * sensor(row, 0.0));
+    let report = measured.fit(&driven);
+    DRIVEN.found_in(&report, 1e-3);
+    assert!(warnings(&report).contains("\"u\" moves in steps"));
+
+    let report = DRIVEN.drive(times, |row, time| time.sin() + f64::from(row >= 700)).fit(&driven);
+    DRIVEN.found_in(&report, 1e-6);
+    assert!(warnings(&report).contains("\"u\" makes 1 step (first at row 701)"));
+}
+
+#[test]
+fn of_terms_that_fit_equally_the_simpler_win() {
+    // Since x*y stays 1, x^2*y equals x and x*y^2 equals y.
+    let field = |s: &[f64], _| vec![s[0], -s[1]];
+    let saddle =
+        Plant { field, start: &[0.2, 5.0], truth: &[&[("x", 1.0)], &[("y", -1.0)]], length: 3.0 };
+    for seed in 0..10 {
+        saddle.found_in(&saddle.record(saddle.even(1000)).noisy(1e-4, seed).fit(&cubic()), 1e-2);
+    }
+}
+
+#[test]
 fn a_term_may_read_the_time() {
     let mut recording = DRIVEN.drive(DRIVEN.even(800), |_, time| time.cos());
     recording.0.pop();

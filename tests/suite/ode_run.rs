@@ -1,6 +1,6 @@
 //! Integrating differential equations, against closed forms.
 
-use sr_engine::{Format, Simulation, System};
+use sr_engine::{Format, Simulation, System, TableReader};
 
 use crate::data::table;
 use crate::ode_data::*;
@@ -14,6 +14,7 @@ fn system(terms: &[(&str, f64)]) -> System {
     equation["coefficients"] = terms.iter().map(|term| term.1).collect();
     equation["std_errors"] = terms.iter().map(|_| 0.0).collect();
     equation["columns"] = ["x", "u", "t"].as_slice().into();
+    file["inputs"] = ["u"].as_slice().into();
     System::from_json(&file.to_string()).unwrap()
 }
 
@@ -117,4 +118,40 @@ fn a_saved_system_reproduces_each_recording() {
     let simulation = loaded.simulate(&recording.table()).unwrap();
     assert!(simulation.warnings().is_empty());
     assert!(simulation.outputs().all(|(_, output)| output.rrse().unwrap() < 1e-6));
+}
+
+#[test]
+fn an_input_is_a_straight_line_across_a_pause() {
+    let times: Vec<f64> = (0..20).map(|row| f64::from(row + 1000 * (row / 10))).collect();
+    let simulation = run(&[("u", 1.0)], 0.0, &times, |t| 1.0 + 0.01 * (1.5 * t).sin());
+    let across = values(&simulation)[10] - values(&simulation)[9];
+    let mean = 1.0 + 0.005 * (13.5f64.sin() + 1515f64.sin());
+    assert!((across / 1001.0 - mean).abs() < 1e-9, "{across}");
+    assert!(simulation.warnings()[0].contains("1 pause in the recording, before row 11"));
+}
+
+#[test]
+fn a_run_starts_afresh_after_a_blank_line_if_it_can() {
+    for (state, expected, said) in [("50", 51.0, "starts afresh"), ("", 4.0, "straight through")] {
+        let text = format!("t,x\n0,0\n1,1\n2,2\n\n3,{state}\n4,51\n");
+        let table = TableReader::new().read("runs.csv", text.as_bytes()).unwrap();
+        let simulation = system(&[("1", 1.0)]).simulate(&table).unwrap();
+        assert!((values(&simulation)[4] - expected).abs() < 1e-12);
+        assert!(simulation.warnings().iter().any(|warning| warning.contains(said)));
+    }
+}
+
+#[test]
+fn an_input_that_stepped_in_the_fit_is_held_in_every_run() {
+    let system = DRIVEN.drive(DRIVEN.even(1500), levels(110)).fit(&cubic().inputs(["u"])).best();
+    let restless = DRIVEN.drive(DRIVEN.even(300), levels(1));
+    let simulation = System::from_json(&system.to_json()).unwrap().simulate(&restless.table());
+    assert!(simulation.unwrap().outputs().all(|(_, output)| output.rrse().unwrap() < 1e-5));
+}
+
+#[test]
+fn exported_functions_take_every_state_and_then_every_input() {
+    let system = DRIVEN.drive(DRIVEN.even(600), swell).fit(&cubic().inputs(["u"])).best();
+    let code = system.export(Format::Python);
+    assert!(code.contains("def predict_x(x, y, u):") && code.contains("def predict_y(x, y, u):"));
 }

@@ -45,7 +45,7 @@ impl Ode {
     }
 
     /// Columns that drive the system, and get no equation. They are smooth between rows, unless
-    /// they are seen to move in steps.
+    /// they are seen to step. One that rests between its steps is held in a run.
     #[must_use]
     pub fn inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.ode.inputs = names(columns);

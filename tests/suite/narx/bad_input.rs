@@ -35,7 +35,7 @@ fn each_wrong_setting_is_named() {
         (noisy(NoiseModel::new().lags(1..=50)), "more than 256 noise terms"),
         (
             noisy(NoiseModel::new().lags(1..=6)),
-            "28 rows to fit, too few for 1 term beside 28 noise terms",
+            "28 rows to fit, too few for 1 term beside 27 noise terms",
         ),
         (noisy(NoiseModel::new().iterations(0)), "els-iterations: 0 is not between"),
     ] {
@@ -86,4 +86,26 @@ fn a_clock_that_jumps_and_an_input_without_lags_draw_warnings() {
     assert!(warnings(narx()).contains("left out column \"time\""));
     assert_eq!(warnings(narx().inputs(["u", "time"])), "");
     assert!(warnings(narx().inputs(["u"]).input_lags([])).contains("\"u\": it has no lags"));
+}
+
+#[test]
+fn a_reversed_rounded_or_gappy_clock_is_no_input_and_draws_warnings_in_runs_too() {
+    let record = Record::bilinear(4, 200, 0.1);
+    let system = given(&["y[t-1]", "u[t-2]"]).fit(&record.table()).unwrap().best();
+    let clocks: [(fn(f64) -> f64, Option<&str>); 4] = [
+        (|row| -row, Some("looks like a time, but falls")),
+        (|row| (row * 10.0 / 3.0).round(), None),
+        (|row| row + (row / 4.0).floor(), Some("has 49 uneven steps (first at row 5)")),
+        (|row| row + 0.3 * (row - 100.0).max(0.0), Some("uneven steps (first at row 98)")),
+    ];
+    for (clock, fault) in clocks {
+        let time: Vec<f64> = (0..200).map(f64::from).map(clock).collect();
+        let table = record.table().with_numbers("time", time).unwrap();
+        let fitted = narx().max_terms(3).fit(&table).unwrap().equations()[0].warnings().join("\n");
+        assert!(fitted.contains("left out column \"time\""), "{fitted}");
+        for said in [fitted, system.simulate(&table).unwrap().warnings().join("\n")] {
+            assert_eq!(said.contains("looks like a time"), fault.is_some(), "{said}");
+            assert!(said.contains(fault.unwrap_or_default()), "{said}");
+        }
+    }
 }

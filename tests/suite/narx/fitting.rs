@@ -84,6 +84,16 @@ fn lags_cross_no_recording_missing_value_or_blank_row() {
 }
 
 #[test]
+fn a_report_gives_the_system_of_any_size_that_it_has() {
+    let report = narx().max_terms(4).fit(&Record::bilinear(7, 200, 0.1).table()).unwrap();
+    assert_eq!(report.system(&[3]).unwrap(), report.best());
+    assert_eq!(report.system(&[1]).unwrap().equations()[0].terms(), ["u[t-2]"]);
+    for sizes in [&[5][..], &[], &[1, 1]] {
+        assert_eq!(report.system(sizes).unwrap_err().setting(), Some("sizes"));
+    }
+}
+
+#[test]
 fn a_blank_line_in_one_column_is_a_missing_sample() {
     let table = TableReader::new().read("y.csv", &b"y\n1\n2\n4\n\n16\n32\n64\n"[..]).unwrap();
     let report = narx().output_lags([1]).fit(&table).unwrap();
@@ -106,7 +116,7 @@ fn models_may_have_only_inputs_or_only_outputs() {
     let clock: Vec<f64> = (0..200).map(f64::from).collect();
     let report = narx().fit(&columns(&[("time", &clock), ("y", &henon.y)])).unwrap();
     assert_eq!(report.best().to_string(), "y[t] = 1 + 0.3*y[t-2] - 1.4*y[t-1]^2");
-    assert!(report.equations()[0].warnings()[0].contains("\"time\": it rises in equal steps"));
+    assert!(report.equations()[0].warnings()[0].contains("\"time\": it moves one way"));
     assert_eq!(narx().input_lags([]).fit(&henon.table()).unwrap().best(), report.best());
 }
 

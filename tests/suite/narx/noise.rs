@@ -78,6 +78,17 @@ fn it_depends_on_no_unit_and_keeps_the_constant_whole() {
 }
 
 #[test]
+fn it_keeps_the_gain_of_signals_that_are_not_centred() {
+    let mut record = Record::new(11, 2000, 0.8, 0.8, |y, u, t| 0.5 * y[t - 1] + u[t - 1] + 500.0);
+    record.u.iter_mut().for_each(|u| *u += 500.0);
+    let settled = columns(&[("u", &record.u[100..]), ("y", &record.y[100..])]);
+    let model = equation(&extended(), &settled);
+    let b = model.coefficients();
+    assert_near(&[b[1] / (1.0 - b[0])], &[2.0], 1e-3);
+    assert!(model.rss() < 1.2 * equation(&given(&TERMS), &settled).rss());
+}
+
+#[test]
 fn it_leaves_an_exact_fit_alone_and_says_when_it_has_not_settled() {
     let exact = Record::bilinear(5, 100, 0.0).table();
     let narx = narx().max_terms(4);

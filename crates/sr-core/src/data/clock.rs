@@ -1,4 +1,4 @@
-//! Columns that count time. They are no inputs, and they betray skipped samples.
+//! Columns that count time. They are no inputs, and they betray skipped or reversed samples.
 
 use std::ops::Range;
 
@@ -7,42 +7,85 @@ use crate::text::{counted, quoted};
 
 /// Times are rounded when they are saved, so steps within this share of each other are equal.
 const TOLERANCE: f64 = 0.05;
+/// Coarse rounding or jitter may make a step this much longer or shorter. A skipped sample doubles it.
+const COARSE: f64 = 1.6;
+/// Over this many steps, rounding and jitter cancel. In fewer, a signal may be monotone by chance.
+const STRETCH: usize = 16;
 
-/// A column of which at least nine steps in ten are one and the same rise.
-pub(super) struct Clock<'a> {
+/// A column that moves in equal steps nine times in ten, or in one direction 19 times in 20.
+pub(crate) struct Clock<'a> {
     pub(super) name: &'a str,
-    /// The rows that any other step leads to.
+    falls: bool,
+    /// The rows that an uneven step leads to.
     jumps: Vec<usize>,
 }
 
+/// The clocks among the columns that have no other use, with a warning of each fault.
+pub(crate) fn find_clocks<'a>(
+    table: &'a Table<'_>,
+    is_used: impl Fn(&str) -> bool,
+    recordings: &[Range<usize>],
+    warnings: &mut Vec<String>,
+) -> Vec<Clock<'a>> {
+    let unused = table.names().filter(|name| !is_used(name));
+    let clocks: Vec<_> = unused.filter_map(|name| Clock::find(table, name, recordings)).collect();
+    clocks.iter().for_each(|clock| clock.warn(table, warnings));
+    clocks
+}
+
 impl<'a> Clock<'a> {
-    /// The column `name` as a clock, if it is one within `recordings`.
-    pub(super) fn find(
-        table: &Table<'_>,
-        name: &'a str,
-        recordings: &[Range<usize>],
-    ) -> Option<Self> {
+    fn find(table: &Table<'_>, name: &'a str, recordings: &[Range<usize>]) -> Option<Self> {
         let values = table.numbers(name).ok()?;
-        let rows = recordings.iter().flat_map(|rows| rows.start + 1..rows.end);
-        let steps = rows
+        let step = |row: usize| values[row] - values[row - 1];
+        let rows: Vec<usize> = (recordings.iter().flat_map(|rows| rows.start + 1..rows.end))
             .filter(|row| table.rows_after_blanks().binary_search(row).is_err())
-            .map(|row| (row, values[row] - values[row - 1]))
-            .filter(|(_, step)| !step.is_nan());
-        let mut sizes: Vec<f64> = steps.clone().map(|(_, step)| step).collect();
-        let count = Some(sizes.len()).filter(|&count| count > 0)?;
+            .filter(|&row| !step(row).is_nan())
+            .collect();
+        let count = Some(rows.len()).filter(|&count| count > 1)?;
+        let mut sizes: Vec<f64> = rows.iter().map(|&row| step(row)).collect();
         let usual = *sizes.select_nth_unstable_by(count / 2, f64::total_cmp).1;
-        let odd = steps.filter(|(_, step)| (step - usual).abs() > TOLERANCE * usual);
-        let jumps: Vec<usize> = odd.map(|(row, _)| row).take(count / 10 + 1).collect();
-        (usual > 0.0 && jumps.len() <= count / 10).then_some(Self { name, jumps })
+        if !usual.is_normal() {
+            return None;
+        }
+        let outside = |shares: Range<f64>| -> Vec<usize> {
+            rows.iter().copied().filter(|&row| !shares.contains(&(step(row) / usual))).collect()
+        };
+        let mut jumps = outside(1.0 - TOLERANCE..1.0 + TOLERANCE);
+        if jumps.len() > count / 10 {
+            if count < STRETCH || outside(f64::MIN_POSITIVE..f64::INFINITY).len() > count / 20 {
+                return None;
+            }
+            jumps = outside(COARSE.recip()..COARSE);
+            if jumps.is_empty() {
+                jumps = off_pace(&rows, step);
+            }
+        }
+        Some(Self { name, falls: usual < 0.0, jumps })
     }
 
-    pub(super) fn jump_warning(&self, table: &Table<'_>) -> Option<String> {
-        let first = table.row_name(*self.jumps.first()?);
-        Some(format!(
-            "column {} looks like a time, but has {} (first at {first}); lags cross a skipped sample or \
-             a new recording unless a row of missing values or the run column marks it",
-            quoted(self.name),
-            counted(self.jumps.len(), "uneven step")
-        ))
+    fn warn(&self, table: &Table<'_>, warnings: &mut Vec<String>) {
+        let name = quoted(self.name);
+        if self.falls {
+            warnings.push(format!(
+                "column {name} looks like a time, but falls; lags take each row to be later than \
+                 the one above, so sort the rows if the newest comes first"
+            ));
+        }
+        if let Some(&first) = self.jumps.first() {
+            warnings.push(format!(
+                "column {name} looks like a time, but has {} (first at {}); lags cross a skipped \
+                 sample or a new recording unless a row of missing values or the run column marks it",
+                counted(self.jumps.len(), "uneven step"),
+                table.row_name(first)
+            ));
+        }
     }
+}
+
+/// Of `rows`, those in stretches that were sampled at another rate than the first.
+fn off_pace(rows: &[usize], step: impl Fn(usize) -> f64) -> Vec<usize> {
+    let length = |rows: &[usize]| rows.iter().map(|&row| step(row)).sum::<f64>();
+    let first = length(&rows[..STRETCH]);
+    let differs = |rows: &&[usize]| (length(rows) / first - 1.0).abs() > 2.0 * TOLERANCE;
+    rows.chunks_exact(STRETCH).filter(differs).flatten().copied().collect()
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use super::clock::Clock;
+use super::clock::{Clock, find_clocks};
 use super::{Library, Roles, recordings};
 use crate::error::{Result, setting_error};
 use crate::inputs::{Input, Span, find_level};
@@ -125,11 +125,7 @@ impl<'a> Dataset<'a> {
         let (Some(lags), table) = (&roles.lags, self.table) else { return Vec::new() };
         let used =
             || lags.outputs.iter().chain(roles.features.iter().flatten()).chain(&roles.weights);
-        let unused = table.names().filter(|name| used().all(|used| used != name));
-        let clocks: Vec<_> =
-            unused.filter_map(|name| Clock::find(table, name, recordings)).collect();
-        self.warnings.extend(clocks.iter().filter_map(|clock| clock.jump_warning(table)));
-        clocks
+        find_clocks(table, |name| used().any(|used| used == name), recordings, &mut self.warnings)
     }
 
     fn add_features(
@@ -158,7 +154,7 @@ impl<'a> Dataset<'a> {
                     Some("it is empty")
                 }
                 Values::Numbers(_) if clocks.iter().any(|clock| clock.name == name) => {
-                    Some("it rises in equal steps, like a time; list it among the inputs to use it")
+                    Some("it moves one way, like a time; list it among the inputs to use it")
                 }
                 Values::Categories(cells) if cells.levels.len() > (self.rows / 2).max(10) => Some(
                     "most of its cells differ, like names or dates; declare it categorical to use it",

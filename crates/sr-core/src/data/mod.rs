@@ -11,6 +11,7 @@ mod rows;
 
 pub(crate) use blocks::TermRows;
 pub use blocks::{Factor, RowBlocks, Survey};
+pub(crate) use clock::find_clocks;
 pub use dataset::Dataset;
 pub use lags::{LagList, Lags};
 pub use library::Library;

@@ -7,22 +7,31 @@ use crate::judge::DEPENDENT;
 use crate::linalg::{Matrix, absorb, invert_upper, norm, solve_upper};
 use crate::model::Model;
 use crate::term::Term;
-use crate::text::{counted, listed, printable};
+use crate::text::{counted, listed, printable, significant};
 
 /// A residual this small beside the target is rounding, which has no colour.
 const EXACT: f64 = 1e-12;
 /// The share of its standard error by which the last iteration may still move a coefficient.
 const SETTLED: f64 = 0.1;
+/// Unbiased coefficients leave a somewhat larger RSS than least squares, but seldom this many times.
+const FAR_WORSE: f64 = 3.0;
+
+/// How one model's new estimate went.
+#[derive(Clone, Copy)]
+pub(super) struct Outcome {
+    settled: bool,
+    /// Its RSS over that of least squares.
+    growth: f64,
+}
 
 /// Estimates the coefficients of `model` again beside those of `noise`, which are discarded.
-/// Returns whether they settled.
 pub(super) fn reestimate(
     data: &Dataset<'_>,
     model: &mut Model,
     noise: &[Vec<usize>],
     iterations: usize,
     ridge: f64,
-) -> Result<bool> {
+) -> Result<Outcome> {
     let size = model.size();
     let mut rows = ExtendedRows::new(data, &model.terms, noise.to_vec());
     let units = rows.units();
@@ -30,7 +39,7 @@ pub(super) fn reestimate(
         model.coefficients.iter().zip(&units).map(|(value, unit)| value / unit).collect();
     let plain_residual = rows.update_residuals(&coefficients);
     if plain_residual <= EXACT * rows.target_norm {
-        return Ok(true);
+        return Ok(Outcome { settled: true, growth: 1.0 });
     }
     if data.rows <= size + noise.len() {
         return Err(data_error(format!(
@@ -66,16 +75,24 @@ pub(super) fn reestimate(
     model.rss *= growth;
     model.r2 = 1.0 - (1.0 - model.r2) * growth;
     model.optimal = false;
-    Ok(settled)
+    Ok(Outcome { settled, growth })
 }
 
 /// What a user should know of the chosen model, once it is estimated again.
-pub(super) fn warnings(model: &Model, settled: bool, iterations: usize) -> Vec<String> {
+pub(super) fn warnings(model: &Model, outcome: Outcome, iterations: usize) -> Vec<String> {
+    let Outcome { settled, growth } = outcome;
     let mut warnings = Vec::new();
     if !settled {
         warnings.push(format!(
             "extended least squares had not settled after {}; try more, or other noise terms",
             counted(iterations, "iteration")
+        ));
+    }
+    if growth > FAR_WORSE || growth.is_nan() {
+        warnings.push(format!(
+            "extended least squares left {} times the RSS of least squares: the noise terms may \
+             have taken the place of the model's own, so compare free runs with and without it",
+            significant(growth, 3)
         ));
     }
     let is_idle = |&own: &usize| model.coefficients[own].abs() < 2.0 * model.std_errors[own];
@@ -92,7 +109,7 @@ pub(super) fn warnings(model: &Model, settled: bool, iterations: usize) -> Vec<S
 }
 
 /// The least-squares coefficients of the terms and then the noise terms. A noise term that the
-/// columns before it make up, as the constant may, is removed.
+/// columns before it make up is removed.
 fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64]) -> Vec<f64> {
     let mut block = Matrix::default();
     loop {

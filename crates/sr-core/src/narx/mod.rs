@@ -44,8 +44,8 @@ impl Identification<'_> {
         let noise =
             self.noise.map(|noise| noise.terms(self.library.monomial_degree())).transpose()?;
         let (mut equations, mut difference) = (Vec::new(), Difference::default());
-        let mut unsettled = Vec::new();
-        for (position, output) in self.lags.outputs.iter().enumerate() {
+        let mut outcomes = Vec::new();
+        for output in &self.lags.outputs {
             let (target, lags) = (output.clone(), Some(self.lags.clone()));
             let data =
                 Dataset::new(table, &Roles { target, lags, ..self.roles.clone() }, self.library)?;
@@ -54,12 +54,10 @@ impl Identification<'_> {
             let mut report = fit(&data)?;
             if let Some((settings, terms)) = self.noise.zip(noise.as_ref()) {
                 let started = Instant::now();
-                for (at, model) in report.models.iter_mut().enumerate() {
-                    if !extended::reestimate(&data, model, terms, settings.iterations, self.ridge)?
-                    {
-                        unsettled.push((position, at));
-                    }
-                }
+                let again = |model| {
+                    extended::reestimate(&data, model, terms, settings.iterations, self.ridge)
+                };
+                outcomes.push(report.models.iter_mut().map(again).collect::<Result<Vec<_>>>()?);
                 report.conclusive = false;
                 report.seconds += started.elapsed().as_secs_f64();
             }
@@ -74,10 +72,13 @@ impl Identification<'_> {
         if let Some(table) = validation {
             validation::choose_sizes(&mut report, table)?;
         }
-        for (position, own) in report.equations.iter_mut().enumerate() {
-            if let Some(noise) = self.noise {
-                let settled = !unsettled.contains(&(position, own.best));
-                own.warnings.extend(extended::warnings(own.best(), settled, noise.iterations));
+        if let Some(noise) = self.noise {
+            for (own, outcomes) in report.equations.iter_mut().zip(outcomes) {
+                own.warnings.extend(extended::warnings(
+                    own.best(),
+                    outcomes[own.best],
+                    noise.iterations,
+                ));
             }
         }
         Ok(report)

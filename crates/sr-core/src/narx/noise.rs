@@ -51,7 +51,8 @@ impl NoiseModel {
         self
     }
 
-    /// Each noise term as its factors' lags, the constant first.
+    /// Each noise term as its factors' lags. The constant is none: it would take the place of the
+    /// model's own terms where the signals are not centred, and then be discarded.
     pub(super) fn terms(&self, library_degree: usize) -> Result<Vec<Vec<usize>>> {
         let lags = self.lags.as_slice();
         let degree = self.degree.unwrap_or(library_degree.clamp(1, MAX_DEGREE));
@@ -68,7 +69,7 @@ impl NoiseModel {
                 return Err(setting_error(setting, format!("{value} is not between 1 and {most}")));
             }
         }
-        if binomial(lags.len() + degree, degree) > MAX_NOISE_TERMS as f64 {
+        if binomial(lags.len() + degree, degree) - 1.0 > MAX_NOISE_TERMS as f64 {
             let message = format!(
                 "{} lags to degree {degree} make more than {MAX_NOISE_TERMS} noise terms; lower els-degree or take fewer",
                 lags.len()
@@ -81,6 +82,6 @@ impl NoiseModel {
             terms.extend(later.map(|&lag| [&term[..], &[lag]].concat()));
             next += 1;
         }
-        Ok(terms)
+        Ok(terms.split_off(1))
     }
 }

@@ -26,6 +26,8 @@ use crate::text::{counted, quoted};
 
 /// With fewer steps from one row to the next, noise cannot be told from motion.
 const FEWEST_INTERVALS: usize = 10;
+/// The models of each size among which a simpler one may fit as well as the first.
+const RIVALS: usize = 8;
 
 /// Finds the equations of the states, in the table's order.
 pub fn fit_ode(
@@ -48,6 +50,14 @@ pub fn fit_ode(
             counted(samples.intervals(), "usable step")
         )));
     }
+    let triples = samples.stretches.iter().map(|stretch| stretch.len().saturating_sub(2));
+    if triples.sum::<usize>() < FEWEST_INTERVALS / 2 {
+        return Err(data_error(format!(
+            "{} seldom has 3 rows in a row without a missing value, a pause or a step of an input \
+             that is not declared held, so noise cannot be told from motion",
+            table.title()
+        )));
+    }
     let starts_from_all = matches!(settings.strategy, Strategy::Full | Strategy::Backward);
     let largest = if starts_from_all { terms.len() } else { settings.max_terms };
     let design = monitor.on_cpu("derivatives", || Design::new(samples, ode.derivative, largest))?;
@@ -62,7 +72,7 @@ pub fn fit_ode(
 
     // The stop rule may choose a size that the criterion would not.
     let top = settings.top;
-    let settings = &Settings { proves_every_size: true, top: top.max(2), ..settings.clone() };
+    let settings = &Settings { proves_every_size: true, top: top.max(RIVALS), ..settings.clone() };
     let mut data = Dataset::derived(table, terms, design.scheme.rows());
     data.warnings.extend(samples.warnings.iter().cloned().chain(input_warnings(&design, &columns)));
     let mut reports = Vec::new();
@@ -86,9 +96,10 @@ pub fn fit_ode(
         started = Instant::now();
     }
     let magnitudes = samples.states().iter().map(Signal::magnitude).collect();
-    let kind =
-        Kind::Differential(Differential { time: columns.time, held: columns.held, magnitudes });
-    Ok(SystemReport { equations: reports, kind, run: columns.run })
+    let held = [&columns.held[..], &samples.stepping].concat();
+    let Columns { time, inputs, run, .. } = columns;
+    let kind = Kind::Differential(Differential { time, inputs, held, magnitudes });
+    Ok(SystemReport { equations: reports, kind, run })
 }
 
 /// The first sample on which `term` is not finite, or else the first of the row that overflowed.
@@ -101,23 +112,14 @@ fn first_fault(design: &Design, term: &Term, row: usize) -> usize {
 fn input_warnings(design: &Design, columns: &Columns) -> Vec<String> {
     let samples = &design.samples;
     let warning = |(signal, noise): (&Signal, &Vec<f64>)| {
-        let name = quoted(&signal.name);
-        if !columns.inputs.contains(&signal.name) || columns.held.contains(&signal.name) {
-            return None;
-        }
-        if signal.is_exact {
-            Some(format!(
-                "the input {name} moves in steps, and nothing was derived across them; declare it \
-                 held if each step takes effect exactly at its row"
-            ))
-        } else {
-            (dot(noise, noise) > 0.1 * signal.spread() * noise.len() as f64).then(|| {
-                format!(
-                    "the input {name} is too rough to interpolate; declare it held if it keeps \
-                     each row's value until the next"
-                )
-            })
-        }
+        let is_rough = dot(noise, noise) > 0.1 * signal.spread() * noise.len() as f64;
+        (is_rough && columns.inputs.contains(&signal.name)).then(|| {
+            format!(
+                "the input {} is too rough to interpolate; declare it held if it keeps each \
+                 row's value until the next",
+                quoted(&signal.name)
+            )
+        })
     };
     samples.columns.iter().zip(&design.noise).filter_map(warning).collect()
 }

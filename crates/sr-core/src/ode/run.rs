@@ -2,60 +2,30 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
+use super::Differential;
+use super::drive::Drive;
 use super::field::Field;
 use super::integrator::{Breakdown, Integrator};
-use super::polynomials::Polynomials;
-use super::samples::moves_in_steps;
+use super::pauses::{blanks, cut, later_rows, pauses};
+use super::steps::Steps;
 use super::times::{check_times, finite_numbers};
 use crate::data::recordings;
 use crate::error::{Result, data_error};
-use crate::linalg::dot;
 use crate::model::Model;
 use crate::system::{Divergence, Simulation, System, Trajectories};
 use crate::table::Table;
-use crate::text::{counted, quoted};
-
-/// The rows through which a smooth input is interpolated.
-const POINTS: usize = 4;
-
-/// What differential equations keep of their fit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Differential {
-    /// The column of times.
-    pub(crate) time: String,
-    /// The inputs that were declared to keep each row's value until the next row.
-    pub(crate) held: Vec<String>,
-    /// Each state's largest magnitude.
-    pub(crate) magnitudes: Vec<f64>,
-}
+use crate::text::{counted, listed, quoted};
 
 /// Moves the states from one row to the next.
 struct Stepper<'a> {
     field: Field<'a>,
     integrator: Integrator,
     times: &'a [f64],
-    /// Each input, and whether it is held.
-    inputs: Vec<(&'a [f64], bool)>,
-    basis: Polynomials,
-    /// For each input, its coefficients in the basis.
-    curves: Vec<[f64; POINTS]>,
+    drives: Vec<Drive<'a>>,
     point: Vec<f64>,
 }
 
 impl Differential {
-    /// Refuses a file whose parts disagree.
-    pub(crate) fn check(&self, equations: &[Model]) -> Result<(), String> {
-        if self.magnitudes.len() != equations.len() {
-            return Err("magnitudes and equations must have one length".to_owned());
-        }
-        if equations.iter().any(|own| own.target == self.time || !own.levels.is_empty()) {
-            return Err("an ODE has no equation for its time, and no categorical column".to_owned());
-        }
-        Ok(())
-    }
-
     /// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely.
     pub(crate) fn run(
         &self,
@@ -65,10 +35,16 @@ impl Differential {
     ) -> Result<Simulation> {
         let mut warnings = table.warnings().to_vec();
         let recordings = recordings(table, system.run_column(table, &mut warnings), &mut warnings)?;
-        let mut stepper = self.stepper(system, table, &recordings, &mut warnings)?;
-        let stretches = stepper.stretches(table, &recordings, &mut warnings)?;
+        let times = check_times(table, &self.time, &recordings)?;
+        let field = Field::new(&system.equations, &self.time);
+        let read = |name: &String| Ok((name.clone(), finite_numbers(table, name)?));
+        let inputs = field.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
         let read = |equation: &Model| finite_numbers(table, &equation.target).map(<[f64]>::to_vec);
         let measured = system.equations.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let stretches = stretches(table, &recordings, &inputs, &measured, &mut warnings)?;
+        let drives = self.drives(table, times, &inputs, &stretches, &mut warnings);
+        let integrator = Integrator::new(measured.len());
+        let mut stepper = Stepper { field, integrator, times, drives, point: Vec::new() };
         let mut values = vec![vec![f64::NAN; table.rows()]; measured.len()];
         let (mut failure, steps) = (None, steps_ahead.unwrap_or(usize::MAX));
         'all: for stretch in &stretches {
@@ -88,7 +64,7 @@ impl Differential {
                     None => stepper.integrator.restart(),
                 }
                 for row in (start + 1..stretch.end).take(steps) {
-                    if let Err(breakdown) = stepper.advance(&mut state, row, stretch) {
+                    if let Err(breakdown) = stepper.advance(&mut state, row) {
                         failure = failure.or(Some((row, breakdown)));
                         match breakdown {
                             Breakdown::Stiff => break 'all,
@@ -115,101 +91,102 @@ impl Differential {
         Ok(run.into_simulation(system, &self.magnitudes, table, warnings))
     }
 
-    fn stepper<'a>(
+    fn drives<'a>(
         &self,
-        system: &'a System,
-        table: &'a Table<'_>,
-        recordings: &[Range<usize>],
+        table: &Table<'_>,
+        times: &'a [f64],
+        inputs: &[(String, &'a [f64])],
+        stretches: &[Range<usize>],
         warnings: &mut Vec<String>,
-    ) -> Result<Stepper<'a>> {
-        let times = check_times(table, &self.time, recordings)?;
-        let field = Field::new(&system.equations, &self.time);
-        let mut inputs = Vec::new();
-        for name in &field.inputs {
-            let (values, is_declared) = (finite_numbers(table, name)?, self.held.contains(name));
-            let steps = !is_declared && moves_in_steps(values, recordings);
-            if steps {
-                warnings.push(format!(
-                    "the input {} moves in steps; each row's value is held until the next row",
-                    quoted(name)
-                ));
-            }
-            inputs.push((values, is_declared || steps));
+    ) -> Vec<Drive<'a>> {
+        let pauses = if inputs.is_empty() { Vec::new() } else { pauses(table, times, stretches) };
+        if !pauses.is_empty() {
+            warnings.push(format!(
+                "the inputs are unknown during {} in the recording, before {}; each is \
+                 interpolated linearly there, unless it is held",
+                counted(pauses.len(), "pause"),
+                listed(pauses.iter().map(|&row| table.row_name(row)))
+            ));
         }
-        Ok(Stepper {
-            field,
-            integrator: Integrator::new(system.equations.len()),
-            times,
-            basis: Polynomials::default(),
-            curves: vec![[0.0; POINTS]; inputs.len()],
-            point: Vec::new(),
-            inputs,
-        })
+        let spans = cut(stretches, &pauses);
+        let drive = |(name, values): &(String, &'a [f64])| {
+            if self.held.contains(name) {
+                return Drive::new(values, times, &spans, None);
+            }
+            let Steps { rows, rests } = Steps::find(values, times, &spans);
+            if let Some(&first) = rows.first() {
+                let (name, first) = (quoted(name), table.row_name(first));
+                warnings.push(match rests {
+                    true => format!("the input {name} moves in steps; each row's value is held until the next row"),
+                    false => format!(
+                        "the input {name} makes {} (first at {first}); each takes effect at its row",
+                        counted(rows.len(), "step")
+                    ),
+                });
+            }
+            Drive::new(values, times, &spans, (!rests).then_some(rows))
+        };
+        inputs.iter().map(drive).collect()
     }
 }
 
-impl Stepper<'_> {
-    /// The rows through which a run can go without a break. At least one has two rows.
-    fn stretches(
-        &self,
-        table: &Table<'_>,
-        recordings: &[Range<usize>],
-        warnings: &mut Vec<String>,
-    ) -> Result<Vec<Range<usize>>> {
-        let is_gap = |&row: &usize| self.inputs.iter().any(|(values, _)| values[row].is_nan());
-        let gaps: Vec<usize> = (0..table.rows()).filter(is_gap).collect();
-        if let Some(&first) = gaps.first() {
-            warnings.push(format!(
-                "no run passes {} with a missing input (first at {}); after each, it starts afresh from measurements",
-                counted(gaps.len(), "row"),
-                table.row_name(first)
-            ));
-        }
-        let mut stretches = Vec::new();
-        for recording in recordings {
-            let rows: Vec<usize> = recording.clone().collect();
-            let unbroken = rows.split(is_gap).filter(|rows| !rows.is_empty());
-            stretches.extend(unbroken.map(|rows| rows[0]..rows[0] + rows.len()));
-        }
-        if stretches.iter().all(|stretch| stretch.len() < 2) {
-            let title = table.title();
-            return Err(data_error(format!(
-                "{title} has too few rows: a run needs 2 in a row with every input"
-            )));
-        }
-        Ok(stretches)
+/// The rows through which a run can go without a break. At least one has two rows.
+fn stretches(
+    table: &Table<'_>,
+    recordings: &[Range<usize>],
+    inputs: &[(String, &[f64])],
+    measured: &[Vec<f64>],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Range<usize>>> {
+    let is_gap = |&row: &usize| inputs.iter().any(|(_, values)| values[row].is_nan());
+    let gaps: Vec<usize> = (0..table.rows()).filter(is_gap).collect();
+    if let Some(&first) = gaps.first() {
+        warnings.push(format!(
+            "no run passes {} with a missing input (first at {}); after each, it starts afresh from measurements",
+            counted(gaps.len(), "row"),
+            table.row_name(first)
+        ));
+    }
+    let mut stretches = Vec::new();
+    for recording in recordings {
+        let rows: Vec<usize> = recording.clone().collect();
+        let unbroken = rows.split(is_gap).filter(|rows| !rows.is_empty());
+        stretches.extend(unbroken.map(|rows| rows[0]..rows[0] + rows.len()));
     }
 
-    /// Moves `state` from the row before `row` to `row`.
-    fn advance(
-        &mut self,
-        state: &mut [f64],
-        row: usize,
-        stretch: &Range<usize>,
-    ) -> Result<(), Breakdown> {
-        let Self { field, integrator, times, inputs, basis, curves, point } = self;
-        let count = stretch.len().min(POINTS);
-        let first = row.saturating_sub(count / 2).clamp(stretch.start, stretch.end - count);
-        if inputs.iter().any(|&(_, is_held)| !is_held) {
-            basis.build(&times[first..first + count], count - 1);
-            for (curve, (values, _)) in curves.iter_mut().zip(&*inputs) {
-                for (degree, coefficient) in curve[..count].iter_mut().enumerate() {
-                    *coefficient = dot(basis.of_degree(degree), &values[first..]);
-                }
-            }
+    let (restarts, passed): (Vec<usize>, Vec<usize>) = (stretches.iter().flat_map(later_rows))
+        .filter(|row| blanks(table).binary_search(row).is_ok())
+        .partition(|&row| measured.iter().all(|state| !state[row].is_nan()));
+    for (rows, outcome) in [
+        (&restarts, "starts afresh from measurements after"),
+        (&passed, "lacks a state to start afresh from, and goes straight through"),
+    ] {
+        if let Some(&first) = rows.first() {
+            let (count, first) = (counted(rows.len(), "blank row"), table.row_name(first));
+            warnings.push(format!("the run {outcome} {count} (first before {first})"));
         }
+    }
+    let stretches = cut(&stretches, &restarts);
+    if stretches.iter().all(|stretch| stretch.len() < 2) {
+        let title = table.title();
+        return Err(data_error(format!(
+            "{title} has too few rows: a run needs 2 in a row with every input"
+        )));
+    }
+    Ok(stretches)
+}
+
+impl Stepper<'_> {
+    /// Moves `state` from the row before `row` to `row`.
+    fn advance(&mut self, state: &mut [f64], row: usize) -> Result<(), Breakdown> {
+        let Self { field, integrator, times, drives, point } = self;
+        drives.iter_mut().for_each(|drive| drive.approach(row));
         let start = times[row - 1];
         integrator.advance(state, times[row] - start, |elapsed, state, slopes| {
-            let input =
-                |(&(values, is_held), curve): (&(&[f64], bool), &[f64; POINTS])| match is_held {
-                    true => values[row - 1],
-                    false => {
-                        basis.at(start, elapsed).zip(curve).map(|((value, _), c)| value * c).sum()
-                    }
-                };
             point.clear();
             point.extend(state);
-            point.extend(inputs.iter().zip(&*curves).map(input).chain([start + elapsed]));
+            point.extend(drives.iter().map(|drive| drive.at(start, elapsed)));
+            point.push(start + elapsed);
             field.evaluate(point, slopes);
         })
     }

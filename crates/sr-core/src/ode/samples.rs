@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::columns::Columns;
+use super::pauses::{cut, later_rows, pauses};
+use super::steps::Steps;
 use super::times::{check_times, finite_numbers};
 use crate::data::recordings;
 use crate::error::{Result, data_error};
@@ -10,8 +12,6 @@ use crate::settings::Missing;
 use crate::table::Table;
 use crate::text::{counted, listed, quoted};
 
-/// An interval this many times as long as its neighbours is a pause in the recording.
-const PAUSE: f64 = 8.0;
 /// Magnitudes between this and its reciprocal leave room for products of variances.
 const SAFE_MAGNITUDE: f64 = 1e60;
 
@@ -49,16 +49,9 @@ pub(super) struct Samples {
     pub(super) stretches: Vec<Range<usize>>,
     /// Runs over which they are smooth too.
     pub(super) pieces: Vec<Range<usize>>,
+    /// The inputs that were seen to rest between steps.
+    pub(super) stepping: Vec<String>,
     pub(super) warnings: Vec<String>,
-}
-
-/// Whether an input moves in steps: after many of its changes it rests.
-pub(super) fn moves_in_steps(values: &[f64], recordings: &[Range<usize>]) -> bool {
-    let changes = || {
-        let threes = recordings.iter().flat_map(|rows| values[rows.clone()].windows(3));
-        threes.filter(|three| (three[0] - three[1]).abs() > 0.0)
-    };
-    3 * changes().filter(|three| three[1] == three[2]).count() > changes().count()
 }
 
 impl Samples {
@@ -74,47 +67,13 @@ impl Samples {
         check_recorded(table, roles, &recordings, missing, &mut warnings)?;
         let complete = complete_rows(table, &names, &values, missing, &mut warnings)?;
 
-        let inputs = roles.states.len()..names.len() - 1;
-        let (declared, others): (Vec<usize>, Vec<usize>) =
-            inputs.partition(|&column| roles.held.contains(names[column]));
-        let stepping: Vec<usize> =
-            others.into_iter().filter(|&at| moves_in_steps(values[at], &recordings)).collect();
-        let changes = |columns: &[usize], row: usize| {
-            columns.iter().any(|&column| values[column][row] != values[column][row - 1])
-        };
-        // In a double-spaced file, a blank row stands for no missing sample.
-        let blanks = Some(table.rows_after_blanks()).filter(|rows| 2 * rows.len() < table.rows());
-        let blanks = blanks.unwrap_or_default();
-        // For each sample, the rows of its states and of its held inputs.
-        let mut sources: Vec<(usize, usize)> = Vec::new();
-        let (mut stretches, mut pieces, mut pauses) = (Vec::new(), Vec::new(), Vec::new());
+        let mut unbroken = Vec::new();
         for recording in recordings {
             let rows: Vec<usize> = recording.collect();
-            for unbroken in rows.chunk_by(|&a, &b| complete[a] && complete[b]) {
-                let span = unbroken[0]..unbroken[0] + unbroken.len();
-                pauses.extend(unbroken[1..].iter().filter(|&&row| {
-                    is_pause(times, &span, row) || blanks.binary_search(&row).is_ok()
-                }));
-                // Nothing says when between two rows an undeclared input made its step.
-                let joined = |_: &usize, &row: &usize| {
-                    !changes(&stepping, row) && pauses.binary_search(&row).is_err()
-                };
-                for stretch in unbroken.chunk_by(joined).filter(|rows| rows.len() > 1) {
-                    let (start, mut piece) = (sources.len(), sources.len());
-                    sources.push((stretch[0], stretch[0]));
-                    for &row in &stretch[1..] {
-                        sources.push((row, row - 1));
-                        if changes(&declared, row) && row != stretch[stretch.len() - 1] {
-                            pieces.push(piece..sources.len());
-                            piece = sources.len();
-                            sources.push((row, row));
-                        }
-                    }
-                    pieces.push(piece..sources.len());
-                    stretches.push(start..sources.len());
-                }
-            }
+            let parts = rows.split(|&row| !complete[row]).filter(|rows| !rows.is_empty());
+            unbroken.extend(parts.map(|rows| rows[0]..rows[0] + rows.len()));
         }
+        let pauses = pauses(table, times, &unbroken);
         if !pauses.is_empty() {
             warnings.push(format!(
                 "nothing was derived across {} in the recording, before {}",
@@ -122,7 +81,39 @@ impl Samples {
                 listed(pauses.iter().map(|&row| table.row_name(row)))
             ));
         }
-        let is_held = |column: &usize| declared.contains(column) || stepping.contains(column);
+        let spans = cut(&unbroken, &pauses);
+
+        let inputs = roles.states.len()..names.len() - 1;
+        let (declared, others): (Vec<usize>, Vec<usize>) =
+            inputs.partition(|&column| roles.held.contains(names[column]));
+        // Nothing says when between two rows an undeclared input made its step.
+        let (mut parts, mut stepping) = (spans.clone(), Vec::new());
+        for column in others {
+            let steps = Steps::find(values[column], times, &spans);
+            warnings.extend(step_warning(table, names[column], &steps));
+            stepping.extend(steps.rests.then(|| names[column].clone()));
+            parts = cut(&parts, &steps.rows);
+        }
+        let changes =
+            |row: usize| declared.iter().any(|&at| values[at][row] != values[at][row - 1]);
+        // For each sample, the rows of its states and of its held inputs.
+        let mut sources: Vec<(usize, usize)> = Vec::new();
+        let (mut stretches, mut pieces) = (Vec::new(), Vec::new());
+        for stretch in parts.iter().filter(|rows| rows.len() > 1) {
+            let (start, mut piece) = (sources.len(), sources.len());
+            sources.push((stretch.start, stretch.start));
+            for row in later_rows(stretch) {
+                sources.push((row, row - 1));
+                if changes(row) && row + 1 < stretch.end {
+                    pieces.push(piece..sources.len());
+                    piece = sources.len();
+                    sources.push((row, row));
+                }
+            }
+            pieces.push(piece..sources.len());
+            stretches.push(start..sources.len());
+        }
+        let is_held = |column: &usize| declared.contains(column);
         let signal = |column: usize| {
             let row = |&(own, before): &(usize, usize)| if is_held(&column) { before } else { own };
             Signal {
@@ -138,6 +129,7 @@ impl Samples {
             states: roles.states.len(),
             stretches,
             pieces,
+            stepping,
             warnings,
         };
         samples.check_values(table)?;
@@ -197,11 +189,18 @@ impl Samples {
     }
 }
 
-/// Whether the interval before `row` is far longer than those around it, within `span`.
-fn is_pause(times: &[f64], span: &Range<usize>, row: usize) -> bool {
-    let (first, last) = (row.saturating_sub(9).max(span.start), (row + 8).min(span.end - 1));
-    let (own, others) = (times[row] - times[row - 1], last - first - 1);
-    others >= 4 && own > PAUSE * (times[last] - times[first] - own) / others as f64
+fn step_warning(table: &Table<'_>, name: &str, steps: &Steps) -> Option<String> {
+    let (name, first) = (quoted(name), table.row_name(*steps.rows.first()?));
+    Some(match steps.rests {
+        true => format!(
+            "the input {name} moves in steps: nothing was derived across them, and a run holds \
+             it; declare it held if each step takes effect exactly at its row"
+        ),
+        false => format!(
+            "the input {name} makes {} (first at {first}), across which nothing was derived",
+            counted(steps.rows.len(), "step")
+        ),
+    })
 }
 
 /// Deals with the rows that belong to no recording.

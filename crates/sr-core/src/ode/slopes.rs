@@ -25,7 +25,7 @@ pub(super) struct Slopes<'a> {
     pub(super) design: &'a Design,
     pub(super) state: usize,
     pub(super) ridge: f64,
-    /// The models of each size that were asked for. The search keeps a runner-up in any case.
+    /// The models of each size that were asked for. The search keeps runners-up in any case.
     pub(super) top: usize,
     pub(super) candidates: usize,
     pub(super) monitor: &'a Monitor,
@@ -58,6 +58,8 @@ impl Slopes<'_> {
                 100.0 * expected / slopes
             ));
         }
+        // A simpler model may have taken the place of the one that was proved.
+        report.conclusive &= report.best().is_optimal();
         report.derivative = Some(Derivative {
             method: *method,
             window: *window,
@@ -76,8 +78,10 @@ impl Evidence for Slopes<'_> {
 
     fn review(&self, models: &mut Vec<Model>, favourite: usize) -> usize {
         let residual = |model: &Model| Residual::new(self.design, self.state, model);
-        let by_size = || models.chunk_by(|a, b| a.size() == b.size());
-        let wanted = by_size().take_while(|ranked| ranked[0].size() <= models[favourite].size());
+        let same_size = |a: &Model, b: &Model| a.size() == b.size();
+        let wanted = models
+            .chunk_by(same_size)
+            .take_while(|ranked| ranked[0].size() <= models[favourite].size());
         let leaders: Vec<Residual<'_>> = wanted.map(|ranked| residual(&ranked[0])).collect();
         let rule = StopRule { candidates: self.candidates, slopes: self.norm() };
         let chosen = rule.first_sufficient(&leaders);
@@ -91,8 +95,19 @@ impl Evidence for Slopes<'_> {
                 counted(larger.size, "term"),
             ));
         }
-        let rival = by_size().nth(chosen).and_then(|ranked| ranked.get(1));
-        if let Some(rival) = rival.filter(|rival| rule.gain(&residual(rival), best) != Gain::Real) {
+        let first = models.partition_point(|model| model.size() < best.size);
+        let end = models.partition_point(|model| model.size() <= best.size);
+        let ranked = &mut models[first..end];
+        let loss = |model: &Model| rule.gain(&residual(model), best);
+        let simplest = (1..ranked.len())
+            .filter(|&at| ranked[at].complexity() < ranked[0].complexity())
+            .filter(|&at| loss(&ranked[at]) == Gain::None)
+            .min_by_key(|&at| ranked[at].complexity());
+        if let Some(at) = simplest {
+            ranked[..=at].rotate_right(1);
+            ranked[0].optimal = false;
+        }
+        if let Some(rival) = ranked.get(1).filter(|rival| loss(rival) != Gain::Real) {
             self.monitor.warn(format!(
                 "the data do not settle the terms of {state}: within the derivative's error, \
                  {} fits as well",
@@ -100,7 +115,10 @@ impl Evidence for Slopes<'_> {
             ));
         }
 
-        *models = by_size().flat_map(|ranked| ranked.iter().take(self.top).cloned()).collect();
+        *models = models
+            .chunk_by(same_size)
+            .flat_map(|ranked| ranked.iter().take(self.top).cloned())
+            .collect();
         for model in models.iter_mut() {
             model.std_errors = residual(model).std_errors(&model.terms, self.ridge);
         }

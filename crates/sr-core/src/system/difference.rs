@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::recurrence::Recurrence;
 use super::simulation::Divergence;
 use super::{Simulation, System, Trajectories};
-use crate::data::{recordings, unbroken_stretches};
+use crate::data::{find_clocks, recordings, unbroken_stretches};
 use crate::error::{Result, data_error};
 use crate::model::variables;
 use crate::table::Table;
@@ -35,7 +35,7 @@ impl Difference {
         let max_lag = self.max_lag;
         let mut recurrence = Recurrence::new(&system.equations, table)?;
         let mut warnings = table.warnings().to_vec();
-        let stretches = stretches(system, max_lag, table, &recurrence.gaps(), &mut warnings)?;
+        let stretches = self.stretches(system, table, &recurrence.gaps(), &mut warnings)?;
         let measured: Vec<Vec<f64>> =
             (0..system.equations.len()).map(|output| recurrence.output(output).to_vec()).collect();
         let mut values = vec![vec![f64::NAN; table.rows()]; measured.len()];
@@ -74,34 +74,39 @@ impl Difference {
         let run = Trajectories { values, measured, stretches, copied: max_lag, divergence };
         Ok(run.into_simulation(system, &self.magnitudes, table, warnings))
     }
-}
 
-/// The rows through which a run can go without a break. At least one is longer than `max_lag`.
-pub(super) fn stretches(
-    system: &System,
-    max_lag: usize,
-    table: &Table<'_>,
-    gaps: &[bool],
-    warnings: &mut Vec<String>,
-) -> Result<Vec<Range<usize>>> {
-    let recordings = recordings(table, system.run_column(table, warnings), warnings)?;
-    let stretches = unbroken_stretches(table, &recordings, |row| gaps[row], warnings);
-    if let Some(row) = gaps.iter().position(|&gap| gap) {
-        warnings.push(format!(
-            "an input is missing in {} (first at {}); after each, the run starts afresh from measurements",
-            counted(gaps.iter().filter(|&&gap| gap).count(), "row"),
-            table.row_name(row)
-        ));
+    /// The rows through which a run can go without a break. At least one is longer than `max_lag`.
+    pub(super) fn stretches(
+        &self,
+        system: &System,
+        table: &Table<'_>,
+        gaps: &[bool],
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Range<usize>>> {
+        let max_lag = self.max_lag;
+        let recordings = recordings(table, system.run_column(table, warnings), warnings)?;
+        let is_used = |name: &str| {
+            system.equation(name).is_some() || self.inputs.iter().any(|input| input == name)
+        };
+        find_clocks(table, is_used, &recordings, warnings);
+        let stretches = unbroken_stretches(table, &recordings, |row| gaps[row], warnings);
+        if let Some(row) = gaps.iter().position(|&gap| gap) {
+            warnings.push(format!(
+                "an input is missing in {} (first at {}); after each, the run starts afresh from measurements",
+                counted(gaps.iter().filter(|&&gap| gap).count(), "row"),
+                table.row_name(row)
+            ));
+        }
+        let longest = stretches.iter().map(Range::len).max().unwrap_or(0);
+        if longest <= max_lag {
+            return Err(data_error(format!(
+                "{} has too few rows for a lag of {max_lag}: a prediction needs {} in a row with every input, and it has {longest}",
+                table.title(),
+                max_lag + 1
+            )));
+        }
+        Ok(stretches)
     }
-    let longest = stretches.iter().map(Range::len).max().unwrap_or(0);
-    if longest <= max_lag {
-        return Err(data_error(format!(
-            "{} has too few rows for a lag of {max_lag}: a prediction needs {} in a row with every input, and it has {longest}",
-            table.title(),
-            max_lag + 1
-        )));
-    }
-    Ok(stretches)
 }
 
 /// Refuses a free run that lacks one of the measurements that it reads from `history`.

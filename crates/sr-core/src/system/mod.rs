@@ -20,7 +20,7 @@ pub use simulation::Simulation;
 pub(crate) use trajectories::Trajectories;
 
 use crate::error::{Result, setting_error};
-use crate::model::{Format, Model, export};
+use crate::model::{Format, Model, export, variables};
 use crate::ode::Differential;
 use crate::table::Table;
 
@@ -79,9 +79,17 @@ impl System {
     /// The equations in `format`, as [`Model::export`] writes one.
     ///
     /// Several become the functions `predict_x`, `predict_y` and so on, which take the same
-    /// arguments, or SymPy's dictionary `expressions`.
+    /// arguments, or SymPy's dictionary `expressions`. Those of differential equations are every
+    /// state in the equations' order, then every input, then the time if a term reads it.
     pub fn export(&self, format: Format) -> String {
-        export(&self.equations, format)
+        let equations = &self.equations;
+        match &self.kind {
+            Kind::Difference(_) => export(equations, &variables(equations), format),
+            Kind::Differential(differential) => {
+                let arguments = differential.arguments(equations);
+                export(equations, &arguments.iter().collect::<Vec<_>>(), format)
+            }
+        }
     }
 
     /// The run column, if `table` has it. A table without it is one recording.

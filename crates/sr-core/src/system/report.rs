@@ -1,7 +1,10 @@
 //! What the fit of a dynamic system found.
 
 use super::{Kind, System};
+use crate::error::{Result, setting_error};
+use crate::model::Model;
 use crate::report::Report;
+use crate::text::{counted, quoted};
 
 /// One [`Report`] for each equation of a dynamic system.
 #[derive(Clone, Debug)]
@@ -14,11 +17,27 @@ pub struct SystemReport {
 impl SystemReport {
     /// The best model of every equation, together.
     pub fn best(&self) -> System {
-        System {
-            equations: self.equations.iter().map(|report| report.best().clone()).collect(),
-            kind: self.kind.clone(),
-            run: self.run.clone(),
+        self.of(self.equations.iter().map(|report| report.best().clone()).collect())
+    }
+
+    /// The system of the best models with these numbers of terms, one for each of the
+    /// [`equations`](Self::equations).
+    pub fn system(&self, sizes: &[usize]) -> Result<System> {
+        if sizes.len() != self.equations.len() {
+            let equations = counted(self.equations.len(), "equation");
+            return Err(setting_error("sizes", format!("got {} for {equations}", sizes.len())));
         }
+        let model = |(report, &size): (&Report, &usize)| {
+            report.best_of_size(size).cloned().ok_or_else(|| {
+                let (target, terms) = (quoted(report.best().target()), counted(size, "term"));
+                setting_error("sizes", format!("the report of {target} has no model of {terms}"))
+            })
+        };
+        Ok(self.of(self.equations.iter().zip(sizes).map(model).collect::<Result<_>>()?))
+    }
+
+    fn of(&self, equations: Vec<Model>) -> System {
+        System { equations, kind: self.kind.clone(), run: self.run.clone() }
     }
 
     /// One report an output.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::difference::stretches;
 use super::recurrence::Recurrence;
 use super::{Kind, System};
 use crate::error::{ErrorKind, Result, error, setting_error};
@@ -78,7 +77,7 @@ impl System {
         }
         let predictions = self.predict(table, 1)?;
         let gaps = Recurrence::new(&self.equations, table)?.gaps();
-        let mut spans = stretches(self, difference.max_lag, table, &gaps, &mut Vec::new())?;
+        let mut spans = difference.stretches(self, table, &gaps, &mut Vec::new())?;
         spans
             .iter_mut()
             .for_each(|rows| rows.start = rows.end.min(rows.start + difference.max_lag));

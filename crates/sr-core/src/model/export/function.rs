@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::expression::{Notation, summands};
 use super::names::{Names, lag_name};
 use super::outcome;
-use crate::model::{LeftSide, Model, variables};
+use crate::model::{LeftSide, Model};
 use crate::term::Variable;
 
 /// How a language writes statements. The caller indents them.
@@ -58,7 +58,7 @@ pub(super) struct Argument {
 
 /// The source of one function a model, which computes its right-hand side. All take the same
 /// arguments.
-pub(super) fn source<L: Language>(models: &[Model]) -> String {
+pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> String {
     let mut names = Names::avoiding(L::RESERVED);
     let function_names = match models {
         [_] => vec!["predict".to_owned()],
@@ -68,7 +68,7 @@ pub(super) fn source<L: Language>(models: &[Model]) -> String {
         }
     };
     // The indicators of one column share an argument.
-    let mut inputs = variables(models);
+    let mut inputs = variables.to_vec();
     inputs.dedup_by_key(|variable| (variable.column(), variable.lag()));
     let wanted = inputs.iter().map(|variable| match variable {
         Variable::Lag { column, lag } => cased::<L>(&lag_name(column, *lag)),

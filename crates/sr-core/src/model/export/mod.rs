@@ -9,8 +9,9 @@ mod python;
 mod rust;
 mod sympy;
 
-use super::{LeftSide, Model};
+use super::{LeftSide, Model, variables};
 use crate::named_enum;
+use crate::term::Variable;
 
 named_enum! {
     /// A form in which a model can be exported.
@@ -36,19 +37,21 @@ impl Model {
     /// A function's arguments follow [`columns`](Self::columns), and a categorical one is a string.
     /// A lagged column gives one argument a lag, in rising order.
     pub fn export(&self, format: Format) -> String {
-        export(std::slice::from_ref(self), format)
+        let models = std::slice::from_ref(self);
+        export(models, &variables(models), format)
     }
 }
 
-/// One equation, or the several of a system.
-pub(crate) fn export(models: &[Model], format: Format) -> String {
+/// One equation, or the several of a system. Code takes `variables` in their order, and they
+/// include all that the terms read.
+pub(crate) fn export(models: &[Model], variables: &[&Variable], format: Format) -> String {
     match format {
         Format::Text => models.iter().map(|model| model.equation() + "\n").collect(),
         Format::Latex => latex::equations(models),
-        Format::Sympy => sympy::script(models),
-        Format::Python => function::source::<python::Python>(models),
-        Format::Rust => function::source::<rust::Rust>(models),
-        Format::C => function::source::<c::C>(models),
+        Format::Sympy => sympy::script(models, variables),
+        Format::Python => function::source::<python::Python>(models, variables),
+        Format::Rust => function::source::<rust::Rust>(models, variables),
+        Format::C => function::source::<c::C>(models, variables),
     }
 }
 

@@ -7,7 +7,7 @@ use super::function::{Language, prefixed};
 use super::names::{Names, lag_name};
 use super::outcome;
 use super::python::{Python, whole_power};
-use crate::model::{Model, variables};
+use crate::model::Model;
 use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
 
 struct Sympy;
@@ -73,8 +73,7 @@ fn symbol_name(variable: &Variable) -> String {
     }
 }
 
-pub(super) fn script(models: &[Model]) -> String {
-    let variables = variables(models);
+pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
     let wanted = variables.iter().map(|variable| match variable {
         Variable::Column(name) => name.to_string(),
         Variable::Lag { column, lag } => lag_name(column, *lag),
