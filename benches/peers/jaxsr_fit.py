@@ -1,6 +1,7 @@
 """Times a warm JAXSR fit in f64 on all monomials up to degree 3.
 
 Usage: jaxsr_fit.py DATA.csv STRATEGY MAX_TERMS. The last column is the target.
+The strategy "arrhenius" is forward selection with x1*exp(-E/x0) in the library too.
 Prints the version, the seconds, and the model as its RSS and terms, one line each.
 """
 
@@ -15,6 +16,11 @@ from jaxsr import BasisLibrary, SymbolicRegressor  # type: ignore[import-untyped
 
 MOST_RUNS = 7
 ENOUGH_SECONDS = 3.0
+ARRHENIUS = "x1*exp(-E/x0)"
+
+
+def arrhenius(x: jax.Array, E: float) -> jax.Array:
+    return x[:, 1] * jax.numpy.exp(-E / x[:, 0])
 
 
 def main(path: str, strategy: str, max_terms: int) -> None:
@@ -27,6 +33,9 @@ def main(path: str, strategy: str, max_terms: int) -> None:
     library.add_polynomials(3).add_polynomial_interactions(3, 2)
     if len(set(library.names)) != len(library.names) or len(library.names) != 20:
         sys.exit(f"expected 20 distinct terms, not {library.names}")
+    if strategy == "arrhenius":
+        strategy = "greedy_forward"
+        library.add_parametric(ARRHENIUS, arrhenius, {"E": (1000.0, 20000.0)})
 
     def fit() -> tuple[float, SymbolicRegressor]:
         model = SymbolicRegressor(library, max_terms=max_terms, strategy=strategy)
@@ -42,7 +51,8 @@ def main(path: str, strategy: str, max_terms: int) -> None:
         seconds.append(fit()[0])
     rss = float(((model.predict(features) - target) ** 2).sum())
     print(f"JAXSR {version('jaxsr')}", statistics.median(seconds), sep="\n")
-    print(rss, *model.selected_features_)
+    # JAXSR writes the fitted value into the name.
+    print(rss, *(ARRHENIUS if "exp" in name else name for name in model.selected_features_))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use sr_core::internal::{
-    Backend, Batch, Dataset, Monitor, Problem, Projection, Roles, Settings, Side, binomial, fit,
+    Backend, Batch, Dataset, Devices, Monitor, Problem, Projection, Roles, Settings, Side,
+    binomial, fit,
 };
 use sr_cpu::internal::Cpu;
 use sr_engine::internal::count;
@@ -41,7 +42,8 @@ fn search(data: &Data, size: usize, backend: &dyn Backend) -> Result<(f64, Repor
         ..Settings::default()
     };
     let report = with_dataset(data, |data| {
-        Ok(fit(data, &settings, &Cpu::default(), backend, &Monitor::default(), Instant::now())?)
+        let devices = Devices { host: &Cpu::default(), backend, monitor: &Monitor::default() };
+        Ok(fit(data, &settings, devices, Instant::now())?)
     })?;
     ensure!(
         report.subsets_pruned() == 0.0
@@ -144,7 +146,13 @@ pub fn on_gpu(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
 fn batched_rate(data: &Data, gpu: &Gpu, report: &Report) -> Result<f64> {
     let monitor = Monitor::default();
     let problem = with_dataset(data, |data| {
-        Ok(Problem::new(data, Intercept::Never, 0.0, &Cpu::default(), &monitor)?)
+        let cpu = &Cpu::default();
+        Ok(Problem::new(
+            data,
+            Intercept::Never,
+            0.0,
+            Devices { host: cpu, backend: cpu, monitor: &monitor },
+        )?)
     })?;
     let screen = gpu.prepare(&Projection::of_all(&problem), &monitor)?;
     let threshold =

@@ -1,12 +1,14 @@
 //! The benchmark of `sr`. Every figure of a table comes from one run on one machine.
 
 mod data;
+mod feynman;
 mod fits;
 mod kernels;
 mod laws;
 mod limit;
 mod lorenz;
 mod narx;
+mod nonlinear;
 mod peers;
 mod table;
 
@@ -30,6 +32,12 @@ struct Options {
     /// The diabetes table for `quadratic` [default: scikit-learn's, or else a generated stand-in]
     #[arg(long)]
     diabetes: Option<PathBuf>,
+    /// The table of formulas for `feynman`, which is left out without it
+    #[arg(long, value_name = "FILE")]
+    feynman: Option<PathBuf>,
+    /// Print the model that `feynman` finds for each formula
+    #[arg(long)]
+    verbose: bool,
     /// Leave the GPU out
     #[arg(long)]
     cpu_only: bool,
@@ -75,10 +83,12 @@ fn main() -> Result<()> {
     }
     let rows = fits::run(&options, adapter.as_ref())?
         + narx::run(&options, adapter.as_ref())?
+        + nonlinear::run(&options, adapter.as_ref())?
         + kernels::on_cpu(&options)?
         + kernels::on_gpu(&options, adapter.as_ref())?
         + laws::run(&options)?
-        + lorenz::run(&options)?;
+        + lorenz::run(&options)?
+        + feynman::run(&options)?;
     ensure!(rows > 0, "no workload matches {:?}", options.filters);
     Ok(())
 }

@@ -51,6 +51,16 @@ pub fn sysidentpy(python: &Path, data: &Data, job: &str, numbers: [usize; 4]) ->
     )?)
 }
 
+/// Its models are just the sums of squares of the curves, which have `rows` rows each.
+pub fn scipy(python: &Path, data: &Data, rows: usize, method: &str) -> Result<PeerRun> {
+    parse(&run(
+        python,
+        include_str!("../peers/scipy_fit.py"),
+        Some(data),
+        &[&rows.to_string(), method],
+    )?)
+}
+
 /// The lines that `pysindy_fit.py` prints.
 pub fn pysindy(python: &Path, data: &Data, degree: usize) -> Result<String> {
     run(python, include_str!("../peers/pysindy_fit.py"), Some(data), &[&degree.to_string()])

@@ -4,7 +4,12 @@ use std::process::Command;
 
 #[test]
 fn every_workload_prints_its_row() {
-    let output = Command::new(env!("CARGO_BIN_EXE_sr-bench")).arg("--shrink").output().unwrap();
+    let formulas = tempfile::NamedTempFile::new().unwrap();
+    let text =
+        "id,formula,variables,low,high\na,m*v**2/2,m v,1 1,5 5\nb,arcsin(n*ln(x)),n x,0 1,1 2\n";
+    std::fs::write(&formulas, text).unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_sr-bench"));
+    let output = command.args(["--shrink", "--feynman"]).arg(formulas.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let printed = String::from_utf8(output.stdout).unwrap();
     let rows = [
@@ -22,6 +27,10 @@ fn every_workload_prints_its_row() {
         "frols-2-inputs",
         "aols",
         "free-run",
+        "arrhenius",
+        "many-fits",
+        "feynman  | 0%    | 2        | 1",
+        "feynman  | 1%    | 2        | 1",
         "raw:",
         "laws",
         "lorenz",

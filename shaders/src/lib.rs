@@ -5,7 +5,11 @@
 
 #![doc(hidden)]
 
+mod functions;
+mod optimise;
 mod unroll;
+
+pub use optimise::{OPTIMISE_THREADS, Optimise};
 
 /// The side of a tile of the Gram, correlation and search kernels.
 pub const TILE: u32 = 32;
@@ -15,7 +19,7 @@ pub const SIDE: u32 = 4;
 pub const TILE_THREADS: u32 = 2 * TILE;
 /// Rows that the Gram and correlation kernels stage at a time.
 pub const GRAM_DEPTH: u32 = 8;
-/// The rows that one workgroup of the correlation kernel sums.
+/// The rows that one workgroup of the correlation or the evaluating kernel sums.
 pub const STRIPE: u32 = 256;
 /// The threads of a workgroup of the batched kernel.
 pub const BATCH_THREADS: u32 = 128;
@@ -27,6 +31,15 @@ pub const BINOMIAL_STRIDE: usize = 8192;
 pub const SEARCH_SIZES: std::ops::RangeInclusive<usize> = 3..=8;
 /// The most steps of the forward kernel.
 pub const MAX_FORWARD_STEPS: usize = 128;
+/// The threads of a workgroup of the evaluating kernel: two more than its most vectors.
+pub const EVALUATE_THREADS: u32 = 64;
+/// The operations of that kernel, by their codes: the leaves, a whole power, and the term language's
+/// functions of one and of two arguments.
+pub const OPERATIONS: [&str; 28] = [
+    "LOAD", "CONSTANT", "EXACT", "POWER", "NEG", "ABS", "SIGN", "RINT", "SQRT", "CBRT", "LOG",
+    "LOG10", "EXP", "SIN", "COS", "TAN", "SINH", "COSH", "TANH", "ADD", "SUB", "MUL", "DIV", "POW",
+    "MIN", "MAX", "HYPOT", "ATAN2",
+];
 
 /// Unrolling makes the batched kernel several times faster, but larger sizes compile too slowly.
 const MAX_UNROLLED: usize = 6;
@@ -52,6 +65,8 @@ pub enum Kernel {
     Gram,
     /// Multiplies a factored library by a vector.
     Correlate,
+    /// Evaluates any terms, and multiplies them by some vectors.
+    Evaluate,
     /// One greedy step.
     Forward,
     /// Scores subsets of this size, or of any up to it if it is too large to unroll.
@@ -72,7 +87,7 @@ impl Kernel {
     /// Every variant.
     pub fn all() -> impl Iterator<Item = Self> {
         let batches = (1..=MAX_UNROLLED).chain(LOOPED_CAPACITIES).map(Self::Batch);
-        [Self::Gram, Self::Correlate, Self::Forward]
+        [Self::Gram, Self::Correlate, Self::Evaluate, Self::Forward]
             .into_iter()
             .chain(batches)
             .chain(SEARCH_SIZES.map(Self::Search))
@@ -94,6 +109,14 @@ impl Kernel {
                 [&tile[..], &[("DEPTH", GRAM_DEPTH), ("STRIPE", STRIPE)]].concat(),
                 &[STAGED, include_str!("../kernels/correlate.wgsl")],
             ),
+            Self::Evaluate => {
+                // With the deeper operand first, this stack holds 2¹⁵ operands.
+                let own = [("THREADS", EVALUATE_THREADS), ("STRIPE", STRIPE), ("STACK", 16)];
+                let constants: Vec<_> = OPERATIONS.into_iter().zip(0..).chain(own).collect();
+                return real.preamble(&constants)
+                    + &real.functions()
+                    + include_str!("../kernels/evaluate.wgsl");
+            }
             Self::Forward => (
                 vec![("THREADS", 128), ("MOST_STEPS", MAX_FORWARD_STEPS as u32)],
                 &[include_str!("../kernels/forward.wgsl")],
@@ -117,10 +140,7 @@ impl Kernel {
                 )
             }
         };
-        let mut text = real.source();
-        text.extend(constants.iter().map(|(name, value)| format!("const {name} = {value}u;\n")));
-        text += include_str!("../shared/cholesky.wgsl");
-        text += include_str!("../shared/triangle.wgsl");
+        let mut text = real.preamble(&constants);
         text.extend(parts.iter().copied());
         match self {
             Self::Batch(size) if size > MAX_UNROLLED => text,
@@ -136,14 +156,17 @@ impl Real {
     /// Every arithmetic.
     pub const ALL: [Self; 3] = [Self::F32, Self::Df64, Self::F64];
 
-    /// The smallest pivot keeps the product of two within the type's accurate range.
-    fn source(self) -> String {
+    /// What every kernel begins with. The smallest pivot keeps the product of two within the type's
+    /// accurate range.
+    fn preamble(self, constants: &[(&str, u32)]) -> String {
         const NATIVE: &str = include_str!("../real/native.wgsl");
         let (head, smallest_pivot, body) = match self {
             Self::F32 => ("alias real = f32;", "1e-12", NATIVE),
             Self::Df64 => ("", "1e-12", include_str!("../real/df64.wgsl")),
             Self::F64 => ("enable wgpu_f64;\nalias real = f64;", "1e-16", NATIVE),
         };
-        format!("{head}\nconst SMALLEST_PIVOT = {smallest_pivot};\n{body}")
+        let mut text = format!("{head}\nconst SMALLEST_PIVOT = {smallest_pivot};\n{body}");
+        text.extend(constants.iter().map(|(name, value)| format!("const {name} = {value}u;\n")));
+        text + include_str!("../shared/cholesky.wgsl") + include_str!("../shared/triangle.wgsl")
     }
 }

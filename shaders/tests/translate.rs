@@ -2,25 +2,38 @@
 
 use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use sr_shaders::{Kernel, Real};
+use sr_shaders::{Kernel, OPERATIONS, Optimise, Real};
 
-fn validated(kernel: Kernel, real: Real) -> (naga::Module, ModuleInfo) {
-    let source = kernel.source(real);
-    let module = naga::front::wgsl::parse_str(&source)
-        .unwrap_or_else(|error| panic!("{kernel:?} {real:?}: {}", error.emit_to_string(&source)));
+/// Every fixed kernel, and the optimising one unrolled and looped, with a form of every function.
+fn sources(real: Real) -> impl Iterator<Item = (String, String)> {
+    let call = |(code, name): (usize, &&str)| {
+        let second = if code < 15 { "" } else { ", raw(0u, row)" };
+        format!("moving[0] = term_{}(moving[0]{second});", name.to_lowercase())
+    };
+    let calls: String = OPERATIONS[4..].iter().enumerate().map(call).collect();
+    let lowered = format!("fn set_parameters() {{}} fn evaluate(row: u32) {{ {calls} }}\n");
+    let optimise = [2, 12].map(|width| Optimise { parameters: 2, terms: 1, width, plain: 4 });
+    let optimise =
+        optimise.map(|own| (format!("{own:?}"), own.source(real, &lowered, 24, [0.5; 3])));
+    Kernel::all().map(move |kernel| (format!("{kernel:?}"), kernel.source(real))).chain(optimise)
+}
+
+fn validated(kernel: &str, source: &str, real: Real) -> (naga::Module, ModuleInfo) {
+    let module = naga::front::wgsl::parse_str(source)
+        .unwrap_or_else(|error| panic!("{kernel:?} {real:?}: {}", error.emit_to_string(source)));
     let capabilities =
         if real == Real::F64 { Capabilities::FLOAT64 } else { Capabilities::empty() };
     let info = Validator::new(ValidationFlags::all(), capabilities)
         .validate(&module)
-        .unwrap_or_else(|error| panic!("{kernel:?} {real:?}: {}", error.emit_to_string(&source)));
+        .unwrap_or_else(|error| panic!("{kernel:?} {real:?}: {}", error.emit_to_string(source)));
     (module, info)
 }
 
 #[test]
 fn every_variant_translates() {
-    for kernel in Kernel::all() {
-        for real in Real::ALL {
-            let (module, info) = validated(kernel, real);
+    for real in Real::ALL {
+        for (kernel, source) in sources(real) {
+            let (module, info) = validated(&kernel, &source, real);
             let words = spv::write_vec(&module, &info, &spv::Options::default(), None).unwrap();
             assert_eq!(words[0], 0x0723_0203, "the magic number of SPIR-V");
             if real == Real::F64 {
@@ -56,7 +69,7 @@ fn every_variant_translates() {
 #[test]
 fn workgroup_memory_fits_every_adapter() {
     for (kernel, real) in Kernel::all().flat_map(|kernel| Real::ALL.map(|real| (kernel, real))) {
-        let (module, _) = validated(kernel, real);
+        let (module, _) = validated(&format!("{kernel:?}"), &kernel.source(real), real);
         let shared = module
             .global_variables
             .iter()

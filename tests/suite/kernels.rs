@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use sr_core::internal::{
-    Backend, Batch, Dataset, Monitor, Problem, Projection, Roles, Screen, Settings, Side, fit,
+    Backend, Batch, Dataset, Devices, Monitor, Problem, Projection, Roles, Screen, Settings, Side,
+    fit,
 };
 use sr_cpu::internal::Cpu;
 use sr_engine::{ErrorKind, Intercept, Library, Precision, Report, Result, Strategy};
@@ -20,7 +21,12 @@ fn with_dataset<T>(design: &Design, work: impl FnOnce(&Dataset<'_>) -> T) -> T {
 fn screen(design: &Design, backend: &dyn Backend) -> Result<Box<dyn Screen>> {
     let monitor = Monitor::default();
     let problem = with_dataset(design, |data| {
-        Problem::new(data, Intercept::Never, 0.0, &Cpu::default(), &monitor)
+        Problem::new(
+            data,
+            Intercept::Never,
+            0.0,
+            Devices { host: &Cpu::default(), backend, monitor: &monitor },
+        )
     })?;
     backend.prepare(&Projection::of_all(&problem), &monitor)
 }
@@ -44,7 +50,8 @@ fn search(
         ..Settings::default()
     };
     with_dataset(design, |data| {
-        fit(data, &settings, &Cpu::default(), backend, &Monitor::default(), Instant::now())
+        let devices = Devices { host: &Cpu::default(), backend, monitor: &Monitor::default() };
+        fit(data, &settings, devices, Instant::now())
     })
 }
 

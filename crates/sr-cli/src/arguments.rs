@@ -7,7 +7,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use sr_engine::internal::{Saved, load_saved};
-use sr_engine::{Format, Table, TableReader};
+use sr_engine::{Device, Format, Precision, Table, TableReader};
 
 use crate::failure::Failure;
 
@@ -72,6 +72,12 @@ pub struct Predict {
     /// For a NARX model, test the correlations of its one-step residuals up to this lag
     #[arg(long, value_name = "K")]
     pub residual_lags: Option<usize>,
+    /// cpu, or gpu or gpu:N to evaluate the terms there, for a plain model or one step ahead
+    #[arg(long, default_value = "auto")]
+    pub device: Device,
+    /// The arithmetic of a GPU: df64 or, by default, its widest
+    #[arg(long, default_value = "auto", value_parser = one_of(Precision::ALL))]
+    pub precision: Precision,
 }
 
 #[derive(Args)]

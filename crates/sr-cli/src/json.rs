@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use sr_engine::{Model, Report, Stage, SystemReport};
+use sr_engine::{Model, Parameter, Report, Stage, SystemReport};
 
 use crate::failure::Failure;
 
@@ -51,6 +51,9 @@ fn stage(stage: &Stage) -> Value {
 }
 
 fn model(model: &Model) -> Value {
+    let parameter = |own: &Parameter| {
+        (own.name().to_owned(), json!({ "value": own.value(), "std_error": own.std_error() }))
+    };
     let mut object = json!({
         "terms": model.terms(),
         "coefficients": model.coefficients(),
@@ -61,7 +64,7 @@ fn model(model: &Model) -> Value {
         "score": model.score(),
         "complexity": model.complexity(),
         "optimal": model.is_optimal(),
-        "parameters": {},
+        "parameters": model.parameters().iter().map(parameter).collect::<Value>(),
     });
     if let Some(ratios) = model.error_reduction_ratios() {
         object["err"] = ratios.into();

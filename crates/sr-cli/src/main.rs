@@ -9,6 +9,7 @@ mod lags;
 mod narx;
 mod ode;
 mod options;
+mod parameter;
 mod predict;
 mod progress;
 mod residuals;

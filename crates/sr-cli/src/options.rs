@@ -4,9 +4,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use sr_engine::{Criterion, Device, Engine, Intercept, Library, Missing, Precision, Strategy};
+use sr_engine::{
+    Criterion, Device, Engine, Intercept, Library, Missing, Precision, Screening, Strategy,
+};
 
 use crate::arguments::{Data, one_of};
+use crate::parameter::ParameterRange;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -48,6 +51,15 @@ pub struct FitOptions {
     /// Add one candidate, such as "x/(1+x)"; repeatable
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Library")]
     pub term: Vec<String>,
+    /// A nonlinear parameter of the terms, such as E=1000..20000 or k=1e-6..1:log; repeatable
+    #[arg(long, value_name = "NAME=LO..HI[:log]", help_heading = "Library")]
+    pub param: Vec<ParameterRange>,
+    /// Add products of powers, and combinations of features by operators up to this depth (at most 3)
+    #[arg(long, value_name = "DEPTH", default_value_t = 0, help_heading = "Library")]
+    pub expand: usize,
+    /// How the library is thinned before the search [default with --expand: sis]
+    #[arg(long, value_parser = one_of(Screening::ALL), help_heading = "Library")]
+    pub screen: Option<Screening>,
     /// Whether the constant is a candidate, forced or absent
     #[arg(long, default_value = "auto", value_parser = one_of(Intercept::ALL), help_heading = "Library")]
     pub intercept: Intercept,
@@ -76,6 +88,9 @@ pub struct FitOptions {
     /// The norm of the residual at which aols stops
     #[arg(long, value_name = "NORM", default_value = "1e-9", help_heading = "Search")]
     pub aols_threshold: f64,
+    /// The seed of the search of parameters, and of the rows that a screen reads
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
+    pub seed: u64,
     /// Stop searching after this long, and print the best models so far
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Search")]
     pub time_limit: Option<Duration>,
@@ -89,9 +104,6 @@ pub struct FitOptions {
     /// CPU threads [default: one a core]
     #[arg(long, value_name = "N", help_heading = "Devices")]
     pub threads: Option<usize>,
-    /// The seed of random choices; no strategy of a linear fit makes any
-    #[arg(long, value_name = "N", hide = true)]
-    seed: Option<u64>,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -108,10 +120,13 @@ impl FitOptions {
         let mut library = Library::new()
             .degree(self.degree)
             .ratios(self.ratios)
+            .expand(self.expand)
             .functions(self.functions.iter().map(|name| name.trim()));
         if let Some(variables) = self.interactions {
             library = library.interactions(variables);
         }
+        library = self.screen.into_iter().fold(library, Library::screen);
+        library = self.param.iter().fold(library, |library, range| range.added_to(library));
         self.term.iter().fold(library, Library::term)
     }
 
@@ -137,6 +152,7 @@ macro_rules! configured {
             .min_terms(options.min_terms)
             .max_terms(options.max_terms.unwrap_or(options.min_terms.max($default_max_terms)))
             .top(options.top)
+            .seed(options.seed)
             .ridge(options.ridge)
             .aols_picks(options.aols_picks)
             .aols_threshold(options.aols_threshold)

@@ -4,18 +4,27 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use sr_engine::internal::{Saved, printable, setting_error, significant};
-use sr_engine::{Prediction, ResidualTest, Simulation};
+use sr_engine::{Device, Engine, Prediction, ResidualTest, Simulation};
 
 use crate::arguments::{Applied, Predict, read_model};
 use crate::failure::Failure;
 use crate::{json, residuals, tell};
 
 pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
-    let Predict { applied, steps_ahead, residual_lags } = arguments;
+    let Predict { applied, steps_ahead, residual_lags, device, precision } = arguments;
+    let engine = Engine::new().device(device.clone()).precision(*precision);
     match read_model(&applied.model)? {
         Saved::System(system) => {
             let table = applied.data.read()?;
-            let simulation = system.predict(&table, steps_ahead.unwrap_or(1))?;
+            let simulation = match (device, steps_ahead.unwrap_or(1)) {
+                (Device::Auto | Device::Cpu, steps) => system.predict(&table, steps)?,
+                (_, 1) => engine.predict_one_step(&system, &table)?,
+                _ => {
+                    return Err(
+                        setting_error("device", "a GPU predicts only one step ahead").into()
+                    );
+                }
+            };
             let tests =
                 residual_lags.map(|lags| system.residual_tests(&table, lags)).transpose()?;
             print_simulation(&simulation, tests.as_deref(), as_json, out)
@@ -25,7 +34,7 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
             Err(setting_error(setting, "the model is no dynamic system").into())
         }
         Saved::Model(model) => {
-            let prediction = model.predict(&applied.data.read()?)?;
+            let prediction = engine.predict(&model, &applied.data.read()?)?;
             prediction.warnings().iter().for_each(|warning| tell("warning", warning));
             let outputs = [(model.target(), &prediction)];
             match as_json {

@@ -35,6 +35,9 @@ impl ProgressDisplay {
     pub fn show(&self, progress: &Progress) {
         let left = duration(progress.seconds_left());
         let (prefix, unit) = match progress.size() {
+            Some(size) if progress.stage() == "scan" => {
+                (format!("screening for size {size}"), "terms")
+            }
             Some(size) => (format!("searching size {size}"), "subsets"),
             None => ("reading rows".to_owned(), "rows"),
         };

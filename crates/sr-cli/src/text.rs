@@ -36,6 +36,18 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     }
     table(&rows, &"<>>>"[..rows[0].len()], out)?;
 
+    if !best.parameters().is_empty() {
+        let mut rows = vec![["parameter", "value", "std error"].map(str::to_owned).to_vec()];
+        rows.extend(best.parameters().iter().map(|own| {
+            vec![
+                printable(own.name()),
+                significant(own.value(), 6),
+                significant(own.std_error(), 3),
+            ]
+        }));
+        writeln!(out)?;
+        table(&rows, "<>>", out)?;
+    }
     if let Some(derivative) = report.derivative() {
         writeln!(out, "\n{}", crate::ode::derivative_line(derivative))?;
     }

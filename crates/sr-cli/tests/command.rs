@@ -210,5 +210,7 @@ fn a_hopeless_search_says_so_and_ctrl_c_returns_its_best() {
 
 #[path = "command/narx.rs"]
 mod narx;
+#[path = "command/nonlinear.rs"]
+mod nonlinear;
 #[path = "command/ode.rs"]
 mod ode;

@@ -2,20 +2,61 @@
 //!
 //! All objectives are the judge's: squared residual norms of the unit-norm target.
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
 use crate::combinations::unrank;
 use crate::data::{Factor, RowBlocks};
 use crate::error::Result;
 use crate::gram::{Gram, Projection, Side};
-use crate::monitor::Monitor;
-use crate::products::{Correlations, Pass, Products};
+use crate::linalg::Matrix;
+use crate::monitor::{Monitor, lock};
+use crate::nonlinear::{Landscape, Starts, Subset};
+use crate::products::{Accuracy, Correlations, Pass, Products};
+use crate::raw::RawColumns;
 use crate::search::Search;
+use crate::term::Term;
 
 /// Reads the rows. Its result feeds the judge, so it must not depend on threads or devices.
-pub trait Host: Sync {
+/// As a backend, it does what another device leaves to it.
+pub trait Host: Backend {
     /// One pass over the rows.
     fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor>;
+
+    /// Calls `work` with each number below `count`, on any threads.
+    fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()>;
+}
+
+/// What runs a fit.
+#[derive(Clone, Copy)]
+pub struct Devices<'a> {
+    /// The processor.
+    pub host: &'a dyn Host,
+    /// The device that was chosen.
+    pub backend: &'a dyn Backend,
+    /// What its parts share.
+    pub monitor: &'a Monitor,
+}
+
+/// The counted work, in quarters of a nanosecond, that is worth handing to another thread.
+pub const PART_WORK: f64 = 3e5;
+
+impl Devices<'_> {
+    /// One item for each number below `count`, made on the host's threads at a cost of `work` each.
+    pub(crate) fn map<T: Send>(
+        self,
+        count: usize,
+        work: f64,
+        make: impl Fn(Range<usize>) -> Vec<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let length = (PART_WORK / (work + 1e3)).ceil() as usize;
+        let parts: Vec<Mutex<Vec<T>>> =
+            (0..count.div_ceil(length)).map(|_| Mutex::default()).collect();
+        self.host.spread(parts.len(), &|part| {
+            *lock(&parts[part]) = make(part * length..count.min((part + 1) * length));
+        })?;
+        Ok(parts.iter().flat_map(|part| std::mem::take(&mut *lock(part))).collect())
+    }
 }
 
 /// A device that screens subsets.
@@ -29,6 +70,61 @@ pub trait Backend: Sync {
         products: &'a Products<'a>,
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>>;
+
+    /// Keeps parametric terms and their rows where the device can optimise them. No subset will
+    /// have more than `most_plain` plain terms.
+    fn optimiser<'a>(
+        &self,
+        landscape: &'a Landscape,
+        most_plain: usize,
+        monitor: &Monitor,
+    ) -> Result<Box<dyn Optimiser + 'a>>;
+
+    /// A device that evaluates terms apart from the host takes the columns that `raw` makes.
+    fn scanner(&self, _raw: &dyn Fn() -> RawColumns) -> Result<Option<Box<dyn Scanner>>> {
+        Ok(None)
+    }
+}
+
+/// Many small nonlinear fits on a device.
+pub trait Optimiser {
+    /// Moves each start downhill by up to `steps` steps, and sets its objective.
+    fn optimise(
+        &self,
+        subsets: &[Subset],
+        starts: &mut Starts,
+        steps: usize,
+        monitor: &Monitor,
+    ) -> Result<()>;
+}
+
+/// Raw columns on a device that evaluates any term on them.
+pub trait Scanner {
+    /// Multiplies each term by `vectors`, which have a norm of 1 or less, without storing it.
+    fn scan(
+        &self,
+        terms: &[Term],
+        vectors: &Matrix,
+        accuracy: Accuracy,
+        monitor: &Monitor,
+    ) -> Result<Vec<Scanned>>;
+
+    /// The term's unweighted value on each row, and a bound on its distance from the host's. That is
+    /// infinite where the device cannot tell.
+    fn values(&self, term: &Term, accuracy: Accuracy, monitor: &Monitor)
+    -> Result<Vec<(f64, f64)>>;
+}
+
+/// What a scan learnt of one term.
+#[derive(Clone, Debug)]
+pub struct Scanned {
+    /// Its norm.
+    pub norm: f64,
+    /// Its product with each vector.
+    pub products: Vec<f64>,
+    /// None of these is further from the host's than this share of the norm, through evaluation
+    /// and summing. It is infinite where the device cannot tell.
+    pub error: f64,
 }
 
 /// A factored library on a device.

@@ -6,8 +6,9 @@ use crate::judge::{Fit, Judge};
 use crate::linalg::{Matrix, ROUNDOFF, add_scaled, dot, invert_upper, norm, vectorized};
 use crate::model::Model;
 use crate::problem::Problem;
+use crate::raw::{Mixing, RawColumns, blocks};
 use crate::settings::Criterion;
-use crate::term::Term;
+use crate::term::{Term, Variable};
 use crate::text::quoted;
 
 /// Coefficients are refined on the rows where QR may have left a larger relative error.
@@ -20,6 +21,28 @@ pub(crate) trait Evidence {
     /// These terms and the target, each times its scale.
     fn rows(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_>;
 
+    /// The same, unscaled and all at once.
+    fn all_rows(&self, terms: &[Term]) -> Matrix {
+        let source = self.rows(terms, vec![1.0; terms.len() + 1]);
+        let (mut all, mut block) =
+            (Matrix::zeros(source.rows(), terms.len() + 1), Matrix::default());
+        for rows in blocks(0..source.rows()) {
+            source.load(rows.start, rows.len(), &mut block);
+            for own in 0..=terms.len() {
+                all.column_mut(own)[rows.clone()].copy_from_slice(&block.column(own)[..rows.len()]);
+            }
+        }
+        all
+    }
+
+    /// What the rows are made of.
+    fn raw(&self, variables: Vec<Variable>) -> RawColumns;
+
+    /// Where in its dataset a `term` is not finite, given the first such row.
+    fn place_of_fault(&self, _term: &Term, row: usize) -> usize {
+        row
+    }
+
     /// May amend or drop models, and returns the place of the best. `favourite` is the criterion's.
     fn review(&self, _models: &mut Vec<Model>, favourite: usize) -> usize {
         favourite
@@ -29,6 +52,12 @@ pub(crate) trait Evidence {
 impl Evidence for Dataset<'_> {
     fn rows(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
         Box::new(TermRows::new(self, terms, scales))
+    }
+
+    fn raw(&self, variables: Vec<Variable>) -> RawColumns {
+        let values = variables.iter().map(|variable| self.input(variable).all(self.rows)).collect();
+        let mixing = self.root_weights.clone().map_or(Mixing::Plain, Mixing::Weighted);
+        RawColumns { variables, values, rows: self.rows, mixing }
     }
 }
 
@@ -43,13 +72,13 @@ struct Solution<'a> {
     residual: f64,
 }
 
-/// The model that `fit` stands for.
+/// The model that `fit` stands for, scored as one of `candidates`.
 pub(crate) fn model(
     evidence: &dyn Evidence,
     data: &Dataset<'_>,
     problem: &Problem,
     fit: &Fit,
-    criterion: Criterion,
+    (criterion, candidates): (Criterion, usize),
     optimal: bool,
 ) -> Result<Model> {
     let mut solution = Solution::new(problem, fit);
@@ -99,6 +128,7 @@ pub(crate) fn model(
             .iter()
             .map(|&own| unscaled(own, noise * deviations[own] * units[own]))
             .collect(),
+        parameters: Vec::new(),
         error_reduction_ratios: None,
         validation_rrse: None,
         rows: problem.rows,
@@ -109,8 +139,7 @@ pub(crate) fn model(
             f64::NAN
         },
         criterion,
-        score: rows * (log_rss - rows.ln())
-            + criterion.penalty(size, problem.rows, problem.candidates),
+        score: rows * (log_rss - rows.ln()) + criterion.penalty(size, problem.rows, candidates),
         optimal,
     })
 }

@@ -67,6 +67,13 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// The values of the first `rows` rows.
+    pub(crate) fn all(self, rows: usize) -> Vec<f64> {
+        let mut values = vec![0.0; rows];
+        self.load(0, &mut values);
+        values
+    }
+
     /// Writes the values from row `start` on, with NaN for a missing cell.
     #[inline(always)]
     pub(crate) fn load(self, start: usize, out: &mut [f64]) {

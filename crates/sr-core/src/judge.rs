@@ -36,8 +36,11 @@ impl Fit {
     /// Whether rounding alone accounts for the residual. Terms that cancel heavily get no more than
     /// the rounding of their own values, or real noise and small terms would pass as rounding.
     pub(crate) fn is_exact(&self, problem: &Problem) -> bool {
-        let capped = problem.rounding() * 1e4 + 4.0 * ROUNDOFF * self.weight;
-        self.residual <= (problem.rounding() * self.weight).min(capped)
+        Self::is_rounding(self.residual, self.weight, problem.rounding())
+    }
+
+    pub(crate) fn is_rounding(residual: f64, weight: f64, rounding: f64) -> bool {
+        residual <= (rounding * weight).min(rounding * 1e4 + 4.0 * ROUNDOFF * weight)
     }
 }
 

@@ -8,18 +8,23 @@ mod combinations;
 mod data;
 mod error;
 mod estimate;
+mod found;
+mod generate;
 mod gram;
 mod inputs;
+mod job;
 mod judge;
 mod linalg;
 mod model;
 mod moments;
 mod monitor;
 mod narx;
+mod nonlinear;
 mod ode;
 mod prepared;
 mod problem;
 mod products;
+mod raw;
 mod report;
 mod scorer;
 mod search;
@@ -32,38 +37,52 @@ mod term;
 mod text;
 mod wide;
 
+/// With the standard hash, look-ups would take a tenth of a wide fit.
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
+
 pub use data::Library;
 pub use error::{Error, ErrorKind, Result};
-pub use model::{Format, Model, Prediction};
+pub use model::{Format, Model, Parameter, Prediction};
 pub use monitor::{CancelHandle, Progress, Stage};
 pub use narx::NoiseModel;
+pub use nonlinear::BatchFit;
 pub use ode::{Derivative, Differentiation};
 pub use prepared::{Prepared, Score};
 pub use report::Report;
-pub use settings::{Criterion, Intercept, Missing, Precision, Strategy};
+pub use settings::{Criterion, Intercept, Missing, Precision, Screening, Strategy};
 pub use system::{ResidualTest, Simulation, System, SystemReport};
 pub use table::Table;
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::backend::{Backend, Batch, Correlator, ForwardStep, Host, Screen, Survivor};
+    pub use crate::backend::{
+        Backend, Batch, Correlator, Devices, ForwardStep, Host, Optimiser, PART_WORK, Scanned,
+        Scanner, Screen, Survivor,
+    };
     pub use crate::combinations::{binomial, unrank};
     pub use crate::data::{Dataset, Factor, LagList, Lags, Roles, RowBlocks, Survey};
     pub use crate::error::{cancelled_reading, data_error, error, setting_error};
     pub use crate::gram::{Gram, Projection, Shift, Side, rounding_shift};
+    pub use crate::job::fit;
     pub use crate::linalg::{Aligned, Matrix, ROUNDOFF, absorb, padded, vectorized};
+    pub use crate::model::predict_on;
     pub use crate::monitor::{Monitor, ProgressCallback, Tally, lock};
     pub use crate::narx::Identification;
+    pub use crate::nonlinear::{
+        Bounds, Descender, FIRST_DAMPING, Form, LONGEST_STEP, Landscape, SEARCH_TOLERANCE, Slope,
+        Starts, Subset, fit_batch,
+    };
     pub use crate::ode::{OdeSettings, fit_ode};
     pub use crate::prepared::prepare;
     pub use crate::problem::{MAX_STORED, Problem};
     pub use crate::products::{Accuracy, Correlations, Pass, Power, Products, Series, Tap, Tiling};
-    pub use crate::report::fit;
+    pub use crate::raw::{Mixing, RawColumns};
     pub use crate::scorer::score_batch;
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};
     pub use crate::settings::{MAX_TERMS, Settings};
-    pub use crate::system::Saved;
+    pub use crate::system::{Saved, predict_one_step_on};
     pub use crate::table::{Categories, Column, Origin, table_from_file};
+    pub use crate::term::{Binary, Operation, Program, Term, Unary, Variable, parse};
     pub use crate::text::{count, counted, duration, listed, printable, quoted, significant};
 }

@@ -1,10 +1,12 @@
 //! One reading of the rows, for some terms of the library and the target.
 
-use crate::backend::Host;
+use crate::backend::{Devices, Host};
 use crate::data::{Dataset, Factor, Survey, TermRows};
-use crate::error::{Result, data_error};
+use crate::error::{Result, data_error, setting_error};
+use crate::estimate::Evidence;
 use crate::linalg::{Matrix, norm};
 use crate::monitor::Monitor;
+use crate::problem::MAX_STORED;
 use crate::term::Term;
 use crate::text::quoted;
 
@@ -32,6 +34,31 @@ impl Moments {
         let pass = |scales| host.factor(&TermRows::new(data, &terms, scales), monitor);
         let positions = [positions, &[data.terms.len()]].concat();
         Self { positions, ..Self::of_passes(terms.len() + 1, pass)? }.checked(data)
+    }
+
+    /// Reads every plain term of `data`, on the rows of `evidence`.
+    pub(crate) fn of_library(
+        evidence: &dyn Evidence,
+        data: &Dataset<'_>,
+        Devices { host, monitor, .. }: Devices<'_>,
+    ) -> Result<Self> {
+        if data.terms.len() > MAX_STORED {
+            let message = format!(
+                "the library has {} candidates, and only auto, forward, frols and aols can take more than {MAX_STORED}",
+                data.terms.len()
+            );
+            return Err(setting_error("strategy", message));
+        }
+        let pass = |scales| host.factor(&*evidence.rows(&data.terms, scales), monitor);
+        let mut moments = Self::of_passes(data.terms.len() + 1, pass)?;
+        moments.place_faults(evidence, &data.terms);
+        moments.checked(data)
+    }
+
+    pub(crate) fn place_faults(&mut self, evidence: &dyn Evidence, terms: &[Term]) {
+        for (term, fault) in terms.iter().zip(&mut self.factor.survey.first_fault) {
+            *fault = fault.map(|row| evidence.place_of_fault(term, row));
+        }
     }
 
     /// Makes a `pass` over `columns` columns, and another if some must be scaled.

@@ -40,7 +40,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// `moments` while rows are read, `search` during exact search.
+    /// `moments` while rows are read, `scan` while a library is screened, `search` during exact
+    /// search, and `optimise` while subsets with parameters are tried.
     pub fn stage(&self) -> &str {
         self.stage
     }
@@ -76,7 +77,8 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// `moments`, `gram`, `forward`, `batch`, `search`, `backward`, `path` or `refit`.
+    /// `moments`, `gram`, `forward`, `batch`, `search`, `backward`, `path`, `optimise`, `scan`,
+    /// `derivatives` or `refit`.
     pub fn name(&self) -> &str {
         self.name
     }

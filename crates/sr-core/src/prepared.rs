@@ -1,6 +1,6 @@
 //! Scoring subsets that the caller chooses.
 
-use crate::backend::{Backend, Batch, Host, Screen};
+use crate::backend::{Batch, Devices, Screen};
 use crate::data::Dataset;
 use crate::error::{ErrorKind, Result, error};
 use crate::gram::{Projection, Side};
@@ -40,14 +40,14 @@ impl Score {
 }
 
 /// Reads the rows and forms the Gram matrix.
-pub fn prepare(
-    data: &Dataset<'_>,
-    settings: &Settings,
-    host: &dyn Host,
-    backend: &dyn Backend,
-    monitor: &Monitor,
-) -> Result<Prepared> {
-    let mut problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
+pub fn prepare(data: &Dataset<'_>, settings: &Settings, devices: Devices<'_>) -> Result<Prepared> {
+    if !data.is_fixed_and_linear() {
+        let message =
+            "only a library with no parameters, generated terms or screen has one Gram matrix";
+        return Err(error(ErrorKind::Usage, message));
+    }
+    let Devices { backend, monitor, .. } = devices;
+    let mut problem = Problem::new(data, settings.intercept, settings.ridge, devices)?;
     let screen = backend.prepare(&Projection::of_all(&problem), monitor)?;
     problem.warnings.extend(monitor.take_warnings());
     let candidates = (0..problem.free as u32)

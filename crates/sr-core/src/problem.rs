@@ -1,12 +1,11 @@
 //! The least-squares problem that is left when the rows have been read.
 
-use crate::backend::Host;
+use crate::backend::Devices;
 use crate::candidates::{distance, free_candidates, offset_warning, usable_candidates};
 use crate::data::Dataset;
-use crate::error::{Result, setting_error};
+use crate::error::Result;
 use crate::linalg::{Matrix, ROUNDOFF, add_scaled};
 use crate::moments::Moments;
-use crate::monitor::Monitor;
 use crate::settings::Intercept;
 use crate::term::Term;
 
@@ -73,18 +72,9 @@ impl Problem {
         data: &Dataset<'_>,
         intercept: Intercept,
         ridge: f64,
-        host: &dyn Host,
-        monitor: &Monitor,
+        devices: Devices<'_>,
     ) -> Result<Self> {
-        if data.terms.len() > MAX_STORED {
-            let message = format!(
-                "the library has {} candidates, and only auto, forward, frols and aols can take more than {MAX_STORED}",
-                data.terms.len()
-            );
-            return Err(setting_error("strategy", message));
-        }
-        let positions: Vec<usize> = (0..data.terms.len()).collect();
-        Self::of_moments(data, &Moments::read(data, &positions, host, monitor)?, intercept, ridge)
+        Self::of_moments(data, &Moments::of_library(data, data, devices)?, intercept, ridge)
     }
 
     /// As [`new`](Self::new), from the moments of the whole library.
@@ -99,9 +89,12 @@ impl Problem {
         warnings.extend(offset_warning(data, &usable, |position| {
             distance(&moments.factor.matrix, 0, position)
         }));
-        let free = free_candidates(&usable, intercept, &warnings)?;
+        let may_be_empty = intercept == Intercept::Never && !data.parametric.is_empty();
+        let free =
+            if may_be_empty { usable } else { free_candidates(&usable, intercept, &warnings)? };
         let problem = Self::assemble(data, moments, &free, intercept, ridge);
-        Ok(Self { warnings: [&data.warnings[..], &warnings].concat(), ..problem })
+        let candidates = data.before_screening.max(problem.candidates);
+        Ok(Self { candidates, warnings: [&data.warnings[..], &warnings].concat(), ..problem })
     }
 
     /// The problem whose free candidates are these columns of `moments`, in rising order.

@@ -1,20 +1,15 @@
-//! A whole fit, and what it found.
+//! What a fit found.
 
 use std::ops::Range;
 use std::time::Instant;
 
-use crate::backend::{Backend, Host};
-use crate::data::Dataset;
-use crate::error::Result;
-use crate::estimate::{self, Evidence};
+use crate::found::Found;
+use crate::job::Job;
 use crate::model::Model;
-use crate::monitor::{Monitor, Stage, Tally};
+use crate::monitor::{Stage, Tally};
 use crate::ode::Derivative;
-use crate::problem::Problem;
 use crate::settings::{Criterion, Settings, Strategy};
-use crate::strategy::{Outcome, select};
-use crate::text::{counted, listed, printable};
-use crate::wide;
+use crate::text::counted;
 
 /// The models that a fit found, and how it found them.
 #[derive(Clone, Debug)]
@@ -34,98 +29,15 @@ pub struct Report {
     pub(crate) seconds: f64,
 }
 
-/// Reads the rows, selects subsets and makes models of them. The fit began at `started`.
-pub fn fit(
-    data: &Dataset<'_>,
-    settings: &Settings,
-    host: &dyn Host,
-    backend: &dyn Backend,
-    monitor: &Monitor,
-    started: Instant,
-) -> Result<Report> {
-    let (problem, outcome) = if wide::is_wide(data, settings)? {
-        wide::select(data, settings, host, backend, monitor)?
-    } else {
-        let problem = Problem::new(data, settings.intercept, settings.ridge, host, monitor)?;
-        let outcome = select(&problem, settings, backend, monitor)?;
-        (problem, outcome)
-    };
-    conclude(data, &problem, outcome, settings, monitor, started)
-}
-
-/// Makes models of the subsets that a strategy found, and chooses among them.
-pub(crate) fn conclude(
-    data: &Dataset<'_>,
-    problem: &Problem,
-    outcome: Outcome,
-    settings: &Settings,
-    monitor: &Monitor,
-    started: Instant,
-) -> Result<Report> {
-    conclude_on(data, data, problem, outcome, settings, monitor, started)
-}
-
-/// As [`conclude`], where the rows are those of `evidence`.
-pub(crate) fn conclude_on(
-    evidence: &dyn Evidence,
-    data: &Dataset<'_>,
-    problem: &Problem,
-    outcome: Outcome,
-    settings: &Settings,
-    monitor: &Monitor,
-    started: Instant,
-) -> Result<Report> {
-    let mut models = monitor.on_cpu("refit", || {
-        let model = |(fit, optimal): &(_, bool)| {
-            let mut model =
-                estimate::model(evidence, data, problem, fit, settings.criterion, *optimal)?;
-            model.error_reduction_ratios = (settings.strategy == Strategy::Frols)
-                .then(|| estimate::error_reduction_ratios(problem, fit, &outcome.path));
-            Ok(model)
-        };
-        outcome.fits.iter().map(model).collect::<Result<Vec<_>>>()
-    })?;
-
-    // An exact fit's score is rounding noise, so the smallest exact fit wins outright.
-    let exact = leaders(&models).find(|&at| outcome.fits[at].0.is_exact(problem));
-    let best = exact
-        .or_else(|| leaders(&models).min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)))
-        .unwrap_or(0);
-    let best = evidence.review(&mut models, best);
-
-    let mut warnings = problem.warnings.clone();
-    warnings.extend(selection_warnings(data, problem, &outcome, monitor));
-    let general = warnings.len();
-    if exact.is_none() && settings.strategy != Strategy::Full {
-        warnings.extend(size_warnings(models[best].size(), settings, problem));
-    }
-    let about_best = general..warnings.len();
-    warnings.extend(monitor.take_warnings());
-    Ok(Report {
-        models,
-        best,
-        candidates: problem.candidates,
-        strategy: settings.strategy,
-        warnings,
-        derivative: None,
-        stages: monitor.take_stages(),
-        tally: outcome.tally,
-        interrupted: outcome.interrupted,
-        conclusive: outcome.conclusive,
-        about_best,
-        seconds: started.elapsed().as_secs_f64(),
-    })
-}
-
 /// The place of the best model of each size.
 pub(crate) fn leaders(models: &[Model]) -> impl Iterator<Item = usize> {
     (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size())
 }
 
-fn size_warnings(size: usize, settings: &Settings, problem: &Problem) -> Vec<String> {
-    let (rows, candidates) = (problem.rows, problem.candidates);
+fn size_warnings(best: &Model, settings: &Settings, candidates: usize) -> Vec<String> {
+    let (size, rows) = (best.size(), best.rows);
     let mut warnings = Vec::new();
-    if size + 1 == rows || (3 * size > rows && candidates >= rows) {
+    if size + best.parameters.len() + 1 == rows || (3 * size > rows && candidates >= rows) {
         let (terms, candidates) = (counted(size, "term"), counted(candidates, "candidate"));
         warnings.push(format!("the best model takes {terms} of {candidates} for only {rows} rows, and may just fit their noise"));
     }
@@ -137,36 +49,48 @@ fn size_warnings(size: usize, settings: &Settings, problem: &Problem) -> Vec<Str
     warnings
 }
 
-fn selection_warnings(
-    data: &Dataset<'_>,
-    problem: &Problem,
-    outcome: &Outcome,
-    monitor: &Monitor,
-) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if !outcome.left_out.is_empty() {
-        let names = outcome
-            .left_out
-            .iter()
-            .map(|&candidate| printable(&data.terms[problem.position(candidate)].to_string()));
-        warnings.push(format!(
-            "left out {}, combined from earlier ones: {}",
-            counted(names.len(), "dependent candidate"),
-            listed(names)
-        ));
-    }
-    if outcome.interrupted {
-        let cause = if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
-        warnings.push(format!("the search {cause}; these are the best models so far"));
-    }
-    warnings
-}
-
 impl Report {
+    /// Chooses among the models of a fit that began at `started`.
+    pub(crate) fn new(job: Job<'_>, found: Found, started: Instant) -> Self {
+        let (Job { evidence, settings, .. }, monitor) = (job, job.devices.monitor);
+        let favourite = found.favourite();
+        let Found { mut models, exact, candidates, mut warnings, interrupted, .. } = found;
+        let best = evidence.review(&mut models, favourite);
+        if interrupted {
+            let cause =
+                if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
+            warnings.push(format!("the search {cause}; these are the best models so far"));
+        }
+        let general = warnings.len();
+        warnings.extend(models[best].parameter_warnings());
+        if !exact[favourite] && settings.strategy != Strategy::Full {
+            warnings.extend(size_warnings(&models[best], settings, candidates));
+        }
+        let about_best = general..warnings.len();
+        warnings.extend(monitor.take_warnings());
+        Self {
+            models,
+            best,
+            candidates,
+            strategy: settings.strategy,
+            warnings,
+            derivative: None,
+            stages: monitor.take_stages(),
+            tally: found.tally,
+            interrupted,
+            conclusive: found.conclusive,
+            about_best,
+            seconds: started.elapsed().as_secs_f64(),
+        }
+    }
+
     /// Overrules the criterion's choice.
     pub(crate) fn choose(&mut self, best: usize) {
         if best != self.best {
-            self.warnings.drain(std::mem::take(&mut self.about_best));
+            let (start, before) =
+                (self.about_best.start, self.warnings.len() - self.about_best.len());
+            self.warnings.splice(self.about_best.clone(), self.models[best].parameter_warnings());
+            self.about_best = start..start + self.warnings.len() - before;
         }
         (self.best, self.conclusive) = (best, false);
     }
@@ -201,7 +125,7 @@ impl Report {
         self.best().rows
     }
 
-    /// The number of candidates, without those that were left out as useless.
+    /// The number of candidates, before any screening and without those that were left out as useless.
     pub fn candidates(&self) -> usize {
         self.candidates
     }
@@ -245,9 +169,9 @@ impl Report {
     /// The device that did most of the screening: `cpu`, or `gpu:` and an adapter's name.
     pub fn device(&self) -> &str {
         let screening = || {
-            self.stages
-                .iter()
-                .filter(|stage| matches!(stage.name(), "forward" | "batch" | "search"))
+            self.stages.iter().filter(|stage| {
+                matches!(stage.name(), "forward" | "batch" | "search" | "optimise" | "scan")
+            })
         };
         let seconds = |device: &String| {
             screening()

@@ -83,6 +83,19 @@ named_enum! {
 }
 
 named_enum! {
+    /// How a library is thinned before the search.
+    #[derive(Default)]
+    Screening as "screen" {
+        /// Sure independence screening: size by size, the terms that best fit the residuals of the
+        /// best models so far.
+        #[default]
+        Sis = "sis",
+        /// The same by mutual information, with most relevance and least redundancy.
+        Mrmr = "mrmr",
+    }
+}
+
+named_enum! {
     /// The arithmetic in which a GPU screens subsets. It changes the speed, never the model.
     #[derive(Default)]
     Precision as "precision" {
@@ -101,10 +114,20 @@ named_enum! {
 impl Criterion {
     /// What the criterion adds to n·ln(RSS/n) for `terms` of `candidates`.
     pub(crate) fn penalty(self, terms: usize, rows: usize, candidates: usize) -> f64 {
-        let (k, n) = (terms as f64, rows as f64);
+        self.penalty_with_parameters((terms, 0), rows, candidates)
+    }
+
+    /// The same, where the terms have nonlinear parameters.
+    pub(crate) fn penalty_with_parameters(
+        self,
+        (terms, parameters): (usize, usize),
+        rows: usize,
+        candidates: usize,
+    ) -> f64 {
+        let (k, n) = ((terms + parameters) as f64, rows as f64);
         match self {
             Self::Aic => 2.0 * k,
-            Self::Aicc if rows <= terms + 1 => f64::INFINITY,
+            Self::Aicc if n <= k + 1.0 => f64::INFINITY,
             Self::Aicc => 2.0 * k + 2.0 * k * (k + 1.0) / (n - k - 1.0),
             Self::Fpe => n * (2.0 * k / (n - k)).ln_1p(),
             Self::Lilc => 2.0 * k * n.ln().ln(),
@@ -139,6 +162,8 @@ pub struct Settings {
     pub aols_picks: usize,
     /// `aols` stops once the residual's norm, in the target's units, is no more than this.
     pub aols_threshold: f64,
+    /// The seed of the search of nonlinear parameters, and of the rows that a screen reads.
+    pub seed: u64,
     /// Whether exact search skips branches by their bounds. Off only to measure kernels.
     pub pruning: bool,
     /// Whether exact search also proves the sizes that the criterion cannot choose.
@@ -157,6 +182,7 @@ impl Default for Settings {
             ridge: 0.0,
             aols_picks: 1,
             aols_threshold: 1e-9,
+            seed: 0,
             pruning: true,
             proves_every_size: false,
         }

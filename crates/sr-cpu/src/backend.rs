@@ -6,13 +6,14 @@ use std::time::Instant;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Factor, ForwardStep, Gram, Host, Monitor,
-    Pass, Products, Projection, RowBlocks, Screen, Search, Side, Survivor, error, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, Factor, ForwardStep, Gram, Host, Landscape,
+    Monitor, Optimiser, Pass, Products, Projection, RowBlocks, Screen, Search, Side, Starts,
+    Subset, Survivor, error, score_batch,
 };
 use sr_core::{ErrorKind, Precision, Result};
 
 use crate::correlate::Plan;
-use crate::{factor, forward, gram, search};
+use crate::{factor, forward, gram, optimise, search};
 
 /// Subsets that one thread scores at a time.
 const BATCH_PART: usize = 4096;
@@ -72,6 +73,13 @@ impl Host for Cpu {
             self.run(factor::is_parallel(rows), || factor::factor(rows, monitor))?
         })
     }
+
+    fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
+        match count {
+            0 | 1 => self.run(false, || (0..count).for_each(work)),
+            _ => self.run(true, || (0..count).into_par_iter().for_each(work)),
+        }
+    }
 }
 
 impl Backend for Cpu {
@@ -89,6 +97,37 @@ impl Backend for Cpu {
     ) -> Result<Box<dyn Correlator + 'a>> {
         let plan = monitor.on_cpu("forward", || Plan::new(products));
         Ok(Box::new(CpuCorrelator { cpu: self.clone(), plan }))
+    }
+
+    fn optimiser<'a>(
+        &self,
+        landscape: &'a Landscape,
+        _: usize,
+        _: &Monitor,
+    ) -> Result<Box<dyn Optimiser + 'a>> {
+        Ok(Box::new(CpuOptimiser { cpu: self.clone(), landscape }))
+    }
+}
+
+struct CpuOptimiser<'a> {
+    cpu: Cpu,
+    landscape: &'a Landscape,
+}
+
+impl Optimiser for CpuOptimiser<'_> {
+    fn optimise(
+        &self,
+        subsets: &[Subset],
+        starts: &mut Starts,
+        steps: usize,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let length = optimise::part_length(self.landscape, subsets, starts, steps);
+        monitor.on_cpu("optimise", || {
+            self.cpu.run(starts.subsets.len() > length, || {
+                optimise::optimise((self.landscape, subsets), starts, (steps, length), monitor)
+            })?
+        })
     }
 }
 

@@ -8,6 +8,7 @@ mod factor;
 mod float;
 mod forward;
 mod gram;
+mod optimise;
 mod search;
 mod sweep;
 

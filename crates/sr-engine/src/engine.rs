@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
-use sr_core::internal::{Backend, setting_error};
-use sr_core::{Precision, Result};
+use sr_core::internal::{
+    Backend, Devices, Monitor, predict_on, predict_one_step_on, setting_error,
+};
+use sr_core::{Model, Precision, Prediction, Result, Simulation, System, Table};
 use sr_cpu::internal::Cpu;
 
 use crate::Device;
@@ -56,7 +58,27 @@ impl Engine {
         Self { threads: Some(threads), cpu: Cpu::new(Some(threads)), ..self }
     }
 
-    pub(crate) fn host(&self) -> Result<&Cpu> {
+    /// As [`Model::predict`]. A GPU that was asked for evaluates the terms from the raw columns, to
+    /// within 1e-10 of each value or of the median one, and the CPU takes the rows where it cannot.
+    pub fn predict(&self, model: &Model, table: &Table<'_>) -> Result<Prediction> {
+        self.run(&Monitor::default(), |devices| predict_on(model, table, devices))
+    }
+
+    /// The same for a system of difference equations, as [`System::predict`] one step ahead.
+    pub fn predict_one_step(&self, system: &System, table: &Table<'_>) -> Result<Simulation> {
+        self.run(&Monitor::default(), |devices| predict_one_step_on(system, table, devices))
+    }
+
+    /// Starts the devices for `work`.
+    pub(crate) fn run<T>(
+        &self,
+        monitor: &Monitor,
+        work: impl FnOnce(Devices<'_>) -> Result<T>,
+    ) -> Result<T> {
+        work(Devices { host: self.host()?, backend: &*self.backend()?, monitor })
+    }
+
+    fn host(&self) -> Result<&Cpu> {
         match self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
             Some(threads) => Err(setting_error(
                 "threads",
@@ -67,7 +89,7 @@ impl Engine {
     }
 
     #[cfg(feature = "gpu")]
-    pub(crate) fn backend(&self) -> Result<Box<dyn Backend>> {
+    fn backend(&self) -> Result<Box<dyn Backend>> {
         use sr_gpu::internal::Gpu;
         Ok(match self.device {
             Device::Cpu => Box::new(self.cpu.clone()),
@@ -78,7 +100,7 @@ impl Engine {
     }
 
     #[cfg(not(feature = "gpu"))]
-    pub(crate) fn backend(&self) -> Result<Box<dyn Backend>> {
+    fn backend(&self) -> Result<Box<dyn Backend>> {
         match self.device {
             Device::Cpu | Device::Auto => Ok(Box::new(self.cpu.clone())),
             _ => Err(setting_error(

@@ -32,11 +32,11 @@ pub use narx::Narx;
 pub use ode::Ode;
 pub use regression::Regression;
 pub use sr_core::{
-    CancelHandle, Criterion, Error, ErrorKind, Format, Intercept, Library, Missing, Model,
-    NoiseModel, Precision, Prediction, Prepared, Progress, Report, ResidualTest, Result, Score,
-    Simulation, Stage, Strategy, System, SystemReport, Table,
+    BatchFit, CancelHandle, Criterion, Derivative, Differentiation, Error, ErrorKind, Format,
+    Intercept, Library, Missing, Model, NoiseModel, Parameter, Precision, Prediction, Prepared,
+    Progress, Report, ResidualTest, Result, Score, Screening, Simulation, Stage, Strategy, System,
+    SystemReport, Table,
 };
-pub use sr_core::{Derivative, Differentiation};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 
 /// For the other crates of the workspace. It may change in any release.

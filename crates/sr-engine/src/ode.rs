@@ -80,7 +80,6 @@ impl Ode {
         let Options { roles, library, settings, engine, .. } = &self.options;
         let monitor = self.options.monitor();
         settings.check()?;
-        let devices = (engine.host()? as _, &*engine.backend()?);
-        fit_ode(table, &self.ode, roles, library, settings, devices, &monitor)
+        engine.run(&monitor, |devices| fit_ode(table, &self.ode, roles, library, settings, devices))
     }
 }

@@ -33,7 +33,7 @@ impl Options {
         monitor: &Monitor,
         started: Instant,
     ) -> Result<Report> {
-        fit(data, &self.settings, self.engine.host()?, &*self.engine.backend()?, monitor, started)
+        self.engine.run(monitor, |devices| fit(data, &self.settings, devices, started))
     }
 }
 
@@ -151,6 +151,14 @@ macro_rules! fit_setters {
         #[must_use]
         pub fn aols_threshold(mut self, norm: f64) -> Self {
             self.options.settings.aols_threshold = norm;
+            self
+        }
+
+        /// The seed of the search of nonlinear parameters, and of the rows that a screen reads.
+        /// By default 0.
+        #[must_use]
+        pub fn seed(mut self, seed: u64) -> Self {
+            self.options.settings.seed = seed;
             self
         }
 

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use sr_core::internal::{Dataset, error, prepare};
-use sr_core::{ErrorKind, Library, Prepared, Report, Result, Table};
+use sr_core::internal::{Dataset, error, fit_batch, prepare};
+use sr_core::{BatchFit, ErrorKind, Library, Prepared, Report, Result, Table};
 
 use crate::options::{Options, fit_setters, names};
 
@@ -64,7 +64,16 @@ impl Regression {
     pub fn prepare(&self, table: &Table<'_>) -> Result<Prepared> {
         let Options { settings, engine, .. } = &self.options;
         let data = self.dataset(table)?;
-        prepare(&data, settings, engine.host()?, &*engine.backend()?, &self.options.monitor())
+        engine.run(&self.options.monitor(), |devices| prepare(&data, settings, devices))
+    }
+
+    /// Fits every candidate, as [`Strategy::Full`](crate::Strategy::Full) does, to each of many data
+    /// sets at once. The sets follow one another in `table`, and `lengths` holds the rows of each.
+    /// The library needs a nonlinear parameter. A set that cannot be fitted does not fail the rest.
+    pub fn fit_batch(&self, table: &Table<'_>, lengths: &[usize]) -> Result<BatchFit> {
+        let Options { settings, engine, .. } = &self.options;
+        let data = self.dataset(table)?;
+        engine.run(&self.options.monitor(), |devices| fit_batch(&data, lengths, settings, devices))
     }
 
     fn dataset<'a>(&self, table: &'a Table<'a>) -> Result<Dataset<'a>> {

@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use sr_core::internal::{
-    Backend, Batch, Correlator, ForwardStep, Gram, Monitor, Products, Projection, Screen, Search,
-    Side, Survivor,
+    Backend, Batch, Correlator, ForwardStep, Gram, Landscape, Monitor, Optimiser, Products,
+    Projection, Screen, Search, Side, Survivor,
 };
 use sr_core::{Precision, Result};
 use sr_cpu::internal::Cpu;
@@ -41,6 +41,15 @@ impl Backend for Router {
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         self.cpu.correlator(products, monitor)
+    }
+
+    fn optimiser<'a>(
+        &self,
+        landscape: &'a Landscape,
+        most_plain: usize,
+        monitor: &Monitor,
+    ) -> Result<Box<dyn Optimiser + 'a>> {
+        self.cpu.optimiser(landscape, most_plain, monitor)
     }
 }
 

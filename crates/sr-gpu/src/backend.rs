@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Monitor, Pass, Products,
-    Projection, Screen, Search, Side, Survivor, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Landscape, Matrix,
+    Mixing, Monitor, Optimiser, Pass, Products, Projection, RawColumns, Scanned, Scanner, Screen,
+    Search, Side, Starts, Subset, Survivor, Term, score_batch,
 };
 use sr_core::{Precision, Result};
 use sr_shaders::{Kernel, Real};
@@ -13,9 +14,10 @@ use wgpu::Buffer;
 
 use crate::context::{Context, Pipeline};
 use crate::correlate::{CHUNK_BYTES, Uploaded};
+use crate::evaluate::Columns;
 use crate::gram::Resident;
 use crate::numbers::Arithmetic;
-use crate::{batch, forward, gram, search};
+use crate::{batch, forward, gram, optimise, search};
 
 /// An open adapter, and the precision asked of it.
 #[derive(Clone)]
@@ -53,8 +55,15 @@ impl Gpu {
     /// Compiles and tests every kernel in this precision.
     pub fn self_test(&self) -> Result<()> {
         self.context.guarded(|| {
-            Kernel::all()
-                .try_for_each(|kernel| self.context.pipeline(kernel, self.screen_real()).map(drop))
+            let (context, real) = (&self.context, self.screen_real());
+            Kernel::all().try_for_each(|kernel| context.pipeline(kernel, real).map(drop))?;
+            match optimise::passes(context, real)? {
+                true => Ok(()),
+                false => Err(context.error(format!(
+                    "the Optimise kernel failed its self-test in {}",
+                    real.precision()
+                ))),
+            }
         })
     }
 
@@ -77,7 +86,29 @@ impl Gpu {
         if self.precision == Precision::F32 { Real::F32 } else { self.wide_real() }
     }
 
-    /// Runs `work` with a kernel, as a stage of the fit.
+    /// The arithmetic of a pass, and its place among f32 and the wide one.
+    fn pass_real(&self, accuracy: Accuracy) -> (Real, usize) {
+        match (accuracy, self.precision) {
+            (Accuracy::Rough, Precision::Auto | Precision::F32) => (Real::F32, 0),
+            _ => (self.wide_real(), 1),
+        }
+    }
+
+    /// Runs `work` as a stage of the fit.
+    fn timed<T>(
+        &self,
+        stage: &'static str,
+        real: Real,
+        monitor: &Monitor,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let started = Instant::now();
+        let result = self.context.guarded(work);
+        monitor.record(stage, &self.context.label, real.precision(), started);
+        result
+    }
+
+    /// The same, with a kernel.
     fn run<T>(
         &self,
         stage: &'static str,
@@ -86,10 +117,7 @@ impl Gpu {
         monitor: &Monitor,
         work: impl FnOnce(&Pipeline) -> Result<T>,
     ) -> Result<T> {
-        let started = Instant::now();
-        let result = self.context.guarded(|| work(&self.context.pipeline(kernel, real)?));
-        monitor.record(stage, &self.context.label, real.precision(), started);
-        result
+        self.timed(stage, real, monitor, || work(&self.context.pipeline(kernel, real)?))
     }
 
     fn warn_if_without_f64(&self, monitor: &Monitor) {
@@ -119,6 +147,122 @@ impl Backend for Gpu {
         self.warn_if_without_f64(monitor);
         Ok(Box::new(GpuCorrelator { gpu: self.clone(), products, uploads: Default::default() }))
     }
+
+    fn optimiser<'a>(
+        &self,
+        landscape: &'a Landscape,
+        most_plain: usize,
+        monitor: &Monitor,
+    ) -> Result<Box<dyn Optimiser + 'a>> {
+        self.warn_if_without_f64(monitor);
+        Ok(Box::new(GpuOptimiser {
+            gpu: self.clone(),
+            landscape,
+            most_plain,
+            residents: Default::default(),
+        }))
+    }
+
+    fn scanner(&self, raw: &dyn Fn() -> RawColumns) -> Result<Option<Box<dyn Scanner>>> {
+        let raw = Some(raw()).filter(|raw| !matches!(raw.mixing, Mixing::Windows(_)));
+        Ok(raw.map(|raw| {
+            Box::new(GpuScanner { gpu: self.clone(), raw, uploads: Default::default() }) as _
+        }))
+    }
+}
+
+struct GpuOptimiser<'a> {
+    gpu: Gpu,
+    landscape: &'a Landscape,
+    most_plain: usize,
+    /// In f32, and in the arithmetic of [`Gpu::wide_real`].
+    residents: [OnceLock<Result<Result<optimise::Resident<'a>, &'static str>>>; 2],
+}
+
+impl Optimiser for GpuOptimiser<'_> {
+    fn optimise(
+        &self,
+        subsets: &[Subset],
+        starts: &mut Starts,
+        steps: usize,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let (gpu, context) = (&self.gpu, &*self.gpu.context);
+        // f32 can find a basin, but not its floor.
+        let is_rough = steps == 0 && gpu.precision == Precision::F32;
+        let (real, place) = gpu.pass_real(if is_rough { Accuracy::Rough } else { Accuracy::Full });
+        let prepare = || {
+            context
+                .guarded(|| optimise::Resident::new(context, real, self.landscape, self.most_plain))
+        };
+        let started = Instant::now();
+        let objection =
+            match self.residents[place].get_or_init(prepare).as_ref().map_err(Clone::clone)? {
+                Ok(resident) => {
+                    monitor.record("optimise", &context.label, real.precision(), started);
+                    let work = || resident.optimise(context, (subsets, starts), steps, monitor);
+                    if gpu.timed("optimise", real, monitor, work)? {
+                        return Ok(());
+                    }
+                    "its results were not accurate enough"
+                }
+                Err(objection) => objection,
+            };
+        starts.objectives.fill(f64::NAN);
+        monitor.warn(
+            context
+                .error(format!("the CPU searched parameters in its place, since {objection}"))
+                .to_string(),
+        );
+        Ok(())
+    }
+}
+
+struct GpuScanner {
+    gpu: Gpu,
+    raw: RawColumns,
+    /// In f32, and in the arithmetic of [`Gpu::wide_real`].
+    uploads: [OnceLock<Result<Columns>>; 2],
+}
+
+impl GpuScanner {
+    fn run<T>(
+        &self,
+        accuracy: Accuracy,
+        monitor: &Monitor,
+        work: impl FnOnce(&Columns, &Pipeline) -> Result<T>,
+    ) -> Result<T> {
+        let (real, place) = self.gpu.pass_real(accuracy);
+        self.gpu.run("scan", Kernel::Evaluate, real, monitor, |pipeline| {
+            let upload = || Columns::new(&self.gpu.context, real, &self.raw);
+            work(self.uploads[place].get_or_init(upload).as_ref().map_err(Clone::clone)?, pipeline)
+        })
+    }
+}
+
+impl Scanner for GpuScanner {
+    fn scan(
+        &self,
+        terms: &[Term],
+        vectors: &Matrix,
+        accuracy: Accuracy,
+        monitor: &Monitor,
+    ) -> Result<Vec<Scanned>> {
+        self.run(accuracy, monitor, |columns, pipeline| {
+            columns.scan((&self.gpu.context, pipeline), terms, vectors, monitor)
+        })
+    }
+
+    fn values(
+        &self,
+        term: &Term,
+        accuracy: Accuracy,
+        monitor: &Monitor,
+    ) -> Result<Vec<(f64, f64)>> {
+        self.run(accuracy, monitor, |columns, pipeline| {
+            columns.values(&self.gpu.context, pipeline, term)
+        })
+    }
 }
 
 struct GpuCorrelator<'a> {
@@ -131,14 +275,10 @@ struct GpuCorrelator<'a> {
 impl Correlator for GpuCorrelator<'_> {
     fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
         let Self { gpu, products, uploads } = self;
-        let may_be_rough = matches!(gpu.precision, Precision::Auto | Precision::F32);
-        let (real, uploaded) = match pass.accuracy {
-            Accuracy::Rough if may_be_rough => (Real::F32, &uploads[0]),
-            _ => (gpu.wide_real(), &uploads[1]),
-        };
+        let (real, place) = gpu.pass_real(pass.accuracy);
         gpu.run("forward", Kernel::Correlate, real, monitor, |pipeline| {
             let upload = || Uploaded::new(&gpu.context, real, products, CHUNK_BYTES);
-            let library = uploaded.get_or_init(upload).as_ref().map_err(Clone::clone)?;
+            let library = uploads[place].get_or_init(upload).as_ref().map_err(Clone::clone)?;
             library.correlate(&gpu.context, pipeline, pass, monitor)
         })
     }

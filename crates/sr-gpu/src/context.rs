@@ -15,6 +15,7 @@ use crate::self_test;
 
 /// The most workgroups in one dimension of a dispatch is 65,535.
 const GRID_WIDTH: usize = 1 << 15;
+const MOST_LOWERED: usize = 32;
 
 const _: () = assert!(MAX_STORED <= BINOMIAL_STRIDE && MAX_TERMS <= MAX_FORWARD_STEPS);
 
@@ -32,6 +33,7 @@ pub(crate) struct Context {
     /// The first error that wgpu reported. The device is not trusted after it.
     fault: Arc<OnceLock<String>>,
     pipelines: Mutex<HashMap<(Kernel, Real), Compiled>>,
+    lowered: Mutex<Vec<(String, Pipeline)>>,
     binomials: OnceLock<Result<Buffer>>,
     edit: Option<ShaderEdit>,
 }
@@ -107,6 +109,7 @@ impl Context {
             queue,
             fault,
             pipelines: Mutex::default(),
+            lowered: Mutex::default(),
             binomials: OnceLock::new(),
             edit,
         })
@@ -141,19 +144,8 @@ impl Context {
     pub(crate) fn pipeline(&self, kernel: Kernel, real: Real) -> Result<Pipeline> {
         let compiled = lock(&self.pipelines).entry((kernel, real)).or_default().clone();
         let compile = || {
-            let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                label: Some(&format!("{kernel:?} in {real:?}")),
-                layout: None,
-                module: &self.module(kernel, real),
-                entry_point: Some("main"),
-                compilation_options: wgpu::PipelineCompilationOptions {
-                    constants: &[],
-                    zero_initialize_workgroup_memory: false,
-                },
-                cache: None,
-            });
-            self.check()?;
-            let pipeline = Pipeline { real, inner };
+            let pipeline =
+                self.compile(&format!("{kernel:?} in {real:?}"), kernel.source(real), real)?;
             match self_test::passes(self, kernel, &pipeline)? {
                 true => Ok(pipeline),
                 false => Err(self.error(format!(
@@ -165,21 +157,48 @@ impl Context {
         compiled.get_or_init(compile).clone()
     }
 
+    /// A kernel that was lowered from terms. The last few are kept.
+    pub(crate) fn lowered(&self, source: String, real: Real) -> Result<Pipeline> {
+        if let Some((_, known)) = lock(&self.lowered).iter().find(|(text, _)| *text == source) {
+            return Ok(known.clone());
+        }
+        let pipeline = self.compile(&format!("Optimise in {real:?}"), source.clone(), real)?;
+        let mut kept = lock(&self.lowered);
+        kept.insert(0, (source, pipeline.clone()));
+        kept.truncate(MOST_LOWERED);
+        Ok(pipeline)
+    }
+
+    fn compile(&self, label: &str, source: String, real: Real) -> Result<Pipeline> {
+        let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: Some(label),
+            layout: None,
+            module: &self.module(source),
+            entry_point: Some("main"),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                constants: &[],
+                zero_initialize_workgroup_memory: false,
+            },
+            cache: None,
+        });
+        self.check().map(|()| Pipeline { real, inner })
+    }
+
     #[expect(unsafe_code)]
-    fn module(&self, kernel: Kernel, real: Real) -> wgpu::ShaderModule {
+    fn module(&self, source: String) -> wgpu::ShaderModule {
         let describe = |text: String| wgpu::ShaderModuleDescriptor {
             label: None,
             source: wgpu::ShaderSource::Wgsl(text.into()),
         };
         if let Some(edit) = self.edit {
-            return self.device.create_shader_module(describe(edit(kernel.source(real))));
+            return self.device.create_shader_module(describe(edit(source)));
         }
         // With wgpu's checks the f64 search runs over thirty times slower on NVIDIA's driver.
         let checks = wgpu::ShaderRuntimeChecks::unchecked();
-        // SAFETY: the text is ours alone. Its loops count to bounds, and its indices and divisors
+        // SAFETY: the text is ours alone, but for the numbers in lowered terms. Its loops count to bounds, and its indices and divisors
         // follow from sizes, that this crate computes with the buffers or that `Prepared` has
         // checked. No value from a table reaches any of them.
-        unsafe { self.device.create_shader_module_trusted(describe(kernel.source(real)), checks) }
+        unsafe { self.device.create_shader_module_trusted(describe(source), checks) }
     }
 
     /// The largest buffer that a kernel can read.

@@ -1,14 +1,11 @@
 //! Numbers as the kernels store them.
 
 use sr_core::Precision;
-use sr_core::internal::ROUNDOFF;
 use sr_shaders::Real;
 
 /// What the host must know of a kernel's arithmetic.
 pub(crate) trait Arithmetic: Copy {
     fn bytes(self) -> usize;
-    /// The largest relative error of one operation.
-    fn roundoff(self) -> f64;
     fn precision(self) -> Precision;
     fn decode(self, bytes: &[u8]) -> impl Iterator<Item = f64>;
 }
@@ -16,15 +13,6 @@ pub(crate) trait Arithmetic: Copy {
 impl Arithmetic for Real {
     fn bytes(self) -> usize {
         if self == Self::F32 { 4 } else { 8 }
-    }
-
-    fn roundoff(self) -> f64 {
-        match self {
-            Self::F32 => 2f64.powi(-24),
-            // A product of pairs can be off by 7 · 2⁻⁴⁸.
-            Self::Df64 => 2f64.powi(-45),
-            Self::F64 => ROUNDOFF,
-        }
     }
 
     fn precision(self) -> Precision {

@@ -12,7 +12,7 @@ use crate::context::{Context, Pipeline};
 use crate::correlate::Uploaded;
 use crate::gram::Resident;
 use crate::numbers::Arithmetic;
-use crate::{batch, forward, gram, search};
+use crate::{batch, evaluate, forward, gram, search};
 
 /// More than a tile, and no multiple of anything.
 const CANDIDATES: usize = 37;
@@ -24,6 +24,7 @@ pub(crate) fn passes(context: &Context, kernel: Kernel, pipeline: &Pipeline) -> 
     match kernel {
         Kernel::Gram => gram_passes(context, pipeline),
         Kernel::Correlate => correlate_passes(context, pipeline),
+        Kernel::Evaluate => evaluate::passes(context, pipeline),
         Kernel::Forward => forward_passes(context, pipeline),
         Kernel::Batch(size) => batch_passes(context, pipeline, size),
         Kernel::Search(size) => search_passes(context, pipeline, size),

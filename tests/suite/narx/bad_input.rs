@@ -92,7 +92,8 @@ fn a_clock_that_jumps_and_an_input_without_lags_draw_warnings() {
 fn a_reversed_rounded_or_gappy_clock_is_no_input_and_draws_warnings_in_runs_too() {
     let record = Record::bilinear(4, 200, 0.1);
     let system = given(&["y[t-1]", "u[t-2]"]).fit(&record.table()).unwrap().best();
-    let clocks: [(fn(f64) -> f64, Option<&str>); 4] = [
+    type Clock = fn(f64) -> f64;
+    let clocks: [(Clock, Option<&str>); 4] = [
         (|row| -row, Some("looks like a time, but falls")),
         (|row| (row * 10.0 / 3.0).round(), None),
         (|row| row + (row / 4.0).floor(), Some("has 49 uneven steps (first at row 5)")),

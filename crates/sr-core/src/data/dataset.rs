@@ -7,8 +7,10 @@ use std::ops::Range;
 use super::clock::{Clock, find_clocks};
 use super::{Library, Roles, recordings};
 use crate::error::{Result, setting_error};
+use crate::generate::Generation;
 use crate::inputs::{Input, Span, find_level};
 use crate::model::LeftSide;
+use crate::nonlinear::Bounds;
 use crate::table::{Categories, Column, Table};
 use crate::term::{Term, Variable};
 use crate::text::{listed, quoted};
@@ -16,6 +18,15 @@ use crate::text::{listed, quoted};
 pub(super) enum Values<'a> {
     Numbers(Cow<'a, [f64]>),
     Categories(Cow<'a, Categories>),
+}
+
+impl Values<'_> {
+    fn borrowed(&self) -> Values<'_> {
+        match self {
+            Self::Numbers(values) => Values::Numbers(Cow::Borrowed(values)),
+            Self::Categories(cells) => Values::Categories(Cow::Borrowed(cells)),
+        }
+    }
 }
 
 /// Complete rows of the columns in use, and the candidates over them.
@@ -26,8 +37,14 @@ pub struct Dataset<'a> {
     /// The column that the models are named after, and what they give of it. It differs from
     /// `target` where that holds a derivative.
     pub(crate) explained: (String, LeftSide),
-    /// The constant comes first, whether or not it is a candidate.
+    /// Those without parameters. The constant comes first, whether or not it is a candidate.
     pub(crate) terms: Vec<Term>,
+    /// Those with parameters.
+    pub(crate) parametric: Vec<Term>,
+    pub(crate) parameters: Vec<Bounds>,
+    pub(crate) generation: Option<Generation>,
+    /// The number of candidates of which `terms` are what a screen left, or else 0.
+    pub(crate) before_screening: usize,
     pub(crate) rows: usize,
     pub(crate) warnings: Vec<String>,
     /// The largest configured lag, if the equation is a difference equation.
@@ -48,7 +65,7 @@ impl<'a> Dataset<'a> {
         let mut data = Self {
             target: roles.target.clone(),
             explained: (roles.target.clone(), left),
-            ..Self::derived(table, Vec::new(), table.rows())
+            ..Self::derived(table, table.rows())
         };
         let outputs = roles.lags.as_ref().map_or(&[][..], |lags| &lags.outputs);
         for name in [&roles.target].into_iter().chain(outputs) {
@@ -90,17 +107,66 @@ impl<'a> Dataset<'a> {
             .flat_map(Term::variables)
             .try_for_each(|variable| data.check_level(variable))?;
         let variables = data.variables(roles, outputs.iter().map(String::as_str).chain(features));
-        data.terms = library.expand(&variables, parsed)?;
+        data.set_candidates(library, &variables, parsed)?;
         Ok(data)
     }
 
+    /// Builds the candidates of `library` over `variables`. `parsed` are its written terms.
+    pub(crate) fn set_candidates(
+        &mut self,
+        library: &Library,
+        variables: &[Variable],
+        parsed: Vec<Term>,
+    ) -> Result<()> {
+        let (plain, parametric): (Vec<Term>, Vec<Term>) =
+            parsed.into_iter().partition(|term| term.parameters().is_empty());
+        self.generation = library.generation(variables)?;
+        self.terms = library.candidates(variables, plain)?;
+        self.parameters = library.parameters().to_vec();
+        for term in parametric {
+            if !self.parametric.contains(&term) {
+                self.parametric.push(term);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether its candidates are just its `terms`.
+    pub(crate) fn is_fixed_and_linear(&self) -> bool {
+        self.parametric.is_empty() && self.generation.is_none()
+    }
+
+    /// The same rows, with no plain candidates yet, no screen and no warnings.
+    pub(crate) fn emptied(&self) -> Dataset<'_> {
+        Dataset {
+            target: self.target.clone(),
+            explained: self.explained.clone(),
+            parametric: self.parametric.clone(),
+            parameters: self.parameters.clone(),
+            warnings: Vec::new(),
+            max_lag: self.max_lag,
+            spans: self.spans.clone(),
+            root_weights: self.root_weights.clone(),
+            columns: self
+                .columns
+                .iter()
+                .map(|(name, own)| (name.clone(), own.borrowed()))
+                .collect(),
+            ..Dataset::derived(self.table, self.rows)
+        }
+    }
+
     /// Stands for `rows` rows that the caller derives from the table, and reads itself.
-    pub(crate) fn derived(table: &'a Table<'a>, terms: Vec<Term>, rows: usize) -> Self {
+    pub(crate) fn derived(table: &'a Table<'a>, rows: usize) -> Self {
         Self {
             table,
             target: String::new(),
             explained: (String::new(), LeftSide::Value),
-            terms,
+            terms: Vec::new(),
+            parametric: Vec::new(),
+            parameters: Vec::new(),
+            generation: None,
+            before_screening: 0,
             rows,
             warnings: table.warnings().to_vec(),
             max_lag: None,

@@ -1,8 +1,13 @@
 //! Which candidate terms to build from a table's columns.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use super::parameters::with_parameters;
 use crate::error::{Result, setting_error};
+use crate::generate::Generation;
+use crate::nonlinear::Bounds;
+use crate::settings::Screening;
 use crate::table::Table;
 use crate::term::{Binary, MAX_DEGREE, Term, Unary, Variable, parse};
 use crate::text::quoted;
@@ -12,7 +17,8 @@ const MAX_CANDIDATES: usize = 1_000_000;
 
 /// The candidate terms of a fit. By default, all monomials up to degree 2.
 ///
-/// Candidates are ordered: the constant, monomials by degree, functions, ratios, parsed terms.
+/// Candidates are ordered: the constant, monomials by degree, functions, ratios, parsed terms,
+/// generated terms, and terms with parameters.
 #[derive(Clone, Debug)]
 pub struct Library {
     degree: usize,
@@ -20,6 +26,9 @@ pub struct Library {
     functions: Vec<String>,
     ratios: bool,
     terms: Vec<String>,
+    parameters: Vec<Bounds>,
+    depth: usize,
+    screen: Option<Screening>,
 }
 
 impl Default for Library {
@@ -30,6 +39,9 @@ impl Default for Library {
             functions: Vec::new(),
             ratios: false,
             terms: Vec::new(),
+            parameters: Vec::new(),
+            depth: 0,
+            screen: None,
         }
     }
 }
@@ -75,12 +87,63 @@ impl Library {
         self
     }
 
+    /// Declares a nonlinear parameter within `bounds`, shared by all terms that name it.
+    #[must_use]
+    pub fn parameter(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
+        self.with_parameter(name, bounds, false)
+    }
+
+    /// The same for a positive parameter that is searched on a logarithmic scale.
+    #[must_use]
+    pub fn log_parameter(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
+        self.with_parameter(name, bounds, true)
+    }
+
+    fn with_parameter(
+        mut self,
+        name: &str,
+        bounds: RangeInclusive<f64>,
+        logarithmic: bool,
+    ) -> Self {
+        let (low, high) = bounds.into_inner();
+        self.parameters.push(Bounds { name: name.into(), low, high, logarithmic });
+        self
+    }
+
+    /// Adds products of powers of the numeric features, and their combinations by operators nested
+    /// up to `depth`, which is at most 3. The library is then screened. 0 adds none.
+    #[must_use]
+    pub fn expand(mut self, depth: usize) -> Self {
+        self.depth = depth;
+        self
+    }
+
+    /// Thins the library before the search. No model is then optimal.
+    #[must_use]
+    pub fn screen(mut self, screening: Screening) -> Self {
+        self.screen = Some(screening);
+        self
+    }
+
+    pub(crate) fn parameters(&self) -> &[Bounds] {
+        &self.parameters
+    }
+
+    /// How terms over `variables` are generated and screened, if they are.
+    pub(crate) fn generation(&self, variables: &[Variable]) -> Result<Option<Generation>> {
+        if self.depth == 0 && self.screen.is_none() {
+            return Ok(None);
+        }
+        let screening = self.screen.unwrap_or_default();
+        Generation::new(self.depth, screening, variables, self.parsed_functions()?).map(Some)
+    }
+
     pub(crate) fn monomial_degree(&self) -> usize {
         self.degree
     }
 
     pub(super) fn reads_numeric_features(&self) -> bool {
-        self.degree > 0 || self.ratios || !self.functions.is_empty()
+        self.degree > 0 || self.depth > 0 || self.ratios || !self.functions.is_empty()
     }
 
     pub(super) fn reads_categorical_features(&self) -> bool {
@@ -90,11 +153,17 @@ impl Library {
     pub(crate) fn parsed_terms(&self, table: &Table<'_>) -> Result<Vec<Term>> {
         let pi_is_column = table.position("pi").is_some();
         let parsed = self.terms.iter().map(|text| parse(text, pi_is_column));
-        parsed.collect::<Result<_, _>>().map_err(|message| setting_error("term", message))
+        let parsed =
+            parsed.collect::<Result<_, _>>().map_err(|message| setting_error("term", message))?;
+        with_parameters(parsed, &self.parameters, table)
     }
 
     /// The constant, then every candidate over `variables`, then those of `parsed` that are new.
-    pub(crate) fn expand(&self, variables: &[Variable], parsed: Vec<Term>) -> Result<Vec<Term>> {
+    pub(crate) fn candidates(
+        &self,
+        variables: &[Variable],
+        parsed: Vec<Term>,
+    ) -> Result<Vec<Term>> {
         let functions = self.parsed_functions()?;
         let is_numeric = |variable: &&Variable| !matches!(variable, Variable::Indicator { .. });
         let numeric = || variables.iter().filter(is_numeric).cloned().map(Term::Variable);
@@ -269,7 +338,7 @@ mod tests {
             (0..6).flat_map(|degree| (1..7).map(move |most| (degree, most)))
         {
             let library = Library::new().degree(degree).interactions(interactions);
-            let built = library.expand(&variables, Vec::new()).unwrap().len();
+            let built = library.candidates(&variables, Vec::new()).unwrap().len();
             assert_eq!(library.count_monomials(&variables).unwrap(), built as f64);
         }
     }

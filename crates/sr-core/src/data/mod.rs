@@ -5,6 +5,7 @@ mod clock;
 mod dataset;
 mod lags;
 mod library;
+mod parameters;
 mod recordings;
 mod roles;
 mod rows;

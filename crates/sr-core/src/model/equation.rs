@@ -6,7 +6,8 @@ use super::{LeftSide, Model};
 use crate::term::{Binary, Precedence, Term, shortest, written_name};
 
 impl Model {
-    /// The equation in the term language, with every digit of its coefficients.
+    /// The equation in the term language, with every digit of its coefficients. The values of any
+    /// parameters follow it, as in `y = 2*x^p, where p = 1.5`.
     pub fn equation(&self) -> String {
         self.equation_with(shortest)
     }
@@ -40,6 +41,12 @@ impl Model {
                 }
                 _ => format!("*{name}"),
             };
+        }
+        for (position, parameter) in self.parameters.iter().enumerate() {
+            let (name, value) = (written_name(parameter.name()), parameter.value());
+            let (lead, sign) =
+                (if position == 0 { ", where" } else { "," }, if value < 0.0 { "-" } else { "" });
+            line += &format!("{lead} {name} = {sign}{}", number(value.abs()));
         }
         line
     }

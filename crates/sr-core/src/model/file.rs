@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LeftSide, Model};
+use super::{LeftSide, Model, Parameter};
 use crate::error::{Error, Result, data_error};
 use crate::inputs::find_level;
+use crate::nonlinear::Bounds;
 use crate::system::SYSTEM_KINDS;
 use crate::term::{Term, Variable, parse};
 use crate::text::{printable, quoted};
@@ -57,6 +58,8 @@ pub(crate) struct ModelFile {
     terms: Vec<String>,
     coefficients: Vec<f64>,
     std_errors: Vec<Figure>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    parameters: Vec<SavedParameter>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     err: Option<Vec<f64>>,
     rows: usize,
@@ -67,6 +70,33 @@ pub(crate) struct ModelFile {
     optimal: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     validation_rrse: Option<Figure>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedParameter {
+    name: String,
+    value: f64,
+    std_error: Figure,
+    bounds: [f64; 2],
+    log: bool,
+}
+
+impl SavedParameter {
+    fn new(Parameter { bounds, value, std_error }: &Parameter) -> Self {
+        Self {
+            name: bounds.name.to_string(),
+            value: *value,
+            std_error: Figure::new(*std_error),
+            bounds: [bounds.low, bounds.high],
+            log: bounds.logarithmic,
+        }
+    }
+
+    fn restored(&self) -> Result<Parameter, String> {
+        let (name, [low, high]) = (self.name.as_str().into(), self.bounds);
+        let bounds = Bounds { name, low, high, logarithmic: self.log };
+        Ok(Parameter { bounds, value: self.value, std_error: self.std_error.value("std_error")? })
+    }
 }
 
 /// JSON has no infinity or NaN, so those are stored as the strings `inf`, `-inf` and `NaN`.
@@ -122,6 +152,7 @@ impl ModelFile {
             terms: model.terms(),
             coefficients: model.coefficients.clone(),
             std_errors: model.std_errors.iter().copied().map(Figure::new).collect(),
+            parameters: model.parameters.iter().map(SavedParameter::new).collect(),
             err: model.error_reduction_ratios.clone(),
             rows: model.rows,
             rss: Figure::new(model.rss),
@@ -147,11 +178,24 @@ impl ModelFile {
             return Err("err must have one entry for each term".to_owned());
         }
         let pi_is_column = self.columns.iter().any(|column| column == "pi");
+        let named =
+            |name: &str| self.parameters.iter().filter(|own| own.name == name).collect::<Vec<_>>();
+        let value = |name: &str| named(name).first().map(|parameter| parameter.value);
         let terms = self
             .terms
             .iter()
-            .map(|text| parse(text, pi_is_column))
-            .collect::<Result<Vec<_>, _>>()?;
+            .map(|text| Ok(parse(text, pi_is_column)?.with_parameters(&value)))
+            .collect::<Result<Vec<_>, String>>()?;
+        let used: Vec<&str> = terms.iter().flat_map(Term::parameters).collect();
+        let is_amiss = |name: &&String| {
+            named(name).len() > 1 || !used.contains(&name.as_str()) || self.columns.contains(name)
+        };
+        if let Some(name) = self.parameters.iter().map(|own| &own.name).find(is_amiss) {
+            return Err(format!(
+                "the parameter {} must stand once in parameters, in a term, and not in columns",
+                quoted(name)
+            ));
+        }
         if let Some(term) = terms.iter().find(|term| !self.declares(term, left)) {
             return Err(format!(
                 "the term {} does not agree with kind, columns and levels",
@@ -160,6 +204,11 @@ impl ModelFile {
         }
         Ok(Model {
             terms,
+            parameters: self
+                .parameters
+                .iter()
+                .map(SavedParameter::restored)
+                .collect::<Result<_, _>>()?,
             std_errors: self
                 .std_errors
                 .iter()
@@ -184,17 +233,15 @@ impl ModelFile {
     }
 
     fn declares(&self, term: &Term, left: LeftSide) -> bool {
-        let mut declared = true;
-        term.visit_variables(&mut |variable| {
-            declared &= self.columns.iter().any(|column| column == variable.column());
-            declared &= match (variable, self.levels.get(variable.column())) {
-                (Variable::Column(_), levels) => levels.is_none() && left != LeftSide::Sample,
-                (Variable::Lag { .. }, levels) => levels.is_none() && left == LeftSide::Sample,
-                (Variable::Indicator { level, .. }, levels) => {
-                    levels.is_some_and(|levels| find_level(levels, level).is_some())
+        term.variables().into_iter().all(|variable| {
+            self.columns.iter().any(|column| column == variable.column())
+                && match (variable, self.levels.get(variable.column())) {
+                    (Variable::Column(_), levels) => levels.is_none() && left != LeftSide::Sample,
+                    (Variable::Lag { .. }, levels) => levels.is_none() && left == LeftSide::Sample,
+                    (Variable::Indicator { level, .. }, levels) => {
+                        levels.is_some_and(|levels| find_level(levels, level).is_some())
+                    }
                 }
-            };
-        });
-        declared
+        })
     }
 }

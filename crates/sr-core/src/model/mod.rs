@@ -3,6 +3,7 @@
 mod equation;
 mod export;
 mod file;
+mod parameter;
 mod predict;
 
 use std::collections::BTreeMap;
@@ -10,8 +11,9 @@ use std::collections::BTreeMap;
 pub use export::Format;
 pub(crate) use export::export;
 pub(crate) use file::{FORMAT, Header, ModelFile, malformed};
-pub use predict::Prediction;
+pub use parameter::Parameter;
 pub(crate) use predict::bind_levels;
+pub use predict::{Prediction, predict_on};
 
 use crate::settings::Criterion;
 use crate::term::{Term, Variable};
@@ -37,6 +39,7 @@ pub struct Model {
     pub(crate) terms: Vec<Term>,
     pub(crate) coefficients: Vec<f64>,
     pub(crate) std_errors: Vec<f64>,
+    pub(crate) parameters: Vec<Parameter>,
     pub(crate) error_reduction_ratios: Option<Vec<f64>>,
     /// Every level seen in fitting, baseline first, of each categorical column that the terms read.
     pub(crate) levels: BTreeMap<String, Vec<String>>,
@@ -71,6 +74,7 @@ impl Model {
     }
 
     /// The coefficients' classical standard errors. They ignore that the terms were selected.
+    /// Beside parameters they come from the whole Jacobian, and are infinite for what it leaves open.
     pub fn std_errors(&self) -> &[f64] {
         &self.std_errors
     }
@@ -84,12 +88,10 @@ impl Model {
     /// The columns that a prediction needs, in order of first use.
     pub fn columns(&self) -> Vec<&str> {
         let mut columns = Vec::new();
-        for term in &self.terms {
-            term.visit_variables(&mut |variable| {
-                if !columns.contains(&variable.column()) {
-                    columns.push(variable.column());
-                }
-            });
+        for column in self.terms.iter().flat_map(Term::variables).map(Variable::column) {
+            if !columns.contains(&column) {
+                columns.push(column);
+            }
         }
         columns
     }

@@ -1,13 +1,17 @@
 //! A model applied to a table.
 
 use super::{LeftSide, Model};
+use crate::backend::Devices;
 use crate::error::{ErrorKind, Result, data_error, error};
 use crate::inputs::{CategoricalColumns, Input, find_level};
+use crate::products::Accuracy;
+use crate::raw::{BLOCK_ROWS, Mixing, RawColumns, variables_of};
 use crate::table::Table;
-use crate::term::{Program, Term};
+use crate::term::{Program, Term, Variable};
 use crate::text::{counted, listed, quoted};
 
-const BLOCK_ROWS: usize = 256;
+/// A device's value is kept if it is provably within this share of itself, or of the median value.
+const DEVICE_TOLERANCE: f64 = 1e-10;
 
 /// A model's values on a table, and their error where the table has the target.
 #[derive(Clone, Debug)]
@@ -73,12 +77,17 @@ impl Model {
     /// Predicts each row of `table`, finding the columns by name.
     /// A level that the fit never saw is an error.
     pub fn predict(&self, table: &Table<'_>) -> Result<Prediction> {
+        self.predict_with(table, None)
+    }
+
+    fn predict_with(&self, table: &Table<'_>, devices: Option<Devices<'_>>) -> Result<Prediction> {
         if self.left == LeftSide::Sample {
             let message =
                 "a difference equation reads earlier rows; predict or simulate with its `System`";
             return Err(error(ErrorKind::Usage, message));
         }
-        let mut prediction = Prediction::new(self.evaluate(table)?, table.warnings().to_vec());
+        let mut prediction =
+            Prediction::new(self.evaluate(table, devices)?, table.warnings().to_vec());
         prediction.warn_of_blanks(table, "an input is missing or the equation is not finite");
         // A derivative is not what the column of that name holds.
         if self.left == LeftSide::Value {
@@ -87,16 +96,55 @@ impl Model {
         Ok(prediction)
     }
 
-    fn evaluate(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+    /// Its value on each row from the measured columns, by a device. It is NaN where the device
+    /// cannot vouch for it, and on every row if there is no device apart from the host.
+    pub(crate) fn values_on(
+        &self,
+        table: &Table<'_>,
+        devices: Option<Devices<'_>>,
+    ) -> Result<Vec<f64>> {
+        let rows = table.rows();
+        let Some(devices) = devices.filter(|_| rows > 0) else { return Ok(vec![f64::NAN; rows]) };
+        let (categorical, variables) = (bind_levels(self, table)?, variables_of(&self.terms));
+        let bind = |variable| Input::bind(table, &categorical, variable);
+        let inputs = variables.iter().map(bind).collect::<Result<Vec<_>>>()?;
+        let shifted = |(input, variable): (&Input<'_>, &Variable)| {
+            let lag = variable.lag().min(rows);
+            [vec![f64::NAN; lag], input.all(rows - lag)].concat()
+        };
+        let raw = || RawColumns {
+            variables: variables.clone(),
+            values: inputs.iter().zip(&variables).map(shifted).collect(),
+            rows,
+            mixing: Mixing::Plain,
+        };
+        let Some(scanner) = devices.backend.scanner(&raw)? else { return Ok(vec![f64::NAN; rows]) };
+        let sum =
+            Term::combination(self.coefficients.iter().copied().zip(self.terms.iter().cloned()));
+        let values = scanner.values(&sum, Accuracy::Full, devices.monitor)?;
+        let mut sizes: Vec<f64> =
+            values.iter().map(|(value, error)| (value.abs() - error).max(0.0)).collect();
+        let usual = *sizes.select_nth_unstable_by(rows / 2, f64::total_cmp).1;
+        let vouched = |(value, error): (f64, f64)| {
+            if error <= DEVICE_TOLERANCE * value.abs().max(usual) { value } else { f64::NAN }
+        };
+        Ok(values.into_iter().map(vouched).collect())
+    }
+
+    fn evaluate(&self, table: &Table<'_>, devices: Option<Devices<'_>>) -> Result<Vec<f64>> {
         let categorical = bind_levels(self, table)?;
         let program = Program::new(&self.terms.iter().collect::<Vec<&Term>>());
         let bind = |variable| Input::bind(table, &categorical, variable);
         let inputs = program.variables().iter().map(bind).collect::<Result<Vec<_>>>()?;
 
-        let mut values = vec![0.0; table.rows()];
+        let mut values = self.values_on(table, devices)?;
         let mut block = vec![0.0; program.slots() * BLOCK_ROWS];
         let mut cells = [0.0; BLOCK_ROWS];
         for (start, sums) in (0..).step_by(BLOCK_ROWS).zip(values.chunks_mut(BLOCK_ROWS)) {
+            if !sums.iter().any(|sum| sum.is_nan()) {
+                continue;
+            }
+            sums.fill(0.0);
             program.run(&mut block, BLOCK_ROWS, sums.len(), |variable, out| {
                 inputs[variable].load(start, out)
             });
@@ -115,6 +163,11 @@ impl Model {
         }
         Ok(values)
     }
+}
+
+/// As [`Model::predict`], on a device. The host takes the rows that the device cannot vouch for.
+pub fn predict_on(model: &Model, table: &Table<'_>, devices: Devices<'_>) -> Result<Prediction> {
+    model.predict_with(table, Some(devices))
 }
 
 /// The table's categorical columns, recoded to the levels of the fit.

@@ -41,6 +41,12 @@ impl Identification<'_> {
         if self.lags.outputs.is_empty() {
             return Err(setting_error("target", "name at least one column"));
         }
+        if self.noise.is_some() && !self.library.parameters().is_empty() {
+            return Err(setting_error(
+                "els",
+                "extended least squares cannot fit nonlinear parameters",
+            ));
+        }
         let noise =
             self.noise.map(|noise| noise.terms(self.library.monomial_degree())).transpose()?;
         let (mut equations, mut difference) = (Vec::new(), Difference::default());

@@ -1,7 +1,7 @@
 //! Which columns are the time, states and inputs, and the candidates over them.
 
 use super::OdeSettings;
-use crate::data::{Library, Roles};
+use crate::data::{Dataset, Library, Roles};
 use crate::error::{Result, data_error, setting_error};
 use crate::problem::MAX_STORED;
 use crate::table::Table;
@@ -78,8 +78,12 @@ impl Columns {
         })
     }
 
-    /// The constant, then every candidate.
-    pub(super) fn terms(&self, table: &Table<'_>, library: &Library) -> Result<Vec<Term>> {
+    /// The candidates, with no rows yet.
+    pub(super) fn candidates<'a>(
+        &self,
+        table: &'a Table<'a>,
+        library: &Library,
+    ) -> Result<Dataset<'a>> {
         let parsed = library.parsed_terms(table)?;
         for variable in parsed.iter().flat_map(Term::variables) {
             let name = variable.column();
@@ -96,15 +100,19 @@ impl Columns {
             return Err(setting_error("term", message));
         }
         let variable = |name: &String| Variable::Column(name.as_str().into());
-        let terms =
-            library.expand(&self.features.iter().map(variable).collect::<Vec<_>>(), parsed)?;
-        if terms.len() > MAX_STORED {
+        let mut data = Dataset::derived(table, 0);
+        data.set_candidates(
+            library,
+            &self.features.iter().map(variable).collect::<Vec<_>>(),
+            parsed,
+        )?;
+        if data.terms.len() > MAX_STORED && data.generation.is_none() {
             let message = format!(
                 "the library has {} candidates, and differential equations take at most {MAX_STORED}; ask for fewer terms or features",
-                terms.len()
+                data.terms.len()
             );
             return Err(setting_error("degree", message));
         }
-        Ok(terms)
+        Ok(data)
     }
 }

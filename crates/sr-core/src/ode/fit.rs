@@ -4,24 +4,22 @@ use std::time::Instant;
 
 use super::columns::Columns;
 use super::derivative::Design;
-use super::rows::{Evaluator, SchemeRows};
+use super::rows::SchemeRows;
 use super::samples::{Samples, Signal};
 use super::slopes::Slopes;
 use super::{Differential, OdeSettings};
-use crate::backend::{Backend, Host};
-use crate::data::{Dataset, Library, Roles};
+use crate::backend::Devices;
+use crate::data::{Library, Roles};
 use crate::error::{Result, data_error};
+use crate::job::Job;
 use crate::linalg::dot;
 use crate::model::LeftSide;
 use crate::moments::Moments;
-use crate::monitor::Monitor;
 use crate::problem::Problem;
-use crate::report::conclude_on;
+use crate::report::Report;
 use crate::settings::{Settings, Strategy};
-use crate::strategy::select;
 use crate::system::{Kind, SystemReport};
 use crate::table::Table;
-use crate::term::Term;
 use crate::text::{counted, quoted};
 
 /// With fewer steps from one row to the next, noise cannot be told from motion.
@@ -36,12 +34,11 @@ pub fn fit_ode(
     roles: &Roles,
     library: &Library,
     settings: &Settings,
-    (host, backend): (&dyn Host, &dyn Backend),
-    monitor: &Monitor,
+    devices: Devices<'_>,
 ) -> Result<SystemReport> {
-    let mut started = Instant::now();
+    let (mut started, monitor) = (Instant::now(), devices.monitor);
     let columns = Columns::new(table, roles, ode)?;
-    let terms = columns.terms(table, library)?;
+    let mut data = columns.candidates(table, library)?;
     let samples = Samples::read(table, &columns, roles.missing)?;
     if samples.intervals() < FEWEST_INTERVALS {
         return Err(data_error(format!(
@@ -59,38 +56,53 @@ pub fn fit_ode(
         )));
     }
     let starts_from_all = matches!(settings.strategy, Strategy::Full | Strategy::Backward);
-    let largest = if starts_from_all { terms.len() } else { settings.max_terms };
+    let largest =
+        if starts_from_all { data.terms.len() + data.parametric.len() } else { settings.max_terms }
+            + data.parameters.len();
     let design = monitor.on_cpu("derivatives", || Design::new(samples, ode.derivative, largest))?;
     let (samples, states) = (&design.samples, columns.states.len());
-    let pass = |scales| {
-        host.factor(&SchemeRows::new(samples, &design.scheme, &terms, 0..states, scales), monitor)
+    let evidence = |state| Slopes {
+        design: &design,
+        state,
+        ridge: settings.ridge,
+        top: settings.top,
+        candidates: 0,
+        monitor,
     };
-    let mut shared = Moments::of_passes(terms.len() + states, pass)?;
-    for (term, fault) in terms.iter().zip(&mut shared.factor.survey.first_fault) {
-        *fault = fault.map(|row| samples.rows[first_fault(&design, term, row)]);
+    // All states share one pass, unless each has candidates of its own.
+    let mut shared = None;
+    if data.is_fixed_and_linear() {
+        let rows =
+            |scales| SchemeRows::new(samples, &design.scheme, &data.terms, 0..states, scales);
+        let pass = |scales| devices.host.factor(&rows(scales), monitor);
+        shared
+            .insert(Moments::of_passes(data.terms.len() + states, pass)?)
+            .place_faults(&evidence(0), &data.terms);
     }
 
     // The stop rule may choose a size that the criterion would not.
-    let top = settings.top;
-    let settings = &Settings { proves_every_size: true, top: top.max(RIVALS), ..settings.clone() };
-    let mut data = Dataset::derived(table, terms, design.scheme.rows());
+    let settings =
+        &Settings { proves_every_size: true, top: settings.top.max(RIVALS), ..settings.clone() };
+    data.rows = design.scheme.rows();
     data.warnings.extend(samples.warnings.iter().cloned().chain(input_warnings(&design, &columns)));
     let mut reports = Vec::new();
     for (state, name) in columns.states.iter().enumerate() {
         (data.target, data.explained) = (name.clone(), (name.clone(), LeftSide::Derivative));
-        let moments = shared.for_target(&data, state)?;
-        let problem = Problem::of_moments(&data, &moments, settings.intercept, settings.ridge)?;
-        let outcome = select(&problem, settings, backend, monitor)?;
-        let evidence = Slopes {
-            design: &design,
-            state,
-            ridge: settings.ridge,
-            top,
-            candidates: problem.candidates,
-            monitor,
+        let job = Job { evidence: &evidence(state), data: &data, settings, devices };
+        let found = match &shared {
+            Some(shared) => {
+                let moments = shared.for_target(&data, state)?;
+                job.find_in(&Problem::of_moments(
+                    &data,
+                    &moments,
+                    settings.intercept,
+                    settings.ridge,
+                )?)?
+            }
+            None => job.find()?,
         };
-        let mut report =
-            conclude_on(&evidence, &data, &problem, outcome, settings, monitor, started)?;
+        let evidence = Slopes { candidates: found.candidates, ..evidence(state) };
+        let mut report = Report::new(Job { evidence: &evidence, ..job }, found, started);
         evidence.account(&mut report);
         reports.push(report);
         started = Instant::now();
@@ -100,13 +112,6 @@ pub fn fit_ode(
     let Columns { time, inputs, run, .. } = columns;
     let kind = Kind::Differential(Differential { time, inputs, held, magnitudes });
     Ok(SystemReport { equations: reports, kind, run })
-}
-
-/// The first sample on which `term` is not finite, or else the first of the row that overflowed.
-fn first_fault(design: &Design, term: &Term, row: usize) -> usize {
-    let values = Evaluator::new(&design.samples, std::slice::from_ref(term)).sum(&[1.0], None);
-    let first = design.scheme.spans[row].samples.start;
-    first + values[first..].iter().position(|value| !value.is_finite()).unwrap_or(0)
 }
 
 fn input_warnings(design: &Design, columns: &Columns) -> Vec<String> {

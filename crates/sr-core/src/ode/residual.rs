@@ -16,6 +16,7 @@ pub(super) struct Residual<'a> {
     design: &'a Design,
     state: usize,
     pub(super) size: usize,
+    pub(super) parameters: usize,
     /// For each noisy column, how one standard deviation of it moves the right side at each sample.
     effects: Vec<(usize, Vec<f64>)>,
     pub(super) values: Vec<f64>,
@@ -66,6 +67,7 @@ impl<'a> Residual<'a> {
             design,
             state,
             size: model.size(),
+            parameters: model.parameters.len(),
             effects,
             values: under(&scheme.rule),
             from_noise: 0.0,
@@ -87,7 +89,7 @@ impl<'a> Residual<'a> {
 
     /// The share of the rows that the fit has not used up.
     pub(super) fn freedom(&self) -> f64 {
-        1.0 - self.size as f64 / self.values.len() as f64
+        1.0 - (self.size + self.parameters) as f64 / self.values.len() as f64
     }
 
     pub(super) fn squares(&self) -> f64 {
@@ -122,7 +124,8 @@ impl<'a> Residual<'a> {
         self.variance(&scheme.combined(factors, samples.len()), &all) * (squares / self.from_noise)
     }
 
-    /// Each coefficient's standard error, with its shifts by truncation and bias.
+    /// The standard error that goes with each of the model's Jacobian `terms`, with its shifts by
+    /// truncation and bias.
     pub(super) fn std_errors(&self, terms: &[Term], ridge: f64) -> Vec<f64> {
         let (Design { samples, scheme, .. }, size) = (self.design, terms.len());
         let mut means = Matrix::default();
@@ -133,10 +136,14 @@ impl<'a> Residual<'a> {
         );
         let (mut r, mut units) = (Matrix::zeros(size, size), Vec::new());
         for (own, term) in terms.iter().enumerate() {
-            let unit =
-                means.column(own).iter().fold(0.0, |largest, value| value.abs().max(largest));
+            means.column_mut(own).iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = 0.0);
+            let unit = means
+                .column(own)
+                .iter()
+                .fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
             means.column_mut(own).iter_mut().for_each(|value| *value /= unit);
-            r[(own, own)] = if *term == Term::ONE { 0.0 } else { ridge.sqrt() / unit };
+            r[(own, own)] =
+                if *term == Term::ONE || own >= self.size { 0.0 } else { ridge.sqrt() / unit };
             units.push(unit);
         }
         absorb(&mut r, &mut means.clone());

@@ -2,15 +2,17 @@
 
 use super::derivative::{Derivative, Design};
 use super::residual::Residual;
-use super::rows::SchemeRows;
+use super::rows::{Evaluator, SchemeRows};
+use super::scheme::Span;
 use super::stop::{Gain, StopRule};
 use crate::data::RowBlocks;
 use crate::estimate::Evidence;
 use crate::linalg::norm;
 use crate::model::Model;
 use crate::monitor::Monitor;
+use crate::raw::{Mixing, RawColumns};
 use crate::report::Report;
-use crate::term::Term;
+use crate::term::{Term, Variable};
 use crate::text::{counted, printable, quoted, significant};
 
 /// A residual this many times its estimated error gets a warning.
@@ -76,6 +78,27 @@ impl Evidence for Slopes<'_> {
         Box::new(SchemeRows::new(samples, scheme, terms, self.state..self.state + 1, scales))
     }
 
+    fn raw(&self, variables: Vec<Variable>) -> RawColumns {
+        let Design { samples, scheme, .. } = self.design;
+        let signal =
+            |own: &Variable| samples.columns.iter().find(|signal| signal.name == own.column());
+        let values =
+            variables.iter().filter_map(signal).map(|signal| signal.values.clone()).collect();
+        let window =
+            |span: &Span| (span.samples.start, scheme.rule.mean[span.weights.clone()].to_vec());
+        let mixing = Mixing::Windows(scheme.spans.iter().map(window).collect());
+        RawColumns { variables, values, rows: scheme.rows(), mixing }
+    }
+
+    /// The first sample on which `term` is not finite, or else the first of the row that overflowed.
+    fn place_of_fault(&self, term: &Term, row: usize) -> usize {
+        let Design { samples, scheme, .. } = self.design;
+        let values = Evaluator::new(samples, std::slice::from_ref(term)).sum(&[1.0], None);
+        let first = scheme.spans[row].samples.start;
+        samples.rows
+            [first + values[first..].iter().position(|value| !value.is_finite()).unwrap_or(0)]
+    }
+
     fn review(&self, models: &mut Vec<Model>, favourite: usize) -> usize {
         let residual = |model: &Model| Residual::new(self.design, self.state, model);
         let same_size = |a: &Model, b: &Model| a.size() == b.size();
@@ -120,7 +143,12 @@ impl Evidence for Slopes<'_> {
             .flat_map(|ranked| ranked.iter().take(self.top).cloned())
             .collect();
         for model in models.iter_mut() {
-            model.std_errors = residual(model).std_errors(&model.terms, self.ridge);
+            let traced = residual(model).std_errors(&model.jacobian(), self.ridge);
+            let parameters = model.parameters.iter_mut().map(|parameter| &mut parameter.std_error);
+            // What the data leave open stays so.
+            for (error, traced) in model.std_errors.iter_mut().chain(parameters).zip(traced) {
+                *error = if error.is_infinite() { *error } else { traced };
+            }
         }
         models.partition_point(|model| model.size() < best.size)
     }

@@ -55,9 +55,10 @@ impl StopRule {
         direction.iter_mut().for_each(|value| *value /= length);
 
         // The largest squared z-score among all ways to add the terms, widened as Student's t is.
-        let added = (larger.size - smaller.size) as f64;
+        let added = (larger.size - smaller.size
+            + larger.parameters.saturating_sub(smaller.parameters)) as f64;
         let largest = 2.0 * (added * (candidates as f64).ln() - FALSE_ALARM.ln());
-        let freedom = (direction.len() - larger.size) as f64;
+        let freedom = (direction.len() - larger.size - larger.parameters) as f64;
         let chance = freedom
             * (largest / freedom).exp_m1()
             * larger.variance_along(&direction, after / larger.freedom());

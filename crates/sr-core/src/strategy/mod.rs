@@ -35,6 +35,8 @@ pub(crate) struct Outcome {
     pub(crate) interrupted: bool,
     /// Whether every size is proved or ruled out.
     pub(crate) conclusive: bool,
+    /// Says that the largest sizes have no model.
+    pub(crate) shortfall: Option<String>,
 }
 
 /// Runs the strategy that `settings` name.
@@ -54,9 +56,10 @@ pub(crate) fn select(
             tally: Tally::default(),
             interrupted: false,
             conclusive: true,
+            shortfall: None,
         });
     }
-    let sizes = sizes(problem, settings)?;
+    let sizes = sizes(problem, problem.candidates, settings)?;
     let screen = backend.prepare(&Projection::of_all(problem), monitor)?;
     let mut selection = Selection {
         problem,
@@ -87,10 +90,14 @@ pub(crate) fn select(
 }
 
 /// A size never reaches the row count, where any set of terms would fit exactly.
-fn sizes(problem: &Problem, settings: &Settings) -> Result<RangeInclusive<usize>> {
+pub(crate) fn sizes(
+    problem: &Problem,
+    candidates: usize,
+    settings: &Settings,
+) -> Result<RangeInclusive<usize>> {
     let forced = problem.forced().len();
     let limits = [
-        (problem.candidates, counted(problem.candidates, "usable candidate")),
+        (candidates, counted(candidates, "usable candidate")),
         (problem.rows - 1, counted(problem.rows, "row")),
     ];
     let mut largest = settings.max_terms;
@@ -197,16 +204,16 @@ impl Selection<'_> {
             let terms = counted(self.problem.forced().len() + size, "independent term");
             format!("the {strategy} strategy found no model with {terms}")
         };
-        match fits.last().map(|(fit, _)| fit.subset.len()) {
+        let shortfall = match fits.last().map(|(fit, _)| fit.subset.len()) {
             None if self.interrupted => return Err(stopped_too_early(self.settings, self.monitor)),
             None => return Err(setting_error("min-terms", none_with(*self.sizes.start()))),
             Some(largest)
                 if largest < self.last_size() && !self.interrupted && self.left_out.is_empty() =>
             {
-                self.monitor.warn(format!("{} or more", none_with(largest + 1)));
+                Some(format!("{} or more", none_with(largest + 1)))
             }
-            Some(_) => {}
-        }
+            Some(_) => None,
+        };
         Ok(Outcome {
             fits,
             left_out: self.left_out,
@@ -214,6 +221,7 @@ impl Selection<'_> {
             tally: self.tally,
             interrupted: self.interrupted,
             conclusive,
+            shortfall,
         })
     }
 }

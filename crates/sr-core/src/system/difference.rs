@@ -25,12 +25,14 @@ pub(crate) struct Difference {
 }
 
 impl Difference {
-    /// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely.
+    /// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely. `known` holds for each
+    /// output, or for none, its predictions one step ahead, with NaN for those still to be made.
     pub(super) fn run(
         &self,
         system: &System,
         table: &Table<'_>,
         steps_ahead: Option<usize>,
+        known: &[Vec<f64>],
     ) -> Result<Simulation> {
         let max_lag = self.max_lag;
         let mut recurrence = Recurrence::new(&system.equations, table)?;
@@ -50,6 +52,13 @@ impl Difference {
             }
             let steps = steps_ahead.unwrap_or(usize::MAX);
             for start in (first..stretch.end).step_by(steps) {
+                if !known.is_empty() && known.iter().all(|own| !own[start].is_nan()) {
+                    values
+                        .iter_mut()
+                        .zip(known)
+                        .for_each(|(values, own)| values[start] = own[start]);
+                    continue;
+                }
                 let block = start..stretch.end.min(start.saturating_add(steps));
                 let stop = block.clone().find_map(|row| Some((row, recurrence.step(row).err()?)));
                 failure = failure.or(stop);

@@ -19,6 +19,7 @@ pub(crate) use simulation::Divergence;
 pub use simulation::Simulation;
 pub(crate) use trajectories::Trajectories;
 
+use crate::backend::Devices;
 use crate::error::{Result, setting_error};
 use crate::model::{Format, Model, export, variables};
 use crate::ode::Differential;
@@ -42,6 +43,23 @@ pub struct System {
     pub(crate) run: Option<String>,
 }
 
+/// As [`System::predict`] one step ahead, on a device. The host takes the rows that the device
+/// cannot vouch for.
+pub fn predict_one_step_on(
+    system: &System,
+    table: &Table<'_>,
+    devices: Devices<'_>,
+) -> Result<Simulation> {
+    let Kind::Difference(difference) = &system.kind else {
+        return Err(setting_error(
+            "device",
+            "differential equations are integrated on the CPU only",
+        ));
+    };
+    let known = system.equations.iter().map(|equation| equation.values_on(table, Some(devices)));
+    difference.run(system, table, Some(1), &known.collect::<Result<Vec<_>>>()?)
+}
+
 impl System {
     /// One equation an output.
     pub fn equations(&self) -> &[Model] {
@@ -59,7 +77,7 @@ impl System {
     /// A run that diverges is no error: see [`Simulation::diverged_at`].
     pub fn simulate(&self, table: &Table<'_>) -> Result<Simulation> {
         match &self.kind {
-            Kind::Difference(difference) => difference.run(self, table, None),
+            Kind::Difference(difference) => difference.run(self, table, None, &[]),
             Kind::Differential(differential) => differential.run(self, table, None),
         }
     }
@@ -71,7 +89,7 @@ impl System {
             return Err(setting_error("steps-ahead", "must be at least 1"));
         }
         match &self.kind {
-            Kind::Difference(difference) => difference.run(self, table, Some(steps_ahead)),
+            Kind::Difference(difference) => difference.run(self, table, Some(steps_ahead), &[]),
             Kind::Differential(differential) => differential.run(self, table, Some(steps_ahead)),
         }
     }

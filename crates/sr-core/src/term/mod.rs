@@ -1,5 +1,7 @@
 //! Terms as expression trees: parsed, printed, saved and evaluated from one representation.
 
+mod derivative;
+mod fast;
 mod function;
 mod parse;
 mod print;
@@ -8,9 +10,10 @@ mod program;
 use std::sync::Arc;
 
 pub use function::{Binary, Unary};
+pub(crate) use parse::is_identifier;
 pub use parse::parse;
 pub(crate) use print::{Precedence, shortest, written_name};
-pub use program::Program;
+pub use program::{Operation, Program};
 
 /// A value that each row of a table supplies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -61,6 +64,8 @@ pub enum Term {
     Pi,
     /// A column, lag or indicator.
     Variable(Variable),
+    /// A nonlinear parameter. It prints as its name, and evaluates as its value.
+    Parameter(Arc<str>, f64),
     /// A function of one term.
     Unary(Unary, Arc<Term>),
     /// An operator or function of two terms.
@@ -79,6 +84,20 @@ impl Term {
     /// A numeric column.
     pub fn column(name: &str) -> Self {
         Self::Variable(Variable::Column(name.into()))
+    }
+
+    /// A finite number of either sign.
+    pub fn number(value: f64) -> Self {
+        let magnitude = Self::Number(value.abs());
+        if value < 0.0 { Self::unary(Unary::Neg, magnitude) } else { magnitude }
+    }
+
+    /// Σ coefficient·term.
+    pub(crate) fn combination(parts: impl Iterator<Item = (f64, Self)>) -> Self {
+        parts
+            .map(|(coefficient, term)| Self::binary(Binary::Mul, Self::number(coefficient), term))
+            .reduce(|sum, part| Self::binary(Binary::Add, sum, part))
+            .unwrap_or(Self::Number(0.0))
     }
 
     /// `function(argument)`.
@@ -125,8 +144,19 @@ impl Term {
         factors.len() <= MAX_DEGREE
     }
 
+    /// The degree of a monomial.
+    pub(crate) fn degree(&self) -> Option<usize> {
+        let degree = match self {
+            Self::Variable(_) => 1,
+            Self::Binary(Binary::Mul, left, right) => left.degree()? + right.degree()?,
+            Self::Binary(Binary::Pow, base, power) => base.degree()? * power.whole_power()?,
+            _ => return None,
+        };
+        (degree <= MAX_DEGREE).then_some(degree)
+    }
+
     /// This term as an exponent from 1 to [`MAX_DEGREE`].
-    pub(crate) fn whole_power(&self) -> Option<usize> {
+    pub fn whole_power(&self) -> Option<usize> {
         match *self {
             Self::Number(n) if n.fract() == 0.0 && (1.0..=MAX_DEGREE as f64).contains(&n) => {
                 Some(n as usize)
@@ -135,11 +165,12 @@ impl Term {
         }
     }
 
-    /// 0 for a constant, the degree for a monomial, and 1 more for each function or division.
+    /// 0 for a constant, the degree for a monomial, and 1 more for each function, division or
+    /// parameter.
     pub fn complexity(&self) -> u32 {
         match self {
             Self::Number(_) | Self::Pi => 0,
-            Self::Variable(_) => 1,
+            Self::Variable(_) | Self::Parameter(..) => 1,
             Self::Unary(Unary::Neg, argument) => argument.complexity(),
             Self::Unary(_, argument) => argument.complexity().saturating_add(1),
             Self::Binary(function, left, right) => {
@@ -161,37 +192,73 @@ impl Term {
         }
     }
 
+    /// The same term, but for the leaves for which `replacement` has another.
+    pub(crate) fn with_leaves(&self, replacement: &impl Fn(&Self) -> Option<Self>) -> Self {
+        match self {
+            Self::Unary(function, argument) => {
+                Self::unary(*function, argument.with_leaves(replacement))
+            }
+            Self::Binary(function, left, right) => Self::binary(
+                *function,
+                left.with_leaves(replacement),
+                right.with_leaves(replacement),
+            ),
+            leaf => replacement(leaf).unwrap_or_else(|| leaf.clone()),
+        }
+    }
+
     /// The same term with each bare column `u` written as `u[t]`.
     pub(crate) fn at_present(&self) -> Self {
-        match self {
+        self.with_leaves(&|leaf| match leaf {
             Self::Variable(Variable::Column(column)) => {
-                Self::Variable(Variable::Lag { column: column.clone(), lag: 0 })
+                Some(Self::Variable(Variable::Lag { column: column.clone(), lag: 0 }))
             }
-            Self::Unary(function, argument) => Self::unary(*function, argument.at_present()),
-            Self::Binary(function, left, right) => {
-                Self::binary(*function, left.at_present(), right.at_present())
+            _ => None,
+        })
+    }
+
+    /// The same term, with each bare name for which there is a `value` as a parameter of that value.
+    pub(crate) fn with_parameters(&self, value: &impl Fn(&str) -> Option<f64>) -> Self {
+        self.with_leaves(&|leaf| match leaf {
+            Self::Variable(Variable::Column(name)) | Self::Parameter(name, _) => {
+                Some(Self::Parameter(name.clone(), value(name)?))
             }
-            Self::Number(_) | Self::Pi | Self::Variable(_) => self.clone(),
-        }
+            _ => None,
+        })
+    }
+
+    /// The same term with its parameters as bare names, which a program then asks for.
+    pub fn with_open_parameters(&self) -> Self {
+        self.with_leaves(&|leaf| match leaf {
+            Self::Parameter(name, _) => Some(Self::Variable(Variable::Column(name.clone()))),
+            _ => None,
+        })
     }
 
     /// Its variables, from left to right.
     pub fn variables(&self) -> Vec<&Variable> {
-        let mut variables = Vec::new();
-        self.visit_variables(&mut |variable| variables.push(variable));
-        variables
+        self.leaves(|leaf| if let Self::Variable(variable) = leaf { Some(variable) } else { None })
     }
 
-    /// Calls `visit` on each variable, from left to right.
-    pub fn visit_variables<'a>(&'a self, visit: &mut impl FnMut(&'a Variable)) {
+    /// The names of its parameters, from left to right.
+    pub(crate) fn parameters(&self) -> Vec<&str> {
+        self.leaves(|leaf| if let Self::Parameter(name, _) = leaf { Some(&**name) } else { None })
+    }
+
+    fn leaves<'a, T>(&'a self, pick: fn(&'a Self) -> Option<T>) -> Vec<T> {
+        let mut picked = Vec::new();
+        self.visit_leaves(&mut |leaf| picked.extend(pick(leaf)));
+        picked
+    }
+
+    fn visit_leaves<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         match self {
-            Self::Number(_) | Self::Pi => {}
-            Self::Variable(variable) => visit(variable),
-            Self::Unary(_, argument) => argument.visit_variables(visit),
+            Self::Unary(_, argument) => argument.visit_leaves(visit),
             Self::Binary(_, left, right) => {
-                left.visit_variables(visit);
-                right.visit_variables(visit);
+                left.visit_leaves(visit);
+                right.visit_leaves(visit);
             }
+            leaf => visit(leaf),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A recursive-descent parser for terms.
 
 use super::{Binary, MAX_LAG, Term, Unary, Variable};
-use crate::text::{quoted, suggestion};
+use crate::text::{printable, quoted, suggestion};
 
 /// The limits keep every recursion over a term well inside a thread's stack.
 const MAX_NESTING: usize = 100;
@@ -15,7 +15,7 @@ fn continues_level(c: char) -> bool {
     continues_identifier(c) || c == '.' || c == '-'
 }
 
-pub(super) fn is_identifier(text: &str) -> bool {
+pub(crate) fn is_identifier(text: &str) -> bool {
     text.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && text.chars().all(continues_identifier)
 }
@@ -35,6 +35,15 @@ pub fn parse(text: &str, pi_is_column: bool) -> Result<Term, String> {
     }
 }
 
+/// The text around a fault, and a line that points at it.
+fn pointer(before: &str, after: &str) -> String {
+    const CONTEXT: usize = 30;
+    let start = before.char_indices().nth_back(CONTEXT).map_or(0, |(start, _)| start);
+    let (before, after) = (printable(&before[start..]), after.chars().take(CONTEXT));
+    let after = printable(&after.collect::<String>());
+    format!("\n    {before}{after}\n    {}^", " ".repeat(before.chars().count()))
+}
+
 struct Parser<'a> {
     text: &'a str,
     rest: &'a str,
@@ -46,7 +55,12 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn complain(&self, problem: &str) -> String {
         let position = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
-        format!("{}, character {position}: {problem}", quoted(self.text))
+        let before = &self.text[..self.text.len() - self.rest.len()];
+        format!(
+            "{}, character {position}: {problem}{}",
+            quoted(self.text),
+            pointer(before, self.rest)
+        )
     }
 
     fn peek(&mut self) -> Option<char> {

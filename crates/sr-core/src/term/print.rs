@@ -70,6 +70,7 @@ impl fmt::Display for Term {
             Self::Number(value) => f.write_str(&shortest(*value)),
             Self::Pi => f.write_str("pi"),
             Self::Variable(variable) => variable.fmt(f),
+            Self::Parameter(name, _) => f.write_str(&written_name(name)),
             Self::Unary(Unary::Neg, argument) => {
                 f.write_str("-")?;
                 argument.write_at_least(Precedence::Power, f)

@@ -1,17 +1,22 @@
 //! Many terms compiled to one list of column operations that shares their common parts.
 
-use std::collections::HashMap;
 use std::f64::consts::PI;
 
-use super::{Binary, Term, Unary, Variable};
+use super::{Binary, Term, Unary, Variable, fast};
+use crate::HashMap;
 
 /// Operands are slots: columns of the block that is being filled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Operation {
-    Constant { bits: u64 },
-    Load { variable: usize },
+pub enum Operation {
+    /// The number with these bits.
+    Constant(u64),
+    /// The program's variable at this position.
+    Load(usize),
+    /// Another slot.
     Copy(usize),
+    /// A function of a slot.
     Unary(Unary, usize),
+    /// A function of two slots.
     Binary(Binary, usize, usize),
 }
 
@@ -21,6 +26,7 @@ pub struct Program {
     steps: Vec<(usize, Operation)>,
     variables: Vec<Variable>,
     slots: usize,
+    is_fast: bool,
 }
 
 struct Compiler<'a> {
@@ -32,14 +38,14 @@ struct Compiler<'a> {
 impl<'a> Compiler<'a> {
     fn operation(&mut self, term: &'a Term) -> Operation {
         match term {
-            Term::Number(value) => Operation::Constant { bits: value.to_bits() },
-            Term::Pi => Operation::Constant { bits: PI.to_bits() },
-            Term::Variable(variable) => Operation::Load {
-                variable: *self.variables.entry(variable).or_insert_with(|| {
+            Term::Number(value) | Term::Parameter(_, value) => Operation::Constant(value.to_bits()),
+            Term::Pi => Operation::Constant(PI.to_bits()),
+            Term::Variable(variable) => {
+                Operation::Load(*self.variables.entry(variable).or_insert_with(|| {
                     self.program.variables.push(variable.clone());
                     self.program.variables.len() - 1
-                }),
-            },
+                }))
+            }
             Term::Unary(function, argument) => Operation::Unary(*function, self.operand(argument)),
             Term::Binary(function, left, right) => {
                 let base = self.operand(left);
@@ -72,9 +78,14 @@ impl Program {
     /// Compiles `terms`. A library in rising degree costs one product a monomial.
     pub fn new(terms: &[&Term]) -> Self {
         let mut compiler = Compiler {
-            program: Self { steps: Vec::new(), variables: Vec::new(), slots: terms.len() },
-            computed: HashMap::with_capacity(terms.len()),
-            variables: HashMap::new(),
+            program: Self {
+                steps: Vec::new(),
+                variables: Vec::new(),
+                slots: terms.len(),
+                is_fast: false,
+            },
+            computed: HashMap::with_capacity_and_hasher(terms.len(), Default::default()),
+            variables: HashMap::default(),
         };
         for (slot, term) in terms.iter().enumerate() {
             let operation = compiler.operation(term);
@@ -83,6 +94,16 @@ impl Program {
             compiler.program.steps.push((slot, step));
         }
         compiler.program
+    }
+
+    /// Lets it use the vectorised functions, whose last digits differ from the system's.
+    pub(crate) fn fast(self) -> Self {
+        Self { is_fast: true, ..self }
+    }
+
+    /// Each slot with the operation that fills it, in an order in which operands come first.
+    pub fn steps(&self) -> &[(usize, Operation)] {
+        &self.steps
     }
 
     /// The variables that [`run`](Self::run) asks for, by position.
@@ -114,25 +135,33 @@ impl Program {
                 false => &after[(other - slot - 1) * stride..][..rows],
             };
             match operation {
-                Operation::Constant { bits } => out.fill(f64::from_bits(bits)),
-                Operation::Load { variable } => load(variable, out),
+                Operation::Constant(bits) => out.fill(f64::from_bits(bits)),
+                Operation::Load(variable) => load(variable, out),
                 Operation::Copy(source) => out.copy_from_slice(operand(source)),
-                Operation::Unary(function, argument) => {
-                    for (out, &x) in out.iter_mut().zip(operand(argument)) {
-                        *out = function.apply(x);
-                    }
-                }
-                // The common operators get loops of their own, which vectorise.
-                Operation::Binary(Binary::Mul, a, b) => {
-                    combine(Binary::Mul, out, operand(a), operand(b))
-                }
-                Operation::Binary(Binary::Div, a, b) => {
-                    combine(Binary::Div, out, operand(a), operand(b))
-                }
-                Operation::Binary(function, a, b) => combine(function, out, operand(a), operand(b)),
+                // The common operations get loops of their own, which vectorise.
+                Operation::Unary(function, x) => match (function, operand(x)) {
+                    (Unary::Neg, x) => map(Unary::Neg, out, x),
+                    (Unary::Abs, x) => map(Unary::Abs, out, x),
+                    (Unary::Sqrt, x) => map(Unary::Sqrt, out, x),
+                    (_, x) if self.is_fast && fast::unary(function, out, x) => {}
+                    (_, x) => map(function, out, x),
+                },
+                Operation::Binary(function, a, b) => match (function, operand(a), operand(b)) {
+                    (Binary::Mul, a, b) => combine(Binary::Mul, out, a, b),
+                    (Binary::Div, a, b) => combine(Binary::Div, out, a, b),
+                    (Binary::Add, a, b) => combine(Binary::Add, out, a, b),
+                    (Binary::Sub, a, b) => combine(Binary::Sub, out, a, b),
+                    (Binary::Pow, a, b) if self.is_fast => fast::power(out, a, b),
+                    (_, a, b) => combine(function, out, a, b),
+                },
             }
         }
     }
+}
+
+#[inline(always)]
+fn map(function: Unary, out: &mut [f64], arguments: &[f64]) {
+    out.iter_mut().zip(arguments).for_each(|(out, &x)| *out = function.apply(x));
 }
 
 #[inline(always)]

@@ -9,7 +9,11 @@ fn term(text: &str) -> Term {
 
 /// The value at x = 3 and y = -2.
 fn value(text: &str) -> f64 {
-    let program = Program::new(&[&term(text)]);
+    value_of(&term(text))
+}
+
+fn value_of(term: &Term) -> f64 {
+    let program = Program::new(&[term]);
     let mut block = vec![0.0; program.slots()];
     program.run(&mut block, 1, 1, |variable, out| {
         out[0] = if program.variables()[variable].column() == "x" { 3.0 } else { -2.0 };
@@ -131,5 +135,82 @@ proptest! {
         if let Ok(term) = parse(&text, false) {
             prop_assert_eq!(parse(&term.to_string(), false), Ok(term));
         }
+    }
+}
+
+/// Texts that are mostly terms, and then damaged.
+fn damaged_text() -> impl Strategy<Value = String> {
+    let pieces = [
+        "(", ")", "`", "[t-", "]", ",", "**", "-", "e", "1e", ".", "I(", "=", "pi", " ", "\n",
+        "\u{202e}", "²", "٣", "\0",
+    ];
+    let edit = (any::<prop::sample::Index>(), 0..3usize, prop::sample::select(pieces.to_vec()));
+    (any_term(), prop::collection::vec(edit, 1..4)).prop_map(|(term, edits)| {
+        let mut text: Vec<char> = term.to_string().chars().collect();
+        for (place, removed, piece) in edits {
+            let start = place.index(text.len() + 1);
+            text.splice(start..text.len().min(start + removed), piece.chars());
+        }
+        text.into_iter().collect()
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 20_000, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn damaged_text_parses_stably_or_is_pointed_at(text in damaged_text()) {
+        match parse(&text, false) {
+            Ok(term) => prop_assert_eq!(parse(&term.to_string(), false), Ok(term)),
+            Err(message) => {
+                let lines: Vec<&str> = message.lines().collect();
+                prop_assert!(lines.len() == 3 && lines[2].trim() == "^", "{}", message);
+                prop_assert!(lines[2].len() <= lines[1].chars().count() + 1, "{}", message);
+                prop_assert!(!message.contains(['\0', '\u{202e}']), "{}", message);
+            }
+        }
+    }
+}
+
+#[test]
+fn an_error_shows_its_place() {
+    assert!(
+        parse("exp(-é/T))*x", false).unwrap_err().ends_with("\n    exp(-é/T))*x\n             ^")
+    );
+}
+
+#[test]
+fn whatever_is_accepted_at_the_limits_can_be_saved_and_read_again() {
+    let shapes = [
+        ("-", ""),
+        ("x^", ""),
+        ("x^-", ""),
+        ("neg(", ")"),
+        ("x*-(", ")"),
+        ("x/-", ""),
+        ("sin(", ")"),
+    ];
+    for (opening, closing) in shapes {
+        let nested = |depth: usize| opening.repeat(depth) + "x" + &closing.repeat(depth);
+        let deepest = (1..).map_while(|depth| parse(&nested(depth), false).ok()).last().unwrap();
+        assert_eq!(parse(&deepest.to_string(), false), Ok(deepest), "{opening}");
+    }
+}
+
+#[test]
+fn every_derivative_matches_a_difference_quotient() {
+    let unary = Unary::ALL.iter().map(|f| format!("{}(0.3*p*x+p^2)", f.name()));
+    let binary = Binary::ALL.iter().flat_map(|&f| {
+        [("p*x", "p^3"), ("x", "p"), ("p", "x-1")]
+            .map(|(a, b)| Term::binary(f, term(a), term(b)).to_string())
+    });
+    for text in unary.chain(binary).chain(["(p*y)^(-2)".to_owned(), "(p-x)^1".to_owned()]) {
+        let at = |p: f64| term(&text).with_parameters(&|name| (name == "p").then_some(p));
+        let exact = at(0.7).derivative("p").map_or(0.0, |slope| value_of(&slope));
+        let quotient = (value_of(&at(0.7 + 1e-6)) - value_of(&at(0.7 - 1e-6))) / 2e-6;
+        assert!(
+            (exact - quotient).abs() < 1e-7 * (1.0 + exact.abs()),
+            "{text}: {exact}, not {quotient}"
+        );
     }
 }

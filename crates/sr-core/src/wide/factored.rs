@@ -1,12 +1,10 @@
 //! Splitting a library's terms into atoms and halves.
 
+use crate::HashMap;
 use crate::data::{Dataset, RowBlocks, TermRows};
 use crate::linalg::{Matrix, vectorized};
 use crate::products::{Products, Tap};
 use crate::term::{Binary, Term, Variable};
-
-/// With the standard hash, look-ups would take a tenth of a fit.
-type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
 type Halves = Vec<Vec<u32>>;
 
@@ -22,11 +20,14 @@ pub(super) struct Factored<'a> {
 }
 
 impl<'a> Factored<'a> {
-    pub(super) fn new(data: &'a Dataset<'_>) -> Self {
+    /// With `skips_formulas`, a term that is no product stands here as the constant.
+    pub(super) fn new(data: &'a Dataset<'_>, skips_formulas: bool) -> Self {
         let mut atoms = Atoms::default();
         let (mut all, mut ends) = (Vec::new(), vec![0]);
         for term in &data.terms {
-            atoms.append(term, &mut all);
+            if !(skips_formulas && is_formula(term)) {
+                atoms.append(term, &mut all);
+            }
             ends.push(all.len());
         }
         let factors: Vec<&[u32]> = ends.windows(2).map(|ends| &all[ends[0]..ends[1]]).collect();
@@ -98,6 +99,11 @@ impl<'a> Atoms<'a> {
             self.terms.len() as u32 - 1
         })
     }
+}
+
+/// Whether the term is no product of variables and their reciprocals.
+pub(super) fn is_formula(term: &Term) -> bool {
+    *term != Term::ONE && ratio(term).is_none() && term.degree().is_none()
 }
 
 fn ratio(term: &Term) -> Option<(&Variable, &Variable)> {

@@ -8,6 +8,7 @@ mod base;
 mod bounds;
 mod census;
 mod factored;
+mod formulas;
 mod lookalikes;
 mod moves;
 mod passes;
@@ -17,14 +18,14 @@ mod screening;
 use self::bounds::Bounds;
 use self::census::Census;
 use self::factored::Factored;
+use self::formulas::Formulas;
 use self::moves::Moves;
 use self::passes::Passes;
 use self::reader::Reader;
 use self::screening::{Screening, gathered_per_step};
-use crate::backend::{Backend, Host};
+use crate::backend::Devices;
 use crate::data::Dataset;
 use crate::error::{Result, setting_error};
-use crate::monitor::Monitor;
 use crate::problem::{MAX_STORED, Problem};
 use crate::settings::{Settings, Strategy};
 use crate::strategy::Outcome;
@@ -60,16 +61,15 @@ pub(crate) fn is_wide(data: &Dataset<'_>, settings: &Settings) -> Result<bool> {
 pub(crate) fn select(
     data: &Dataset<'_>,
     settings: &Settings,
-    host: &dyn Host,
-    backend: &dyn Backend,
-    monitor: &Monitor,
+    Devices { host, backend, monitor }: Devices<'_>,
 ) -> Result<(Problem, Outcome)> {
     let reader = Reader { data, settings, host, monitor };
-    let factored = monitor.on_cpu("moments", || Factored::new(data));
+    let formulas = Formulas::new(data, backend)?;
+    let factored = monitor.on_cpu("moments", || Factored::new(data, formulas.is_some()));
     let rows = data.rows as f64;
     monitor.expect("moments", None, 2.0 * rows, rows * settings.max_terms as f64);
     let correlator = backend.correlator(&factored.products, monitor)?;
-    let passes = Passes::new(reader, &factored, correlator)?;
+    let passes = Passes::new(reader, &factored, correlator, formulas)?;
     let Census { free, warnings } = Census::take(reader, &passes)?;
     let moves = Moves::new(reader, Bounds::new(reader, passes), free);
     let (problem, outcome) = Screening::run(moves, backend)?;

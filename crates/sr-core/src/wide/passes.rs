@@ -1,6 +1,7 @@
 //! Passes over the library, in terms of its weighted columns at unit norm.
 
 use super::factored::{Factored, SAFE_EXPONENT};
+use super::formulas::{Formulas, weight_exponent};
 use super::reader::Reader;
 use crate::backend::Correlator;
 use crate::error::Result;
@@ -20,6 +21,7 @@ pub(super) struct Passes<'a> {
     reader: Reader<'a>,
     factored: &'a Factored<'a>,
     correlator: Box<dyn Correlator + 'a>,
+    formulas: Option<Formulas>,
     accuracy: Accuracy,
     /// The roots of the weights were divided by two to this power, to be at most 1.
     weight_exponent: i32,
@@ -37,17 +39,15 @@ impl<'a> Passes<'a> {
         reader: Reader<'a>,
         factored: &'a Factored<'a>,
         correlator: Box<dyn Correlator + 'a>,
+        formulas: Option<Formulas>,
     ) -> Result<Self> {
-        let roots = reader.data.root_weights.iter().flatten();
         let mut passes = Self {
             reader,
             factored,
             correlator,
+            formulas,
             accuracy: Accuracy::Rough,
-            weight_exponent: roots
-                .copied()
-                .reduce(f64::max)
-                .map_or(0, |top| top.log2().ceil() as i32),
+            weight_exponent: weight_exponent(reader.data),
             units: Vec::new(),
             shrunk_units: Vec::new(),
             error: 0.0,
@@ -103,8 +103,19 @@ impl<'a> Passes<'a> {
         power: Power,
         accuracy: Accuracy,
     ) -> Result<Correlations> {
-        let vector = &self.weighted(first_row, vector);
-        self.correlator.correlate(Pass { first_row, vector, power, accuracy }, self.reader.monitor)
+        let unweighted = self.formulas.as_ref().map(|formulas| (formulas, vector.clone()));
+        let (vector, monitor) = (&self.weighted(first_row, vector), self.reader.monitor);
+        let pass = Pass { first_row, vector, power, accuracy };
+        let mut found = self.correlator.correlate(pass, monitor)?;
+        if let Some((formulas, vector)) = &unweighted {
+            formulas.complete(
+                &mut found,
+                Pass { vector, ..pass },
+                |at| self.is_suspect(at),
+                monitor,
+            )?;
+        }
+        Ok(found)
     }
 
     /// Whether the term is so near to zero, or to the ends of the range of a double, that passes

@@ -177,7 +177,7 @@ pub fn unseen_levels() -> Case {
 /// Cases that mean the same in exact mathematics as in floating point.
 pub fn mathematical() -> Vec<Case> {
     let mut cases: Vec<Case> = one_case_each(TERMS).collect();
-    cases.extend([hostile_names(), indicators(LEVELS), badly_scaled()]);
+    cases.extend([hostile_names(), indicators(LEVELS), badly_scaled(), parameters()]);
     cases
 }
 
@@ -198,4 +198,18 @@ pub fn exact() -> Vec<Case> {
 fn badly_scaled() -> Case {
     let terms = [(0.5, "1"), (3e-16, "P^3"), (-1e-300, "P^60")];
     Case::new(model("y", &["P"], "", &terms), 3, |row, _| Cell::Number(1e5 + 1e4 * row as f64))
+}
+
+/// Parameters of either sign, whose names a language or an argument has taken.
+fn parameters() -> Case {
+    let values = [("X", -0.75), ("log", 1.5), ("lambda", 2e-7), ("z", -2.0)];
+    let terms = [(2.0, "exp(X*x)-X"), (-0.5, "log(x)^log/lambda"), (1.0, "x^z+z^2")];
+    let columns: Vec<&str> = values.iter().map(|own| own.0).chain(["x"]).collect();
+    let mut file: serde_json::Value =
+        serde_json::from_str(&model("z", &columns, "", &terms).to_json()).unwrap();
+    let saved = |(name, value)| json!({"name": name, "value": value, "std_error": 0.1, "bounds": [-9, 9], "log": false});
+    (file["columns"], file["parameters"]) = (json!(["x"]), values.into_iter().map(saved).collect());
+    Case::new(Model::from_json(&file.to_string()).unwrap(), 3, |row, _| {
+        Cell::Number(1.5 + row as f64)
+    })
 }

@@ -10,7 +10,7 @@ use wgpu::Buffer;
 
 use super::segment::Segment;
 use crate::context::{Context, Pipeline, Readback};
-use crate::numbers::{Arithmetic, Encoder, triangle, words};
+use crate::numbers::{Encoder, triangle, words};
 use crate::survivors::SurvivorBuffer;
 
 const RECORD_BYTES: usize = 8;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::names::Names;
-use crate::model::Model;
+use crate::model::{Model, Parameter};
 use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
 
 /// How a language writes the parts of a term.
@@ -86,14 +86,27 @@ pub(super) struct Summand {
     pub(super) magnitude: String,
 }
 
-/// The model's summands in notation `N`. `variable` must give text that needs no brackets.
+/// A number of either sign in notation `N`.
+pub(super) fn signed<N: Notation>(value: f64) -> String {
+    format!("{}{}", if value < 0.0 { "-" } else { "" }, N::number(value.abs()).pattern)
+}
+
+/// The model's summands in notation `N`. `variable` must give text that needs no brackets, and so
+/// must `parameters` hold for each of the model's.
 pub(super) fn summands<N: Notation>(
     model: &Model,
     names: &mut Names,
     variable: impl Fn(&Variable) -> String,
+    parameters: &[String],
 ) -> Vec<Summand> {
-    let mut writer =
-        Writer { names, variable: &variable, named: HashMap::new(), definitions: Vec::new() };
+    let parameters = model.parameters.iter().map(Parameter::name).zip(parameters).collect();
+    let mut writer = Writer {
+        names,
+        variable: &variable,
+        parameters,
+        named: HashMap::new(),
+        definitions: Vec::new(),
+    };
     let summand = |(term, &coefficient): (&Term, &f64)| {
         let factor = Term::Number(coefficient.abs());
         let product = match *term == Term::ONE {
@@ -112,6 +125,7 @@ pub(super) fn summands<N: Notation>(
 struct Writer<'a> {
     names: &'a mut Names,
     variable: &'a dyn Fn(&Variable) -> String,
+    parameters: HashMap<&'a str, &'a String>,
     /// The name of each value that has been defined.
     named: HashMap<String, String>,
     definitions: Vec<(String, String)>,
@@ -122,6 +136,7 @@ impl Writer<'_> {
         let (spelling, operands) = match term {
             Term::Pi => return N::PI.to_owned(),
             Term::Variable(variable) => return (self.variable)(variable),
+            Term::Parameter(name, _) => return self.parameters[&**name].clone(),
             Term::Number(value) => (N::number(*value), vec![]),
             Term::Unary(function, argument) => (N::unary(*function), vec![argument]),
             Term::Binary(function, left, right) => {

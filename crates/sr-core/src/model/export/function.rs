@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::expression::{Notation, summands};
+use super::expression::{Notation, signed, summands};
 use super::names::{Names, lag_name};
 use super::outcome;
 use crate::model::{LeftSide, Model};
@@ -92,8 +92,12 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
             LeftSide::Sample => lag_name(&model.target, 0),
             LeftSide::Derivative => format!("d{}_dt", model.target),
         }));
-        let mut statements = Vec::new();
-        for summand in summands::<L>(model, &mut names, variable) {
+        let parameters: Vec<String> =
+            model.parameters.iter().map(|own| names.claim(&cased::<L>(own.name()))).collect();
+        let values = model.parameters.iter().map(|own| signed::<L>(own.value));
+        let mut statements: Vec<String> =
+            parameters.iter().zip(values).map(|(name, value)| L::define(name, &value)).collect();
+        for summand in summands::<L>(model, &mut names, variable, &parameters) {
             statements
                 .extend(summand.definitions.iter().map(|(name, value)| L::define(name, value)));
             statements.push(L::accumulate(&sum, summand.sign, &summand.magnitude));

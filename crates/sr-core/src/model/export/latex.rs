@@ -1,6 +1,6 @@
 //! LaTeX's math mode, with `amsmath`.
 
-use super::expression::{Notation, Spelling, summands};
+use super::expression::{Notation, Spelling, signed, summands};
 use super::names::Names;
 use crate::model::{LeftSide, Model};
 use crate::term::Precedence::{Atom, Power, Product, Sum};
@@ -120,13 +120,17 @@ fn equation(model: &Model, equals: &str) -> String {
         (LeftSide::Sample, name) => format!("{name}[t] {equals}"),
         (LeftSide::Derivative, name) => format!(r"\frac{{d{name}}}{{dt}} {equals}"),
     };
-    let summands = summands::<Latex>(model, &mut Names::avoiding(""), variable);
+    let parameters: Vec<String> = model.parameters.iter().map(|own| symbol(own.name())).collect();
+    let summands = summands::<Latex>(model, &mut Names::avoiding(""), variable, &parameters);
     for (position, summand) in summands.iter().enumerate() {
         line += &match (position, summand.sign) {
             (0, '+') => format!(" {}", summand.magnitude),
             (0, sign) => format!(" {sign}{}", summand.magnitude),
             (_, sign) => format!(" {sign} {}", summand.magnitude),
         };
+    }
+    for (name, parameter) in parameters.iter().zip(&model.parameters) {
+        line += &format!(r", \quad {name} = {}", signed::<Latex>(parameter.value));
     }
     line
 }

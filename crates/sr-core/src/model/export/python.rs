@@ -9,9 +9,7 @@ pub(super) struct Python;
 /// Python's own floats raise on `1.0 / 0.0` and on overflow in a power, where NumPy's do not.
 /// So those operators need an operand that comes from an argument.
 fn reads_a_column(term: &Term) -> bool {
-    let mut found = false;
-    term.visit_variables(&mut |_| found = true);
-    found
+    !term.variables().is_empty()
 }
 
 /// `$1**power`.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::expression::{Notation, Spelling, summands};
+use super::expression::{Notation, Spelling, signed, summands};
 use super::function::{Language, prefixed};
 use super::names::{Names, lag_name};
 use super::outcome;
@@ -97,7 +97,14 @@ pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
     let mut sums = Vec::new();
     for model in models {
         let mut parts = Vec::new();
-        for summand in summands::<Sympy>(model, &mut names, |v| identifier_of[v].clone()) {
+        let parameters: Vec<String> =
+            model.parameters.iter().map(|own| names.claim(own.name())).collect();
+        for (name, parameter) in parameters.iter().zip(&model.parameters) {
+            definitions.push(Python::define(name, &signed::<Sympy>(parameter.value)));
+        }
+        for summand in
+            summands::<Sympy>(model, &mut names, |v| identifier_of[v].clone(), &parameters)
+        {
             definitions
                 .extend(summand.definitions.iter().map(|(n, value)| Python::define(n, value)));
             let sign = if summand.sign == '-' { "-" } else { "" };

@@ -1,0 +1,155 @@
+//! How many physical formulas one set of flags recovers from samples alone.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use fastrand::Rng;
+use sr_core::internal::{Program, parse};
+use sr_engine::internal::duration;
+use sr_engine::{Intercept, Library, Model, Regression, Strategy};
+
+use crate::Options;
+use crate::data::{Data, normal};
+use crate::laws::deviation;
+use crate::table::{Table, median};
+
+const ROWS: usize = 500;
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// The largest error on fresh points, as a share of the formula's root mean square.
+const TOLERANCE: f64 = 1e-8;
+/// Each is a share of the formula's standard deviation.
+const NOISES: [f64; 2] = [0.0, 0.01];
+
+struct Formula {
+    id: String,
+    text: String,
+    /// Each variable's name and range.
+    variables: Vec<(String, f64, f64)>,
+}
+
+/// A CSV with the columns `id`, `formula`, and the lists `variables`, `low` and `high`.
+fn read(path: &Path) -> Result<Vec<Formula>> {
+    let mut reader = csv::Reader::from_path(path)?;
+    let header = reader.headers()?.clone();
+    let formula = |record: csv::Result<csv::StringRecord>| {
+        let record = record?;
+        let cell = |name: &str| {
+            let cell = header.iter().zip(&record).find(|(own, _)| *own == name);
+            cell.map(|(_, cell)| cell).with_context(|| format!("there is no column {name}"))
+        };
+        let ranges = cell("low")?.split(' ').zip(cell("high")?.split(' '));
+        let variables = cell("variables")?.split(' ').zip(ranges);
+        let variables =
+            variables.map(|(name, (low, high))| Ok((name.to_owned(), low.parse()?, high.parse()?)));
+        let (id, text) = (cell("id")?.to_owned(), cell("formula")?.replace("ln(", "log("));
+        Ok(Formula { id, text, variables: variables.collect::<Result<_>>()? })
+    };
+    reader.records().map(formula).collect()
+}
+
+impl Formula {
+    /// Uniform points, with the formula's value as the last column.
+    fn sample(&self, random: &mut Rng) -> Result<Data> {
+        // The term language has no inverse sine or cosine. The formulas have them only outermost.
+        let inverses =
+            [("arcsin", f64::asin as fn(f64) -> f64), ("arccos", f64::acos), ("", |x| x)];
+        let split = |(name, function)| Some((self.text.strip_prefix::<&str>(name)?, function));
+        let (inner, outer) = inverses.into_iter().find_map(split).context("no formula")?;
+        let program = Program::new(&[&parse(inner, false).map_err(|cause| anyhow!(cause))?]);
+        let mut uniform =
+            |low: f64, high: f64| (0..ROWS).map(|_| low + (high - low) * random.f64()).collect();
+        let mut columns: Vec<(String, Vec<f64>)> = self
+            .variables
+            .iter()
+            .map(|(name, low, high)| (name.clone(), uniform(*low, *high)))
+            .collect();
+        let place = |name: &str| {
+            columns
+                .iter()
+                .position(|own| own.0 == name)
+                .with_context(|| format!("{name} has no range"))
+        };
+        let places = program
+            .variables()
+            .iter()
+            .map(|own| place(own.column()))
+            .collect::<Result<Vec<_>>>()?;
+        let mut block = vec![0.0; program.slots() * ROWS];
+        program
+            .run(&mut block, ROWS, ROWS, |own, out| out.copy_from_slice(&columns[places[own]].1));
+        columns
+            .push(("target".to_owned(), block[..ROWS].iter().map(|&value| outer(value)).collect()));
+        Ok(Data { columns })
+    }
+
+    /// Whether it is recovered, the model, and the seconds that took.
+    fn try_with(&self, noise: f64, depth: usize) -> Result<(bool, Model, f64)> {
+        let mut random = Rng::with_seed(7);
+        let (clean, fresh) = (self.sample(&mut random)?, self.sample(&mut random)?);
+        let mut noisy = clean.clone();
+        let target = &mut noisy.columns[self.variables.len()].1;
+        let size = noise * deviation(target);
+        target.iter_mut().for_each(|value| *value += size * normal(&mut random));
+        let search = Regression::new("target").library(Library::new().expand(depth)).max_terms(4);
+        let report = search.time_limit(TIME_LIMIT).fit(&noisy.table()?)?;
+
+        // Under noise the terms are what can be right: refitted without it, all must be needed.
+        let mut model = report.best().clone();
+        if noise > 0.0 {
+            let terms = model.terms();
+            let library = terms.iter().fold(Library::new().degree(0), Library::term);
+            let intercept = if terms[0] == "1" { Intercept::Auto } else { Intercept::Never };
+            let refit = Regression::new("target").library(library).intercept(intercept);
+            model = refit.strategy(Strategy::Exhaustive).fit(&clean.table()?)?.best().clone();
+        }
+        let truth = &fresh.columns[self.variables.len()].1;
+        let limit = TOLERANCE * (truth.iter().map(|y| y * y).sum::<f64>() / ROWS as f64).sqrt();
+        let prediction = model.predict(&fresh.table()?)?;
+        let is_near = prediction.values().iter().zip(truth).all(|(a, b)| (a - b).abs() < limit);
+        Ok((
+            is_near && model.size() == report.best().size(),
+            report.best().clone(),
+            report.seconds(),
+        ))
+    }
+}
+
+/// Returns the number of rows printed.
+pub fn run(options: &Options) -> Result<usize> {
+    let Some(path) = options.feynman.as_ref().filter(|_| options.wants("feynman")) else {
+        return Ok(0);
+    };
+    let formulas = read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(!formulas.is_empty(), "{} has no formula", path.display());
+    let mut table = Table::new(&[
+        ("workload", 8),
+        ("noise", 5),
+        ("formulas", 8),
+        ("recovered", 9),
+        ("median", 9),
+        ("longest", 9),
+    ]);
+    for noise in NOISES {
+        let (mut recovered, mut seconds) = (0, Vec::new());
+        for formula in &formulas {
+            let outcome = formula.try_with(noise, if options.shrink { 1 } else { 3 });
+            let (is_recovered, model, time) = outcome.with_context(|| formula.id.clone())?;
+            if options.verbose {
+                let verdict = if is_recovered { "recovered" } else { "missed" };
+                eprintln!("{} {verdict} in {}: {model}", formula.id, duration(time));
+            }
+            recovered += usize::from(is_recovered);
+            seconds.push(time);
+        }
+        table.row(&[
+            "feynman".to_owned(),
+            format!("{}%", 100.0 * noise),
+            formulas.len().to_string(),
+            recovered.to_string(),
+            duration(median(seconds.clone())),
+            duration(seconds.into_iter().fold(0.0, f64::max)),
+        ]);
+    }
+    Ok(table.rows)
+}

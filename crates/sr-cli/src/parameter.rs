@@ -1,0 +1,42 @@
+//! The value of `--param`.
+
+use std::str::FromStr;
+
+use sr_engine::Library;
+
+#[derive(Clone)]
+pub struct ParameterRange {
+    name: String,
+    low: f64,
+    high: f64,
+    logarithmic: bool,
+}
+
+impl FromStr for ParameterRange {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORM: &str = "expected NAME=LO..HI or NAME=LO..HI:log, as in E=1000..20000";
+        let (name, rest) = text.split_once('=').ok_or(FORM)?;
+        let (range, scale) =
+            rest.split_once(':').map_or((rest, None), |(a, b)| (a, Some(b.trim())));
+        // In 0...5 the second bound could be 5 or a half.
+        let (low, high) = range.split_once("..").filter(|_| !range.contains("...")).ok_or(FORM)?;
+        let number = |text: &str| text.trim().parse().map_err(|_| FORM);
+        let logarithmic =
+            scale.map_or(Ok(false), |scale| (scale == "log").then_some(true).ok_or(FORM))?;
+        Ok(Self {
+            name: name.trim().to_owned(),
+            low: number(low)?,
+            high: number(high)?,
+            logarithmic,
+        })
+    }
+}
+
+impl ParameterRange {
+    pub fn added_to(&self, library: Library) -> Library {
+        let add = if self.logarithmic { Library::log_parameter } else { Library::parameter };
+        add(library, &self.name, self.low..=self.high)
+    }
+}

@@ -1,0 +1,79 @@
+//! The models that a search yields, before one is chosen.
+
+use crate::data::Dataset;
+use crate::error::Result;
+use crate::estimate;
+use crate::job::Job;
+use crate::model::Model;
+use crate::monitor::Tally;
+use crate::problem::Problem;
+use crate::report::leaders;
+use crate::settings::Strategy;
+use crate::strategy::Outcome;
+use crate::text::{counted, listed, printable};
+
+pub(crate) struct Found {
+    /// By size, then rank. There is at least one.
+    pub(crate) models: Vec<Model>,
+    /// Whether rounding alone accounts for the residual of each.
+    pub(crate) exact: Vec<bool>,
+    pub(crate) candidates: usize,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) tally: Tally,
+    pub(crate) interrupted: bool,
+    pub(crate) conclusive: bool,
+}
+
+impl Found {
+    /// Makes models of the subsets that a strategy found.
+    pub(crate) fn of(job: Job<'_>, problem: &Problem, outcome: Outcome) -> Result<Self> {
+        let Job { evidence, data, settings, devices } = job;
+        let model = |(fit, optimal): &(_, bool)| {
+            let scoring = (settings.criterion, problem.candidates);
+            let mut model = estimate::model(evidence, data, problem, fit, scoring, *optimal)?;
+            model.error_reduction_ratios = (settings.strategy == Strategy::Frols)
+                .then(|| estimate::error_reduction_ratios(problem, fit, &outcome.path));
+            Ok(model)
+        };
+        let models = || outcome.fits.iter().map(model).collect::<Result<_>>();
+        let mut found = Self {
+            models: devices.monitor.on_cpu("refit", models)?,
+            exact: outcome.fits.iter().map(|(fit, _)| fit.is_exact(problem)).collect(),
+            candidates: problem.candidates,
+            warnings: problem.warnings.clone(),
+            tally: outcome.tally,
+            interrupted: outcome.interrupted,
+            conclusive: outcome.conclusive,
+        };
+        found.warn_of_dependent(data, problem, &outcome.left_out);
+        found.warnings.extend(outcome.shortfall);
+        Ok(found)
+    }
+
+    pub(crate) fn warn_of_dependent(
+        &mut self,
+        data: &Dataset<'_>,
+        problem: &Problem,
+        left_out: &[u32],
+    ) {
+        if !left_out.is_empty() {
+            let name = |&own: &u32| printable(&data.terms[problem.position(own)].to_string());
+            self.warnings.push(format!(
+                "left out {}, combined from earlier ones: {}",
+                counted(left_out.len(), "dependent candidate"),
+                listed(left_out.iter().map(name))
+            ));
+        }
+    }
+
+    /// The place of the criterion's choice. An exact fit's score is rounding noise, so the smallest
+    /// exact fit wins outright.
+    pub(crate) fn favourite(&self) -> usize {
+        let models = &self.models;
+        (leaders(models).find(|&at| self.exact[at]))
+            .or_else(|| {
+                leaders(models).min_by(|&a, &b| models[a].score.total_cmp(&models[b].score))
+            })
+            .unwrap_or(0)
+    }
+}

@@ -1,0 +1,103 @@
+//! What a term would gain beside each of a few models, from its products with some vectors.
+
+use std::ops::Range;
+
+use crate::backend::Scanned;
+use crate::linalg::{Matrix, add_scaled, dot, norm};
+
+/// A term of which less than this share of the square is left beside a model adds nothing to it.
+const LEAST_LEFT: f64 = 1e-9;
+
+/// For each model, an orthonormal basis of its terms, and then its unit residual.
+pub(super) struct Probes {
+    pub(super) vectors: Matrix,
+    /// Each model's basis among the vectors, and its objective over that of the first.
+    models: Vec<(Range<usize>, f64)>,
+}
+
+/// Takes `basis` out of `vector`, scales that to unit norm, and returns the share of it that was left.
+fn orthonormalise<'a>(
+    vector: &mut [f64],
+    basis: impl Iterator<Item = &'a Vec<f64>> + Clone,
+) -> f64 {
+    let largest = vector.iter().fold(f64::MIN_POSITIVE, |largest, x| x.abs().max(largest));
+    vector.iter_mut().for_each(|x| *x /= largest);
+    let before = norm(vector);
+    // A second sweep removes the first one's rounding.
+    for other in basis.clone().chain(basis) {
+        add_scaled(vector, -dot(vector, other), other);
+    }
+    let after = norm(vector).max(f64::MIN_POSITIVE);
+    vector.iter_mut().for_each(|x| *x /= after);
+    after / before
+}
+
+/// The columns that are independent of the earlier ones, each with its orthonormal vector.
+pub(super) fn orthonormal(columns: &Matrix) -> Vec<(usize, Vec<f64>)> {
+    let mut basis: Vec<(usize, Vec<f64>)> = Vec::new();
+    for own in 0..columns.columns() {
+        let finite = |&x: &f64| if x.is_finite() { x } else { 0.0 };
+        let mut vector: Vec<f64> =
+            columns.column(own)[..columns.rows()].iter().map(finite).collect();
+        let left = orthonormalise(&mut vector, basis.iter().map(|(_, vector)| vector));
+        if left.is_finite() && left > LEAST_LEFT {
+            basis.push((own, vector));
+        }
+    }
+    basis
+}
+
+impl Probes {
+    /// Each of `models` holds the values of one model's terms.
+    pub(super) fn new(models: impl Iterator<Item = Matrix>, target: &[f64]) -> Self {
+        let (mut all, mut places, mut first) = (Vec::new(), Vec::new(), None);
+        for columns in models {
+            let (start, mut residual) = (all.len(), target.to_vec());
+            all.extend(orthonormal(&columns).into_iter().map(|(_, vector)| vector));
+            let left = orthonormalise(&mut residual, all[start..].iter());
+            places.push((start..all.len(), (left / *first.get_or_insert(left)).powi(2)));
+            all.push(residual);
+        }
+        let mut vectors = Matrix::zeros(target.len(), all.len());
+        for (own, vector) in all.iter().enumerate() {
+            vectors.column_mut(own)[..vector.len()].copy_from_slice(vector);
+        }
+        Self { vectors, models: places }
+    }
+
+    /// The residual of the first model.
+    pub(super) fn residual(&self) -> &[f64] {
+        &self.vectors.column(self.models[0].0.end)[..self.vectors.rows()]
+    }
+
+    /// The least objective that the term with these `values` leaves beside any model, as a share of
+    /// the first model's own. It is infinite for a useless term.
+    pub(super) fn remainder(&self, values: &[f64]) -> f64 {
+        let square = dot(values, values);
+        let beside = |(basis, objective): &(Range<usize>, f64)| {
+            let share = |own: usize| dot(values, self.vectors.column(own)).powi(2) / square;
+            let left = 1.0 - basis.clone().map(share).sum::<f64>();
+            if left > LEAST_LEFT {
+                objective * (1.0 - share(basis.end) / left)
+            } else {
+                f64::INFINITY
+            }
+        };
+        let remainders = self.models.iter().filter(|_| square.is_normal()).map(beside);
+        remainders.fold(f64::INFINITY, f64::min)
+    }
+
+    /// A lower bound on [`remainder`](Self::remainder), from what a device found.
+    pub(super) fn least_remainder(&self, Scanned { norm, products, error }: &Scanned) -> f64 {
+        let beside = |(basis, objective): &(Range<usize>, f64)| {
+            let share = |own: usize| ((products[own].abs() / norm + error) / (1.0 - error)).powi(2);
+            let left = 1.0 - basis.clone().map(share).sum::<f64>();
+            if left > 0.0 && *error < 0.5 {
+                objective * (1.0 - share(basis.end) / left)
+            } else {
+                0.0
+            }
+        };
+        self.models.iter().map(beside).fold(f64::INFINITY, f64::min)
+    }
+}

@@ -1,0 +1,82 @@
+//! A nonlinear parameter of a model.
+
+use super::Model;
+use crate::nonlinear::Bounds;
+use crate::term::{Term, shortest};
+use crate::text::quoted;
+
+/// A fitted constant inside a model's terms.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parameter {
+    pub(crate) bounds: Bounds,
+    pub(crate) value: f64,
+    pub(crate) std_error: f64,
+}
+
+impl Parameter {
+    /// Its name in the terms.
+    pub fn name(&self) -> &str {
+        &self.bounds.name
+    }
+
+    /// Its fitted value.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// Its standard error, from the Jacobian of all coefficients and parameters. It is infinite if
+    /// the data leave the parameter open.
+    pub fn std_error(&self) -> f64 {
+        self.std_error
+    }
+
+    fn warnings(&self) -> impl Iterator<Item = String> {
+        let (Bounds { low, high, logarithmic, .. }, name) =
+            (self.bounds.clone(), || quoted(self.name()));
+        let bound = [(low, "lower"), (high, "upper")].into_iter().find(|own| own.0 == self.value);
+        let on_bound = bound.map(|(bound, side)| {
+            format!(
+                "the parameter {} ends on its {side} bound, {}; the best value may lie beyond, and \
+                 the standard errors do not hold",
+                name(),
+                shortest(bound)
+            )
+        });
+        let width = if logarithmic { self.value * (high / low).ln() } else { high - low };
+        let is_open = self.std_error > width || self.std_error.is_nan();
+        on_bound.into_iter().chain(is_open.then(|| {
+            format!(
+                "the parameter {} is not identifiable: the data allow any value within its bounds, \
+                 or another parameter or a coefficient can stand in for it",
+                name()
+            )
+        }))
+    }
+}
+
+impl Model {
+    /// The nonlinear parameters of its terms, in the order in which they were declared.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// The parameter of this name, if its terms have it.
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name() == name)
+    }
+
+    pub(crate) fn parameter_warnings(&self) -> impl Iterator<Item = String> {
+        self.parameters.iter().flat_map(Parameter::warnings)
+    }
+
+    /// Its terms, and then the derivative of their sum by each parameter.
+    pub(crate) fn jacobian(&self) -> Vec<Term> {
+        let slope = |parameter: &Parameter| {
+            let parts = self.coefficients.iter().zip(&self.terms);
+            Term::combination(
+                parts.filter_map(|(&own, term)| Some((own, term.derivative(parameter.name())?))),
+            )
+        };
+        self.terms.iter().cloned().chain(self.parameters.iter().map(slope)).collect()
+    }
+}

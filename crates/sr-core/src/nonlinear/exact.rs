@@ -1,0 +1,288 @@
+//! The last steps, by QR, and the numbers that a parametric model reports.
+
+use super::descent::{Descent, FIRST_DAMPING, Local};
+use super::landscape::{Landscape, Subset, independence};
+use crate::data::Dataset;
+use crate::error::{Result, data_error};
+use crate::judge::{Fit, regress};
+use crate::linalg::{Matrix, ROUNDOFF, absorb, add_scaled, dot, invert_upper, norm};
+use crate::model::{Model, Parameter};
+use crate::problem::rounding;
+use crate::raw::{Block, blocks};
+use crate::settings::Criterion;
+use crate::term::Term;
+
+/// The most steps, and the first damping.
+const POLISH: (usize, f64) = (300, 1e-10);
+/// This much on the diagonal lets a singular Jacobian be inverted. What the data leave open then
+/// has a deviation near its reciprocal, and the rest hardly change.
+const SINGULAR: f64 = 1e-12;
+const UNDETERMINED: f64 = 1e-2 / SINGULAR;
+
+/// A subset at its best position. Its *columns* are its plain terms and then its parametric ones.
+#[derive(Clone)]
+pub(super) struct Solved {
+    pub(super) subset: Subset,
+    pub(super) position: Vec<f64>,
+    /// The parameters there.
+    pub(super) values: Vec<f64>,
+    /// With the ridge's penalty, for a target of unit norm.
+    pub(super) objective: f64,
+    /// The triangle of the columns, their derivatives and the target.
+    r: Matrix,
+    coefficients: Vec<f64>,
+}
+
+/// Scratch memory for the last steps.
+#[derive(Default)]
+pub(super) struct Polisher {
+    descent: Descent,
+    triangle: Triangle,
+}
+
+#[derive(Default)]
+struct Triangle {
+    block: Block,
+    rows: Matrix,
+    r: Matrix,
+    values: Vec<f64>,
+    coefficients: Vec<f64>,
+    /// Where the rest was made.
+    position: Vec<f64>,
+}
+
+impl Polisher {
+    /// `None` if the terms are dependent or not finite at `start`.
+    pub(super) fn polish(
+        &mut self,
+        landscape: &Landscape,
+        subset: &Subset,
+        start: &[f64],
+    ) -> Option<Solved> {
+        self.descend(POLISH, landscape, subset, start)
+    }
+
+    fn descend(
+        &mut self,
+        plan: (usize, f64),
+        landscape: &Landscape,
+        subset: &Subset,
+        start: &[f64],
+    ) -> Option<Solved> {
+        let (Self { descent, triangle }, mut position) = (self, start.to_vec());
+        let mut look = |at: &[f64], local: &mut Local| triangle.look(landscape, subset, at, local);
+        let objective =
+            descent.run((&landscape.form, &subset.shape), &mut position, plan, &mut look);
+        if triangle.position != position {
+            triangle.look(landscape, subset, &position, &mut Local::default());
+        }
+        let Triangle { r, values, coefficients, .. } = triangle;
+        objective.is_finite().then(|| Solved {
+            subset: subset.clone(),
+            position,
+            values: values.clone(),
+            objective,
+            r: r.clone(),
+            coefficients: coefficients.clone(),
+        })
+    }
+}
+
+/// The parameters after some `steps` from `start`, with every parametric term and no plain one.
+pub(crate) fn values_after(steps: usize, landscape: &Landscape, start: &[f64]) -> Option<Vec<f64>> {
+    let subset = landscape.whole_subset(Vec::new())?;
+    Some(Polisher::default().descend((steps, FIRST_DAMPING), landscape, &subset, start)?.values)
+}
+
+/// The entry of one of a subset's columns in the rows that a ridge appends.
+fn penalty(landscape: &Landscape, subset: &Subset, column: usize) -> f64 {
+    subset.plain.get(column).map_or(landscape.ridge.sqrt(), |&own| landscape.penalty(own))
+}
+
+impl Triangle {
+    fn look(
+        &mut self,
+        landscape: &Landscape,
+        subset: &Subset,
+        at: &[f64],
+        out: &mut Local,
+    ) -> bool {
+        let Self { block, rows, r, values, coefficients, position } = self;
+        let (shape, size) = (&*subset.shape, subset.size());
+        let target = size + shape.slopes.len();
+        at.clone_into(position);
+        values.clear();
+        values.extend(at.iter().enumerate().map(|(own, &at)| landscape.form.value(own, at)));
+        r.reset(target + 1, target + 1);
+        (0..size).for_each(|own| r[(own, own)] = penalty(landscape, subset, own));
+        for part in blocks(subset.rows.clone()) {
+            shape.with_slopes.fill(&landscape.raw, values, part.clone(), block);
+            let plain = subset.plain.iter().map(|&own| &landscape.plain.column(own)[part.clone()]);
+            let moving = (0..target - subset.plain.len()).map(|own| block.column(own));
+            rows.reset(part.len(), target + 1);
+            for (own, column) in
+                plain.chain(moving).chain([landscape.target(part.clone())]).enumerate()
+            {
+                rows.column_mut(own)[..part.len()].copy_from_slice(column);
+            }
+            absorb(r, rows);
+        }
+        if independence(r, size).is_none() {
+            return false;
+        }
+        regress(r, size, target, coefficients);
+        let beside = |own: usize| &r.column(size + own)[size..];
+        let product = |a, b| beside(a).iter().zip(beside(b)).map(|(a, b)| a * b).sum::<f64>();
+        out.objective = beside(target - size).iter().map(|entry| entry * entry).sum();
+        out.floor = 8.0 * ROUNDOFF * (out.objective.sqrt() + ROUNDOFF);
+        let moving = &coefficients[subset.plain.len()..];
+        out.set_slopes((&landscape.form, shape), values, moving, product);
+        out.objective.is_finite()
+    }
+}
+
+impl Solved {
+    pub(super) fn parameters(&self) -> &[usize] {
+        &self.subset.shape.parameters
+    }
+
+    /// The columns, and then the fit's derivative by each parameter, in the basis of the triangle.
+    fn jacobian(&self) -> Matrix {
+        let (shape, size) = (&self.subset.shape, self.subset.size());
+        let mut jacobian = Matrix::zeros(self.r.rows(), size + shape.parameters.len());
+        (0..size).for_each(|own| jacobian.column_mut(own).copy_from_slice(self.r.column(own)));
+        for (slope, &(term, parameter)) in shape.slopes.iter().enumerate() {
+            let coefficient = self.coefficients[self.subset.plain.len() + term];
+            add_scaled(
+                jacobian.column_mut(size + parameter),
+                coefficient,
+                self.r.column(size + slope),
+            );
+        }
+        jacobian
+    }
+
+    /// Whether rounding alone accounts for the residual, that of the parameters included.
+    pub(super) fn is_exact(&self) -> bool {
+        let (jacobian, values) =
+            (self.jacobian(), self.parameters().iter().map(|&at| &self.values[at]));
+        let sizes = self.coefficients.iter().chain(values).enumerate();
+        let weight: f64 = sizes.map(|(own, value)| value.abs() * norm(jacobian.column(own))).sum();
+        Fit::is_rounding(self.objective.sqrt(), 1.0 + weight, rounding(self.subset.rows.len()))
+    }
+
+    /// The standard deviation of each coefficient and parameter under unit noise, from the whole
+    /// Jacobian. It is infinite for one that the data leave open.
+    fn deviations(&self, landscape: &Landscape) -> Vec<f64> {
+        let mut jacobian = self.jacobian();
+        let width = jacobian.columns();
+        let (mut r, mut norms) = (Matrix::zeros(width, width), Vec::with_capacity(width));
+        for own in 0..width {
+            let length = Some(norm(jacobian.column(own))).filter(|length| length.is_normal());
+            jacobian.column_mut(own).iter_mut().for_each(|x| *x = length.map_or(0.0, |by| *x / by));
+            norms.push(length.unwrap_or(1.0));
+            r[(own, own)] = SINGULAR;
+        }
+        absorb(&mut r, &mut jacobian);
+        let inverse = invert_upper(&r, width);
+        let entry = |a, b| (0..width).map(|at| inverse[(a, at)] * inverse[(b, at)]).sum::<f64>();
+        // Under a ridge it is the sandwich (G + A)⁻¹ G (G + A)⁻¹.
+        let penalised = if landscape.ridge > 0.0 { self.subset.size() } else { 0 };
+        let deviation = |own: usize| {
+            let shrunk = |other: usize| {
+                (entry(own, other) * penalty(landscape, &self.subset, other) / norms[other]).powi(2)
+            };
+            match (entry(own, own) - (0..penalised).map(shrunk).sum::<f64>()).max(0.0).sqrt() {
+                deviation if deviation < UNDETERMINED => deviation / norms[own],
+                _ => f64::INFINITY,
+            }
+        };
+        (0..width).map(deviation).collect()
+    }
+
+    /// For each column, about what the objective would gain without it.
+    pub(super) fn importances(&self, landscape: &Landscape) -> Vec<f64> {
+        let pairs = self.coefficients.iter().zip(self.deviations(landscape));
+        pairs.map(|(coefficient, deviation)| (coefficient / deviation).powi(2)).collect()
+    }
+
+    /// What turns each of its coefficients into that of the raw term.
+    fn unit(&self, landscape: &Landscape, column: usize) -> f64 {
+        let scale = self.subset.plain.get(column).map_or(1.0, |&own| landscape.scales[own]);
+        scale * landscape.sets[self.subset.set].norm
+    }
+
+    pub(super) fn raw_coefficients(&self, landscape: &Landscape) -> Vec<f64> {
+        let columns = self.coefficients.iter().enumerate();
+        columns.map(|(own, coefficient)| coefficient * self.unit(landscape, own)).collect()
+    }
+
+    /// The share of the target that each column explains beyond those before it in `order`.
+    pub(super) fn error_reduction_ratios(&self, order: &[usize]) -> Vec<f64> {
+        let size = order.len();
+        let (mut r, mut block) =
+            (Matrix::zeros(size, size + 1), Matrix::zeros(self.r.rows(), size + 1));
+        for (own, &column) in order.iter().chain([&(self.r.columns() - 1)]).enumerate() {
+            block.column_mut(own).copy_from_slice(self.r.column(column));
+        }
+        absorb(&mut r, &mut block);
+        let mut ratios = vec![0.0; size];
+        order.iter().enumerate().for_each(|(own, &at)| ratios[at] = r[(own, size)].powi(2));
+        ratios
+    }
+
+    /// The model, scored as one of `candidates`.
+    pub(super) fn model(
+        &self,
+        landscape: &Landscape,
+        data: &Dataset<'_>,
+        (criterion, candidates): (Criterion, usize),
+    ) -> Result<Model> {
+        let (form, subset, set) = (&landscape.form, &self.subset, &landscape.sets[self.subset.set]);
+        let (size, rows) = (subset.size(), set.rows.len());
+        let plain = subset.plain.iter().map(|&own| landscape.plain_terms[own].clone());
+        let moving = subset.terms().iter().map(|&own| form.bound_term(own, &self.values));
+        let terms: Vec<Term> = plain.chain(moving).collect();
+        let coefficients = self.raw_coefficients(landscape);
+        if coefficients.iter().any(|coefficient| !coefficient.is_finite()) {
+            return Err(data_error(
+                "a coefficient is beyond the range of a double; rescale the columns",
+            ));
+        }
+
+        let shrunk: Vec<f64> =
+            (0..size).map(|own| self.coefficients[own] * penalty(landscape, subset, own)).collect();
+        let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
+        let noise = (squares / (rows - size - self.parameters().len()) as f64).sqrt();
+        let mut errors = self.deviations(landscape);
+        errors.iter_mut().filter(|error| error.is_finite()).for_each(|error| *error *= noise);
+        let parameter = |(&own, &std_error): (&usize, &f64)| Parameter {
+            bounds: form.bounds[own].clone(),
+            value: self.values[own],
+            std_error,
+        };
+        let (n, counts) = (rows as f64, (size, self.parameters().len()));
+        Ok(Model {
+            target: data.explained.0.clone(),
+            left: data.explained.1,
+            levels: data.levels(&terms),
+            terms,
+            coefficients,
+            std_errors: (0..size).map(|own| errors[own] * self.unit(landscape, own)).collect(),
+            parameters: self.parameters().iter().zip(&errors[size..]).map(parameter).collect(),
+            error_reduction_ratios: None,
+            validation_rrse: None,
+            rows,
+            rss: (squares.sqrt() * set.norm).powi(2),
+            r2: if set.spread > rounding(rows) {
+                1.0 - squares / set.spread.powi(2)
+            } else {
+                f64::NAN
+            },
+            criterion,
+            score: n * (squares.ln() + 2.0 * set.norm.ln() - n.ln())
+                + criterion.penalty_with_parameters(counts, rows, candidates),
+            optimal: false,
+        })
+    }
+}

@@ -1,0 +1,127 @@
+//! The parametric terms of a library, their parameters and their derivatives.
+
+use std::sync::Arc;
+
+use crate::raw::{Evaluator, RawColumns};
+use crate::term::Term;
+
+/// The range of one parameter. It is searched by its *position*: its value, or the logarithm of that.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bounds {
+    /// The parameter's name.
+    pub name: Arc<str>,
+    /// The least value.
+    pub low: f64,
+    /// The greatest value.
+    pub high: f64,
+    /// Whether positions are logarithms.
+    pub logarithmic: bool,
+}
+
+impl Bounds {
+    /// The least and the greatest position.
+    pub fn ends(&self) -> [f64; 2] {
+        [self.low, self.high].map(|value| if self.logarithmic { value.ln() } else { value })
+    }
+}
+
+/// The derivative of one term by one of its parameters.
+pub struct Slope {
+    /// The term's place in its form.
+    pub term: usize,
+    /// The parameter's place in its form.
+    pub parameter: usize,
+    /// With open parameters.
+    pub derivative: Term,
+}
+
+/// Terms and the parameters that they share.
+pub struct Form {
+    /// One for each parameter.
+    pub bounds: Vec<Bounds>,
+    /// Their [`Bounds::ends`].
+    pub ends: Vec<[f64; 2]>,
+    /// With open parameters.
+    pub terms: Vec<Term>,
+    /// The derivatives that are not zero, by term.
+    pub slopes: Vec<Slope>,
+    /// The parameters of each term.
+    uses: Vec<Vec<usize>>,
+}
+
+/// Some of a form's terms, ready to evaluate.
+pub(super) struct Shape {
+    pub(super) terms: Vec<usize>,
+    /// Those that the terms have.
+    pub(super) parameters: Vec<usize>,
+    /// For each derivative, the places here of its term and its parameter.
+    pub(super) slopes: Vec<(usize, usize)>,
+    pub(super) values: Evaluator,
+    /// The values, and then the derivatives.
+    pub(super) with_slopes: Evaluator,
+}
+
+impl Form {
+    /// The parameters of `terms` are all among `bounds`.
+    pub fn new(bounds: &[Bounds], terms: &[Term]) -> Self {
+        let (mut slopes, mut uses) = (Vec::new(), Vec::new());
+        for (place, term) in terms.iter().enumerate() {
+            let names = term.parameters();
+            let own: Vec<usize> =
+                (0..bounds.len()).filter(|&at| names.contains(&&*bounds[at].name)).collect();
+            slopes.extend(own.iter().filter_map(|&parameter| {
+                let derivative = term.derivative(&bounds[parameter].name)?.with_open_parameters();
+                Some(Slope { term: place, parameter, derivative })
+            }));
+            uses.push(own);
+        }
+        Self {
+            bounds: bounds.to_vec(),
+            ends: bounds.iter().map(Bounds::ends).collect(),
+            terms: terms.iter().map(Term::with_open_parameters).collect(),
+            slopes,
+            uses,
+        }
+    }
+
+    /// A parameter's value at `position`. At an end it is exactly the bound.
+    pub(super) fn value(&self, parameter: usize, position: f64) -> f64 {
+        let (Bounds { low, high, logarithmic, .. }, [least, greatest]) =
+            (&self.bounds[parameter], self.ends[parameter]);
+        match position {
+            _ if position <= least => *low,
+            _ if position >= greatest => *high,
+            _ if *logarithmic => position.exp(),
+            _ => position,
+        }
+    }
+
+    /// How fast the parameter's `value` changes, for each whole width of its range.
+    pub(super) fn pace(&self, parameter: usize, value: f64) -> f64 {
+        let [least, greatest] = self.ends[parameter];
+        (greatest - least) * if self.bounds[parameter].logarithmic { value } else { 1.0 }
+    }
+
+    /// The term at `place`, with the parameters at `values`.
+    pub(super) fn bound_term(&self, place: usize, values: &[f64]) -> Term {
+        let value =
+            |name: &str| Some(values[self.bounds.iter().position(|own| *own.name == *name)?]);
+        self.terms[place].with_parameters(&value)
+    }
+
+    /// The rising `terms` of this form.
+    pub(super) fn shape(&self, raw: &RawColumns, terms: Vec<usize>) -> Shape {
+        let is_used = |parameter: &usize| terms.iter().any(|&at| self.uses[at].contains(parameter));
+        let parameters: Vec<usize> = (0..self.bounds.len()).filter(is_used).collect();
+        let own = || self.slopes.iter().filter(|slope| terms.contains(&slope.term));
+        let place = |list: &[usize], item: usize| list.partition_point(|&other| other < item);
+        let slopes = own().map(|at| (place(&terms, at.term), place(&parameters, at.parameter)));
+
+        let names: Vec<&str> = self.bounds.iter().map(|bounds| &*bounds.name).collect();
+        let mut outputs: Vec<&Term> = terms.iter().map(|&at| &self.terms[at]).collect();
+        let values = Evaluator::new(raw, &outputs, &names);
+        outputs.extend(own().map(|slope| &slope.derivative));
+        let with_slopes = Evaluator::new(raw, &outputs, &names).with_derivatives_from(terms.len());
+        Shape { slopes: slopes.collect(), parameters, values, with_slopes, terms }
+    }
+}

@@ -1,0 +1,212 @@
+//! What a backend is given to optimise: the rows, subsets of terms, and starts.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::form::{Form, Shape};
+use crate::job::Job;
+use crate::judge::{DEPENDENT, regress};
+use crate::linalg::{Matrix, absorb, add_scaled, dot, invert_upper, norm};
+use crate::raw::{RawColumns, blocks, variables_of};
+use crate::term::Term;
+
+/// A form on the rows of one or many data sets.
+pub struct Landscape {
+    /// The parametric terms.
+    pub form: Form,
+    /// What they read.
+    pub raw: RawColumns,
+    /// The plain terms, each scaled to at most 1, and then the target, of unit norm in each set.
+    pub plain: Matrix,
+    /// The penalty on the squared raw coefficients.
+    pub ridge: f64,
+    /// The constant is the first, whether or not it is a candidate.
+    pub(super) plain_terms: Vec<Term>,
+    /// The power of two by which each plain term was multiplied.
+    pub(super) scales: Vec<f64>,
+    pub(super) sets: Vec<DataSet>,
+}
+
+/// Rows that are fitted together.
+pub(super) struct DataSet {
+    pub(super) rows: Range<usize>,
+    /// The norm of the raw target.
+    pub(super) norm: f64,
+    /// Its norm about its mean, as a share of that.
+    pub(super) spread: f64,
+}
+
+/// Some parametric and some plain terms on one data set, with the plain ones factorised.
+#[derive(Clone)]
+pub struct Subset {
+    pub(super) shape: Arc<Shape>,
+    pub(super) set: usize,
+    /// The rows of its data set.
+    pub rows: Range<usize>,
+    /// Its columns of [`Landscape::plain`].
+    pub plain: Vec<usize>,
+    /// The inverse of their triangular factor, column after column down to the diagonal.
+    pub inverse: Vec<f64>,
+    /// The target in their orthonormal basis.
+    pub coordinates: Vec<f64>,
+    /// The objective with them alone.
+    pub remainder: f64,
+    /// The share of a column's square that rounding may misplace, in roundoffs.
+    pub doubt: f64,
+}
+
+/// Points from which to descend.
+#[derive(Default)]
+pub struct Starts {
+    /// The subset of each.
+    pub subsets: Vec<u32>,
+    /// For each, one position for every parameter of the form.
+    pub positions: Vec<f64>,
+    /// The objective there, once a backend has been. It is infinite where a term is not finite,
+    /// and NaN where the backend leaves the start to the host.
+    pub objectives: Vec<f64>,
+}
+
+impl Starts {
+    pub(super) fn push(&mut self, subset: u32, position: &[f64]) {
+        self.subsets.push(subset);
+        self.positions.extend_from_slice(position);
+        self.objectives.push(f64::NAN);
+    }
+}
+
+/// Scales `values` by a power of two to at most 1, and returns that.
+fn scale_down(values: &mut [f64]) -> f64 {
+    let finite = values.iter().filter(|value| value.is_finite());
+    let largest = finite.fold(0.0, |largest, value| value.abs().max(largest));
+    let scale = 2f64.powi(-(largest.log2().ceil().clamp(-1000.0, 1000.0) as i32));
+    values.iter_mut().for_each(|value| *value *= scale);
+    scale
+}
+
+impl Landscape {
+    /// `plain` holds `plain_terms` and then the target, as they were read.
+    pub fn new(
+        (form, raw): (Form, RawColumns),
+        (plain_terms, mut plain): (Vec<Term>, Matrix),
+        sets: impl IntoIterator<Item = Range<usize>>,
+        ridge: f64,
+    ) -> Self {
+        let target = plain_terms.len();
+        let scales = (0..target).map(|column| scale_down(plain.column_mut(column))).collect();
+        let mut centred = Vec::new();
+        let normalise = |rows: Range<usize>| {
+            let values = &mut plain.column_mut(target)[rows.clone()];
+            let (scale, length) = (scale_down(values), norm(values));
+            values.iter_mut().for_each(|value| *value /= length.max(f64::MIN_POSITIVE));
+            centred.clear();
+            centred.extend_from_slice(values);
+            let constant = &plain.column(0)[rows.clone()];
+            let mean = dot(constant, &centred) / dot(constant, constant);
+            add_scaled(&mut centred, -mean, constant);
+            DataSet { rows, norm: length / scale, spread: norm(&centred) }
+        };
+        let sets = sets.into_iter().map(normalise).collect();
+        Self { form, raw, plain, ridge, plain_terms, scales, sets }
+    }
+
+    /// The parametric terms of a job, beside `plain_terms`, of which the constant is the first.
+    pub(super) fn of(
+        Job { evidence, data, settings, .. }: Job<'_>,
+        plain_terms: Vec<Term>,
+        sets: impl IntoIterator<Item = Range<usize>>,
+    ) -> Self {
+        let form = Form::new(&data.parameters, &data.parametric);
+        let (raw, plain) =
+            (evidence.raw(variables_of(&data.parametric)), evidence.all_rows(&plain_terms));
+        Self::new((form, raw), (plain_terms, plain), sets, settings.ridge)
+    }
+
+    /// The target on some rows.
+    pub(super) fn target(&self, rows: Range<usize>) -> &[f64] {
+        &self.plain.column(self.plain_terms.len())[rows]
+    }
+
+    /// A plain column's entry in the rows that a ridge appends.
+    pub(super) fn penalty(&self, column: usize) -> f64 {
+        if column == 0 { 0.0 } else { self.ridge.sqrt() * self.scales[column] }
+    }
+
+    /// Every parametric term, with the columns `plain`, on the first data set.
+    pub fn whole_subset(&self, plain: Vec<usize>) -> Option<Subset> {
+        let shape = self.form.shape(&self.raw, (0..self.form.terms.len()).collect());
+        self.subset(&Arc::new(shape), 0, plain)
+    }
+
+    /// `None` if the plain columns are dependent or not finite.
+    pub(super) fn subset(
+        &self,
+        shape: &Arc<Shape>,
+        set: usize,
+        plain: Vec<usize>,
+    ) -> Option<Subset> {
+        let (rows, size) = (self.sets[set].rows.clone(), plain.len());
+        let mut subset = Subset {
+            shape: shape.clone(),
+            set,
+            rows: rows.clone(),
+            plain,
+            inverse: Vec::new(),
+            coordinates: Vec::new(),
+            remainder: 1.0,
+            doubt: 16.0 + 2.0 * (rows.len() as f64).sqrt(),
+        };
+        if size == 0 {
+            return Some(subset);
+        }
+        let (mut r, mut block) = (Matrix::zeros(size + 1, size + 1), Matrix::default());
+        subset.plain.iter().enumerate().for_each(|(own, &at)| r[(own, own)] = self.penalty(at));
+        for part in blocks(rows) {
+            block.reset(part.len(), size + 1);
+            for (own, &at) in subset.plain.iter().chain([&self.plain_terms.len()]).enumerate() {
+                block.column_mut(own)[..part.len()]
+                    .copy_from_slice(&self.plain.column(at)[part.clone()]);
+            }
+            absorb(&mut r, &mut block);
+        }
+        subset.doubt += 4.0 / independence(&r, size)?;
+        let inverse = invert_upper(&r, size);
+        subset.inverse = (0..size).flat_map(|own| &inverse.column(own)[..=own]).copied().collect();
+        subset.coordinates = r.column(size)[..size].to_vec();
+        subset.remainder = r[(size, size)].powi(2);
+        Some(subset)
+    }
+}
+
+/// The judge's measure for the least independent of the first `size` columns of the triangle `r`,
+/// unless that is dependent or not finite.
+pub(super) fn independence(r: &Matrix, size: usize) -> Option<f64> {
+    let (mut least, mut coefficients) = (1.0f64, Vec::new());
+    let norms: Vec<f64> = (0..size).map(|own| norm(r.column(own))).collect();
+    for own in 0..size {
+        regress(r, own, own, &mut coefficients);
+        let others: f64 = coefficients.iter().zip(&norms).map(|(a, norm)| a.abs() * norm).sum();
+        let measure = r[(own, own)].abs() / (norms[own] + others);
+        least = least.min((measure > DEPENDENT).then_some(measure)?);
+    }
+    Some(least)
+}
+
+impl Subset {
+    /// Its places among the form's terms.
+    pub fn terms(&self) -> &[usize] {
+        &self.shape.terms
+    }
+
+    /// The number of its terms, plain ones included.
+    pub(super) fn size(&self) -> usize {
+        self.plain.len() + self.shape.terms.len()
+    }
+
+    /// The counted work of one look at it, in units of about a quarter of a nanosecond.
+    pub fn work(&self, raw: &RawColumns) -> f64 {
+        let width = self.shape.terms.len() + self.shape.slopes.len();
+        let evaluation = raw.samples(self.rows.clone()).len() * self.shape.with_slopes.operations();
+        (evaluation + (self.rows.len() + 128) * width * (width + self.plain.len() + 2) / 2) as f64
+    }
+}

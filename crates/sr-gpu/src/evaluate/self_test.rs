@@ -1,0 +1,53 @@
+//! Known answers for the evaluating kernel.
+
+use sr_core::Result;
+use sr_core::internal::{Binary, Matrix, Mixing, Monitor, RawColumns, Term, Unary, Variable};
+
+use super::Columns;
+use crate::context::{Context, Pipeline};
+
+const ROWS: usize = 300;
+/// No bound on these arguments is more roundoffs than this, beside the sums' own.
+const LOOSEST: f64 = 1000.0;
+
+/// Every function must be within its bound of the host's, and that bound tight.
+pub(crate) fn passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+    let mut random = fastrand::Rng::with_seed(4);
+    let [x, y, vector] = [(0.55, 1.45), (-3.0, 3.0), (-0.05, 0.05)].map(|(low, high)| {
+        (0..ROWS).map(|_| low + (high - low) * random.f64()).collect::<Vec<f64>>()
+    });
+    let unary = Unary::ALL.iter().map(|&function| {
+        (
+            Term::unary(function, Term::column("x")),
+            x.iter().map(|&x| function.apply(x)).collect::<Vec<f64>>(),
+        )
+    });
+    let binary = Binary::ALL.iter().map(|&function| {
+        let term = Term::binary(function, Term::column("x"), Term::column("y"));
+        (term, x.iter().zip(&y).map(|(&x, &y)| function.apply(x, y)).collect())
+    });
+    let (terms, truths): (Vec<Term>, Vec<Vec<f64>>) = unary.chain(binary).unzip();
+
+    let variables = ["x", "y"].map(|name| Variable::Column(name.into())).to_vec();
+    let raw = RawColumns { variables, values: vec![x, y], rows: ROWS, mixing: Mixing::Plain };
+    let (columns, mut vectors) =
+        (Columns::new(context, pipeline.real, &raw)?, Matrix::zeros(ROWS, 1));
+    vectors.column_mut(0)[..ROWS].copy_from_slice(&vector);
+    let scanned = columns.scan((context, pipeline), &terms, &vectors, &Monitor::default())?;
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    for ((term, truth), own) in terms.iter().zip(&truths).zip(scanned) {
+        let values = columns.values(context, pipeline, term)?;
+        let reach = own.error * own.norm;
+        let is_right = own.error <= 2.0 * LOOSEST * pipeline.real.roundoff()
+            && (own.norm - dot(truth, truth).sqrt()).abs() <= reach
+            && (own.products[0] - dot(truth, &vector)).abs() <= reach
+            && values
+                .iter()
+                .zip(truth)
+                .all(|((value, error), truth)| (value - truth).abs() <= *error);
+        if !is_right {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

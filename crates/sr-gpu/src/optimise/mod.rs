@@ -1,0 +1,232 @@
+//! Many small nonlinear fits in one kernel, which is lowered from their terms.
+
+mod lower;
+mod self_test;
+
+use std::ops::Range;
+
+use sr_core::Result;
+use sr_core::internal::{
+    Descender, FIRST_DAMPING, LONGEST_STEP, Landscape, Mixing, Monitor, SEARCH_TOLERANCE, Starts,
+    Subset, cancelled_reading,
+};
+use sr_shaders::{OPTIMISE_THREADS, Optimise, Real};
+use wgpu::Buffer;
+
+pub(crate) use self::self_test::passes;
+use crate::context::{Context, Pipeline};
+use crate::numbers::{Arithmetic, Encoder, words};
+
+/// A subset with more plain terms is left to the host.
+const MOST_PLAIN: usize = 16;
+/// The most starts, and values of their state, in one dispatch.
+const MOST_STARTS: usize = 1 << 16;
+const MOST_STATE: usize = 4 << 20;
+const FINISHED: u32 = 1;
+
+/// A form's kernel and rows on the device.
+pub(crate) struct Resident<'a> {
+    landscape: &'a Landscape,
+    sizes: Optimise,
+    pipeline: Pipeline,
+    /// The raw columns, the weights, the plain terms and the target.
+    columns: Buffer,
+}
+
+impl<'a> Resident<'a> {
+    /// The inner error says why the device cannot take this form.
+    pub(crate) fn new(
+        context: &Context,
+        real: Real,
+        landscape: &'a Landscape,
+        most_plain: usize,
+    ) -> Result<Result<Self, &'static str>> {
+        let Landscape { form, raw, plain, ridge, .. } = landscape;
+        let sizes = Optimise {
+            parameters: form.bounds.len(),
+            terms: form.terms.len(),
+            width: form.terms.len() + form.slopes.len(),
+            plain: most_plain.clamp(1, MOST_PLAIN),
+        };
+        let weights = match &raw.mixing {
+            Mixing::Plain => &vec![1.0; raw.rows],
+            Mixing::Weighted(roots) => roots,
+            Mixing::Windows(_) => return Ok(Err("its rows are sums of samples")),
+        };
+        let bounds = form.bounds.iter().flat_map(|own| [&own.low, &own.high]);
+        let columns = || raw.values.iter().chain([weights]).flatten();
+        // A few tiny values among ordinary ones are as good as zero.
+        let largest =
+            |values: &Vec<f64>| values.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        let is_within = raw.values.iter().chain([weights]).all(|own| real.holds(largest(own)))
+            && largest(weights) <= 1e3
+            && bounds.chain([ridge]).all(|&own| real.holds(own));
+        let values = (raw.values.len() + 1 + plain.columns()) * raw.rows;
+        let objection = match lower::lower(landscape, real) {
+            _ if !is_within => "a column, weight or bound is beyond the range of this precision",
+            _ if values * real.bytes() > context.largest_buffer() => {
+                "the rows do not fit one buffer"
+            }
+            Some((lowered, operations)) if sizes.is_possible() => {
+                let constants = [FIRST_DAMPING, LONGEST_STEP, SEARCH_TOLERANCE];
+                let pipeline =
+                    context.lowered(sizes.source(real, &lowered, operations, constants), real)?;
+                let finite = |&value: &f64| if value.is_finite() { value } else { 0.0 };
+                let plain = (0..plain.columns()).flat_map(|own| &plain.column(own)[..raw.rows]);
+                let columns = context.upload(
+                    Encoder::new(real).reals(columns().chain(plain).map(finite)).finish(),
+                )?;
+                return Ok(Ok(Self { landscape, sizes, pipeline, columns }));
+            }
+            _ => {
+                "the terms are too many or too long for one thread, or have a constant beyond its range"
+            }
+        };
+        Ok(Err(objection))
+    }
+
+    /// Returns false, and leaves every start to the host, if the host does not confirm the best.
+    pub(crate) fn optimise(
+        &self,
+        context: &Context,
+        (subsets, starts): (&[Subset], &mut Starts),
+        steps: usize,
+        monitor: &Monitor,
+    ) -> Result<bool> {
+        let takes = |&at: &usize| {
+            let Subset { plain, inverse, .. } = &subsets[starts.subsets[at] as usize];
+            plain.len() <= self.sizes.plain
+                && inverse.iter().all(|own| own.abs() <= 1e-4 * self.pipeline.real.limit())
+        };
+        let taken: Vec<usize> = (0..starts.subsets.len()).filter(takes).collect();
+        let before = starts.positions.clone();
+        starts.objectives.fill(f64::NAN);
+        for part in taken.chunks((MOST_STATE / self.sizes.fields()).min(MOST_STARTS)) {
+            self.run(context, (subsets, starts), part, steps, monitor)?;
+        }
+        let known = taken.into_iter().filter(|&at| !starts.objectives[at].is_nan());
+        let best = known.min_by(|&a, &b| starts.objectives[a].total_cmp(&starts.objectives[b]));
+        let is_confirmed = best.is_none_or(|at| self.is_confirmed(subsets, starts, at));
+        if !is_confirmed {
+            starts.positions = before;
+            starts.objectives.fill(f64::NAN);
+        }
+        Ok(is_confirmed)
+    }
+
+    fn position(&self, start: usize) -> Range<usize> {
+        start * self.sizes.parameters..(start + 1) * self.sizes.parameters
+    }
+
+    /// Every form is a new kernel, and its terms may cancel beyond what this precision can follow.
+    fn is_confirmed(&self, subsets: &[Subset], starts: &Starts, at: usize) -> bool {
+        let (subset, roundoff) =
+            (&subsets[starts.subsets[at] as usize], self.pipeline.real.roundoff());
+        let [same, looser] = [roundoff, 2.0 * roundoff].map(|roundoff| {
+            let position = &mut starts.positions[self.position(at)].to_vec();
+            Descender::default().descend_as(roundoff, self.landscape, subset, position, 0)
+        });
+        let share = if self.pipeline.real == Real::F32 { 0.05 } else { 1e-4 };
+        (starts.objectives[at] - same).abs() <= share * same + 8.0 * (looser - same).abs()
+    }
+
+    /// The kernel's `plan` and `numbers` for the starts with these subsets.
+    fn describe(&self, subsets: &[Subset], owners: &[u32]) -> (Vec<u32>, Vec<f64>) {
+        let Landscape { form, raw, ridge, .. } = self.landscape;
+        let mut plan: Vec<usize> =
+            form.slopes.iter().flat_map(|own| [own.term, own.parameter]).collect();
+        let mut numbers: Vec<f64> =
+            [*ridge].into_iter().chain(form.ends.iter().flatten().copied()).collect();
+        let mut next = plan.len();
+        plan.resize(next + owners.len(), 0);
+        for run in owners.chunk_by(|a, b| a == b) {
+            let (subset, place) = (&subsets[run[0] as usize], plan.len());
+            plan[next..][..run.len()].fill(place);
+            next += run.len();
+            let terms = (0..form.terms.len()).chain(form.slopes.iter().map(|slope| slope.term));
+            let mask = terms
+                .enumerate()
+                .map(|(bit, term)| usize::from(subset.terms().contains(&term)) << bit);
+            plan.extend([
+                mask.sum(),
+                subset.rows.start,
+                subset.rows.end,
+                numbers.len(),
+                subset.plain.len(),
+            ]);
+            plan.extend(subset.plain.iter().map(|own| raw.values.len() + 1 + own));
+            numbers.extend([subset.remainder, subset.doubt * self.pipeline.real.roundoff()]);
+            numbers.extend(subset.coordinates.iter().chain(&subset.inverse));
+        }
+        (plan.into_iter().map(|word| word as u32).collect(), numbers)
+    }
+
+    /// Dispatches the starts `part` until all have ended.
+    fn run(
+        &self,
+        context: &Context,
+        (subsets, starts): (&[Subset], &mut Starts),
+        part: &[usize],
+        steps: usize,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let (Landscape { form, raw, plain, .. }, real, count) =
+            (self.landscape, self.pipeline.real, part.len());
+        let owners: Vec<u32> = part.iter().map(|&at| starts.subsets[at]).collect();
+        let (plan, numbers) = self.describe(subsets, &owners);
+        let sizes =
+            [0, count, steps, raw.rows, raw.values.len(), raw.values.len() + plain.columns()];
+        let params = context.upload(Encoder::new(real).words(sizes).finish())?;
+        let plan = context.upload(bytemuck::cast_slice(&plan))?;
+        let numbers = context.upload(Encoder::new(real).reals(numbers).finish())?;
+        let state = context.zeroed(self.sizes.fields() * count * real.bytes())?;
+        let (width, positions) = (self.sizes.parameters, &starts.positions);
+        let trials =
+            (0..width).flat_map(|own| part.iter().map(move |at| positions[at * width + own]));
+        context.write(
+            &state,
+            Encoder::new(real)
+                .reals(std::iter::repeat_n(0.0, (width + 1) * count).chain(trials))
+                .finish(),
+        );
+        let progress = context.zeroed(3 * count * 4)?;
+
+        // No start needs more dispatches than it has rows to sum.
+        for _ in 0..(steps + 1) * raw.rows {
+            if monitor.is_cancelled() {
+                return Err(cancelled_reading());
+            }
+            let (counts, mut commands) = (context.zeroed(8)?, context.commands());
+            let buffers = [&params, &plan, &numbers, &self.columns, &state, &progress, &counts];
+            context.dispatch(
+                &mut commands,
+                &self.pipeline,
+                &buffers,
+                count.div_ceil(OPTIMISE_THREADS),
+                1,
+            );
+            let counts: Vec<u32> =
+                words(&context.wait(context.submit(commands, &[(&counts, 8)]))?).collect();
+            context.check_work(counts[0], 2 * count as u64)?;
+            if counts[1] == 0 {
+                break;
+            }
+        }
+        let bytes = (width + 1) * count * real.bytes();
+        let result = context
+            .wait(context.submit(context.commands(), &[(&state, bytes), (&progress, 4 * count)]))?;
+        let fields: Vec<f64> = real.decode(&result[..bytes]).collect();
+        for (own, (&at, status)) in part.iter().zip(words(&result[bytes..])).enumerate() {
+            let field = |field: usize| fields[field * count + own];
+            if status == FINISHED && (0..=width).all(|own| field(own).is_finite()) {
+                starts.objectives[at] = field(width);
+                for (parameter, [least, most]) in form.ends.iter().enumerate().filter(|_| steps > 0)
+                {
+                    starts.positions[at * width + parameter] =
+                        field(parameter).clamp(*least, *most);
+                }
+            }
+        }
+        Ok(())
+    }
+}
