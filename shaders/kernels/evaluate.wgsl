@@ -39,8 +39,12 @@ fn slight(error: rough) -> rough {
     return min(error, 0.125 / ROUNDOFF);
 }
 
-fn relative(a: Bounded) -> rough { return slight(a.error / max(size_of(a.value), 1.0 / LIMIT)); }
 fn has_sure_sign(a: Bounded) -> bool { return (a.error == 0.0) | (size_of(a.value) > a.error * ROUNDOFF); }
+
+fn relative(a: Bounded) -> rough {
+    demand(has_sure_sign(a));
+    return slight(a.error / max(size_of(a.value), 1.0 / LIMIT));
+}
 
 fn bounded(value: real, error: rough) -> Bounded {
     demand(error <= LIMIT);
@@ -115,7 +119,7 @@ fn of_two(operation: u32, a: Bounded, b: Bounded) -> Bounded {
         }
         case POW: {
             // The host's exponent must be whole too, or on the same side of zero.
-            demand(select(!is_negative(value) | (b.error == 0.0), has_sure_sign(a) & has_sure_sign(b), is_zero(value)));
+            demand(select(!is_negative(value) | (b.error == 0.0), has_sure_sign(b), is_zero(value)));
             let logarithm = 0.7 * abs(rough(nearest_exponent(max(size_of(value), 1.0 / LIMIT)))) + 0.35;
             let power = size_of(b.value);
             value = term_pow(value, b.value);

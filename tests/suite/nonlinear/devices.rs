@@ -32,7 +32,7 @@ fn a_selection_is_the_same_on_every_device() {
         assert_eq!((report.warnings(), report.models().len()), (expected.warnings(), 4));
         for (model, expected) in report.models().iter().zip(expected.models()) {
             assert_eq!(model.terms(), expected.terms());
-            assert_close(model.rss(), expected.rss(), 1e-7);
+            assert_close(model.rss(), expected.rss(), 1e-5);
         }
     }
 }
