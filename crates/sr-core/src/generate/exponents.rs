@@ -8,21 +8,25 @@ use crate::backend::Devices;
 use crate::error::Result;
 use crate::judge::regress;
 use crate::linalg::{Matrix, absorb, add_scaled};
-use crate::model::Model;
-use crate::nonlinear::{Bounds, Form, Landscape, values_after};
 use crate::raw::{Mixing, RawColumns};
-use crate::settings::Screening;
 use crate::term::{Binary, Term, Unary, Variable};
 
 /// A feature that is zero in a larger share of the rows has no logarithm to speak of.
 const MOST_ZEROS: f64 = 0.1;
-/// The most exponents that are tuned together, how far, and in how many steps.
-const MOST_TUNED: usize = 48;
-const TUNING_RANGE: f64 = 6.0;
-const TUNING_STEPS: usize = 40;
 
-fn logarithm(term: Term) -> Term {
+pub(super) fn logarithm(term: Term) -> Term {
     Term::unary(Unary::Log, Term::unary(Unary::Abs, term))
+}
+
+/// A power, or a product with a feature, has nothing new in its logarithm.
+pub(super) fn is_new_factor(term: &Term) -> bool {
+    match term {
+        Term::Variable(_) | Term::Unary(Unary::Sqrt, _) | Term::Binary(Binary::Pow, ..) => false,
+        Term::Binary(Binary::Mul | Binary::Div, a, b) => {
+            ![a, b].iter().any(|own| matches!(***own, Term::Variable(_) | Term::Number(_)))
+        }
+        _ => true,
+    }
 }
 
 /// Where the target is one product of powers, its logarithm is linear in those of the factors.
@@ -100,6 +104,7 @@ impl<'a> Logarithms<'a> {
         for (base, exponent) in self.bases.iter().zip(self.solve(None, &target)) {
             product.multiply(base, nearest_half(exponent));
         }
+        product.make_differences_positive(&self.raw);
         product.term()
     }
 
@@ -110,21 +115,10 @@ impl<'a> Logarithms<'a> {
         generation: &Generation,
         devices: Devices<'_>,
     ) -> Result<Vec<Term>> {
-        // A power, or a product with a feature, has nothing new in its logarithm.
-        let is_new = |factor: &Term| match factor {
-            Term::Variable(_) | Term::Unary(Unary::Sqrt, _) | Term::Binary(Binary::Pow, ..) => {
-                false
-            }
-            Term::Binary(Binary::Mul | Binary::Div, a, b) => {
-                ![a, b].iter().any(|own| matches!(***own, Term::Variable(_) | Term::Number(_)))
-            }
-            _ => true,
-        };
-        let by_correlation = Generation { screening: Screening::Sis, ..generation.clone() };
         let probes = Probes::new([self.columns.clone()].into_iter(), &self.target);
-        let stream = factors.filter(is_new).map(logarithm);
-        let best =
-            Gatherer::new(&self.raw, &by_correlation, devices)?.best(stream, &probes, |_| false)?;
+        let stream = factors.filter(is_new_factor).map(logarithm);
+        let gatherer = Gatherer::new(&self.raw, &generation.by_correlation(), devices)?;
+        let best = gatherer.best(stream, &probes, |_| false)?;
         let factor = |(_, term): (usize, Term)| match term {
             Term::Unary(Unary::Log, magnitude) => match &*magnitude {
                 Term::Unary(Unary::Abs, factor) => self.completion(Some(factor)),
@@ -134,62 +128,4 @@ impl<'a> Logarithms<'a> {
         };
         Ok(best.into_iter().filter_map(factor).collect())
     }
-}
-
-/// The terms of `model`, each times the powers of `variables` with which all together fit best.
-pub(super) fn refined(
-    model: &Model,
-    raw: &RawColumns,
-    target: &[f64],
-    variables: &[Variable],
-) -> Vec<Term> {
-    let has_no_zero =
-        |own: &&Variable| raw.place(own).is_some_and(|at| !raw.values[at].contains(&0.0));
-    let bases: Vec<Term> =
-        variables.iter().filter(has_no_zero).cloned().map(Term::Variable).collect();
-    let count = model.size() * bases.len();
-    if count == 0 || count > MOST_TUNED || 2 * count > raw.rows || !model.parameters.is_empty() {
-        return Vec::new();
-    }
-    // No column has such a name.
-    let range = |own| Bounds {
-        name: format!("\0{own}").into(),
-        low: -TUNING_RANGE,
-        high: TUNING_RANGE,
-        logarithmic: false,
-    };
-    let bounds: Vec<Bounds> = (0..count).map(range).collect();
-    let tunable = |(term, bounds): (&Term, &[Bounds])| {
-        let parts = bounds.iter().zip(&bases).map(|(own, base)| {
-            Term::binary(
-                Binary::Mul,
-                Term::Parameter(own.name.clone(), 0.0),
-                logarithm(base.clone()),
-            )
-        });
-        let sum = parts.reduce(|sum, part| Term::binary(Binary::Add, sum, part))?;
-        Some(Term::binary(Binary::Mul, term.clone(), Term::unary(Unary::Exp, sum)))
-    };
-    let terms: Vec<Term> =
-        model.terms.iter().zip(bounds.chunks(bases.len())).filter_map(tunable).collect();
-    let mut plain = raw.evaluate(&[Term::ONE, Term::ONE]);
-    plain.column_mut(1)[..raw.rows].copy_from_slice(target);
-    let landscape = Landscape::new(
-        (Form::new(&bounds, &terms), raw.clone()),
-        (vec![Term::ONE], plain),
-        std::iter::once(0..raw.rows),
-        0.0,
-    );
-
-    let exponents = values_after(TUNING_STEPS, &landscape, &vec![0.0; count]).unwrap_or_default();
-    let rounded = |(term, exponents): (&Term, &[f64])| {
-        let mut product = Product::one(variables);
-        product.multiply(term, 1.0);
-        bases
-            .iter()
-            .zip(exponents)
-            .for_each(|(base, &own)| product.multiply(base, nearest_half(own)));
-        product.term().filter(|_| exponents.iter().any(|&own| nearest_half(own) != 0.0))
-    };
-    model.terms.iter().zip(exponents.chunks(bases.len())).filter_map(rounded).collect()
 }

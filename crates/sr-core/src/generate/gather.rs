@@ -161,11 +161,14 @@ fn merit(rows: usize, price: f64, remainder: f64, term: &Term) -> f64 {
 fn distinct(entries: Vec<Entry>) -> Vec<Entry> {
     let mut distinct: Vec<Entry> = Vec::new();
     for entry in entries {
-        let is_new = |other: &Entry| (other.remainder - entry.remainder).abs() > RESOLUTION;
-        if distinct.first().is_none_or(|first| entry.remainder > first.remainder)
-            && distinct.iter().all(is_new)
-        {
-            distinct.push(entry);
+        let is_same = |other: &Entry| (other.remainder - entry.remainder).abs() <= RESOLUTION;
+        let order = |own: &Entry| (own.term.complexity(), own.place);
+        match distinct.iter().position(is_same) {
+            Some(same) if order(&entry) < order(&distinct[same]) => distinct[same] = entry,
+            None if distinct.first().is_none_or(|first| entry.remainder > first.remainder) => {
+                distinct.push(entry);
+            }
+            _ => {}
         }
     }
     distinct

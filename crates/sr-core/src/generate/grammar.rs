@@ -21,7 +21,6 @@ const PAIRINGS: [(Binary, bool); 6] = [
     (Binary::Sub, false),
     (Binary::Sub, true),
 ];
-const CANDIDATE_PAIRINGS: usize = PAIRINGS.len() - 1;
 /// The operands that are examined, and the rows on which they are compared.
 const MOST_OPERANDS: usize = 60_000;
 const COMPARED_ROWS: usize = 128;
@@ -34,6 +33,8 @@ enum Step {
     FromOne(Binary),
     Function(Unary),
     Decay,
+    /// As a candidate this is only a multiple, so it comes last, and only in operands.
+    Double,
 }
 
 struct Operand {
@@ -63,6 +64,7 @@ impl Grammar {
             functions.iter().filter(|&&own| own != Unary::Sqrt).map(|&own| Step::Function(own)),
         );
         steps.extend(functions.contains(&Unary::Exp).then_some(Step::Decay));
+        steps.push(Step::Double);
         let features: Vec<Term> = variables.iter().cloned().map(Term::Variable).collect();
         let mut grammar = Self {
             steps,
@@ -82,7 +84,7 @@ impl Grammar {
         let (raw, mut room) = (raw.of_rows(&rows), MOST_OPERANDS);
         let mut seen: HashSet<u64> = fingerprints(&raw, &features).into_iter().flatten().collect();
         for operations in 1..=grammar.most_operations / 2 {
-            let all = grammar.level(operations, depth - 1, PAIRINGS.len());
+            let all = grammar.level(operations, depth - 1, true);
             let (terms, depths): (Vec<Term>, Vec<usize>) = all.take(room + 1).unzip();
             grammar.lacks_operands |= terms.len() > room;
             room = room.saturating_sub(terms.len());
@@ -103,8 +105,8 @@ impl Grammar {
     /// The features, and then every combination that the budget allows.
     pub(super) fn terms(&self) -> impl Iterator<Item = Term> {
         let features = self.operands[0].iter().map(|own| Term::clone(&own.term));
-        let levels = (1..=self.most_operations)
-            .flat_map(|count| self.level(count, usize::MAX, CANDIDATE_PAIRINGS));
+        let levels =
+            (1..=self.most_operations).flat_map(|count| self.level(count, usize::MAX, false));
         features.chain(levels.map(|(term, _)| term)).take(self.budget)
     }
 
@@ -121,8 +123,8 @@ impl Grammar {
         let operands = self.operands.iter().map(Vec::len).sum::<usize>() as f64;
         let pairs = operands * (operands - 1.0) / 2.0;
         self.operands[0].len() as f64
-            + operands * self.steps.len() as f64
-            + pairs * CANDIDATE_PAIRINGS as f64
+            + operands * (self.steps.len() - 1) as f64
+            + pairs * (PAIRINGS.len() - 1) as f64
     }
 
     /// The terms of so many `operations` and up to `depth`, each with its own depth.
@@ -130,13 +132,16 @@ impl Grammar {
         &self,
         operations: usize,
         depth: usize,
-        pairings: usize,
+        with_multiples: bool,
     ) -> impl Iterator<Item = (Term, usize)> {
+        let left_out = usize::from(!with_multiples);
+        let (steps, pairings) =
+            (&self.steps[..self.steps.len() - left_out], &PAIRINGS[..PAIRINGS.len() - left_out]);
         let with = move |operations: usize| {
             self.operands.get(operations).into_iter().flatten().filter(move |own| own.depth < depth)
         };
         let singles = with(operations - 1).flat_map(move |own| {
-            self.steps.iter().map(move |&step| (self.stepped(step, &own.term), own.depth + 1))
+            steps.iter().map(move |&step| (self.stepped(step, &own.term), own.depth + 1))
         });
         // The simpler operand changes fastest, so that neighbours share the costly one.
         let pairs = (0..operations.div_ceil(2)).flat_map(move |fewer| {
@@ -148,7 +153,7 @@ impl Grammar {
             })
         });
         singles.chain(pairs.flat_map(move |(a, b)| {
-            PAIRINGS[..pairings].iter().map(move |&(function, is_swapped)| {
+            pairings.iter().map(move |&(function, is_swapped)| {
                 let (left, right) = if is_swapped { (b, a) } else { (a, b) };
                 (
                     Term::Binary(function, left.term.clone(), right.term.clone()),
@@ -164,6 +169,7 @@ impl Grammar {
             Step::Square => Term::Binary(Binary::Pow, x.clone(), two.clone()),
             Step::FromOne(function) => Term::Binary(function, one.clone(), x.clone()),
             Step::Function(function) => Term::Unary(function, x.clone()),
+            Step::Double => Term::Binary(Binary::Mul, two.clone(), x.clone()),
             Step::Decay => Term::unary(Unary::Exp, Term::Unary(Unary::Neg, x.clone())),
         }
     }
@@ -224,6 +230,8 @@ mod tests {
             ("x*(1/y)", false),
             ("x*(1/x)", false),
             ("x^2+y^2", true),
+            ("2*x", true),
+            ("1+x-(1-x)", false),
         ] {
             assert_eq!(operands.iter().any(|own| own == name), is_kept, "{name}");
         }

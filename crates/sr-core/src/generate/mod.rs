@@ -10,19 +10,18 @@ mod information;
 mod pool;
 mod powers;
 mod probes;
+mod screen;
+mod variations;
 
-use self::exponents::{Logarithms, refined};
-use self::gather::Gatherer;
 use self::grammar::Grammar;
 use self::pool::Pool;
-use self::powers::{count_products, small_products};
-use self::probes::Probes;
+use self::powers::count_products;
+use self::screen::Screen;
 use crate::error::{Result, setting_error};
 use crate::found::Found;
 use crate::job::Job;
-use crate::model::Model;
 use crate::raw::{RawColumns, variables_of};
-use crate::settings::{Intercept, Screening, Settings, Strategy};
+use crate::settings::{Screening, Settings, Strategy};
 use crate::term::{Term, Unary, Variable};
 use crate::text::{count, counted};
 
@@ -35,11 +34,8 @@ const PASS_WORK: usize = 400_000_000;
 const MOST_UNSCREENED: usize = 64;
 /// Beside parametric terms, a library of more plain terms, or values, is screened unasked.
 const MOST_BESIDE_PARAMETERS: (usize, usize) = (512, 1 << 25);
-/// Sizes stop growing once so many have not improved on the criterion's choice.
-const PATIENCE: usize = 2;
 /// With fewer rows for each, some generated terms fit anything.
 const ROWS_PER_TERM: usize = 4;
-const MOST_REFINEMENTS: usize = 3;
 
 /// What a library asks to be generated, and how it is thinned.
 #[derive(Clone, Default)]
@@ -67,6 +63,11 @@ impl Generation {
             return Err(setting_error("expand", "there is no numeric feature to combine"));
         }
         Ok(Self { depth, screening, variables, functions })
+    }
+
+    /// For the passes that look for factors, which only correlation can judge.
+    fn by_correlation(&self) -> Self {
+        Self { screening: Screening::Sis, ..self.clone() }
     }
 }
 
@@ -153,97 +154,4 @@ fn sample(
     let all = evidence.all_rows(&[]);
     let largest = all.column(0).iter().fold(f64::MIN_POSITIVE, |largest, y| y.abs().max(largest));
     (raw.of_rows(&rows), rows.iter().map(|&row| all[(row, 0)] / largest).collect())
-}
-
-struct Screen<'a> {
-    job: Job<'a>,
-    generation: &'a Generation,
-    raw: &'a RawColumns,
-    target: &'a [f64],
-    /// The library's own terms that are not in the pool from the start.
-    streamed: &'a [Term],
-    grammar: Grammar,
-    pool: Pool<'a>,
-}
-
-impl Screen<'_> {
-    fn grow(&mut self) -> Result<()> {
-        let (Job { settings, devices, .. }, variables) = (self.job, &self.generation.variables);
-        let first = 1 + usize::from(settings.intercept == Intercept::Always);
-        let last = settings.max_terms.min(self.job.data.rows - 1);
-        let logarithms = Logarithms::new(self.raw, self.target, variables);
-        let is_done = |found: &Found, size: usize| {
-            let (best, chosen) = (found.favourite(), found.models[found.favourite()].size());
-            found.interrupted
-                || (size >= settings.min_terms && (found.exact[best] || chosen + PATIENCE <= size))
-        };
-        // The commonest law is a single product of powers, which needs no pass at all.
-        if self.pool.add(logarithms.iter().filter_map(|own| own.completion(None)))
-            && first <= last
-            && is_done(&self.fit_and_refine(first)?, first)
-        {
-            return Ok(());
-        }
-        let gatherer = Gatherer::new(self.raw, self.generation, devices)?;
-        let (products, mut found) = (small_products(variables), None);
-        for size in first..=last {
-            let length = (self.streamed.len() + products.len() + self.grammar.len()) as f64;
-            devices.monitor.expect("scan", Some(size), length, length * (last - size) as f64);
-            let completions = match logarithms.as_ref().filter(|_| size == first) {
-                Some(logarithms) => {
-                    logarithms.completions(self.grammar.terms(), self.generation, devices)?
-                }
-                None => Vec::new(),
-            };
-            let stream = self
-                .streamed
-                .iter()
-                .chain(&products)
-                .cloned()
-                .chain(completions)
-                .chain(self.grammar.terms());
-            let gathered = gatherer
-                .best(stream, &self.probes(found.as_ref(), size), |term| self.pool.holds(term))?;
-            self.pool.add_streamed(gathered, self.streamed.len());
-            if devices.monitor.is_stopped() || self.pool.is_empty() {
-                break;
-            }
-            if is_done(found.insert(self.fit_and_refine(size)?), size) {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// What the best models of one less than `size` leave. A law may need the constant besides.
-    fn probes(&self, found: Option<&Found>, size: usize) -> Probes {
-        let smaller =
-            found.iter().flat_map(|found| &found.models).filter(|own| own.size() + 1 == size);
-        let mut bases: Vec<Vec<Term>> = smaller.map(Model::jacobian).collect();
-        let intercept = self.job.settings.intercept;
-        if bases.is_empty() {
-            bases.push(if intercept == Intercept::Always { vec![Term::ONE] } else { Vec::new() });
-        }
-        if intercept == Intercept::Auto && size <= 2 && !bases[0].contains(&Term::ONE) {
-            bases.push([&bases[0][..], &[Term::ONE]].concat());
-        }
-        Probes::new(bases.iter().map(|terms| self.raw.evaluate(terms)), self.target)
-    }
-
-    /// The best models up to `size`, once tuning the exponents of the largest yields no new term.
-    fn fit_and_refine(&mut self, size: usize) -> Result<Found> {
-        let mut found = self.pool.fit(size)?;
-        for _ in 0..MOST_REFINEMENTS {
-            if found.exact.contains(&true) || found.interrupted {
-                break;
-            }
-            let largest = found.models.iter().filter(|model| model.size() == size);
-            let tuned = |model| refined(model, self.raw, self.target, &self.generation.variables);
-            if !self.job.devices.monitor.on_cpu("scan", || self.pool.add(largest.flat_map(tuned))) {
-                break;
-            }
-            found = self.pool.fit(size)?;
-        }
-        Ok(found)
-    }
 }

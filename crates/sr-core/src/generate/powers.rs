@@ -1,5 +1,6 @@
 //! Products of whole and half powers, the commonest form of a physical law.
 
+use crate::raw::RawColumns;
 use crate::term::{Binary, Term, Unary, Variable};
 
 /// No exponent is larger.
@@ -17,6 +18,45 @@ impl Product {
     /// The product of no factors.
     pub(super) fn one(variables: &[Variable]) -> Self {
         Self(variables.iter().map(|own| (Term::Variable(own.clone()), 0.0)).collect())
+    }
+
+    /// `term`, but for any constant. A root is taken of each factor, whatever its sign.
+    pub(super) fn of(variables: &[Variable], term: &Term) -> Self {
+        let mut product = Self::one(variables);
+        product.multiply(term, 1.0);
+        product
+    }
+
+    /// Every feature, and its other factors.
+    pub(super) fn into_bases(self) -> impl Iterator<Item = Term> {
+        self.0.into_iter().map(|(base, _)| base)
+    }
+
+    /// Turns each difference round that is never positive, so that it has a root.
+    pub(super) fn make_differences_positive(&mut self, raw: &RawColumns) {
+        for (base, _) in &mut self.0 {
+            if let Term::Binary(Binary::Sub, a, b) = &*base
+                && raw.evaluate(std::slice::from_ref(base)).column(0).iter().all(|&own| own <= 0.0)
+            {
+                *base = Term::Binary(Binary::Sub, b.clone(), a.clone());
+            }
+        }
+    }
+
+    /// The two terms that each sum among its factors makes, once multiplied out.
+    pub(super) fn summands(&self) -> Vec<Term> {
+        let mut summands = Vec::new();
+        for (place, factor) in self.0.iter().enumerate() {
+            if let (Term::Binary(Binary::Add | Binary::Sub, a, b), 1.0) = factor {
+                summands.extend([a, b].into_iter().filter_map(|summand| {
+                    let mut product = self.clone();
+                    product.0.remove(place);
+                    product.multiply(summand, 1.0);
+                    product.term()
+                }));
+            }
+        }
+        summands
     }
 
     /// Multiplies by a power of `term`, but for any constant.
@@ -64,6 +104,20 @@ fn written<'a>(factors: impl Iterator<Item = (&'a Term, f64)> + Clone) -> Option
         (above, Some(below)) => Some(Term::binary(Binary::Div, above.unwrap_or(Term::ONE), below)),
         (above, None) => above,
     }
+}
+
+/// `term` with its factors in the usual order, unless that would take roots apart.
+pub(super) fn tidied(variables: &[Variable], term: Term) -> Term {
+    fn has_root(term: &Term) -> bool {
+        match term {
+            Term::Binary(Binary::Mul | Binary::Div | Binary::Pow, a, b) => {
+                has_root(a) || has_root(b)
+            }
+            Term::Unary(Unary::Sqrt, base) => !matches!(**base, Term::Variable(_)),
+            _ => false,
+        }
+    }
+    if has_root(&term) { term } else { Product::of(variables, &term).term().unwrap_or(term) }
 }
 
 /// The nearest whole or half number.

@@ -7,6 +7,8 @@ use crate::linalg::{Matrix, add_scaled, dot, norm};
 
 /// A term of which less than this share of the square is left beside a model adds nothing to it.
 const LEAST_LEFT: f64 = 1e-9;
+/// Inner products lose a smaller remainder to cancellation.
+const NEARLY_EXACT: f64 = 1e-5;
 
 /// For each model, an orthonormal basis of its terms, and then its unit residual.
 pub(super) struct Probes {
@@ -16,10 +18,7 @@ pub(super) struct Probes {
 }
 
 /// Takes `basis` out of `vector`, scales that to unit norm, and returns the share of it that was left.
-fn orthonormalise<'a>(
-    vector: &mut [f64],
-    basis: impl Iterator<Item = &'a Vec<f64>> + Clone,
-) -> f64 {
+fn orthonormalise<'a>(vector: &mut [f64], basis: impl Iterator<Item = &'a [f64]> + Clone) -> f64 {
     let largest = vector.iter().fold(f64::MIN_POSITIVE, |largest, x| x.abs().max(largest));
     vector.iter_mut().for_each(|x| *x /= largest);
     let before = norm(vector);
@@ -39,7 +38,7 @@ pub(super) fn orthonormal(columns: &Matrix) -> Vec<(usize, Vec<f64>)> {
         let finite = |&x: &f64| if x.is_finite() { x } else { 0.0 };
         let mut vector: Vec<f64> =
             columns.column(own)[..columns.rows()].iter().map(finite).collect();
-        let left = orthonormalise(&mut vector, basis.iter().map(|(_, vector)| vector));
+        let left = orthonormalise(&mut vector, basis.iter().map(|(_, vector)| &vector[..]));
         if left.is_finite() && left > LEAST_LEFT {
             basis.push((own, vector));
         }
@@ -54,7 +53,7 @@ impl Probes {
         for columns in models {
             let (start, mut residual) = (all.len(), target.to_vec());
             all.extend(orthonormal(&columns).into_iter().map(|(_, vector)| vector));
-            let left = orthonormalise(&mut residual, all[start..].iter());
+            let left = orthonormalise(&mut residual, all[start..].iter().map(Vec::as_slice));
             places.push((start..all.len(), (left / *first.get_or_insert(left)).powi(2)));
             all.push(residual);
         }
@@ -77,14 +76,21 @@ impl Probes {
         let beside = |(basis, objective): &(Range<usize>, f64)| {
             let share = |own: usize| dot(values, self.vectors.column(own)).powi(2) / square;
             let left = 1.0 - basis.clone().map(share).sum::<f64>();
-            if left > LEAST_LEFT {
-                objective * (1.0 - share(basis.end) / left)
-            } else {
-                f64::INFINITY
+            match 1.0 - share(basis.end) / left {
+                _ if left <= LEAST_LEFT || left.is_nan() => f64::INFINITY,
+                remainder if remainder > NEARLY_EXACT => objective * remainder,
+                _ => objective * self.small_remainder(values, basis.clone()),
             }
         };
         let remainders = self.models.iter().filter(|_| square.is_normal()).map(beside);
         remainders.fold(f64::INFINITY, f64::min)
+    }
+
+    /// The squared sine between the residual and what is left of `values` beside `basis`.
+    fn small_remainder(&self, values: &[f64], basis: Range<usize>) -> f64 {
+        let (mut left, column) = (values.to_vec(), |own| &self.vectors.column(own)[..values.len()]);
+        orthonormalise(&mut left, basis.clone().map(column));
+        orthonormalise(&mut left, [column(basis.end)].into_iter()).powi(2)
     }
 
     /// A lower bound on [`remainder`](Self::remainder), from what a device found.

@@ -88,10 +88,14 @@ impl Polisher {
     }
 }
 
-/// The parameters after some `steps` from `start`, with every parametric term and no plain one.
-pub(crate) fn values_after(steps: usize, landscape: &Landscape, start: &[f64]) -> Option<Vec<f64>> {
-    let subset = landscape.whole_subset(Vec::new())?;
-    Some(Polisher::default().descend((steps, FIRST_DAMPING), landscape, &subset, start)?.values)
+/// The parameters after some `steps` from `start`.
+pub(crate) fn values_after(
+    steps: usize,
+    landscape: &Landscape,
+    subset: &Subset,
+    start: &[f64],
+) -> Option<Vec<f64>> {
+    Some(Polisher::default().descend((steps, FIRST_DAMPING), landscape, subset, start)?.values)
 }
 
 /// The entry of one of a subset's columns in the rows that a ridge appends.
