@@ -15,7 +15,9 @@ type Law = fn(f64, f64, f64) -> f64;
 
 #[test]
 fn laws_are_found_in_their_simplest_form_with_and_without_noise() {
-    let laws: [(usize, Law, &[&str]); 6] = [
+    let laws: [(usize, Law, &[&str]); 8] = [
+        (1, |a, b, c| a * b * b / c.exp() + b / a, &["a*b^2/exp(c)", "b/a"]),
+        (2, |a, b, c| a * b * (2.0 * c).sin(), &["a*b*sin(2*c)"]),
         (1, |a, b, c| 3.0 * a.powi(5) * b.sqrt() / c.powf(2.5), &["a^5*sqrt(b)/c^2.5"]),
         (1, |a, b, c| a * b * b * c.sin(), &["a*b^2*sin(c)"]),
         (1, |a, b, c| 7.0 + a * a * b / (1.0 + c), &["1", "a^2*b/(1+c)"]),
@@ -142,4 +144,24 @@ fn what_cannot_be_generated_is_refused() {
     ] {
         assert!(regression.fit(&data).unwrap_err().to_string().contains(complaint), "{complaint}");
     }
+}
+
+#[test]
+fn a_root_of_a_difference_is_found_in_either_order_of_the_columns() {
+    let mut random = Rng::with_seed(5);
+    let [v, c] = [(1.0, 2.0), (3.0, 10.0)].map(|(low, high)| uniform(&mut random, 200, low, high));
+    let y = v.iter().zip(&c).map(|(v, c)| c / (c * c - v * v).sqrt()).collect();
+    let data = table([("v", v), ("c", c), ("y", y)]);
+    for features in [["v", "c"], ["c", "v"]] {
+        let report = expanded(2).features(features).fit(&data).unwrap();
+        assert_eq!(report.best().to_string(), "y = 1*c/sqrt(c^2-v^2)");
+    }
+}
+
+#[test]
+fn an_exact_sum_of_products_is_not_replaced_by_an_imitation() {
+    let data = planted(300, 0.0, |a, b, c| a * (a * a + b * b + c * c));
+    let mut terms = expanded(3).fit(&data).unwrap().best().terms();
+    terms.sort();
+    assert_eq!(terms, ["a*b^2", "a*c^2", "a^3"]);
 }

@@ -1,6 +1,6 @@
 //! The backend's operations, and the threads that they run on.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use rayon::prelude::*;
@@ -13,7 +13,8 @@ use sr_core::internal::{
 use sr_core::{ErrorKind, Precision, Result};
 
 use crate::correlate::Plan;
-use crate::{factor, forward, gram, optimise, search};
+use crate::optimise::optimise;
+use crate::{factor, forward, gram, search};
 
 /// Subsets that one thread scores at a time.
 const BATCH_PART: usize = 4096;
@@ -47,9 +48,34 @@ impl Cpu {
 
     /// Runs `work`, on the pool if it will use rayon.
     fn run<T: Send>(&self, parallel: bool, work: impl FnOnce() -> T + Send) -> Result<T> {
-        if !parallel {
-            return Ok(work());
+        Ok(if parallel { self.pool()?.install(work) } else { work() })
+    }
+
+    /// Deals `parts` out to this thread and the pool's, each with its own scratch memory `S`. A
+    /// short job then waits for no thread to wake.
+    pub(crate) fn deal<P, S: Default>(
+        &self,
+        parts: impl ExactSizeIterator<Item = P> + Send,
+        work: impl Fn(&mut S, P) + Sync,
+    ) -> Result<()> {
+        let (threads, parts) = (parts.len().min(self.threads()), Mutex::new(parts));
+        let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let take_parts = || {
+            let mut scratch = S::default();
+            std::iter::from_fn(next).for_each(|part| work(&mut scratch, part));
+        };
+        if threads <= 1 {
+            take_parts();
+            return Ok(());
         }
+        self.pool()?.in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
+            take_parts();
+        });
+        Ok(())
+    }
+
+    fn pool(&self) -> Result<&ThreadPool> {
         let start = || {
             let builder = ThreadPoolBuilder::new()
                 .num_threads(self.threads())
@@ -58,7 +84,7 @@ impl Cpu {
                 .build()
                 .map_err(|cause| error(ErrorKind::Device, format!("cannot start threads: {cause}")))
         };
-        Ok(self.pool.get_or_init(start).as_ref().map_err(Clone::clone)?.install(work))
+        self.pool.get_or_init(start).as_ref().map_err(Clone::clone)
     }
 
     /// A screen on a Gram matrix that exists already.
@@ -75,10 +101,7 @@ impl Host for Cpu {
     }
 
     fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
-        match count {
-            0 | 1 => self.run(false, || (0..count).for_each(work)),
-            _ => self.run(true, || (0..count).into_par_iter().for_each(work)),
-        }
+        self.deal(0..count, |(): &mut (), part| work(part))
     }
 }
 
@@ -122,12 +145,8 @@ impl Optimiser for CpuOptimiser<'_> {
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()> {
-        let length = optimise::part_length(self.landscape, subsets, starts, steps);
-        monitor.on_cpu("optimise", || {
-            self.cpu.run(starts.subsets.len() > length, || {
-                optimise::optimise((self.landscape, subsets), starts, (steps, length), monitor)
-            })?
-        })
+        let Self { cpu, landscape } = self;
+        monitor.on_cpu("optimise", || optimise(cpu, (landscape, subsets), starts, steps, monitor))
     }
 }
 

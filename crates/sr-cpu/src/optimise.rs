@@ -1,53 +1,32 @@
 //! Many small nonlinear fits, dealt out to the threads.
 
-use rayon::prelude::*;
 use sr_core::Result;
 use sr_core::internal::{
     Descender, Landscape, Monitor, PART_WORK, Starts, Subset, cancelled_reading,
 };
 
-/// The starts that one thread takes at a time.
-pub(crate) fn part_length(
-    landscape: &Landscape,
-    subsets: &[Subset],
-    starts: &Starts,
-    steps: usize,
-) -> usize {
-    let first =
-        starts.subsets.first().map_or(0.0, |&own| subsets[own as usize].work(&landscape.raw));
-    (PART_WORK / (first + 1.0) / (1 + steps / 4) as f64).ceil() as usize
-}
+use crate::backend::Cpu;
 
 pub(crate) fn optimise(
+    cpu: &Cpu,
     (landscape, subsets): (&Landscape, &[Subset]),
-    starts: &mut Starts,
-    (steps, length): (usize, usize),
+    Starts { subsets: owners, positions, objectives }: &mut Starts,
+    steps: usize,
     monitor: &Monitor,
 ) -> Result<()> {
-    let (Starts { subsets: owners, positions, objectives }, width) =
-        (starts, landscape.form.bounds.len());
-    let part = |descender: &mut Descender,
-                owners: &[u32],
-                positions: &mut [f64],
-                objectives: &mut [f64]| {
+    let look = owners.first().map_or(0.0, |&own| subsets[own as usize].work(&landscape.raw));
+    let length = (PART_WORK / (look + 1.0) / (1 + steps / 4) as f64).ceil() as usize;
+    let width = landscape.form.bounds.len();
+    let parts = owners.chunks(length).zip(positions.chunks_mut(length * width));
+    let parts = parts.zip(objectives.chunks_mut(length));
+    cpu.deal(parts, |descender: &mut Descender, ((owners, positions), objectives)| {
         if monitor.is_cancelled() {
-            return Err(cancelled_reading());
+            return;
         }
-        for ((&owner, position), objective) in
-            owners.iter().zip(positions.chunks_exact_mut(width)).zip(objectives)
-        {
+        let starts = owners.iter().zip(positions.chunks_exact_mut(width));
+        for ((&owner, position), objective) in starts.zip(objectives) {
             *objective = descender.descend(landscape, &subsets[owner as usize], position, steps);
         }
-        Ok(())
-    };
-    if owners.len() <= length {
-        return part(&mut Descender::default(), owners, positions, objectives);
-    }
-    (
-        owners.par_chunks(length),
-        positions.par_chunks_mut(length * width),
-        objectives.par_chunks_mut(length),
-    )
-        .into_par_iter()
-        .try_for_each_init(Descender::default, |descender, (a, b, c)| part(descender, a, b, c))
+    })?;
+    if monitor.is_cancelled() { Err(cancelled_reading()) } else { Ok(()) }
 }

@@ -7,7 +7,7 @@ const REACTION: [&str; 6] =
 
 #[test]
 fn the_manuals_show_what_their_commands_print() {
-    assert_eq!(run_manual(include_str!("../../../../docs/parameters.md"), "rate.json"), 2);
+    assert_eq!(run_manual(include_str!("../../../../docs/parameters.md"), "rate.json"), 1);
     assert_eq!(run_manual(include_str!("../../../../docs/generated.md"), ""), 1);
 }
 

@@ -9,7 +9,7 @@ pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
 }
 
 #[inline(always)]
-pub(super) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
     let ((a_groups, a), (b_groups, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let mut sums = [simd.splat_f64s(0.0); 4];

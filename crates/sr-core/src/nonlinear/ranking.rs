@@ -2,6 +2,7 @@
 //!
 //! Candidates are numbered: the problem's free ones, and then the form's terms.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::exact::{Polisher, Solved};
@@ -20,6 +21,8 @@ const NEARLY_EXACT: f64 = 1e-10;
 const MOST_NEARLY_EXACT: usize = 32;
 /// So many more subsets than are wanted are polished, in case the search misplaced them.
 const SPARE_FINALISTS: usize = 2;
+/// A polish costs about as much as this many looks.
+const POLISH_LOOKS: f64 = 20.0;
 /// Scores that differ by less tie.
 const TIE: f64 = 1e-6;
 
@@ -203,21 +206,33 @@ impl<'a> Ranker<'a> {
         }
         order.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
 
-        let (mut polisher, mut polished) = (Polisher::default(), 0);
-        for (_, _, own) in order {
-            let spare = if basins[own].objective < NEARLY_EXACT {
-                MOST_NEARLY_EXACT
-            } else {
-                SPARE_FINALISTS
+        let (devices, landscape, mut polished) = (self.job.devices, self.landscape(), 0);
+        // A finalist that the polish refuses makes room for the next.
+        loop {
+            let mut finalists = Vec::new();
+            order.retain(|&(_, _, own)| {
+                let is_close = basins[own].objective < NEARLY_EXACT;
+                let spare = if is_close { MOST_NEARLY_EXACT } else { SPARE_FINALISTS };
+                let is_finalist = polished + finalists.len() < most + spare;
+                finalists.extend(is_finalist.then_some(own));
+                !is_finalist
+            });
+            let Some(&first) = finalists.first() else { break };
+            let polish = |part: Range<usize>| {
+                let mut polisher = Polisher::default();
+                let solve = |&own: &usize| {
+                    polisher.polish(landscape, &prepared[own], &basins[own].position)
+                };
+                finalists[part].iter().map(solve).collect()
             };
-            if polished >= most + spare {
-                continue;
-            }
-            let polish =
-                || polisher.polish(self.landscape(), &prepared[own], &basins[own].position);
-            if let Some(solved) = self.job.devices.monitor.on_cpu("refit", polish) {
-                self.parametric_trial(subsets[own], solved).enter(&mut ranked, most);
-                polished += 1;
+            let work = POLISH_LOOKS * prepared[first].work(&landscape.raw);
+            let solved =
+                devices.monitor.on_cpu("refit", || devices.map(finalists.len(), work, polish))?;
+            for (own, solved) in finalists.into_iter().zip(solved) {
+                if let Some(solved) = solved {
+                    self.parametric_trial(subsets[own], solved).enter(&mut ranked, most);
+                    polished += 1;
+                }
             }
         }
         Ok(ranked)

@@ -1,8 +1,12 @@
 //! The host's optimiser: each look at a subset is one pass of inner products.
 
+use std::ops::Range;
+
+use pulp::{Arch, Simd, WithSimd};
+
 use super::descent::{Descent, FIRST_DAMPING, Local, SEARCH_TOLERANCE};
 use super::landscape::{Landscape, Subset};
-use crate::linalg::{ROUNDOFF, add_scaled, dot};
+use crate::linalg::{ROUNDOFF, add_scaled, dot_with};
 use crate::raw::{Block, blocks};
 
 /// Scratch memory with which one thread optimises one start after another.
@@ -55,6 +59,35 @@ struct Sums {
     coefficients: Vec<f64>,
 }
 
+/// Adds the products of one block to the sums.
+struct Products<'a> {
+    sums: &'a mut Sums,
+    landscape: &'a Landscape,
+    subset: &'a Subset,
+    rows: Range<usize>,
+}
+
+impl WithSimd for Products<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { sums: Sums { block, width, products, crossed, .. }, landscape, subset, rows } =
+            self;
+        let (width, side, target) = (*width, *width + 1, landscape.target(rows.clone()));
+        for own in 0..width {
+            let column = block.column(own);
+            for other in 0..=own {
+                products[own * side + other] += dot_with(simd, column, block.column(other));
+            }
+            products[width * side + own] += dot_with(simd, column, target);
+            for (sum, &other) in crossed[own * subset.plain.len()..].iter_mut().zip(&subset.plain) {
+                *sum += dot_with(simd, column, &landscape.plain.column(other)[rows.clone()]);
+            }
+        }
+    }
+}
+
 impl Sums {
     fn add_up(&mut self, landscape: &Landscape, subset: &Subset, position: &[f64], slopes: bool) {
         let (shape, plain) = (&subset.shape, subset.plain.len());
@@ -72,17 +105,7 @@ impl Sums {
         }
         for rows in blocks(subset.rows.clone()) {
             evaluator.fill(&landscape.raw, &self.values, rows.clone(), &mut self.block);
-            for own in 0..self.width {
-                let column = self.block.column(own);
-                for other in 0..=own {
-                    self.products[own * side + other] += dot(column, self.block.column(other));
-                }
-                self.products[self.width * side + own] +=
-                    dot(column, landscape.target(rows.clone()));
-                for (sum, &other) in self.crossed[own * plain..].iter_mut().zip(&subset.plain) {
-                    *sum += dot(column, &landscape.plain.column(other)[rows.clone()]);
-                }
-            }
+            Arch::new().dispatch(Products { sums: self, landscape, subset, rows });
         }
     }
 

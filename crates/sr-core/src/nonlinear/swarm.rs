@@ -22,15 +22,21 @@ const PULL: f64 = 1.4962;
 /// Each round has twice the islands of the last, and twice the particles on each.
 const MOST_ROUNDS: u32 = 7;
 
-/// The counted work that a search may spend: on a first round larger than the least, and after it.
+/// The counted work that a search may spend.
 #[derive(Clone, Copy)]
-pub(super) struct Effort(f64, f64);
+pub(super) struct Effort {
+    /// On a first round larger than the least.
+    first_work: f64,
+    later_work: f64,
+    /// Whether a hint for every parameter stands in for one generation of the first round.
+    trusts_hint: bool,
+}
 
 impl Effort {
     /// For the subsets of one step of a strategy.
-    pub(super) const QUICK: Self = Self(1e7, 2e8);
+    pub(super) const QUICK: Self = Self { first_work: 1e7, later_work: 2e8, trusts_hint: true };
     /// For what is reported.
-    pub(super) const THOROUGH: Self = Self(3e8, 6e9);
+    pub(super) const THOROUGH: Self = Self { first_work: 3e8, later_work: 6e9, trusts_hint: false };
 }
 
 /// The best that is known of one subset.
@@ -125,7 +131,7 @@ impl<'a> Swarm<'a> {
         &mut self,
         subsets: &[Subset],
         hint: &[Option<f64>],
-        Effort(first_work, mut later_work): Effort,
+        Effort { first_work, mut later_work, trusts_hint }: Effort,
     ) -> Result<Vec<Basin>> {
         let middle = self.landscape.form.ends.iter().map(|[least, most]| least.midpoint(*most));
         let unknown = Basin { objective: f64::INFINITY, position: middle.collect(), witnesses: 0 };
@@ -145,7 +151,9 @@ impl<'a> Swarm<'a> {
             let part = ((1 << 18) / (round.islands * round.particles)).max(1);
             for part in open.chunks(part) {
                 let hint = if number == 0 { hint } else { &[] };
-                let ends = self.run(round, subsets, part, hint)?;
+                let is_known = trusts_hint && number == 0 && !hint.contains(&None);
+                let generations = round.generations - usize::from(is_known);
+                let ends = self.run(Round { generations, ..round }, subsets, part, hint)?;
                 let positions = ends.positions.chunks_exact(self.landscape.form.ends.len());
                 for ((&own, objective), at) in
                     ends.subsets.iter().zip(ends.objectives).zip(positions)

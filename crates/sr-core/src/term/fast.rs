@@ -104,7 +104,7 @@ fn fill(
 
 /// Returns false, having done nothing, for a function that has no fast form.
 #[inline(always)]
-pub(super) fn unary(function: Unary, out: &mut [f64], x: &[f64]) -> bool {
+pub(crate) fn unary(function: Unary, out: &mut [f64], x: &[f64]) -> bool {
     macro_rules! by {
         (|$x:ident| $value:expr, $is_covered:expr) => {
             fill(
@@ -128,7 +128,7 @@ pub(super) fn unary(function: Unary, out: &mut [f64], x: &[f64]) -> bool {
 
 /// Its error grows with the logarithm of the result.
 #[inline(always)]
-pub(super) fn power(out: &mut [f64], bases: &[f64], exponents: &[f64]) {
+pub(crate) fn power(out: &mut [f64], bases: &[f64], exponents: &[f64]) {
     fill(
         out,
         (bases, exponents),

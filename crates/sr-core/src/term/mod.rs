@@ -1,7 +1,7 @@
 //! Terms as expression trees: parsed, printed, saved and evaluated from one representation.
 
 mod derivative;
-mod fast;
+pub(crate) mod fast;
 mod function;
 mod parse;
 mod print;
@@ -14,6 +14,7 @@ pub(crate) use parse::is_identifier;
 pub use parse::parse;
 pub(crate) use print::{Precedence, shortest, written_name};
 pub use program::{Operation, Program};
+pub(crate) use program::{apply_binary, apply_unary};
 
 /// A value that each row of a table supplies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

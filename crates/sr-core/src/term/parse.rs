@@ -27,12 +27,18 @@ pub(super) fn is_bare_level(text: &str) -> bool {
 /// Parses a term. `pi_is_column` says that the table has a column of that name.
 /// The error names the term and the character at fault.
 pub fn parse(text: &str, pi_is_column: bool) -> Result<Term, String> {
-    let mut parser = Parser { text, rest: text, pi_is_column, nesting: 0, operands: 0 };
+    let mut parser = Parser::new(text, pi_is_column);
     let term = parser.sum()?;
-    match parser.peek() {
-        None => Ok(term),
-        Some(_) => Err(parser.complain("expected an operator")),
+    if parser.peek().is_some() {
+        return Err(parser.complain("expected an operator"));
     }
+    // A model file holds the printed term, whose parentheses may nest twice as deep.
+    let (depth, place) = parser.deepest;
+    if 3 * depth > MAX_NESTING && Parser::new(&term.to_string(), pi_is_column).sum().is_err() {
+        parser.rest = place;
+        return Err(parser.complain(&format!("nested more than {MAX_NESTING} deep once printed")));
+    }
+    Ok(term)
 }
 
 /// The text around a fault, and a line that points at it.
@@ -50,9 +56,15 @@ struct Parser<'a> {
     pi_is_column: bool,
     nesting: usize,
     operands: usize,
+    /// The greatest nesting so far, and the text that follows it.
+    deepest: (usize, &'a str),
 }
 
 impl<'a> Parser<'a> {
+    fn new(text: &'a str, pi_is_column: bool) -> Self {
+        Self { text, rest: text, pi_is_column, nesting: 0, operands: 0, deepest: (0, text) }
+    }
+
     fn complain(&self, problem: &str) -> String {
         let position = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
         let before = &self.text[..self.text.len() - self.rest.len()];
@@ -105,6 +117,9 @@ impl<'a> Parser<'a> {
 
     fn signed(&mut self) -> Result<Term, String> {
         self.nesting += 1;
+        if self.nesting > self.deepest.0 {
+            self.deepest = (self.nesting, self.rest);
+        }
         if self.nesting > MAX_NESTING {
             return Err(self.complain(&format!("nested more than {MAX_NESTING} deep")));
         }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Binary, Term, Unary, Variable, fast};
+use super::{Binary, Term, Unary, Variable};
 use crate::HashMap;
 
 /// Operands are slots: columns of the block that is being filled.
@@ -26,7 +26,6 @@ pub struct Program {
     steps: Vec<(usize, Operation)>,
     variables: Vec<Variable>,
     slots: usize,
-    is_fast: bool,
 }
 
 struct Compiler<'a> {
@@ -78,12 +77,7 @@ impl Program {
     /// Compiles `terms`. A library in rising degree costs one product a monomial.
     pub fn new(terms: &[&Term]) -> Self {
         let mut compiler = Compiler {
-            program: Self {
-                steps: Vec::new(),
-                variables: Vec::new(),
-                slots: terms.len(),
-                is_fast: false,
-            },
+            program: Self { steps: Vec::new(), variables: Vec::new(), slots: terms.len() },
             computed: HashMap::with_capacity_and_hasher(terms.len(), Default::default()),
             variables: HashMap::default(),
         };
@@ -94,11 +88,6 @@ impl Program {
             compiler.program.steps.push((slot, step));
         }
         compiler.program
-    }
-
-    /// Lets it use the vectorised functions, whose last digits differ from the system's.
-    pub(crate) fn fast(self) -> Self {
-        Self { is_fast: true, ..self }
     }
 
     /// Each slot with the operation that fills it, in an order in which operands come first.
@@ -138,24 +127,34 @@ impl Program {
                 Operation::Constant(bits) => out.fill(f64::from_bits(bits)),
                 Operation::Load(variable) => load(variable, out),
                 Operation::Copy(source) => out.copy_from_slice(operand(source)),
-                // The common operations get loops of their own, which vectorise.
-                Operation::Unary(function, x) => match (function, operand(x)) {
-                    (Unary::Neg, x) => map(Unary::Neg, out, x),
-                    (Unary::Abs, x) => map(Unary::Abs, out, x),
-                    (Unary::Sqrt, x) => map(Unary::Sqrt, out, x),
-                    (_, x) if self.is_fast && fast::unary(function, out, x) => {}
-                    (_, x) => map(function, out, x),
-                },
-                Operation::Binary(function, a, b) => match (function, operand(a), operand(b)) {
-                    (Binary::Mul, a, b) => combine(Binary::Mul, out, a, b),
-                    (Binary::Div, a, b) => combine(Binary::Div, out, a, b),
-                    (Binary::Add, a, b) => combine(Binary::Add, out, a, b),
-                    (Binary::Sub, a, b) => combine(Binary::Sub, out, a, b),
-                    (Binary::Pow, a, b) if self.is_fast => fast::power(out, a, b),
-                    (_, a, b) => combine(function, out, a, b),
-                },
+                Operation::Unary(function, x) => apply_unary(function, out, operand(x)),
+                Operation::Binary(function, a, b) => {
+                    apply_binary(function, out, operand(a), operand(b));
+                }
             }
         }
+    }
+}
+
+/// The common functions get loops of their own, which vectorise.
+#[inline(always)]
+pub(crate) fn apply_unary(function: Unary, out: &mut [f64], x: &[f64]) {
+    match function {
+        Unary::Neg => map(Unary::Neg, out, x),
+        Unary::Abs => map(Unary::Abs, out, x),
+        Unary::Sqrt => map(Unary::Sqrt, out, x),
+        _ => map(function, out, x),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn apply_binary(function: Binary, out: &mut [f64], a: &[f64], b: &[f64]) {
+    match function {
+        Binary::Mul => combine(Binary::Mul, out, a, b),
+        Binary::Div => combine(Binary::Div, out, a, b),
+        Binary::Add => combine(Binary::Add, out, a, b),
+        Binary::Sub => combine(Binary::Sub, out, a, b),
+        _ => combine(function, out, a, b),
     }
 }
 

@@ -160,8 +160,9 @@ proptest! {
 
     #[test]
     fn damaged_text_parses_stably_or_is_pointed_at(text in damaged_text()) {
-        match parse(&text, false) {
-            Ok(term) => prop_assert_eq!(parse(&term.to_string(), false), Ok(term)),
+        let pi_is_column = text.contains("`pi`");
+        match parse(&text, pi_is_column) {
+            Ok(term) => prop_assert_eq!(parse(&term.to_string(), pi_is_column), Ok(term)),
             Err(message) => {
                 let lines: Vec<&str> = message.lines().collect();
                 prop_assert!(lines.len() == 3 && lines[2].trim() == "^", "{}", message);
