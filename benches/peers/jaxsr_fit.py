@@ -52,7 +52,10 @@ def main(path: str, strategy: str, max_terms: int) -> None:
     rss = float(((model.predict(features) - target) ** 2).sum())
     print(f"JAXSR {version('jaxsr')}", statistics.median(seconds), sep="\n")
     # JAXSR writes the fitted value into the name.
-    print(rss, *(ARRHENIUS if "exp" in name else name for name in model.selected_features_))
+    print(
+        rss,
+        *(ARRHENIUS if "exp" in name else name for name in model.selected_features_),
+    )
 
 
 if __name__ == "__main__":
