@@ -4,7 +4,7 @@ use fastrand::Rng;
 use sr_engine::{Intercept, Library, Model, Narx, Regression, Screening, Strategy};
 
 use crate::backends::{cpu, gpus, same_on};
-use crate::data::{Design, linear, planted, table, uniform};
+use crate::data::{Design, linear, noise, planted, table, uniform};
 use crate::ode_data::{Plant, cubic};
 
 fn expanded(depth: usize) -> Regression {
@@ -105,7 +105,10 @@ fn either_screen_thins_an_ordinary_library_and_counts_it_whole() {
 #[test]
 fn every_device_gathers_the_same_terms() {
     let data = planted(120, 0.01, |a, b, c| a * (b / c).sin() + (a * c).cos());
-    let library = Library::new().degree(1).expand(2).functions(["exp", "log", "sin", "cos", "tan"]);
+    let library = Library::new()
+        .degree(1)
+        .expand(2)
+        .functions(["exp", "log", "sin", "cos", "tan", "tanh", "cosh", "cbrt"]);
     let regression = expanded(2).library(library).intercept(Intercept::Always);
     let report = same_on(&gpus(), |engine| {
         let report = regression.clone().engine(engine).fit(&data).unwrap();
@@ -164,4 +167,25 @@ fn an_exact_sum_of_products_is_not_replaced_by_an_imitation() {
     let mut terms = expanded(3).fit(&data).unwrap().best().terms();
     terms.sort();
     assert_eq!(terms, ["a*b^2", "a*c^2", "a^3"]);
+}
+
+#[test]
+fn noise_does_not_buy_a_longer_expression_than_the_truth() {
+    let laws: [(f64, Law, &[&str]); 4] = [
+        (1.0, |_, _, _| 5.0, &["1"]),
+        (0.01, |a, b, _| 3.0 * a + b, &["a", "b"]),
+        (0.05, |a, b, _| 2.0 * a + 2.03 * b, &["a", "b"]),
+        (0.1, |a, b, c| 1.0 + 0.7 * a + 2.3 * b * b - 1.4 * a * c, &["1", "a", "a*c", "b^2"]),
+    ];
+    for seed in 0..4 {
+        let mut random = Rng::with_seed(seed);
+        for (deviation, law, terms) in laws {
+            let [a, b, c] = [(); 3].map(|()| uniform(&mut random, 200, 1.0, 3.0));
+            let y = (0..200).map(|at| law(a[at], b[at], c[at]) + deviation * noise(&mut random));
+            let y = y.collect();
+            let data = table([("a", a), ("b", b), ("c", c), ("y", y)]);
+            let report = expanded(2).max_terms(5).fit(&data).unwrap();
+            assert_eq!(report.best().terms(), terms, "seed {seed}");
+        }
+    }
 }

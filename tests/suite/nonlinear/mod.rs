@@ -5,6 +5,7 @@ mod batch;
 mod devices;
 mod fitting;
 mod selection;
+mod traps;
 
 use fastrand::Rng;
 use sr_engine::{Intercept, Library, Model, Regression, Strategy, Table};

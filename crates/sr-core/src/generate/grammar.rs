@@ -165,6 +165,19 @@ impl Grammar {
 
     fn stepped(&self, step: Step, x: &Arc<Term>) -> Term {
         let [one, two] = &self.numbers;
+        if let Term::Binary(function, left, rest) = &**x
+            && let Term::Number(number) = **left
+        {
+            let led_by =
+                |number| Term::Binary(*function, Arc::new(Term::Number(number)), rest.clone());
+            match (step, function) {
+                (Step::FromOne(Binary::Add), Binary::Add | Binary::Sub) => {
+                    return led_by(number + 1.0);
+                }
+                (Step::Double, Binary::Mul) => return led_by(2.0 * number),
+                _ => {}
+            }
+        }
         match step {
             Step::Square => Term::Binary(Binary::Pow, x.clone(), two.clone()),
             Step::FromOne(function) => Term::Binary(function, one.clone(), x.clone()),

@@ -11,6 +11,7 @@ mod pool;
 mod powers;
 mod probes;
 mod screen;
+mod thrift;
 mod variations;
 
 use self::grammar::Grammar;
@@ -137,6 +138,7 @@ fn screen_and_search(job: Job<'_>, generation: &Generation) -> Result<Found> {
     let mut screen =
         Screen { job, generation, raw: &raw, target: &target, streamed, grammar, pool };
     screen.grow()?;
+    screen.pool.keep_thrifty(generation.variables.len())?;
     screen.pool.finish()
 }
 

@@ -1,19 +1,29 @@
 //! The terms that a screen has gathered, and fits among them.
 
+use super::thrift::{Thrift, symbols};
 use crate::backend::Devices;
 use crate::candidates::usable_candidates;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::found::Found;
 use crate::job::Job;
+use crate::model::LeftSide;
 use crate::moments::Moments;
 use crate::monitor::{Monitor, Tally};
 use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
-use crate::term::Term;
+use crate::term::{Binary, Term};
 
 /// The models of each size whose residuals are screened against.
 const LEADERS: usize = 2;
+
+/// The place of every generated term.
+const GENERATED: usize = usize::MAX;
+
+/// As a candidate, a sum would only tie the coefficients of its summands.
+pub(super) fn is_sum(term: &Term) -> bool {
+    matches!(term, Term::Binary(Binary::Add | Binary::Sub, ..))
+}
 
 pub(super) struct Pool<'a> {
     job: Job<'a>,
@@ -50,19 +60,25 @@ impl<'a> Pool<'a> {
     /// Returns whether any of the generated `terms` was new.
     pub(super) fn add(&mut self, terms: impl Iterator<Item = Term>) -> bool {
         let before = self.places.len();
-        terms.for_each(|term| self.insert(usize::MAX, term));
+        terms.for_each(|term| self.insert(GENERATED, term));
         self.places.len() > before
     }
 
     /// Each term comes with its place in a stream that begins with `own` of the library's own.
     pub(super) fn add_streamed(&mut self, terms: Vec<(usize, Term)>, own: usize) {
         for (place, term) in terms {
-            self.insert(if place < own { 1 + place } else { usize::MAX }, term);
+            self.insert(if place < own { 1 + place } else { GENERATED }, term);
         }
     }
 
     fn insert(&mut self, place: usize, term: Term) {
-        if !self.holds(&term) {
+        if let Term::Binary(_, a, b) = &term
+            && place == GENERATED
+            && is_sum(&term)
+        {
+            let varying = [a, b].into_iter().filter(|own| symbols(own) > 0);
+            varying.for_each(|own| self.insert(place, Term::clone(own)));
+        } else if !self.holds(&term) {
             let at = self.places.partition_point(|&other| other <= place);
             self.places.insert(at, place);
             self.data.terms.insert(at, term);
@@ -76,6 +92,52 @@ impl<'a> Pool<'a> {
         self.search(Settings { strategy: Strategy::Auto, ..usual })
     }
 
+    /// Drops the generated terms that the shortest description of the data does without.
+    /// Those are built from so many `features`.
+    pub(super) fn keep_thrifty(&mut self, features: usize) -> Result<()> {
+        let (Job { settings, devices, .. }, count) = (self.job, self.places.len());
+        if !self.places.contains(&GENERATED) {
+            return Ok(());
+        }
+        // Parametric terms take part as they stand in the best model, with their derivatives.
+        let mut settings = settings.clone();
+        if !self.data.parametric.is_empty() {
+            let found = self.fit(settings.max_terms)?;
+            let best = &found.models[found.favourite()];
+            settings.max_terms += best.parameters.len();
+            let standing = best.jacobian().into_iter().filter(|own| !self.holds(own));
+            self.data.terms.extend(standing.collect::<Vec<_>>());
+        }
+        let moments = self.moments()?;
+        let problem =
+            Problem::of_moments(&self.data, &moments, settings.intercept, settings.ridge)?;
+        let length =
+            |(at, term)| if self.places.get(at) == Some(&GENERATED) { symbols(term) } else { 0 };
+        // A stop has ended the gathering, and this choice among few terms is still to be made.
+        let unstopped = Devices { monitor: &Monitor::default(), ..devices };
+        let devices = if devices.monitor.is_stopped() { unstopped } else { devices };
+        let thrift = Thrift {
+            job: Job { data: &self.data, settings: &settings, devices, ..self.job },
+            moments: &moments,
+            problem: &problem,
+            lengths: self.data.terms.iter().enumerate().map(length).collect(),
+            own_price: 2.0 * (self.job.data.terms.len() as f64).ln(),
+            symbol_price: 2.0 * (features as f64 + 10.0).ln(),
+        };
+        let descriptions = thrift.shortest()?;
+        self.data.terms.truncate(count);
+        let by_length = |&a: &usize, &b: &usize| descriptions[a].0.total_cmp(&descriptions[b].0);
+        let Some(best) = (0..descriptions.len()).min_by(by_length) else { return Ok(()) };
+        // The size of a differential equation is chosen later, and may be less.
+        let first = if self.data.explained.1 == LeftSide::Derivative { 0 } else { best };
+        let is_used = |at: usize| descriptions[first..=best].iter().any(|own| own.1.contains(&at));
+        let all =
+            std::mem::take(&mut self.places).into_iter().zip(std::mem::take(&mut self.data.terms));
+        let kept = all.enumerate().filter(|(at, (place, _))| *place != GENERATED || is_used(*at));
+        (self.places, self.data.terms) = kept.map(|(_, own)| own).unzip();
+        Ok(())
+    }
+
     /// What the strategy that was asked for finds. Nothing is proved of the library.
     pub(super) fn finish(mut self) -> Result<Found> {
         let mut found = self.search(self.job.settings.clone())?;
@@ -84,14 +146,18 @@ impl<'a> Pool<'a> {
         Ok(Found { tally: self.tally, interrupted, conclusive: false, ..found })
     }
 
-    fn search(&mut self, mut settings: Settings) -> Result<Found> {
+    fn moments(&self) -> Result<Moments> {
         let (Job { evidence, devices, .. }, data) = (self.job, &self.data);
         // A stop ends the gathering, and must not keep the rows from being read.
         let read = || {
             Moments::of_library(evidence, data, Devices { monitor: &Monitor::default(), ..devices })
         };
-        let moments = devices.monitor.on_cpu("moments", read);
-        let mut problem = Problem::of_moments(data, &moments?, settings.intercept, settings.ridge)?;
+        devices.monitor.on_cpu("moments", read)
+    }
+
+    fn search(&mut self, mut settings: Settings) -> Result<Found> {
+        let (data, moments) = (&self.data, self.moments()?);
+        let mut problem = Problem::of_moments(data, &moments, settings.intercept, settings.ridge)?;
         problem.warnings.clone_from(&self.warnings);
         let count = problem.target() + data.parametric.len();
         settings.max_terms = settings.max_terms.min(count).max(settings.min_terms);

@@ -6,7 +6,7 @@ use super::Generation;
 use super::exponents::{Logarithms, is_new_factor};
 use super::gather::Gatherer;
 use super::grammar::Grammar;
-use super::pool::Pool;
+use super::pool::{Pool, is_sum};
 use super::powers::{small_products, tidied};
 use super::probes::Probes;
 use super::variations::Variations;
@@ -92,7 +92,8 @@ impl<'a> Screen<'a> {
             );
             let stream = self.streamed.iter().chain(&products).cloned();
             let stream = stream.chain(completions.take().into_iter().flatten());
-            let stream = stream.chain(self.grammar.terms().take(combinations));
+            let stream =
+                stream.chain(self.grammar.terms().take(combinations).filter(|own| !is_sum(own)));
             let probes = self.probes(found.as_ref(), size);
             let named = |(place, term)| {
                 (place, if place < own { term } else { tidied(&generation.variables, term) })

@@ -112,6 +112,7 @@ pub fn fit_batch(
         .on_cpu("refit", || devices.map(subsets.len(), 1e4 + 20.0 * work, finish))?;
 
     let mut warnings = data.warnings.clone();
+    warnings.extend(super::domain::power_warning(&data.parametric, &landscape.raw));
     warnings.extend(doubts(&subsets, &basins, &fitted));
     let mut fitted = fitted.into_iter();
     let models = faults

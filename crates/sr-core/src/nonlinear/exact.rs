@@ -1,6 +1,7 @@
 //! The last steps, by QR, and the numbers that a parametric model reports.
 
 use super::descent::{Descent, FIRST_DAMPING, Local};
+use super::form::is_moderate;
 use super::landscape::{Landscape, Subset, independence};
 use crate::data::Dataset;
 use crate::error::{Result, data_error};
@@ -31,6 +32,8 @@ pub(super) struct Solved {
     /// The triangle of the columns, their derivatives and the target.
     r: Matrix,
     coefficients: Vec<f64>,
+    /// What multiplies each parametric term there, or none.
+    scales: Vec<f64>,
 }
 
 /// Scratch memory for the last steps.
@@ -47,6 +50,7 @@ struct Triangle {
     r: Matrix,
     values: Vec<f64>,
     coefficients: Vec<f64>,
+    scales: Vec<f64>,
     /// Where the rest was made.
     position: Vec<f64>,
 }
@@ -76,7 +80,7 @@ impl Polisher {
         if triangle.position != position {
             triangle.look(landscape, subset, &position, &mut Local::default());
         }
-        let Triangle { r, values, coefficients, .. } = triangle;
+        let Triangle { r, values, coefficients, scales, .. } = triangle;
         objective.is_finite().then(|| Solved {
             subset: subset.clone(),
             position,
@@ -84,6 +88,7 @@ impl Polisher {
             objective,
             r: r.clone(),
             coefficients: coefficients.clone(),
+            scales: scales.clone(),
         })
     }
 }
@@ -98,29 +103,34 @@ pub(crate) fn values_after(
     Some(Polisher::default().descend((steps, FIRST_DAMPING), landscape, subset, start)?.values)
 }
 
-/// The entry of one of a subset's columns in the rows that a ridge appends.
-fn penalty(landscape: &Landscape, subset: &Subset, column: usize) -> f64 {
-    subset.plain.get(column).map_or(landscape.ridge.sqrt(), |&own| landscape.penalty(own))
+/// What multiplied the raw values of one of a subset's columns.
+fn scale(landscape: &Landscape, (subset, scales): (&Subset, &[f64]), column: usize) -> f64 {
+    match subset.plain.get(column) {
+        Some(&own) => landscape.scales[own],
+        None => scales.get(column - subset.plain.len()).copied().unwrap_or(1.0),
+    }
+}
+
+/// Its entry in the rows that a ridge appends.
+fn penalty(landscape: &Landscape, scaled: (&Subset, &[f64]), column: usize) -> f64 {
+    let is_constant = scaled.0.plain.get(column) == Some(&0);
+    if is_constant { 0.0 } else { landscape.ridge.sqrt() * scale(landscape, scaled, column) }
 }
 
 impl Triangle {
-    fn look(
-        &mut self,
-        landscape: &Landscape,
-        subset: &Subset,
-        at: &[f64],
-        out: &mut Local,
-    ) -> bool {
-        let Self { block, rows, r, values, coefficients, position } = self;
+    /// Returns whether every parametric term was moderate.
+    fn factorise(&mut self, landscape: &Landscape, subset: &Subset) -> bool {
+        let Self { block, rows, r, values, scales, .. } = self;
         let (shape, size) = (&*subset.shape, subset.size());
-        let target = size + shape.slopes.len();
-        at.clone_into(position);
-        values.clear();
-        values.extend(at.iter().enumerate().map(|(own, &at)| landscape.form.value(own, at)));
+        let (target, mut squares) = (size + shape.slopes.len(), vec![0.0; shape.terms.len()]);
         r.reset(target + 1, target + 1);
-        (0..size).for_each(|own| r[(own, own)] = penalty(landscape, subset, own));
+        (0..size).for_each(|own| r[(own, own)] = penalty(landscape, (subset, scales), own));
         for part in blocks(subset.rows.clone()) {
             shape.with_slopes.fill(&landscape.raw, values, part.clone(), block);
+            shape.apply(scales, target - subset.plain.len(), block);
+            for (own, square) in squares.iter_mut().enumerate() {
+                *square += dot(block.column(own), block.column(own));
+            }
             let plain = subset.plain.iter().map(|&own| &landscape.plain.column(own)[part.clone()]);
             let moving = (0..target - subset.plain.len()).map(|own| block.column(own));
             rows.reset(part.len(), target + 1);
@@ -130,6 +140,31 @@ impl Triangle {
                 rows.column_mut(own)[..part.len()].copy_from_slice(column);
             }
             absorb(r, rows);
+        }
+        squares.into_iter().all(is_moderate)
+    }
+
+    fn look(
+        &mut self,
+        landscape: &Landscape,
+        subset: &Subset,
+        at: &[f64],
+        out: &mut Local,
+    ) -> bool {
+        let (shape, size) = (&*subset.shape, subset.size());
+        let target = size + shape.slopes.len();
+        at.clone_into(&mut self.position);
+        self.values.clear();
+        self.values.extend(at.iter().enumerate().map(|(own, &at)| landscape.form.value(own, at)));
+        self.scales.clear();
+        if !self.factorise(landscape, subset) {
+            self.scales = shape.scales(&landscape.raw, &self.values, subset.rows.clone());
+            self.factorise(landscape, subset);
+        }
+        let Self { r, values, coefficients, .. } = self;
+        // A column that overflows would swallow the target's residual.
+        if !dot(r.values(), r.values()).is_finite() {
+            return false;
         }
         if independence(r, size).is_none() {
             return false;
@@ -146,6 +181,10 @@ impl Triangle {
 }
 
 impl Solved {
+    fn scaled(&self) -> (&Subset, &[f64]) {
+        (&self.subset, &self.scales)
+    }
+
     pub(super) fn parameters(&self) -> &[usize] {
         &self.subset.shape.parameters
     }
@@ -194,7 +233,8 @@ impl Solved {
         let penalised = if landscape.ridge > 0.0 { self.subset.size() } else { 0 };
         let deviation = |own: usize| {
             let shrunk = |other: usize| {
-                (entry(own, other) * penalty(landscape, &self.subset, other) / norms[other]).powi(2)
+                (entry(own, other) * penalty(landscape, self.scaled(), other) / norms[other])
+                    .powi(2)
             };
             match (entry(own, own) - (0..penalised).map(shrunk).sum::<f64>()).max(0.0).sqrt() {
                 deviation if deviation < UNDETERMINED => deviation / norms[own],
@@ -212,8 +252,7 @@ impl Solved {
 
     /// What turns each of its coefficients into that of the raw term.
     fn unit(&self, landscape: &Landscape, column: usize) -> f64 {
-        let scale = self.subset.plain.get(column).map_or(1.0, |&own| landscape.scales[own]);
-        scale * landscape.sets[self.subset.set].norm
+        scale(landscape, self.scaled(), column) * landscape.sets[self.subset.set].norm
     }
 
     pub(super) fn raw_coefficients(&self, landscape: &Landscape) -> Vec<f64> {
@@ -248,14 +287,16 @@ impl Solved {
         let moving = subset.terms().iter().map(|&own| form.bound_term(own, &self.values));
         let terms: Vec<Term> = plain.chain(moving).collect();
         let coefficients = self.raw_coefficients(landscape);
-        if coefficients.iter().any(|coefficient| !coefficient.is_finite()) {
+        let is_lost = |(raw, own): (&f64, &f64)| !raw.is_finite() || (*raw == 0.0 && *own != 0.0);
+        if coefficients.iter().zip(&self.coefficients).any(is_lost) {
             return Err(data_error(
                 "a coefficient is beyond the range of a double; rescale the columns",
             ));
         }
 
-        let shrunk: Vec<f64> =
-            (0..size).map(|own| self.coefficients[own] * penalty(landscape, subset, own)).collect();
+        let shrunk: Vec<f64> = (0..size)
+            .map(|own| self.coefficients[own] * penalty(landscape, self.scaled(), own))
+            .collect();
         let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
         let noise = (squares / (rows - size - self.parameters().len()) as f64).sqrt();
         let mut errors = self.deviations(landscape);

@@ -1,8 +1,9 @@
 //! The parametric terms of a library, their parameters and their derivatives.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use crate::raw::{Evaluator, RawColumns};
+use crate::raw::{Block, Evaluator, RawColumns, blocks};
 use crate::term::Term;
 
 /// The range of one parameter. It is searched by its *position*: its value, or the logarithm of that.
@@ -59,6 +60,40 @@ pub(super) struct Shape {
     pub(super) values: Evaluator,
     /// The values, and then the derivatives.
     pub(super) with_slopes: Evaluator,
+}
+
+/// Whether a column with this sum of squares can be multiplied by others as it is.
+pub(super) fn is_moderate(square: f64) -> bool {
+    (1e-160..=1e160).contains(&square)
+}
+
+/// The power of two that brings the finite ones of `values` to at most 1.
+pub(super) fn unit_scale(values: &[f64]) -> f64 {
+    let finite = values.iter().filter(|value| value.is_finite());
+    let largest = finite.fold(0.0, |largest, value| value.abs().max(largest));
+    2f64.powi(-(largest.log2().ceil().clamp(-1000.0, 1000.0) as i32))
+}
+
+impl Shape {
+    /// For terms that are not [moderate](is_moderate): what brings each to at most 1 on `rows`.
+    pub(super) fn scales(&self, raw: &RawColumns, values: &[f64], rows: Range<usize>) -> Vec<f64> {
+        let (mut scales, mut block) = (vec![f64::INFINITY; self.terms.len()], Block::default());
+        for rows in blocks(rows) {
+            self.values.fill(raw, values, rows, &mut block);
+            for (own, scale) in scales.iter_mut().enumerate() {
+                *scale = scale.min(unit_scale(block.column(own)));
+            }
+        }
+        scales
+    }
+
+    /// Multiplies the first `width` of the terms and derivatives by their terms' `scales`, if any.
+    pub(super) fn apply(&self, scales: &[f64], width: usize, block: &mut Block) {
+        if !scales.is_empty() {
+            let terms = (0..scales.len()).chain(self.slopes.iter().map(|slope| slope.0));
+            terms.take(width).enumerate().for_each(|(own, term)| block.scale(own, scales[term]));
+        }
+    }
 }
 
 impl Form {

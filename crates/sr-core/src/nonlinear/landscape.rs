@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::form::{Form, Shape};
+use super::form::{Form, Shape, unit_scale};
 use crate::job::Job;
 use crate::judge::{DEPENDENT, regress};
 use crate::linalg::{Matrix, absorb, add_scaled, dot, invert_upper, norm};
@@ -77,9 +77,7 @@ impl Starts {
 
 /// Scales `values` by a power of two to at most 1, and returns that.
 fn scale_down(values: &mut [f64]) -> f64 {
-    let finite = values.iter().filter(|value| value.is_finite());
-    let largest = finite.fold(0.0, |largest, value| value.abs().max(largest));
-    let scale = 2f64.powi(-(largest.log2().ceil().clamp(-1000.0, 1000.0) as i32));
+    let scale = unit_scale(values);
     values.iter_mut().for_each(|value| *value *= scale);
     scale
 }

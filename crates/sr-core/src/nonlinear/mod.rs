@@ -6,6 +6,7 @@
 
 mod batch;
 mod descent;
+mod domain;
 mod exact;
 mod form;
 mod landscape;
@@ -67,6 +68,7 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
     let landscape = devices
         .monitor
         .on_cpu("moments", || Landscape::of(job, plain, std::iter::once(0..data.rows)));
+    let power_warning = domain::power_warning(&data.parametric, &landscape.raw);
     let most_plain = match settings.strategy {
         Strategy::Full | Strategy::Backward => problem.target(),
         Strategy::Aols => problem.target().min(settings.max_terms * settings.aols_picks),
@@ -74,13 +76,17 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
     };
     let swarm = Swarm::new(&landscape, most_plain, settings.seed, devices)?;
     let mut selection = Selection::new(job, problem, Ranker::new(job, problem, swarm))?;
-    let trials = selection.run()?;
+    let explained = |error: Error| match &power_warning {
+        Some(cause) if error.setting() == Some("param") => setting_error("term", cause.clone()),
+        _ => error,
+    };
+    let trials = selection.run().map_err(explained)?;
     if trials.is_empty() {
         let is_stopped = selection.interrupted;
         return Err(if is_stopped {
             stopped_too_early(settings, devices.monitor)
         } else {
-            no_fit()
+            explained(no_fit())
         });
     }
 
@@ -95,6 +101,7 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
         conclusive: false,
     };
     found.warn_of_dependent(data, problem, &selection.left_out);
+    found.warnings.extend(power_warning);
     let unfit = data.parametric.iter().zip(&selection.ranker.was_fitted).filter(|own| !own.1);
     let unfit: Vec<String> = unfit.map(|(term, _)| printable(&term.to_string())).collect();
     if !unfit.is_empty() && !found.interrupted {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::descent::{Descent, FIRST_DAMPING, Local, SEARCH_TOLERANCE};
+use super::form::is_moderate;
 use super::landscape::{Landscape, Subset};
 use crate::linalg::{ROUNDOFF, add_scaled, dot_with};
 use crate::raw::{Block, blocks};
@@ -39,7 +40,13 @@ impl Descender {
     ) -> f64 {
         let (form, plan) = ((&landscape.form, &*subset.shape), (steps, FIRST_DAMPING));
         self.descent.run(form, position, plan, |position, local| {
+            self.sums.scales.clear();
             self.sums.add_up(landscape, subset, position, steps > 0);
+            if self.sums.needs_scales(subset.shape.terms.len()) {
+                let values = &self.sums.values;
+                self.sums.scales = subset.shape.scales(&landscape.raw, values, subset.rows.clone());
+                self.sums.add_up(landscape, subset, position, steps > 0);
+            }
             self.sums.solve(landscape, subset, roundoff * subset.doubt, local)
         })
     }
@@ -50,6 +57,8 @@ impl Descender {
 struct Sums {
     block: Block,
     values: Vec<f64>,
+    /// For each term, or for none.
+    scales: Vec<f64>,
     /// The number of moving columns.
     width: usize,
     /// Each one's products with those up to it; then the target's with all, as a last row.
@@ -105,8 +114,14 @@ impl Sums {
         }
         for rows in blocks(subset.rows.clone()) {
             evaluator.fill(&landscape.raw, &self.values, rows.clone(), &mut self.block);
+            shape.apply(&self.scales, self.width, &mut self.block);
             Arch::new().dispatch(Products { sums: self, landscape, subset, rows });
         }
+    }
+
+    fn needs_scales(&self, terms: usize) -> bool {
+        let squares = || (0..terms).map(|own| self.products[own * (self.width + 2)]);
+        !squares().any(f64::is_nan) && !squares().all(is_moderate)
     }
 
     /// The diagonal gains the share `shift`, so that terms that nearly cancel cannot win by rounding.
@@ -117,7 +132,7 @@ impl Sums {
         shift: f64,
         out: &mut Local,
     ) -> bool {
-        let Self { products, crossed, coefficients, values, .. } = self;
+        let Self { products, crossed, coefficients, values, scales, .. } = self;
         let (width, side) = (self.width, self.width + 1);
         let (terms, plain) = (subset.shape.terms.len(), subset.plain.len());
         for own in 0..terms {
@@ -125,7 +140,8 @@ impl Sums {
             if !square.is_normal() {
                 return false;
             }
-            *square = (*square + landscape.ridge) * (1.0 + shift);
+            let penalty = landscape.ridge.sqrt() * scales.get(own).unwrap_or(&1.0);
+            *square = (*square + penalty * penalty) * (1.0 + shift);
         }
         if plain > 0 {
             for own in crossed.chunks_exact_mut(plain).take(width) {

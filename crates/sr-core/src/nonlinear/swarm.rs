@@ -7,6 +7,7 @@ use std::cell::OnceCell;
 
 use fastrand::Rng;
 
+use super::form::Bounds;
 use super::landscape::{Landscape, Starts, Subset};
 use crate::backend::{Devices, Optimiser};
 use crate::error::Result;
@@ -16,6 +17,8 @@ const WITNESSES: usize = 3;
 /// Objectives within this share of each other, or within rounding, are one minimum.
 const SAME_MINIMUM: f64 = 1e-5;
 const ROUNDING: f64 = 1e-12;
+/// No search has the islands to exhaust more.
+const MOST_MINIMA: usize = 64;
 /// Clerc and Kennedy's constriction.
 const INERTIA: f64 = 0.7298;
 const PULL: f64 = 1.4962;
@@ -28,15 +31,16 @@ pub(super) struct Effort {
     /// On a first round larger than the least.
     first_work: f64,
     later_work: f64,
-    /// Whether a hint for every parameter stands in for one generation of the first round.
-    trusts_hint: bool,
+    /// Whether a hint for every parameter stands in for one generation of the first round, and
+    /// witnesses end the search however many other minima there are.
+    is_quick: bool,
 }
 
 impl Effort {
     /// For the subsets of one step of a strategy.
-    pub(super) const QUICK: Self = Self { first_work: 1e7, later_work: 2e8, trusts_hint: true };
+    pub(super) const QUICK: Self = Self { first_work: 1e7, later_work: 2e8, is_quick: true };
     /// For what is reported.
-    pub(super) const THOROUGH: Self = Self { first_work: 3e8, later_work: 6e9, trusts_hint: false };
+    pub(super) const THOROUGH: Self = Self { first_work: 3e8, later_work: 6e9, is_quick: false };
 }
 
 /// The best that is known of one subset.
@@ -45,6 +49,9 @@ pub(super) struct Basin {
     pub(super) objective: f64,
     pub(super) position: Vec<f64>,
     witnesses: usize,
+    /// The islands that found a fit, and the distinct minima among the first of them.
+    islands: usize,
+    minima: Vec<f64>,
 }
 
 impl Basin {
@@ -52,8 +59,23 @@ impl Basin {
         self.witnesses >= WITNESSES
     }
 
+    /// Whether a narrow basin is unlikely to hide among the others: by Boender and Rinnooy Kan's
+    /// estimate of the number of minima, all have been met. Nothing is below an exact fit.
+    fn is_explored(&self) -> bool {
+        let (met, islands) = (self.minima.len(), self.islands);
+        met <= 1 || self.objective <= ROUNDING || islands > 2 * met * met + 3 * met + 2
+    }
+
     fn hear(&mut self, objective: f64, position: &[f64]) {
-        if (objective - self.objective).abs() <= SAME_MINIMUM * objective.min(1.0) + ROUNDING {
+        let is_same =
+            |other: &f64| (objective - other).abs() <= SAME_MINIMUM * objective.min(1.0) + ROUNDING;
+        if objective.is_finite() {
+            self.islands += 1;
+            if self.minima.len() < MOST_MINIMA && !self.minima.iter().any(is_same) {
+                self.minima.push(objective);
+            }
+        }
+        if is_same(&self.objective) {
             self.witnesses += 1;
         } else if objective < self.objective {
             self.witnesses = 1;
@@ -131,10 +153,16 @@ impl<'a> Swarm<'a> {
         &mut self,
         subsets: &[Subset],
         hint: &[Option<f64>],
-        Effort { first_work, mut later_work, trusts_hint }: Effort,
+        Effort { first_work, mut later_work, is_quick }: Effort,
     ) -> Result<Vec<Basin>> {
         let middle = self.landscape.form.ends.iter().map(|[least, most]| least.midpoint(*most));
-        let unknown = Basin { objective: f64::INFINITY, position: middle.collect(), witnesses: 0 };
+        let unknown = Basin {
+            objective: f64::INFINITY,
+            position: middle.collect(),
+            witnesses: 0,
+            islands: 0,
+            minima: Vec::new(),
+        };
         let mut basins = vec![unknown; subsets.len()];
         let counts = subsets.iter().map(|subset| subset.shape.parameters.len());
         let Some(parameters) = counts.max().filter(|&count| count > 0) else { return Ok(basins) };
@@ -151,7 +179,7 @@ impl<'a> Swarm<'a> {
             let part = ((1 << 18) / (round.islands * round.particles)).max(1);
             for part in open.chunks(part) {
                 let hint = if number == 0 { hint } else { &[] };
-                let is_known = trusts_hint && number == 0 && !hint.contains(&None);
+                let is_known = is_quick && number == 0 && !hint.contains(&None);
                 let generations = round.generations - usize::from(is_known);
                 let ends = self.run(Round { generations, ..round }, subsets, part, hint)?;
                 let positions = ends.positions.chunks_exact(self.landscape.form.ends.len());
@@ -163,7 +191,8 @@ impl<'a> Swarm<'a> {
             }
             round = Round { islands: 2 * round.islands, particles: 2 * round.particles, ..round };
             // What is left of the work goes to the most promising.
-            open.retain(|&own| !basins[own as usize].is_settled());
+            let is_done = |basin: &Basin| basin.is_settled() && (is_quick || basin.is_explored());
+            open.retain(|&own| !is_done(&basins[own as usize]));
             open.sort_by(|&a, &b| {
                 basins[a as usize].objective.total_cmp(&basins[b as usize].objective)
             });
@@ -243,7 +272,8 @@ impl<'a> Swarm<'a> {
     }
 
     /// A Latin hypercube. Every third island spreads a linear range that comes near zero by
-    /// magnitude, since a generous bound may be a thousand times the value.
+    /// magnitude, since a generous bound may be a thousand times the value. Every sixth spreads a
+    /// logarithmic range by value, since the basins of a frequency are evenly spaced.
     fn scatter(&mut self, island: &mut [f64], number: usize) {
         const DECADES: f64 = 5.0;
         let form = &self.landscape.form;
@@ -260,6 +290,11 @@ impl<'a> Swarm<'a> {
                     let end = if position < centre { least } else { most };
                     let decades = DECADES * (1.0 - (position - centre) / (end - centre));
                     position = centre + (end - centre) * 0.1f64.powf(decades.min(DECADES));
+                }
+                if let Bounds { low, high, logarithmic: true, .. } = form.bounds[parameter]
+                    && number % 6 == 5
+                {
+                    position = (low + share * (high - low)).ln();
                 }
                 island[own * width + parameter] = position.clamp(least, most);
                 let other = if width > 1 { self.random.usize(..=own) } else { own };

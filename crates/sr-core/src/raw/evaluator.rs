@@ -54,6 +54,10 @@ impl Block {
     pub(crate) fn column(&self, term: usize) -> &[f64] {
         &self.slots.column(term)[..self.rows]
     }
+
+    pub(crate) fn scale(&mut self, term: usize, factor: f64) {
+        self.slots.column_mut(term).iter_mut().for_each(|value| *value *= factor);
+    }
 }
 
 impl Evaluator {
