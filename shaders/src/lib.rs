@@ -21,8 +21,8 @@ pub const TILE_THREADS: u32 = 2 * TILE;
 pub const GRAM_DEPTH: u32 = 8;
 /// The rows that one workgroup of the correlation or the evaluating kernel sums.
 pub const STRIPE: u32 = 256;
-/// The threads of a workgroup of the batched kernel.
-pub const BATCH_THREADS: u32 = 128;
+/// The threads that a workgroup of the batched kernel may have. The first is the default.
+pub const BATCH_THREADS: [u32; 3] = [128, 64, 256];
 /// The largest subset of the batched kernel.
 pub const MAX_BATCH_SIZE: usize = 32;
 /// The length of a row of the table of binomial coefficients, and so the most candidates.
@@ -39,6 +39,25 @@ pub const OPERATIONS: [&str; 28] = [
     "LOAD", "CONSTANT", "EXACT", "POWER", "NEG", "ABS", "SIGN", "RINT", "SQRT", "CBRT", "LOG",
     "LOG10", "EXP", "SIN", "COS", "TAN", "SINH", "COSH", "TANH", "ADD", "SUB", "MUL", "DIV", "POW",
     "MIN", "MAX", "HYPOT", "ATAN2",
+];
+
+/// The text of every shader, whose checksum is the kernels' version.
+pub const SOURCES: [&str; 15] = [
+    include_str!("../kernels/batch.wgsl"),
+    include_str!("../kernels/correlate.wgsl"),
+    include_str!("../kernels/evaluate.wgsl"),
+    include_str!("../kernels/forward.wgsl"),
+    include_str!("../kernels/gram.wgsl"),
+    include_str!("../kernels/optimise.wgsl"),
+    include_str!("../kernels/search.wgsl"),
+    include_str!("../real/df64.wgsl"),
+    include_str!("../real/native.wgsl"),
+    include_str!("../shared/cholesky.wgsl"),
+    include_str!("../shared/functions.wgsl"),
+    include_str!("../shared/ranks.wgsl"),
+    include_str!("../shared/staged.wgsl"),
+    include_str!("../shared/survivors.wgsl"),
+    include_str!("../shared/triangle.wgsl"),
 ];
 
 /// Unrolling makes the batched kernel several times faster, but larger sizes compile too slowly.
@@ -61,7 +80,7 @@ pub enum Real {
 /// One variant of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
-    /// Adds a block of rows to the Gram matrix.
+    /// Adds the products of a block of rows to a tile of the Gram matrix, or subtracts them.
     Gram,
     /// Multiplies a factored library by a vector.
     Correlate,
@@ -95,6 +114,11 @@ impl Kernel {
 
     /// The complete WGSL text. Its entry point is `main`.
     pub fn source(self, real: Real) -> String {
+        self.source_with(real, BATCH_THREADS[0])
+    }
+
+    /// The same, with so many threads in a workgroup of the batched kernel.
+    pub fn source_with(self, real: Real, batch_threads: u32) -> String {
         const RANKS: &str = include_str!("../shared/ranks.wgsl");
         const SURVIVORS: &str = include_str!("../shared/survivors.wgsl");
         const STAGED: &str = include_str!("../shared/staged.wgsl");
@@ -123,7 +147,7 @@ impl Kernel {
             ),
             Self::Batch(size) => (
                 vec![
-                    ("THREADS", BATCH_THREADS),
+                    ("THREADS", batch_threads),
                     ("SIZE", size as u32),
                     ("UNROLLED", u32::from(size <= MAX_UNROLLED)),
                     stride,

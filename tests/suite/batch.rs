@@ -17,11 +17,9 @@ fn every_score_is_within_its_stated_bound() {
     for engine in [cpu()].into_iter().chain(gpus()) {
         let (mut from_device, mut refitted, mut dependent) = (0, 0, 0);
         for (design, sizes) in &cases {
-            let prepared = linear()
-                .intercept(Intercept::Always)
-                .engine(&engine)
-                .prepare(&design.table())
-                .unwrap();
+            let table = design.table();
+            let prepared =
+                linear().intercept(Intercept::Always).engine(&engine).prepare(&table).unwrap();
             assert_eq!(prepared.candidates(), design.names());
             for &size in *sizes {
                 let mut random = Rng::with_seed(size as u64);
@@ -64,7 +62,8 @@ fn every_score_is_within_its_stated_bound() {
 
 #[test]
 fn a_malformed_batch_is_refused() {
-    let prepared = linear().prepare(&Design::correlated(1, 20, 4, 0.0, 1).table()).unwrap();
+    let table = Design::correlated(1, 20, 4, 0.0, 1).table();
+    let prepared = linear().prepare(&table).unwrap();
     assert_eq!(prepared.score(2, &[]).unwrap(), []);
     let cases: [(usize, &[u32], &str); 4] = [
         (0, &[], "between 1 and 5"),

@@ -47,7 +47,7 @@ impl Bench {
             rows: x.len(),
             mixing: Mixing::Plain,
         };
-        let scanner = self.gpu.scanner(&|| raw.clone()).unwrap().unwrap();
+        let scanner = self.gpu.scanner(&|| raw.clone(), false).unwrap().unwrap();
         scanner.values(term, Accuracy::Rough, &Monitor::default()).unwrap()
     }
 

@@ -17,6 +17,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         environment = probe::first_working("dev", [Driver::Lavapipe, Driver::LavapipeNew])?;
     }
     environment.push(("SR_REQUIRE_GPU", "1".into()));
+    environment.push(("SR_CACHE_DIR", install::target_folder()?.join("test-cache").into()));
     if env::var_os("SR_TEST_PYTHON").is_none() {
         let folder = install::target_folder()?.join("test-python");
         match python::environment(&folder, &["numpy", "sympy"]) {

@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use sr_engine::internal::{Saved, load_saved};
-use sr_engine::{Device, Format, Precision, Table, TableReader};
+use sr_engine::internal::{PART_BYTES, Saved, load_saved, open_stream, setting_error};
+use sr_engine::{Device, Format, Precision, RowStream, Table, TableReader};
 
 use crate::failure::Failure;
 
@@ -47,6 +47,12 @@ pub enum Command {
         /// Run every kernel in every precision against known answers
         #[arg(long)]
         test: bool,
+    },
+    /// Measure this machine's devices, so that later fits choose among them better
+    Tune {
+        /// The GPUs to measure beside the CPU: auto for all hardware ones, cpu for none, or gpu:N
+        #[arg(long, default_value = "auto")]
+        device: Device,
     },
 }
 
@@ -121,8 +127,21 @@ impl Data {
         self.read_alike(&self.data)
     }
 
-    /// Reads another table with the same delimiter and decimal mark.
-    pub fn read_alike(&self, path: &Path) -> sr_engine::Result<Table<'static>> {
+    /// The size of the file, if it is an ordinary one.
+    pub fn bytes(&self) -> Option<u64> {
+        let found = self.data.metadata().ok().filter(|_| !is_standard_input(&self.data));
+        found.filter(|own| own.is_file()).map(|own| own.len())
+    }
+
+    /// The file as a stream, and its first rows.
+    pub fn stream(&self) -> sr_engine::Result<(RowStream<'static>, Table<'static>)> {
+        if is_standard_input(&self.data) {
+            return Err(setting_error("stream", "standard input cannot be read twice"));
+        }
+        open_stream(&self.reader(), &self.data, PART_BYTES)
+    }
+
+    fn reader(&self) -> TableReader {
         let mut reader = TableReader::new();
         if let Some(delimiter) = self.delimiter {
             reader = reader.delimiter(delimiter);
@@ -130,6 +149,12 @@ impl Data {
         if let Some(decimal) = self.decimal {
             reader = reader.decimal(decimal);
         }
+        reader
+    }
+
+    /// Reads another table with the same delimiter and decimal mark.
+    pub fn read_alike(&self, path: &Path) -> sr_engine::Result<Table<'static>> {
+        let reader = self.reader();
         if is_standard_input(path) {
             reader.read("standard input", io::stdin().lock())
         } else {

@@ -2,15 +2,27 @@
 
 use std::io::Write;
 
-use clap::Args;
-use sr_engine::{Regression, save_model};
+use clap::{Args, ValueEnum};
+use sr_engine::internal::streamed_candidates;
+use sr_engine::{Regression, RowStream, Table, save_model};
 
+use crate::arguments::column_names;
 use crate::failure::Failure;
 use crate::options::{FitOptions, configured};
 use crate::session::{Session, warn};
 use crate::{json, text};
 
 const DEFAULT_MAX_TERMS: usize = 8;
+/// A larger file is streamed unasked, unless it has more candidates: those may be quicker as a wide library.
+const LARGEST_HELD: u64 = 64 << 20;
+const MOST_STREAMED: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Streaming {
+    Auto,
+    Always,
+    Never,
+}
 
 #[derive(Args)]
 pub struct Arguments {
@@ -19,16 +31,54 @@ pub struct Arguments {
     target: String,
     #[command(flatten)]
     options: FitOptions,
+    /// Read the file in parts instead of holding it in memory; auto does so above 64 MB
+    #[arg(long, value_enum, default_value = "auto", help_heading = "Table")]
+    stream: Streaming,
+}
+
+impl Arguments {
+    /// The table, or else a stream and its first rows.
+    fn read(&self, stream: &mut Option<RowStream<'static>>) -> sr_engine::Result<Table<'static>> {
+        let (options, data) = (&self.options, &self.options.data);
+        let suits = |(_, first): &(_, Table<'_>)| {
+            let mut regression = Regression::new(&self.target)
+                .library(options.library())
+                .ignore(column_names(&options.ignore, first))
+                .categorical(column_names(&options.categorical, first));
+            if !options.features.is_empty() {
+                regression = regression.features(column_names(&options.features, first));
+            }
+            match streamed_candidates(&regression, first) {
+                Ok(candidates) => candidates <= MOST_STREAMED,
+                // Any other mistake is then reported without reading the whole file.
+                Err(error) => error.setting() != Some("stream"),
+            }
+        };
+        let opened = match self.stream {
+            Streaming::Always => Some(data.stream()?),
+            Streaming::Auto if data.bytes() > Some(LARGEST_HELD) => {
+                data.stream().ok().filter(suits)
+            }
+            Streaming::Auto | Streaming::Never => None,
+        };
+        let Some((rows, first)) = opened else { return data.read() };
+        *stream = Some(rows);
+        Ok(first)
+    }
 }
 
 pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
-    let session = Session::open(&arguments.options)?;
+    let mut stream = None;
+    let session = Session::reading(&arguments.options, || arguments.read(&mut stream))?;
     let mut regression =
         configured!(Regression::new(&arguments.target), session, DEFAULT_MAX_TERMS);
     if let Some(columns) = session.features() {
         regression = regression.features(columns);
     }
-    let report = session.finished(regression.fit(&session.table))?;
+    let report = session.finished(match &stream {
+        Some(rows) => regression.fit_stream(rows),
+        None => regression.fit(&session.table),
+    })?;
     warn(std::slice::from_ref(&report));
     session.deliver(
         |path| save_model(report.best(), path),

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use sr_engine::{Model, Parameter, Report, Stage, SystemReport};
+use sr_engine::{Choice, Model, Parameter, Report, Stage, SystemReport};
 
 use crate::failure::Failure;
 
@@ -23,6 +23,7 @@ pub fn report(report: &Report, read_seconds: f64) -> Value {
         "criterion": report.criterion().name(),
         "device": report.device(),
         "stages": report.stages().iter().map(stage).collect::<Value>(),
+        "choices": report.choices().iter().map(choice).collect::<Value>(),
         "best": model(report.best()),
         "models": report.models().iter().map(model).collect::<Value>(),
         "pareto": report.pareto_front().into_iter().map(place).collect::<Value>(),
@@ -48,6 +49,19 @@ pub fn system(system: &SystemReport, read_seconds: f64) -> Value {
 
 fn stage(stage: &Stage) -> Value {
     json!({ "name": stage.name(), "devices": stage.devices(), "precision": stage.precision().name(), "seconds": stage.seconds() })
+}
+
+fn choice(own: &Choice) -> Value {
+    let alternative = |device| json!({ "device": device, "predicted": own.alternative_seconds() });
+    json!({
+        "stage": own.stage(),
+        "size": own.size(),
+        "devices": own.devices(),
+        "calls": own.calls(),
+        "predicted": own.predicted_seconds(),
+        "measured": own.measured_seconds(),
+        "alternative": own.alternative().map(alternative),
+    })
 }
 
 fn model(model: &Model) -> Value {

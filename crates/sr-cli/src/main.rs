@@ -58,6 +58,15 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
             }
         }
         Command::Devices { test } => devices::run(*test, arguments.json, out),
+        Command::Tune { device } => {
+            let tuning = sr_engine::Engine::new().device(device.clone()).tune()?;
+            tuning.warnings().iter().for_each(|warning| tell("warning", warning));
+            Ok(writeln!(
+                out,
+                "{}",
+                if arguments.json { tuning.to_json() } else { tuning.to_string() }
+            )?)
+        }
     }
 }
 

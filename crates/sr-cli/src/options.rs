@@ -95,7 +95,7 @@ pub struct FitOptions {
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Search")]
     pub time_limit: Option<Duration>,
 
-    /// auto, cpu, gpu, or gpu:N as `sr devices` lists them
+    /// auto, cpu, gpu, gpu:N as `sr devices` lists them, or several, as in cpu,gpu:0,1
     #[arg(long, default_value = "auto", help_heading = "Devices")]
     pub device: Device,
     /// The arithmetic of a GPU's screen; it never changes the model
@@ -104,6 +104,12 @@ pub struct FitOptions {
     /// CPU threads [default: one a core]
     #[arg(long, value_name = "N", help_heading = "Devices")]
     pub threads: Option<usize>,
+    /// Show each choice of device, with its predicted and measured time
+    #[arg(long, help_heading = "Devices")]
+    pub explain: bool,
+    /// Let this run correct the rates that `sr tune` keeps
+    #[arg(long, help_heading = "Devices")]
+    pub learn: bool,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -131,7 +137,11 @@ impl FitOptions {
     }
 
     pub fn engine(&self) -> Engine {
-        let engine = Engine::new().device(self.device.clone()).precision(self.precision);
+        let engine = Engine::new()
+            .device(self.device.clone())
+            .precision(self.precision)
+            .explain(self.explain)
+            .learn(self.learn);
         self.threads.into_iter().fold(engine, Engine::threads)
     }
 }

@@ -27,6 +27,14 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Reads the table, and takes over Ctrl-C.
     pub fn open(options: &'a FitOptions) -> Result<Self, Failure> {
+        Self::reading(options, || options.data.read())
+    }
+
+    /// The same with the table, or the first rows of it, that `read` gives.
+    pub fn reading(
+        options: &'a FitOptions,
+        read: impl FnOnce() -> sr_engine::Result<Table<'static>>,
+    ) -> Result<Self, Failure> {
         if options.output.as_ref().is_some_and(|path| options.data.is_at(path)) {
             return Err(setting_error(
                 "output",
@@ -35,7 +43,7 @@ impl<'a> Session<'a> {
             .into());
         }
         let started = Instant::now();
-        let table = options.data.read()?;
+        let table = read()?;
         Ok(Self {
             options,
             table,

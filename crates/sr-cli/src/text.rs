@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use sr_engine::internal::{count, counted, duration, printable, significant};
-use sr_engine::{Model, Report, SystemReport};
+use sr_engine::{Choice, Model, Report, SystemReport};
 
 /// Several equations stand together first, and then each with its own report.
 pub fn system(system: &SystemReport, out: &mut impl Write) -> io::Result<()> {
@@ -103,7 +103,31 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
             devices,
         ]
     };
-    table(&report.stages().iter().map(stage_row).collect::<Vec<_>>(), "<<><<", out)
+    table(&report.stages().iter().map(stage_row).collect::<Vec<_>>(), "<<><<", out)?;
+    if report.choices().is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    let heading =
+        ["choice", "calls", "predicted", "measured", "device", "instead of"].map(str::to_owned);
+    let rows = [heading.to_vec()].into_iter().chain(report.choices().iter().map(choice_row));
+    table(&rows.collect::<Vec<_>>(), "<>>><<", out)
+}
+
+fn choice_row(choice: &Choice) -> Vec<String> {
+    let alternative = choice.alternative().zip(choice.alternative_seconds());
+    vec![
+        choice
+            .size()
+            .map_or(choice.stage().to_owned(), |size| format!("{} of {size}", choice.stage())),
+        choice.calls().to_string(),
+        duration(choice.predicted_seconds()),
+        duration(choice.measured_seconds()),
+        printable(&choice.devices().join(", ")),
+        alternative.map_or("-".to_owned(), |(own, seconds)| {
+            format!("{}, {}", printable(own), duration(seconds))
+        }),
+    ]
 }
 
 fn model_row(model: &Model, chosen: bool, on_front: bool) -> Vec<String> {

@@ -208,6 +208,8 @@ fn a_hopeless_search_says_so_and_ctrl_c_returns_its_best() {
     );
 }
 
+#[path = "command/devices.rs"]
+mod devices;
 #[path = "command/narx.rs"]
 mod narx;
 #[path = "command/nonlinear.rs"]

@@ -14,14 +14,28 @@ use crate::monitor::{Monitor, lock};
 use crate::nonlinear::{Landscape, Starts, Subset};
 use crate::products::{Accuracy, Correlations, Pass, Products};
 use crate::raw::RawColumns;
-use crate::search::Search;
+use crate::search::{Node, Search};
 use crate::term::Term;
+use crate::tiles::{Cut, Normal, Tiles, Triangle};
 
 /// Reads the rows. Its result feeds the judge, so it must not depend on threads or devices.
 /// As a backend, it does what another device leaves to it.
 pub trait Host: Backend {
     /// One pass over the rows.
     fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor>;
+
+    /// The same on the calling thread, for one of many parts that are read at once.
+    fn factor_alone(&self, rows: &dyn RowBlocks) -> Result<Factor>;
+
+    /// Turns the first rows of a positive definite matrix into those of its Cholesky factor, unless
+    /// the pivot of the column that it returns is nearly zero.
+    fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>>;
+
+    /// The inverse of the square, upper-triangular part of `factor`.
+    fn invert(&self, factor: &Matrix) -> Result<Matrix>;
+
+    /// Adds `sign`·AAᵀ to the symmetric `sum`.
+    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()>;
 
     /// Calls `work` with each number below `count`, on any threads.
     fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()>;
@@ -64,6 +78,9 @@ pub trait Backend: Sync {
     /// Forms the Gram matrix of `projection`, and keeps it where the device can use it.
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>>;
 
+    /// Forms and factorises the normal equations of a large library.
+    fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle>;
+
     /// Keeps a factored library where the device can make passes over it.
     fn correlator<'a>(
         &self,
@@ -81,8 +98,27 @@ pub trait Backend: Sync {
     ) -> Result<Box<dyn Optimiser + 'a>>;
 
     /// A device that evaluates terms apart from the host takes the columns that `raw` makes.
-    fn scanner(&self, _raw: &dyn Fn() -> RawColumns) -> Result<Option<Box<dyn Scanner>>> {
+    /// If it `may_decline`, any of its scans may give nothing, and so leave the terms to the host.
+    fn scanner(
+        &self,
+        _raw: &dyn Fn() -> RawColumns,
+        _may_decline: bool,
+    ) -> Result<Option<Box<dyn Scanner>>> {
         Ok(None)
+    }
+}
+
+/// One device, which can take a share of what several do.
+pub trait Member: Backend + Send {
+    /// A screen on a Gram matrix that exists already.
+    fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen>;
+
+    /// Room for any tiles of one matrix.
+    fn tiles(&self, cut: Cut) -> Result<Box<dyn Tiles>>;
+
+    /// Whether its batches and greedy steps can read a Gram matrix of so many columns.
+    fn holds_gram(&self, _columns: usize) -> bool {
+        true
     }
 }
 
@@ -150,8 +186,9 @@ pub trait Screen: Send + Sync {
     /// Takes up to `steps` greedy steps from `start`, for as long as its precision lasts.
     fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>>;
 
-    /// Offers to `search` every subset that its threshold cannot discard, unless it is stopped.
-    fn search(&self, search: &Search<'_>) -> Result<()>;
+    /// Offers to `search` every subset of `node` that its threshold cannot discard, unless it is
+    /// stopped.
+    fn search(&self, search: &Search<'_>, node: Node) -> Result<()>;
 }
 
 /// Subsets of one size, at least 1, that are scored together.

@@ -2,7 +2,7 @@
 
 use crate::data::Dataset;
 use crate::error::Result;
-use crate::estimate;
+use crate::estimate::{self, Draft};
 use crate::job::Job;
 use crate::model::Model;
 use crate::monitor::Tally;
@@ -27,15 +27,33 @@ pub(crate) struct Found {
 impl Found {
     /// Makes models of the subsets that a strategy found.
     pub(crate) fn of(job: Job<'_>, problem: &Problem, outcome: Outcome) -> Result<Self> {
-        let Job { evidence, data, settings, devices } = job;
-        let model = |(fit, optimal): &(_, bool)| {
-            let scoring = (settings.criterion, problem.candidates);
-            let mut model = estimate::model(evidence, data, problem, fit, scoring, *optimal)?;
+        let refine = |drafts: &mut Vec<Draft<'_>>| {
+            *drafts = drafts.drain(..).map(|draft| draft.refined(job.evidence)).collect();
+            Ok(())
+        };
+        Self::refined_by(job, problem, outcome, refine)
+    }
+
+    /// The same, where `refine` corrects the coefficients on the rows.
+    pub(crate) fn refined_by(
+        Job { data, settings, devices, .. }: Job<'_>,
+        problem: &Problem,
+        outcome: Outcome,
+        refine: impl FnOnce(&mut Vec<Draft<'_>>) -> Result<()>,
+    ) -> Result<Self> {
+        let model = |(draft, (fit, optimal)): (&Draft<'_>, &(_, bool))| {
+            let mut model =
+                draft.model(data, (settings.criterion, problem.candidates), *optimal)?;
             model.error_reduction_ratios = (settings.strategy == Strategy::Frols)
                 .then(|| estimate::error_reduction_ratios(problem, fit, &outcome.path));
             Ok(model)
         };
-        let models = || outcome.fits.iter().map(model).collect::<Result<_>>();
+        let models = || {
+            let mut drafts =
+                outcome.fits.iter().map(|own| Draft::new(data, problem, &own.0)).collect();
+            refine(&mut drafts)?;
+            drafts.iter().zip(&outcome.fits).map(model).collect::<Result<_>>()
+        };
         let mut found = Self {
             models: devices.monitor.on_cpu("refit", models)?,
             exact: outcome.fits.iter().map(|(fit, _)| fit.is_exact(problem)).collect(),

@@ -29,10 +29,13 @@ struct Scaling {
 impl Projection {
     /// Every free candidate.
     pub fn of_all(problem: &Problem) -> Self {
-        let candidates: Vec<u32> = (0..problem.free as u32).collect();
+        Self::of(problem, &(0..problem.free as u32).collect::<Vec<_>>())
+    }
+
+    pub(crate) fn of(problem: &Problem, candidates: &[u32]) -> Self {
         let mut judge = Judge::default();
-        judge.eliminate(problem, &[], &candidates);
-        Self::new(problem, &mut judge, &candidates, 0.0)
+        judge.eliminate(problem, &[], candidates);
+        Self::new(problem, &mut judge, candidates, 0.0)
     }
 
     /// Those of `candidates` that can join `prefix`. There are none if it is clearly dependent,

@@ -12,7 +12,7 @@ use crate::problem::Problem;
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::strategy::select;
-use crate::{generate, nonlinear, wide};
+use crate::{generate, large, nonlinear, wide};
 
 /// The candidates of `data` on the rows of `evidence`.
 #[derive(Clone, Copy)]
@@ -34,6 +34,8 @@ pub fn fit(
     let found = if data.is_fixed_and_linear() && wide::is_wide(data, settings)? {
         let (problem, outcome) = wide::select(data, settings, devices)?;
         Found::of(job, &problem, outcome)?
+    } else if data.is_fixed_and_linear() && large::is_large(data, settings) {
+        large::find(job)?.map_or_else(|| job.find(), Ok)?
     } else {
         job.find()?
     };

@@ -4,6 +4,7 @@
 
 mod backend;
 mod candidates;
+mod choice;
 mod combinations;
 mod data;
 mod error;
@@ -14,6 +15,7 @@ mod gram;
 mod inputs;
 mod job;
 mod judge;
+mod large;
 mod linalg;
 mod model;
 mod moments;
@@ -31,15 +33,19 @@ mod search;
 mod settings;
 mod shortlist;
 mod strategy;
+mod stream;
 mod system;
 mod table;
 mod term;
 mod text;
+mod tiles;
 mod wide;
+mod wire;
 
 /// With the standard hash, look-ups would take a tenth of a wide fit.
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
+pub use choice::Choice;
 pub use data::Library;
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Format, Model, Parameter, Prediction};
@@ -50,6 +56,7 @@ pub use ode::{Derivative, Differentiation};
 pub use prepared::{Prepared, Score};
 pub use report::Report;
 pub use settings::{Criterion, Intercept, Missing, Precision, Screening, Strategy};
+pub use stream::{RowMoments, RowStream};
 pub use system::{ResidualTest, Simulation, System, SystemReport};
 pub use table::Table;
 
@@ -57,9 +64,10 @@ pub use table::Table;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::backend::{
-        Backend, Batch, Correlator, Devices, ForwardStep, Host, Optimiser, PART_WORK, Scanned,
-        Scanner, Screen, Survivor,
+        Backend, Batch, Correlator, Devices, ForwardStep, Host, Member, Optimiser, PART_WORK,
+        Scanned, Scanner, Screen, Survivor,
     };
+    pub use crate::choice::choice;
     pub use crate::combinations::{binomial, unrank};
     pub use crate::data::{Dataset, Factor, LagList, Lags, Roles, RowBlocks, Survey};
     pub use crate::error::{cancelled_reading, data_error, error, setting_error};
@@ -74,15 +82,20 @@ pub mod internal {
         Starts, Subset, fit_batch,
     };
     pub use crate::ode::{OdeSettings, fit_ode};
-    pub use crate::prepared::prepare;
+    pub use crate::prepared::{fit_prepared, prepare};
     pub use crate::problem::{MAX_STORED, Problem};
     pub use crate::products::{Accuracy, Correlations, Pass, Power, Products, Series, Tap, Tiling};
     pub use crate::raw::{Mixing, RawColumns};
     pub use crate::scorer::score_batch;
-    pub use crate::search::{LEAF_SIZE, Leaves, Node, Search, Worker};
+    pub use crate::search::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker, serve};
     pub use crate::settings::{MAX_TERMS, Settings};
+    pub use crate::stream::{Part, Parts, Recipe, stream_of_parts};
     pub use crate::system::{Saved, predict_one_step_on};
     pub use crate::table::{Categories, Column, Origin, table_from_file};
     pub use crate::term::{Binary, Operation, Program, Term, Unary, Variable, parse};
     pub use crate::text::{count, counted, duration, listed, printable, quoted, significant};
+    pub use crate::tiles::{
+        Cut, Normal, PANEL_ROWS, Panel, Tile, Tiles, Triangle, add_rows, product_error,
+    };
+    pub use crate::wire::{seal, unseal};
 }

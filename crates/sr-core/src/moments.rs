@@ -4,6 +4,7 @@ use crate::backend::{Devices, Host};
 use crate::data::{Dataset, Factor, Survey, TermRows};
 use crate::error::{Result, data_error, setting_error};
 use crate::estimate::Evidence;
+use crate::large::MAX_TILED;
 use crate::linalg::{Matrix, norm};
 use crate::monitor::Monitor;
 use crate::problem::MAX_STORED;
@@ -44,7 +45,7 @@ impl Moments {
     ) -> Result<Self> {
         if data.terms.len() > MAX_STORED {
             let message = format!(
-                "the library has {} candidates, and only auto, forward, frols and aols can take more than {MAX_STORED}",
+                "the library has {} candidates, and only auto, forward, frols and aols can take more than {MAX_STORED}, or full and backward up to {MAX_TILED} on more rows than that",
                 data.terms.len()
             );
             return Err(setting_error("strategy", message));
@@ -61,18 +62,16 @@ impl Moments {
         }
     }
 
-    /// Makes a `pass` over `columns` columns, and another if some must be scaled.
     pub(crate) fn of_passes(
         columns: usize,
         pass: impl Fn(Vec<f64>) -> Result<Factor>,
     ) -> Result<Self> {
-        let mut factor = pass(vec![1.0; columns])?;
-        let scales = factor.survey.scales();
-        if scales.iter().any(|&scale| scale != 1.0) {
-            factor = pass(scales.clone())?;
-        }
+        scaled_pass(columns, pass).map(|(factor, scales)| Self::of_factor(factor, scales))
+    }
+
+    pub(crate) fn of_factor(mut factor: Factor, scales: Vec<f64>) -> Self {
         let norms = normalise(&mut factor.matrix);
-        Ok(Self { factor, norms, scales, positions: (0..columns).collect() })
+        Self { factor, positions: (0..norms.len()).collect(), norms, scales }
     }
 
     /// Of the moments of a whole library and several targets, those with the target of `data` alone.
@@ -91,7 +90,7 @@ impl Moments {
             .checked(data)
     }
 
-    fn checked(self, data: &Dataset<'_>) -> Result<Self> {
+    pub(crate) fn checked(self, data: &Dataset<'_>) -> Result<Self> {
         let (Self { factor, norms, .. }, target) = (&self, self.norms.len() - 1);
         if norms[target] == 0.0 || factor.survey.first_fault[target].is_some() {
             let problem = if norms[target] == 0.0 {
@@ -107,6 +106,19 @@ impl Moments {
         }
         Ok(self)
     }
+}
+
+/// Makes a `pass` over `columns` columns, and another if some must be scaled. Returns the scales too.
+pub(crate) fn scaled_pass(
+    columns: usize,
+    mut pass: impl FnMut(Vec<f64>) -> Result<Factor>,
+) -> Result<(Factor, Vec<f64>)> {
+    let mut factor = pass(vec![1.0; columns])?;
+    let scales = factor.survey.scales();
+    if scales.iter().any(|&scale| scale != 1.0) {
+        factor = pass(scales.clone())?;
+    }
+    Ok((factor, scales))
 }
 
 /// Scales each column that is not zero to unit norm, and returns the norms.

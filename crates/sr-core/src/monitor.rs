@@ -4,6 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
+use crate::choice::Choice;
 use crate::settings::Precision;
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
@@ -77,13 +80,13 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// `moments`, `gram`, `forward`, `batch`, `search`, `backward`, `path`, `optimise`, `scan`,
+    /// `moments`, `gram`, `forward`, `batch`, `search`, `solve`, `backward`, `path`, `optimise`, `scan`,
     /// `derivatives` or `refit`.
     pub fn name(&self) -> &str {
         self.name
     }
 
-    /// Each is `cpu`, or `gpu:` and an adapter's name.
+    /// Each is `cpu`, `worker`, or `gpu:` and an adapter's name.
     pub fn devices(&self) -> &[String] {
         &self.devices
     }
@@ -100,7 +103,7 @@ impl Stage {
 }
 
 /// Counts of subsets. They are floats so that they cannot wrap.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     /// Subsets, or rows, that a kernel went through.
     pub scored: f64,
@@ -141,6 +144,7 @@ pub struct Monitor {
     callback: Option<ProgressCallback>,
     task: Mutex<Option<Task>>,
     stages: Mutex<Vec<Stage>>,
+    choices: Mutex<Vec<Choice>>,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -180,6 +184,12 @@ impl Monitor {
         };
         *task =
             Some(Task { stage, size, started, reported, done, expected: done.work + work, later });
+    }
+
+    /// Begins `stage` from nothing, even if it has run before.
+    pub(crate) fn restart(&self, stage: &'static str, work: f64) {
+        *lock(&self.task) = None;
+        self.expect(stage, None, work, 0.0);
     }
 
     /// Counts finished work, and reports progress if that is due.
@@ -234,6 +244,15 @@ impl Monitor {
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
+    }
+
+    /// Adds a choice of devices to the report.
+    pub fn explain(&self, choice: Choice) {
+        choice.join(&mut lock(&self.choices));
+    }
+
+    pub(crate) fn take_choices(&self) -> Vec<Choice> {
+        std::mem::take(&mut lock(&self.choices))
     }
 
     pub(crate) fn take_stages(&self) -> Vec<Stage> {

@@ -1,21 +1,31 @@
-//! Scoring subsets that the caller chooses.
+//! A table that is read once, for many fits and for subsets that the caller chooses.
 
-use crate::backend::{Batch, Devices, Screen};
-use crate::data::Dataset;
+use std::time::Instant;
+
+use crate::backend::{Batch, Devices};
+use crate::data::{Dataset, Library, Roles};
 use crate::error::{ErrorKind, Result, error};
-use crate::gram::{Projection, Side};
+use crate::found::Found;
+use crate::gram::Side;
+use crate::job::Job;
 use crate::judge::Judge;
 use crate::monitor::Monitor;
 use crate::problem::Problem;
-use crate::settings::Settings;
+use crate::report::Report;
+use crate::settings::{Intercept, Settings};
+use crate::strategy::{Resident, select_on};
+use crate::stream::Recipe;
 
 /// A device's score is kept if it is provably within this share of the truth.
 const TOLERANCE: f64 = 1e-3;
 
 /// A table and a library, reduced to their Gram matrix on a device.
-pub struct Prepared {
+pub struct Prepared<'a> {
+    data: Dataset<'a>,
+    /// What shaped the problem: roles, library, constant and ridge.
+    origin: (Roles, Library, Intercept, f64),
     problem: Problem,
-    screen: Box<dyn Screen>,
+    resident: Resident,
     candidates: Vec<String>,
 }
 
@@ -40,23 +50,49 @@ impl Score {
 }
 
 /// Reads the rows and forms the Gram matrix.
-pub fn prepare(data: &Dataset<'_>, settings: &Settings, devices: Devices<'_>) -> Result<Prepared> {
+pub fn prepare<'a>(
+    data: Dataset<'a>,
+    recipe: Recipe<'_>,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Prepared<'a>> {
     if !data.is_fixed_and_linear() {
         let message =
             "only a library with no parameters, generated terms or screen has one Gram matrix";
         return Err(error(ErrorKind::Usage, message));
     }
     let Devices { backend, monitor, .. } = devices;
-    let mut problem = Problem::new(data, settings.intercept, settings.ridge, devices)?;
-    let screen = backend.prepare(&Projection::of_all(&problem), monitor)?;
+    let mut problem = Problem::new(&data, settings.intercept, settings.ridge, devices)?;
+    let resident = Resident::new(&problem, backend, monitor)?;
     problem.warnings.extend(monitor.take_warnings());
     let candidates = (0..problem.free as u32)
         .map(|candidate| data.terms[problem.position(candidate)].to_string())
         .collect();
-    Ok(Prepared { problem, screen, candidates })
+    let origin = (recipe.roles.clone(), recipe.library.clone(), settings.intercept, settings.ridge);
+    Ok(Prepared { data, origin, problem, resident, candidates })
 }
 
-impl Prepared {
+/// Runs a strategy on what is `prepared`, on the device that holds it.
+pub fn fit_prepared(
+    prepared: &Prepared<'_>,
+    recipe: Recipe<'_>,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Report> {
+    let (Prepared { data, origin, problem, resident, .. }, started) = (prepared, Instant::now());
+    if (&origin.0, &origin.1, origin.2, origin.3)
+        != (recipe.roles, recipe.library, settings.intercept, settings.ridge)
+    {
+        let message =
+            "the table was prepared with other columns, or another library, intercept or ridge";
+        return Err(error(ErrorKind::Usage, message));
+    }
+    let job = Job { evidence: data, data, settings, devices };
+    let outcome = select_on(problem, settings, || Ok(resident), devices.monitor)?;
+    Ok(Report::new(job, Found::of(job, problem, outcome)?, started))
+}
+
+impl Prepared<'_> {
     /// The terms that subsets index. A constant that is always in the model is not among them.
     pub fn candidates(&self) -> &[String] {
         &self.candidates
@@ -74,7 +110,7 @@ impl Prepared {
         let (batch, monitor) = (Batch::Listed { size, subsets }, Monitor::default());
         let bounds = |side| -> Result<Vec<f64>> {
             let mut bounds = vec![0.0; batch.count()];
-            for survivor in self.screen.score(batch, side, f64::INFINITY, &monitor)? {
+            for survivor in self.resident.screen.score(batch, side, f64::INFINITY, &monitor)? {
                 bounds[survivor.index] = survivor.bound;
             }
             Ok(bounds)
@@ -130,7 +166,7 @@ impl Prepared {
     }
 }
 
-impl std::fmt::Debug for Prepared {
+impl std::fmt::Debug for Prepared<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Prepared").field("candidates", &self.candidates).finish_non_exhaustive()
     }

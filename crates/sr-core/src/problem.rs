@@ -1,5 +1,7 @@
 //! The least-squares problem that is left when the rows have been read.
 
+use serde::{Deserialize, Serialize};
+
 use crate::backend::Devices;
 use crate::candidates::{distance, free_candidates, offset_warning, usable_candidates};
 use crate::data::Dataset;
@@ -13,6 +15,7 @@ use crate::term::Term;
 pub const MAX_STORED: usize = 8192;
 
 /// One column of the problem, scaled to unit norm.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Column {
     /// Its place in the library; the target comes after all terms.
     pub(crate) position: usize,
@@ -50,6 +53,7 @@ impl Column {
 ///
 /// Columns are numbered: the free candidates in library order, the forced ones, the target.
 /// A *subset* is a rising list of free candidates; the forced ones join every subset.
+#[derive(Serialize, Deserialize)]
 pub struct Problem {
     pub(crate) factor: Matrix,
     pub(crate) columns: Vec<Column>,
@@ -63,6 +67,7 @@ pub struct Problem {
     /// The norm of the target's entries from each row on.
     pub(crate) target_tails: Vec<f64>,
     pub(crate) has_ridge: bool,
+    #[serde(skip)]
     pub(crate) warnings: Vec<String>,
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
+use crate::choice::Choice;
 use crate::found::Found;
 use crate::job::Job;
 use crate::model::Model;
@@ -21,6 +22,7 @@ pub struct Report {
     pub(crate) warnings: Vec<String>,
     pub(crate) derivative: Option<Derivative>,
     stages: Vec<Stage>,
+    choices: Vec<Choice>,
     tally: Tally,
     interrupted: bool,
     pub(crate) conclusive: bool,
@@ -76,6 +78,7 @@ impl Report {
             warnings,
             derivative: None,
             stages: monitor.take_stages(),
+            choices: monitor.take_choices(),
             tally: found.tally,
             interrupted,
             conclusive: found.conclusive,
@@ -164,6 +167,11 @@ impl Report {
     /// What ran where.
     pub fn stages(&self) -> &[Stage] {
         &self.stages
+    }
+
+    /// Each choice of devices with its predicted and measured time, if the engine was asked to explain.
+    pub fn choices(&self) -> &[Choice] {
+        &self.choices
     }
 
     /// The device that did most of the screening: `cpu`, or `gpu:` and an adapter's name.

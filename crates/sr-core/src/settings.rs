@@ -168,6 +168,8 @@ pub struct Settings {
     pub pruning: bool,
     /// Whether exact search also proves the sizes that the criterion cannot choose.
     pub proves_every_size: bool,
+    /// `full` and `backward` solve a library of more terms in tiles.
+    pub largest_untiled: usize,
 }
 
 impl Default for Settings {
@@ -185,6 +187,7 @@ impl Default for Settings {
             seed: 0,
             pruning: true,
             proves_every_size: false,
+            largest_untiled: 2048,
         }
     }
 }

@@ -61,6 +61,15 @@ impl Shortlist {
         self.entries.retain(|entry| entry.dominators < top && entry.fit.residual <= limit);
     }
 
+    pub(crate) fn top(&self) -> usize {
+        self.top
+    }
+
+    /// Every subset that could still be ranked.
+    pub(crate) fn into_subsets(self) -> Vec<Vec<u32>> {
+        self.entries.into_iter().map(|entry| entry.fit.subset).collect()
+    }
+
     pub(crate) fn merge(&mut self, other: Self) {
         other.entries.into_iter().for_each(|entry| self.offer(entry.fit));
     }

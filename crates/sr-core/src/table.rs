@@ -15,6 +15,8 @@ pub struct Table<'a> {
     columns: Vec<(String, Column<'a>)>,
     positions: HashMap<String, usize>,
     rows: usize,
+    /// The rows of the stream that came before it.
+    pub(crate) earlier_rows: usize,
     origin: Option<Origin>,
 }
 
@@ -231,7 +233,7 @@ impl<'a> Table<'a> {
     pub(crate) fn row_name(&self, row: usize) -> String {
         match self.origin.as_ref().and_then(|origin| origin.lines.get(row)) {
             Some(line) => format!("line {line}"),
-            None => format!("row {}", row + 1),
+            None => format!("row {}", self.earlier_rows + row + 1),
         }
     }
 

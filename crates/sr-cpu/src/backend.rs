@@ -6,18 +6,20 @@ use std::time::Instant;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Factor, ForwardStep, Gram, Host, Landscape,
-    Monitor, Optimiser, Pass, Products, Projection, RowBlocks, Screen, Search, Side, Starts,
-    Subset, Survivor, error, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Host,
+    Landscape, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Products, Projection,
+    RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, error, score_batch,
 };
 use sr_core::{ErrorKind, Precision, Result};
 
 use crate::correlate::Plan;
+use crate::dense::CpuTiles;
 use crate::optimise::optimise;
-use crate::{factor, forward, gram, search};
+use crate::{dense, factor, forward, gram, search};
 
 /// Subsets that one thread scores at a time.
 const BATCH_PART: usize = 4096;
+const TILE_SIDE: usize = 256;
 
 /// The processor. Its threads start with the first job that is large enough to need them.
 #[derive(Clone, Debug, Default)]
@@ -86,18 +88,39 @@ impl Cpu {
         };
         self.pool.get_or_init(start).as_ref().map_err(Clone::clone)
     }
+}
 
-    /// A screen on a Gram matrix that exists already.
+impl Member for Cpu {
     fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
         Box::new(CpuScreen { cpu: self.clone(), gram })
+    }
+
+    fn tiles(&self, cut: Cut) -> Result<Box<dyn Tiles>> {
+        Ok(Box::new(CpuTiles::new(self.clone(), cut)))
     }
 }
 
 impl Host for Cpu {
     fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
         monitor.on_cpu("moments", || {
-            self.run(factor::is_parallel(rows), || factor::factor(rows, monitor))?
+            self.run(factor::is_parallel(rows), || factor::factor(rows, true, monitor))?
         })
+    }
+
+    fn factor_alone(&self, rows: &dyn RowBlocks) -> Result<Factor> {
+        factor::factor(rows, false, &Monitor::default())
+    }
+
+    fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>> {
+        dense::eliminate(self, rows)
+    }
+
+    fn invert(&self, factor: &Matrix) -> Result<Matrix> {
+        Ok(dense::invert(factor))
+    }
+
+    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()> {
+        dense::add_outer(self, sum, a, sign)
     }
 
     fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
@@ -111,6 +134,11 @@ impl Backend for Cpu {
             self.run(gram::is_parallel(projection), || gram::gram(projection))
         })?;
         Ok(self.screen(Arc::new(gram)))
+    }
+
+    fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle> {
+        let mut tiles = self.tiles(Cut { size: normal.rows.columns(), side: TILE_SIDE })?;
+        monitor.on_cpu("solve", || normal.factorise(&mut *tiles, TILE_SIDE, monitor))
     }
 
     fn correlator<'a>(
@@ -201,8 +229,7 @@ impl Screen for CpuScreen {
         Ok(monitor.on_cpu("forward", || forward::forward(&self.gram, start, steps)))
     }
 
-    fn search(&self, search: &Search<'_>) -> Result<()> {
-        let root = search.root();
+    fn search(&self, search: &Search<'_>, root: Node) -> Result<()> {
         self.cpu
             .run(search::is_parallel(&root), || search::search(search, root, self.cpu.f64_only))?
     }

@@ -31,7 +31,8 @@ pub(crate) fn is_parallel(rows: &dyn RowBlocks) -> bool {
     rows.rows() > block_and_leaf_rows(rows.columns()).1
 }
 
-pub(crate) fn factor(rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
+/// Whether or not it may use `threads`, the result is the same.
+pub(crate) fn factor(rows: &dyn RowBlocks, threads: bool, monitor: &Monitor) -> Result<Factor> {
     let columns = rows.columns();
     if columns > NARROW && rows.rows() <= 2 * columns {
         let (mut matrix, mut survey) = (Matrix::default(), Survey::new(columns));
@@ -40,18 +41,23 @@ pub(crate) fn factor(rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> 
         return Ok(Factor { matrix, survey });
     }
     monitor.expect("moments", None, rows.rows() as f64, 0.0);
-    factor_range(rows, 0..rows.rows(), monitor)
+    factor_range(rows, 0..rows.rows(), threads, monitor)
 }
 
-fn factor_range(rows: &dyn RowBlocks, range: Range<usize>, monitor: &Monitor) -> Result<Factor> {
+fn factor_range(
+    rows: &dyn RowBlocks,
+    range: Range<usize>,
+    threads: bool,
+    monitor: &Monitor,
+) -> Result<Factor> {
     let columns = rows.columns();
     let (block_rows, leaf_rows) = block_and_leaf_rows(columns);
     if range.len() > leaf_rows {
         let middle = range.start + (range.len() / 2).next_multiple_of(block_rows);
-        let (first, second) = rayon::join(
-            || factor_range(rows, range.start..middle, monitor),
-            || factor_range(rows, middle..range.end, monitor),
-        );
+        let first = || factor_range(rows, range.start..middle, threads, monitor);
+        let second = || factor_range(rows, middle..range.end, threads, monitor);
+        let (first, second) =
+            if threads { rayon::join(first, second) } else { (first(), second()) };
         let (mut first, mut second) = (first?, second?);
         absorb_any(&mut first.matrix, &mut second.matrix);
         first.survey.merge(&second.survey);

@@ -56,7 +56,8 @@ pub(crate) fn gram(projection: &Projection) -> Gram {
     projection.gram(products, projection.dot_error())
 }
 
-fn mirror(values: &mut [f64], size: usize, stride: usize) {
+/// Copies the upper triangle to the lower.
+pub(crate) fn mirror(values: &mut [f64], size: usize, stride: usize) {
     for first_row in (0..size).step_by(MIRROR_TILE) {
         for column in first_row..size {
             for row in first_row..column.min(first_row + MIRROR_TILE) {

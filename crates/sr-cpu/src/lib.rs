@@ -4,6 +4,7 @@
 
 mod backend;
 mod correlate;
+mod dense;
 mod factor;
 mod float;
 mod forward;

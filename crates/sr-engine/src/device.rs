@@ -3,14 +3,17 @@
 use std::fmt;
 use std::str::FromStr;
 
-use sr_core::internal::{quoted, setting_error};
-use sr_core::{Error, Precision, Result};
+use sr_core::internal::{counted, error, quoted, setting_error};
+use sr_core::{Error, ErrorKind, Precision, Result};
+
+use crate::routing::MOST_SEATS;
 
 /// Where subsets are screened. It changes the speed, never the model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// The CPU, and a hardware GPU for searches long enough to repay starting it.
+    /// For each stage, the CPU or the hardware GPUs, by a model of their costs. If a GPU fails, the
+    /// CPU takes over with a warning.
     #[default]
     Auto,
     /// The CPU alone.
@@ -19,23 +22,75 @@ pub enum Device {
     Gpu,
     /// The adapter with this index in [`adapters`].
     Adapter(usize),
+    /// These share searches and large matrices. An adapter that is named twice is opened twice.
+    Several(Vec<Device>),
+}
+
+pub(crate) fn no_such_adapter(index: usize, count: usize) -> Error {
+    let message = match count {
+        _ if cfg!(not(feature = "gpu")) => {
+            return setting_error("device", "this build has no GPU support");
+        }
+        0 => "no GPU adapter was found; install a Vulkan, Metal or DX12 driver, or use the CPU"
+            .to_owned(),
+        _ => format!(
+            "there is no gpu:{index}; this machine has {}, from gpu:0",
+            counted(count, "adapter")
+        ),
+    };
+    error(ErrorKind::Device, message)
+}
+
+impl Device {
+    /// The index of each adapter that it names, and `None` for the CPU. `auto` names nothing.
+    pub(crate) fn members(&self) -> Result<Vec<Option<usize>>> {
+        let refuse = |message: String| Err(setting_error("device", message));
+        let one = |device: &Self| match device {
+            Self::Cpu => Some(None),
+            Self::Gpu => Some(Some(0)),
+            Self::Adapter(index) => Some(Some(*index)),
+            Self::Auto | Self::Several(_) => None,
+        };
+        let Self::Several(devices) = self else { return Ok(one(self).into_iter().collect()) };
+        match devices.iter().map(one).collect::<Option<Vec<_>>>() {
+            _ if !(1..=MOST_SEATS).contains(&devices.len()) => {
+                refuse(format!("a list has 1 to {MOST_SEATS} devices"))
+            }
+            Some(members) if members.iter().filter(|own| own.is_none()).count() <= 1 => Ok(members),
+            _ => refuse("a list holds only GPUs, and the CPU once".to_owned()),
+        }
+    }
 }
 
 impl FromStr for Device {
     type Err = Error;
 
-    /// Reads `auto`, `cpu`, `gpu` or `gpu:N`.
+    /// Reads `auto`, `cpu`, `gpu`, `gpu:N`, or a list such as `gpu:0,1` or `cpu,gpu`.
     fn from_str(text: &str) -> Result<Self> {
-        match (text, text.strip_prefix("gpu:").map(str::parse)) {
-            ("auto", _) => Ok(Self::Auto),
-            ("cpu", _) => Ok(Self::Cpu),
-            ("gpu", _) => Ok(Self::Gpu),
-            (_, Some(Ok(index))) => Ok(Self::Adapter(index)),
-            _ => Err(setting_error(
-                "device",
-                format!("{} is not one of auto, cpu, gpu, gpu:N", quoted(text)),
-            )),
-        }
+        let mut has_gpu = false;
+        let one = |word: &str| match word.trim() {
+            "auto" => Some(Self::Auto),
+            "cpu" => Some(Self::Cpu),
+            "gpu" => Some(Self::Gpu),
+            word => {
+                has_gpu |= word.starts_with("gpu:");
+                word.strip_prefix("gpu:")
+                    .unwrap_or(word)
+                    .parse()
+                    .ok()
+                    .filter(|_| has_gpu)
+                    .map(Self::Adapter)
+            }
+        };
+        let Some(mut devices) = text.split(',').map(one).collect::<Option<Vec<_>>>() else {
+            let message = format!(
+                "{} is not one of auto, cpu, gpu, gpu:N, or a list such as cpu,gpu:0,1",
+                quoted(text)
+            );
+            return Err(setting_error("device", message));
+        };
+        let device = if devices.len() == 1 { devices.remove(0) } else { Self::Several(devices) };
+        device.members().map(|_| device)
     }
 }
 
@@ -46,6 +101,9 @@ impl fmt::Display for Device {
             Self::Cpu => f.pad("cpu"),
             Self::Gpu => f.pad("gpu"),
             Self::Adapter(index) => f.pad(&format!("gpu:{index}")),
+            Self::Several(devices) => {
+                f.pad(&devices.iter().map(Self::to_string).collect::<Vec<_>>().join(","))
+            }
         }
     }
 }
@@ -53,7 +111,9 @@ impl fmt::Display for Device {
 /// A GPU, or a software stand-in for one.
 #[derive(Clone, Debug)]
 pub struct Adapter {
-    index: usize,
+    pub(crate) index: usize,
+    pub(crate) fingerprint: u32,
+    pub(crate) discrete: bool,
     name: String,
     api: String,
     driver: String,
@@ -67,13 +127,17 @@ pub fn adapters() -> Vec<Adapter> {
     {
         let describe = |(index, info): (usize, sr_gpu::internal::AdapterInfo)| Adapter {
             index,
+            fingerprint: info.fingerprint(),
+            discrete: info.discrete,
             name: info.name,
             api: info.api,
             driver: info.driver,
             software: info.software,
             has_f64: info.has_f64,
         };
-        sr_gpu::internal::adapters().into_iter().enumerate().map(describe).collect()
+        static FOUND: std::sync::OnceLock<Vec<Adapter>> = std::sync::OnceLock::new();
+        let find = || sr_gpu::internal::adapters().into_iter().enumerate().map(describe).collect();
+        FOUND.get_or_init(find).clone()
     }
     #[cfg(not(feature = "gpu"))]
     Vec::new()

@@ -1,24 +1,60 @@
 //! The devices that run fits.
 
-use std::sync::LazyLock;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
 
-use sr_core::internal::{
-    Backend, Devices, Monitor, predict_on, predict_one_step_on, setting_error,
-};
+use sr_core::internal::{Devices, Monitor, predict_on, predict_one_step_on, serve, setting_error};
 use sr_core::{Model, Precision, Prediction, Result, Simulation, System, Table};
 use sr_cpu::internal::Cpu;
 
-use crate::Device;
+use crate::routing::cache::default_folder;
+use crate::routing::costs::Costs;
+use crate::routing::seat::StandIn;
+use crate::routing::{Routed, Team};
+use crate::{Device, Tuning};
 
 const MAX_THREADS: usize = 1024;
 
-/// A choice of devices. Threads and GPUs start when first needed, and clones share them.
+/// A choice of devices. Threads and GPUs start when first needed, and clones share them. Any number
+/// of threads may fit on one engine at once.
 #[derive(Clone, Debug)]
 pub struct Engine {
-    device: Device,
-    precision: Precision,
+    pub(crate) device: Device,
+    #[cfg_attr(not(feature = "gpu"), allow(dead_code))]
+    pub(crate) precision: Precision,
     threads: Option<usize>,
-    cpu: Cpu,
+    pub(crate) cpu: Cpu,
+    pub(crate) explains: bool,
+    pub(crate) learns: bool,
+    cache_folder: Option<PathBuf>,
+    pub(crate) workers: Option<Workers>,
+    pub(crate) rehearsal: Arc<Rehearsal>,
+}
+
+type RunTask = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Workers {
+    pub(crate) count: usize,
+    pub(crate) run: Arc<RunTask>,
+}
+
+impl fmt::Debug for Workers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} workers", self.count)
+    }
+}
+
+/// For tests and benchmarks: what an engine takes in place of what it would find.
+#[derive(Clone, Debug, Default)]
+pub struct Rehearsal {
+    /// With these, `auto` sees no GPUs but the stand-ins.
+    pub cpu: Option<Costs>,
+    /// They replace the GPUs that are named, in order.
+    pub gpus: Vec<StandIn>,
+    /// The rows of the grid of devices.
+    pub grid_height: Option<usize>,
 }
 
 impl Default for Engine {
@@ -30,6 +66,11 @@ impl Default for Engine {
             precision: Precision::Auto,
             threads: None,
             cpu: SHARED.clone(),
+            explains: false,
+            learns: false,
+            cache_folder: None,
+            workers: None,
+            rehearsal: Arc::default(),
         }
     }
 }
@@ -58,6 +99,39 @@ impl Engine {
         Self { threads: Some(threads), cpu: Cpu::new(Some(threads)), ..self }
     }
 
+    /// Whether each report lists its [`choices`](crate::Report::choices) of devices. The forecasts
+    /// cost a few milliseconds for each size that is searched.
+    #[must_use]
+    pub fn explain(self, explains: bool) -> Self {
+        Self { explains, ..self }
+    }
+
+    /// Whether long stages correct the rates in the cache folder. By default they do not.
+    #[must_use]
+    pub fn learn(self, learns: bool) -> Self {
+        Self { learns, ..self }
+    }
+
+    /// Where measured costs and compiled kernels are kept. By default that is `SR_CACHE_DIR`, or else
+    /// `sr` in the user's cache folder.
+    #[must_use]
+    pub fn cache_folder(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache_folder: Some(folder.into()), ..self }
+    }
+
+    /// Lets long searches deal ranges to other processes too. `run` is called from up to `count`
+    /// threads at once. It must get each task to [`serve`](Self::serve) somewhere, and return the
+    /// answer. If it fails, that thread takes no more, and the range is done here with a warning.
+    #[must_use]
+    pub fn workers<E: fmt::Display>(
+        self,
+        count: usize,
+        run: impl Fn(&[u8]) -> Result<Vec<u8>, E> + Send + Sync + 'static,
+    ) -> Self {
+        let run = Arc::new(move |task: &[u8]| run(task).map_err(|cause| cause.to_string()));
+        Self { workers: Some(Workers { count, run }), ..self }
+    }
+
     /// As [`Model::predict`]. A GPU that was asked for evaluates the terms from the raw columns, to
     /// within 1e-10 of each value or of the median one, and the CPU takes the rows where it cannot.
     pub fn predict(&self, model: &Model, table: &Table<'_>) -> Result<Prediction> {
@@ -69,47 +143,66 @@ impl Engine {
         self.run(&Monitor::default(), |devices| predict_one_step_on(system, table, devices))
     }
 
+    /// Measures this machine's devices in a few seconds, and keeps the result in the cache folder.
+    /// Later fits choose their devices by it.
+    pub fn tune(&self) -> Result<Tuning> {
+        crate::tune::tune(self)
+    }
+
+    /// Does one task that an engine with [`workers`](Self::workers) has sent, and returns the answer.
+    /// Both must be of one version of `sr`. Take tasks only from processes that you trust.
+    pub fn serve(&self, task: &[u8]) -> Result<Vec<u8>> {
+        self.run(&Monitor::default(), |devices| serve(task, devices))
+    }
+
     /// Starts the devices for `work`.
     pub(crate) fn run<T>(
         &self,
         monitor: &Monitor,
         work: impl FnOnce(Devices<'_>) -> Result<T>,
     ) -> Result<T> {
-        work(Devices { host: self.host()?, backend: &*self.backend()?, monitor })
+        let (result, team) = self.run_as_team(monitor, work)?;
+        if self.learns {
+            team.learn();
+        }
+        Ok(result)
+    }
+
+    /// The same, and the team that did it.
+    pub(crate) fn run_as_team<T>(
+        &self,
+        monitor: &Monitor,
+        work: impl FnOnce(Devices<'_>) -> Result<T>,
+    ) -> Result<(T, Arc<Team>)> {
+        let (host, backend) = (self.host()?, Routed(Team::new(self)?));
+        Ok((work(Devices { host, backend: &backend, monitor })?, backend.0))
+    }
+
+    pub(crate) fn cache(&self) -> Option<PathBuf> {
+        self.cache_folder.clone().or_else(default_folder)
     }
 
     fn host(&self) -> Result<&Cpu> {
-        match self.threads.filter(|threads| !(1..=MAX_THREADS).contains(threads)) {
-            Some(threads) => Err(setting_error(
-                "threads",
-                format!("{threads} is not between 1 and {MAX_THREADS}"),
-            )),
-            None => Ok(&self.cpu),
+        let counts =
+            [("threads", self.threads), ("workers", self.workers.as_ref().map(|own| own.count))];
+        for (setting, count) in counts {
+            if let Some(count) = count.filter(|count| !(1..=MAX_THREADS).contains(count)) {
+                return Err(setting_error(
+                    setting,
+                    format!("{count} is not between 1 and {MAX_THREADS}"),
+                ));
+            }
         }
+        Ok(&self.cpu)
     }
+}
 
-    #[cfg(feature = "gpu")]
-    fn backend(&self) -> Result<Box<dyn Backend>> {
-        use sr_gpu::internal::Gpu;
-        Ok(match self.device {
-            Device::Cpu => Box::new(self.cpu.clone()),
-            Device::Auto => Box::new(crate::routing::Router::new(self.cpu.clone(), self.precision)),
-            Device::Gpu => Box::new(Gpu::open(0, self.precision)?),
-            Device::Adapter(index) => Box::new(Gpu::open(index, self.precision)?),
-        })
-    }
+/// `engine`, with made-up costs and devices.
+pub fn rehearsed(engine: Engine, rehearsal: Rehearsal) -> Engine {
+    Engine { rehearsal: Arc::new(rehearsal), ..engine }
+}
 
-    #[cfg(not(feature = "gpu"))]
-    fn backend(&self) -> Result<Box<dyn Backend>> {
-        match self.device {
-            Device::Cpu | Device::Auto => Ok(Box::new(self.cpu.clone())),
-            _ => Err(setting_error(
-                "device",
-                format!(
-                    "this build has no GPU support, in {} precision or any other",
-                    self.precision
-                ),
-            )),
-        }
-    }
+/// Does `work` on the devices of `engine`.
+pub fn with_devices<T>(engine: &Engine, work: impl FnOnce(Devices<'_>) -> Result<T>) -> Result<T> {
+    engine.run(&Monitor::default(), work)
 }

@@ -23,8 +23,8 @@ mod narx;
 mod ode;
 mod options;
 mod regression;
-#[cfg(feature = "gpu")]
 mod routing;
+mod tune;
 
 pub use device::{Adapter, Device, adapters};
 pub use engine::Engine;
@@ -32,12 +32,13 @@ pub use narx::Narx;
 pub use ode::Ode;
 pub use regression::Regression;
 pub use sr_core::{
-    BatchFit, CancelHandle, Criterion, Derivative, Differentiation, Error, ErrorKind, Format,
-    Intercept, Library, Missing, Model, NoiseModel, Parameter, Precision, Prediction, Prepared,
-    Progress, Report, ResidualTest, Result, Score, Screening, Simulation, Stage, Strategy, System,
-    SystemReport, Table,
+    BatchFit, CancelHandle, Choice, Criterion, Derivative, Differentiation, Error, ErrorKind,
+    Format, Intercept, Library, Missing, Model, NoiseModel, Parameter, Precision, Prediction,
+    Prepared, Progress, Report, ResidualTest, Result, RowMoments, RowStream, Score, Screening,
+    Simulation, Stage, Strategy, System, SystemReport, Table,
 };
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
+pub use tune::Tuning;
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
@@ -45,7 +46,12 @@ pub mod internal {
     pub use sr_core::internal::{
         Saved, count, counted, duration, printable, setting_error, significant,
     };
-    pub use sr_io::internal::load_saved;
+    pub use sr_io::internal::{PART_BYTES, load_saved, open_stream};
+
+    pub use crate::engine::{Rehearsal, rehearsed, with_devices};
+    pub use crate::regression::streamed_candidates;
+    pub use crate::routing::costs::{Costs, Demand, Estimate, Operation, State};
+    pub use crate::routing::seat::StandIn;
 }
 
 #[cfg(doctest)]

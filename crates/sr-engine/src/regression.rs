@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
-use sr_core::internal::{Dataset, error, fit_batch, prepare};
-use sr_core::{BatchFit, ErrorKind, Library, Prepared, Report, Result, Table};
+use sr_core::internal::{Dataset, Recipe, error, fit_batch, fit_prepared, prepare};
+use sr_core::{
+    BatchFit, ErrorKind, Library, Prepared, Report, Result, RowMoments, RowStream, Table,
+};
 
 use crate::options::{Options, fit_setters, names};
 
@@ -60,11 +62,46 @@ impl Regression {
         self.clone().library(Library::new().degree(1)).fit(&table)
     }
 
-    /// Reduces `table` to a Gram matrix on the device, for scoring subsets of your own choosing.
-    pub fn prepare(&self, table: &Table<'_>) -> Result<Prepared> {
+    /// Finds the best models of rows that need not fit in memory. They are those of [`fit`](Self::fit)
+    /// but for rounding. The library may have no parameters, generated terms or screen.
+    pub fn fit_stream(&self, rows: &RowStream<'_>) -> Result<Report> {
+        let (Options { settings, engine, .. }, started) = (&self.options, Instant::now());
+        let recipe = self.recipe()?;
+        engine.run(&self.options.monitor(), |devices| recipe.fit(rows, settings, devices, started))
+    }
+
+    /// Reduces `table` to what a search needs. The moments of several tables can then be merged.
+    pub fn moments(&self, table: &Table<'_>) -> Result<RowMoments> {
+        let recipe = self.recipe()?;
+        self.options.engine.run(&self.options.monitor(), |devices| recipe.moments(table, devices))
+    }
+
+    /// Finds the best models from `moments` alone, with their library. A warning says if the rows
+    /// would have made the coefficients more precise.
+    pub fn fit_moments(&self, moments: &RowMoments) -> Result<Report> {
+        let (Options { settings, engine, .. }, started) = (&self.options, Instant::now());
+        let recipe = self.recipe()?;
+        engine.run(&self.options.monitor(), |devices| {
+            recipe.fit_moments(moments, settings, devices, started)
+        })
+    }
+
+    /// Reduces `table` to a Gram matrix that stays on the engine's devices, for
+    /// [`fit_prepared`](Self::fit_prepared) and for scoring subsets of your own choosing.
+    pub fn prepare<'a>(&self, table: &'a Table<'a>) -> Result<Prepared<'a>> {
         let Options { settings, engine, .. } = &self.options;
-        let data = self.dataset(table)?;
-        engine.run(&self.options.monitor(), |devices| prepare(&data, settings, devices))
+        let (data, recipe) = (self.dataset(table)?, self.recipe()?);
+        engine.run(&self.options.monitor(), |devices| prepare(data, recipe, settings, devices))
+    }
+
+    /// Searches what is `prepared`, on the devices that hold it, and forms nothing again. Strategy,
+    /// criterion and sizes may differ from those that prepared it, but not columns, library,
+    /// intercept or ridge.
+    pub fn fit_prepared(&self, prepared: &Prepared<'_>) -> Result<Report> {
+        let (Options { settings, engine, .. }, recipe) = (&self.options, self.recipe()?);
+        engine.run(&self.options.monitor(), |devices| {
+            fit_prepared(prepared, recipe, settings, devices)
+        })
     }
 
     /// Fits every candidate, as [`Strategy::Full`](crate::Strategy::Full) does, to each of many data
@@ -76,8 +113,18 @@ impl Regression {
         engine.run(&self.options.monitor(), |devices| fit_batch(&data, lengths, settings, devices))
     }
 
+    fn recipe(&self) -> Result<Recipe<'_>> {
+        self.options.settings.check()?;
+        Ok(Recipe { roles: &self.options.roles, library: &self.options.library })
+    }
+
     fn dataset<'a>(&self, table: &'a Table<'a>) -> Result<Dataset<'a>> {
         self.options.settings.check()?;
         Dataset::new(table, &self.options.roles, &self.options.library)
     }
+}
+
+/// The candidates that `regression` would have in a stream that begins with `first`.
+pub fn streamed_candidates(regression: &Regression, first: &Table<'_>) -> Result<usize> {
+    regression.recipe()?.candidates(first)
 }

@@ -1,6 +1,7 @@
 //! Finding adapters.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use wgpu::DeviceType;
 
@@ -17,7 +18,26 @@ pub struct AdapterInfo {
     pub software: bool,
     /// Whether its shaders have native f64.
     pub has_f64: bool,
+    /// Whether it has memory of its own.
+    pub discrete: bool,
 }
+
+impl AdapterInfo {
+    /// It changes with the adapter, its driver and the kernels.
+    pub fn fingerprint(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        let parts = [&*self.name, &self.api, &self.driver].into_iter().chain(sr_shaders::SOURCES);
+        parts.for_each(|part| hasher.update(part.as_bytes()));
+        hasher.finalize()
+    }
+}
+
+/// Whether wgpu has been started.
+pub fn has_looked() -> bool {
+    HAS_LOOKED.load(Ordering::Relaxed)
+}
+
+static HAS_LOOKED: AtomicBool = AtomicBool::new(false);
 
 /// Never dropped: some drivers crash when they are unloaded while the process exits.
 pub(crate) static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
@@ -31,7 +51,9 @@ pub(crate) static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
     };
     // wgpu panics on a platform for which it has no backend.
     let has_backend = !wgpu::Instance::enabled_backend_features().is_empty();
-    let mut adapters = if has_backend { find() } else { Vec::new() };
+    let found = has_backend.then(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(find)));
+    let mut adapters = found.and_then(Result::ok).unwrap_or_default();
+    HAS_LOOKED.store(true, Ordering::Relaxed);
     adapters.sort_by_cached_key(|adapter| {
         let kind = match adapter.get_info().device_type {
             DeviceType::DiscreteGpu => 0,
@@ -55,6 +77,7 @@ pub(crate) fn describe(adapter: &wgpu::Adapter) -> AdapterInfo {
         api: info.backend.to_string(),
         driver: format!("{} {}", info.driver, info.driver_info).trim().to_owned(),
         software: info.device_type == DeviceType::Cpu,
+        discrete: info.device_type == DeviceType::DiscreteGpu,
         has_f64: adapter.features().contains(wgpu::Features::SHADER_F64),
         name: info.name,
     }

@@ -1,49 +1,100 @@
 //! The backend's operations, and the precision in which each runs.
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Landscape, Matrix,
-    Mixing, Monitor, Optimiser, Pass, Products, Projection, RawColumns, Scanned, Scanner, Screen,
-    Search, Side, Starts, Subset, Survivor, Term, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, Cut, ForwardStep, Gram, Landscape, Matrix,
+    Member, Mixing, Monitor, Node, Normal, Optimiser, Pass, Products, Projection, RawColumns,
+    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Term, Tiles, Triangle,
+    score_batch,
 };
 use sr_core::{Precision, Result};
-use sr_shaders::{Kernel, Real};
+use sr_shaders::{BATCH_THREADS, Kernel, Real};
 use wgpu::Buffer;
 
 use crate::context::{Context, Pipeline};
 use crate::correlate::{CHUNK_BYTES, Uploaded};
 use crate::evaluate::Columns;
+use crate::faults::Rig;
 use crate::gram::Resident;
-use crate::numbers::Arithmetic;
+use crate::numbers::{Arithmetic, triangle};
+use crate::tiles::DeviceTiles;
 use crate::{batch, forward, gram, optimise, search};
+
+/// What `sr tune` chooses for an adapter.
+#[derive(Clone, Copy, Debug)]
+pub struct Preferences {
+    /// The side of a tile of a large Gram matrix.
+    pub tile_side: usize,
+    /// One of [`BATCH_THREADS`].
+    pub batch_threads: u32,
+    /// Whether `auto` precision takes df64 although the adapter has f64.
+    pub prefers_df64: bool,
+}
 
 /// An open adapter, and the precision asked of it.
 #[derive(Clone)]
 pub struct Gpu {
     context: Arc<Context>,
     precision: Precision,
+    preferences: Preferences,
+    label: Arc<str>,
     as_hardware: bool,
 }
 
 impl Gpu {
-    /// Opens the adapter with this index in [`adapters`](crate::internal::adapters).
-    pub fn open(index: usize, precision: Precision) -> Result<Self> {
-        Ok(Self { context: Context::shared(index)?, precision, as_hardware: false })
+    fn new(context: Arc<Context>, precision: Precision) -> Self {
+        let preferences =
+            Preferences { tile_side: 512, batch_threads: BATCH_THREADS[0], prefers_df64: false };
+        Self {
+            label: context.label.as_str().into(),
+            context,
+            precision,
+            preferences,
+            as_hardware: false,
+        }
     }
 
-    /// As [`open`](Self::open), with `edit` applied to every shader, so that tests can plant a fault.
+    /// Opens the adapter with this index in [`adapters`](crate::internal::adapters).
+    pub fn open(index: usize, precision: Precision) -> Result<Self> {
+        Self::open_logical([index, 0], precision, None)
+    }
+
+    /// Opens an adapter's logical device of some number. Pipelines are kept in the folder `cache`.
+    pub fn open_logical(
+        index: [usize; 2],
+        precision: Precision,
+        cache: Option<&Path>,
+    ) -> Result<Self> {
+        Ok(Self::new(Context::shared(index, cache)?, precision))
+    }
+
+    /// A device of its own, for tests.
+    pub fn open_rigged(index: usize, precision: Precision, rig: Rig) -> Result<Self> {
+        Ok(Self::new(Arc::new(Context::open(index, rig, None)?), precision))
+    }
+
+    /// The same, with `edit` applied to every shader.
     pub fn open_with_edit(
         index: usize,
         precision: Precision,
         edit: fn(String) -> String,
     ) -> Result<Self> {
-        Ok(Self {
-            context: Arc::new(Context::open(index, Some(edit))?),
-            precision,
-            as_hardware: false,
-        })
+        Self::open_rigged(index, precision, Rig { edit: Some(edit), ..Rig::default() })
+    }
+
+    /// The same device under another name in the stages of a report.
+    #[must_use]
+    pub fn named(self, label: &str) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    /// The same device, used in another way.
+    #[must_use]
+    pub fn preferring(self, preferences: Preferences) -> Self {
+        Self { preferences, ..self }
     }
 
     /// Gives a software adapter the large nodes of a hardware one, so that tests can cover them.
@@ -67,18 +118,11 @@ impl Gpu {
         })
     }
 
-    /// A screen on a Gram matrix that exists already.
-    pub fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
-        Box::new(GpuScreen { gpu: self.clone(), gram, buffer: OnceLock::new() })
-    }
-
     /// The most precise arithmetic that is allowed. The Gram matrix is always summed in it.
     fn wide_real(&self) -> Real {
-        if self.context.info.has_f64 && self.precision != Precision::Df64 {
-            Real::F64
-        } else {
-            Real::Df64
-        }
+        let wants_df64 = self.precision == Precision::Df64
+            || (self.preferences.prefers_df64 && self.precision != Precision::F64);
+        if self.context.info.has_f64 && !wants_df64 { Real::F64 } else { Real::Df64 }
     }
 
     /// The arithmetic of batches and greedy steps, which are too small for `auto` to gain by f32.
@@ -104,7 +148,7 @@ impl Gpu {
     ) -> Result<T> {
         let started = Instant::now();
         let result = self.context.guarded(work);
-        monitor.record(stage, &self.context.label, real.precision(), started);
+        monitor.record(stage, &self.label, real.precision(), started);
         result
     }
 
@@ -117,7 +161,14 @@ impl Gpu {
         monitor: &Monitor,
         work: impl FnOnce(&Pipeline) -> Result<T>,
     ) -> Result<T> {
-        self.timed(stage, real, monitor, || work(&self.context.pipeline(kernel, real)?))
+        let threads = if matches!(kernel, Kernel::Batch(_)) {
+            self.preferences.batch_threads
+        } else {
+            BATCH_THREADS[0]
+        };
+        self.timed(stage, real, monitor, || {
+            work(&self.context.pipeline_with(kernel, real, threads)?)
+        })
     }
 
     fn warn_if_without_f64(&self, monitor: &Monitor) {
@@ -129,12 +180,42 @@ impl Gpu {
     }
 }
 
+impl Member for Gpu {
+    fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
+        Box::new(GpuScreen { gpu: self.clone(), gram, buffer: OnceLock::new() })
+    }
+
+    fn tiles(&self, cut: Cut) -> Result<Box<dyn Tiles>> {
+        self.context.guarded(|| {
+            let pipeline = self.context.pipeline(Kernel::Gram, self.wide_real())?;
+            Ok(Box::new(DeviceTiles::new(self.context.clone(), pipeline, cut)?) as _)
+        })
+    }
+
+    fn holds_gram(&self, columns: usize) -> bool {
+        triangle(columns) * self.screen_real().bytes() <= self.context.largest_buffer()
+    }
+}
+
 impl Backend for Gpu {
+    fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle> {
+        self.warn_if_without_f64(monitor);
+        let cut = Cut { size: normal.rows.columns(), side: self.preferences.tile_side };
+        self.timed("solve", self.wide_real(), monitor, || {
+            normal.factorise(&mut *self.tiles(cut)?, cut.side, monitor)
+        })
+    }
+
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
         self.warn_if_without_f64(monitor);
         let (products, error) =
             self.run("gram", Kernel::Gram, self.wide_real(), monitor, |pipeline| {
-                gram::products(&self.context, pipeline, &projection.columns)
+                gram::products(
+                    &self.context,
+                    pipeline,
+                    &projection.columns,
+                    self.preferences.tile_side,
+                )
             })?;
         Ok(self.screen(Arc::new(projection.gram(products, error))))
     }
@@ -163,7 +244,7 @@ impl Backend for Gpu {
         }))
     }
 
-    fn scanner(&self, raw: &dyn Fn() -> RawColumns) -> Result<Option<Box<dyn Scanner>>> {
+    fn scanner(&self, raw: &dyn Fn() -> RawColumns, _: bool) -> Result<Option<Box<dyn Scanner>>> {
         let raw = Some(raw()).filter(|raw| !matches!(raw.mixing, Mixing::Windows(_)));
         Ok(raw.map(|raw| {
             Box::new(GpuScanner { gpu: self.clone(), raw, uploads: Default::default() }) as _
@@ -199,7 +280,7 @@ impl Optimiser for GpuOptimiser<'_> {
         let objection =
             match self.residents[place].get_or_init(prepare).as_ref().map_err(Clone::clone)? {
                 Ok(resident) => {
-                    monitor.record("optimise", &context.label, real.precision(), started);
+                    monitor.record("optimise", &gpu.label, real.precision(), started);
                     let work = || resident.optimise(context, (subsets, starts), steps, monitor);
                     if gpu.timed("optimise", real, monitor, work)? {
                         return Ok(());
@@ -338,16 +419,15 @@ impl Screen for GpuScreen {
         })
     }
 
-    fn search(&self, search: &Search<'_>) -> Result<()> {
-        let Gpu { context, precision, as_hardware } = &self.gpu;
-        let tuning =
-            if context.info.software && !as_hardware { search::SOFTWARE } else { search::HARDWARE };
+    fn search(&self, search: &Search<'_>, node: Node) -> Result<()> {
+        let Gpu { context, precision, as_hardware, .. } = &self.gpu;
+        let tuning = search::Tuning::of(context.info.software && !as_hardware);
         self.gpu.warn_if_without_f64(search.monitor());
         let wide = self.gpu.screen_real();
         context.guarded(|| {
             search::search(
-                context,
-                search,
+                (context, &self.gpu.label),
+                (search, node),
                 tuning,
                 if *precision == Precision::Auto { Real::F32 } else { wide },
                 wide,

@@ -2,7 +2,6 @@
 
 use sr_core::Result;
 use sr_core::internal::{Batch, Side, Survivor};
-use sr_shaders::BATCH_THREADS;
 
 use crate::context::{Context, Pipeline};
 use crate::gram::Resident;
@@ -68,7 +67,7 @@ pub(crate) fn score(
             &mut commands,
             pipeline,
             &buffers,
-            part.count().div_ceil(BATCH_THREADS as usize),
+            part.count().div_ceil(pipeline.batch_threads as usize),
             1,
         );
         let found =

@@ -1,16 +1,19 @@
 //! One open device: its pipelines, buffers, submissions and faults.
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
-use sr_core::internal::{MAX_STORED, MAX_TERMS, counted, error, lock, printable};
+use sr_core::internal::{MAX_STORED, MAX_TERMS, error, lock, printable};
 use sr_core::{Error, ErrorKind, Result};
-use sr_shaders::{BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FORWARD_STEPS, Real};
+use sr_shaders::{BATCH_THREADS, BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FORWARD_STEPS, Real};
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 
 use crate::adapter::{ADAPTERS, AdapterInfo, describe};
+use crate::faults::{Fault, Rig, Rigging};
 use crate::numbers::Arithmetic;
+use crate::pipeline_cache::PipelineCache;
 use crate::self_test;
 
 /// The most workgroups in one dimension of a dispatch is 65,535.
@@ -18,9 +21,6 @@ const GRID_WIDTH: usize = 1 << 15;
 const MOST_LOWERED: usize = 32;
 
 const _: () = assert!(MAX_STORED <= BINOMIAL_STRIDE && MAX_TERMS <= MAX_FORWARD_STEPS);
-
-/// Changes a shader's text before it is compiled, so that tests can plant a fault.
-pub(crate) type ShaderEdit = fn(String) -> String;
 
 type Compiled = Arc<OnceLock<Result<Pipeline>>>;
 
@@ -32,16 +32,20 @@ pub(crate) struct Context {
     queue: wgpu::Queue,
     /// The first error that wgpu reported. The device is not trusted after it.
     fault: Arc<OnceLock<String>>,
-    pipelines: Mutex<HashMap<(Kernel, Real), Compiled>>,
+    pipelines: Mutex<HashMap<(Kernel, Real, u32), Compiled>>,
     lowered: Mutex<Vec<(String, Pipeline)>>,
     binomials: OnceLock<Result<Buffer>>,
-    edit: Option<ShaderEdit>,
+    cache: Option<PipelineCache>,
+    rigging: Rigging,
 }
 
 #[derive(Clone)]
 pub(crate) struct Pipeline {
     pub(crate) real: Real,
+    pub(crate) batch_threads: u32,
     inner: ComputePipeline,
+    /// Whether a planted fault awaits it.
+    is_doomed: bool,
 }
 
 /// A copy on its way to the host.
@@ -53,38 +57,39 @@ pub(crate) struct Readback {
 }
 
 impl Context {
-    /// The process's one context for an adapter, opened anew after a fault.
-    pub(crate) fn shared(index: usize) -> Result<Arc<Self>> {
-        static OPEN: Mutex<Vec<(usize, Arc<Context>)>> = Mutex::new(Vec::new());
+    /// The process's one context for an adapter's index and a logical device on it, opened anew
+    /// after a fault.
+    pub(crate) fn shared(index: [usize; 2], cache: Option<&Path>) -> Result<Arc<Self>> {
+        static OPEN: Mutex<Vec<([usize; 2], Arc<Context>)>> = Mutex::new(Vec::new());
         let mut open = lock(&OPEN);
         open.retain(|(_, context)| context.fault.get().is_none());
         if let Some((_, context)) = open.iter().find(|(own, _)| *own == index) {
             return Ok(context.clone());
         }
-        let context = Arc::new(Self::open(index, None)?);
+        let context = Arc::new(Self::open(index[0], Rig::default(), cache)?);
         open.push((index, context.clone()));
         Ok(context)
     }
 
-    pub(crate) fn open(index: usize, edit: Option<ShaderEdit>) -> Result<Self> {
-        let adapter = ADAPTERS.get(index).ok_or_else(|| match ADAPTERS.len() {
-            0 => error(
-                ErrorKind::Device,
-                "no GPU adapter was found; install a Vulkan, Metal or DX12 driver, or use the CPU",
-            ),
-            count => error(
-                ErrorKind::Device,
-                format!(
-                    "there is no gpu:{index}; this machine has {}, from gpu:0",
-                    counted(count, "adapter")
-                ),
-            ),
-        })?;
+    pub(crate) fn open(index: usize, rig: Rig, cache: Option<&Path>) -> Result<Self> {
+        let failed =
+            |_| Err(error(ErrorKind::Device, format!("the driver of gpu:{index} failed to start")));
+        catch_unwind(AssertUnwindSafe(|| Self::start(index, rig, cache))).unwrap_or_else(failed)
+    }
+
+    fn start(index: usize, rig: Rig, cache: Option<&Path>) -> Result<Self> {
+        let adapter = ADAPTERS
+            .get(index)
+            .ok_or_else(|| error(ErrorKind::Device, format!("there is no gpu:{index}")))?;
         let info = describe(adapter);
         let label = format!("gpu:{}", info.name);
+        let mut required_limits = adapter.limits();
+        let binding = &mut required_limits.max_storage_buffer_binding_size;
+        *binding = rig.largest_buffer.map_or(*binding, |most| (most as u64).min(*binding));
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::SHADER_F64,
-            required_limits: adapter.limits(),
+            required_features: adapter.features()
+                & (wgpu::Features::SHADER_F64 | wgpu::Features::PIPELINE_CACHE),
+            required_limits,
             ..Default::default()
         };
         let (device, queue) =
@@ -103,6 +108,7 @@ impl Context {
             drop(on_loss.set(format!("the device was lost: {cause}")))
         });
         Ok(Self {
+            cache: cache.and_then(|folder| PipelineCache::open(adapter, &device, folder)),
             info,
             label,
             device,
@@ -111,7 +117,7 @@ impl Context {
             pipelines: Mutex::default(),
             lowered: Mutex::default(),
             binomials: OnceLock::new(),
-            edit,
+            rigging: Rigging::new(rig),
         })
     }
 
@@ -142,11 +148,27 @@ impl Context {
 
     /// The kernel, compiled and self-tested on its first use.
     pub(crate) fn pipeline(&self, kernel: Kernel, real: Real) -> Result<Pipeline> {
-        let compiled = lock(&self.pipelines).entry((kernel, real)).or_default().clone();
+        self.pipeline_with(kernel, real, BATCH_THREADS[0])
+    }
+
+    pub(crate) fn pipeline_with(
+        &self,
+        kernel: Kernel,
+        real: Real,
+        batch_threads: u32,
+    ) -> Result<Pipeline> {
+        let compiled =
+            lock(&self.pipelines).entry((kernel, real, batch_threads)).or_default().clone();
         let compile = || {
-            let pipeline =
-                self.compile(&format!("{kernel:?} in {real:?}"), kernel.source(real), real)?;
-            match self_test::passes(self, kernel, &pipeline)? {
+            let (label, source) =
+                (format!("{kernel:?} in {real:?}"), kernel.source_with(real, batch_threads));
+            let pipeline = Pipeline { batch_threads, ..self.compile(&label, source, real)? };
+            let passes = self_test::passes(
+                self,
+                kernel,
+                &Pipeline { is_doomed: false, ..pipeline.clone() },
+            )?;
+            match passes && self.rigging.aims_at(&label) != Some(Fault::SelfTest) {
                 true => Ok(pipeline),
                 false => Err(self.error(format!(
                     "the {kernel:?} kernel failed its self-test in {}",
@@ -179,9 +201,12 @@ impl Context {
                 constants: &[],
                 zero_initialize_workgroup_memory: false,
             },
-            cache: None,
+            cache: self.cache.as_ref().map(|cache| &cache.inner),
         });
-        self.check().map(|()| Pipeline { real, inner })
+        self.check()?;
+        self.cache.iter().for_each(PipelineCache::save);
+        let is_doomed = self.rigging.aims_at(label).is_some();
+        Ok(Pipeline { real, batch_threads: BATCH_THREADS[0], inner, is_doomed })
     }
 
     #[expect(unsafe_code)]
@@ -190,7 +215,7 @@ impl Context {
             label: None,
             source: wgpu::ShaderSource::Wgsl(text.into()),
         };
-        if let Some(edit) = self.edit {
+        if let Some(edit) = self.rigging.rig.edit {
             return self.device.create_shader_module(describe(edit(source)));
         }
         // With wgpu's checks the f64 search runs over thirty times slower on NVIDIA's driver.
@@ -264,9 +289,17 @@ impl Context {
         commands: &mut CommandEncoder,
         pipeline: &Pipeline,
         buffers: &[&Buffer],
-        groups: usize,
+        mut groups: usize,
         repeats: usize,
     ) {
+        match pipeline.is_doomed.then(|| self.rigging.strikes()).flatten() {
+            Some(Fault::Loss) => self.device.destroy(),
+            Some(Fault::OutOfMemory) => drop(self.buffer(1 << 60, BufferUsages::STORAGE)),
+            Some(Fault::ShortDispatch) if groups == 1 => return,
+            Some(Fault::ShortDispatch) => groups -= 1,
+            Some(Fault::Panic) => resume_unwind(Box::new(())),
+            Some(Fault::SelfTest) | None => {}
+        }
         let entries: Vec<_> = (0..)
             .zip(buffers)
             .map(|(binding, buffer)| wgpu::BindGroupEntry {

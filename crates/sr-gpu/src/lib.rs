@@ -9,17 +9,22 @@ mod batch;
 mod context;
 mod correlate;
 mod evaluate;
+mod faults;
 mod forward;
 mod gram;
 mod numbers;
 mod optimise;
+mod pipeline_cache;
 mod search;
 mod self_test;
 mod survivors;
+mod tiles;
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::adapter::{AdapterInfo, adapters};
-    pub use crate::backend::Gpu;
+    pub use crate::adapter::{AdapterInfo, adapters, has_looked};
+    pub use crate::backend::{Gpu, Preferences};
+    pub use crate::faults::{Fault, Rig};
+    pub use crate::search::sweep_work;
 }

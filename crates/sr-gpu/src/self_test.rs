@@ -3,8 +3,8 @@
 
 use sr_core::Result;
 use sr_core::internal::{
-    Accuracy, Batch, Gram, Matrix, Monitor, Node, Pass, Power, Products, RowBlocks, Side, Tap,
-    binomial, rounding_shift, score_batch,
+    Accuracy, Batch, Cut, Gram, Matrix, Monitor, Node, Panel, Pass, Power, Products, RowBlocks,
+    Side, Tap, Tiles, binomial, product_error, rounding_shift, score_batch,
 };
 use sr_shaders::Kernel;
 
@@ -12,6 +12,7 @@ use crate::context::{Context, Pipeline};
 use crate::correlate::Uploaded;
 use crate::gram::Resident;
 use crate::numbers::Arithmetic;
+use crate::tiles::DeviceTiles;
 use crate::{batch, evaluate, forward, gram, search};
 
 /// More than a tile, and no multiple of anything.
@@ -70,14 +71,18 @@ fn is_tight_bound(bound: f64, truth: f64, tolerance: f64) -> bool {
     (truth - tolerance..=truth).contains(&bound)
 }
 
+/// Tiles of several parts, on and off the diagonal, gain the products twice and lose them once.
 fn gram_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
-    let (columns, exact) = sample(CANDIDATES);
-    let (products, error) = gram::products(context, pipeline, &columns)?;
-    Ok(products
-        .values()
-        .iter()
-        .zip(exact.products.values())
-        .all(|(product, exact)| (product - exact).abs() <= error))
+    let ((values, exact), cut) =
+        (sample(2 * CANDIDATES), Cut { size: 2 * CANDIDATES + 1, side: 40 });
+    let mut tiles = DeviceTiles::new(context, pipeline.clone(), cut)?;
+    for subtracts in [false, false, true] {
+        tiles.add_products(Panel { values: &values, first_column: 0, subtracts }, &cut.tiles(0))?;
+    }
+    let (products, error) =
+        (cut.assemble(|tile| tiles.take(tile))?, product_error(ROWS, tiles.roundoff()));
+    let mut pairs = products.values().iter().zip(exact.products.values());
+    Ok(pairs.all(|(product, exact)| (product - exact).abs() <= error))
 }
 
 /// Two series, at each lag below `LAGS`, on rows with a gap in their times.

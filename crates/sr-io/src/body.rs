@@ -96,16 +96,18 @@ struct Oddities {
     line_breaks: Vec<u64>,
 }
 
+/// The columns at `texts` are known to hold text.
 pub(crate) fn read(
     strict: &StrictText,
     header: &Header,
-    decimal: Option<Decimal>,
+    (decimal, texts): (Option<Decimal>, &[usize]),
     report: &mut Report,
 ) -> Result<Body> {
     let width = header.names.len();
     let named_width = header.names.iter().rposition(|name| !name.is_empty());
     let least_width = named_width.map_or(width, |last| last + 1);
     let mut attempts = vec![Attempt::default(); width];
+    texts.iter().for_each(|&column| attempts[column].failed = true);
     let (mut lines, mut after_blanks, mut odd) = (Vec::new(), Vec::new(), Oddities::default());
     // Blank lines count only once a row follows them.
     let mut blank_run = Vec::new();
@@ -144,10 +146,6 @@ pub(crate) fn read(
         odd.line_breaks.extend((row.last_line > row.line).then_some(row.line));
         lines.push(row.line);
         attempts.iter_mut().enumerate().for_each(|(column, to)| to.push(row.cell(column)));
-    }
-    if lines.is_empty() {
-        let line = header.line.unwrap_or(header.data_line);
-        return Err(report.error(format!("no rows of data follow the header on line {line}")));
     }
     odd.warn(width, report);
     let mut columns: Vec<_> = attempts.into_iter().map(|column| column.finish(decimal)).collect();

@@ -16,14 +16,14 @@ struct Support {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Evidence {
+pub(crate) struct Evidence {
     point: Support,
     comma: Support,
     /// Whether a cell such as `1.234` has two readings.
     has_ambiguous: bool,
     /// Whether a cell has no mark. Beside `987`, `1.234` is likely to be a whole number too.
     has_whole: bool,
-    is_text: bool,
+    pub is_text: bool,
 }
 
 impl Evidence {
@@ -48,6 +48,21 @@ impl Evidence {
             }
         }
         if 2 * words > present { Self { is_text: true, ..Self::default() } } else { evidence }
+    }
+
+    /// That of a later part of the file, in the light of the `first` part's.
+    fn after(self, first: &Self) -> Self {
+        let both = |a: Support, b: Support| Support {
+            cells: a.cells + b.cells,
+            groups: a.groups || b.groups,
+        };
+        Self {
+            point: both(self.point, first.point),
+            comma: both(self.comma, first.comma),
+            has_ambiguous: self.has_ambiguous || first.has_ambiguous,
+            has_whole: self.has_whole || first.has_whole,
+            is_text: first.is_text,
+        }
     }
 
     fn support(&self, decimal: Decimal) -> Support {
@@ -132,14 +147,45 @@ impl FileMarks {
     }
 }
 
+pub(crate) fn evidence(columns: &[(String, RawColumn)]) -> Vec<Evidence> {
+    columns.iter().map(|(_, column)| Evidence::of(column)).collect()
+}
+
+/// The evidence of a later part of a file, with that of the `first`. `None` if it would have the
+/// first part's numbers read in another way.
+pub(crate) fn later_evidence(
+    columns: &[(String, RawColumn)],
+    first: &[Evidence],
+) -> Option<Vec<Evidence>> {
+    let both = evidence(columns).into_iter().zip(first).map(|(own, first)| own.after(first));
+    let both: Vec<Evidence> = both.collect();
+    let has_commas = |all: &[Evidence]| all.iter().any(|own| own.comma.cells > 0);
+    let first_has_commas = has_commas(first);
+    let agrees = |(both, first): (&Evidence, &Evidence)| {
+        let is_comma = |own: &Evidence| own.comma.cells > own.point.cells;
+        let was_open = first.point.cells + first.comma.cells == 0;
+        let was_comma = if was_open { first_has_commas } else { is_comma(first) };
+        let is_open = both.point.cells + both.comma.cells == 0;
+        !first.has_ambiguous || is_open || is_comma(both) == was_comma
+    };
+    let was_ambiguous = first.iter().any(|own| own.has_ambiguous);
+    let is_same = (!was_ambiguous || has_commas(&both) == first_has_commas)
+        && both.iter().zip(first).all(agrees);
+    is_same.then_some(both)
+}
+
+/// Whether a column with this evidence reads every number with a point as Rust does.
+pub(crate) fn trusts_points(evidence: &Evidence) -> bool {
+    !evidence.is_text && evidence.comma.cells == 0 && evidence.point.cells > 0
+}
+
 pub(crate) fn interpret(
     columns: Vec<(String, RawColumn)>,
+    evidence: Vec<Evidence>,
     lines: &[u64],
-    delimiter: u8,
-    chosen: Option<Decimal>,
+    (delimiter, chosen): (u8, Option<Decimal>),
     report: &mut Report,
 ) -> Vec<(String, Column<'static>)> {
-    let evidence: Vec<_> = columns.iter().map(|(_, column)| Evidence::of(column)).collect();
     let marks = FileMarks {
         chosen,
         has_points: evidence.iter().any(|column| column.point.cells > 0),

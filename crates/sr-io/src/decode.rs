@@ -23,10 +23,7 @@ pub(crate) fn decode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {
     // DOS programs end a file with Ctrl-Z.
     text.truncate(text.trim_end_matches('\x1a').len());
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    if let Some(offset) = text.find('\0') {
-        let line = line_at(&text, offset);
-        return Err(report.error(format!("line {line} holds a NUL: the file is binary or damaged")));
-    }
+    refuse_nul(&text, 0, report)?;
     if text.trim().is_empty() {
         return Err(report.error("the file is empty"));
     }
@@ -34,6 +31,30 @@ pub(crate) fn decode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {
         return Err(report.error("the file is JSON, not a table; save the table as CSV"));
     }
     Ok(text)
+}
+
+/// A later part of a file in UTF-8 or Windows-1252, which begins after so many lines.
+pub(crate) fn decode_later(
+    bytes: Vec<u8>,
+    earlier_lines: u64,
+    report: &mut Report,
+) -> Result<String> {
+    let text = String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), report))?;
+    let mut text = unify_line_ends(text);
+    text.truncate(text.trim_end_matches('\x1a').len());
+    refuse_nul(&text, earlier_lines, report).map(|()| text)
+}
+
+fn refuse_nul(text: &str, earlier_lines: u64, report: &Report) -> Result<()> {
+    let Some(offset) = text.find('\0') else { return Ok(()) };
+    let line = earlier_lines + line_at(text, offset) as u64;
+    Err(report.error(format!("line {line} holds a NUL: the file is binary or damaged")))
+}
+
+/// Whether a file that begins with these bytes is in UTF-16.
+pub(crate) fn is_utf16(bytes: &[u8]) -> bool {
+    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    marked.or_else(|| unmarked_utf16(bytes)).is_some_and(|own| [UTF_16BE, UTF_16LE].contains(&own))
 }
 
 fn to_unicode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {

@@ -11,14 +11,17 @@ mod body;
 mod columns;
 mod decode;
 mod delimiter;
+mod form;
 mod header;
 mod model_file;
 mod names;
 mod number;
+mod plain;
 mod quoting;
 mod reader;
 mod records;
 mod report;
+mod stream;
 
 pub use model_file::{load_model, load_system, save_model, save_system};
 pub use reader::{TableReader, read_table};
@@ -26,5 +29,6 @@ pub use reader::{TableReader, read_table};
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::model_file::load_saved;
+    pub use crate::model_file::{load_saved, replace_in_cache};
+    pub use crate::stream::{PART_BYTES, open_stream};
 }

@@ -80,6 +80,12 @@ fn save(contents: &[u8], path: &Path) -> io::Result<()> {
     }
 }
 
+/// Readers see the old file or the new one, however many processes write at once.
+pub fn replace_in_cache(path: &Path, contents: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(folder_of(path))?;
+    replace(contents, path, None)
+}
+
 fn append(contents: &[u8], path: &Path) -> io::Result<()> {
     OpenOptions::new().append(true).open(path)?.write_all(contents)
 }

@@ -10,12 +10,15 @@ use crate::header::Header;
 use crate::number::resembles_number;
 use crate::report::Report;
 
+pub(crate) type Named = (String, RawColumn);
+
+/// The columns that are kept, and the position of each in the file.
 pub(crate) fn name_columns(
     header: &Header,
     columns: Vec<RawColumn>,
     report: &mut Report,
-) -> Result<Vec<(String, RawColumn)>> {
-    let mut named = Vec::new();
+) -> Result<(Vec<Named>, Vec<usize>)> {
+    let (mut named, mut positions) = (Vec::new(), Vec::new());
     let mut numbers = HashMap::new();
     let (mut empty, width) = (Vec::new(), columns.len());
     for ((name, column), number) in header.names.iter().zip(columns).zip(1..) {
@@ -41,6 +44,7 @@ pub(crate) fn name_columns(
             return Err(report.error_at(header.line.unwrap_or(header.data_line), number, problem));
         }
         named.push((name, column));
+        positions.push(number - 1);
     }
     if named.is_empty() {
         return Err(report.error("the file holds no values"));
@@ -49,10 +53,10 @@ pub(crate) fn name_columns(
         let numbers = listed(empty.iter().map(usize::to_string));
         report.warn(format!("skipped columns with no name and no values: {numbers}"));
     }
-    Ok(named)
+    Ok((named, positions))
 }
 
-fn is_empty(column: &RawColumn) -> bool {
+pub(crate) fn is_empty(column: &RawColumn) -> bool {
     matches!(column, RawColumn::Plain { values, .. } if values.iter().all(|value| value.is_nan()))
 }
 

@@ -11,6 +11,8 @@ use crate::records::{SPACES, comment_text};
 pub(crate) struct StrictText<'a> {
     pub text: Cow<'a, str>,
     pub delimiter: u8,
+    /// The lines of the file before this text.
+    pub earlier_lines: u64,
     /// These are errors only inside the table: a title may use quotes as it likes.
     pub faults: Vec<QuoteFault>,
 }
@@ -25,7 +27,12 @@ pub(crate) struct QuoteFault {
 impl<'a> StrictText<'a> {
     pub fn new(text: &'a str, delimiter: u8) -> Self {
         if delimiter != SPACES && !text.contains('"') {
-            return Self { text: Cow::Borrowed(text), delimiter, faults: Vec::new() };
+            return Self {
+                text: Cow::Borrowed(text),
+                delimiter,
+                earlier_lines: 0,
+                faults: Vec::new(),
+            };
         }
         let mut strict = String::with_capacity(text.len());
         let mut faults = Vec::new();
@@ -48,7 +55,7 @@ impl<'a> StrictText<'a> {
             strict.push('\n');
             line += strict[start..].bytes().filter(|&byte| byte == b'\n').count() as u64;
         }
-        Self { text: Cow::Owned(strict), delimiter, faults }
+        Self { text: Cow::Owned(strict), delimiter, earlier_lines: 0, faults }
     }
 }
 

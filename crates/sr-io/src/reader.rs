@@ -1,16 +1,17 @@
-//! The table reader: its options, and the order of its steps.
+//! The table reader: its options, and its sources.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use sr_core::internal::{Origin, quoted, setting_error, table_from_file};
-use sr_core::{Result, Table};
+use sr_core::internal::{quoted, setting_error};
+use sr_core::{Result, RowStream, Table};
 
+use crate::delimiter;
+use crate::form::Form;
 use crate::number::Decimal;
-use crate::quoting::StrictText;
-use crate::report::{Report, io_error};
-use crate::{body, columns, decode, delimiter, header, names};
+use crate::report::io_error;
+use crate::stream::{PART_BYTES, open_stream};
 
 /// Reads a text table, finding its delimiter and decimal mark. See [`TableReader`].
 pub fn read_table(path: impl AsRef<Path>) -> Result<Table<'static>> {
@@ -64,10 +65,16 @@ impl TableReader {
         let (delimiter, decimal) = self.checked_options()?;
         let mut bytes = Vec::new();
         source.read_to_end(&mut bytes).map_err(|cause| io_error("read", name, &cause))?;
-        parse_table(name, bytes, delimiter, decimal)
+        Ok(Form::read_first(name, bytes, delimiter, decimal)?.1)
     }
 
-    fn checked_options(&self) -> Result<(Option<u8>, Option<Decimal>)> {
+    /// Prepares to read the file at `path` in parts of a few megabytes, as often as a fit needs.
+    /// The first part settles the header, the delimiter, and which columns hold text.
+    pub fn stream(&self, path: impl AsRef<Path>) -> Result<RowStream<'static>> {
+        Ok(open_stream(self, path.as_ref(), PART_BYTES)?.0)
+    }
+
+    pub(crate) fn checked_options(&self) -> Result<(Option<u8>, Option<Decimal>)> {
         let refuse = |setting, c: char, problem: &str| {
             setting_error(setting, format!("{} {problem}", quoted(&c.to_string())))
         };
@@ -82,31 +89,4 @@ impl TableReader {
         });
         Ok((delimiter.transpose()?, decimal.transpose()?))
     }
-}
-
-fn parse_table(
-    name: &str,
-    bytes: Vec<u8>,
-    delimiter: Option<u8>,
-    decimal: Option<Decimal>,
-) -> Result<Table<'static>> {
-    let mut report = Report::new(name);
-    let mut text = decode::decode(bytes, &mut report)?;
-    let declared = delimiter::take_declared(&mut text, &mut report);
-    let delimiter = match delimiter.or(declared) {
-        Some(delimiter) => delimiter,
-        None => delimiter::detect(&text, decimal, &report)?,
-    };
-    let strict = StrictText::new(&text, delimiter);
-    let header = header::find(&text, &strict, &mut report)?;
-    let body = body::read(&strict, &header, decimal, &mut report)?;
-    let named = names::name_columns(&header, body.columns, &mut report)?;
-    let columns = columns::interpret(named, &body.lines, delimiter, decimal, &mut report);
-    let origin = Origin {
-        file: name.to_owned(),
-        lines: body.lines,
-        after_blanks: body.after_blanks,
-        warnings: report.warnings,
-    };
-    table_from_file(columns, origin)
 }

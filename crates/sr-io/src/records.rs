@@ -60,6 +60,7 @@ impl Row {
 /// Lends one row at a time, so that reading allocates nothing per row.
 pub(crate) struct Records<'a> {
     text: &'a str,
+    earlier_lines: u64,
     reader: Reader<&'a [u8]>,
     row: Row,
 }
@@ -72,7 +73,12 @@ impl<'a> Records<'a> {
             .delimiter(strict.delimiter)
             .terminator(Terminator::Any(b'\n'))
             .from_reader(strict.text.as_bytes());
-        Self { text: &strict.text, reader, row: Row::default() }
+        Self {
+            text: &strict.text,
+            earlier_lines: strict.earlier_lines,
+            reader,
+            row: Row::default(),
+        }
     }
 
     /// The next row. Lines with no characters at all are passed over.
@@ -85,8 +91,8 @@ impl<'a> Records<'a> {
         let end = self.reader.position();
         let consumed = &self.text[start.byte() as usize..end.byte() as usize];
         let raw = consumed.trim_start_matches('\n');
-        self.row.line = start.line() + (consumed.len() - raw.len()) as u64;
-        self.row.last_line = end.line() - u64::from(raw.ends_with('\n'));
+        self.row.line = self.earlier_lines + start.line() + (consumed.len() - raw.len()) as u64;
+        self.row.last_line = self.earlier_lines + end.line() - u64::from(raw.ends_with('\n'));
         self.row.is_comment = comment_text(raw).is_some();
         Some(&self.row)
     }

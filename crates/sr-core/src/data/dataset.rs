@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use super::clock::{Clock, find_clocks};
-use super::{Library, Roles, recordings};
-use crate::error::{Result, setting_error};
+use super::{Gaps, Library, Roles, recordings};
+use crate::error::{Result, data_error, setting_error};
 use crate::generate::Generation;
 use crate::inputs::{Input, Span, find_level};
 use crate::model::LeftSide;
@@ -55,12 +55,41 @@ pub struct Dataset<'a> {
     pub(crate) spans: Vec<Span>,
     pub(crate) root_weights: Option<Vec<f64>>,
     pub(super) columns: HashMap<String, Values<'a>>,
+    pub(crate) gaps: Gaps,
+    /// The columns that would be features, and why they are not.
+    pub(super) unused_columns: Vec<(&'a str, &'static str)>,
+    /// Where the rows are gone, the names of those that a warning may cite.
+    pub(crate) row_names: Vec<String>,
+}
+
+pub(super) const EMPTY: &str = "it is empty";
+
+pub(super) fn unused_warning(name: &str, reason: &str) -> String {
+    format!("left out column {}: {reason}", quoted(name))
 }
 
 impl<'a> Dataset<'a> {
     /// Checks the roles against the table, drops incomplete rows and builds the candidates.
     pub fn new(table: &'a Table<'a>, roles: &Roles, library: &Library) -> Result<Self> {
         let roles = &roles.resolve(table)?;
+        let (mut data, features, parsed) = Self::of_rows(table, roles, library)?;
+        if let Some(shortage) = data.gaps.shortage(&table.title(), data.rows) {
+            return Err(data_error(shortage));
+        }
+        let mut variables = parsed.iter().flat_map(Term::variables);
+        variables.try_for_each(|variable| data.check_level(variable))?;
+        let outputs = roles.lags.iter().flat_map(|lags| &lags.outputs).map(String::as_str);
+        let variables = data.variables(roles, outputs.chain(features));
+        data.set_candidates(library, &variables, parsed)?;
+        Ok(data)
+    }
+
+    /// The complete rows, with no candidates yet, the features, and the written terms.
+    pub(super) fn of_rows(
+        table: &'a Table<'a>,
+        roles: &Roles,
+        library: &Library,
+    ) -> Result<(Self, Vec<&'a str>, Vec<Term>)> {
         let left = if roles.lags.is_some() { LeftSide::Sample } else { LeftSide::Value };
         let mut data = Self {
             target: roles.target.clone(),
@@ -102,13 +131,7 @@ impl<'a> Dataset<'a> {
             data.columns.insert(name.clone(), Values::Categories(table.categories(name)?));
         }
         data.drop_unusable_rows(roles, &recordings, only_weights)?;
-        parsed
-            .iter()
-            .flat_map(Term::variables)
-            .try_for_each(|variable| data.check_level(variable))?;
-        let variables = data.variables(roles, outputs.iter().map(String::as_str).chain(features));
-        data.set_candidates(library, &variables, parsed)?;
-        Ok(data)
+        Ok((data, features, parsed))
     }
 
     /// Builds the candidates of `library` over `variables`. `parsed` are its written terms.
@@ -174,6 +197,9 @@ impl<'a> Dataset<'a> {
             spans: vec![Span { start: 0, table_row: 0, len: table.rows() }],
             root_weights: None,
             columns: HashMap::new(),
+            gaps: Gaps::default(),
+            unused_columns: Vec::new(),
+            row_names: Vec::new(),
         }
     }
 
@@ -216,9 +242,7 @@ impl<'a> Dataset<'a> {
                 Values::Categories(_) if !library.reads_categorical_features() => continue,
                 Values::Numbers(_) if has_no_lags => Some("it has no lags"),
                 _ if asked_for => None,
-                Values::Numbers(values) if values.iter().all(|value| value.is_nan()) => {
-                    Some("it is empty")
-                }
+                Values::Numbers(values) if values.iter().all(|value| value.is_nan()) => Some(EMPTY),
                 Values::Numbers(_) if clocks.iter().any(|clock| clock.name == name) => {
                     Some("it moves one way, like a time; list it among the inputs to use it")
                 }
@@ -228,7 +252,8 @@ impl<'a> Dataset<'a> {
                 _ => None,
             };
             if let Some(reason) = objection {
-                self.warnings.push(format!("left out column {}: {reason}", quoted(name)));
+                self.warnings.push(unused_warning(name, reason));
+                self.unused_columns.push((name, reason));
             } else {
                 self.columns.insert(name.to_owned(), values);
                 features.push(name);
@@ -274,7 +299,7 @@ impl<'a> Dataset<'a> {
         }
     }
 
-    fn check_level(&self, variable: &Variable) -> Result<()> {
+    pub(super) fn check_level(&self, variable: &Variable) -> Result<()> {
         match (variable, &self.columns[variable.column()]) {
             (Variable::Indicator { column, level }, Values::Categories(cells))
                 if find_level(&cells.levels, level).is_none() =>
@@ -292,7 +317,7 @@ impl<'a> Dataset<'a> {
     }
 
     /// Each numeric feature or its lags, and an indicator for each level but the first of the others.
-    fn variables<'n>(
+    pub(super) fn variables<'n>(
         &mut self,
         roles: &Roles,
         features: impl Iterator<Item = &'n str>,
@@ -346,6 +371,9 @@ impl<'a> Dataset<'a> {
     }
 
     pub(crate) fn row_name(&self, row: usize) -> String {
+        if let Some(name) = self.row_names.get(row) {
+            return name.clone();
+        }
         let span = self.spans[self.spans.partition_point(|span| span.start <= row) - 1];
         self.table.row_name(span.table_row + row - span.start)
     }

@@ -8,7 +8,7 @@ use crate::term::{MAX_LAG, Term, Variable};
 use crate::text::{counted, quoted};
 
 /// Rising, distinct lags.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LagList(Vec<usize>);
 
 impl LagList {
@@ -36,7 +36,7 @@ impl LagList {
 }
 
 /// The lags of a system of difference equations.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Lags {
     /// The targets of all its equations.
     pub outputs: Vec<String>,

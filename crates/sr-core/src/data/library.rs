@@ -19,7 +19,7 @@ const MAX_CANDIDATES: usize = 1_000_000;
 ///
 /// Candidates are ordered: the constant, monomials by degree, functions, ratios, parsed terms,
 /// generated terms, and terms with parameters.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Library {
     degree: usize,
     interactions: Option<usize>,
@@ -123,6 +123,11 @@ impl Library {
     pub fn screen(mut self, screening: Screening) -> Self {
         self.screen = Some(screening);
         self
+    }
+
+    /// Whether its candidates can be listed, and have no parameters.
+    pub(crate) fn is_fixed_and_linear(&self) -> bool {
+        self.parameters.is_empty() && self.depth == 0 && self.screen.is_none()
     }
 
     pub(crate) fn parameters(&self) -> &[Bounds] {

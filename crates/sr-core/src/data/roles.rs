@@ -9,7 +9,7 @@ use crate::table::Table;
 use crate::text::quoted;
 
 /// The part that each column plays.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Roles {
     /// The column to explain.
     pub target: String,

@@ -11,7 +11,6 @@ use crate::inputs::Span;
 use crate::linalg::dot;
 use crate::settings::Missing;
 use crate::table::Categories;
-use crate::text::{counted, listed, quoted};
 
 impl Dataset<'_> {
     /// `only_weights` is the column of weights, unless the terms read it too.
@@ -22,7 +21,6 @@ impl Dataset<'_> {
         only_weights: Option<&str>,
     ) -> Result<()> {
         let (mut dropped, mut unweighted) = (vec![false; self.rows], vec![false; self.rows]);
-        let mut causes = Vec::new();
         for name in self.table.names() {
             let gaps: Vec<usize> = match self.columns.get(name) {
                 None => continue,
@@ -48,23 +46,15 @@ impl Dataset<'_> {
                     self.table.place(first, name)
                 )));
             }
-            causes.push(format!(
-                "{} in {} (first at {})",
-                gaps.len(),
-                quoted(name),
-                self.table.row_name(first)
-            ));
+            self.gaps.causes.push((name.to_owned(), gaps.len(), self.table.row_name(first)));
             // A row that lacks only its weight can still be the history of later ones.
             let marks = if Some(name) == only_weights { &mut unweighted } else { &mut dropped };
             gaps.into_iter().for_each(|row| marks[row] = true);
         }
-        if !causes.is_empty() {
+        if !self.gaps.causes.is_empty() {
             let rows = (0..self.rows).filter(|&row| dropped[row] || unweighted[row]);
-            let rows = counted(rows.count(), "row");
-            self.warnings.push(format!(
-                "dropped {rows} with missing values: {}",
-                listed(causes.iter().cloned())
-            ));
+            self.gaps.incomplete = rows.count();
+            self.warnings.extend(self.gaps.incomplete_warning());
         }
         if let Some(max_lag) = self.max_lag {
             let (table, warnings) = (self.table, &mut self.warnings);
@@ -77,18 +67,6 @@ impl Dataset<'_> {
         }
         if self.max_lag.is_some() || dropped.contains(&true) {
             self.keep_rows((0..self.rows).filter(|&row| !dropped[row]).collect());
-        }
-        if self.rows < 2 {
-            let gaps = if causes.is_empty() {
-                String::new()
-            } else {
-                format!("; missing are {}", listed(causes.into_iter()))
-            };
-            let rows = counted(self.rows, "usable row");
-            return Err(data_error(format!(
-                "{} has {rows}, and a fit needs at least 2{gaps}",
-                self.table.title()
-            )));
         }
         Ok(())
     }
@@ -105,9 +83,8 @@ impl Dataset<'_> {
         // They would count in the criteria and the standard errors while saying nothing.
         let zeros: Vec<usize> =
             (0..self.rows).filter(|&row| weights[row] == 0.0 && !dropped[row]).collect();
-        if !zeros.is_empty() {
-            self.warnings.push(format!("dropped {} of weight 0", counted(zeros.len(), "row")));
-        }
+        self.gaps.weightless = zeros.len();
+        self.warnings.extend(self.gaps.weightless_warning());
         zeros.into_iter().for_each(|row| dropped[row] = true);
         let kept = weights.iter().zip(dropped).filter(|(_, dropped)| !**dropped);
         self.root_weights = Some(kept.map(|(weight, _)| weight.sqrt()).collect());

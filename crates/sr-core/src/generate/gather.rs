@@ -53,7 +53,7 @@ impl<'a> Gatherer<'a> {
     ) -> Result<Self> {
         let screening = generation.screening;
         let scanner = if screening == Screening::Sis {
-            devices.backend.scanner(&|| raw.clone())?
+            devices.backend.scanner(&|| raw.clone(), true)?
         } else {
             None
         };
@@ -85,8 +85,11 @@ impl<'a> Gatherer<'a> {
             let (mut places, mut terms): (Vec<usize>, Vec<Term>) =
                 stream.by_ref().take(SLAB).unzip();
             let count = terms.len() as f64;
-            if let Some(scanner) = self.scanner.as_ref().filter(|_| worst.is_finite()) {
-                let scanned = scanner.scan(&terms, &probes.vectors, Accuracy::Full, monitor)?;
+            let scanned = match self.scanner.as_ref().filter(|_| worst.is_finite()) {
+                Some(scanner) => scanner.scan(&terms, &probes.vectors, Accuracy::Full, monitor)?,
+                None => Vec::new(),
+            };
+            if !scanned.is_empty() {
                 let all = places.into_iter().zip(terms).zip(scanned);
                 let may_enter = all.filter(|((_, term), own)| {
                     merit(self.raw.rows, self.price, probes.least_remainder(own), term) <= worst

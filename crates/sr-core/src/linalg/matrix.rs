@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// A cache line, and the widest vector.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -147,5 +148,26 @@ impl IndexMut<(usize, usize)> for Matrix {
     fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
         let stride = self.stride();
         &mut self.values[column * stride + row]
+    }
+}
+
+impl Serialize for Matrix {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.rows, self.columns, self.values()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Matrix {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (rows, columns, values): (usize, usize, Vec<f64>) =
+            Deserialize::deserialize(deserializer)?;
+        let length =
+            rows.checked_next_multiple_of(padded(1)).and_then(|own| own.checked_mul(columns));
+        if length != Some(values.len()) {
+            return Err(de::Error::custom("a matrix has the wrong number of values"));
+        }
+        let mut matrix = Self::zeros(rows, columns);
+        matrix.values_mut().copy_from_slice(&values);
+        Ok(matrix)
     }
 }

@@ -118,7 +118,9 @@ impl Model {
             rows,
             mixing: Mixing::Plain,
         };
-        let Some(scanner) = devices.backend.scanner(&raw)? else { return Ok(vec![f64::NAN; rows]) };
+        let Some(scanner) = devices.backend.scanner(&raw, false)? else {
+            return Ok(vec![f64::NAN; rows]);
+        };
         let sum =
             Term::combination(self.coefficients.iter().copied().zip(self.terms.iter().cloned()));
         let values = scanner.values(&sum, Accuracy::Full, devices.monitor)?;

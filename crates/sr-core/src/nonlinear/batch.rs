@@ -8,6 +8,7 @@ use super::landscape::{Landscape, Subset};
 use super::swarm::{Basin, Effort, Swarm};
 use super::{UNSETTLED, no_fit};
 use crate::backend::Devices;
+use crate::choice::Choice;
 use crate::data::Dataset;
 use crate::error::{ErrorKind, Result, data_error, error, setting_error};
 use crate::job::Job;
@@ -22,6 +23,7 @@ pub struct BatchFit {
     models: Vec<Result<Model>>,
     warnings: Vec<String>,
     stages: Vec<Stage>,
+    choices: Vec<Choice>,
 }
 
 impl BatchFit {
@@ -38,6 +40,11 @@ impl BatchFit {
     /// What ran where.
     pub fn stages(&self) -> &[Stage] {
         &self.stages
+    }
+
+    /// As [`Report::choices`](crate::Report::choices).
+    pub fn choices(&self) -> &[Choice] {
+        &self.choices
     }
 }
 
@@ -124,7 +131,12 @@ pub fn fit_batch(
         (failures > 0).then(|| format!("there is no model of {}", counted(failures, "data set"))),
     );
     warnings.extend(devices.monitor.take_warnings());
-    Ok(BatchFit { models, warnings, stages: devices.monitor.take_stages() })
+    Ok(BatchFit {
+        models,
+        warnings,
+        stages: devices.monitor.take_stages(),
+        choices: devices.monitor.take_choices(),
+    })
 }
 
 /// The fitted rows of each data set.

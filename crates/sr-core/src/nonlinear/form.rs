@@ -48,6 +48,7 @@ pub struct Form {
     pub slopes: Vec<Slope>,
     /// The parameters of each term.
     uses: Vec<Vec<usize>>,
+    fingerprint: usize,
 }
 
 /// Some of a form's terms, ready to evaluate.
@@ -116,7 +117,15 @@ impl Form {
             terms: terms.iter().map(Term::with_open_parameters).collect(),
             slopes,
             uses,
+            fingerprint: crc32fast::hash(
+                terms.iter().map(Term::to_string).collect::<String>().as_bytes(),
+            ) as usize,
         }
+    }
+
+    /// Forms with the same terms share it.
+    pub fn fingerprint(&self) -> usize {
+        self.fingerprint
     }
 
     /// A parameter's value at `position`. At an end it is exactly the bound.

@@ -25,7 +25,7 @@ use self::selection::Selection;
 pub use self::sums::Descender;
 use self::swarm::Swarm;
 use crate::error::{Error, Result, setting_error};
-use crate::estimate;
+use crate::estimate::{self, Draft};
 use crate::found::Found;
 use crate::job::Job;
 use crate::model::Model;
@@ -129,7 +129,7 @@ fn model(
         Solution::Plain(fit) => Model {
             error_reduction_ratios: wants_ratios
                 .then(|| estimate::error_reduction_ratios(problem, fit, path)),
-            ..estimate::model(evidence, data, problem, fit, scoring, false)?
+            ..Draft::new(data, problem, fit).refined(evidence).model(data, scoring, false)?
         },
         Solution::Parametric(solved) => {
             let forced = problem.forced().len();

@@ -70,27 +70,75 @@ pub(crate) fn flat_forecast(problem: &Problem, size: usize, threshold: f64) -> f
     count * (1.0 + survivors.len() as f64 / FLAT_SAMPLES as f64 * refit_work(problem, size))
 }
 
+/// The work that a search is expected to be.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Outlook {
+    /// The counted work of the host.
+    pub host: f64,
+    /// That of a device that sweeps whole nodes, in its own units.
+    pub device: f64,
+}
+
+/// The work of sweeping a node, if a device would take it whole.
+type Sweep<'a> = &'a dyn Fn(&Node) -> Option<Outlook>;
+
 impl Search<'_> {
     /// Estimates the work by Knuth's method: random paths from the root, each node's cost divided
     /// by the chance of having reached it.
     pub(crate) fn forecast(&self) -> f64 {
-        let (mut worker, mut random) = (Worker::default(), fastrand::Rng::with_seed(0));
-        let mut root = self.root();
+        let (mut worker, mut root) = (Worker::default(), self.root());
         self.prune(&mut root, &mut worker);
-        let at_root = std::mem::take(&mut worker.tally.work);
-        let (mut total, mut probes) = (0.0, 0);
-        while probes < FEWEST_PROBES || (probes < MOST_PROBES && worker.tally.work < PROBING_WORK) {
-            total += self.probe(&root, &mut worker, &mut random);
-            probes += 1;
+        let wants_more = |probes, spent, _| probes < MOST_PROBES && spent < PROBING_WORK;
+        worker.tally.work + self.mean_probe(&root, &|_| None, wants_more).host
+    }
+
+    /// The same below a pruned `node`, for choosing a device. A long search gets more probes.
+    pub fn outlook(&self, node: &Node, sweep: Sweep<'_>) -> Outlook {
+        let wants_more = |probes, spent: f64, mean: Outlook| {
+            probes < 16 * MOST_PROBES
+                && spent
+                    < PROBING_WORK.max((mean.host + mean.device) / 100.0).min(20.0 * PROBING_WORK)
+        };
+        self.mean_probe(node, sweep, wants_more)
+    }
+
+    fn mean_probe(
+        &self,
+        node: &Node,
+        sweep: Sweep<'_>,
+        wants_more: impl Fn(usize, f64, Outlook) -> bool,
+    ) -> Outlook {
+        if let Some(whole) = sweep(node).filter(|_| !node.branches().is_empty()) {
+            return whole;
         }
-        at_root + total / probes as f64
+        let (mut worker, mut random) = (Worker::default(), fastrand::Rng::with_seed(0));
+        let (mut total, mut probes) = (Outlook::default(), 0);
+        loop {
+            let Outlook { host, device } = self.probe(node, sweep, &mut worker, &mut random);
+            (total.host, total.device, probes) =
+                (total.host + host, total.device + device, probes + 1);
+            let mean =
+                Outlook { host: total.host / probes as f64, device: total.device / probes as f64 };
+            if probes >= FEWEST_PROBES && !wants_more(probes, worker.tally.work, mean) {
+                return mean;
+            }
+        }
     }
 
     /// An estimate of the work below a pruned node.
-    fn probe(&self, node: &Node, worker: &mut Worker, random: &mut fastrand::Rng) -> f64 {
+    fn probe(
+        &self,
+        node: &Node,
+        sweep: Sweep<'_>,
+        worker: &mut Worker,
+        random: &mut fastrand::Rng,
+    ) -> Outlook {
         let branches = node.branches();
         if branches.is_empty() {
-            return 0.0;
+            return Outlook::default();
+        }
+        if let Some(whole) = sweep(node) {
+            return whole;
         }
         if node.remaining() == LEAF_SIZE {
             let survives = |_: &usize| {
@@ -99,15 +147,17 @@ impl Search<'_> {
                 node.keeps(&[first, second, random.usize(..second)], self.threshold())
             };
             let survival = (0..SAMPLES).filter(survives).count() as f64 / SAMPLES as f64;
-            return node.count() * (1.0 + survival * refit_work(self.problem, self.goal.size));
+            let host = node.count() * (1.0 + survival * refit_work(self.problem, self.goal.size));
+            return Outlook { host, device: 0.0 };
         }
         let (branch, chance) = draw(branches, node.remaining() - 1, random);
         let before = worker.tally.work;
         let mut child = self.child(node, branch, worker);
         self.prune(&mut child, worker);
-        let work = worker.tally.work - before + self.probe(&child, worker, random);
+        let own = worker.tally.work - before;
+        let below = self.probe(&child, sweep, worker, random);
         worker.spare_nodes.push(child);
-        work / chance
+        Outlook { host: (own + below.host) / chance, device: below.device / chance }
     }
 }
 

@@ -6,12 +6,17 @@
 mod bound;
 mod forecast;
 mod node;
+mod remote;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use serde::{Deserialize, Serialize};
+
+pub use forecast::Outlook;
 pub(crate) use forecast::{flat_forecast, refit_work};
 pub use node::Node;
+pub use remote::serve;
 
 use crate::combinations::binomial;
 use crate::error::Result;
@@ -44,7 +49,7 @@ pub struct Search<'a> {
 }
 
 /// What a search has to establish.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Goal {
     pub(crate) size: usize,
     /// Objectives above this are of no interest.
@@ -110,11 +115,6 @@ impl<'a> Search<'a> {
     /// The work that the CPU's kernel would be expected to need; see [`Tally::work`].
     pub fn expected_work(&self) -> f64 {
         self.goal.expected_work
-    }
-
-    /// Forgets the counts so far, for a search that starts again on another device.
-    pub fn restart(&self) {
-        *lock(&self.tally) = Tally::default();
     }
 
     /// All subsets.
@@ -189,7 +189,8 @@ impl<'a> Search<'a> {
 
     /// Reorders `node` by importance and raises its floor, where that is worth the work.
     pub fn prune(&self, node: &mut Node, worker: &mut Worker) {
-        if self.goal.pruning && forecast::is_worth_bounding(node) {
+        if self.goal.pruning && !node.is_bounded && forecast::is_worth_bounding(node) {
+            node.is_bounded = true;
             let before = node.count();
             worker.tally.work += worker.bounder.bound(node, self.threshold(), self.monitor);
             worker.tally.pruned += before - node.count();

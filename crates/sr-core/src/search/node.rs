@@ -15,6 +15,8 @@ pub struct Node {
     remaining: usize,
     pub(super) candidates: Vec<u32>,
     pub(super) floor: usize,
+    /// Whether its order and floor are final.
+    pub(super) is_bounded: bool,
     /// For each place, the floor that bounding this node proved for its child. Empty until then.
     pub(super) child_floors: Vec<usize>,
     /// A node of [`LEAF_SIZE`] may hold only the entries above the diagonal.
@@ -55,12 +57,39 @@ impl Node {
             remaining,
             candidates,
             floor: 0,
+            is_bounded: false,
             child_floors: Vec::new(),
             products,
             pivots,
             with_target,
             target_pivot,
             scale: shift.scale,
+        }
+    }
+
+    /// The subsets whose last candidate stands at one of `branches`.
+    #[must_use]
+    pub fn part(&self, branches: Range<usize>) -> Self {
+        let count = branches.end;
+        let mut products = Matrix::zeros(count, count);
+        for place in 0..count {
+            products.column_mut(place)[..count].copy_from_slice(&self.products(place)[..count]);
+        }
+        let first = |all: &[f64]| {
+            let mut values = Aligned::zeros(count);
+            values[..count].copy_from_slice(&all[..count]);
+            values
+        };
+        Self {
+            prefix: self.prefix.clone(),
+            candidates: self.candidates[..count].to_vec(),
+            floor: branches.start,
+            is_bounded: true,
+            child_floors: self.child_floors.clone(),
+            products,
+            pivots: first(&self.pivots),
+            with_target: first(&self.with_target),
+            ..*self
         }
     }
 
@@ -86,6 +115,7 @@ impl Node {
             parent.scale,
         );
         self.child_floors.clear();
+        self.is_bounded = false;
         self.products.reuse(branch, branch);
         self.pivots.reuse(branch);
         self.with_target.reuse(branch);

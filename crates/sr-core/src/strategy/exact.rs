@@ -1,12 +1,10 @@
 //! `exhaustive` and `auto`: good subsets first, then a proof for one size after another.
 
-use std::cell::OnceCell;
-
 use super::Selection;
 use crate::backend::Batch;
 use crate::combinations::binomial;
 use crate::error::Result;
-use crate::gram::{Gram, Projection};
+use crate::gram::Projection;
 use crate::monitor::Monitor;
 use crate::search::{Goal, LEAF_SIZE, Search, flat_forecast, refit_work};
 use crate::settings::Strategy;
@@ -32,18 +30,13 @@ impl Selection<'_> {
         self.step_forward()?;
         self.improve_seeds(&mut tried)?;
 
-        let reference = OnceCell::new();
         let first = (*self.sizes.start()).max(1);
         // What is still to come, so that a hopeless search can say so at once.
         let mut outlook = vec![0.0; self.lists.len()];
         if self.settings.strategy == Strategy::Exhaustive {
             for (size, work) in outlook[..=self.last_size()].iter_mut().enumerate().skip(first) {
                 let count = binomial(self.problem.free, size);
-                *work = if count < BUDGET {
-                    count
-                } else {
-                    self.forecast(size, f64::INFINITY, &reference)
-                };
+                *work = if count < BUDGET { count } else { self.forecast(size, f64::INFINITY) };
             }
         }
         let mut changed = false;
@@ -57,7 +50,7 @@ impl Selection<'_> {
             }
             let Some(seed) = self.best(size) else { break };
             if !self.proved[size] {
-                self.search_size(size, &outlook[size..=self.last_size().max(size)], &reference)?;
+                self.search_size(size, &outlook[size..=self.last_size().max(size)])?;
             }
             changed |= self.best(size) != Some(seed);
         }
@@ -90,31 +83,26 @@ impl Selection<'_> {
     }
 
     /// `outlook` is the work expected of this size and of each after it.
-    fn search_size(
-        &mut self,
-        size: usize,
-        outlook: &[f64],
-        reference: &OnceCell<Gram>,
-    ) -> Result<()> {
+    fn search_size(&mut self, size: usize, outlook: &[f64]) -> Result<()> {
         let budget = if self.problem.is_screened() { SCREENED_BUDGET } else { BUDGET };
         if size < LEAF_SIZE {
             let fits = self.settings.strategy == Strategy::Exhaustive
-                || self.forecast(size, f64::INFINITY, reference) <= budget;
+                || self.forecast(size, f64::INFINITY) <= budget;
             return if fits { self.score_all(size) } else { Ok(()) };
         }
         let later = outlook[1..].iter().sum();
         if self.settings.strategy == Strategy::Exhaustive {
-            return self.prove(size, f64::INFINITY, outlook[0], later, reference);
+            return self.prove(size, f64::INFINITY, outlook[0], later);
         }
-        let work = self.forecast(size, f64::INFINITY, reference);
+        let work = self.forecast(size, f64::INFINITY);
         let may_skip = work > TRIFLE.min(budget) && !self.settings.proves_every_size;
         if let Some(ceiling) = self.ceiling(size).filter(|_| may_skip) {
-            let work = self.forecast(size, ceiling, reference);
+            let work = self.forecast(size, ceiling);
             if work <= budget {
-                self.prove(size, ceiling, work, later, reference)?;
+                self.prove(size, ceiling, work, later)?;
             }
         } else if work <= budget {
-            self.prove(size, f64::INFINITY, work, later, reference)?;
+            self.prove(size, f64::INFINITY, work, later)?;
         }
         Ok(())
     }
@@ -172,7 +160,7 @@ impl Selection<'_> {
         seeds
     }
 
-    fn forecast(&self, size: usize, ceiling: f64, reference: &OnceCell<Gram>) -> f64 {
+    fn forecast(&self, size: usize, ceiling: f64) -> f64 {
         let count = binomial(self.problem.free, size);
         if count * refit_work(self.problem, size) < TRIFLE || !self.settings.pruning {
             return count;
@@ -187,7 +175,7 @@ impl Selection<'_> {
                 flat_forecast(self.problem, size, threshold.min(ceiling))
             };
         }
-        let gram = reference.get_or_init(|| Projection::of_all(self.problem).plain_gram());
+        let gram = self.reference.get_or_init(|| Projection::of_all(self.problem).plain_gram());
         let (goal, seeds) = (self.goal(size, ceiling, count), self.seeds(size, self.settings.top));
         Search::new(self.problem, gram, &self.dependent, &Monitor::default(), goal, seeds)
             .forecast()
@@ -195,16 +183,9 @@ impl Selection<'_> {
 
     /// Searches all subsets of `size`. Under a finite `ceiling` that proves either the best of
     /// them, or only that none reaches it.
-    fn prove(
-        &mut self,
-        size: usize,
-        ceiling: f64,
-        work: f64,
-        later: f64,
-        reference: &OnceCell<Gram>,
-    ) -> Result<()> {
+    fn prove(&mut self, size: usize, ceiling: f64, work: f64, later: f64) -> Result<()> {
         // A device's matrix may be less precise than the forecast's, and would then prune far less.
-        let gram = reference.get().unwrap_or(self.screen.gram());
+        let gram = self.reference.get().unwrap_or(self.screen.gram());
         let mut goal = self.goal(size, ceiling, work);
         let mut list = self.seeds(size, if ceiling.is_finite() { 1 } else { self.settings.top });
         if ceiling.is_finite() {
@@ -213,7 +194,7 @@ impl Selection<'_> {
         loop {
             self.monitor.expect("search", Some(self.problem.forced().len() + size), work, later);
             let search = Search::new(self.problem, gram, &self.dependent, self.monitor, goal, list);
-            self.screen.search(&search)?;
+            self.screen.search(&search, search.root())?;
             let tally;
             (list, tally) = search.finish();
             self.tally += tally;

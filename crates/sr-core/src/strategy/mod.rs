@@ -10,11 +10,12 @@ mod refit;
 mod stepwise;
 
 use std::ops::RangeInclusive;
+use std::sync::OnceLock;
 
 pub(crate) use self::aols::{is_close_enough, join_independent};
 use crate::backend::{Backend, Screen};
 use crate::error::{Error, ErrorKind, Result, error, setting_error};
-use crate::gram::Projection;
+use crate::gram::{Gram, Projection};
 use crate::judge::{DependentSets, Fit, Judge};
 use crate::monitor::{Monitor, Tally};
 use crate::problem::Problem;
@@ -39,11 +40,35 @@ pub(crate) struct Outcome {
     pub(crate) shortfall: Option<String>,
 }
 
+/// A problem's Gram matrix on a device, which serves any number of searches.
+pub(crate) struct Resident {
+    pub(crate) screen: Box<dyn Screen>,
+    /// The one for forecasts, which depends on no device.
+    reference: OnceLock<Gram>,
+}
+
+impl Resident {
+    pub(crate) fn new(problem: &Problem, backend: &dyn Backend, monitor: &Monitor) -> Result<Self> {
+        let screen = backend.prepare(&Projection::of_all(problem), monitor)?;
+        Ok(Self { screen, reference: OnceLock::new() })
+    }
+}
+
 /// Runs the strategy that `settings` name.
 pub(crate) fn select(
     problem: &Problem,
     settings: &Settings,
     backend: &dyn Backend,
+    monitor: &Monitor,
+) -> Result<Outcome> {
+    select_on(problem, settings, || Resident::new(problem, backend, monitor), monitor)
+}
+
+/// The same, on what `resident` makes or has kept.
+pub(crate) fn select_on<R: std::borrow::Borrow<Resident>>(
+    problem: &Problem,
+    settings: &Settings,
+    resident: impl FnOnce() -> Result<R>,
     monitor: &Monitor,
 ) -> Result<Outcome> {
     if settings.strategy == Strategy::Full {
@@ -60,12 +85,14 @@ pub(crate) fn select(
         });
     }
     let sizes = sizes(problem, problem.candidates, settings)?;
-    let screen = backend.prepare(&Projection::of_all(problem), monitor)?;
+    let resident = resident()?;
+    let Resident { screen, reference } = resident.borrow();
     let mut selection = Selection {
         problem,
         settings,
         monitor,
-        screen: &*screen,
+        screen: &**screen,
+        reference,
         judge: Judge::default(),
         dependent: DependentSets::new(problem),
         lists: vec![Shortlist::new(settings.top, problem.rounding()); sizes.end() + 1],
@@ -148,6 +175,7 @@ struct Selection<'a> {
     settings: &'a Settings,
     monitor: &'a Monitor,
     screen: &'a dyn Screen,
+    reference: &'a OnceLock<Gram>,
     judge: Judge,
     dependent: DependentSets,
     /// The sizes to report.

@@ -41,7 +41,7 @@ impl Formulas {
             let mixing = data.root_weights.as_ref().map_or(Mixing::Plain, scaled);
             RawColumns { mixing, ..data.raw(variables_of(&terms)) }
         };
-        let scanner = if terms.is_empty() { None } else { backend.scanner(&raw)? };
+        let scanner = if terms.is_empty() { None } else { backend.scanner(&raw, false)? };
         Ok(scanner.map(|scanner| Self { scanner, terms, positions, rows: data.rows }))
     }
 

@@ -11,8 +11,8 @@ pub(crate) use flight::flagged;
 use flight::{CAPACITY, Flight, Parcel};
 use segment::Segment;
 use sr_core::Result;
-use sr_core::internal::{LEAF_SIZE, Leaves, Node, Search, Worker, binomial};
-use sr_shaders::{Kernel, Real, SEARCH_SIZES};
+use sr_core::internal::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker, binomial};
+use sr_shaders::{Kernel, Real, SEARCH_SIZES, TILE};
 
 use crate::context::{Context, Readback};
 use crate::numbers::Arithmetic;
@@ -31,6 +31,11 @@ const FORGIVEN_FALSE_ALARMS: usize = 128;
 /// So many of a step's 64 records are too many at any speed of the device.
 const HOPELESS_FALSE_ALARMS: u64 = 8;
 
+/// What a workgroup costs before its first step, in steps.
+const GROUP_STEPS: f64 = 8.0;
+/// The counted work of preparing one entry of a node for upload.
+const PACKING_WORK: f64 = 30.0;
+
 /// Beyond this many candidates, the size of node that is swept whole grows.
 const NARROW_NODE: f64 = 64.0;
 
@@ -45,27 +50,58 @@ pub(crate) struct Tuning {
     node_growth: i32,
 }
 
-pub(crate) const HARDWARE: Tuning =
-    Tuning { first_steps: 1 << 19, node_subsets: 1e7, node_growth: 6 };
-pub(crate) const SOFTWARE: Tuning =
-    Tuning { first_steps: 1 << 10, node_subsets: 2e4, node_growth: 2 };
+const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e7, node_growth: 6 };
+const SOFTWARE: Tuning = Tuning { first_steps: 1 << 10, node_subsets: 2e4, node_growth: 2 };
+
+impl Tuning {
+    pub(crate) fn of(is_software: bool) -> Self {
+        if is_software { SOFTWARE } else { HARDWARE }
+    }
+
+    /// Whether `node` is swept whole.
+    fn wants(&self, search: &Search<'_>, node: &Node) -> bool {
+        // The kernel ranks the members of a prefix above its last in 32 bits.
+        let prefixes =
+            binomial(node.candidates().len(), node.remaining().saturating_sub(LEAF_SIZE + 1));
+        let growth = (node.candidates().len() as f64 / NARROW_NODE).powi(self.node_growth);
+        let is_small = !search.is_pruning()
+            || node.count() <= self.node_subsets
+            || (node.count() <= self.node_subsets * growth
+                && !search.holds_dependent_set(&[node.prefix(), node.candidates()].concat()));
+        SEARCH_SIZES.contains(&node.remaining()) && prefixes < f64::from(u32::MAX) && is_small
+    }
+}
+
+/// The work of sweeping `node`, if an adapter of this kind would take it whole. The device's is in
+/// subsets, the idle places of its tiles included.
+pub fn sweep_work(search: &Search<'_>, node: &Node, is_software: bool) -> Option<Outlook> {
+    (node.remaining() == LEAF_SIZE || Tuning::of(is_software).wants(search, node)).then(|| {
+        let segments = Segment::cover(0, node);
+        let steps =
+            segments.iter().map(|own| own.steps() as f64 + GROUP_STEPS * own.groups() as f64);
+        Outlook {
+            host: PACKING_WORK * (node.candidates().len().pow(2) / 2 + 20 * segments.len()) as f64,
+            device: steps.sum::<f64>() * f64::from(TILE * TILE),
+        }
+    })
+}
 
 /// Searches in `first`, and goes on in `wide` if too much survives.
 pub(crate) fn search(
-    context: &Context,
-    search: &Search<'_>,
+    (context, label): (&Context, &str),
+    (search, node): (&Search<'_>, Node),
     tuning: Tuning,
     first: Real,
     wide: Real,
 ) -> Result<()> {
     let mut dispatcher = Dispatcher {
         context,
+        label,
         search,
         real: first,
         wide,
-        node_subsets: if search.is_pruning() { tuning.node_subsets } else { f64::INFINITY },
-        node_growth: tuning.node_growth,
         steps: tuning.first_steps,
+        tuning,
         gathered: (0..=*SEARCH_SIZES.end()).map(|_| Gathered::default()).collect(),
         ready: VecDeque::new(),
         flights: VecDeque::new(),
@@ -74,7 +110,7 @@ pub(crate) fn search(
         recorded: Instant::now(),
     };
     let mut worker = Worker::default();
-    search.walk(search.root(), &mut worker, &mut dispatcher)?;
+    search.walk(node, &mut worker, &mut dispatcher)?;
     dispatcher.finish(&mut worker)?;
     search.report(&mut worker);
     dispatcher.record_stage();
@@ -98,11 +134,11 @@ struct InFlight {
 
 struct Dispatcher<'a> {
     context: &'a Context,
+    label: &'a str,
     search: &'a Search<'a>,
     real: Real,
     wide: Real,
-    node_subsets: f64,
-    node_growth: i32,
+    tuning: Tuning,
     /// The size of the next dispatch.
     steps: u64,
     /// By the number of candidates that the nodes choose.
@@ -116,14 +152,7 @@ struct Dispatcher<'a> {
 
 impl Leaves for Dispatcher<'_> {
     fn wants(&self, node: &Node) -> bool {
-        // The kernel ranks the members of a prefix above its last in 32 bits.
-        let prefixes =
-            binomial(node.candidates().len(), node.remaining().saturating_sub(LEAF_SIZE + 1));
-        let growth = (node.candidates().len() as f64 / NARROW_NODE).powi(self.node_growth);
-        let is_small = node.count() <= self.node_subsets
-            || (node.count() <= self.node_subsets * growth
-                && !self.search.holds_dependent_set(&[node.prefix(), node.candidates()].concat()));
-        SEARCH_SIZES.contains(&node.remaining()) && prefixes < f64::from(u32::MAX) && is_small
+        self.tuning.wants(self.search, node)
     }
 
     fn sweep(&mut self, node: &Node, worker: &mut Worker) -> Result<()> {
@@ -248,12 +277,7 @@ impl Dispatcher<'_> {
     }
 
     fn record_stage(&mut self) {
-        self.search.monitor().record(
-            "search",
-            &self.context.label,
-            self.real.precision(),
-            self.recorded,
-        );
+        self.search.monitor().record("search", self.label, self.real.precision(), self.recorded);
         self.recorded = Instant::now();
     }
 }

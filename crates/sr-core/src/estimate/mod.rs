@@ -1,9 +1,12 @@
 //! The reported numbers of one subset: coefficients, standard errors and scores.
 
+mod gradient;
+
+pub(crate) use self::gradient::Gradient;
 use crate::data::{Dataset, RowBlocks, TermRows};
 use crate::error::{Result, data_error};
 use crate::judge::{Fit, Judge};
-use crate::linalg::{Matrix, ROUNDOFF, add_scaled, dot, invert_upper, norm, vectorized};
+use crate::linalg::{Matrix, ROUNDOFF, add_scaled, dot, invert_upper, norm};
 use crate::model::Model;
 use crate::problem::Problem;
 use crate::raw::{Mixing, RawColumns, blocks};
@@ -13,8 +16,7 @@ use crate::text::quoted;
 
 /// Coefficients are refined on the rows where QR may have left a larger relative error.
 const WANTED_ACCURACY: f64 = 1e-11;
-const MOST_REFINEMENTS: usize = 4;
-const BLOCK_ROWS: usize = 128;
+pub(crate) const MOST_REFINEMENTS: usize = 4;
 
 /// The rows behind a problem, and what they can add to a fit.
 pub(crate) trait Evidence {
@@ -72,76 +74,146 @@ struct Solution<'a> {
     residual: f64,
 }
 
-/// The model that `fit` stands for, scored as one of `candidates`.
-pub(crate) fn model(
-    evidence: &dyn Evidence,
-    data: &Dataset<'_>,
-    problem: &Problem,
-    fit: &Fit,
-    (criterion, candidates): (Criterion, usize),
-    optimal: bool,
-) -> Result<Model> {
-    let mut solution = Solution::new(problem, fit);
-    let size = solution.coefficients.len();
-    let position = |own: usize| problem.columns[solution.columns[own]].position;
-    let terms: Vec<Term> = (0..size).map(|own| data.terms[position(own)].clone()).collect();
-    let mut order: Vec<usize> = (0..size).collect();
-    order.sort_by_key(|&own| position(own));
+/// A subset's coefficients, which the rows may still correct.
+pub(crate) struct Draft<'a> {
+    solution: Solution<'a>,
+    terms: Vec<Term>,
+    /// Those of the terms and the target.
+    scales: Vec<f64>,
+    /// The coefficients of the terms as they are read, times those scales.
+    scaled: Vec<f64>,
+    deviations: Vec<f64>,
+    /// Whether the factor may have left them with too large an error.
+    pub(crate) is_rough: bool,
+}
 
-    let mut deviations = solution.deviations();
-    let units = solution.units();
-    let mut scaled: Vec<f64> =
-        solution.coefficients.iter().zip(&units).map(|(value, unit)| value * unit).collect();
-    let scales: Vec<f64> =
-        solution.columns.iter().map(|&column| problem.columns[column].scale).collect();
-    if solution.needs_refinement(&deviations, fit.weight) {
-        solution.refine(&*evidence.rows(&terms, scales.clone()), &mut scaled);
+impl<'a> Draft<'a> {
+    pub(crate) fn new(data: &Dataset<'_>, problem: &'a Problem, fit: &Fit) -> Self {
+        let solution = Solution::new(problem, fit);
+        let deviations = solution.deviations();
+        let is_rough = solution.needs_refinement(&deviations, fit.weight);
+        let deviations = if problem.has_ridge { solution.ridge_deviations() } else { deviations };
+        Self { is_rough, ..Self::of_solution(data, solution, deviations) }
     }
-    if problem.has_ridge {
-        deviations = solution.ridge_deviations();
+
+    /// The fit of all columns of `problem`, from the `inverse` of their triangle.
+    pub(crate) fn of_inverse(
+        (data, problem): (&Dataset<'_>, &'a Problem),
+        inverse: Matrix,
+        coefficients: Vec<f64>,
+        deviations: Vec<f64>,
+    ) -> Self {
+        let columns = (0..=problem.target()).collect();
+        let solution = Solution { problem, columns, coefficients, inverse, residual: f64::NAN };
+        Self::of_solution(data, solution, deviations)
     }
-    let target = &problem.columns[problem.target()];
-    let unscaled = |own: usize, value: f64| value * (scales[own] / target.scale);
-    let coefficients: Vec<f64> = order.iter().map(|&own| unscaled(own, scaled[own])).collect();
-    for (&own, coefficient) in order.iter().zip(&coefficients) {
-        if !coefficient.is_normal()
-            && (!coefficient.is_finite() || solution.coefficients[own].abs() > problem.rounding())
-        {
-            let term = quoted(&terms[own].to_string());
-            return Err(data_error(format!(
-                "the coefficient of {term} is beyond the range of a double; rescale the columns"
-            )));
+
+    fn of_solution(data: &Dataset<'_>, solution: Solution<'a>, deviations: Vec<f64>) -> Self {
+        let columns = || solution.columns.iter().map(|&own| &solution.problem.columns[own]);
+        let scaled = solution.coefficients.iter().zip(solution.units());
+        Self {
+            terms: columns().filter_map(|own| data.terms.get(own.position)).cloned().collect(),
+            scales: columns().map(|own| own.scale).collect(),
+            scaled: scaled.map(|(value, unit)| value * unit).collect(),
+            deviations,
+            is_rough: true,
+            solution,
         }
     }
 
-    let rows = problem.rows as f64;
-    let noise = solution.residual / (rows - size as f64).sqrt();
-    let log_rss = 2.0 * (solution.residual.ln() + target.norm.ln() - target.scale.ln());
-    let terms: Vec<Term> = order.iter().map(|&own| terms[own].clone()).collect();
-    Ok(Model {
-        target: data.explained.0.clone(),
-        left: data.explained.1,
-        levels: data.levels(&terms),
-        terms,
-        coefficients,
-        std_errors: order
-            .iter()
-            .map(|&own| unscaled(own, noise * deviations[own] * units[own]))
-            .collect(),
-        parameters: Vec::new(),
-        error_reduction_ratios: None,
-        validation_rrse: None,
-        rows: problem.rows,
-        rss: problem.in_target_units(solution.residual * solution.residual),
-        r2: if problem.spread > problem.rounding() {
-            1.0 - (solution.residual / problem.spread).powi(2)
-        } else {
-            f64::NAN
-        },
-        criterion,
-        score: rows * (log_rss - rows.ln()) + criterion.penalty(size, problem.rows, candidates),
-        optimal,
-    })
+    pub(crate) fn gradient(&self, evidence: &dyn Evidence) -> Gradient {
+        Gradient::new(&*evidence.rows(&self.terms, self.scales.clone()), &self.scaled)
+    }
+
+    /// One step of the semi-normal equations. It stays rough if a coefficient moves by more than
+    /// the share `tolerance`.
+    pub(crate) fn correct(&mut self, gradient: &Gradient, tolerance: f64) {
+        let Self { solution, scaled, .. } = self;
+        let (problem, units) = (solution.problem, solution.units());
+        let target_norm = problem.columns[problem.target()].norm;
+        solution.residual = gradient.rss.sqrt() / target_norm;
+        let penalised = |(own, slope): (usize, f64)| {
+            let column = &problem.columns[solution.columns[own]];
+            slope / column.norm / target_norm - column.ridge.powi(2) * scaled[own] / units[own]
+        };
+        let slopes: Vec<f64> = gradient.slopes().enumerate().map(penalised).collect();
+        self.is_rough = false;
+        for (own, step) in solution.solve_normal(&slopes).into_iter().enumerate() {
+            scaled[own] += step * units[own];
+            self.is_rough |= (step * units[own]).abs() > tolerance * scaled[own].abs();
+        }
+    }
+
+    /// Corrects it on rows that are cheap to read again.
+    pub(crate) fn refined(mut self, evidence: &dyn Evidence) -> Self {
+        for _ in 0..MOST_REFINEMENTS {
+            if self.is_rough {
+                self.correct(&self.gradient(evidence), 4.0 * ROUNDOFF);
+            }
+        }
+        self
+    }
+
+    /// The norm of the residual, as a share of the target's.
+    pub(crate) fn residual(&self) -> f64 {
+        self.solution.residual
+    }
+
+    /// The model, scored as one of `candidates`.
+    pub(crate) fn model(
+        &self,
+        data: &Dataset<'_>,
+        (criterion, candidates): (Criterion, usize),
+        optimal: bool,
+    ) -> Result<Model> {
+        let Self { solution, terms, scales, scaled, deviations, .. } = self;
+        let (problem, size, units) = (solution.problem, terms.len(), solution.units());
+        let mut order: Vec<usize> = (0..size).collect();
+        order.sort_by_key(|&own| problem.columns[solution.columns[own]].position);
+        let target = &problem.columns[problem.target()];
+        let unscaled = |own: usize, value: f64| value * (scales[own] / target.scale);
+        let coefficients: Vec<f64> = order.iter().map(|&own| unscaled(own, scaled[own])).collect();
+        for (&own, coefficient) in order.iter().zip(&coefficients) {
+            if !coefficient.is_normal()
+                && (!coefficient.is_finite()
+                    || solution.coefficients[own].abs() > problem.rounding())
+            {
+                let term = quoted(&terms[own].to_string());
+                return Err(data_error(format!(
+                    "the coefficient of {term} is beyond the range of a double; rescale the columns"
+                )));
+            }
+        }
+
+        let rows = problem.rows as f64;
+        let noise = solution.residual / (rows - size as f64).sqrt();
+        let log_rss = 2.0 * (solution.residual.ln() + target.norm.ln() - target.scale.ln());
+        let terms: Vec<Term> = order.iter().map(|&own| terms[own].clone()).collect();
+        Ok(Model {
+            target: data.explained.0.clone(),
+            left: data.explained.1,
+            levels: data.levels(&terms),
+            terms,
+            coefficients,
+            std_errors: order
+                .iter()
+                .map(|&own| unscaled(own, noise * deviations[own] * units[own]))
+                .collect(),
+            parameters: Vec::new(),
+            error_reduction_ratios: None,
+            validation_rrse: None,
+            rows: problem.rows,
+            rss: problem.in_target_units(solution.residual * solution.residual),
+            r2: if problem.spread > problem.rounding() {
+                1.0 - (solution.residual / problem.spread).powi(2)
+            } else {
+                f64::NAN
+            },
+            criterion,
+            score: rows * (log_rss - rows.ln()) + criterion.penalty(size, problem.rows, candidates),
+            optimal,
+        })
+    }
 }
 
 /// The share of the target that each term of `fit` explains beyond those before it in `path`,
@@ -232,74 +304,4 @@ impl<'a> Solution<'a> {
         ROUNDOFF * weight > WANTED_ACCURACY * self.residual
             || deviations.iter().zip(&self.coefficients).any(loses_digits)
     }
-
-    /// Corrects the coefficients of the rows' own columns by the semi-normal equations, on sums that are twice as precise.
-    fn refine(&mut self, rows: &dyn RowBlocks, raw: &mut [f64]) {
-        let columns: Vec<_> =
-            self.columns.iter().map(|&column| &self.problem.columns[column]).collect();
-        let target_norm = self.problem.columns[self.problem.target()].norm;
-        let units = self.units();
-        for _ in 0..MOST_REFINEMENTS {
-            let (mut gradient, rss) = vectorized(
-                #[inline(always)]
-                || precise_gradient(rows, raw),
-            );
-            self.residual = rss.sqrt() / target_norm;
-            for (own, slope) in gradient.iter_mut().enumerate() {
-                *slope = *slope / columns[own].norm / target_norm
-                    - columns[own].ridge.powi(2) * raw[own] / units[own];
-            }
-            let mut settled = true;
-            for (own, step) in self.solve_normal(&gradient).into_iter().enumerate() {
-                raw[own] += step * units[own];
-                settled &= (step * units[own]).abs() <= 4.0 * ROUNDOFF * raw[own].abs();
-            }
-            if settled {
-                break;
-            }
-        }
-    }
-}
-
-/// Adds `a * b` to the unevaluated sum `high + low`, keeping both rounding errors.
-#[inline(always)]
-fn add_product(high: &mut f64, low: &mut f64, a: f64, b: f64) {
-    let product = a * b;
-    let sum = *high + product;
-    let rounded = sum - *high;
-    *low += (*high - (sum - rounded)) + (product - rounded) + a.mul_add(b, -product);
-    *high = sum;
-}
-
-/// Φᵀr and rᵀr for the residual r of `coefficients`.
-#[inline(always)]
-fn precise_gradient(rows: &dyn RowBlocks, coefficients: &[f64]) -> (Vec<f64>, f64) {
-    let size = coefficients.len();
-    // One sum for each row of a block, so that the loops vectorise.
-    let mut sums = vec![([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]); size];
-    let (mut block, mut rss) = (Matrix::default(), 0.0);
-    for start in (0..rows.rows()).step_by(BLOCK_ROWS) {
-        rows.load(start, BLOCK_ROWS.min(rows.rows() - start), &mut block);
-        let (mut high, mut low) = ([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]);
-        high[..block.stride()].copy_from_slice(block.column(size));
-        for (column, &coefficient) in coefficients.iter().enumerate() {
-            for ((high, low), &value) in high.iter_mut().zip(&mut low).zip(block.column(column)) {
-                add_product(high, low, -coefficient, value);
-            }
-        }
-        for (column, (sums_high, sums_low)) in sums.iter_mut().enumerate() {
-            for (row, &value) in block.column(column).iter().enumerate().take(BLOCK_ROWS) {
-                add_product(&mut sums_high[row], &mut sums_low[row], value, high[row]);
-                sums_low[row] += value * low[row];
-            }
-        }
-        add_scaled(&mut high, 1.0, &low);
-        rss += dot(&high, &high);
-    }
-    let total = |(highs, lows): &([f64; BLOCK_ROWS], [f64; BLOCK_ROWS])| {
-        let (mut high, mut low) = (0.0, lows.iter().sum());
-        highs.iter().for_each(|&part| add_product(&mut high, &mut low, part, 1.0));
-        high + low
-    };
-    (sums.iter().map(total).collect(), rss)
 }

@@ -1,0 +1,199 @@
+//! All that a search needs of some rows, in a form that merges and travels.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::{Dataset, Factor, Gaps, Levels, RowBlocks, Survey, TermRows};
+use crate::error::{ErrorKind, Result, data_error, error};
+use crate::linalg::{Matrix, absorb};
+use crate::moments::{Moments, scaled_pass};
+use crate::table::Table;
+use crate::term::{Term, parse};
+use crate::text::{counted, quoted};
+use crate::wire;
+
+const KIND: &str = "moments";
+/// Each part of a file can have warnings of its own.
+const MOST_WARNINGS: usize = 20;
+
+/// What the columns of some moments are.
+#[derive(Debug, PartialEq)]
+pub(super) struct Columns {
+    pub(super) target: String,
+    pub(super) terms: Vec<Term>,
+    pub(super) levels: Levels,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Sums {
+    rows: usize,
+    /// It has the rows' column products: their triangular factor, or a few rows themselves.
+    matrix: Matrix,
+    is_triangle: bool,
+    scales: Vec<f64>,
+    /// The name of the first row on which each column is not finite.
+    faults: Vec<Option<String>>,
+    gaps: Gaps,
+    warnings: Vec<String>,
+    more_warnings: usize,
+}
+
+/// A table reduced for one library. Its size grows with the square of the candidates, and not with
+/// the rows. The moments of several tables merge into those of all their rows.
+#[derive(Clone, Debug)]
+pub struct RowMoments {
+    pub(super) columns: Arc<Columns>,
+    sums: Sums,
+}
+
+impl Sums {
+    fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            match self.warnings.contains(&warning) {
+                true => {}
+                false if self.warnings.len() < MOST_WARNINGS => self.warnings.push(warning),
+                false => self.more_warnings += 1,
+            }
+        }
+    }
+
+    fn is_zero(&self, column: usize) -> bool {
+        self.matrix.column(column).iter().all(|&value| value == 0.0)
+    }
+
+    /// Brings a column to a `scale` that is no larger than its own, unless it is zero.
+    fn rescale(&mut self, column: usize, scale: f64) {
+        let factor = (scale / std::mem::replace(&mut self.scales[column], scale)).min(1.0);
+        self.matrix.column_mut(column).iter_mut().for_each(|value| *value *= factor);
+    }
+
+    fn add(&mut self, mut later: Self) {
+        let count = self.scales.len();
+        for column in 0..count {
+            let (own, other) = (self.scales[column], later.scales[column]);
+            if own != other {
+                let scale = match (self.is_zero(column), later.is_zero(column)) {
+                    (true, _) => other,
+                    (_, true) => own,
+                    _ => own.min(other),
+                };
+                self.rescale(column, scale);
+                later.rescale(column, scale);
+            }
+            self.faults[column] = self.faults[column].take().or(later.faults[column].take());
+        }
+        if !std::mem::replace(&mut self.is_triangle, true) {
+            let mut rows = std::mem::replace(&mut self.matrix, Matrix::zeros(count, count));
+            absorb(&mut self.matrix, &mut rows);
+        }
+        absorb(&mut self.matrix, &mut later.matrix);
+        self.rows += later.rows;
+        self.gaps.add(later.gaps);
+        self.more_warnings += later.more_warnings;
+        self.warn(later.warnings);
+    }
+}
+
+impl RowMoments {
+    /// The rows of `data`, as `factor` reads them.
+    pub(super) fn new(
+        columns: Arc<Columns>,
+        data: &Dataset<'_>,
+        factor: impl Fn(&dyn RowBlocks) -> Result<Factor>,
+    ) -> Result<Self> {
+        let count = columns.terms.len() + 1;
+        let pass = |scales| match data.rows {
+            0 => Ok(Factor { matrix: Matrix::zeros(1, count), survey: Survey::new(count) }),
+            _ => factor(&TermRows::new(data, &columns.terms, scales)),
+        };
+        let (Factor { matrix, survey }, scales) = scaled_pass(count, pass)?;
+        let ends_at_diagonal = |own: usize| matrix.column(own)[own + 1..].iter().all(|&x| x == 0.0);
+        let mut sums = Sums {
+            rows: data.rows,
+            is_triangle: matrix.rows() == count && (0..count).all(ends_at_diagonal),
+            matrix,
+            scales,
+            faults: survey
+                .first_fault
+                .iter()
+                .map(|row| row.map(|row| data.row_name(row)))
+                .collect(),
+            gaps: data.gaps.clone(),
+            warnings: Vec::new(),
+            more_warnings: 0,
+        };
+        sums.warn(data.table.warnings().iter().cloned());
+        Ok(Self { columns, sums })
+    }
+
+    pub(super) fn warn(&mut self, warnings: Vec<String>) {
+        self.sums.warn(warnings);
+    }
+
+    /// The number of usable rows.
+    pub fn rows(&self) -> usize {
+        self.sums.rows
+    }
+
+    /// Adds the rows of `other`. Both must have the same target, candidates and levels, or else
+    /// this is left as it was. Another order of merging changes only the rounding.
+    pub fn merge(&mut self, other: Self) -> Result<()> {
+        let (own, others) = (&self.columns, &other.columns);
+        if !Arc::ptr_eq(own, others) && own != others {
+            let differs = |name: &&String| own.levels.get(*name) != others.levels.get(*name);
+            let cause = match own.levels.keys().chain(others.levels.keys()).find(differs) {
+                Some(name) => format!("levels of column {}", quoted(name)),
+                None => "targets or candidates".to_owned(),
+            };
+            return Err(error(
+                ErrorKind::Usage,
+                format!("cannot merge moments with different {cause}"),
+            ));
+        }
+        self.sums.add(other.sums);
+        Ok(())
+    }
+
+    /// For another process of the same version of `sr`. It is no format for storage.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Columns { target, terms, levels } = &*self.columns;
+        let has_pi = terms.iter().flat_map(Term::variables).any(|own| own.column() == "pi");
+        let terms: Vec<String> = terms.iter().map(Term::to_string).collect();
+        wire::encode(KIND, &(target, terms, has_pi, levels, &self.sums))
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) made. Damage, or another version, is an error.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let (target, terms, has_pi, levels, sums): (_, Vec<String>, _, _, Sums) =
+            wire::decode(KIND, bytes)?;
+        let terms = terms.iter().map(|text| parse(text, has_pi).map_err(data_error));
+        let terms: Vec<Term> = terms.collect::<Result<_>>()?;
+        if [sums.matrix.columns(), sums.scales.len(), sums.faults.len()] != [terms.len() + 1; 3] {
+            return Err(data_error("the moments do not match their terms"));
+        }
+        Ok(Self { columns: Arc::new(Columns { target, terms, levels }), sums })
+    }
+
+    /// What stands for the rows in a fit. `table` is empty.
+    pub(super) fn unpacked<'a>(&self, table: &'a Table<'a>) -> Result<(Dataset<'a>, Moments)> {
+        let (Columns { target, terms, levels }, sums) = (&*self.columns, &self.sums);
+        if let Some(shortage) = sums.gaps.shortage(&table.title(), sums.rows) {
+            return Err(data_error(shortage));
+        }
+        let mut data = Dataset::without_rows(table, target, levels);
+        (data.rows, data.terms, data.warnings) = (sums.rows, terms.clone(), sums.warnings.clone());
+        let more = format!("and {} of the same kinds", counted(sums.more_warnings, "more warning"));
+        data.warnings.extend((sums.more_warnings > 0).then_some(more));
+        data.warnings.extend(sums.gaps.incomplete_warning());
+        data.warnings.extend(sums.gaps.weightless_warning());
+        let mut survey = Survey::new(terms.len() + 1);
+        for (fault, name) in survey.first_fault.iter_mut().zip(&sums.faults) {
+            *fault = name.is_some().then_some(data.row_names.len());
+            data.row_names.extend(name.clone());
+        }
+        let factor = Factor { matrix: sums.matrix.clone(), survey };
+        let moments = Moments::of_factor(factor, sums.scales.clone()).checked(&data)?;
+        Ok((data, moments))
+    }
+}

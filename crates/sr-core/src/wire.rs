@@ -1,0 +1,39 @@
+//! Messages between processes of one version. They are no storage format.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Result, data_error};
+use crate::text::quoted;
+
+fn heading(kind: &str) -> String {
+    format!("sr {} {kind}\n", env!("CARGO_PKG_VERSION"))
+}
+
+/// `body`, after a line that names its `kind` and this version, and before a checksum.
+pub fn seal(kind: &str, body: &[u8]) -> Vec<u8> {
+    [heading(kind).as_bytes(), body, &crc32fast::hash(body).to_le_bytes()].concat()
+}
+
+/// The body of what [`seal`] made.
+pub fn unseal<'a>(kind: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
+    let expected = heading(kind);
+    let Some(rest) = bytes.strip_prefix(expected.as_bytes()) else {
+        let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let (found, expected) = (quoted(&String::from_utf8_lossy(line)), quoted(expected.trim()));
+        return Err(data_error(format!("expected bytes that begin with {expected}, not {found}")));
+    };
+    match rest.split_last_chunk() {
+        Some((body, &sum)) if crc32fast::hash(body).to_le_bytes() == sum => Ok(body),
+        _ => Err(data_error(format!("the bytes of the {kind} are damaged or cut short"))),
+    }
+}
+
+pub(crate) fn encode(kind: &str, value: &impl Serialize) -> Vec<u8> {
+    seal(kind, &postcard::to_allocvec(value).expect("every sequence here has a known length"))
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(kind: &str, bytes: &[u8]) -> Result<T> {
+    postcard::from_bytes(unseal(kind, bytes)?)
+        .map_err(|cause| data_error(format!("the bytes of the {kind} cannot be read: {cause}")))
+}

@@ -1,0 +1,131 @@
+//! Small fits that keep one operation busy, to find its rate.
+
+use std::time::Instant;
+
+use sr_core::internal::{Dataset, Monitor, Roles, Settings, fit, fit_batch, lock};
+use sr_core::{Intercept, Library, Result, Strategy, Table};
+
+use crate::Engine;
+use crate::routing::costs::Operation;
+use crate::routing::{Sample, speed_of};
+
+/// A job grows until its operation takes so many seconds, or it is as large as it may be.
+const ENOUGH: f64 = 0.03;
+
+pub(super) struct Job {
+    /// The first decides when it is large enough.
+    pub(super) operations: &'static [Operation],
+    /// Rows and columns, for each step of growth.
+    shape: fn(f64) -> (f64, f64),
+    steps: i32,
+    library: fn() -> Library,
+    strategy: Strategy,
+    size: usize,
+}
+
+fn linear() -> Library {
+    Library::new().degree(1)
+}
+
+/// The rows of one data set of a batch.
+const CURVE_ROWS: usize = 100;
+
+pub(super) const JOBS: [Job; 5] = [
+    Job {
+        operations: &[Operation::Search],
+        shape: |scale| (200.0, 60.0 * scale.powf(0.25)),
+        steps: 10,
+        library: linear,
+        strategy: Strategy::Exhaustive,
+        size: 4,
+    },
+    Job {
+        operations: &[Operation::Gram, Operation::Batch, Operation::Forward],
+        shape: |scale| (400.0, 250.0 * scale.sqrt()),
+        steps: 4,
+        library: linear,
+        strategy: Strategy::Exhaustive,
+        size: 2,
+    },
+    Job {
+        operations: &[Operation::Correlate],
+        shape: |scale| (500.0 * scale, 16.0),
+        steps: 6,
+        library: || Library::new().degree(4),
+        strategy: Strategy::Forward,
+        size: 3,
+    },
+    Job {
+        operations: &[Operation::Optimise],
+        shape: |scale| (2000.0 * scale, 1.0),
+        steps: 6,
+        library: || Library::new().degree(0).term("exp(k*x0)").parameter("k", -5.0..=5.0),
+        strategy: Strategy::Full,
+        size: 1,
+    },
+    Job {
+        operations: &[Operation::Scan],
+        shape: |scale| (100.0 * scale, 6.0),
+        steps: 3,
+        library: || Library::new().expand(2),
+        strategy: Strategy::Auto,
+        size: 1,
+    },
+];
+
+fn noise(rows: usize, columns: usize) -> Result<Table<'static>> {
+    let mut random = fastrand::Rng::with_seed(0);
+    let mut names = (0..columns).map(|own| format!("x{own}")).chain(["y".to_owned()]);
+    names.try_fold(Table::new(), |table, name| {
+        table.with_numbers(&name, (0..rows).map(|_| 2.0 * random.f64() - 1.0).collect::<Vec<_>>())
+    })
+}
+
+impl Job {
+    fn samples(&self, engine: &Engine, scale: f64) -> Result<Vec<Sample>> {
+        let (rows, columns) = (self.shape)(scale);
+        let (table, roles) = (
+            noise(rows as usize, columns as usize)?,
+            Roles { target: "y".to_owned(), ..Roles::default() },
+        );
+        let data = Dataset::new(&table, &roles, &(self.library)())?;
+        let settings = Settings {
+            strategy: self.strategy,
+            intercept: Intercept::Never,
+            min_terms: self.size,
+            max_terms: self.size,
+            pruning: false,
+            ..Settings::default()
+        };
+        let ((), team) =
+            engine.run_as_team(&Monitor::default(), |devices| match self.strategy {
+                Strategy::Full => fit_batch(
+                    &data,
+                    &vec![CURVE_ROWS; table.rows() / CURVE_ROWS],
+                    &settings,
+                    devices,
+                )
+                .map(drop),
+                _ => fit(&data, &settings, devices, Instant::now()).map(drop),
+            })?;
+        Ok(std::mem::take(&mut lock(&team.samples)))
+    }
+
+    /// For each of its operations that ran, how many times its present rate the device reaches.
+    pub(super) fn speeds(&self, engine: &Engine) -> Result<Vec<(Operation, f64)>> {
+        let of = |samples: &[Sample], operation| -> Vec<Sample> {
+            samples.iter().filter(|own| own.operation == operation).copied().collect()
+        };
+        // The first run compiles the kernels.
+        let mut samples = self.samples(engine, 1.0)?;
+        for step in 0..self.steps {
+            samples = self.samples(engine, 4f64.powi(step))?;
+            if of(&samples, self.operations[0]).iter().map(|own| own.seconds).sum::<f64>() >= ENOUGH
+            {
+                break;
+            }
+        }
+        let speeds = self.operations.iter().map(|&own| (own, speed_of(&of(&samples, own))));
+        Ok(speeds.filter(|own| own.1.is_normal()).collect())
+    }
+}

@@ -1,0 +1,206 @@
+//! Measuring this machine's devices.
+
+mod jobs;
+mod trials;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+use sr_core::internal::{count, duration, error, printable};
+use sr_core::{ErrorKind, Precision, Result};
+
+use self::jobs::JOBS;
+use crate::routing::cache::CostFile;
+use crate::routing::costs::{Costs, Operation};
+use crate::{Device, Engine, adapters};
+
+/// What [`Engine::tune`] measured and stored. It displays as a table for each device.
+#[derive(Clone, Debug)]
+pub struct Tuning {
+    folder: PathBuf,
+    threads: usize,
+    cpu: Costs,
+    gpus: Vec<TunedGpu>,
+    warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+struct TunedGpu {
+    name: String,
+    is_software: bool,
+    costs: Costs,
+    precisions: Vec<(Precision, f64)>,
+}
+
+/// Corrects the rates of `costs`, which `file` holds for the device of `engine`, and stores them.
+fn measure_rates(engine: &Engine, file: &CostFile, mut costs: Costs) -> Result<Costs> {
+    let store = |costs| {
+        file.store(costs).map_err(|cause| {
+            let folder = engine.cache().unwrap_or_default();
+            error(
+                ErrorKind::Io,
+                format!("cannot write to {}: {cause}", printable(&folder.to_string_lossy())),
+            )
+        })
+    };
+    store(costs)?;
+    let is_cpu = engine.device == Device::Cpu;
+    for job in JOBS.iter().filter(|job| !(is_cpu && job.operations == [Operation::Scan])) {
+        job.speeds(engine)?.into_iter().for_each(|(own, speed)| costs.rates[own as usize] *= speed);
+    }
+    if is_cpu {
+        // One evaluator serves both.
+        costs.rates[Operation::Scan as usize] = costs.rates[Operation::Optimise as usize];
+    }
+    store(costs).map(|()| costs)
+}
+
+pub(crate) fn tune(engine: &Engine) -> Result<Tuning> {
+    let mut engine = engine.clone().explain(true).precision(Precision::Auto);
+    engine.workers = None;
+    let (named, folder) = (engine.device.members()?, engine.cache());
+    let file = CostFile::new(folder.as_deref(), None);
+    let cpu = measure_rates(
+        &engine.clone().device(Device::Cpu),
+        &file,
+        file.load().unwrap_or(Costs::CPU),
+    )?;
+    let threads = engine.cpu.threads();
+    let mut tuning = Tuning {
+        folder: folder.clone().unwrap_or_default(),
+        threads,
+        cpu,
+        gpus: Vec::new(),
+        warnings: Vec::new(),
+    };
+    let all = if named == [None] { Vec::new() } else { adapters() };
+    if let Some(&index) = named.iter().flatten().find(|&&index| index >= all.len()) {
+        return Err(crate::device::no_such_adapter(index, all.len()));
+    }
+    for adapter in all
+        .iter()
+        .filter(|own| named.contains(&Some(own.index)) || (named.is_empty() && !own.is_software()))
+    {
+        let (engine, file) = (
+            engine.clone().device(adapter.device()),
+            CostFile::new(folder.as_deref(), Some(adapter.fingerprint)),
+        );
+        let measured = trials::overheads(&engine, adapter).and_then(|(costs, precisions)| {
+            let (name, is_software) = (adapter.name().to_owned(), adapter.is_software());
+            Ok(TunedGpu {
+                name,
+                is_software,
+                costs: measure_rates(&engine, &file, costs)?,
+                precisions,
+            })
+        });
+        match measured {
+            Ok(gpu) => tuning.gpus.push(gpu),
+            Err(fault) if named.is_empty() && fault.kind() == ErrorKind::Device => {
+                tuning.warnings.push(format!("left out a GPU that failed: {fault}"));
+            }
+            Err(fault) => return Err(fault),
+        }
+    }
+    Ok(tuning)
+}
+
+impl Tuning {
+    /// Where the measurements are kept.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The GPUs that could not be measured.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    fn cpu_rate(&self, operation: Operation) -> f64 {
+        let threads = if operation == Operation::Forward { 1 } else { self.threads };
+        self.cpu.rates[operation as usize] * threads as f64
+    }
+
+    /// The CPU's seconds from which a GPU is the quicker: once it is ready, and from cold.
+    fn crossovers(&self, gpu: &Costs, operation: Operation) -> Option<[f64; 2]> {
+        let saved = 1.0 - self.cpu_rate(operation) / gpu.rates[operation as usize];
+        (saved > 0.0)
+            .then(|| [gpu.launch, gpu.launch + gpu.start + gpu.compile].map(|own| own / saved))
+    }
+
+    /// The object that `sr tune --json` prints.
+    pub fn to_json(&self) -> String {
+        let each = |value: &dyn Fn(Operation) -> Value| -> Map<_, _> {
+            Operation::ALL.into_iter().map(|own| (own.name().to_owned(), value(own))).collect()
+        };
+        let gpu = |TunedGpu { name, is_software, costs, precisions }: &TunedGpu| {
+            let crossover = |own| {
+                self.crossovers(costs, own)
+                    .map(|[ready, cold]| json!({ "ready": ready, "cold": cold }))
+            };
+            json!({
+                "name": name,
+                "software": is_software,
+                "seconds": { "start": costs.start, "compile": costs.compile, "launch": costs.launch },
+                "bytes_per_second": costs.transfer,
+                "tile_side": costs.tile_side,
+                "workgroup": costs.batch_threads,
+                "precisions": precisions.iter().map(|own| (own.0.to_string(), own.1.into())).collect::<Map<_, _>>(),
+                "rates": each(&|own| costs.rates[own as usize].into()),
+                "crossovers": each(&|own| crossover(own).into()),
+            })
+        };
+        let cpu =
+            json!({ "threads": self.threads, "rates": each(&|own| self.cpu_rate(own).into()) });
+        let gpus: Value = self.gpus.iter().map(gpu).collect();
+        json!({ "format": 1, "folder": self.folder.to_string_lossy(), "cpu": cpu, "gpus": gpus, "warnings": self.warnings }).to_string()
+    }
+}
+
+impl fmt::Display for Tuning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "cpu, on {}", sr_core::internal::counted(self.threads, "thread"))?;
+        for own in Operation::ALL {
+            writeln!(f, "  {:9}  {:>8}/s", own.name(), count(self.cpu_rate(own)))?;
+        }
+        for TunedGpu { name, is_software, costs, precisions } in &self.gpus {
+            writeln!(
+                f,
+                "\ngpu:{}{}",
+                printable(name),
+                if *is_software { ", software, which auto never takes" } else { "" }
+            )?;
+            let [start, compile, launch] = [costs.start, costs.compile, costs.launch].map(duration);
+            writeln!(
+                f,
+                "  start {start}, a kernel {compile}, a launch {launch}, {:.0} MB/s",
+                costs.transfer / 1e6
+            )?;
+            let rates: Vec<String> =
+                precisions.iter().map(|(own, rate)| format!("{own} {}", count(*rate))).collect();
+            writeln!(
+                f,
+                "  tiles of {}, workgroups of {}; subsets/s in {}",
+                costs.tile_side,
+                costs.batch_threads,
+                rates.join(", ")
+            )?;
+            for own in Operation::ALL {
+                let verdict = match self.crossovers(costs, own).map(|own| own.map(duration)) {
+                    Some([ready, cold]) => {
+                        format!("wins where the CPU takes over {ready}, or {cold} from cold")
+                    }
+                    None => "slower than the CPU".to_owned(),
+                };
+                writeln!(
+                    f,
+                    "  {:9}  {:>8}/s  {verdict}",
+                    own.name(),
+                    count(costs.rates[own as usize])
+                )?;
+            }
+        }
+        write!(f, "\nKept in {}", printable(&self.folder.to_string_lossy()))
+    }
+}

@@ -1,0 +1,45 @@
+//! The quick way through lines that hold nothing but numbers.
+
+/// What a column may hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Cell {
+    Number,
+    /// A number without a point, where the meaning of one is in doubt.
+    Whole,
+    /// A number that is not kept.
+    Index,
+    Vacant,
+}
+
+/// The columns that are kept, or `None` if any line needs more thought.
+pub(crate) fn read(mut bytes: &[u8], delimiter: u8, cells: &[Cell]) -> Option<Vec<Vec<f64>>> {
+    let kept = cells.iter().filter(|cell| matches!(cell, Cell::Number | Cell::Whole)).count();
+    let first_line = bytes.iter().position(|&byte| byte == b'\n')? + 1;
+    let expected = (bytes.len() / first_line).min(bytes.len() / (2 * cells.len())) * 9 / 8;
+    let mut columns: Vec<Vec<f64>> = (0..kept).map(|_| Vec::with_capacity(expected)).collect();
+    while !bytes.is_empty() {
+        let mut unfilled = columns.iter_mut();
+        for (position, &cell) in cells.iter().enumerate() {
+            if position > 0 {
+                bytes = bytes.strip_prefix(&[delimiter])?;
+            }
+            if cell == Cell::Vacant {
+                continue;
+            }
+            let (value, length) = fast_float2::parse_partial::<f64, _>(bytes).ok()?;
+            if !value.is_finite() || (cell == Cell::Whole && bytes[..length].contains(&b'.')) {
+                return None;
+            }
+            if cell != Cell::Index {
+                unfilled.next()?.push(value);
+            }
+            bytes = &bytes[length..];
+        }
+        bytes = match bytes {
+            [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] => rest,
+            [] => bytes,
+            _ => return None,
+        };
+    }
+    Some(columns)
+}

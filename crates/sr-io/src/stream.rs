@@ -1,0 +1,135 @@
+//! Cutting a file into parts of whole rows.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::Arc;
+
+use sr_core::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
+use sr_core::{Result, RowStream, Table};
+
+use crate::TableReader;
+use crate::decode::is_utf16;
+use crate::form::Form;
+use crate::report::io_error;
+
+/// A part and its table then stay near the second-level cache.
+pub const PART_BYTES: usize = 1 << 20;
+/// The first part also holds enough rows to show what the columns are.
+const FIRST_PART_LINES: u64 = 1000;
+
+/// Whole lines of a file.
+struct Pieces {
+    file: File,
+    size: usize,
+    /// What was read beyond the last cut.
+    rest: Vec<u8>,
+    lines: u64,
+}
+
+/// The place after the last line end. One outside quotes is preferred, so that a cell stays whole.
+fn last_cut(bytes: &[u8]) -> Option<usize> {
+    // A CR at the very end may be half of a line end.
+    let ends = |end: u8| (0..bytes.len()).rev().filter(move |&at| bytes[at] == end);
+    let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+    let mut ends = ends(end).filter(|&at| end == b'\n' || at + 2 < bytes.len());
+    let last = ends.next()?;
+    let (mut quotes, mut cut) = (count(&bytes[..last], b'"'), last);
+    while quotes % 2 == 1 {
+        // A quote that is never closed is a mark of inches, or else an error of its own.
+        let Some(earlier) = ends.next() else { return Some(last + 1) };
+        quotes -= count(&bytes[earlier..cut], b'"');
+        cut = earlier;
+    }
+    Some(cut + 1)
+}
+
+fn count(bytes: &[u8], wanted: u8) -> u64 {
+    // Sums of single bytes vectorise.
+    let in_chunk = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>();
+    bytes.chunks(128).map(|chunk| u64::from(in_chunk(chunk))).sum()
+}
+
+fn count_lines(bytes: &[u8]) -> u64 {
+    match count(bytes, b'\n') {
+        0 => count(bytes, b'\r'),
+        lines => lines,
+    }
+}
+
+impl Pieces {
+    /// At least so many lines, and the number of lines before them. There are none at the end.
+    fn next(&mut self, fewest_lines: u64) -> io::Result<(Vec<u8>, u64)> {
+        let mut bytes = std::mem::take(&mut self.rest);
+        let (cut, lines) = loop {
+            let wanted = self.size.max(bytes.len());
+            bytes.reserve_exact(wanted);
+            if (&mut self.file).take(wanted as u64).read_to_end(&mut bytes)? < wanted {
+                break (bytes.len(), 0);
+            }
+            let cut = last_cut(&bytes).map(|cut| (cut, count_lines(&bytes[..cut])));
+            if let Some(cut) = cut.filter(|&(_, lines)| lines >= fewest_lines) {
+                break cut;
+            }
+        };
+        self.rest = bytes.split_off(cut);
+        self.lines += lines;
+        Ok((bytes, self.lines - lines))
+    }
+}
+
+/// A stream of the file in parts of about `size` bytes, and the first of those.
+pub fn open_stream(
+    reader: &TableReader,
+    path: &Path,
+    size: usize,
+) -> Result<(RowStream<'static>, Table<'static>)> {
+    let ((delimiter, decimal), name) =
+        (reader.checked_options()?, path.to_string_lossy().into_owned());
+    let failed = |cause: io::Error| io_error("read", &name, &cause);
+    let file = File::open(path).map_err(failed)?;
+    let metadata = file.metadata().map_err(failed)?;
+    let mut pieces = Pieces { file, size, rest: Vec::new(), lines: 0 };
+    let refuse = |why: &str| Err(setting_error("stream", format!("{} {why}", printable(&name))));
+    if !metadata.is_file() {
+        return refuse("is no ordinary file, and cannot be read twice");
+    }
+    let (bytes, _) = pieces.next(FIRST_PART_LINES).map_err(failed)?;
+    if is_utf16(&bytes) {
+        return refuse("is in UTF-16; save it as UTF-8");
+    }
+    let (offset, lines) = (bytes.len() as u64, pieces.lines);
+    let (form, first) = Form::read_first(&name, bytes, delimiter, decimal)?;
+    let (form, path, head) = (Arc::new(form), path.to_owned(), first.clone());
+    let stamp = (metadata.len(), metadata.modified().ok());
+    let share = move |bytes: u64| bytes as f64 / stamp.0 as f64;
+
+    let open = move || -> Result<Parts<'static>> {
+        let (name, form, head) = (name.clone(), form.clone(), head.clone());
+        let failed = |cause: io::Error| io_error("read", &name, &cause);
+        let mut file = File::open(&path).map_err(failed)?;
+        if file.metadata().map(|own| (own.len(), own.modified().ok())).map_err(failed)? != stamp {
+            return Err(data_error(format!(
+                "{} changed while it was being fitted",
+                printable(&name)
+            )));
+        }
+        file.seek(SeekFrom::Start(offset)).map_err(failed)?;
+        let mut pieces = Pieces { file, size, rest: Vec::new(), lines };
+        let later = std::iter::from_fn(move || match pieces.next(1) {
+            Ok((bytes, _)) if bytes.is_empty() => None,
+            Ok((bytes, earlier_lines)) => {
+                let (form, share) = (form.clone(), share(bytes.len() as u64));
+                Some(Ok(Part {
+                    read: Box::new(move || form.read_later(bytes, earlier_lines)),
+                    share,
+                }))
+            }
+            Err(cause) => Some(Err(io_error("read", &name, &cause))),
+        });
+        let head = Part { read: Box::new(|| Ok(head)), share: share(offset) };
+        Ok(Box::new(std::iter::once(Ok(head)).chain(later)))
+    };
+    let open = move || Some(open().unwrap_or_else(|fault| Box::new(std::iter::once(Err(fault)))));
+    Ok((stream_of_parts(open), first))
+}

@@ -1,0 +1,48 @@
+//! Choosing devices, surviving their faults, and sharing work among them.
+
+mod faults;
+mod reuse;
+mod routing;
+mod sharing;
+mod tiled;
+
+use std::time::Instant;
+
+use sr_core::internal::{Dataset, Roles, Settings, fit};
+use sr_engine::internal::{Costs, Operation, Rehearsal, StandIn, rehearsed, with_devices};
+use sr_engine::{Engine, Library, Report, Result, Table};
+use sr_gpu::internal::Rig;
+
+/// A CPU so slow that anything is worth a GPU.
+const SLOW_CPU: Costs = Costs { rates: [1e3; 7], ..Costs::CPU };
+
+/// A GPU that is ready at once, four times as fast as that CPU at `operation`, and useless otherwise.
+fn good_at(operation: Operation) -> Costs {
+    let rates = Operation::ALL.map(|own| if own == operation { 4e3 } else { 1e-3 });
+    let is_search = operation == Operation::Search;
+    // Its searches count the idle places of their tiles too.
+    let rates = rates.map(|rate| if is_search { 20.0 * rate } else { rate });
+    Costs { start: 0.0, compile: 0.0, rates, wide_factor: 1.0, ..Costs::DISCRETE }
+}
+
+/// `engine` on one thread, where the first adapter stands in for a GPU of these costs.
+fn with_stand_in(engine: Engine, costs: Costs, rig: Rig) -> Engine {
+    let gpus = vec![StandIn { adapter: 0, costs, rig }];
+    rehearsed(engine.threads(1), Rehearsal { cpu: Some(SLOW_CPU), gpus, grid_height: None })
+}
+
+/// Fits each column as a candidate, with `full` and `backward` in tiles from 20 of them on.
+fn fit_tiled(engine: &Engine, table: &Table<'_>, settings: Settings) -> Result<Report> {
+    let roles = Roles { target: "y".to_owned(), ..Roles::default() };
+    let data = Dataset::new(table, &roles, &Library::new().degree(1))?;
+    let settings = Settings { largest_untiled: 20, ..settings };
+    with_devices(engine, |devices| fit(&data, &settings, devices, Instant::now()))
+}
+
+fn ran_on(report: &Report, stage: &str) -> Vec<String> {
+    let stages = report.stages().iter().filter(|own| own.name() == stage);
+    let mut devices: Vec<String> = stages.flat_map(|own| own.devices().to_vec()).collect();
+    devices.sort();
+    devices.dedup();
+    devices
+}
