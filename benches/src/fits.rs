@@ -10,6 +10,7 @@ use sr_engine::{
 };
 
 use crate::Options;
+use crate::costs::Explained;
 use crate::data::{self, Data};
 use crate::peers::{self, PeerRun};
 use crate::table::{Table, median_time};
@@ -181,4 +182,15 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         table.row(&cells);
     }
     Ok(table.rows)
+}
+
+pub fn explained(options: &Options) -> Result<Vec<Explained>> {
+    let explained = |name| {
+        let own = workload(name, options)?;
+        let run = move |engine: &Engine| {
+            Ok(own.fit(&own.regression(Device::Cpu).engine(engine))?.choices().to_vec())
+        };
+        Ok(Explained { name, is_heavy: false, run: Box::new(run) })
+    };
+    WORKLOADS.into_iter().map(explained).collect()
 }

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use fastrand::Rng;
 use sr_engine::internal::duration;
-use sr_engine::{Library, Regression};
+use sr_engine::{Engine, Library, Regression};
 
 use crate::Options;
+use crate::costs::Explained;
 use crate::data::{Data, normal};
 use crate::table::{Table, median};
 
@@ -99,4 +100,14 @@ pub fn run(options: &Options) -> Result<usize> {
         duration(slowest),
     ]);
     Ok(table.rows)
+}
+
+/// The first few laws.
+pub fn explained() -> Explained {
+    let run = |engine: &Engine| {
+        let regression = Regression::new("y").library(Library::new().degree(DEGREE)).engine(engine);
+        let choices = |seed| Ok(regression.fit(&law(seed).0.table()?)?.choices().to_vec());
+        Ok((0..4).map(choices).collect::<Result<Vec<_>>>()?.concat())
+    };
+    Explained { name: "laws", is_heavy: false, run: Box::new(run) }
 }

@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 use fastrand::Rng;
 use sr_engine::internal::duration;
-use sr_engine::{Library, Ode};
+use sr_engine::{Engine, Library, Ode};
 
+use crate::costs::Explained;
 use crate::data::{Data, normal};
 use crate::laws::deviation;
 use crate::table::{Table, median};
@@ -90,4 +91,19 @@ pub fn run(options: &Options) -> Result<usize> {
     ]);
     table.row(&cells);
     Ok(table.rows)
+}
+
+/// The first seed.
+pub fn explained() -> Explained {
+    let data = Data {
+        columns: ["t", "x", "y", "z"].map(str::to_owned).into_iter().zip(recording(0)).collect(),
+    };
+    let run = move |engine: &Engine| {
+        let report = Ode::new("t")
+            .library(Library::new().degree(DEGREE))
+            .engine(engine)
+            .fit(&data.table()?)?;
+        Ok(report.equations().iter().flat_map(|own| own.choices().to_vec()).collect())
+    };
+    Explained { name: "lorenz", is_heavy: false, run: Box::new(run) }
 }

@@ -1,5 +1,6 @@
 //! The benchmark of `sr`. Every figure of a table comes from one run on one machine.
 
+mod costs;
 mod data;
 mod feynman;
 mod fits;
@@ -7,9 +8,12 @@ mod kernels;
 mod laws;
 mod limit;
 mod lorenz;
+mod memory;
 mod narx;
 mod nonlinear;
 mod peers;
+mod solve;
+mod stream;
 mod table;
 
 use std::path::PathBuf;
@@ -35,7 +39,7 @@ struct Options {
     /// The table of formulas for `feynman`, which is left out without it
     #[arg(long, value_name = "FILE")]
     feynman: Option<PathBuf>,
-    /// Print the model that `feynman` finds for each formula
+    /// Print the model that `feynman` finds for each formula, and each choice behind `costs`
     #[arg(long)]
     verbose: bool,
     /// Leave the GPU out
@@ -58,7 +62,11 @@ impl Options {
 fn main() -> Result<()> {
     let options = Options::parse();
     if let Some(name) = &options.memory_of {
-        return narx::print_peak_memory(name, &options);
+        match name.strip_prefix(stream::PREFIX) {
+            Some(path) => drop(stream::fit(path.as_ref())?),
+            None => narx::fit_once(name, &options)?,
+        }
+        return memory::print_peak();
     }
     let adapter: Option<Adapter> =
         if options.cpu_only { None } else { adapters().into_iter().next() };
@@ -88,6 +96,9 @@ fn main() -> Result<()> {
         + kernels::on_gpu(&options, adapter.as_ref())?
         + laws::run(&options)?
         + lorenz::run(&options)?
+        + costs::run(&options, adapter.as_ref())?
+        + stream::run(&options)?
+        + solve::run(&options, adapter.as_ref())?
         + feynman::run(&options)?;
     ensure!(rows > 0, "no workload matches {:?}", options.filters);
     Ok(())

@@ -1,15 +1,14 @@
 //! Identification of difference equations and their free run, against SysIdentPy.
 
-use std::process::Command;
-
 use anyhow::{Context, Result, ensure};
 use sr_engine::internal::duration;
-use sr_engine::{Adapter, Device, Engine, Library, Model, Narx, Strategy, System};
+use sr_engine::{Adapter, Device, Engine, Library, Model, Narx, Strategy, System, SystemReport};
 
-use crate::Options;
+use crate::costs::Explained;
 use crate::data::{self, Data};
 use crate::peers::{self, PeerRun};
 use crate::table::{Table, median_time};
+use crate::{Options, memory};
 
 const ROWS: usize = 25_000;
 /// A software adapter takes seconds for each fit of this many rows, and gets no more.
@@ -54,6 +53,10 @@ impl Workload {
     }
 
     fn fit(&self, data: &Data, device: Device) -> Result<System> {
+        Ok(self.report(data, &Engine::new().device(device))?.best())
+    }
+
+    fn report(&self, data: &Data, engine: &Engine) -> Result<SystemReport> {
         let narx = Narx::new(["y"])
             .output_lags(1..=self.lags[0])
             .input_lags(1..=self.lags[1])
@@ -61,8 +64,8 @@ impl Workload {
             .strategy(self.strategy)
             .min_terms(self.terms)
             .max_terms(self.terms)
-            .engine(&Engine::new().device(device));
-        Ok(narx.fit(&data.table()?)?.best())
+            .engine(engine);
+        Ok(narx.fit(&data.table()?)?)
     }
 
     fn time_on_gpu(
@@ -76,15 +79,6 @@ impl Workload {
         let (seconds, system) = median_time(|| self.fit(data, adapter.device()))?;
         ensure!(system == *expected, "{}: the GPU's model differs from the CPU's", self.name);
         Ok(duration(seconds) + if adapter.is_software() { " (software)" } else { "" })
-    }
-
-    /// The peak resident memory of a process that makes the data and fits once.
-    fn peak_memory(&self, options: &Options) -> Result<String> {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.args(["--memory-of", self.name]).args(options.shrink.then_some("--shrink"));
-        let output = command.output()?;
-        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        Ok(String::from_utf8(output.stdout)?.trim().to_owned())
     }
 
     /// The peer would need 80 GB for the longest record.
@@ -103,7 +97,7 @@ impl Workload {
         let data = self.data();
         let (seconds, system) = median_time(|| self.fit(&data, Device::Cpu))?;
         let mut cells =
-            vec![self.peak_memory(options)?, self.time_on_gpu(&data, adapter, &system)?];
+            vec![memory::peak_of(self.name, options)?, self.time_on_gpu(&data, adapter, &system)?];
         if let Some(peer) = self.run_peer(&data, self.strategy.name(), options)? {
             cells.extend(peer.cells(seconds, peer.agreement(|_| system.equation("y"))?));
         }
@@ -155,16 +149,18 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
     Ok(table.rows)
 }
 
-/// Fits one workload, and prints this process's peak resident memory where the system tells it.
-pub fn print_peak_memory(name: &str, options: &Options) -> Result<()> {
+pub fn fit_once(name: &str, options: &Options) -> Result<()> {
     let workload = workloads(options).into_iter().find(|workload| workload.name == name);
     let workload = workload.with_context(|| format!("no workload is named {name}"))?;
-    workload.fit(&workload.data(), Device::Cpu)?;
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-    match kibibytes {
-        Some(text) => println!("{:.0} MB", text.trim().parse::<f64>()? * 1024.0 / 1e6),
-        None => println!("-"),
-    }
-    Ok(())
+    workload.fit(&workload.data(), Device::Cpu).map(drop)
+}
+
+pub fn explained(options: &Options) -> Vec<Explained> {
+    let explained = |own: Workload| {
+        let (name, is_heavy, data) = (own.name, own.rows > ROWS, own.data());
+        let run =
+            move |engine: &Engine| Ok(own.report(&data, engine)?.equations()[0].choices().to_vec());
+        Explained { name, is_heavy, run: Box::new(run) }
+    };
+    workloads(options).into_iter().map(explained).collect()
 }

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use sr_engine::internal::duration;
 use sr_engine::{Adapter, Criterion, Device, Engine, Intercept, Library, Regression, Strategy};
 
+use crate::costs::Explained;
 use crate::data::{Data, normal};
 use crate::table::{Table, median_time};
 use crate::{Options, peers};
@@ -57,7 +58,7 @@ fn measure(
     Ok((seconds, sums, duration(on_gpu) + if adapter.is_software() { " (software)" } else { "" }))
 }
 
-fn arrhenius(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<String>> {
+fn arrhenius_job(options: &Options) -> (Data, Regression) {
     let data = reaction(if options.shrink { 100 } else { 1000 });
     let library = Library::new().degree(3).term("x1*exp(-E/x0)").parameter("E", 1000.0..=20_000.0);
     let regression = Regression::new("y")
@@ -65,6 +66,11 @@ fn arrhenius(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<String>
         .strategy(Strategy::Forward)
         .criterion(Criterion::Bic)
         .max_terms(5);
+    (data, regression)
+}
+
+fn arrhenius(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<String>> {
+    let (data, regression) = arrhenius_job(options);
     let fit = |engine: &Engine| regression.clone().engine(engine).fit(&data.table()?);
     let (seconds, _, on_gpu) = measure(adapter, |engine| Ok(vec![fit(engine)?.best().rss()]))?;
     let mut cells = vec!["arrhenius".to_owned(), duration(seconds), on_gpu];
@@ -75,11 +81,15 @@ fn arrhenius(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<String>
     Ok(cells)
 }
 
-fn many_fits(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<Vec<String>>> {
+fn many_fits_job(options: &Options) -> (Data, Vec<usize>, Regression) {
     let count = if options.shrink { 50 } else { 10_000 };
     let (data, lengths) = (curves(count), vec![CURVE_ROWS; count]);
     let library = Library::new().degree(0).term("exp(-k*x0)").log_parameter("k", 0.01..=100.0);
-    let regression = Regression::new("y").library(library).intercept(Intercept::Never);
+    (data, lengths, Regression::new("y").library(library).intercept(Intercept::Never))
+}
+
+fn many_fits(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<Vec<String>>> {
+    let (data, lengths, regression) = many_fits_job(options);
     let (seconds, sums, on_gpu) = measure(adapter, |engine| {
         let batch = regression.clone().engine(engine).fit_batch(&data.table()?, &lengths)?;
         batch
@@ -126,4 +136,19 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         table.row(&cells);
     }
     Ok(table.rows)
+}
+
+pub fn explained(options: &Options) -> Vec<Explained> {
+    let ((data, single), (curves, lengths, batch)) =
+        (arrhenius_job(options), many_fits_job(options));
+    let single = move |engine: &Engine| {
+        Ok(single.clone().engine(engine).fit(&data.table()?)?.choices().to_vec())
+    };
+    let batch = move |engine: &Engine| {
+        Ok(batch.clone().engine(engine).fit_batch(&curves.table()?, &lengths)?.choices().to_vec())
+    };
+    vec![
+        Explained { name: "arrhenius", is_heavy: false, run: Box::new(single) },
+        Explained { name: "many-fits", is_heavy: false, run: Box::new(batch) },
+    ]
 }

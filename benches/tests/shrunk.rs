@@ -34,6 +34,11 @@ fn every_workload_prints_its_row() {
         "raw:",
         "laws",
         "lorenz",
+        "cost model",
+        "process",
+        "stream",
+        "big-solve",
+        "solve-grid",
     ];
     for row in rows {
         assert!(printed.contains(&format!("| {row} ")), "{row} is missing from\n{printed}");

@@ -2,6 +2,7 @@
 
 mod bench;
 mod conda;
+mod cross;
 mod debian;
 mod driver;
 mod install;
@@ -11,6 +12,7 @@ mod python;
 mod r;
 mod test;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
@@ -24,8 +26,10 @@ Usage: cargo xtask TASK
 
   test [ARGS for cargo test]
       Runs the tests, on a software Vulkan driver if there is no adapter.
-  with-driver lavapipe|lavapipe-new|swiftshader -- COMMAND...
-      Runs a command that sees only this software driver.
+  with-driver lavapipe|lavapipe-new|swiftshader[,...] -- COMMAND...
+      Runs a command that sees only these software drivers.
+  cross
+      Type-checks the library and the command for Windows and macOS.
   bench [FILTER] [--peers] [ARGS for sr-bench]
       Runs the benchmark. --peers installs JAXSR, SysIdentPy, PySINDy and R's leaps, and runs them too.";
 
@@ -34,9 +38,11 @@ fn main() -> ExitCode {
     let outcome = match &arguments[..] {
         [task, rest @ ..] if task == "test" => test::run(rest),
         [task, rest @ ..] if task == "bench" => bench::run(rest),
-        [task, name, dashes, program, rest @ ..] if task == "with-driver" && dashes == "--" => {
-            match name.to_str().and_then(Driver::named) {
-                Some(driver) => with_driver(driver, Command::new(program).args(rest)),
+        [task] if task == "cross" => cross::run(),
+        [task, names, dashes, program, rest @ ..] if task == "with-driver" && dashes == "--" => {
+            match names.to_string_lossy().split(',').map(Driver::named).collect::<Option<Vec<_>>>()
+            {
+                Some(drivers) => with_drivers(&drivers, Command::new(program).args(rest)),
                 None => return wrong_call(),
             }
         }
@@ -57,7 +63,16 @@ fn wrong_call() -> ExitCode {
     ExitCode::from(2)
 }
 
-fn with_driver(driver: Driver, command: &mut Command) -> Result<ExitCode> {
-    let environment = driver.provide().with_context(|| format!("cannot provide {driver}"))?;
+fn with_drivers(drivers: &[Driver], command: &mut Command) -> Result<ExitCode> {
+    let mut environment = BTreeMap::<_, OsString>::new();
+    for driver in drivers {
+        for (name, value) in driver.provide().with_context(|| format!("cannot provide {driver}"))? {
+            let earlier = environment
+                .remove(name)
+                .filter(|_| name.starts_with("VK_") || name == "LD_LIBRARY_PATH");
+            let lists = earlier.iter().chain([&value]).flat_map(env::split_paths);
+            environment.insert(name, env::join_paths(lists)?);
+        }
+    }
     process::hand_over(command.envs(environment))
 }

@@ -57,4 +57,6 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/routing.md")]
+#[doc = include_str!("../../../docs/large.md")]
 struct ManualExamples;

@@ -22,7 +22,7 @@ fn good_at(operation: Operation) -> Costs {
     let is_search = operation == Operation::Search;
     // Its searches count the idle places of their tiles too.
     let rates = rates.map(|rate| if is_search { 20.0 * rate } else { rate });
-    Costs { start: 0.0, compile: 0.0, rates, wide_factor: 1.0, ..Costs::DISCRETE }
+    Costs { start: 0.0, compile: 0.0, rates, wide_factor: 1.0, lanes: 1.0, ..Costs::DISCRETE }
 }
 
 /// `engine` on one thread, where the first adapter stands in for a GPU of these costs.

@@ -51,6 +51,9 @@ fn each_crossover_lies_where_the_costs_put_it() {
             "{call:?} {state:?}"
         );
     }
+    // A few starts on many rows leave a GPU idle.
+    let few = Demand { threads: 60.0, parts: 60.0, ..Demand::new(Optimise, 1e13) };
+    assert!(!h200.on_gpu(&few, READY).beats(Costs::CPU.on_cpu(&few, 2).total(), 0.0));
     // No amount of work repays a slower device.
     for (gpu, call) in [
         (integrated, (Search, 16)),

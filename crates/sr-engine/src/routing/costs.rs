@@ -56,6 +56,8 @@ pub struct Costs {
     pub rates: [f64; 7],
     /// How many times as long its wide arithmetic takes as f32.
     pub wide_factor: f64,
+    /// The threads that it takes to reach those rates.
+    pub lanes: f64,
     /// The side of a tile of a large Gram matrix.
     pub tile_side: usize,
     /// The threads in a workgroup of the batched kernel.
@@ -78,6 +80,10 @@ pub struct Demand {
     pub work: f64,
     /// The most CPU threads that can share it.
     pub parts: f64,
+    /// The threads that it has for a GPU.
+    pub threads: f64,
+    /// The multiple of `work` that it is for a GPU.
+    pub gpu_factor: f64,
     /// A GPU's round trips.
     pub launches: f64,
     /// What travels to or from a GPU.
@@ -116,6 +122,8 @@ impl Demand {
             variant: 0,
             work,
             parts: 1.0,
+            threads: f64::INFINITY,
+            gpu_factor: 1.0,
             launches: 1.0,
             bytes: 0.0,
             resident_bytes: 0.0,
@@ -154,6 +162,7 @@ impl Costs {
         transfer: 1e10,
         rates: [1.2e10, 1.5e9, 2.5e9, 8e9, 2.5e10, 4e9, 4e9],
         wide_factor: 2.0,
+        lanes: 1.0,
         tile_side: TILE_SIDES[0],
         batch_threads: BATCH_THREADS[0],
         prefers_df64: false,
@@ -166,11 +175,16 @@ impl Costs {
         transfer: 1.5e9,
         rates: [1e11, 1e9, 1e11, 4e11, 4e11, 3e10, 3e10],
         wide_factor: 12.0,
+        lanes: 32_768.0,
         ..Self::CPU
     };
     /// A guess.
-    pub const INTEGRATED: Self =
-        Self { launch: 4e-4, rates: [8e9, 3e8, 1e10, 6e10, 6e10, 3e9, 3e9], ..Self::DISCRETE };
+    pub const INTEGRATED: Self = Self {
+        launch: 4e-4,
+        lanes: 4096.0,
+        rates: [8e9, 3e8, 1e10, 6e10, 6e10, 3e9, 3e9],
+        ..Self::DISCRETE
+    };
     /// lavapipe on two cores.
     pub const SOFTWARE: Self = Self {
         start: 0.1,
@@ -178,12 +192,14 @@ impl Costs {
         launch: 1e-4,
         rates: [1.5e9, 1e8, 8e8, 1e9, 1e9, 3e9, 1e9],
         wide_factor: 1.5,
+        lanes: 128.0,
         ..Self::DISCRETE
     };
 
     /// Whether a file's numbers are fit to use.
     pub(crate) fn is_sound(&self) -> bool {
-        let mut positive = self.rates.iter().chain([&self.transfer, &self.wide_factor]);
+        let mut positive =
+            self.rates.iter().chain([&self.transfer, &self.wide_factor, &self.lanes]);
         positive.all(|own| own.is_normal() && *own > 0.0)
             && [self.start, self.compile, self.launch].iter().all(|own| (0.0..1e3).contains(own))
             && TILE_SIDES.contains(&self.tile_side)
@@ -200,8 +216,11 @@ impl Costs {
     pub fn on_cpu(&self, demand: &Demand, threads: usize) -> Estimate {
         /// Waking the other threads, and waiting for the last.
         const SHARING: f64 = 5e-5;
+        /// Its scratch memory, and refitting the seeds that it meets again.
+        const SEARCH_START: f64 = 3.5e-5;
         let threads = demand.parts.clamp(1.0, threads as f64);
-        let overhead = self.launch + if threads > 1.0 { SHARING } else { 0.0 };
+        let first_use = if demand.operation == Operation::Search { SEARCH_START } else { 0.0 };
+        let overhead = self.launch + first_use + if threads > 1.0 { SHARING } else { 0.0 };
         Estimate { setup: 0.0, overhead, arithmetic: self.arithmetic(demand) / threads }
     }
 
@@ -213,7 +232,9 @@ impl Costs {
                 + unless(state.is_compiled, self.compile)
                 + unless(state.is_resident, demand.resident_bytes / self.transfer),
             overhead: demand.launches * self.launch + demand.bytes / self.transfer,
-            arithmetic: self.arithmetic(demand),
+            arithmetic: self.arithmetic(demand)
+                * demand.gpu_factor
+                * (self.lanes / demand.threads).max(1.0),
         }
     }
 }

@@ -52,7 +52,10 @@ impl Routed {
             launches: panels * (1.0 + tiles / 2.0) + tiles,
             bytes: 8.0 * side * (rows + 2.0 * side),
             // Each product is also stored twice, and a small matrix is no full tile.
-            ..Demand::new(Operation::Gram, (rows + 100.0) * (side + 32.0) * side / 2.0 + more)
+            ..Demand::new(
+                Operation::Gram,
+                (rows + (side / 4.0).min(100.0)) * (side + 16.0) * side / 2.0 + more,
+            )
         }
     }
 
@@ -296,14 +299,20 @@ impl Optimiser for RoutedOptimiser<'_> {
     ) -> Result<()> {
         let Self { team, landscape, most_plain, optimisers } = self;
         let (raw, count) = (&landscape.raw, starts.subsets.len() as f64);
-        let look = starts.subsets.last().map_or(0.0, |&own| subsets[own as usize].work(raw));
+        let Some(last) = starts.subsets.last().map(|&own| &subsets[own as usize]) else {
+            return Ok(());
+        };
+        let (look, rows) = (last.work(raw), last.rows.len() as f64);
         // A look without derivatives costs half, and most descents end early.
         let work = count * look * if steps == 0 { 0.5 } else { 1.0 + steps as f64 / 6.0 };
         let demand = Demand {
             // Every form is a kernel of its own.
             variant: landscape.form.fingerprint(),
             parts: (work / sr_core::internal::PART_WORK).ceil(),
-            launches: 2.0 + (steps / 4 * raw.rows) as f64 / 2000.0,
+            threads: count,
+            // The CPU's count allows for what each look costs besides its rows.
+            gpu_factor: (rows + 8.0) / (rows + 128.0),
+            launches: 2.0 + (1 + steps / 4) as f64 * rows / 2000.0,
             bytes: 100.0 * count,
             resident_bytes: 8.0
                 * (raw.rows * (raw.values.len() + landscape.plain.columns())) as f64,
@@ -339,6 +348,7 @@ impl Scanner for RoutedScanner {
         let (count, width) = (terms.len() as f64, vectors.columns() as f64);
         let demand = Demand {
             parts: count,
+            gpu_factor: raw.rows.next_multiple_of(256) as f64 / raw.rows as f64,
             launches: 1.0 + count * raw.rows as f64 / 4e6,
             // The host compiles each term.
             bytes: count * (600.0 + 8.0 * width * raw.rows.div_ceil(256) as f64),

@@ -65,27 +65,31 @@ pub(super) const JOBS: [Job; 5] = [
     },
     Job {
         operations: &[Operation::Scan],
-        shape: |scale| (100.0 * scale, 6.0),
-        steps: 3,
+        shape: |scale| (256.0 * scale, 4.0),
+        steps: 2,
         library: || Library::new().expand(2),
         strategy: Strategy::Auto,
         size: 1,
     },
 ];
 
-fn noise(rows: usize, columns: usize) -> Result<Table<'static>> {
+/// Random columns. A parameter is sought in a curve, since descents in noise take unusually long.
+fn sample_table(rows: usize, columns: usize) -> Result<Table<'static>> {
     let mut random = fastrand::Rng::with_seed(0);
-    let mut names = (0..columns).map(|own| format!("x{own}")).chain(["y".to_owned()]);
-    names.try_fold(Table::new(), |table, name| {
-        table.with_numbers(&name, (0..rows).map(|_| 2.0 * random.f64() - 1.0).collect::<Vec<_>>())
-    })
+    let mut column = || (0..rows).map(|_| 2.0 * random.f64() - 1.0).collect::<Vec<_>>();
+    let (first, mut y) = (column(), column());
+    if columns == 1 {
+        y.iter_mut().zip(&first).for_each(|(y, x)| *y = x.exp() + 0.05 * *y);
+    }
+    let table = Table::new().with_numbers("y", y)?.with_numbers("x0", first)?;
+    (1..columns).try_fold(table, |table, own| table.with_numbers(&format!("x{own}"), column()))
 }
 
 impl Job {
     fn samples(&self, engine: &Engine, scale: f64) -> Result<Vec<Sample>> {
         let (rows, columns) = (self.shape)(scale);
         let (table, roles) = (
-            noise(rows as usize, columns as usize)?,
+            sample_table(rows as usize, columns as usize)?,
             Roles { target: "y".to_owned(), ..Roles::default() },
         );
         let data = Dataset::new(&table, &roles, &(self.library)())?;
@@ -116,16 +120,21 @@ impl Job {
         let of = |samples: &[Sample], operation| -> Vec<Sample> {
             samples.iter().filter(|own| own.operation == operation).copied().collect()
         };
+        let is_enough = |samples: &[Sample]| {
+            of(samples, self.operations[0]).iter().map(|own| own.seconds).sum::<f64>() >= ENOUGH
+        };
         // The first run compiles the kernels.
-        let mut samples = self.samples(engine, 1.0)?;
-        for step in 0..self.steps {
-            samples = self.samples(engine, 4f64.powi(step))?;
-            if of(&samples, self.operations[0]).iter().map(|own| own.seconds).sum::<f64>() >= ENOUGH
-            {
-                break;
-            }
+        self.samples(engine, 1.0)?;
+        let mut step = 0;
+        let mut first = self.samples(engine, 1.0)?;
+        while step + 1 < self.steps && !is_enough(&first) {
+            step += 1;
+            first = self.samples(engine, 4f64.powi(step))?;
         }
-        let speeds = self.operations.iter().map(|&own| (own, speed_of(&of(&samples, own))));
+        // Other work on the machine only ever slows a run down.
+        let second = self.samples(engine, 4f64.powi(step))?;
+        let speed = |own| speed_of(&of(&first, own)).max(speed_of(&of(&second, own)));
+        let speeds = self.operations.iter().map(|&own| (own, speed(own)));
         Ok(speeds.filter(|own| own.1.is_normal()).collect())
     }
 }
