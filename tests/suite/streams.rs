@@ -113,18 +113,63 @@ fn a_bad_line_far_into_a_file_gets_the_error_of_its_table() {
         let [streamed, held] =
             both_ways(&Regression::new("y").missing(Missing::Error), text.as_bytes());
         let message = streamed.unwrap_err().to_string();
-        assert_eq!(message, held.unwrap_err().to_string());
+        assert!(message.starts_with(&held.unwrap_err().to_string()), "{message}");
         assert!(message.contains("line 2902"), "{message}");
     }
 }
 
 #[test]
 fn a_decimal_mark_that_shows_late_is_an_error_and_no_misreading() {
-    let text = text("a\ty\n", |row, a, _, _| {
-        if row == 2900 { "1.234,5\t7\n".to_owned() } else { format!("{a:.3}\t{row}\n") }
+    // The cells of the first part, of a middle one and of a late one.
+    for cells in [
+        ["1.234", "1.234", "1.234,5"],
+        ["7", "13.000", "1.033.001"],
+        ["7", "300.5", "300,5"],
+        ["7,5", "7,5", "300.5"],
+    ] {
+        let cell =
+            |row: usize| cells[usize::from(row / 100 == 15) + 2 * usize::from(row / 100 == 29)];
+        let text = text("a\tb\ty\n", |row, _, b, y| format!("{}\t{b}\t{y}\n", cell(row)));
+        let [streamed, _] = both_ways(&Regression::new("y"), text.as_bytes());
+        assert!(streamed.unwrap_err().to_string().contains("--decimal"), "{cells:?}");
+    }
+}
+
+#[test]
+fn parts_in_two_encodings_do_not_make_two_levels() {
+    let city = |row: usize| if row > 1200 && row % 2 == 1 { "Zürich" } else { "Bern" };
+    let text = text("a,site,y\n", |row, a, _, y| format!("{a},{},{y}\n", city(row)));
+    let legacy: Vec<u8> = text.chars().map(|own| own as u8).collect();
+    let [streamed, held] = both_ways(&Regression::new("y"), &legacy).map(Result::unwrap);
+    assert_alike(&streamed, &held, 1e-10);
+    let [mixed, _] =
+        both_ways(&Regression::new("y"), &[text.as_bytes(), b"1,Z\xfcrich,2\n"].concat());
+    assert!(mixed.unwrap_err().to_string().contains("partly in UTF-8"));
+}
+
+#[test]
+fn a_warning_that_every_part_repeats_hides_no_other() {
+    let text = text("a,id,y\n", |row, a, _, y| {
+        format!("{a},n{row},{y}\n{}", if row % 9 == 0 { "\n" } else { "" })
     });
-    let [streamed, _] = both_ways(&Regression::new("y"), text.as_bytes());
-    assert!(streamed.unwrap_err().to_string().contains("pass --decimal"));
+    let [streamed, held] = both_ways(&Regression::new("y"), text.as_bytes()).map(Result::unwrap);
+    let [blank, left_out] = streamed.warnings() else { panic!("{:?}", streamed.warnings()) };
+    assert!(blank.contains("blank row on line 3 ") && blank.ends_with("later parts"), "{blank}");
+    assert_eq!(left_out, &held.warnings()[1]);
+}
+
+#[test]
+fn lines_are_counted_through_inch_marks_and_mixed_line_ends() {
+    let text = text("a,note,y\n", |row, a, _, y| {
+        let (note, end) = (
+            if row % 700 == 5 { "5\" pipe" } else { "\"a\n\"\"b\"" },
+            ["\n", "\r", "\r\n", "\r\r\n"][row % 4],
+        );
+        if row == 2990 { format!("bad,,1{end}") } else { format!("{a},{note},{y}{end}") }
+    });
+    let [streamed, held] = both_ways(&Regression::new("y").ignore(["note"]), text.as_bytes());
+    let (streamed, held) = (streamed.unwrap_err().to_string(), held.unwrap_err().to_string());
+    assert!(streamed.starts_with(&held) && held.contains("line 5977"), "{streamed}\n{held}");
 }
 
 fn parts(design: &Design, rows: usize) -> impl Iterator<Item = Result<Table<'static>>> + Send {

@@ -4,7 +4,7 @@
 
 use crate::backend::Host;
 use crate::data::RowBlocks;
-use crate::error::{Result, cancelled_reading};
+use crate::error::{ErrorKind, Result, error};
 use crate::linalg::Matrix;
 use crate::monitor::{Monitor, Tally};
 
@@ -135,7 +135,11 @@ impl Normal<'_> {
         let (cut, rows) = (Cut { size: self.rows.columns(), side }, self.rows.rows());
         let go_on = |count: usize| {
             monitor.advance(Tally { scored: count as f64, pruned: 0.0, work: count as f64 });
-            if monitor.is_cancelled() { Err(cancelled_reading()) } else { Ok(()) }
+            if monitor.is_cancelled() {
+                Err(error(ErrorKind::Cancelled, "cancelled before the solve had finished"))
+            } else {
+                Ok(())
+            }
         };
         monitor.restart("moments", (rows + cut.size / 3) as f64);
         for start in (0..rows).step_by(PANEL_ROWS) {

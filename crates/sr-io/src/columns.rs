@@ -50,19 +50,18 @@ impl Evidence {
         if 2 * words > present { Self { is_text: true, ..Self::default() } } else { evidence }
     }
 
-    /// That of a later part of the file, in the light of the `first` part's.
-    fn after(self, first: &Self) -> Self {
-        let both = |a: Support, b: Support| Support {
-            cells: a.cells + b.cells,
-            groups: a.groups || b.groups,
-        };
-        Self {
-            point: both(self.point, first.point),
-            comma: both(self.comma, first.comma),
+    /// That of a later part of the file, whose `first` part has settled the `decimal` mark. A cell
+    /// that needs the other is then no number.
+    fn after(self, first: &Self, decimal: Decimal) -> Self {
+        let mut both = Self {
             has_ambiguous: self.has_ambiguous || first.has_ambiguous,
             has_whole: self.has_whole || first.has_whole,
-            is_text: first.is_text,
-        }
+            ..*first
+        };
+        let support = if decimal == Decimal::Point { &mut both.point } else { &mut both.comma };
+        support.cells += self.support(decimal).cells;
+        support.groups |= self.support(decimal).groups;
+        both
     }
 
     fn support(&self, decimal: Decimal) -> Support {
@@ -123,6 +122,15 @@ struct FileMarks {
 }
 
 impl FileMarks {
+    fn new(evidence: &[Evidence], (delimiter, chosen): (u8, Option<Decimal>)) -> Self {
+        Self {
+            chosen,
+            has_points: evidence.iter().any(|column| column.point.cells > 0),
+            has_commas: evidence.iter().any(|column| column.comma.cells > 0),
+            has_semicolons: delimiter == b';',
+        }
+    }
+
     /// Whether only custom says that the points of a column are decimal marks.
     fn may_hide_thousands(&self, column: &Evidence) -> bool {
         let is_known = self.chosen.is_some() || self.has_points || self.has_commas;
@@ -151,27 +159,27 @@ pub(crate) fn evidence(columns: &[(String, RawColumn)]) -> Vec<Evidence> {
     columns.iter().map(|(_, column)| Evidence::of(column)).collect()
 }
 
-/// The evidence of a later part of a file, with that of the `first`. `None` if it would have the
-/// first part's numbers read in another way.
+/// The decimal mark of each column.
+pub(crate) fn decimals(evidence: &[Evidence], form: (u8, Option<Decimal>)) -> Vec<Decimal> {
+    let marks = FileMarks::new(evidence, form);
+    evidence.iter().map(|own| marks.convention(own).decimal).collect()
+}
+
+/// The evidence of a later part of a file, after the `first` with its `decimals`. `None` if it
+/// shows the first decimal comma of a file whose points were in doubt.
 pub(crate) fn later_evidence(
     columns: &[(String, RawColumn)],
     first: &[Evidence],
+    decimals: &[Decimal],
 ) -> Option<Vec<Evidence>> {
-    let both = evidence(columns).into_iter().zip(first).map(|(own, first)| own.after(first));
-    let both: Vec<Evidence> = both.collect();
-    let has_commas = |all: &[Evidence]| all.iter().any(|own| own.comma.cells > 0);
-    let first_has_commas = has_commas(first);
-    let agrees = |(both, first): (&Evidence, &Evidence)| {
-        let is_comma = |own: &Evidence| own.comma.cells > own.point.cells;
-        let was_open = first.point.cells + first.comma.cells == 0;
-        let was_comma = if was_open { first_has_commas } else { is_comma(first) };
-        let is_open = both.point.cells + both.comma.cells == 0;
-        !first.has_ambiguous || is_open || is_comma(both) == was_comma
+    let own = evidence(columns);
+    let has_commas = |all: &[Evidence]| {
+        all.iter().zip(first).any(|(own, first)| own.comma.cells > 0 && !first.is_text)
     };
-    let was_ambiguous = first.iter().any(|own| own.has_ambiguous);
-    let is_same = (!was_ambiguous || has_commas(&both) == first_has_commas)
-        && both.iter().zip(first).all(agrees);
-    is_same.then_some(both)
+    let was_in_doubt = first.iter().any(|own| own.has_ambiguous && own.point.cells == 0);
+    let casts_doubt = was_in_doubt && has_commas(&own) && !has_commas(first);
+    let both = own.into_iter().zip(first).zip(decimals);
+    (!casts_doubt).then(|| both.map(|((own, first), &decimal)| own.after(first, decimal)).collect())
 }
 
 /// Whether a column with this evidence reads every number with a point as Rust does.
@@ -186,12 +194,7 @@ pub(crate) fn interpret(
     (delimiter, chosen): (u8, Option<Decimal>),
     report: &mut Report,
 ) -> Vec<(String, Column<'static>)> {
-    let marks = FileMarks {
-        chosen,
-        has_points: evidence.iter().any(|column| column.point.cells > 0),
-        has_commas: evidence.iter().any(|column| column.comma.cells > 0),
-        has_semicolons: delimiter == b';',
-    };
+    let marks = FileMarks::new(&evidence, (delimiter, chosen));
     if marks.has_commas && chosen.is_none() {
         report.warn("read the comma as a decimal mark");
     }

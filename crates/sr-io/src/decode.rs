@@ -1,5 +1,7 @@
 //! From a file's bytes to text whose lines end in `\n`.
 
+use std::sync::OnceLock;
+
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use sr_core::Result;
 
@@ -33,12 +35,23 @@ pub(crate) fn decode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {
     Ok(text)
 }
 
-/// A later part of a file in UTF-8 or Windows-1252, which begins after so many lines.
+/// Whether these bytes are no UTF-8, unless they are all ASCII and show nothing.
+pub(crate) fn is_legacy(bytes: &[u8]) -> Option<bool> {
+    (!bytes.is_ascii()).then(|| str::from_utf8(bytes).is_err())
+}
+
+/// A later part of a file, which begins after so many lines. All parts must agree on whether the
+/// file is in Windows-1252, or one level would be read as two.
 pub(crate) fn decode_later(
     bytes: Vec<u8>,
     earlier_lines: u64,
+    file_is_legacy: &OnceLock<bool>,
     report: &mut Report,
 ) -> Result<String> {
+    if is_legacy(&bytes).is_some_and(|own| own != *file_is_legacy.get_or_init(|| own)) {
+        let problem = "is partly in UTF-8 and partly not; save it as UTF-8, or pass --stream never";
+        return Err(report.error(format!("the file {problem}")));
+    }
     let text = String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), report))?;
     let mut text = unify_line_ends(text);
     text.truncate(text.trim_end_matches('\x1a').len());

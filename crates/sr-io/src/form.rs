@@ -1,5 +1,7 @@
 //! The steps of reading, and what the first part of a file settles for the rest.
 
+use std::sync::OnceLock;
+
 use sr_core::internal::{Column, Origin, table_from_file};
 use sr_core::{Result, Table};
 
@@ -24,6 +26,8 @@ pub(crate) struct Form {
     evidence: Vec<Evidence>,
     /// The positions of the columns with no name and no values.
     vacant: Vec<usize>,
+    /// Whether the text is in Windows-1252, once any part has shown that.
+    is_legacy: OnceLock<bool>,
 }
 
 impl Form {
@@ -35,6 +39,7 @@ impl Form {
         decimal: Option<Decimal>,
     ) -> Result<(Self, Table<'static>)> {
         let mut report = Report::new(file);
+        let is_legacy = decode::is_legacy(&bytes).map_or_else(OnceLock::new, OnceLock::from);
         let mut text = decode::decode(bytes, &mut report)?;
         let declared = delimiter::take_declared(&mut text, &mut report);
         let delimiter = match delimiter.or(declared) {
@@ -64,8 +69,10 @@ impl Form {
             positions,
             evidence,
             vacant,
+            is_legacy,
         };
-        let table = form.table((named, form.evidence.clone()), (lines, after_blanks), report)?;
+        let table =
+            form.table((named, form.evidence.clone()), (lines, after_blanks), false, report)?;
         Ok((form, table))
     }
 
@@ -85,7 +92,7 @@ impl Form {
             return table_from_file(self.names.iter().cloned().zip(columns).collect(), origin);
         }
         let mut report = Report::new(&self.file);
-        let text = decode::decode_later(bytes, earlier_lines, &mut report)?;
+        let text = decode::decode_later(bytes, earlier_lines, &self.is_legacy, &mut report)?;
         let strict = StrictText { earlier_lines, ..StrictText::new(&text, self.delimiter) };
         if let Some(fault) = strict.faults.first() {
             return Err(report.error_at(earlier_lines + fault.line, fault.column, fault.problem));
@@ -95,8 +102,11 @@ impl Form {
             line: self.header.line,
             data_line: earlier_lines + 1,
         };
-        let texts = self.positions.iter().zip(&self.evidence).filter(|own| own.1.is_text);
-        let texts: Vec<usize> = texts.map(|own| *own.0).collect();
+        let decimals = columns::decimals(&self.evidence, (self.delimiter, self.decimal));
+        let is_spelled =
+            |&own: &usize| self.evidence[own].is_text || decimals[own] == Decimal::Comma;
+        let texts: Vec<usize> =
+            (0..decimals.len()).filter(is_spelled).map(|own| self.positions[own]).collect();
         let Body { lines, after_blanks, columns } =
             body::read(&strict, &header, (self.decimal, &texts), &mut report)?;
         let later =
@@ -106,7 +116,7 @@ impl Form {
         }
         let kept = columns.into_iter().enumerate().filter(|(own, _)| self.positions.contains(own));
         let named: Vec<Named> = self.names.iter().cloned().zip(kept.map(|own| own.1)).collect();
-        let evidence = match columns::later_evidence(&named, &self.evidence) {
+        let evidence = match columns::later_evidence(&named, &self.evidence, &decimals) {
             Some(evidence) => evidence,
             None if self.decimal.is_some() => self.evidence.clone(),
             None => {
@@ -115,7 +125,7 @@ impl Form {
                 ));
             }
         };
-        self.table((named, evidence), (lines, after_blanks), report)
+        self.table((named, evidence), (lines, after_blanks), true, report)
     }
 
     /// What each cell of a line may be, if all are numbers that can be read in only one way.
@@ -137,15 +147,21 @@ impl Form {
         &self,
         (named, evidence): (Vec<Named>, Vec<Evidence>),
         (lines, after_blanks): (Vec<u64>, Vec<usize>),
+        is_later: bool,
         mut report: Report,
     ) -> Result<Table<'static>> {
-        let columns = columns::interpret(
+        let mut columns = columns::interpret(
             named,
             evidence,
             &lines,
             (self.delimiter, self.decimal),
             &mut report,
         );
+        for (_, column) in columns.iter_mut().filter(|_| is_later) {
+            if let Column::Mistyped { problem, .. } = column {
+                *problem += "; the first rows of a stream settle that, unless --decimal or --categorical does";
+            }
+        }
         let origin =
             Origin { file: self.file.clone(), lines, after_blanks, warnings: report.warnings };
         table_from_file(columns, origin)

@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
+use memchr::{memchr_iter, memmem};
 use sr_core::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
 use sr_core::{Result, RowStream, Table};
 
@@ -29,32 +30,32 @@ struct Pieces {
 
 /// The place after the last line end. One outside quotes is preferred, so that a cell stays whole.
 fn last_cut(bytes: &[u8]) -> Option<usize> {
-    // A CR at the very end may be half of a line end.
-    let ends = |end: u8| (0..bytes.len()).rev().filter(move |&at| bytes[at] == end);
     let end = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
-    let mut ends = ends(end).filter(|&at| end == b'\n' || at + 2 < bytes.len());
-    let last = ends.next()?;
-    let (mut quotes, mut cut) = (count(&bytes[..last], b'"'), last);
-    while quotes % 2 == 1 {
-        // A quote that is never closed is a mark of inches, or else an error of its own.
-        let Some(earlier) = ends.next() else { return Some(last + 1) };
-        quotes -= count(&bytes[earlier..cut], b'"');
-        cut = earlier;
+    // A CR near the end may be the start of a longer line end.
+    let bytes = if end == b'\r' { &bytes[..bytes.len().saturating_sub(2)] } else { bytes };
+    let last = bytes.iter().rposition(|&byte| byte == end)?;
+    if !bytes.contains(&b'"') {
+        return Some(last + 1);
     }
-    Some(cut + 1)
+    let (mut cut, mut is_quoted, mut before) = (None, false, end);
+    for (at, &byte) in bytes.iter().enumerate() {
+        match byte {
+            // After a digit or a letter, a quote is a mark of inches.
+            b'"' => is_quoted = !is_quoted && before.is_ascii() && !before.is_ascii_alphanumeric(),
+            _ if byte == end && !is_quoted => cut = Some(at),
+            _ => {}
+        }
+        before = byte;
+    }
+    Some(cut.unwrap_or(last) + 1)
 }
 
-fn count(bytes: &[u8], wanted: u8) -> u64 {
-    // Sums of single bytes vectorise.
-    let in_chunk = |chunk: &[u8]| chunk.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>();
-    bytes.chunks(128).map(|chunk| u64::from(in_chunk(chunk))).sum()
-}
-
+/// LF, CR, CR LF and CR CR LF each end one line.
 fn count_lines(bytes: &[u8]) -> u64 {
-    match count(bytes, b'\n') {
-        0 => count(bytes, b'\r'),
-        lines => lines,
-    }
+    let count = |ending: &[u8]| memmem::find_iter(bytes, ending).count();
+    let (feeds, returns) = (memchr_iter(b'\n', bytes).count(), memchr_iter(b'\r', bytes).count());
+    let joined = if returns > 0 { count(b"\r\n") + count(b"\r\r\n") } else { 0 };
+    (feeds + returns - joined) as u64
 }
 
 impl Pieces {

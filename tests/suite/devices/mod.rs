@@ -19,9 +19,9 @@ const SLOW_CPU: Costs = Costs { rates: [1e3; 7], ..Costs::CPU };
 /// A GPU that is ready at once, four times as fast as that CPU at `operation`, and useless otherwise.
 fn good_at(operation: Operation) -> Costs {
     let rates = Operation::ALL.map(|own| if own == operation { 4e3 } else { 1e-3 });
-    let is_search = operation == Operation::Search;
-    // Its searches count the idle places of their tiles too.
-    let rates = rates.map(|rate| if is_search { 20.0 * rate } else { rate });
+    // Its searches and scans count their idle threads too.
+    let is_padded = matches!(operation, Operation::Search | Operation::Scan);
+    let rates = rates.map(|rate| if is_padded { 20.0 * rate } else { rate });
     Costs { start: 0.0, compile: 0.0, rates, wide_factor: 1.0, lanes: 1.0, ..Costs::DISCRETE }
 }
 

@@ -14,8 +14,6 @@ use crate::text::{counted, quoted};
 use crate::wire;
 
 const KIND: &str = "moments";
-/// Each part of a file can have warnings of its own.
-const MOST_WARNINGS: usize = 20;
 
 /// What the columns of some moments are.
 #[derive(Debug, PartialEq)]
@@ -35,8 +33,8 @@ struct Sums {
     /// The name of the first row on which each column is not finite.
     faults: Vec<Option<String>>,
     gaps: Gaps,
-    warnings: Vec<String>,
-    more_warnings: usize,
+    /// The first of each kind, and the number of later parts that had another of that kind.
+    warnings: Vec<(String, usize)>,
 }
 
 /// A table reduced for one library. Its size grows with the square of the candidates, and not with
@@ -47,13 +45,18 @@ pub struct RowMoments {
     sums: Sums,
 }
 
+/// What a warning says before it cites a line or a cell.
+fn kind(warning: &str) -> &str {
+    let places = [" on line ", ", though line ", ": read \""].map(|own| warning.find(own));
+    &warning[..places.into_iter().flatten().min().unwrap_or(warning.len())]
+}
+
 impl Sums {
-    fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
-        for warning in warnings {
-            match self.warnings.contains(&warning) {
-                true => {}
-                false if self.warnings.len() < MOST_WARNINGS => self.warnings.push(warning),
-                false => self.more_warnings += 1,
+    fn warn(&mut self, warnings: impl IntoIterator<Item = (String, usize)>) {
+        for (warning, more) in warnings {
+            match self.warnings.iter_mut().find(|own| kind(&own.0) == kind(&warning)) {
+                Some(own) => own.1 += more + usize::from(own.0 != warning),
+                None => self.warnings.push((warning, more)),
             }
         }
     }
@@ -90,7 +93,6 @@ impl Sums {
         absorb(&mut self.matrix, &mut later.matrix);
         self.rows += later.rows;
         self.gaps.add(later.gaps);
-        self.more_warnings += later.more_warnings;
         self.warn(later.warnings);
     }
 }
@@ -121,14 +123,13 @@ impl RowMoments {
                 .collect(),
             gaps: data.gaps.clone(),
             warnings: Vec::new(),
-            more_warnings: 0,
         };
-        sums.warn(data.table.warnings().iter().cloned());
+        sums.warn(data.table.warnings().iter().map(|own| (own.clone(), 0)));
         Ok(Self { columns, sums })
     }
 
     pub(super) fn warn(&mut self, warnings: Vec<String>) {
-        self.sums.warn(warnings);
+        self.sums.warn(warnings.into_iter().map(|own| (own, 0)));
     }
 
     /// The number of usable rows.
@@ -182,9 +183,11 @@ impl RowMoments {
             return Err(data_error(shortage));
         }
         let mut data = Dataset::without_rows(table, target, levels);
-        (data.rows, data.terms, data.warnings) = (sums.rows, terms.clone(), sums.warnings.clone());
-        let more = format!("and {} of the same kinds", counted(sums.more_warnings, "more warning"));
-        data.warnings.extend((sums.more_warnings > 0).then_some(more));
+        (data.rows, data.terms) = (sums.rows, terms.clone());
+        data.warnings.extend(sums.warnings.iter().map(|(warning, more)| match more {
+            0 => warning.clone(),
+            _ => format!("{warning}, and likewise in {}", counted(*more, "later part")),
+        }));
         data.warnings.extend(sums.gaps.incomplete_warning());
         data.warnings.extend(sums.gaps.weightless_warning());
         let mut survey = Survey::new(terms.len() + 1);
