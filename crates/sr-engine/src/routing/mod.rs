@@ -64,6 +64,14 @@ struct Decision {
     alternative: Option<(Place, Estimate)>,
 }
 
+impl Decision {
+    /// Leaves out the devices beyond the first `count`.
+    fn truncate(&mut self, count: usize) {
+        self.places.truncate(count);
+        self.estimates.truncate(count);
+    }
+}
+
 pub(crate) struct Team {
     engine: Engine,
     /// The devices that were asked for. There are none under `auto`.

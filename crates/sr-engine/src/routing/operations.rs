@@ -65,9 +65,7 @@ impl Routed {
             self.0.decide(demand, |_, seat| seat.estimate(demand, true), Estimate::beats);
         if self.0.is_auto() {
             let limit = 2.0 * decision.estimates[0].total();
-            let count = decision.estimates.partition_point(|own| own.total() <= limit);
-            decision.places.truncate(count);
-            decision.estimates.truncate(count);
+            decision.truncate(decision.estimates.partition_point(|own| own.total() <= limit));
         }
         decision
     }
@@ -81,8 +79,9 @@ impl Backend for Routed {
             [place] => Ok(team.device(place)?.prepare(projection, monitor)?.gram().clone()),
             _ => grid::deal_rows(team, places, projection, monitor).map(Arc::new),
         };
-        let gram =
-            team.carry_out(("gram", &demand), &self.choose_several(&demand), monitor, form)?;
+        let mut decision = self.choose_several(&demand);
+        decision.truncate(columns.rows().div_ceil(PANEL_ROWS).max(1));
+        let gram = team.carry_out(("gram", &demand), &decision, monitor, form)?;
         Ok(Box::new(RoutedScreen {
             team: team.clone(),
             gram,

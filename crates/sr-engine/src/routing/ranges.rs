@@ -106,6 +106,7 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
         decision.places.insert(0, None);
         decision.estimates.insert(0, cpu);
     }
+    decision.truncate(root.branches().len());
     let mut hands: Vec<Hand> = decision.places.iter().map(|&place| Hand::Device(place)).collect();
     if let Some(workers) = workers.filter(|_| team.on_cpu(&demand).total() > WORTH_SENDING) {
         hands.extend(std::iter::repeat_n(Hand::Worker, workers.count));

@@ -112,7 +112,9 @@ impl Seat {
     pub(super) fn estimate(&self, demand: &Demand, is_resident: bool) -> Estimate {
         let warm = lock(&self.warm);
         let is_compiled = warm.contains(&(self.index, demand.operation, demand.variant));
-        let is_open = is_compiled || warm.iter().any(|own| own.0 == self.index);
+        let is_open = is_compiled
+            || self.device.get().is_some()
+            || warm.iter().any(|own| own.0 == self.index);
         self.costs.on_gpu(demand, State { is_open, is_compiled, is_resident })
     }
 

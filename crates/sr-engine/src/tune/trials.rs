@@ -12,6 +12,7 @@ use crate::{Adapter, Engine};
 
 /// A trial grows until it takes so many seconds.
 const ENOUGH: f64 = 0.02;
+const LAUNCHES: usize = 200;
 /// Another choice must beat the default by this factor, which is beyond the noise.
 const CLEAR_GAIN: f64 = 1.15;
 
@@ -84,7 +85,9 @@ pub(super) fn overheads(
     let (device, small) = (first.device(engine)?, orthogonal(8));
     let screen = device.screen(small.clone());
     let compile = score(&*screen, 3)?;
-    costs.launch = least_of(10, || score(&*screen, 3))?;
+    // The mean, since waking the driver's threads takes now more and now less.
+    costs.launch =
+        timed(|| (0..LAUNCHES).try_for_each(|_| score(&*screen, 3).map(drop)))? / LAUNCHES as f64;
     // They were paid before if this is not the first tuning in the process.
     if compile > 10.0 * costs.launch {
         (costs.start, costs.compile) = (start, compile);
