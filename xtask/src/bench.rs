@@ -11,7 +11,7 @@ use crate::{install, probe, python, r};
 
 /// Runs the benchmark, with `--peers` replaced by the paths of the peers' interpreters.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    // One workload times the command itself.
+    // It says whether there is an adapter, and one workload times it.
     process::run(process::cargo().args(["build", "--release", "--package", "sr-cli"]))?;
     let mut command = process::cargo();
     command.args(["run", "--release", "--package", "sr-bench", "--"]);

@@ -1,16 +1,18 @@
 //! Asking `sr` whether it has an adapter, and giving it one if not.
 
+use std::process::Command;
+
 use anyhow::{Context, Result, bail};
 
 use crate::driver::Driver;
+use crate::install;
 use crate::process::{self, Environment};
 
-/// Whether `sr`, built with the cargo profile, sees an adapter in `environment`.
+/// Whether the `sr` that was built into the folder of this `profile` sees an adapter in `environment`.
 pub fn has_adapter(profile: &str, environment: &Environment) -> Result<bool> {
+    let sr = install::target_folder()?.join(profile).join("sr");
     let report = process::output(
-        process::cargo()
-            .args(["run", "--package", "sr-cli", "--profile", profile, "--", "devices", "--json"])
-            .envs(environment.iter().cloned()),
+        Command::new(sr).args(["devices", "--json"]).envs(environment.iter().cloned()),
     )?;
     lists_an_adapter(&report)
         .with_context(|| format!("`sr devices --json` printed no list of adapters: {report:?}"))

@@ -12,9 +12,16 @@ use crate::{install, probe, python};
 
 /// Runs the tests with an adapter, so that no GPU test may skip.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    // Built alone, `sr` gives its dependencies other features, and they would be compiled twice.
+    let build = if arguments.is_empty() {
+        ["test", "--workspace", "--no-run"]
+    } else {
+        ["build", "--package", "sr-cli"]
+    };
+    process::run(process::cargo().args(build))?;
     let mut environment = Environment::new();
-    if !probe::has_adapter("dev", &environment)? {
-        environment = probe::first_working("dev", [Driver::Lavapipe, Driver::LavapipeNew])?;
+    if !probe::has_adapter("debug", &environment)? {
+        environment = probe::first_working("debug", [Driver::Lavapipe, Driver::LavapipeNew])?;
     }
     environment.push(("SR_REQUIRE_GPU", "1".into()));
     environment.push(("SR_CACHE_DIR", install::target_folder()?.join("test-cache").into()));
