@@ -7,7 +7,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use sr_engine::internal::{PART_BYTES, Saved, load_saved, open_stream, setting_error};
-use sr_engine::{Device, Format, Precision, RowStream, Table, TableReader};
+use sr_engine::{Band, Device, Format, Precision, RowStream, Table, TableReader};
 
 use crate::failure::Failure;
 
@@ -78,6 +78,9 @@ pub struct Predict {
     /// For a NARX model, test the correlations of its one-step residuals up to this lag
     #[arg(long, value_name = "K")]
     pub residual_lags: Option<usize>,
+    /// Make a conformal interval from the model's errors on this table, which its fit must not have seen
+    #[arg(long, value_name = "DATA", requires = "interval")]
+    pub calibrate: Option<PathBuf>,
     /// cpu, or gpu or gpu:N to evaluate the terms there, for a plain model or one step ahead
     #[arg(long, default_value = "auto")]
     pub device: Device,
@@ -92,6 +95,17 @@ pub struct Applied {
     pub model: PathBuf,
     #[command(flatten)]
     pub data: Data,
+    /// Add the ends of an interval that holds with this probability, such as 0.95
+    #[arg(long, value_name = "LEVEL", value_parser = level)]
+    pub interval: Option<f64>,
+    /// What the interval is for [default: prediction; for simulate, confidence]
+    #[arg(long, value_parser = one_of(Band::ALL), requires = "interval")]
+    pub band: Option<Band>,
+}
+
+pub fn level(text: &str) -> Result<f64, &'static str> {
+    let level = text.parse().ok().filter(|&level| level > 0.0 && level < 1.0);
+    level.ok_or("expected a share between 0 and 1, such as 0.95")
 }
 
 pub fn one_of<T>(values: &[T]) -> impl TypedValueParser<Value = T> + use<T>
@@ -112,15 +126,20 @@ fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
+/// Whether both are one ordinary file, or would be once it is written.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    let resolved = |path: &Path| path.canonicalize().ok().filter(|path| path.is_file());
+    let resolved = |path: &Path| match path.canonicalize() {
+        Ok(path) => path.is_file().then_some(path),
+        Err(_) => Some(
+            std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?),
+        ),
+    };
     resolved(a).is_some_and(|a| Some(a) == resolved(b))
 }
 
 impl Data {
-    /// Whether writing to `path` would replace the table.
-    pub fn is_at(&self, path: &Path) -> bool {
-        is_same_file(&self.data, path)
+    pub fn path(&self) -> &Path {
+        &self.data
     }
 
     pub fn read(&self) -> sr_engine::Result<Table<'static>> {

@@ -4,13 +4,12 @@ use std::io::Write;
 
 use clap::{Args, ValueEnum};
 use sr_engine::internal::streamed_candidates;
-use sr_engine::{Regression, RowStream, Table, save_model};
+use sr_engine::{Regression, RowStream, Table};
 
 use crate::arguments::column_names;
 use crate::failure::Failure;
 use crate::options::{FitOptions, configured};
-use crate::session::{Session, warn};
-use crate::{json, text};
+use crate::session::Session;
 
 const DEFAULT_MAX_TERMS: usize = 8;
 /// A larger file is streamed unasked, unless it has more candidates: those may be quicker as a wide library.
@@ -56,7 +55,7 @@ impl Arguments {
         };
         let opened = match self.stream {
             Streaming::Always => Some(data.stream()?),
-            Streaming::Auto if data.bytes() > Some(LARGEST_HELD) => {
+            Streaming::Auto if data.bytes() > Some(LARGEST_HELD) && !options.resamples() => {
                 data.stream().ok().filter(suits)
             }
             Streaming::Auto | Streaming::Never => None,
@@ -69,7 +68,7 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
     let mut stream = None;
-    let session = Session::reading(&arguments.options, || arguments.read(&mut stream))?;
+    let session = Session::reading(&arguments.options, None, || arguments.read(&mut stream))?;
     let mut regression =
         configured!(Regression::new(&arguments.target), session, DEFAULT_MAX_TERMS);
     if let Some(columns) = session.features() {
@@ -79,12 +78,5 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
         Some(rows) => regression.fit_stream(rows),
         None => regression.fit(&session.table),
     })?;
-    warn(std::slice::from_ref(&report));
-    session.deliver(
-        |path| save_model(report.best(), path),
-        || match as_json {
-            true => json::print(&json::report(&report, session.read_seconds), out),
-            false => Ok(text::report(&report, out)?),
-        },
-    )
+    session.deliver_fit(&report, as_json, out)
 }

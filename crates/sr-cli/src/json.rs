@@ -8,14 +8,17 @@ use sr_engine::{Choice, Model, Parameter, Report, Stage, SystemReport};
 use crate::failure::Failure;
 
 pub const FORMAT: u32 = 1;
+const USUAL_LEVEL: f64 = 0.95;
 
 pub fn print(value: &Value, out: &mut impl Write) -> Result<(), Failure> {
     Ok(writeln!(out, "{value}")?)
 }
 
-pub fn report(report: &Report, read_seconds: f64) -> Value {
+/// `level` is that of the intervals.
+pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<Value, Failure> {
+    let level = level.unwrap_or(USUAL_LEVEL);
     let place = |model: &Model| report.models().iter().position(|other| std::ptr::eq(other, model));
-    json!({
+    let mut object = json!({
         "format": FORMAT,
         "rows": report.rows(),
         "candidates": report.candidates(),
@@ -24,27 +27,42 @@ pub fn report(report: &Report, read_seconds: f64) -> Value {
         "device": report.device(),
         "stages": report.stages().iter().map(stage).collect::<Value>(),
         "choices": report.choices().iter().map(choice).collect::<Value>(),
-        "best": model(report.best()),
-        "models": report.models().iter().map(model).collect::<Value>(),
+        "rules": report.rules(),
+        "interval": level,
+        "best": model(report.best(), level)?,
+        "models": report.models().iter().map(|own| model(own, level)).collect::<Result<Value, _>>()?,
         "pareto": report.pareto_front().into_iter().map(place).collect::<Value>(),
         "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
         "conclusive": report.is_conclusive(),
         "interrupted": report.was_interrupted(),
         "warnings": report.warnings(),
         "seconds": { "read": read_seconds, "fit": report.seconds() },
-    })
+    });
+    if let Some(stability) = report.stability() {
+        object["stability"] = json!({
+            "samples": stability.samples(),
+            "agreement": stability.agreement(),
+            "terms": stability.terms().map(|own| own.0).collect::<Value>(),
+            "frequencies": stability.terms().map(|own| own.1).collect::<Value>(),
+        });
+    }
+    Ok(object)
 }
 
-pub fn system(system: &SystemReport, read_seconds: f64) -> Value {
+pub fn system(
+    system: &SystemReport,
+    read_seconds: f64,
+    level: Option<f64>,
+) -> Result<Value, Failure> {
     let entry = |own: &Report| {
-        let mut object = report(own, read_seconds);
+        let mut object = report(own, read_seconds, level)?;
         if let Some(derivative) = own.derivative() {
             object["derivative"] = crate::ode::derivative_object(derivative);
         }
-        (own.best().target().to_owned(), object)
+        Ok((own.best().target().to_owned(), object))
     };
-    let equations: Value = system.equations().iter().map(entry).collect();
-    json!({ "format": FORMAT, "equations": equations })
+    let equations = system.equations().iter().map(entry).collect::<Result<Value, Failure>>()?;
+    Ok(json!({ "format": FORMAT, "equations": equations }))
 }
 
 fn stage(stage: &Stage) -> Value {
@@ -64,21 +82,25 @@ fn choice(own: &Choice) -> Value {
     })
 }
 
-fn model(model: &Model) -> Value {
-    let parameter = |own: &Parameter| {
-        (own.name().to_owned(), json!({ "value": own.value(), "std_error": own.std_error() }))
+fn model(model: &Model, level: f64) -> Result<Value, Failure> {
+    let parameter = |(own, interval): (&Parameter, (f64, f64))| {
+        let object =
+            json!({ "value": own.value(), "std_error": own.std_error(), "interval": interval });
+        (own.name().to_owned(), object)
     };
+    let parameters = model.parameters().iter().zip(model.parameter_intervals(level)?);
     let mut object = json!({
         "terms": model.terms(),
         "coefficients": model.coefficients(),
         "std_errors": model.std_errors(),
+        "intervals": model.intervals(level)?,
         "equation": model.equation(),
         "rss": model.rss(),
         "r2": model.r2(),
         "score": model.score(),
         "complexity": model.complexity(),
         "optimal": model.is_optimal(),
-        "parameters": model.parameters().iter().map(parameter).collect::<Value>(),
+        "parameters": parameters.map(parameter).collect::<Value>(),
     });
     if let Some(ratios) = model.error_reduction_ratios() {
         object["err"] = ratios.into();
@@ -86,5 +108,8 @@ fn model(model: &Model) -> Value {
     if let Some(rrse) = model.validation_rrse() {
         object["validation_rrse"] = rrse.into();
     }
-    object
+    if let Some(rmse) = model.cv_rmse() {
+        object["cv_rmse"] = rmse.into();
+    }
+    Ok(object)
 }

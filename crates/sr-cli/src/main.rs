@@ -13,6 +13,8 @@ mod parameter;
 mod predict;
 mod progress;
 mod residuals;
+mod rules;
+mod scores;
 mod session;
 mod text;
 
@@ -42,7 +44,7 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
         Command::Ode(ode) => ode::run(ode, arguments.json, out),
         Command::Narx(narx) => narx::run(narx, arguments.json, out),
         Command::Predict(predict) => predict::predict(predict, arguments.json, out),
-        Command::Simulate(applied) => predict::simulate(applied, arguments.json, out),
+        Command::Simulate(simulate) => predict::simulate(simulate, arguments.json, out),
         Command::Export { model, format } => {
             let text = match arguments::read_model(model)? {
                 Saved::Model(model) => model.export(*format),

@@ -5,15 +5,14 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use serde_json::Value;
-use sr_engine::internal::setting_error;
-use sr_engine::{Narx, NoiseModel, ResidualTest, SystemReport, save_system};
+use sr_engine::{Narx, NoiseModel, ResidualTest, SystemReport};
 
-use crate::arguments::{column_names, is_same_file};
+use crate::arguments::column_names;
 use crate::failure::Failure;
 use crate::lags::{self, Lags};
 use crate::options::{FitOptions, configured};
-use crate::session::{Session, warn};
-use crate::{json, residuals, tell};
+use crate::session::Session;
+use crate::{residuals, tell};
 
 const DEFAULT_MAX_TERMS: usize = 15;
 
@@ -66,17 +65,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
-    if let Some((validation, output)) =
-        arguments.validate.as_ref().zip(arguments.options.output.as_ref())
-        && is_same_file(validation, output)
-    {
-        return Err(setting_error(
-            "output",
-            "that file is the validation table, and would be lost",
-        )
-        .into());
-    }
-    let session = Session::open(&arguments.options)?;
+    let session = Session::open(&arguments.options, arguments.validate.as_deref())?;
     let narx = narx(arguments, &session);
     let report = session.finished(match &arguments.validate {
         Some(path) => narx.fit_validated(&session.table, &session.options.data.read_alike(path)?),
@@ -90,20 +79,15 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
             tell("warning", format!("the residuals are not tested: {error}"));
             Vec::new()
         });
+    session.deliver_system(&report, as_json.then_some(|own| amended(own, &report, &tests)), out)?;
     if !as_json {
-        session.deliver_system(&report, false, out)?;
-        return Ok(residuals::text(&tests, out)?);
+        residuals::text(&tests, out)?;
     }
-    warn(report.equations());
-    session.deliver(
-        |path| save_system(&system, path),
-        || json::print(&as_object(&report, &tests, session.read_seconds), out),
-    )
+    Ok(())
 }
 
 /// The report of one output stands alone.
-fn as_object(report: &SystemReport, tests: &[ResidualTest], read_seconds: f64) -> Value {
-    let mut object = json::system(report, read_seconds);
+fn amended(mut object: Value, report: &SystemReport, tests: &[ResidualTest]) -> Value {
     for output in report.equations().iter().map(|own| own.best().target()) {
         object["equations"][output]["residual_tests"] = residuals::json(tests, output);
     }

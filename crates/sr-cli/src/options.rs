@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use clap::Args;
 use sr_engine::{
-    Criterion, Device, Engine, Intercept, Library, Missing, Precision, Screening, Strategy,
+    Criterion, Device, Engine, Intercept, Library, Missing, Precision, Screening, Split, Strategy,
 };
 
-use crate::arguments::{Data, one_of};
+use crate::arguments::{Data, level, one_of};
 use crate::parameter::ParameterRange;
+use crate::rules::RuleOptions;
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -88,12 +89,34 @@ pub struct FitOptions {
     /// The norm of the residual at which aols stops
     #[arg(long, value_name = "NORM", default_value = "1e-9", help_heading = "Search")]
     pub aols_threshold: f64,
-    /// The seed of the search of parameters, and of the rows that a screen reads
+    /// The seed of all that is drawn at random: starts of parameters, screened rows, folds and samples
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Search")]
     pub seed: u64,
     /// Stop searching after this long, and print the best models so far
     #[arg(long, value_name = "SECONDS", value_parser = seconds, help_heading = "Search")]
     pub time_limit: Option<Duration>,
+
+    /// The folds of --criterion cv [default: 10]
+    #[arg(long, value_name = "K", help_heading = "Validation")]
+    pub folds: Option<usize>,
+    /// How rows are dealt to folds and samples; auto is random for fit, and contiguous for narx and ode
+    #[arg(long, default_value = "auto", value_parser = one_of(Split::ALL), help_heading = "Validation")]
+    pub split: Split,
+    /// Deal whole groups instead: the rows with one value in this column
+    #[arg(long, value_name = "COL", help_heading = "Validation")]
+    pub split_by: Option<String>,
+    /// Repeat the search on so many bootstrap samples, and say how often each term is chosen
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Validation")]
+    pub bootstrap: usize,
+    /// Keep this share of the rows from the fit, and calibrate conformal bands on them
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, help_heading = "Validation")]
+    pub calibration: f64,
+    /// Score the models on this table, which has no say in their choice
+    #[arg(long, value_name = "DATA", help_heading = "Validation")]
+    pub test: Option<PathBuf>,
+    /// Show the coefficients' t intervals at this level [in JSON by default: 0.95]
+    #[arg(long, value_name = "LEVEL", value_parser = level, help_heading = "Validation")]
+    pub interval: Option<f64>,
 
     /// auto, cpu, gpu, gpu:N as `sr devices` lists them, or several, as in cpu,gpu:0,1
     #[arg(long, default_value = "auto", help_heading = "Devices")]
@@ -110,6 +133,9 @@ pub struct FitOptions {
     /// Let this run correct the rates that `sr tune` keeps
     #[arg(long, help_heading = "Devices")]
     pub learn: bool,
+
+    #[command(flatten)]
+    pub rules: RuleOptions,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
@@ -122,6 +148,11 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl FitOptions {
+    /// Whether its rows must be in memory.
+    pub fn resamples(&self) -> bool {
+        self.criterion == Criterion::Cv || self.bootstrap > 0 || self.calibration > 0.0
+    }
+
     pub fn library(&self) -> Library {
         let mut library = Library::new()
             .degree(self.degree)
@@ -162,6 +193,10 @@ macro_rules! configured {
             .min_terms(options.min_terms)
             .max_terms(options.max_terms.unwrap_or(options.min_terms.max($default_max_terms)))
             .top(options.top)
+            .rules(options.rules.rules())
+            .split(options.split)
+            .bootstrap(options.bootstrap)
+            .calibration(options.calibration)
             .seed(options.seed)
             .ridge(options.ridge)
             .aols_picks(options.aols_picks)
@@ -171,6 +206,12 @@ macro_rules! configured {
             .on_progress($session.watcher());
         if let Some(column) = &options.weights {
             builder = builder.weights(column);
+        }
+        if let Some(folds) = options.folds {
+            builder = builder.folds(folds);
+        }
+        if let Some(column) = &options.split_by {
+            builder = builder.split_by(column);
         }
         if let Some(limit) = options.time_limit {
             builder = builder.time_limit(limit);

@@ -12,6 +12,13 @@ pub struct ParameterRange {
     logarithmic: bool,
 }
 
+/// The two sides of `LO..HI`.
+pub fn ends(range: &str) -> Option<(&str, &str)> {
+    // In 0...5 the second bound could be 5 or a half.
+    let (low, high) = range.split_once("..").filter(|_| !range.contains("..."))?;
+    Some((low.trim(), high.trim()))
+}
+
 impl FromStr for ParameterRange {
     type Err = &'static str;
 
@@ -20,9 +27,8 @@ impl FromStr for ParameterRange {
         let (name, rest) = text.split_once('=').ok_or(FORM)?;
         let (range, scale) =
             rest.split_once(':').map_or((rest, None), |(a, b)| (a, Some(b.trim())));
-        // In 0...5 the second bound could be 5 or a half.
-        let (low, high) = range.split_once("..").filter(|_| !range.contains("...")).ok_or(FORM)?;
-        let number = |text: &str| text.trim().parse().map_err(|_| FORM);
+        let (low, high) = ends(range).ok_or(FORM)?;
+        let number = |text: &str| text.parse().map_err(|_| FORM);
         let logarithmic =
             scale.map_or(Ok(false), |scale| (scale == "log").then_some(true).ok_or(FORM))?;
         Ok(Self {

@@ -4,22 +4,35 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use sr_engine::internal::{Saved, printable, setting_error, significant};
-use sr_engine::{Device, Engine, Prediction, ResidualTest, Simulation};
+use sr_engine::{Band, Device, Engine, Prediction, ResidualTest, Simulation};
 
 use crate::arguments::{Applied, Predict, read_model};
 use crate::failure::Failure;
 use crate::{json, residuals, tell};
 
+const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
 pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
-    let Predict { applied, steps_ahead, residual_lags, device, precision } = arguments;
+    let Predict { applied, steps_ahead, residual_lags, device, precision, .. } = arguments;
     let engine = Engine::new().device(device.clone()).precision(*precision);
+    let (is_on_cpu, interval) =
+        (matches!(device, Device::Auto | Device::Cpu), interval(arguments)?);
+    if interval.is_some() && !is_on_cpu {
+        return Err(setting_error("device", "intervals are made on the CPU only").into());
+    }
+    let calibration =
+        || arguments.calibrate.as_ref().map(|own| applied.data.read_alike(own)).transpose();
     match read_model(&applied.model)? {
-        Saved::System(system) => {
-            let table = applied.data.read()?;
-            let simulation = match (device, steps_ahead.unwrap_or(1)) {
-                (Device::Auto | Device::Cpu, steps) => system.predict(&table, steps)?,
-                (_, 1) => engine.predict_one_step(&system, &table)?,
-                _ => {
+        Saved::System(mut system) => {
+            let (table, steps) = (applied.data.read()?, steps_ahead.unwrap_or(1));
+            if let Some(table) = calibration()? {
+                system = system.calibrated(&table, steps)?;
+            }
+            let simulation = match interval {
+                Some((band, level)) => system.predict_interval(&table, steps, band, level)?,
+                None if is_on_cpu => system.predict(&table, steps)?,
+                None if steps == 1 => engine.predict_one_step(&system, &table)?,
+                None => {
                     return Err(
                         setting_error("device", "a GPU predicts only one step ahead").into()
                     );
@@ -33,8 +46,15 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
             let setting = if steps_ahead.is_some() { "steps-ahead" } else { "residual-lags" };
             Err(setting_error(setting, "the model is no dynamic system").into())
         }
-        Saved::Model(model) => {
-            let prediction = engine.predict(&model, &applied.data.read()?)?;
+        Saved::Model(mut model) => {
+            let table = applied.data.read()?;
+            if let Some(table) = calibration()? {
+                model = model.calibrated(&table)?;
+            }
+            let prediction = match interval {
+                Some((band, level)) => model.predict_interval(&table, band, level)?,
+                None => engine.predict(&model, &table)?,
+            };
             prediction.warnings().iter().for_each(|warning| tell("warning", warning));
             let outputs = [(model.target(), &prediction)];
             match as_json {
@@ -45,6 +65,20 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
     }
 }
 
+/// The band and its level, if one is asked for.
+fn interval(
+    Predict { applied, calibrate, .. }: &Predict,
+) -> sr_engine::Result<Option<(Band, f64)>> {
+    let band = match (applied.band, calibrate) {
+        (None | Some(Band::Conformal), Some(_)) => Band::Conformal,
+        (Some(band), Some(_)) => {
+            return Err(setting_error("calibrate", format!("a {band} band is not calibrated")));
+        }
+        (band, None) => band.unwrap_or_default(),
+    };
+    Ok(applied.interval.map(|level| (band, level)))
+}
+
 pub fn simulate(arguments: &Applied, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
     let Saved::System(system) = read_model(&arguments.model)? else {
         let name = printable(&arguments.model.to_string_lossy());
@@ -52,7 +86,12 @@ pub fn simulate(arguments: &Applied, as_json: bool, out: &mut impl Write) -> Res
             "{name}: the model is no dynamic system; use sr predict"
         )));
     };
-    print_simulation(&system.simulate(&arguments.data.read()?)?, None, as_json, out)
+    let (table, band) = (arguments.data.read()?, arguments.band.unwrap_or(Band::Confidence));
+    let simulation = match arguments.interval {
+        Some(level) => system.simulate_interval(&table, band, level)?,
+        None => system.simulate(&table)?,
+    };
+    print_simulation(&simulation, None, as_json, out)
 }
 
 /// A run that diverged is printed as far as it went, and then fails.
@@ -85,6 +124,9 @@ fn print_simulation(
 fn as_object(outputs: &[(&str, &Prediction)], warnings: &[String]) -> Value {
     let entry = |&(name, prediction): &(&str, &Prediction)| {
         let mut output = json!({ "predictions": prediction.values() });
+        if let Some((lower, upper)) = prediction.lower().zip(prediction.upper()) {
+            (output["lower"], output["upper"]) = (lower.into(), upper.into());
+        }
         if let Some((rmse, rrse)) = prediction.rmse().zip(prediction.rrse()) {
             (output["rmse"], output["rrse"]) = (rmse.into(), rrse.into());
         }
@@ -95,11 +137,18 @@ fn as_object(outputs: &[(&str, &Prediction)], warnings: &[String]) -> Value {
 }
 
 fn print_csv(outputs: &[(&str, &Prediction)], out: &mut impl Write) -> io::Result<()> {
-    out.write_all(&header(outputs.iter().map(|(name, _)| *name))?)?;
-    for row in 0..outputs.first().map_or(0, |(_, prediction)| prediction.values().len()) {
-        for (position, (_, prediction)) in outputs.iter().enumerate() {
-            let end = if position + 1 == outputs.len() { '\n' } else { ',' };
-            write!(out, "{:?}{end}", prediction.values()[row])?;
+    let mut columns = Vec::new();
+    for (name, own) in outputs {
+        let all = [("", Some(own.values())), ("_lower", own.lower()), ("_upper", own.upper())];
+        columns.extend(
+            all.into_iter().filter_map(|(end, values)| Some((format!("{name}{end}"), values?))),
+        );
+    }
+    out.write_all(&header(columns.iter().map(|(name, _)| name.as_str()))?)?;
+    for row in 0..columns.first().map_or(0, |(_, values)| values.len()) {
+        for (position, (_, values)) in columns.iter().enumerate() {
+            let end = if position + 1 == columns.len() { '\n' } else { ',' };
+            write!(out, "{:?}{end}", values[row])?;
         }
     }
     for (name, prediction) in outputs {
@@ -118,9 +167,12 @@ fn print_csv(outputs: &[(&str, &Prediction)], out: &mut impl Write) -> io::Resul
 fn header<'a>(names: impl Iterator<Item = &'a str>) -> io::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(names.map(|name| {
-        // A spreadsheet would run a name that begins like a formula.
-        let guard = if name.starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-        format!("{guard}{}", printable(name))
+        // A spreadsheet would run a cell that begins like a formula, and some split at semicolons.
+        let guarded = |cell: &str| {
+            let start = cell.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
+            format!("{}{cell}", if start.starts_with(FORMULA_MARKS) { "'" } else { "" })
+        };
+        printable(name).split(';').map(guarded).collect::<Vec<_>>().join(";")
     }))?;
     writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }

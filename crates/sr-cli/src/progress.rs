@@ -39,6 +39,8 @@ impl ProgressDisplay {
                 (format!("screening for size {size}"), "terms")
             }
             Some(size) => (format!("searching size {size}"), "subsets"),
+            None if progress.stage() == "folds" => ("cross-validating".to_owned(), "folds"),
+            None if progress.stage() == "bootstrap" => ("bootstrapping".to_owned(), "samples"),
             None => ("reading rows".to_owned(), "rows"),
         };
         let is_long = progress.size().is_some()

@@ -4,13 +4,15 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
+use serde_json::Value;
 use sr_engine::internal::{printable, setting_error};
-use sr_engine::{CancelHandle, Progress, Report, SystemReport, Table, save_system};
+use sr_engine::{CancelHandle, Progress, Report, SystemReport, Table, save_model, save_system};
 
-use crate::arguments::column_names;
+use crate::arguments::{column_names, is_same_file};
 use crate::failure::Failure;
 use crate::options::FitOptions;
 use crate::progress::ProgressDisplay;
+use crate::scores::Scores;
 use crate::{json, tell, text};
 
 /// The status with which a shell reports a command that Ctrl-C ended.
@@ -19,35 +21,32 @@ const INTERRUPTED: i32 = 130;
 pub struct Session<'a> {
     pub options: &'a FitOptions,
     pub table: Table<'static>,
-    pub read_seconds: f64,
+    test: Option<Table<'static>>,
+    read_seconds: f64,
     pub cancel: CancelHandle,
     display: ProgressDisplay,
 }
 
 impl<'a> Session<'a> {
-    /// Reads the table, and takes over Ctrl-C.
-    pub fn open(options: &'a FitOptions) -> Result<Self, Failure> {
-        Self::reading(options, || options.data.read())
+    /// Reads the tables, and takes over Ctrl-C. The command reads any `validation` table itself.
+    pub fn open(options: &'a FitOptions, validation: Option<&Path>) -> Result<Self, Failure> {
+        Self::reading(options, validation, || options.data.read())
     }
 
     /// The same with the table, or the first rows of it, that `read` gives.
     pub fn reading(
         options: &'a FitOptions,
+        validation: Option<&Path>,
         read: impl FnOnce() -> sr_engine::Result<Table<'static>>,
     ) -> Result<Self, Failure> {
-        if options.output.as_ref().is_some_and(|path| options.data.is_at(path)) {
-            return Err(setting_error(
-                "output",
-                "that file is the table itself, and would be lost",
-            )
-            .into());
-        }
+        check_paths(options, validation)?;
         let started = Instant::now();
         let table = read()?;
         Ok(Self {
             options,
             table,
             read_seconds: started.elapsed().as_secs_f64(),
+            test: options.test.as_ref().map(|path| options.data.read_alike(path)).transpose()?,
             cancel: stop_on_ctrl_c(),
             display: ProgressDisplay::new(options.time_limit.is_none()),
         })
@@ -70,38 +69,85 @@ impl<'a> Session<'a> {
         Ok(result?)
     }
 
-    /// Saves to `--output` and prints. Neither result is lost because the other cannot be written.
-    pub fn deliver(
+    /// Saves and prints the `report` of a plain fit.
+    pub fn deliver_fit(
         &self,
-        save: impl FnOnce(&Path) -> sr_engine::Result<()>,
-        print: impl FnOnce() -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
-        let saved = self.options.output.as_deref().map_or(Ok(()), save);
-        let printed = print();
-        saved?;
-        printed
-    }
-
-    /// Warns, saves and prints a system, as one report an equation.
-    pub fn deliver_system(
-        &self,
-        report: &SystemReport,
+        report: &Report,
         as_json: bool,
         out: &mut impl Write,
     ) -> Result<(), Failure> {
+        warn(std::slice::from_ref(report));
+        let saved =
+            self.options.output.as_ref().map_or(Ok(()), |path| save_model(report.best(), path));
+        let scores = self.test.as_ref().map(|table| Scores::of_fit(report, table));
+        deliver(saved, scores, |scores| {
+            if as_json {
+                let mut object = json::report(report, self.read_seconds, self.options.interval)?;
+                scores.into_iter().for_each(|own| own.add_to(&mut object));
+                return json::print(&object, out);
+            }
+            text::report(report, self.options.interval, out)?;
+            Ok(scores.map_or(Ok(()), |own| own.print(out))?)
+        })
+    }
+
+    /// The same for a system, as one report an equation. `amend` has the last word on the JSON.
+    pub fn deliver_system(
+        &self,
+        report: &SystemReport,
+        amend: Option<impl FnOnce(Value) -> Value>,
+        out: &mut impl Write,
+    ) -> Result<(), Failure> {
         warn(report.equations());
-        self.deliver(
-            |path| save_system(&report.best(), path),
-            || match as_json {
-                true => json::print(&json::system(report, self.read_seconds), out),
-                false => Ok(text::system(report, out)?),
-            },
-        )
+        let system = report.best();
+        let saved = self.options.output.as_ref().map_or(Ok(()), |path| save_system(&system, path));
+        let scores = self.test.as_ref().map(|table| Scores::of_system(&system, table));
+        deliver(saved, scores, |scores| {
+            if let Some(amend) = amend {
+                let mut object = json::system(report, self.read_seconds, self.options.interval)?;
+                scores.into_iter().for_each(|own| own.add_to(&mut object));
+                return json::print(&amend(object), out);
+            }
+            text::system(report, self.options.interval, out)?;
+            Ok(scores.map_or(Ok(()), |own| own.print(out))?)
+        })
     }
 }
 
+/// No result is lost because another could not be `saved`, scored or printed.
+fn deliver(
+    saved: sr_engine::Result<()>,
+    scores: Option<sr_engine::Result<Scores>>,
+    print: impl FnOnce(Option<&Scores>) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let scored = scores.iter().flatten().next();
+    scored.iter().flat_map(|own| &own.warnings).for_each(|warning| tell("warning", warning));
+    let printed = print(scored);
+    saved?;
+    scores.transpose()?;
+    printed
+}
+
+/// Refuses to write over a table, or to write one result over another.
+fn check_paths(options: &FitOptions, validation: Option<&Path>) -> sr_engine::Result<()> {
+    let mut taken = vec![
+        (Some(options.data.path()), "the table itself"),
+        (validation, "the validation table"),
+        (options.test.as_deref(), "the test table"),
+    ];
+    for (setting, path, content) in [("output", options.output.as_deref(), "the model")] {
+        let is_it =
+            |own: &&(Option<&Path>, _)| own.0.zip(path).is_some_and(|(a, b)| is_same_file(a, b));
+        if let Some((_, other)) = taken.iter().find(is_it) {
+            return Err(setting_error(setting, format!("that file is {other}, and would be lost")));
+        }
+        taken.push((path, content));
+    }
+    Ok(())
+}
+
 /// Prints once what holds for every equation, and the rest after its output's name.
-pub fn warn(equations: &[Report]) {
+fn warn(equations: &[Report]) {
     for (position, report) in equations.iter().enumerate() {
         for warning in report.warnings() {
             if !equations.iter().all(|other| other.warnings().contains(warning)) {

@@ -5,36 +5,79 @@ use std::io::{self, Write};
 use sr_engine::internal::{count, counted, duration, printable, significant};
 use sr_engine::{Choice, Model, Report, SystemReport};
 
+use crate::failure::Failure;
+
+/// A term that the best model lacks is listed if at least this share of the samples chose it.
+const NOTABLE_FREQUENCY: f64 = 0.1;
+
 /// Several equations stand together first, and then each with its own report.
-pub fn system(system: &SystemReport, out: &mut impl Write) -> io::Result<()> {
+pub fn system(
+    system: &SystemReport,
+    level: Option<f64>,
+    out: &mut impl Write,
+) -> Result<(), Failure> {
     if let [only] = system.equations() {
-        return report(only, out);
+        return report(only, level, out);
     }
     for own in system.equations() {
         writeln!(out, "{}", printable(&own.best().to_string()))?;
     }
     for own in system.equations() {
         writeln!(out, "\n── {} ──\n", printable(own.best().target()))?;
-        report(own, out)?;
+        report(own, level, out)?;
     }
     Ok(())
 }
 
-pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let best = report.best();
-    writeln!(out, "{}\n", printable(&best.to_string()))?;
-    let mut rows = vec![["term", "coefficient", "std error"].map(str::to_owned).to_vec()];
+/// With a `level`, it shows intervals.
+pub fn report(report: &Report, level: Option<f64>, out: &mut impl Write) -> Result<(), Failure> {
+    writeln!(out, "{}\n", printable(&report.best().to_string()))?;
+    estimates(report.best(), level, out)?;
+    if let Some(derivative) = report.derivative() {
+        writeln!(out, "\n{}", crate::ode::derivative_line(derivative))?;
+    }
+    stability(report, out)?;
+    Ok(search(report, out)?)
+}
+
+fn add_column(
+    rows: &mut [Vec<String>],
+    at: usize,
+    heading: &str,
+    cells: impl Iterator<Item = String>,
+) {
+    let cells = [heading.to_owned()].into_iter().chain(cells);
+    rows.iter_mut().zip(cells).for_each(|(row, cell)| row.insert(at, cell));
+}
+
+fn percent(share: f64) -> String {
+    format!("{}%", (share * 1e8).round() / 1e6)
+}
+
+fn add_intervals(rows: &mut [Vec<String>], level: f64, intervals: &[(f64, f64)]) {
+    let heading = format!("{} from", percent(level));
+    add_column(rows, 3, &heading, intervals.iter().map(|own| significant(own.0, 6)));
+    add_column(rows, 4, "to", intervals.iter().map(|own| significant(own.1, 6)));
+}
+
+fn estimates(best: &Model, level: Option<f64>, out: &mut impl Write) -> Result<(), Failure> {
+    let (mut rows, fixed) = (
+        vec![["term", "coefficient", "std error"].map(str::to_owned).to_vec()],
+        best.fixed_terms(),
+    );
     for (term, (&coefficient, &error)) in
         best.terms().iter().zip(best.coefficients().iter().zip(best.std_errors()))
     {
-        rows.push(vec![printable(term), significant(coefficient, 6), significant(error, 3)]);
+        let error = if fixed.contains(term) { "fixed".to_owned() } else { significant(error, 3) };
+        rows.push(vec![printable(term), significant(coefficient, 6), error]);
     }
     if let Some(ratios) = best.error_reduction_ratios() {
-        let cells = ratios.iter().map(|&ratio| significant(ratio, 6));
-        let cells = ["ERR".to_owned()].into_iter().chain(cells);
-        rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+        add_column(&mut rows, 3, "ERR", ratios.iter().map(|&ratio| significant(ratio, 6)));
     }
-    table(&rows, &"<>>>"[..rows[0].len()], out)?;
+    if let Some(level) = level {
+        add_intervals(&mut rows, level, &best.intervals(level)?);
+    }
+    table(&rows, &"<>>>>>"[..rows[0].len()], out)?;
 
     if !best.parameters().is_empty() {
         let mut rows = vec![["parameter", "value", "std error"].map(str::to_owned).to_vec()];
@@ -45,13 +88,42 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
                 significant(own.std_error(), 3),
             ]
         }));
+        if let Some(level) = level {
+            add_intervals(&mut rows, level, &best.parameter_intervals(level)?);
+        }
         writeln!(out)?;
-        table(&rows, "<>>", out)?;
+        table(&rows, &"<>>>>"[..rows[0].len()], out)?;
     }
-    if let Some(derivative) = report.derivative() {
-        writeln!(out, "\n{}", crate::ode::derivative_line(derivative))?;
+    if level.is_some() {
+        writeln!(out, "these intervals ignore that the same rows chose the terms")?;
     }
+    Ok(())
+}
 
+fn stability(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let (Some(stability), own) = (report.stability(), report.best().terms()) else { return Ok(()) };
+    let whole = |share: f64| format!("{:.1}%", 100.0 * share);
+    let mut rows = vec![["", "term", "chosen in"].map(str::to_owned).to_vec()];
+    for (term, share) in stability.terms() {
+        let is_own = own.iter().any(|own| own == term);
+        if is_own || share >= NOTABLE_FREQUENCY {
+            rows.push(vec![
+                if is_own { ">" } else { " " }.to_owned(),
+                printable(term),
+                whole(share),
+            ]);
+        }
+    }
+    writeln!(out)?;
+    table(&rows, "<<>", out)?;
+    let (agreement, samples) =
+        (whole(stability.agreement()), counted(stability.samples(), "bootstrap sample"));
+    writeln!(out, "> in the model; {agreement} of {samples} chose just these")
+}
+
+/// The models of every size, and what ran where.
+fn search(report: &Report, out: &mut impl Write) -> io::Result<()> {
+    let best = report.best();
     let front = report.pareto_front();
     let criterion = report.criterion().name().to_uppercase();
     let mut rows = vec![
@@ -70,11 +142,13 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
             Some(f64::INFINITY) => "diverged".to_owned(),
             rrse => rrse.map_or("-".to_owned(), |rrse| significant(rrse, 4)),
         };
-        let cells =
-            ["free-run RRSE".to_owned()].into_iter().chain(report.models().iter().map(cell));
-        rows.iter_mut().zip(cells).for_each(|(row, cell)| row.insert(5, cell));
+        add_column(&mut rows, 5, "free-run RRSE", report.models().iter().map(cell));
     }
-    table(&rows, if validated { "<>>>>>><<" } else { "<>>>>><<" }, out)?;
+    if best.cv_rmse().is_some() {
+        let cells = report.models().iter().filter_map(Model::cv_rmse);
+        add_column(&mut rows, 5, "CV RMSE", cells.map(|rmse| significant(rmse, 6)));
+    }
+    table(&rows, &format!("<{}<<", ">".repeat(rows[0].len() - 3)), out)?;
     let verdict = if validated {
         "by its free run on the validation table"
     } else if report.is_conclusive() {
@@ -82,7 +156,11 @@ pub fn report(report: &Report, out: &mut impl Write) -> io::Result<()> {
     } else {
         "but not proved against every size"
     };
-    writeln!(out, "> chosen, {verdict}   * on the complexity–error Pareto front\n")?;
+    writeln!(out, "> chosen, {verdict}   * on the complexity–error Pareto front")?;
+    if !report.rules().is_empty() {
+        writeln!(out, "among the models that keep the rules: {}", report.rules().join("; "))?;
+    }
+    writeln!(out)?;
 
     let (rows, candidates) =
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::data::Dataset;
-use crate::error::{Result, setting_error};
+use crate::error::{Result, data_error, setting_error};
 use crate::judge::DEPENDENT;
 use crate::linalg::{Matrix, add_scaled, dot, norm};
 use crate::moments::Moments;
@@ -52,9 +52,13 @@ pub(crate) fn usable_candidates(
     Findings { first_fault, norms, originals }.usable(data, has_ridge, warnings)
 }
 
+/// The simpler term comes first, and then one that a rule names.
+pub(crate) type Rank = (u32, bool, usize);
+
 /// Of terms that are multiples of one another, the one with the lowest rank is kept.
-pub(crate) fn rank(data: &Dataset<'_>, position: usize) -> (u32, usize) {
-    (data.terms[position].complexity(), position)
+pub(crate) fn rank(data: &Dataset<'_>, position: usize) -> Rank {
+    let term = &data.terms[position];
+    (term.complexity(), position != 0 && !data.knowledge.names(term), position)
 }
 
 impl Findings<'_> {
@@ -68,7 +72,13 @@ impl Findings<'_> {
         let name = |position: usize| printable(&data.terms[position].to_string());
         let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
         let mut usable = Vec::new();
-        for position in 1..data.terms.len() {
+        let (knowledge, terms) = (&data.knowledge, &data.terms);
+        for position in (1..terms.len()).filter(|&own| !knowledge.forbids(&terms[own])) {
+            // A generated term is not to bring back a forbidden one in another spelling.
+            let is_set_apart = |original: usize| {
+                knowledge.names(&terms[position])
+                    || (knowledge.forbids(&terms[original]) && data.before_screening == 0)
+            };
             // A ridge penalises the same quantity less in smaller units, so either may be the better.
             let is_other_unit = |original: usize| {
                 has_ridge
@@ -82,7 +92,9 @@ impl Findings<'_> {
                 _ if self.norms[position] == 0.0 => constant.push(name(position)),
                 (_, None) => usable.push(position),
                 (_, Some(0)) => constant.push(name(position)),
-                (_, Some(original)) if is_other_unit(original) => usable.push(position),
+                (_, Some(original)) if is_other_unit(original) || is_set_apart(original) => {
+                    usable.push(position);
+                }
                 (_, Some(original)) => {
                     duplicate.push(format!("{} (of {})", name(position), name(original)));
                 }
@@ -105,29 +117,33 @@ impl Findings<'_> {
     }
 }
 
-/// The `usable` positions, with the constant's if it is a free candidate. `warnings` say what
-/// became of the rest.
+/// The `usable` positions that are not forced, with the constant's if it is a free candidate.
+/// `warnings` say what became of the rest.
 pub(crate) fn free_candidates(
+    data: &Dataset<'_>,
     usable: &[usize],
     intercept: Intercept,
     warnings: &[String],
 ) -> Result<Vec<usize>> {
-    match intercept {
-        Intercept::Auto => Ok([&[0], usable].concat()),
-        Intercept::Never if usable.is_empty() => {
-            let reasons: String = warnings.iter().map(|warning| format!("; {warning}")).collect();
-            let message = format!("there is no candidate but the constant{reasons}");
-            Err(setting_error("intercept", message))
-        }
-        Intercept::Always | Intercept::Never => Ok(usable.to_vec()),
+    let reasons = || warnings.iter().map(|warning| format!("; {warning}")).collect::<String>();
+    let forced = data.forced_positions();
+    if let Some(&lost) = forced.iter().find(|own| usable.binary_search(own).is_err()) {
+        let term = quoted(&data.terms[lost].to_string());
+        return Err(data_error(format!("{term} cannot be in every model{}", reasons())));
     }
+    if intercept == Intercept::Never && usable.is_empty() && data.parametric.is_empty() {
+        let message = format!("there is no candidate but the constant{}", reasons());
+        return Err(setting_error("intercept", message));
+    }
+    let free = usable.iter().copied().filter(|own| !forced.contains(own));
+    Ok((intercept == Intercept::Auto).then_some(0).into_iter().chain(free).collect())
 }
 
 /// For each of `columns` that is a multiple of one with a lower `rank`, that one.
 pub(crate) fn originals(
     matrix: &Matrix,
     columns: &[usize],
-    rank: impl Fn(usize) -> (u32, usize),
+    rank: impl Fn(usize) -> Rank,
 ) -> Vec<Option<usize>> {
     // Multiples cast shadows of one length on a random direction, so sorting brings them together.
     let mut random = fastrand::Rng::with_seed(0);

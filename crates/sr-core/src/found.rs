@@ -1,16 +1,17 @@
 //! The models that a search yields, before one is chosen.
 
 use crate::data::Dataset;
-use crate::error::Result;
+use crate::error::{Error, Result, data_error};
 use crate::estimate::{self, Draft};
 use crate::job::Job;
 use crate::model::Model;
 use crate::monitor::Tally;
 use crate::problem::Problem;
-use crate::report::leaders;
+use crate::report::{leaders, lowest_score};
+use crate::resample::Draws;
 use crate::settings::Strategy;
 use crate::strategy::Outcome;
-use crate::text::{counted, listed, printable};
+use crate::text::{counted, listed, printable, quoted};
 
 pub(crate) struct Found {
     /// By size, then rank. There is at least one.
@@ -22,6 +23,24 @@ pub(crate) struct Found {
     pub(crate) tally: Tally,
     pub(crate) interrupted: bool,
     pub(crate) conclusive: bool,
+    /// What the search chose on each bootstrap sample.
+    pub(crate) draws: Option<Draws>,
+}
+
+/// The error of a search whose every subset broke a rule.
+pub(crate) fn none_admissible(Job { data, settings, .. }: Job<'_>, is_proved: bool) -> Error {
+    let (strategy, rules) = (settings.strategy, data.knowledge.descriptions().join("; "));
+    let (least, most) = (settings.min_terms, settings.max_terms);
+    let target = quoted(&data.explained.0);
+    data_error(match strategy {
+        Strategy::Full => format!("the fit of {target} by every candidate breaks a rule: {rules}"),
+        _ if is_proved => {
+            format!("no model of {target} with {least} to {most} terms keeps the rules: {rules}")
+        }
+        _ => format!(
+            "the {strategy} strategy found no model of {target} that keeps the rules, though exhaustive might: {rules}"
+        ),
+    })
 }
 
 impl Found {
@@ -36,11 +55,14 @@ impl Found {
 
     /// The same, where `refine` corrects the coefficients on the rows.
     pub(crate) fn refined_by(
-        Job { data, settings, devices, .. }: Job<'_>,
+        job @ Job { data, settings, devices, .. }: Job<'_>,
         problem: &Problem,
         outcome: Outcome,
         refine: impl FnOnce(&mut Vec<Draft<'_>>) -> Result<()>,
     ) -> Result<Self> {
+        if outcome.fits.is_empty() {
+            return Err(none_admissible(job, outcome.conclusive));
+        }
         let model = |(draft, (fit, optimal)): (&Draft<'_>, &(_, bool))| {
             let mut model =
                 draft.model(data, (settings.criterion, problem.candidates), *optimal)?;
@@ -62,6 +84,7 @@ impl Found {
             tally: outcome.tally,
             interrupted: outcome.interrupted,
             conclusive: outcome.conclusive,
+            draws: None,
         };
         found.warn_of_dependent(data, problem, &outcome.left_out);
         found.warnings.extend(outcome.shortfall);
@@ -87,11 +110,8 @@ impl Found {
     /// The place of the criterion's choice. An exact fit's score is rounding noise, so the smallest
     /// exact fit wins outright.
     pub(crate) fn favourite(&self) -> usize {
-        let models = &self.models;
-        (leaders(models).find(|&at| self.exact[at]))
-            .or_else(|| {
-                leaders(models).min_by(|&a, &b| models[a].score.total_cmp(&models[b].score))
-            })
-            .unwrap_or(0)
+        leaders(&self.models)
+            .find(|&at| self.exact[at])
+            .unwrap_or_else(|| lowest_score(&self.models))
     }
 }

@@ -12,7 +12,7 @@ use crate::problem::Problem;
 use crate::report::Report;
 use crate::settings::Settings;
 use crate::strategy::select;
-use crate::{generate, large, nonlinear, wide};
+use crate::{generate, large, nonlinear, resample, wide};
 
 /// The candidates of `data` on the rows of `evidence`.
 #[derive(Clone, Copy)]
@@ -31,27 +31,40 @@ pub fn fit(
     started: Instant,
 ) -> Result<Report> {
     let job = Job { evidence: data, data, settings, devices };
-    let found = if data.is_fixed_and_linear() && wide::is_wide(data, settings)? {
-        let (problem, outcome) = wide::select(data, settings, devices)?;
-        Found::of(job, &problem, outcome)?
-    } else if data.is_fixed_and_linear() && large::is_large(data, settings) {
-        large::find(job)?.map_or_else(|| job.find(), Ok)?
-    } else {
-        job.find()?
-    };
-    Ok(Report::new(job, found, started))
+    Ok(Report::new(job, resample::find(job, |job| job.find())?, started))
 }
 
 impl Job<'_> {
-    /// Screens the library if that is asked for or needed, and searches what is left.
-    pub(crate) fn find(self) -> Result<Found> {
-        if generate::is_needed(self) { generate::find(self) } else { self.find_among_all() }
+    /// Whether one factor of the whole library is all that the search reads.
+    pub(crate) fn is_narrow(self) -> Result<bool> {
+        let Self { data, settings, .. } = self;
+        let is_special = || Ok(wide::is_wide(data, settings)? || large::is_large(data, settings));
+        Ok(data.is_fixed_and_linear() && !(self.evidence.is_dataset() && is_special()?))
     }
 
-    pub(crate) fn find_among_all(self) -> Result<Found> {
-        let Self { evidence, data, settings, devices } = self;
-        let moments = Moments::of_library(evidence, data, devices)?;
-        self.find_in(&Problem::of_moments(data, &moments, settings.intercept, settings.ridge)?)
+    /// Searches in the way that suits the library.
+    pub(crate) fn find(self) -> Result<Found> {
+        let Self { data, settings, devices, .. } = self;
+        if generate::is_needed(self) {
+            generate::find(self)
+        } else if !data.parametric.is_empty() || self.is_narrow()? {
+            self.find_among_all()
+        } else if large::is_large(data, settings) {
+            large::find(self)?.map_or_else(|| self.find_among_all(), Ok)
+        } else {
+            let (problem, outcome) = wide::select(data, settings, devices)?;
+            Found::of(self, &problem, outcome)
+        }
+    }
+
+    fn find_among_all(self) -> Result<Found> {
+        self.find_from(&Moments::of_library(self.evidence, self.data, self.devices)?)
+    }
+
+    /// `moments` are those of all plain terms.
+    pub(crate) fn find_from(self, moments: &Moments) -> Result<Found> {
+        let Self { data, settings, .. } = self;
+        self.find_in(&Problem::of_moments(data, moments, settings.intercept, settings.ridge)?)
     }
 
     /// `problem` holds the plain candidates.

@@ -5,7 +5,7 @@
 
 use std::sync::{PoisonError, RwLock};
 
-use crate::linalg::{Matrix, ROUNDOFF, absorb_with, padded, solve_upper};
+use crate::linalg::{Matrix, ROUNDOFF, absorb_with, norm, padded, solve_upper, solve_within};
 use crate::problem::Problem;
 
 /// A column is dependent if its pivot, over the weight of regressing it on the earlier ones, is
@@ -94,6 +94,41 @@ impl Judge {
         self.dependent.is_empty().then_some(fit)
     }
 
+    /// Turns the last `fit` into the best within the bounds of its coefficients.
+    pub(crate) fn bounded(&mut self, problem: &Problem, fit: Fit) -> Fit {
+        let size = self.coefficients.len();
+        let bounds = self.columns[..size].iter().map(|&own| problem.limits(own).bounds);
+        let bounds: Vec<[f64; 2]> = bounds.collect();
+        let Some(held) = solve_within(&self.r, size, &bounds, &mut self.coefficients) else {
+            return fit;
+        };
+        let weight = 1.0 + self.coefficients.iter().map(|own| own.abs()).sum::<f64>();
+        // Screens bound the plain fit, so rounding must not take this one below it.
+        Fit { residual: norm(held.residual()).max(fit.residual), weight, ..fit }
+    }
+
+    /// The problem's column of the first coefficient of the last fit that has the wrong sign.
+    pub(crate) fn wrong_sign(&self, problem: &Problem) -> Option<usize> {
+        let mut pairs = self.columns.iter().zip(&self.coefficients);
+        pairs.find(|own| !problem.columns[*own.0].limits.has_sign_of(*own.1)).map(|own| *own.0)
+    }
+
+    /// The last `fit` as the rules have it, unless they do not admit it.
+    pub(crate) fn admitted(&mut self, problem: &Problem, fit: Fit) -> Option<Fit> {
+        if problem.rules.is_none() {
+            return Some(fit);
+        }
+        let fit = Some(fit).filter(|fit| problem.allows(&fit.subset))?;
+        let fit = self.bounded(problem, fit);
+        (fit.residual.is_finite() && self.wrong_sign(problem).is_none()).then_some(fit)
+    }
+
+    /// The fit of `subset`, unless it is dependent or inadmissible.
+    pub(crate) fn fit_admissible(&mut self, problem: &Problem, subset: &[u32]) -> Option<Fit> {
+        let fit = problem.allows(subset).then(|| self.fit(problem, subset))??;
+        self.admitted(problem, fit)
+    }
+
     /// Whether the last subset is so dependent that all its supersets are.
     pub(crate) fn found_clear_dependence(&self) -> bool {
         self.dependent.first().is_some_and(|&(_, measure)| measure <= CLEARLY_DEPENDENT)
@@ -158,17 +193,16 @@ impl DependentSets {
         sets.any(|set| set.iter().all(|candidate| subset.contains(candidate)))
     }
 
-    /// As [`Judge::fit`], consulting and extending what is known.
+    /// As [`Judge::fit_admissible`], consulting and extending what is known.
     pub(crate) fn fit(&self, judge: &mut Judge, problem: &Problem, subset: &[u32]) -> Option<Fit> {
-        if self.rule_out(subset) {
-            judge.dependent = vec![(0, 0.0)];
+        if !problem.allows(subset) || self.rule_out(subset) {
             return None;
         }
         let fit = judge.fit(problem, subset);
         if judge.found_clear_dependence() {
             self.learn(judge, problem, subset);
         }
-        fit
+        judge.admitted(problem, fit?)
     }
 
     /// Remembers the candidates that take part in the dependence that `judge` has just found.

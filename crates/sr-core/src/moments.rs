@@ -45,7 +45,7 @@ impl Moments {
     ) -> Result<Self> {
         if data.terms.len() > MAX_STORED {
             let message = format!(
-                "the library has {} candidates, and only auto, forward, frols and aols can take more than {MAX_STORED}, or full and backward up to {MAX_TILED} on more rows than that",
+                "the library has {} candidates, and only auto, forward, frols and aols can take more than {MAX_STORED}, or full and backward up to {MAX_TILED} on more rows than that and under no rule but forbid",
                 data.terms.len()
             );
             return Err(setting_error("strategy", message));
@@ -64,7 +64,7 @@ impl Moments {
 
     pub(crate) fn of_passes(
         columns: usize,
-        pass: impl Fn(Vec<f64>) -> Result<Factor>,
+        pass: impl FnMut(Vec<f64>) -> Result<Factor>,
     ) -> Result<Self> {
         scaled_pass(columns, pass).map(|(factor, scales)| Self::of_factor(factor, scales))
     }

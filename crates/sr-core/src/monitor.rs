@@ -44,7 +44,8 @@ pub struct Progress {
 
 impl Progress {
     /// `moments` while rows are read, `scan` while a library is screened, `search` during exact
-    /// search, and `optimise` while subsets with parameters are tried.
+    /// search, `optimise` while subsets with parameters are tried, and `folds` or `bootstrap` while
+    /// the search is repeated.
     pub fn stage(&self) -> &str {
         self.stage
     }
@@ -59,7 +60,7 @@ impl Progress {
         self.fraction
     }
 
-    /// Rows read or subsets scored per second.
+    /// Rows read, subsets scored or searches repeated per second.
     pub fn rate(&self) -> f64 {
         self.rate
     }
@@ -96,7 +97,7 @@ impl Stage {
         self.precision
     }
 
-    /// Elapsed time.
+    /// Elapsed time. That of folds and bootstrap samples adds up, though they run at once.
     pub fn seconds(&self) -> f64 {
         self.seconds
     }
@@ -164,6 +165,20 @@ impl Monitor {
         Self { cancel, deadline, callback, ..Self::default() }
     }
 
+    /// Does `work` under a monitor that stops with this one and shows no progress, and then takes
+    /// in all that it recorded.
+    pub(crate) fn quietly<T>(&self, work: impl FnOnce(&Self) -> T) -> T {
+        let quiet =
+            Self { cancel: self.cancel.clone(), deadline: self.deadline, ..Self::default() };
+        let result = work(&quiet);
+        for Stage { name, devices, precision, seconds } in quiet.take_stages() {
+            self.add_stage(name, &devices[0], precision, seconds);
+        }
+        quiet.take_choices().into_iter().for_each(|choice| self.explain(choice));
+        quiet.take_warnings().into_iter().for_each(|warning| self.warn(warning));
+        result
+    }
+
     /// Whether the fit was cancelled.
     pub fn is_cancelled(&self) -> bool {
         self.cancel.is_cancelled()
@@ -218,7 +233,11 @@ impl Monitor {
 
     /// Adds the time since `started` to a stage.
     pub fn record(&self, name: &'static str, device: &str, precision: Precision, started: Instant) {
-        let (mut stages, seconds) = (lock(&self.stages), started.elapsed().as_secs_f64());
+        self.add_stage(name, device, precision, started.elapsed().as_secs_f64());
+    }
+
+    fn add_stage(&self, name: &'static str, device: &str, precision: Precision, seconds: f64) {
+        let mut stages = lock(&self.stages);
         let same = |stage: &&mut Stage| {
             stage.name == name && stage.devices == [device] && stage.precision == precision
         };

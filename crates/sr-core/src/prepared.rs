@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use crate::backend::{Batch, Devices};
 use crate::data::{Dataset, Library, Roles};
-use crate::error::{ErrorKind, Result, error};
+use crate::error::{ErrorKind, Result, error, setting_error};
 use crate::found::Found;
 use crate::gram::Side;
 use crate::job::Job;
@@ -12,6 +12,8 @@ use crate::judge::Judge;
 use crate::monitor::Monitor;
 use crate::problem::Problem;
 use crate::report::Report;
+use crate::resample;
+use crate::rules::Rules;
 use crate::settings::{Intercept, Settings};
 use crate::strategy::{Resident, select_on};
 use crate::stream::Recipe;
@@ -19,11 +21,20 @@ use crate::stream::Recipe;
 /// A device's score is kept if it is provably within this share of the truth.
 const TOLERANCE: f64 = 1e-3;
 
+/// What shapes a problem.
+type Origin = (Roles, Library, Intercept, f64, Rules);
+
+fn origin(recipe: Recipe<'_>, settings: &Settings) -> Origin {
+    let Settings { intercept, ridge, rules, .. } = settings.clone();
+    (recipe.roles.clone(), recipe.library.clone(), intercept, ridge, rules)
+}
+
 /// A table and a library, reduced to their Gram matrix on a device.
 pub struct Prepared<'a> {
     data: Dataset<'a>,
-    /// What shaped the problem: roles, library, constant and ridge.
-    origin: (Roles, Library, Intercept, f64),
+    origin: Origin,
+    /// As the rules left it.
+    intercept: Intercept,
     problem: Problem,
     resident: Resident,
     candidates: Vec<String>,
@@ -51,7 +62,7 @@ impl Score {
 
 /// Reads the rows and forms the Gram matrix.
 pub fn prepare<'a>(
-    data: Dataset<'a>,
+    mut data: Dataset<'a>,
     recipe: Recipe<'_>,
     settings: &Settings,
     devices: Devices<'_>,
@@ -62,14 +73,21 @@ pub fn prepare<'a>(
         return Err(error(ErrorKind::Usage, message));
     }
     let Devices { backend, monitor, .. } = devices;
-    let mut problem = Problem::new(&data, settings.intercept, settings.ridge, devices)?;
+    let intercept = data.learn_alone(settings)?.intercept;
+    let mut problem = Problem::new(&data, intercept, settings.ridge, devices)?;
     let resident = Resident::new(&problem, backend, monitor)?;
     problem.warnings.extend(monitor.take_warnings());
     let candidates = (0..problem.free as u32)
         .map(|candidate| data.terms[problem.position(candidate)].to_string())
         .collect();
-    let origin = (recipe.roles.clone(), recipe.library.clone(), settings.intercept, settings.ridge);
-    Ok(Prepared { data, origin, problem, resident, candidates })
+    Ok(Prepared {
+        data,
+        origin: origin(recipe, settings),
+        intercept,
+        problem,
+        resident,
+        candidates,
+    })
 }
 
 /// Runs a strategy on what is `prepared`, on the device that holds it.
@@ -79,21 +97,28 @@ pub fn fit_prepared(
     settings: &Settings,
     devices: Devices<'_>,
 ) -> Result<Report> {
-    let (Prepared { data, origin, problem, resident, .. }, started) = (prepared, Instant::now());
-    if (&origin.0, &origin.1, origin.2, origin.3)
-        != (recipe.roles, recipe.library, settings.intercept, settings.ridge)
-    {
-        let message =
-            "the table was prepared with other columns, or another library, intercept or ridge";
+    let (Prepared { data, problem, resident, .. }, started) = (prepared, Instant::now());
+    if prepared.origin != origin(recipe, settings) {
+        let message = "the table was prepared with other columns or rules, or another library, intercept or ridge";
         return Err(error(ErrorKind::Usage, message));
     }
+    if settings.calibration > 0.0 {
+        return Err(setting_error(
+            "calibration",
+            "all rows were prepared; calibrate on another table",
+        ));
+    }
+    data.check_rules(settings)?;
+    let settings = &Settings { intercept: prepared.intercept, ..settings.clone() };
     let job = Job { evidence: data, data, settings, devices };
-    let outcome = select_on(problem, settings, || Ok(resident), devices.monitor)?;
-    Ok(Report::new(job, Found::of(job, problem, outcome)?, started))
+    let found = resample::find(job, |job| {
+        Found::of(job, problem, select_on(problem, job.settings, || Ok(resident), devices.monitor)?)
+    })?;
+    Ok(Report::new(job, found, started))
 }
 
 impl Prepared<'_> {
-    /// The terms that subsets index. A constant that is always in the model is not among them.
+    /// The terms that subsets index. Those that are in every model are not among them.
     pub fn candidates(&self) -> &[String] {
         &self.candidates
     }
@@ -104,7 +129,8 @@ impl Prepared<'_> {
     }
 
     /// Scores a batch. `subsets` holds `size` indices into [`candidates`](Self::candidates) for
-    /// each subset, one subset after another. A subset of dependent terms has no score.
+    /// each subset, one subset after another. A subset of dependent terms has no score, nor has one
+    /// that breaks a rule.
     pub fn score(&self, size: usize, subsets: &[u32]) -> Result<Vec<Option<Score>>> {
         self.check(size, subsets)?;
         let (batch, monitor) = (Batch::Listed { size, subsets }, Monitor::default());
@@ -118,7 +144,8 @@ impl Prepared<'_> {
         let brackets = bounds(Side::Lower)?.into_iter().zip(bounds(Side::Upper)?);
         let (mut judge, unit) = (Judge::default(), self.problem.in_target_units(1.0));
         let score = |((lower, upper), subset): ((f64, f64), &[u32])| {
-            if lower > 0.0 && (lower..=lower * (1.0 + TOLERANCE)).contains(&upper) {
+            let is_plain = self.problem.rules.is_none();
+            if is_plain && lower > 0.0 && (lower..=lower * (1.0 + TOLERANCE)).contains(&upper) {
                 return Some(Score {
                     rss: lower.midpoint(upper) * unit,
                     error_bound: (upper - lower) / 2.0 * unit,
@@ -126,7 +153,7 @@ impl Prepared<'_> {
             }
             let mut subset = subset.to_vec();
             subset.sort_unstable();
-            let fit = judge.fit(&self.problem, &subset)?;
+            let fit = judge.fit_admissible(&self.problem, &subset)?;
             Some(Score {
                 rss: self.problem.in_target_units(fit.residual * fit.residual),
                 error_bound: 0.0,

@@ -5,11 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::backend::Devices;
 use crate::candidates::{distance, free_candidates, offset_warning, usable_candidates};
 use crate::data::Dataset;
-use crate::error::Result;
+use crate::error::{Result, data_error};
+use crate::judge::Judge;
 use crate::linalg::{Matrix, ROUNDOFF, add_scaled};
 use crate::moments::Moments;
+use crate::rules::{Admission, Limits};
 use crate::settings::Intercept;
 use crate::term::Term;
+use crate::text::{counted, listed, printable, quoted};
 
 /// The most candidates whose factor and Gram matrix are stored.
 pub const MAX_STORED: usize = 8192;
@@ -28,6 +31,7 @@ pub(crate) struct Column {
     pub(crate) ridge: f64,
     /// Rows of the factor from here on are zero.
     pub(crate) height: usize,
+    pub(crate) limits: Limits,
 }
 
 impl Column {
@@ -45,6 +49,7 @@ impl Column {
             norm,
             ridge: if norm.is_finite() { penalty / norm } else { 1.0 },
             height: values.iter().rposition(|&value| value != 0.0).map_or(0, |row| row + 1),
+            limits: term.map_or(Limits::NONE, |term| data.knowledge.limits(term)),
         }
     }
 }
@@ -67,6 +72,8 @@ pub struct Problem {
     /// The norm of the target's entries from each row on.
     pub(crate) target_tails: Vec<f64>,
     pub(crate) has_ridge: bool,
+    /// There is none where every subset is admissible as it is.
+    pub(crate) rules: Option<Admission>,
     #[serde(skip)]
     pub(crate) warnings: Vec<String>,
 }
@@ -94,15 +101,52 @@ impl Problem {
         warnings.extend(offset_warning(data, &usable, |position| {
             distance(&moments.factor.matrix, 0, position)
         }));
-        let may_be_empty = intercept == Intercept::Never && !data.parametric.is_empty();
-        let free =
-            if may_be_empty { usable } else { free_candidates(&usable, intercept, &warnings)? };
+        let free = free_candidates(data, &usable, intercept, &warnings)?;
         let problem = Self::assemble(data, moments, &free, intercept, ridge);
+        problem.check_forced(data)?;
+        warnings.extend(problem.orphan_warning(data));
         let candidates = data.before_screening.max(problem.candidates);
         Ok(Self { candidates, warnings: [&data.warnings[..], &warnings].concat(), ..problem })
     }
 
-    /// The problem whose free candidates are these columns of `moments`, in rising order.
+    /// Refuses forced terms that no model can have together.
+    pub(crate) fn check_forced(&self, data: &Dataset<'_>) -> Result<()> {
+        if self.forced().len() < 2 {
+            return Ok(());
+        }
+        if self.forced().len() >= self.rows {
+            let (terms, rows) = (self.forced().len(), counted(self.rows, "row"));
+            return Err(data_error(format!("{terms} forced terms are too many for {rows}")));
+        }
+        let mut judge = Judge::default();
+        judge.fit_independent(self, &[]);
+        let name = |own: usize| quoted(&self.term(data, self.free + own).to_string());
+        judge.dependent.first().map_or(Ok(()), |&(own, _)| {
+            let (term, others) = (name(own), listed((0..own).map(name)));
+            Err(data_error(format!("the forced term {term} is a combination of {others}")))
+        })
+    }
+
+    /// Beside parametric or screened terms, what is needed may be elsewhere.
+    fn orphan_warning(&self, data: &Dataset<'_>) -> Option<String> {
+        let is_whole = data.parametric.is_empty() && data.before_screening == 0;
+        let orphans = self.rules.as_ref().filter(|_| is_whole)?.orphans(0..self.free as u32);
+        let name = |own: u32| printable(&self.term(data, own as usize).to_string());
+        let names: Vec<String> = orphans.map(name).collect();
+        (!names.is_empty()).then(|| {
+            let candidates = counted(names.len(), "candidate");
+            let names = listed(names.into_iter());
+            format!("the rules leave out {candidates} for want of another term: {names}")
+        })
+    }
+
+    /// The term of a column.
+    pub(crate) fn term<'a>(&self, data: &'a Dataset<'_>, column: usize) -> &'a Term {
+        &data.terms[self.columns[column].position]
+    }
+
+    /// The problem whose free candidates are these columns of `moments`, in rising order. Those
+    /// hold the forced terms too.
     pub(crate) fn assemble(
         data: &Dataset<'_>,
         moments: &Moments,
@@ -112,8 +156,14 @@ impl Problem {
     ) -> Self {
         let Moments { factor, norms, positions, .. } = moments;
         let target = positions.len() - 1;
-        let forced: &[usize] = if intercept == Intercept::Always { &[0] } else { &[] };
-        let sources = [free, forced, &[target]].concat();
+        let source = |at: usize| positions.iter().position(|&own| own == at);
+        let forced = data.forced_positions().into_iter().filter_map(source);
+        let forced = (intercept == Intercept::Always).then_some(0).into_iter().chain(forced);
+        let sources: Vec<usize> = free.iter().copied().chain(forced).chain([target]).collect();
+        let rules = data.knowledge.tests_subsets().then(|| {
+            let terms = sources.iter().filter_map(|&own| data.terms.get(positions[own]));
+            Admission::new(&data.knowledge, &terms.collect::<Vec<_>>(), |own| own >= free.len())
+        });
 
         let mut matrix = Matrix::zeros(factor.matrix.rows(), sources.len());
         let mut columns = Vec::with_capacity(sources.len());
@@ -139,6 +189,7 @@ impl Problem {
             rows: data.rows,
             target_tails,
             has_ridge: ridge > 0.0,
+            rules,
             warnings: Vec::new(),
         }
     }
@@ -170,6 +221,18 @@ impl Problem {
     /// The error that rounding leaves in a unit column of the factor.
     pub(crate) fn rounding(&self) -> f64 {
         rounding(self.rows)
+    }
+
+    /// Whether `subset`, in any order, keeps the rules that need no fit.
+    #[inline]
+    pub(crate) fn allows(&self, subset: &[u32]) -> bool {
+        self.rules.as_ref().is_none_or(|rules| rules.allows(subset))
+    }
+
+    /// Those of the coefficient of a unit column.
+    pub(crate) fn limits(&self, column: usize) -> Limits {
+        let (own, target) = (&self.columns[column], &self.columns[self.target()]);
+        own.limits.in_units_of(target.norm / own.norm * (own.scale / target.scale))
     }
 
     /// An objective on unit columns, in the target's own units.

@@ -1,14 +1,17 @@
 //! What a fit found.
 
+use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Instant;
 
 use crate::choice::Choice;
 use crate::found::Found;
 use crate::job::Job;
-use crate::model::Model;
+use crate::model::{LeftSide, Model};
 use crate::monitor::{Stage, Tally};
 use crate::ode::Derivative;
+use crate::resample::{Draws, Stability};
 use crate::settings::{Criterion, Settings, Strategy};
 use crate::text::counted;
 
@@ -23,6 +26,9 @@ pub struct Report {
     pub(crate) derivative: Option<Derivative>,
     stages: Vec<Stage>,
     choices: Vec<Choice>,
+    rules: Vec<String>,
+    draws: Option<Arc<Draws>>,
+    stability: Option<Stability>,
     tally: Tally,
     interrupted: bool,
     pub(crate) conclusive: bool,
@@ -34,6 +40,11 @@ pub struct Report {
 /// The place of the best model of each size.
 pub(crate) fn leaders(models: &[Model]) -> impl Iterator<Item = usize> {
     (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size())
+}
+
+/// The place of the leader with the lowest score.
+pub(crate) fn lowest_score(models: &[Model]) -> usize {
+    leaders(models).min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)).unwrap_or(0)
 }
 
 fn size_warnings(best: &Model, settings: &Settings, candidates: usize) -> Vec<String> {
@@ -54,17 +65,28 @@ fn size_warnings(best: &Model, settings: &Settings, candidates: usize) -> Vec<St
 impl Report {
     /// Chooses among the models of a fit that began at `started`.
     pub(crate) fn new(job: Job<'_>, found: Found, started: Instant) -> Self {
-        let (Job { evidence, settings, .. }, monitor) = (job, job.devices.monitor);
+        let (Job { evidence, data, settings, .. }, monitor) = (job, job.devices.monitor);
         let favourite = found.favourite();
         let Found { mut models, exact, candidates, mut warnings, interrupted, .. } = found;
         let best = evidence.review(&mut models, favourite);
+        let mut ranges = HashMap::new();
+        for model in &mut models {
+            let range =
+                |own: &str| *ranges.entry(own.to_owned()).or_insert_with(|| evidence.range(own));
+            model.ranges = model.columns().into_iter().map(range).collect();
+            model.uncertainty.weights.clone_from(&data.weights);
+        }
+        // A sample cannot repeat a choice of size that rests on more than the criterion's formula.
+        let keeps_size =
+            settings.criterion == Criterion::Cv || data.explained.1 == LeftSide::Derivative;
+        let stability = found.draws.as_ref().map(|own| own.stability(&models[best], keeps_size));
         if interrupted {
             let cause =
                 if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
             warnings.push(format!("the search {cause}; these are the best models so far"));
         }
         let general = warnings.len();
-        warnings.extend(models[best].parameter_warnings());
+        warnings.extend(models[best].doubts());
         if !exact[favourite] && settings.strategy != Strategy::Full {
             warnings.extend(size_warnings(&models[best], settings, candidates));
         }
@@ -79,6 +101,9 @@ impl Report {
             derivative: None,
             stages: monitor.take_stages(),
             choices: monitor.take_choices(),
+            rules: data.knowledge.descriptions(),
+            draws: found.draws.map(Arc::new),
+            stability,
             tally: found.tally,
             interrupted,
             conclusive: found.conclusive,
@@ -90,12 +115,30 @@ impl Report {
     /// Overrules the criterion's choice.
     pub(crate) fn choose(&mut self, best: usize) {
         if best != self.best {
-            let (start, before) =
-                (self.about_best.start, self.warnings.len() - self.about_best.len());
-            self.warnings.splice(self.about_best.clone(), self.models[best].parameter_warnings());
-            self.about_best = start..start + self.warnings.len() - before;
+            self.renew_doubts(best);
         }
+        self.stability = self.draws.as_ref().map(|own| own.stability(&self.models[best], true));
         (self.best, self.conclusive) = (best, false);
+    }
+
+    /// Replaces the warnings about the best model by those of the one at `best`.
+    pub(crate) fn renew_doubts(&mut self, best: usize) {
+        let (start, before) = (self.about_best.start, self.warnings.len() - self.about_best.len());
+        self.warnings.splice(self.about_best.clone(), self.models[best].doubts());
+        self.about_best = start..start + self.warnings.len() - before;
+    }
+
+    /// Drops the models that are not `kept`, of which there is at least one.
+    pub(crate) fn retain(&mut self, kept: &[bool]) {
+        let (was_kept, mut marks) = (kept[self.best], kept.iter());
+        self.models.retain(|_| marks.next() == Some(&true));
+        if was_kept {
+            self.best = kept[..self.best].iter().filter(|&&own| own).count();
+        } else {
+            let best = lowest_score(&self.models);
+            self.renew_doubts(best);
+            self.choose(best);
+        }
     }
 
     /// Of the best of each size, the one with the lowest score, or the smallest that fits exactly.
@@ -153,10 +196,20 @@ impl Report {
         self.interrupted
     }
 
-    /// Whether no subset of any size in range could take the place of [`best`](Self::best): each
+    /// Whether no admissible subset of any size in range could take the place of [`best`](Self::best): each
     /// size is either proved, or proved unable to win.
     pub fn is_conclusive(&self) -> bool {
         self.conclusive
+    }
+
+    /// The rules of its equation, each as a short phrase.
+    pub fn rules(&self) -> &[String] {
+        &self.rules
+    }
+
+    /// How often the search chose each term on bootstrap samples, if it was asked to draw any.
+    pub fn stability(&self) -> Option<&Stability> {
+        self.stability.as_ref()
     }
 
     /// How the left side of a differential equation was taken.

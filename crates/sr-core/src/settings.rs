@@ -2,11 +2,14 @@
 
 use crate::error::{Result, setting_error};
 use crate::named_enum;
+use crate::rules::Rules;
 
 /// The most terms that a searched model may have.
 pub const MAX_TERMS: usize = 128;
 /// The most models kept of one size.
 pub const MAX_TOP: usize = 1000;
+const MAX_FOLDS: usize = 1000;
+const MAX_BOOTSTRAP: usize = 10_000;
 
 named_enum! {
     /// How subsets of the library are searched.
@@ -53,6 +56,22 @@ named_enum! {
         Lilc = "lilc",
         /// The adjustable prediction error sum of squares, with its parameter at 1.
         Apress = "apress",
+        /// The error on held-out folds, with the search repeated for each.
+        Cv = "cv",
+    }
+}
+
+named_enum! {
+    /// How rows are dealt to folds, bootstrap samples and calibration.
+    #[derive(Default)]
+    Split as "split" {
+        /// `random` for a plain fit, and `contiguous` for a dynamic system.
+        #[default]
+        Auto = "auto",
+        /// One by one, for rows that are independent.
+        Random = "random",
+        /// In runs of neighbouring rows, for a time series.
+        Contiguous = "contiguous",
     }
 }
 
@@ -133,7 +152,8 @@ impl Criterion {
             Self::Lilc => 2.0 * k * n.ln().ln(),
             Self::Apress => -2.0 * n * (-k / n).ln_1p(),
             Self::Bic => k * n.ln(),
-            Self::Ebic => {
+            // What a search must weigh before there are folds.
+            Self::Ebic | Self::Cv => {
                 let ratio = |i: usize| ((candidates - i) as f64 / (i + 1) as f64).ln();
                 k * n.ln() + 2.0 * (0..terms.min(candidates / 2)).map(ratio).sum::<f64>()
             }
@@ -162,7 +182,17 @@ pub struct Settings {
     pub aols_picks: usize,
     /// `aols` stops once the residual's norm, in the target's units, is no more than this.
     pub aols_threshold: f64,
-    /// The seed of the search of nonlinear parameters, and of the rows that a screen reads.
+    /// Prior knowledge.
+    pub rules: Rules,
+    /// The folds of `cv`; by default 10, or one for each row or group if those are fewer.
+    pub folds: Option<usize>,
+    /// How rows are resampled.
+    pub split: Split,
+    /// The samples on which the search is repeated, to see which terms are stable.
+    pub bootstrap: usize,
+    /// The share of the rows that is kept from the fit, for conformal bands.
+    pub calibration: f64,
+    /// The seed of all that is drawn at random.
     pub seed: u64,
     /// Whether exact search skips branches by their bounds. Off only to measure kernels.
     pub pruning: bool,
@@ -184,6 +214,11 @@ impl Default for Settings {
             ridge: 0.0,
             aols_picks: 1,
             aols_threshold: 1e-9,
+            rules: Rules::default(),
+            folds: None,
+            split: Split::default(),
+            bootstrap: 0,
+            calibration: 0.0,
             seed: 0,
             pruning: true,
             proves_every_size: false,
@@ -196,15 +231,25 @@ impl Settings {
     /// Refuses settings that no table could satisfy.
     pub fn check(&self) -> Result<()> {
         let counts = [
-            ("min-terms", self.min_terms, MAX_TERMS),
-            ("max-terms", self.max_terms, MAX_TERMS),
-            ("top", self.top, MAX_TOP),
-            ("aols-picks", self.aols_picks, MAX_TERMS),
+            ("min-terms", self.min_terms, 1, MAX_TERMS),
+            ("max-terms", self.max_terms, 1, MAX_TERMS),
+            ("top", self.top, 1, MAX_TOP),
+            ("aols-picks", self.aols_picks, 1, MAX_TERMS),
+            ("folds", self.folds.unwrap_or(2), 2, MAX_FOLDS),
+            ("bootstrap", self.bootstrap, 0, MAX_BOOTSTRAP),
         ];
-        for (setting, value, most) in counts {
-            if !(1..=most).contains(&value) {
-                return Err(setting_error(setting, format!("{value} is not between 1 and {most}")));
+        for (setting, value, least, most) in counts {
+            if !(least..=most).contains(&value) {
+                let message = format!("{value} is not between {least} and {most}");
+                return Err(setting_error(setting, message));
             }
+        }
+        if self.folds.is_some() && self.criterion != Criterion::Cv {
+            return Err(setting_error("folds", "only the criterion cv has folds"));
+        }
+        if !(0.0..1.0).contains(&self.calibration) {
+            let message = format!("{} is not a share from 0 to below 1", self.calibration);
+            return Err(setting_error("calibration", message));
         }
         if self.min_terms > self.max_terms && self.strategy != Strategy::Full {
             let message = format!("{} is more than max-terms, {}", self.min_terms, self.max_terms);
@@ -224,5 +269,15 @@ impl Settings {
             }
         }
         Ok(())
+    }
+
+    /// The setting that needs the rows themselves, and not just their moments.
+    pub(crate) fn needs_rows(&self) -> Option<&'static str> {
+        let uses = [
+            ("criterion", self.criterion == Criterion::Cv),
+            ("bootstrap", self.bootstrap > 0),
+            ("calibration", self.calibration > 0.0),
+        ];
+        uses.into_iter().find(|own| own.1).map(|own| own.0)
     }
 }

@@ -178,6 +178,17 @@ impl<'a> Table<'a> {
         Ok(self)
     }
 
+    /// The same table with `amount` added to each number of one column.
+    pub(crate) fn shifted(&self, name: &str, amount: f64) -> Self {
+        let mut table = self.clone();
+        if let Some((_, Column::Numbers(values))) =
+            self.position(name).map(|at| &mut table.columns[at])
+        {
+            values.to_mut().iter_mut().for_each(|value| *value += amount);
+        }
+        table
+    }
+
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
     }

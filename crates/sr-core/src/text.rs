@@ -35,13 +35,18 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// "; did you mean …?" when one of `known` is close to `wrong`.
-pub fn suggestion<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+/// The one of `known` that is most like `wrong`, after that likeness from 0 to 1.
+pub fn nearest<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> Option<(f64, &'a str)> {
     let wrong = wrong.to_lowercase();
     known
         .map(|name| (strsim::normalized_damerau_levenshtein(&wrong, &name.to_lowercase()), name))
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+}
+
+/// "; did you mean …?" when one of `known` is close to `wrong`.
+pub fn suggestion<'a>(wrong: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+    nearest(wrong, known)
         .filter(|(likeness, _)| *likeness >= 0.6)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
         .map(|(_, name)| format!("; did you mean {}?", quoted(name)))
 }
 

@@ -32,10 +32,10 @@ pub use narx::Narx;
 pub use ode::Ode;
 pub use regression::Regression;
 pub use sr_core::{
-    BatchFit, CancelHandle, Choice, Criterion, Derivative, Differentiation, Error, ErrorKind,
+    Band, BatchFit, CancelHandle, Choice, Criterion, Derivative, Differentiation, Error, ErrorKind,
     Format, Intercept, Library, Missing, Model, NoiseModel, Parameter, Precision, Prediction,
-    Prepared, Progress, Report, ResidualTest, Result, RowMoments, RowStream, Score, Screening,
-    Simulation, Stage, Strategy, System, SystemReport, Table,
+    Prepared, Progress, Report, ResidualTest, Result, RowMoments, RowStream, Rules, Score,
+    Screening, Simulation, Split, Stability, Stage, Strategy, System, SystemReport, Table,
 };
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use tune::Tuning;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sr_core::internal::{Identification, LagList, Lags};
+use sr_core::internal::{Identification, LagList, Lags, calibrate_system};
 use sr_core::{NoiseModel, Result, SystemReport, Table};
 
 use crate::options::{Options, fit_setters, names};
@@ -93,11 +93,14 @@ impl Narx {
     }
 
     fn identify(&self, table: &Table<'_>, validation: Option<&Table<'_>>) -> Result<SystemReport> {
-        let Options { roles, library, settings, .. } = &self.options;
-        let monitor = self.options.monitor();
-        settings.check()?;
-        let (lags, noise, ridge) = (&self.lags, self.noise.as_ref(), settings.ridge);
-        Identification { roles, lags, library, noise, ridge }
-            .run(table, validation, |data| self.options.fit(data, &monitor, Instant::now()))
+        let Options { library, settings, .. } = &self.options;
+        let (monitor, roles) = (self.options.monitor(), &self.options.roles_for(table, true)?);
+        let (lags, noise) = (&self.lags, self.noise.as_ref());
+        let report = Identification { roles, lags, library, noise, settings }.run(
+            table,
+            validation,
+            |data, own| self.options.fit((data, own), &monitor, Instant::now()),
+        )?;
+        calibrate_system(report, table, &roles.held_out)
     }
 }

@@ -1,6 +1,6 @@
 //! The fit of differential equations.
 
-use sr_core::internal::{OdeSettings, fit_ode};
+use sr_core::internal::{Devices, OdeSettings, calibrate_system, fit_ode};
 use sr_core::{Differentiation, Result, SystemReport, Table};
 
 use crate::options::{Options, fit_setters, names};
@@ -77,9 +77,10 @@ impl Ode {
 
     /// Finds the best models of each state of `table`.
     pub fn fit(&self, table: &Table<'_>) -> Result<SystemReport> {
-        let Options { roles, library, settings, engine, .. } = &self.options;
-        let monitor = self.options.monitor();
-        settings.check()?;
-        engine.run(&monitor, |devices| fit_ode(table, &self.ode, roles, library, settings, devices))
+        let Options { library, settings, engine, .. } = &self.options;
+        let (monitor, roles) = (self.options.monitor(), &self.options.roles_for(table, true)?);
+        let fit =
+            |devices: Devices<'_>| fit_ode(table, &self.ode, roles, library, settings, devices);
+        calibrate_system(engine.run(&monitor, fit)?, table, &roles.held_out)
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
-use sr_core::internal::{Dataset, Monitor, ProgressCallback, Roles, Settings, fit};
-use sr_core::{CancelHandle, Library, Report, Result};
+use sr_core::internal::{Dataset, Monitor, ProgressCallback, Roles, Settings, fit, held_out};
+use sr_core::{CancelHandle, Library, Report, Result, Table};
 
 use crate::Engine;
 
@@ -29,11 +29,18 @@ impl Options {
     /// Finds the best models of one equation, whose fit began at `started`.
     pub(crate) fn fit(
         &self,
-        data: &Dataset<'_>,
+        (data, settings): (&Dataset<'_>, &Settings),
         monitor: &Monitor,
         started: Instant,
     ) -> Result<Report> {
-        self.engine.run(monitor, |devices| fit(data, &self.settings, devices, started))
+        self.engine.run(monitor, |devices| fit(data, settings, devices, started))
+    }
+
+    /// Checks the settings, and returns the roles with the rows of `table` that are held out.
+    pub(crate) fn roles_for(&self, table: &Table<'_>, is_dynamic: bool) -> Result<Roles> {
+        self.settings.check()?;
+        let held_out = held_out(table, &self.roles, &self.settings, is_dynamic)?;
+        Ok(Roles { held_out, ..self.roles.clone() })
     }
 }
 
@@ -154,8 +161,53 @@ macro_rules! fit_setters {
             self
         }
 
-        /// The seed of the search of nonlinear parameters, and of the rows that a screen reads.
-        /// By default 0.
+        /// Prior knowledge, which every model keeps to.
+        #[must_use]
+        pub fn rules(mut self, rules: $crate::Rules) -> Self {
+            self.options.settings.rules = rules;
+            self
+        }
+
+        /// The folds of [`Criterion::Cv`](crate::Criterion::Cv). By default 10, or one for each row or
+        /// group if those are fewer.
+        #[must_use]
+        pub fn folds(mut self, folds: usize) -> Self {
+            self.options.settings.folds = Some(folds);
+            self
+        }
+
+        /// How rows are dealt to folds, bootstrap samples and calibration.
+        #[must_use]
+        pub fn split(mut self, split: $crate::Split) -> Self {
+            self.options.settings.split = split;
+            self
+        }
+
+        /// Deals whole groups instead: the rows that have one value in `column`.
+        #[must_use]
+        pub fn split_by(mut self, column: impl Into<String>) -> Self {
+            self.options.roles.split_by = Some(column.into());
+            self
+        }
+
+        /// Repeats the search on so many bootstrap samples, for [`Report::stability`](crate::Report::stability).
+        #[must_use]
+        pub fn bootstrap(mut self, samples: usize) -> Self {
+            self.options.settings.bootstrap = samples;
+            self
+        }
+
+        /// Keeps this share of the rows from the fit, and calibrates
+        /// [`Band::Conformal`](crate::Band::Conformal) on them. Of a dynamic system they are the last rows,
+        /// and the best system is calibrated one step ahead.
+        #[must_use]
+        pub fn calibration(mut self, share: f64) -> Self {
+            self.options.settings.calibration = share;
+            self
+        }
+
+        /// The seed of all that is drawn at random: starts of nonlinear parameters, the rows that a
+        /// screen reads, folds and samples. By default 0.
         #[must_use]
         pub fn seed(mut self, seed: u64) -> Self {
             self.options.settings.seed = seed;

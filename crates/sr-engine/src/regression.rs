@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sr_core::internal::{Dataset, Recipe, error, fit_batch, fit_prepared, prepare};
+use sr_core::internal::{Dataset, Recipe, calibrate, error, fit_batch, fit_prepared, prepare};
 use sr_core::{
     BatchFit, ErrorKind, Library, Prepared, Report, Result, RowMoments, RowStream, Table,
 };
@@ -35,7 +35,10 @@ impl Regression {
     /// Finds the best models of `table`.
     pub fn fit(&self, table: &Table<'_>) -> Result<Report> {
         let (started, monitor) = (Instant::now(), self.options.monitor());
-        self.options.fit(&self.dataset(table)?, &monitor, started)
+        let roles = self.options.roles_for(table, false)?;
+        let mut data = Dataset::new(table, &roles, &self.options.library)?;
+        let settings = data.learn_alone(&self.options.settings)?;
+        calibrate(self.options.fit((&data, &settings), &monitor, started)?, table, &roles.held_out)
     }
 
     /// Finds the best columns of a ready design matrix, which stands in for the library.
@@ -63,7 +66,8 @@ impl Regression {
     }
 
     /// Finds the best models of rows that need not fit in memory. They are those of [`fit`](Self::fit)
-    /// but for rounding. The library may have no parameters, generated terms or screen.
+    /// but for rounding. The library may have no parameters, generated terms or screen, and no rows
+    /// can be resampled.
     pub fn fit_stream(&self, rows: &RowStream<'_>) -> Result<Report> {
         let (Options { settings, engine, .. }, started) = (&self.options, Instant::now());
         let recipe = self.recipe()?;
@@ -96,7 +100,7 @@ impl Regression {
 
     /// Searches what is `prepared`, on the devices that hold it, and forms nothing again. Strategy,
     /// criterion and sizes may differ from those that prepared it, but not columns, library,
-    /// intercept or ridge.
+    /// intercept, ridge or rules.
     pub fn fit_prepared(&self, prepared: &Prepared<'_>) -> Result<Report> {
         let (Options { settings, engine, .. }, recipe) = (&self.options, self.recipe()?);
         engine.run(&self.options.monitor(), |devices| {
@@ -109,7 +113,8 @@ impl Regression {
     /// The library needs a nonlinear parameter. A set that cannot be fitted does not fail the rest.
     pub fn fit_batch(&self, table: &Table<'_>, lengths: &[usize]) -> Result<BatchFit> {
         let Options { settings, engine, .. } = &self.options;
-        let data = self.dataset(table)?;
+        let mut data = self.dataset(table)?;
+        let settings = &data.learn_alone(settings)?;
         engine.run(&self.options.monitor(), |devices| fit_batch(&data, lengths, settings, devices))
     }
 

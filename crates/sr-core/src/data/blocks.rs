@@ -127,6 +127,15 @@ impl Survey {
         }
     }
 
+    /// Adds the survey of these `rows`, which may lie anywhere.
+    pub(crate) fn merge_picked(&mut self, other: &Self, rows: &[u32]) {
+        for column in 0..self.magnitudes.len() {
+            self.magnitudes[column] = self.magnitudes[column].max(other.magnitudes[column]);
+            let fault = other.first_fault[column].map(|row| rows[row] as usize);
+            self.first_fault[column] = self.first_fault[column].into_iter().chain(fault).min();
+        }
+    }
+
     /// For each column, 1, or the power of two with which the pass must be made again.
     pub(crate) fn scales(&self) -> Vec<f64> {
         let scale = |(&magnitude, fault): (&f64, &Option<usize>)| {

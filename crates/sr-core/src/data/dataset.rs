@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::clock::{Clock, find_clocks};
 use super::{Gaps, Library, Roles, recordings};
@@ -11,6 +12,7 @@ use crate::generate::Generation;
 use crate::inputs::{Input, Span, find_level};
 use crate::model::LeftSide;
 use crate::nonlinear::Bounds;
+use crate::rules::Knowledge;
 use crate::table::{Categories, Column, Table};
 use crate::term::{Term, Variable};
 use crate::text::{listed, quoted};
@@ -21,7 +23,7 @@ pub(super) enum Values<'a> {
 }
 
 impl Values<'_> {
-    fn borrowed(&self) -> Values<'_> {
+    pub(super) fn borrowed(&self) -> Values<'_> {
         match self {
             Self::Numbers(values) => Values::Numbers(Cow::Borrowed(values)),
             Self::Categories(cells) => Values::Categories(Cow::Borrowed(cells)),
@@ -43,6 +45,7 @@ pub struct Dataset<'a> {
     pub(crate) parametric: Vec<Term>,
     pub(crate) parameters: Vec<Bounds>,
     pub(crate) generation: Option<Generation>,
+    pub(crate) knowledge: Arc<Knowledge>,
     /// The number of candidates of which `terms` are what a screen left, or else 0.
     pub(crate) before_screening: usize,
     pub(crate) rows: usize,
@@ -54,6 +57,12 @@ pub struct Dataset<'a> {
     /// Where our rows lie in the table.
     pub(crate) spans: Vec<Span>,
     pub(crate) root_weights: Option<Vec<f64>>,
+    /// The column of weights.
+    pub(crate) weights: Option<String>,
+    /// The column whose rows of one value are resampled together.
+    pub(crate) split_by: Option<String>,
+    /// Where the rows are gone, the least and the greatest value of each numeric column.
+    pub(crate) ranges: Ranges,
     pub(super) columns: HashMap<String, Values<'a>>,
     pub(crate) gaps: Gaps,
     /// The columns that would be features, and why they are not.
@@ -61,6 +70,8 @@ pub struct Dataset<'a> {
     /// Where the rows are gone, the names of those that a warning may cite.
     pub(crate) row_names: Vec<String>,
 }
+
+pub(crate) type Ranges = BTreeMap<String, [f64; 2]>;
 
 pub(super) const EMPTY: &str = "it is empty";
 
@@ -94,6 +105,8 @@ impl<'a> Dataset<'a> {
         let mut data = Self {
             target: roles.target.clone(),
             explained: (roles.target.clone(), left),
+            weights: roles.weights.clone(),
+            split_by: roles.split_by.clone(),
             ..Self::derived(table, table.rows())
         };
         let outputs = roles.lags.as_ref().map_or(&[][..], |lags| &lags.outputs);
@@ -166,6 +179,7 @@ impl<'a> Dataset<'a> {
             explained: self.explained.clone(),
             parametric: self.parametric.clone(),
             parameters: self.parameters.clone(),
+            knowledge: self.knowledge.clone(),
             warnings: Vec::new(),
             max_lag: self.max_lag,
             spans: self.spans.clone(),
@@ -189,6 +203,7 @@ impl<'a> Dataset<'a> {
             parametric: Vec::new(),
             parameters: Vec::new(),
             generation: None,
+            knowledge: Arc::default(),
             before_screening: 0,
             rows,
             warnings: table.warnings().to_vec(),
@@ -196,6 +211,9 @@ impl<'a> Dataset<'a> {
             lagged_inputs: Vec::new(),
             spans: vec![Span { start: 0, table_row: 0, len: table.rows() }],
             root_weights: None,
+            weights: None,
+            split_by: None,
+            ranges: Ranges::new(),
             columns: HashMap::new(),
             gaps: Gaps::default(),
             unused_columns: Vec::new(),
@@ -374,7 +392,11 @@ impl<'a> Dataset<'a> {
         if let Some(name) = self.row_names.get(row) {
             return name.clone();
         }
+        self.table.row_name(self.table_row(row))
+    }
+
+    pub(crate) fn table_row(&self, row: usize) -> usize {
         let span = self.spans[self.spans.partition_point(|span| span.start <= row) - 1];
-        self.table.row_name(span.table_row + row - span.start)
+        span.table_row + row - span.start
     }
 }

@@ -25,6 +25,10 @@ pub struct Roles {
     pub missing: Missing,
     /// The column that separates recordings.
     pub run: Option<String>,
+    /// The column whose rows of one value are resampled together.
+    pub split_by: Option<String>,
+    /// For each row of the table, or for none, whether it is kept from the fit.
+    pub held_out: Vec<bool>,
     /// The lags, if the equation is a difference equation. The features are then its inputs.
     pub lags: Option<Lags>,
 }
@@ -54,6 +58,7 @@ impl Roles {
             names.iter().map(check).collect::<Result<Vec<String>>>()
         };
         let mut weights = find_all("weights", self.weights.as_slice(), Default::default())?;
+        let mut split_by = find_all("split-by", self.split_by.as_slice(), Default::default())?;
         let ignore = find_all("ignore", &self.ignore, Default::default())?;
         let setting = if lags.is_some() { "inputs" } else { "features" };
         let features = self
@@ -71,6 +76,8 @@ impl Roles {
             weights: weights.pop(),
             missing: self.missing,
             run,
+            split_by: split_by.pop(),
+            held_out: self.held_out.clone(),
             lags,
         })
     }
@@ -85,6 +92,7 @@ impl Roles {
                     .chain([&self.target])
                     .chain(&self.weights)
                     .chain(&self.run)
+                    .chain(&self.split_by)
                     .chain(self.lags.iter().flat_map(|lags| &lags.outputs))
                     .map(String::as_str)
                     .collect(),

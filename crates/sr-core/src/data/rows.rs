@@ -61,6 +61,7 @@ impl Dataset<'_> {
             let stretches = unbroken_stretches(table, recordings, |row| dropped[row], warnings);
             drop_rows_without_history(table, &stretches, max_lag, &mut dropped, warnings)?;
         }
+        dropped.iter_mut().zip(&roles.held_out).for_each(|(dropped, held)| *dropped |= held);
         if let Some(name) = &roles.weights {
             dropped.iter_mut().zip(unweighted).for_each(|(dropped, lacks)| *dropped |= lacks);
             self.read_weights(name, &mut dropped)?;

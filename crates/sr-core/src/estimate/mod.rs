@@ -1,78 +1,23 @@
 //! The reported numbers of one subset: coefficients, standard errors and scores.
 
+mod evidence;
 mod gradient;
+mod solution;
 
+pub(crate) use self::evidence::Evidence;
 pub(crate) use self::gradient::Gradient;
-use crate::data::{Dataset, RowBlocks, TermRows};
+use self::solution::Solution;
+use crate::data::Dataset;
 use crate::error::{Result, data_error};
 use crate::judge::{Fit, Judge};
-use crate::linalg::{Matrix, ROUNDOFF, add_scaled, dot, invert_upper, norm};
-use crate::model::Model;
+use crate::linalg::{Matrix, ROUNDOFF, add_scaled, norm};
+use crate::model::{MOST_COVARYING, Model, Uncertainty, directions, under_ridge};
 use crate::problem::Problem;
-use crate::raw::{Mixing, RawColumns, blocks};
 use crate::settings::Criterion;
-use crate::term::{Term, Variable};
+use crate::term::Term;
 use crate::text::quoted;
 
-/// Coefficients are refined on the rows where QR may have left a larger relative error.
-const WANTED_ACCURACY: f64 = 1e-11;
 pub(crate) const MOST_REFINEMENTS: usize = 4;
-
-/// The rows behind a problem, and what they can add to a fit.
-pub(crate) trait Evidence {
-    /// These terms and the target, each times its scale.
-    fn rows(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_>;
-
-    /// The same, unscaled and all at once.
-    fn all_rows(&self, terms: &[Term]) -> Matrix {
-        let source = self.rows(terms, vec![1.0; terms.len() + 1]);
-        let (mut all, mut block) =
-            (Matrix::zeros(source.rows(), terms.len() + 1), Matrix::default());
-        for rows in blocks(0..source.rows()) {
-            source.load(rows.start, rows.len(), &mut block);
-            for own in 0..=terms.len() {
-                all.column_mut(own)[rows.clone()].copy_from_slice(&block.column(own)[..rows.len()]);
-            }
-        }
-        all
-    }
-
-    /// What the rows are made of.
-    fn raw(&self, variables: Vec<Variable>) -> RawColumns;
-
-    /// Where in its dataset a `term` is not finite, given the first such row.
-    fn place_of_fault(&self, _term: &Term, row: usize) -> usize {
-        row
-    }
-
-    /// May amend or drop models, and returns the place of the best. `favourite` is the criterion's.
-    fn review(&self, _models: &mut Vec<Model>, favourite: usize) -> usize {
-        favourite
-    }
-}
-
-impl Evidence for Dataset<'_> {
-    fn rows(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
-        Box::new(TermRows::new(self, terms, scales))
-    }
-
-    fn raw(&self, variables: Vec<Variable>) -> RawColumns {
-        let values = variables.iter().map(|variable| self.input(variable).all(self.rows)).collect();
-        let mixing = self.root_weights.clone().map_or(Mixing::Plain, Mixing::Weighted);
-        RawColumns { variables, values, rows: self.rows, mixing }
-    }
-}
-
-/// A least-squares solution on the problem's unit columns.
-struct Solution<'a> {
-    problem: &'a Problem,
-    /// The problem's columns, the target last.
-    columns: Vec<usize>,
-    coefficients: Vec<f64>,
-    inverse: Matrix,
-    /// Without the ridge's penalty.
-    residual: f64,
-}
 
 /// A subset's coefficients, which the rows may still correct.
 pub(crate) struct Draft<'a> {
@@ -104,7 +49,8 @@ impl<'a> Draft<'a> {
         deviations: Vec<f64>,
     ) -> Self {
         let columns = (0..=problem.target()).collect();
-        let solution = Solution { problem, columns, coefficients, inverse, residual: f64::NAN };
+        let solution =
+            Solution { problem, columns, coefficients, inverse, held: None, residual: f64::NAN };
         Self::of_solution(data, solution, deviations)
     }
 
@@ -137,8 +83,17 @@ impl<'a> Draft<'a> {
             slope / column.norm / target_norm - column.ridge.powi(2) * scaled[own] / units[own]
         };
         let slopes: Vec<f64> = gradient.slopes().enumerate().map(penalised).collect();
+        let steps = solution.step(&slopes);
         self.is_rough = false;
-        for (own, step) in solution.solve_normal(&slopes).into_iter().enumerate() {
+        // A coefficient within rounding of a limit stays on the side on which the judge found it.
+        let crosses = |(own, &step): (usize, &f64)| {
+            step != 0.0
+                && !problem.limits(solution.columns[own]).hold_for(scaled[own] / units[own] + step)
+        };
+        if solution.held.is_some() && steps.iter().enumerate().any(crosses) {
+            return;
+        }
+        for (own, step) in steps.into_iter().enumerate() {
             scaled[own] += step * units[own];
             self.is_rough |= (step * units[own]).abs() > tolerance * scaled[own].abs();
         }
@@ -157,6 +112,21 @@ impl<'a> Draft<'a> {
     /// The norm of the residual, as a share of the target's.
     pub(crate) fn residual(&self) -> f64 {
         self.solution.residual
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.terms.len()
+    }
+
+    /// The norm of its residual, in the target's units, on the rows of another `factor` of the whole
+    /// library that has the same scales.
+    pub(crate) fn residual_on(&self, factor: &Matrix) -> f64 {
+        let Solution { problem, columns, .. } = &self.solution;
+        let mut residual = factor.column(factor.columns() - 1).to_vec();
+        for (&own, coefficient) in columns.iter().zip(&self.scaled) {
+            add_scaled(&mut residual, -coefficient, factor.column(problem.columns[own].position));
+        }
+        norm(&residual) / problem.columns[problem.target()].scale
     }
 
     /// The model, scored as one of `candidates`.
@@ -186,10 +156,20 @@ impl<'a> Draft<'a> {
         }
 
         let rows = problem.rows as f64;
-        let noise = solution.residual / (rows - size as f64).sqrt();
+        let column = |own: usize| &problem.columns[solution.columns[own]];
+        let fitted = (0..size).filter(|&own| !column(own).limits.is_fixed()).count();
+        let noise = solution.residual / (rows - fitted as f64).sqrt();
+        let entries: Vec<_> =
+            order.iter().map(|&own| (own, unscaled(own, noise * units[own]))).collect();
+        let shrunk = (problem.has_ridge && size <= MOST_COVARYING).then(|| {
+            under_ridge(
+                &solution.inverse,
+                &(0..size).map(|own| column(own).ridge).collect::<Vec<_>>(),
+            )
+        });
         let log_rss = 2.0 * (solution.residual.ln() + target.norm.ln() - target.scale.ln());
         let terms: Vec<Term> = order.iter().map(|&own| terms[own].clone()).collect();
-        Ok(Model {
+        let mut model = Model {
             target: data.explained.0.clone(),
             left: data.explained.1,
             levels: data.levels(&terms),
@@ -202,6 +182,13 @@ impl<'a> Draft<'a> {
             parameters: Vec::new(),
             error_reduction_ratios: None,
             validation_rrse: None,
+            cv_rmse: None,
+            uncertainty: Uncertainty {
+                noise: noise * target.norm / target.scale,
+                directions: directions(shrunk.as_ref().unwrap_or(&solution.inverse), &entries),
+                ..Uncertainty::default()
+            },
+            ranges: Vec::new(),
             rows: problem.rows,
             rss: problem.in_target_units(solution.residual * solution.residual),
             r2: if problem.spread > problem.rounding() {
@@ -212,7 +199,12 @@ impl<'a> Draft<'a> {
             criterion,
             score: rows * (log_rss - rows.ln()) + criterion.penalty(size, problem.rows, candidates),
             optimal,
-        })
+        };
+        if let Some((held, _)) = &solution.held {
+            let held: Vec<bool> = order.iter().map(|&own| held[own]).collect();
+            model.mark_held(&held, |term| data.knowledge.limits(term).bounds);
+        }
+        Ok(model)
     }
 }
 
@@ -227,81 +219,4 @@ pub(crate) fn error_reduction_ratios(problem: &Problem, fit: &Fit, path: &[u32])
     let mut order: Vec<usize> = (0..size).collect();
     order.sort_by_key(|&own| problem.columns[judge.columns[own]].position);
     order.into_iter().map(|own| judge.r[(own, size)].powi(2)).collect()
-}
-
-impl<'a> Solution<'a> {
-    fn new(problem: &'a Problem, fit: &Fit) -> Self {
-        let mut judge = Judge::default();
-        let residual = judge.fit_independent(problem, &fit.subset).residual;
-        let inverse = invert_upper(&judge.r, judge.coefficients.len());
-        let mut solution = Self {
-            problem,
-            columns: judge.columns,
-            coefficients: judge.coefficients,
-            inverse,
-            residual,
-        };
-        if problem.has_ridge {
-            let mut errors = solution.combination(&solution.coefficients);
-            add_scaled(&mut errors, -1.0, problem.factor.column(problem.target()));
-            solution.residual = norm(&errors);
-        }
-        solution
-    }
-
-    /// What turns each coefficient of a unit column into that of the column as it was read.
-    fn units(&self) -> Vec<f64> {
-        let norm = |column: usize| self.problem.columns[column].norm;
-        self.columns.iter().map(|&column| norm(self.problem.target()) / norm(column)).collect()
-    }
-
-    fn combination(&self, coefficients: &[f64]) -> Vec<f64> {
-        let mut sum = vec![0.0; self.problem.factor.stride()];
-        for (&column, &coefficient) in self.columns.iter().zip(coefficients) {
-            add_scaled(&mut sum, coefficient, self.problem.factor.column(column));
-        }
-        sum
-    }
-
-    /// (RᵀR)⁻¹ times `vector`.
-    fn solve_normal(&self, vector: &[f64]) -> Vec<f64> {
-        let mut solution = vec![0.0; vector.len()];
-        for column in (0..vector.len()).map(|column| self.inverse.column(column)) {
-            add_scaled(&mut solution, dot(vector, column), column);
-        }
-        solution
-    }
-
-    /// The coefficients' standard deviations under unit noise, were there no ridge.
-    fn deviations(&self) -> Vec<f64> {
-        let size = self.coefficients.len();
-        let mut variances = vec![0.0; size];
-        for column in 0..size {
-            variances
-                .iter_mut()
-                .zip(self.inverse.column(column))
-                .for_each(|(sum, entry)| *sum += entry * entry);
-        }
-        variances.into_iter().map(f64::sqrt).collect()
-    }
-
-    /// From the sandwich (G + A)⁻¹ G (G + A)⁻¹.
-    fn ridge_deviations(&self) -> Vec<f64> {
-        let size = self.coefficients.len();
-        let deviation = |own| {
-            let unit: Vec<f64> = (0..size).map(|other| f64::from(other == own)).collect();
-            norm(&self.combination(&self.solve_normal(&unit)))
-        };
-        (0..size).map(deviation).collect()
-    }
-
-    /// By the first-order perturbation bound of least squares.
-    fn needs_refinement(&self, deviations: &[f64], weight: f64) -> bool {
-        let error = ROUNDOFF * (weight + norm(deviations) * self.residual);
-        let loses_digits = |(deviation, coefficient): (&f64, &f64)| {
-            deviation * error > WANTED_ACCURACY * coefficient.abs()
-        };
-        ROUNDOFF * weight > WANTED_ACCURACY * self.residual
-            || deviations.iter().zip(&self.coefficients).any(loses_digits)
-    }
 }

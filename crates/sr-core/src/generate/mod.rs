@@ -91,7 +91,8 @@ pub(crate) fn find(job: Job<'_>) -> Result<Found> {
     }
     let generation = data.generation.clone().unwrap_or_default();
     let affordable = if generation.depth > 0 { data.rows / ROWS_PER_TERM } else { usize::MAX };
-    let max_terms = settings.max_terms.min(affordable).max(settings.min_terms);
+    let max_terms = settings.max_terms.min(affordable.max(data.forced(settings)));
+    let max_terms = max_terms.max(settings.min_terms);
     let mut found = screen_and_search(
         Job { settings: &Settings { max_terms, ..settings.clone() }, ..job },
         &generation,
@@ -138,6 +139,7 @@ fn screen_and_search(job: Job<'_>, generation: &Generation) -> Result<Found> {
     let mut screen =
         Screen { job, generation, raw: &raw, target: &target, streamed, grammar, pool };
     screen.grow()?;
+    screen.pool.apply_rules();
     screen.pool.keep_thrifty(generation.variables.len())?;
     screen.pool.finish()
 }

@@ -1,5 +1,7 @@
 //! The terms that a screen has gathered, and fits among them.
 
+use std::sync::Arc;
+
 use super::thrift::{Thrift, symbols};
 use crate::backend::Devices;
 use crate::candidates::usable_candidates;
@@ -38,10 +40,14 @@ impl<'a> Pool<'a> {
     /// The constant and the library's `own` terms, of which the useless get their warnings here.
     pub(super) fn new(job: Job<'a>, own: &[Term]) -> Result<Self> {
         let (mut data, mut warnings) = (job.data.emptied(), job.data.warnings.clone());
-        data.terms = own.to_vec();
+        let ruled = job.data.ruled_positions().into_iter().filter(|&at| at >= own.len());
+        let places: Vec<usize> = (0..own.len()).chain(ruled).collect();
+        data.terms = places.iter().map(|&at| job.data.terms[at].clone()).collect();
         let moments = Moments::of_library(job.evidence, &data, job.devices)?;
         usable_candidates(&data, &moments, job.settings.ridge > 0.0, &mut warnings);
-        Ok(Self { job, data, places: (0..own.len()).collect(), warnings, tally: Tally::default() })
+        // A model of any size is to guide the gathering, so most rules wait for the choice.
+        data.knowledge = Arc::new(job.data.knowledge.relaxed());
+        Ok(Self { job, data, places, warnings, tally: Tally::default() })
     }
 
     pub(super) fn set_library_size(&mut self, candidates: usize) {
@@ -90,6 +96,16 @@ impl<'a> Pool<'a> {
         let usual =
             Settings { min_terms: 1, max_terms: size, top: LEADERS, ..self.job.settings.clone() };
         self.search(Settings { strategy: Strategy::Auto, ..usual })
+    }
+
+    /// Puts every rule in force, and takes in the library's terms that others need.
+    pub(super) fn apply_rules(&mut self) {
+        let Dataset { knowledge, terms, .. } = self.job.data;
+        let needed = self.data.terms.iter().flat_map(|term| knowledge.divisors(term));
+        for term in needed.collect::<Vec<_>>() {
+            self.insert(terms.iter().position(|own| *own == term).unwrap_or(GENERATED), term);
+        }
+        self.data.knowledge = knowledge.clone();
     }
 
     /// Drops the generated terms that the shortest description of the data does without.

@@ -62,8 +62,7 @@ impl<'a> Screen<'a> {
 
     fn sizes(&self) -> RangeInclusive<usize> {
         let Job { settings, data, .. } = self.job;
-        1 + usize::from(settings.intercept == Intercept::Always)
-            ..=settings.max_terms.min(data.rows - 1)
+        1 + data.forced(settings)..=settings.max_terms.min(data.rows - 1)
     }
 
     /// Whether no further term could help.
@@ -122,7 +121,10 @@ impl<'a> Screen<'a> {
         let mut bases: Vec<Vec<Term>> = smaller.map(Model::jacobian).collect();
         let intercept = self.job.settings.intercept;
         if bases.is_empty() {
-            bases.push(if intercept == Intercept::Always { vec![Term::ONE] } else { Vec::new() });
+            let constant = (intercept == Intercept::Always).then_some(Term::ONE);
+            bases.push(
+                constant.into_iter().chain(self.job.data.knowledge.relaxed().forced).collect(),
+            );
         }
         if intercept == Intercept::Auto && size <= 2 && !bases[0].contains(&Term::ONE) {
             bases.push([&bases[0][..], &[Term::ONE]].concat());

@@ -8,7 +8,7 @@ use crate::job::Job;
 use crate::judge::Judge;
 use crate::moments::Moments;
 use crate::problem::Problem;
-use crate::settings::{Intercept, Settings, Strategy};
+use crate::settings::{Settings, Strategy};
 use crate::strategy;
 use crate::term::{Binary, Term, Unary};
 
@@ -88,7 +88,7 @@ impl Thrift<'_> {
     /// BIC, and the price of naming each term. Exact fits differ only in that price.
     fn length(&self, judge: &mut Judge, subset: &[u32]) -> Option<f64> {
         let (problem, rows) = (self.problem, self.problem.rows as f64);
-        let fit = judge.fit(problem, subset)?;
+        let fit = judge.fit_admissible(problem, subset)?;
         let residual = if fit.is_exact(problem) { 1e-30 } else { fit.residual };
         let price = |&own: &u32| match problem.position(own) {
             0 => 0.0,
@@ -104,7 +104,7 @@ impl Thrift<'_> {
         let settings =
             Settings { strategy: Strategy::Auto, min_terms: 1, top: 1, ..settings.clone() };
         let (mut starts, mut searched) = (Vec::new(), 0);
-        starts.extend((settings.intercept == Intercept::Always).then(Vec::new));
+        starts.extend((!whole.forced().is_empty()).then(Vec::new));
         for most in TIERS {
             let is_short = |&own: &u32| self.lengths[whole.position(own)] <= most;
             let tier: Vec<u32> = (0..whole.free as u32).filter(is_short).collect();

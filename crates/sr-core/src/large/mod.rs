@@ -32,6 +32,8 @@ pub(crate) fn is_large(data: &Dataset<'_>, settings: &Settings) -> bool {
     matches!(settings.strategy, Strategy::Full | Strategy::Backward)
         && (settings.largest_untiled + 1..=MAX_TILED).contains(&data.terms.len())
         && data.rows > data.terms.len()
+        && data.knowledge.forced.is_empty()
+        && !data.knowledge.tests_subsets()
 }
 
 /// `None` if QR must take over.
@@ -107,6 +109,7 @@ pub(crate) fn find(job: Job<'_>) -> Result<Option<Found>> {
         tally: Tally::default(),
         interrupted: false,
         conclusive: true,
+        draws: None,
     }))
 }
 

@@ -1,9 +1,11 @@
 //! The dense linear algebra that decides models.
 
+mod bounded;
 mod householder;
 mod matrix;
 mod vector;
 
+pub(crate) use bounded::{inverse_without, on_bounds, solve_within};
 pub use householder::absorb;
 pub(crate) use householder::{absorb_with, invert_upper, solve_upper};
 pub use matrix::{Aligned, Matrix, padded};

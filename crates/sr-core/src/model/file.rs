@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LeftSide, Model, Parameter};
+use super::{Calibration, LeftSide, Model, Parameter, Uncertainty};
 use crate::error::{Error, Result, data_error};
 use crate::inputs::find_level;
 use crate::nonlinear::Bounds;
@@ -70,6 +70,56 @@ pub(crate) struct ModelFile {
     optimal: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     validation_rrse: Option<Figure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cv_rmse: Option<Figure>,
+    ranges: BTreeMap<String, [f64; 2]>,
+    uncertainty: SavedUncertainty,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedUncertainty {
+    noise: Figure,
+    directions: Option<Vec<Vec<f64>>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fixed: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    on_bound: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    weights: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    calibration: Option<Calibration>,
+}
+
+impl SavedUncertainty {
+    fn new(model: &Model) -> Self {
+        let Uncertainty { noise, directions, fixed, on_bound, weights, calibration } =
+            model.uncertainty.clone();
+        let width = model.size() + model.parameters.len();
+        let directions = directions.map(|all| all.chunks(width).map(<[f64]>::to_vec).collect());
+        Self { noise: Figure::new(noise), directions, fixed, on_bound, weights, calibration }
+    }
+
+    /// For a model of `size` terms and so many `parameters`.
+    fn restored(self, size: usize, parameters: usize) -> Result<Uncertainty, String> {
+        let Self { noise, directions, fixed, on_bound, weights, calibration } = self;
+        if directions.iter().flatten().any(|own| own.len() != size + parameters) {
+            return Err(
+                "each of directions must have one entry for each term and parameter".to_owned()
+            );
+        }
+        let are_places = |own: &[usize]| own.is_sorted_by(|a, b| a < b) && own.last() < Some(&size);
+        if !(are_places(&fixed) && are_places(&on_bound)) {
+            return Err(
+                "fixed and on_bound must be rising places of terms, counted from 0".to_owned()
+            );
+        }
+        if calibration.as_ref().is_some_and(|own| !own.is_sound()) {
+            return Err("the calibration's errors must rise from 0, and be no more than its rows"
+                .to_owned());
+        }
+        let (noise, directions) = (noise.value("noise")?, directions.map(|own| own.concat()));
+        Ok(Uncertainty { noise, directions, fixed, on_bound, weights, calibration })
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -161,6 +211,11 @@ impl ModelFile {
             score: Figure::new(model.score),
             optimal: model.optimal,
             validation_rrse: model.validation_rrse.map(Figure::new),
+            cv_rmse: model.cv_rmse.map(Figure::new),
+            ranges: (model.columns().into_iter().zip(&model.ranges))
+                .filter_map(|(column, range)| Some((column.to_owned(), (*range)?)))
+                .collect(),
+            uncertainty: SavedUncertainty::new(model),
         }
     }
 
@@ -202,7 +257,10 @@ impl ModelFile {
                 quoted(&term.to_string())
             ));
         }
-        Ok(Model {
+        let mut model = Model {
+            uncertainty: self.uncertainty.restored(size, self.parameters.len())?,
+            cv_rmse: self.cv_rmse.map(|figure| figure.value("cv_rmse")).transpose()?,
+            ranges: Vec::new(),
             terms,
             parameters: self
                 .parameters
@@ -229,7 +287,10 @@ impl ModelFile {
                 .validation_rrse
                 .map(|figure| figure.value("validation_rrse"))
                 .transpose()?,
-        })
+        };
+        model.ranges =
+            model.columns().into_iter().map(|own| self.ranges.get(own).copied()).collect();
+        Ok(model)
     }
 
     fn declares(&self, term: &Term, left: LeftSide) -> bool {

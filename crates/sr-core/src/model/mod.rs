@@ -1,19 +1,27 @@
 //! A fitted equation: immutable data that holds no backend and no training rows.
 
+mod bands;
+mod conformal;
 mod equation;
 mod export;
 mod file;
 mod parameter;
 mod predict;
+mod ranges;
+mod student;
+mod uncertainty;
 
 use std::collections::BTreeMap;
 
+pub use bands::Band;
+pub(crate) use conformal::Calibration;
 pub use export::Format;
 pub(crate) use export::export;
 pub(crate) use file::{FORMAT, Header, ModelFile, malformed};
 pub use parameter::Parameter;
 pub(crate) use predict::bind_levels;
 pub use predict::{Prediction, predict_on};
+pub(crate) use uncertainty::{MOST_COVARYING, Uncertainty, directions, under_ridge};
 
 use crate::settings::Criterion;
 use crate::term::{Term, Variable};
@@ -50,6 +58,10 @@ pub struct Model {
     pub(crate) score: f64,
     pub(crate) optimal: bool,
     pub(crate) validation_rrse: Option<f64>,
+    pub(crate) cv_rmse: Option<f64>,
+    pub(crate) uncertainty: Uncertainty,
+    /// What the fit saw of each of its [`columns`](Self::columns), or of none.
+    pub(crate) ranges: Vec<Option<[f64; 2]>>,
 }
 
 impl Model {
@@ -123,12 +135,18 @@ impl Model {
         self.validation_rrse
     }
 
+    /// Under [`Criterion::Cv`]: the root mean squared error, on held-out rows, of the best models of
+    /// this size that were found without them. It is infinite if some fold had no such model.
+    pub fn cv_rmse(&self) -> Option<f64> {
+        self.cv_rmse
+    }
+
     /// The sum of the terms' complexities.
     pub fn complexity(&self) -> u32 {
         self.terms.iter().map(Term::complexity).fold(0, u32::saturating_add)
     }
 
-    /// Whether it was proved that no set of this many candidates fits better.
+    /// Whether it was proved that no admissible set of this many candidates fits better.
     pub fn is_optimal(&self) -> bool {
         self.optimal
     }

@@ -65,8 +65,24 @@ impl Model {
         self.parameters.iter().find(|parameter| parameter.name() == name)
     }
 
-    pub(crate) fn parameter_warnings(&self) -> impl Iterator<Item = String> {
+    pub(super) fn parameter_warnings(&self) -> impl Iterator<Item = String> {
         self.parameters.iter().flat_map(Parameter::warnings)
+    }
+
+    /// The same model with `share` of a `change` of its coefficients and then its parameters.
+    pub(crate) fn moved(&self, change: &[f64], share: f64) -> Self {
+        let mut moved = self.clone();
+        let parameters = moved.parameters.iter_mut().map(|own| &mut own.value);
+        let values = moved.coefficients.iter_mut().chain(parameters);
+        values.zip(change).for_each(|(value, change)| *value += share * change);
+        let refitted = |leaf: &Term| match leaf {
+            Term::Parameter(name, _) => {
+                Some(Term::Parameter(name.clone(), moved.parameter(name)?.value))
+            }
+            _ => None,
+        };
+        moved.terms = self.terms.iter().map(|term| term.with_leaves(&refitted)).collect();
+        moved
     }
 
     /// Its terms, and then the derivative of their sum by each parameter.

@@ -2,7 +2,7 @@
 
 use super::{LeftSide, Model};
 use crate::backend::Devices;
-use crate::error::{ErrorKind, Result, data_error, error};
+use crate::error::{Error, ErrorKind, Result, data_error, error};
 use crate::inputs::{CategoricalColumns, Input, find_level};
 use crate::products::Accuracy;
 use crate::raw::{BLOCK_ROWS, Mixing, RawColumns, variables_of};
@@ -17,6 +17,10 @@ const DEVICE_TOLERANCE: f64 = 1e-10;
 #[derive(Clone, Debug)]
 pub struct Prediction {
     values: Vec<f64>,
+    /// The lower ends, and the upper ones.
+    band: Option<[Vec<f64>; 2]>,
+    /// The rising rows at which a run has copied the measurements.
+    pub(crate) copied: Vec<usize>,
     rmse: Option<f64>,
     rrse: Option<f64>,
     warnings: Vec<String>,
@@ -25,7 +29,20 @@ pub struct Prediction {
 impl Prediction {
     /// Values that are not scored yet.
     pub(crate) fn new(values: Vec<f64>, warnings: Vec<String>) -> Self {
-        Self { values, rmse: None, rrse: None, warnings }
+        Self { values, band: None, copied: Vec::new(), rmse: None, rrse: None, warnings }
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
+    /// Puts the ends of the band at `reach` of each row from its value.
+    pub(super) fn set_band(&mut self, reach: impl Fn(usize) -> f64) {
+        let mut reaches: Vec<f64> = (0..self.values.len()).map(reach).collect();
+        self.copied.iter().for_each(|&row| reaches[row] = f64::NAN);
+        let ends =
+            |sign: f64| self.values.iter().zip(&reaches).map(|(a, b)| a + sign * b).collect();
+        self.band = Some([ends(-1.0), ends(1.0)]);
     }
 
     /// Names the rows that have no value. `cause` follows "where".
@@ -57,6 +74,17 @@ impl Prediction {
         &self.values
     }
 
+    /// The lower end of each row's interval, if one was asked for. It is NaN where there is no
+    /// value, and where a dynamic system has copied a measurement.
+    pub fn lower(&self) -> Option<&[f64]> {
+        self.band.as_ref().map(|ends| &*ends[0])
+    }
+
+    /// The upper ends.
+    pub fn upper(&self) -> Option<&[f64]> {
+        self.band.as_ref().map(|ends| &*ends[1])
+    }
+
     /// The root mean squared error over the rows that have both a value and a target.
     pub fn rmse(&self) -> Option<f64> {
         self.rmse
@@ -67,7 +95,7 @@ impl Prediction {
         self.rrse
     }
 
-    /// Says which rows have no value, and why a target was not scored.
+    /// Says which rows have no value or lie outside the fitted range, and why a target was not scored.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -89,6 +117,7 @@ impl Model {
         let mut prediction =
             Prediction::new(self.evaluate(table, devices)?, table.warnings().to_vec());
         prediction.warn_of_blanks(table, "an input is missing or the equation is not finite");
+        prediction.warnings.extend(self.range_warnings(table, |_| true));
         // A derivative is not what the column of that name holds.
         if self.left == LeftSide::Value {
             prediction.score(table, &self.target);
@@ -133,8 +162,25 @@ impl Model {
         Ok(values.into_iter().map(vouched).collect())
     }
 
-    fn evaluate(&self, table: &Table<'_>, devices: Option<Devices<'_>>) -> Result<Vec<f64>> {
-        let categorical = bind_levels(self, table)?;
+    pub(super) fn evaluate(
+        &self,
+        table: &Table<'_>,
+        devices: Option<Devices<'_>>,
+    ) -> Result<Vec<f64>> {
+        self.evaluate_with(table, bind_levels(self, table)?, devices)
+    }
+
+    /// Its values, with NaN where a level is one that the fit never saw.
+    pub(crate) fn values_where_known(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        self.evaluate_with(table, recoded(self, table, |_| Ok(()))?, None)
+    }
+
+    fn evaluate_with(
+        &self,
+        table: &Table<'_>,
+        categorical: CategoricalColumns<'_>,
+        devices: Option<Devices<'_>>,
+    ) -> Result<Vec<f64>> {
         let program = Program::new(&self.terms.iter().collect::<Vec<&Term>>());
         let bind = |variable| Input::bind(table, &categorical, variable);
         let inputs = program.variables().iter().map(bind).collect::<Result<Vec<_>>>()?;
@@ -177,6 +223,15 @@ pub(crate) fn bind_levels<'t>(
     model: &Model,
     table: &'t Table<'_>,
 ) -> Result<CategoricalColumns<'t>> {
+    recoded(model, table, |unseen| Err(unseen()))
+}
+
+/// A level that the fit never saw becomes a missing one, if `on_unseen` lets its error pass.
+fn recoded<'t>(
+    model: &Model,
+    table: &'t Table<'_>,
+    on_unseen: impl Fn(&dyn Fn() -> Error) -> Result<()>,
+) -> Result<CategoricalColumns<'t>> {
     let mut columns = Vec::new();
     for (name, known) in &model.levels {
         let mut cells = table.categories(name)?.into_owned();
@@ -191,7 +246,10 @@ pub(crate) fn bind_levels<'t>(
                     listed(known.iter().map(|level| quoted(level)))
                 ))
             };
-            *code = Some(recoded[found].ok_or_else(unseen)? as u32);
+            *code = recoded[found].map(|own| own as u32);
+            if code.is_none() {
+                on_unseen(&unseen)?;
+            }
         }
         cells.levels.clone_from(known);
         columns.push((name.clone(), std::borrow::Cow::Owned(cells)));

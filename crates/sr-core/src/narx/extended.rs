@@ -4,10 +4,12 @@ use super::rows::{BLOCK_ROWS, ExtendedRows};
 use crate::data::Dataset;
 use crate::error::{Result, data_error};
 use crate::judge::DEPENDENT;
-use crate::linalg::{Matrix, absorb, invert_upper, norm, solve_upper};
-use crate::model::Model;
+use crate::linalg::{Matrix, absorb, invert_upper, norm, on_bounds, solve_upper, solve_within};
+use crate::model::{Model, directions};
+use crate::report::Report;
+use crate::rules::Limits;
 use crate::term::Term;
-use crate::text::{counted, listed, printable, significant};
+use crate::text::{counted, listed, printable, quoted, significant};
 
 /// A residual this small beside the target is rounding, which has no colour.
 const EXACT: f64 = 1e-12;
@@ -24,8 +26,48 @@ pub(super) struct Outcome {
     growth: f64,
 }
 
+/// Estimates every model again, and drops those that then break a sign.
+pub(super) fn reestimate_all(
+    data: &Dataset<'_>,
+    report: &mut Report,
+    (noise, iterations): (&[Vec<usize>], usize),
+    ridge: f64,
+) -> Result<Vec<Outcome>> {
+    let again = |model| reestimate(data, model, noise, iterations, ridge);
+    let mut outcomes = report.models.iter_mut().map(again).collect::<Result<Vec<_>>>()?;
+    report.conclusive = false;
+    if !data.knowledge.tests_subsets() {
+        return Ok(outcomes);
+    }
+    let keeps_signs = |model: &Model| {
+        let mut pairs = model.terms.iter().zip(&model.coefficients);
+        pairs.all(|(term, &value)| data.knowledge.limits(term).has_sign_of(value))
+    };
+    let kept: Vec<bool> = report.models.iter().map(keeps_signs).collect();
+    let dropped = kept.iter().filter(|&&own| !own).count();
+    if dropped == kept.len() {
+        let target = quoted(&data.target);
+        return Err(data_error(format!(
+            "extended least squares gives every model of {target} a wrong sign"
+        )));
+    }
+    if dropped > 0 {
+        let models = counted(dropped, "model");
+        report
+            .warnings
+            .push(format!("left out {models} to which extended least squares gives a wrong sign"));
+    }
+    report.retain(&kept);
+    if data.knowledge.bounds_any(&report.best().terms) {
+        report.renew_doubts(report.best);
+    }
+    let mut marks = kept.iter();
+    outcomes.retain(|_| marks.next() == Some(&true));
+    Ok(outcomes)
+}
+
 /// Estimates the coefficients of `model` again beside those of `noise`, which are discarded.
-pub(super) fn reestimate(
+fn reestimate(
     data: &Dataset<'_>,
     model: &mut Model,
     noise: &[Vec<usize>],
@@ -54,17 +96,31 @@ pub(super) fn reestimate(
         |(term, scale): (&Term, &f64)| f64::from(*term != Term::ONE) * ridge.sqrt() * scale;
     let penalties: Vec<f64> = model.terms.iter().zip(&rows.scales).map(penalty).collect();
 
+    let bounds =
+        |(term, unit): (&Term, &f64)| data.knowledge.limits(term).in_units_of(*unit).bounds;
+    let bounds: Vec<[f64; 2]> = model.terms.iter().zip(&units).map(bounds).collect();
+
     let (mut previous, mut innovations) = (Vec::new(), 0.0);
     let mut used = rows.residuals.clone();
     for _ in 0..iterations {
-        previous = std::mem::replace(&mut coefficients, solve(&mut rows, &penalties));
+        previous = std::mem::replace(&mut coefficients, solve(&mut rows, &penalties, &bounds));
         used.copy_from_slice(&rows.residuals);
         innovations = rows.update_residuals(&coefficients);
     }
     rows.residuals = used;
-    let noise_level = innovations / ((data.rows - coefficients.len()) as f64).sqrt();
-    let deviations = deviations(&rows, &coefficients, &penalties);
-    let errors: Vec<f64> = deviations.iter().map(|deviation| noise_level * deviation).collect();
+    let fixed = &model.uncertainty.fixed;
+    let noise_level = innovations / ((data.rows + fixed.len() - coefficients.len()) as f64).sqrt();
+    let root = covariance_root(&rows, &coefficients, &penalties, fixed);
+    let error = |own: usize| {
+        let variance: f64 = (0..root.columns()).map(|other| root[(own, other)].powi(2)).sum();
+        // An unstable filter leaves nothing to go by.
+        if variance.is_normal() || fixed.contains(&own) {
+            noise_level * variance.sqrt()
+        } else {
+            f64::NAN
+        }
+    };
+    let errors: Vec<f64> = (0..size).map(error).collect();
     let settled =
         (0..size).all(|own| (coefficients[own] - previous[own]).abs() <= SETTLED * errors[own]);
 
@@ -72,6 +128,11 @@ pub(super) fn reestimate(
     let in_units = |values: &[f64]| values.iter().zip(&units).map(|(a, b)| a * b).collect();
     model.coefficients = in_units(&coefficients);
     model.std_errors = in_units(&errors);
+    let entries: Vec<_> = (0..size).map(|own| (own, noise_level * units[own])).collect();
+    model.uncertainty.directions =
+        directions(&root, &entries).filter(|_| errors.iter().all(|error| error.is_finite()));
+    model.uncertainty.noise *= growth.sqrt();
+    model.mark_held(&on_bounds(&coefficients, &bounds), |term| data.knowledge.limits(term).bounds);
     model.rss *= growth;
     model.r2 = 1.0 - (1.0 - model.r2) * growth;
     model.optimal = false;
@@ -110,7 +171,7 @@ pub(super) fn warnings(model: &Model, outcome: Outcome, iterations: usize) -> Ve
 
 /// The least-squares coefficients of the terms and then the noise terms. A noise term that the
 /// columns before it make up is removed.
-fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64]) -> Vec<f64> {
+fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64], bounds: &[[f64; 2]]) -> Vec<f64> {
     let mut block = Matrix::default();
     loop {
         let width = rows.width();
@@ -126,18 +187,28 @@ fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64]) -> Vec<f64> {
             None => {
                 let mut coefficients = r.column(width)[..width].to_vec();
                 solve_upper(&r, &mut coefficients);
+                let mut bounds = bounds.to_vec();
+                bounds.resize(width, Limits::NONE.bounds);
+                if coefficients.iter().all(|own| own.is_finite()) {
+                    solve_within(&r, width, &bounds, &mut coefficients);
+                }
                 return coefficients;
             }
         }
     }
 }
 
-/// The coefficients' standard deviations under unit noise.
+/// A square root of the coefficients' covariance under unit noise.
 ///
 /// (ΦᵀΦ)⁻¹ would be wrong, because the noise columns of Φ move with the coefficients. The residual's
 /// gradient is Ψ, which is Φ filtered by the inverse of the noise's linear part. The estimate solves
 /// Φᵀe = 0, so its covariance is that of instrumental variables, (ΨᵀΦ(ΦᵀΦ)⁻¹ΦᵀΨ)⁻¹.
-fn deviations(rows: &ExtendedRows<'_>, coefficients: &[f64], penalties: &[f64]) -> Vec<f64> {
+fn covariance_root(
+    rows: &ExtendedRows<'_>,
+    coefficients: &[f64],
+    penalties: &[f64],
+    fixed: &[usize],
+) -> Matrix {
     let (size, width) = (penalties.len(), rows.width());
     let linear = |(lags, coefficient): (&Vec<usize>, &f64)| match lags[..] {
         [lag] => Some((lag, coefficient / rows.noise_unit)),
@@ -148,14 +219,14 @@ fn deviations(rows: &ExtendedRows<'_>, coefficients: &[f64], penalties: &[f64]) 
     let mut past = Matrix::zeros(memory, width);
 
     let mut r = Matrix::zeros(width, 2 * width);
-    for (own, &penalty) in penalties.iter().enumerate() {
+    for (own, &penalty) in penalties.iter().enumerate().filter(|own| !fixed.contains(&own.0)) {
         (r[(own, own)], r[(own, width + own)]) = (penalty, penalty);
     }
     let (mut block, mut both) = (Matrix::default(), Matrix::default());
     for start in (0..rows.residuals.len()).step_by(BLOCK_ROWS) {
         rows.load(start, &mut block);
         both.reset(block.rows(), 2 * width);
-        for column in 0..width {
+        for column in (0..width).filter(|own| !fixed.contains(own)) {
             both.column_mut(column).copy_from_slice(block.column(column));
             for row in start..start + block.rows() {
                 let known = filter.iter().filter(|&&(lag, _)| lag <= rows.history[row]);
@@ -172,9 +243,5 @@ fn deviations(rows: &ExtendedRows<'_>, coefficients: &[f64], penalties: &[f64]) 
     let (mut projected, mut triangle) = (Matrix::zeros(width, width), Matrix::zeros(width, width));
     projected.values_mut().copy_from_slice(&r.values()[width * r.stride()..]);
     absorb(&mut triangle, &mut projected);
-    let inverse = invert_upper(&triangle, width);
-    let variance = |own| (own..width).map(|other| inverse[(own, other)].powi(2)).sum::<f64>();
-    // An unstable filter leaves nothing to go by.
-    let known = |variance: f64| if variance.is_normal() { variance.sqrt() } else { f64::NAN };
-    (0..size).map(variance).map(known).collect()
+    invert_upper(&triangle, width)
 }

@@ -12,6 +12,7 @@ pub use noise::NoiseModel;
 use crate::data::{Dataset, Lags, Library, Roles};
 use crate::error::{Result, setting_error};
 use crate::report::Report;
+use crate::settings::Settings;
 use crate::system::{Difference, Kind, SystemReport};
 use crate::table::Table;
 
@@ -25,8 +26,8 @@ pub struct Identification<'a> {
     pub library: &'a Library,
     /// Asks for extended least squares.
     pub noise: Option<&'a NoiseModel>,
-    /// The ridge of the search, which extended least squares keeps.
-    pub ridge: f64,
+    /// Those of the search. Extended least squares keeps its ridge and rules.
+    pub settings: &'a Settings,
 }
 
 impl Identification<'_> {
@@ -36,7 +37,7 @@ impl Identification<'_> {
         &self,
         table: &Table<'_>,
         validation: Option<&Table<'_>>,
-        fit: impl Fn(&Dataset<'_>) -> Result<Report>,
+        fit: impl Fn(&Dataset<'_>, &Settings) -> Result<Report>,
     ) -> Result<SystemReport> {
         if self.lags.outputs.is_empty() {
             return Err(setting_error("target", "name at least one column"));
@@ -53,18 +54,15 @@ impl Identification<'_> {
         let mut outcomes = Vec::new();
         for output in &self.lags.outputs {
             let (target, lags) = (output.clone(), Some(self.lags.clone()));
-            let data =
+            let mut data =
                 Dataset::new(table, &Roles { target, lags, ..self.roles.clone() }, self.library)?;
             // A wrong table should not cost a whole search.
             validation.map(|table| table.numbers(&data.target)).transpose()?;
-            let mut report = fit(&data)?;
-            if let Some((settings, terms)) = self.noise.zip(noise.as_ref()) {
-                let started = Instant::now();
-                let again = |model| {
-                    extended::reestimate(&data, model, terms, settings.iterations, self.ridge)
-                };
-                outcomes.push(report.models.iter_mut().map(again).collect::<Result<Vec<_>>>()?);
-                report.conclusive = false;
+            let settings = data.learn(self.settings, &self.lags.outputs)?;
+            let mut report = fit(&data, &settings)?;
+            if let Some((noise, terms)) = self.noise.zip(noise.as_ref()) {
+                let (started, plan) = (Instant::now(), (&terms[..], noise.iterations));
+                outcomes.push(extended::reestimate_all(&data, &mut report, plan, settings.ridge)?);
                 report.seconds += started.elapsed().as_secs_f64();
             }
             equations.push(report);

@@ -9,7 +9,7 @@ use super::swarm::{Basin, Effort, Swarm};
 use super::{UNSETTLED, no_fit};
 use crate::backend::Devices;
 use crate::choice::Choice;
-use crate::data::Dataset;
+use crate::data::{Dataset, range_of};
 use crate::error::{ErrorKind, Result, data_error, error, setting_error};
 use crate::job::Job;
 use crate::model::Model;
@@ -62,6 +62,9 @@ pub fn fit_batch(
             "a batch needs a parametric term, and takes no generated or screened ones",
         ));
     }
+    if let Some(setting) = data.knowledge.choosing_rule().or(settings.needs_rows()) {
+        return Err(setting_error(setting, "a batch fits every candidate to all rows of each set"));
+    }
     let plain: Vec<usize> =
         (usize::from(settings.intercept == Intercept::Never)..data.terms.len()).collect();
     let terms = plain.len() + data.parametric.len();
@@ -110,6 +113,12 @@ pub fn fit_batch(
             let solved = polisher.polish(&landscape, subset, &basin.position).ok_or_else(no_fit);
             let model =
                 solved.and_then(|own| own.model(&landscape, data, (settings.criterion, terms)));
+            let model = model.map(|mut model| {
+                let range = |column| Some(range_of(&data.numbers(column)?[subset.rows.clone()]));
+                model.ranges = model.columns().into_iter().map(range).collect();
+                model.uncertainty.weights.clone_from(&data.weights);
+                model
+            });
             model.map_err(|cause| data_error(format!("data set {}: {cause}", subset.set)))
         };
         subsets[part.clone()].iter().zip(&basins[part]).map(model).collect()
@@ -169,7 +178,7 @@ fn doubts(subsets: &[Subset], basins: &[Basin], models: &[Result<Model>]) -> Vec
     for ((subset, basin), model) in subsets.iter().zip(basins).zip(models) {
         let Ok(model) = model else { continue };
         let unsettled = (!basin.is_settled()).then(|| UNSETTLED.to_owned());
-        for doubt in model.parameter_warnings().chain(unsettled) {
+        for doubt in model.doubts().chain(unsettled) {
             match doubts.iter_mut().find(|(known, _)| *known == doubt) {
                 Some((_, sets)) => sets.push(subset.set),
                 None => doubts.push((doubt, vec![subset.set])),

@@ -6,10 +6,13 @@ use super::landscape::{Landscape, Subset, independence};
 use crate::data::Dataset;
 use crate::error::{Result, data_error};
 use crate::judge::{Fit, regress};
-use crate::linalg::{Matrix, ROUNDOFF, absorb, add_scaled, dot, invert_upper, norm};
-use crate::model::{Model, Parameter};
+use crate::linalg::{
+    Matrix, ROUNDOFF, absorb, add_scaled, dot, invert_upper, norm, on_bounds, solve_within,
+};
+use crate::model::{Model, Parameter, Uncertainty, directions, under_ridge};
 use crate::problem::rounding;
 use crate::raw::{Block, blocks};
+use crate::rules::Limits;
 use crate::settings::Criterion;
 use crate::term::Term;
 
@@ -111,6 +114,15 @@ fn scale(landscape: &Landscape, (subset, scales): (&Subset, &[f64]), column: usi
     }
 }
 
+/// The bounds of the coefficient of each of a subset's columns, unless no term has limits.
+fn bounds(landscape: &Landscape, scaled: (&Subset, &[f64])) -> Option<Vec<[f64; 2]>> {
+    let (limits, norm) = (landscape.limits_of(scaled.0)?, landscape.sets[scaled.0.set].norm);
+    let bounds = |(own, limits): (usize, Limits)| {
+        limits.in_units_of(scale(landscape, scaled, own) * norm).bounds
+    };
+    Some(limits.enumerate().map(bounds).collect())
+}
+
 /// Its entry in the rows that a ridge appends.
 fn penalty(landscape: &Landscape, scaled: (&Subset, &[f64]), column: usize) -> f64 {
     let is_constant = scaled.0.plain.get(column) == Some(&0);
@@ -161,7 +173,7 @@ impl Triangle {
             self.scales = shape.scales(&landscape.raw, &self.values, subset.rows.clone());
             self.factorise(landscape, subset);
         }
-        let Self { r, values, coefficients, .. } = self;
+        let Self { r, values, coefficients, scales, .. } = self;
         // A column that overflows would swallow the target's residual.
         if !dot(r.values(), r.values()).is_finite() {
             return false;
@@ -170,7 +182,13 @@ impl Triangle {
             return false;
         }
         regress(r, size, target, coefficients);
-        let beside = |own: usize| &r.column(size + own)[size..];
+        let bounded = bounds(landscape, (subset, scales))
+            .and_then(|bounds| solve_within(r, target, &bounds, coefficients));
+        let beside = |own: usize| match &bounded {
+            None => &r.column(size + own)[size..],
+            Some(bounded) if size + own == target => bounded.residual(),
+            Some(bounded) => bounded.rest.column(size + own),
+        };
         let product = |a, b| beside(a).iter().zip(beside(b)).map(|(a, b)| a * b).sum::<f64>();
         out.objective = beside(target - size).iter().map(|entry| entry * entry).sum();
         out.floor = 8.0 * ROUNDOFF * (out.objective.sqrt() + ROUNDOFF);
@@ -214,39 +232,48 @@ impl Solved {
         Fit::is_rounding(self.objective.sqrt(), 1.0 + weight, rounding(self.subset.rows.len()))
     }
 
-    /// The standard deviation of each coefficient and parameter under unit noise, from the whole
-    /// Jacobian. It is infinite for one that the data leave open.
-    fn deviations(&self, landscape: &Landscape) -> Vec<f64> {
-        let mut jacobian = self.jacobian();
+    pub(super) fn keeps_signs(&self, landscape: &Landscape) -> bool {
+        let limits = landscape.limits_of(&self.subset).into_iter().flatten();
+        limits.zip(&self.coefficients).all(|(limits, &value)| limits.has_sign_of(value))
+    }
+
+    /// Whether each of its coefficients is fixed. There may be none, if no term has limits.
+    fn fixed(&self, landscape: &Landscape) -> Vec<bool> {
+        landscape.limits_of(&self.subset).into_iter().flatten().map(Limits::is_fixed).collect()
+    }
+
+    /// A square root of the covariance of its coefficients and parameters under unit noise, from the
+    /// whole Jacobian, and the standard deviation of each. That is infinite if the data leave it open.
+    fn spread(&self, landscape: &Landscape) -> (Matrix, Vec<f64>) {
+        let (mut jacobian, fixed) = (self.jacobian(), self.fixed(landscape));
         let width = jacobian.columns();
         let (mut r, mut norms) = (Matrix::zeros(width, width), Vec::with_capacity(width));
         for own in 0..width {
-            let length = Some(norm(jacobian.column(own))).filter(|length| length.is_normal());
+            let is_fixed = fixed.get(own) == Some(&true);
+            let length =
+                Some(norm(jacobian.column(own))).filter(|own| own.is_normal() && !is_fixed);
             jacobian.column_mut(own).iter_mut().for_each(|x| *x = length.map_or(0.0, |by| *x / by));
             norms.push(length.unwrap_or(1.0));
-            r[(own, own)] = SINGULAR;
+            r[(own, own)] = if is_fixed { 0.0 } else { SINGULAR };
         }
         absorb(&mut r, &mut jacobian);
-        let inverse = invert_upper(&r, width);
-        let entry = |a, b| (0..width).map(|at| inverse[(a, at)] * inverse[(b, at)]).sum::<f64>();
-        // Under a ridge it is the sandwich (G + A)⁻¹ G (G + A)⁻¹.
-        let penalised = if landscape.ridge > 0.0 { self.subset.size() } else { 0 };
+        let mut root = invert_upper(&r, width);
+        if landscape.ridge > 0.0 {
+            let penalty = |own: usize| penalty(landscape, self.scaled(), own) / norms[own];
+            root = under_ridge(&root, &(0..self.subset.size()).map(penalty).collect::<Vec<_>>());
+        }
         let deviation = |own: usize| {
-            let shrunk = |other: usize| {
-                (entry(own, other) * penalty(landscape, self.scaled(), other) / norms[other])
-                    .powi(2)
-            };
-            match (entry(own, own) - (0..penalised).map(shrunk).sum::<f64>()).max(0.0).sqrt() {
-                deviation if deviation < UNDETERMINED => deviation / norms[own],
-                _ => f64::INFINITY,
-            }
+            let deviation = (0..width).map(|at| root[(own, at)].powi(2)).sum::<f64>().sqrt();
+            (0..width).for_each(|at| root[(own, at)] /= norms[own]);
+            if deviation < UNDETERMINED { deviation / norms[own] } else { f64::INFINITY }
         };
-        (0..width).map(deviation).collect()
+        let deviations = (0..width).map(deviation).collect();
+        (root, deviations)
     }
 
     /// For each column, about what the objective would gain without it.
     pub(super) fn importances(&self, landscape: &Landscape) -> Vec<f64> {
-        let pairs = self.coefficients.iter().zip(self.deviations(landscape));
+        let pairs = self.coefficients.iter().zip(self.spread(landscape).1);
         pairs.map(|(coefficient, deviation)| (coefficient / deviation).powi(2)).collect()
     }
 
@@ -298,8 +325,13 @@ impl Solved {
             .map(|own| self.coefficients[own] * penalty(landscape, self.scaled(), own))
             .collect();
         let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
-        let noise = (squares / (rows - size - self.parameters().len()) as f64).sqrt();
-        let mut errors = self.deviations(landscape);
+        let fixed = self.fixed(landscape).into_iter().filter(|&own| own).count();
+        let noise = (squares / (rows + fixed - size - self.parameters().len()) as f64).sqrt();
+        let (root, mut errors) = self.spread(landscape);
+        let unit = |own: usize| if own < size { self.unit(landscape, own) } else { 1.0 };
+        let entries: Vec<_> = (0..errors.len()).map(|own| (own, noise * unit(own))).collect();
+        let directions =
+            directions(&root, &entries).filter(|_| errors.iter().all(|own| own.is_finite()));
         errors.iter_mut().filter(|error| error.is_finite()).for_each(|error| *error *= noise);
         let parameter = |(&own, &std_error): (&usize, &f64)| Parameter {
             bounds: form.bounds[own].clone(),
@@ -307,7 +339,7 @@ impl Solved {
             std_error,
         };
         let (n, counts) = (rows as f64, (size, self.parameters().len()));
-        Ok(Model {
+        let mut model = Model {
             target: data.explained.0.clone(),
             left: data.explained.1,
             levels: data.levels(&terms),
@@ -317,6 +349,13 @@ impl Solved {
             parameters: self.parameters().iter().zip(&errors[size..]).map(parameter).collect(),
             error_reduction_ratios: None,
             validation_rrse: None,
+            cv_rmse: None,
+            uncertainty: Uncertainty {
+                noise: noise * set.norm,
+                directions,
+                ..Uncertainty::default()
+            },
+            ranges: Vec::new(),
             rows,
             rss: (squares.sqrt() * set.norm).powi(2),
             r2: if set.spread > rounding(rows) {
@@ -328,6 +367,11 @@ impl Solved {
             score: n * (squares.ln() + 2.0 * set.norm.ln() - n.ln())
                 + criterion.penalty_with_parameters(counts, rows, candidates),
             optimal: false,
-        })
+        };
+        if let Some(bounds) = bounds(landscape, self.scaled()) {
+            let held = on_bounds(&self.coefficients, &bounds);
+            model.mark_held(&held, |term| data.knowledge.limits_of_fitted(term).bounds);
+        }
+        Ok(model)
     }
 }

@@ -8,6 +8,7 @@ use crate::job::Job;
 use crate::judge::{DEPENDENT, regress};
 use crate::linalg::{Matrix, absorb, add_scaled, dot, invert_upper, norm};
 use crate::raw::{RawColumns, blocks, variables_of};
+use crate::rules::Limits;
 use crate::term::Term;
 
 /// A form on the rows of one or many data sets.
@@ -25,6 +26,8 @@ pub struct Landscape {
     /// The power of two by which each plain term was multiplied.
     pub(super) scales: Vec<f64>,
     pub(super) sets: Vec<DataSet>,
+    /// Of the plain terms and then the parametric ones, if any has some.
+    pub(super) limits: Option<Vec<Limits>>,
 }
 
 /// Rows that are fitted together.
@@ -105,7 +108,7 @@ impl Landscape {
             DataSet { rows, norm: length / scale, spread: norm(&centred) }
         };
         let sets = sets.into_iter().map(normalise).collect();
-        Self { form, raw, plain, ridge, plain_terms, scales, sets }
+        Self { form, raw, plain, ridge, plain_terms, scales, sets, limits: None }
     }
 
     /// The parametric terms of a job, beside `plain_terms`, of which the constant is the first.
@@ -117,7 +120,10 @@ impl Landscape {
         let form = Form::new(&data.parameters, &data.parametric);
         let (raw, plain) =
             (evidence.raw(variables_of(&data.parametric)), evidence.all_rows(&plain_terms));
-        Self::new((form, raw), (plain_terms, plain), sets, settings.ridge)
+        let terms = plain_terms.iter().chain(&data.parametric);
+        let limits: Vec<Limits> = terms.map(|term| data.knowledge.limits(term)).collect();
+        let limits = Some(limits).filter(|all| all.iter().any(|own| *own != Limits::NONE));
+        Self { limits, ..Self::new((form, raw), (plain_terms, plain), sets, settings.ridge) }
     }
 
     /// The target on some rows.
@@ -128,6 +134,13 @@ impl Landscape {
     /// A plain column's entry in the rows that a ridge appends.
     pub(super) fn penalty(&self, column: usize) -> f64 {
         if column == 0 { 0.0 } else { self.ridge.sqrt() * self.scales[column] }
+    }
+
+    /// Those of the plain and then the parametric terms of `subset`, unless no term has any.
+    pub(super) fn limits_of(&self, subset: &Subset) -> Option<impl Iterator<Item = Limits>> {
+        let moving = subset.terms().iter().map(|own| self.plain_terms.len() + own);
+        let limits = self.limits.as_ref()?;
+        Some(subset.plain.iter().copied().chain(moving).map(|own| limits[own]))
     }
 
     /// Every parametric term, with the columns `plain`, on the first data set.

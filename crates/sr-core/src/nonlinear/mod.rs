@@ -26,7 +26,7 @@ pub use self::sums::Descender;
 use self::swarm::Swarm;
 use crate::error::{Error, Result, setting_error};
 use crate::estimate::{self, Draft};
-use crate::found::Found;
+use crate::found::{Found, none_admissible};
 use crate::job::Job;
 use crate::model::Model;
 use crate::problem::Problem;
@@ -63,7 +63,8 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
             ),
         ));
     }
-    let positions = (0..problem.free as u32).map(|own| problem.position(own)).filter(|&at| at != 0);
+    let positions =
+        (0..problem.target() as u32).map(|own| problem.position(own)).filter(|&at| at != 0);
     let plain = [0].into_iter().chain(positions).map(|at| data.terms[at].clone()).collect();
     let landscape = devices
         .monitor
@@ -85,6 +86,8 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
         let is_stopped = selection.interrupted;
         return Err(if is_stopped {
             stopped_too_early(settings, devices.monitor)
+        } else if problem.rules.is_some() {
+            none_admissible(job, false)
         } else {
             explained(no_fit())
         });
@@ -99,6 +102,7 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
         tally: selection.ranker.tally,
         interrupted: selection.interrupted,
         conclusive: false,
+        draws: None,
     };
     found.warn_of_dependent(data, problem, &selection.left_out);
     found.warnings.extend(power_warning);
@@ -137,10 +141,18 @@ fn model(
             order[forced..].sort_by_key(|own| {
                 path.iter().take_while(|step| **step != trial.subset[own - forced]).count()
             });
-            Model {
+            let mut model = Model {
                 error_reduction_ratios: wants_ratios.then(|| solved.error_reduction_ratios(&order)),
                 ..solved.model(selection.ranker.landscape(), data, scoring)?
+            };
+            if !data.knowledge.forced.is_empty() {
+                let position = |&own: &usize| {
+                    data.terms.iter().take_while(|term| **term != model.terms[own]).count()
+                };
+                order.sort_by_cached_key(|own| (position(own), *own));
+                model.reorder(&order);
             }
+            model
         }
     })
 }

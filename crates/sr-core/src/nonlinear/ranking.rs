@@ -15,6 +15,7 @@ use crate::job::Job;
 use crate::judge::{Fit, Judge};
 use crate::monitor::Tally;
 use crate::problem::Problem;
+use crate::rules::Admission;
 
 /// A search cannot tell objectives below this apart, so up to `MOST_NEARLY_EXACT` are all polished.
 const NEARLY_EXACT: f64 = 1e-10;
@@ -73,8 +74,10 @@ pub(super) struct Ranker<'a> {
     job: Job<'a>,
     problem: &'a Problem,
     pub(super) swarm: Swarm<'a>,
-    /// The landscape's column of each plain candidate.
-    pub(super) columns: Vec<usize>,
+    /// The landscape's column of each plain candidate, the forced ones included.
+    columns: Vec<usize>,
+    /// On all candidates, with the forced ones last.
+    pub(super) rules: Option<Admission>,
     shapes: HashMap<Vec<usize>, Arc<Shape>>,
     /// Each parameter's position in the best trial that had it, and that trial's score.
     hint: Vec<Option<f64>>,
@@ -87,15 +90,31 @@ pub(super) struct Ranker<'a> {
 impl<'a> Ranker<'a> {
     pub(super) fn new(job: Job<'a>, problem: &'a Problem, swarm: Swarm<'a>) -> Self {
         let form = &swarm.landscape.form;
-        let first = usize::from(problem.free == 0 || problem.position(0) != 0);
+        let mut next = 0;
+        let column = |own: usize| {
+            let is_constant = problem.columns[own].position == 0;
+            next += usize::from(!is_constant);
+            if is_constant { 0 } else { next }
+        };
+        let count = problem.free + form.terms.len();
+        let rules = problem.rules.as_ref().map(|_| {
+            let plain = |columns: Range<usize>| columns.map(|own| problem.term(job.data, own));
+            let terms =
+                plain(0..problem.free).chain(&job.data.parametric).chain(plain(problem.forced()));
+            Admission::new(&job.data.knowledge, &terms.collect::<Vec<_>>(), |own| own >= count)
+        });
+        // A term that the rules leave out needs no warning.
+        let is_barred =
+            |own| rules.as_ref().is_some_and(|rules| rules.completed(vec![own as u32]).is_none());
         Self {
             job,
             problem,
-            columns: (first..first + problem.free).collect(),
+            columns: (0..problem.target()).map(column).collect(),
             shapes: HashMap::default(),
             hint: vec![None; form.bounds.len()],
             hint_scores: vec![f64::INFINITY; form.bounds.len()],
-            was_fitted: vec![false; form.terms.len()],
+            was_fitted: (problem.free..count).map(is_barred).collect(),
+            rules,
             tally: Tally::default(),
             swarm,
         }
@@ -107,6 +126,18 @@ impl<'a> Ranker<'a> {
 
     pub(super) fn is_parametric(&self, subset: &[u32]) -> bool {
         subset.last().is_some_and(|&last| last as usize >= self.problem.free)
+    }
+
+    fn allows(&self, subset: &[u32]) -> bool {
+        self.rules.as_ref().is_none_or(|rules| rules.allows(subset))
+    }
+
+    pub(super) fn admits(&self, trial: &Trial) -> bool {
+        self.allows(&trial.subset)
+            && match &trial.solution {
+                Solution::Plain(_) => true,
+                Solution::Parametric(solved) => solved.keeps_signs(self.landscape()),
+            }
     }
 
     /// The number of candidates in the library.
@@ -169,7 +200,8 @@ impl<'a> Ranker<'a> {
             let shape =
                 |terms: &Vec<usize>| Arc::new(landscape.form.shape(&landscape.raw, terms.clone()));
             let plain = plain.iter().map(|&own| self.columns[own as usize]);
-            let plain: Vec<usize> = self.problem.forced().map(|_| 0).chain(plain).collect();
+            let plain: Vec<usize> =
+                self.problem.forced().map(|own| self.columns[own]).chain(plain).collect();
             (self.shapes.entry(terms).or_insert_with_key(shape).clone(), plain)
         };
         let parts: Vec<_> = subsets.iter().map(parts).collect();
@@ -186,10 +218,12 @@ impl<'a> Ranker<'a> {
     /// The `most` best of `subsets`, which are rising lists of one size.
     pub(super) fn rank(&mut self, subsets: Vec<Vec<u32>>, most: usize) -> Result<Vec<Trial>> {
         self.tally.scored += subsets.len() as f64;
-        let (parametric, plain): (Vec<_>, Vec<_>) =
-            subsets.into_iter().partition(|subset| self.is_parametric(subset));
-        let (mut ranked, mut judge) = (Vec::new(), Judge::default());
-        for fit in plain.iter().filter_map(|subset| judge.fit(self.problem, subset)) {
+        let (parametric, plain): (Vec<_>, Vec<_>) = subsets
+            .into_iter()
+            .filter(|own| self.allows(own))
+            .partition(|own| self.is_parametric(own));
+        let (mut ranked, mut judge) = (Vec::<Trial>::new(), Judge::default());
+        for fit in plain.iter().filter_map(|subset| judge.fit_admissible(self.problem, subset)) {
             self.plain_trial(fit).enter(&mut ranked, most);
         }
 
@@ -210,10 +244,13 @@ impl<'a> Ranker<'a> {
         // A finalist that the polish refuses makes room for the next.
         loop {
             let mut finalists = Vec::new();
-            order.retain(|&(_, _, own)| {
+            // The search knows nothing of limits, so its scores are only bounds on those within them.
+            let to_beat = ranked.get(most - 1).map_or(f64::INFINITY, |last| last.score);
+            order.retain(|&(score, _, own)| {
                 let is_close = basins[own].objective < NEARLY_EXACT;
                 let spare = if is_close { MOST_NEARLY_EXACT } else { SPARE_FINALISTS };
-                let is_finalist = polished + finalists.len() < most + spare;
+                let is_finalist = polished + finalists.len() < most + spare
+                    || (landscape.limits.is_some() && score < to_beat && finalists.len() < spare);
                 finalists.extend(is_finalist.then_some(own));
                 !is_finalist
             });
@@ -229,7 +266,7 @@ impl<'a> Ranker<'a> {
             let solved =
                 devices.monitor.on_cpu("refit", || devices.map(finalists.len(), work, polish))?;
             for (own, solved) in finalists.into_iter().zip(solved) {
-                if let Some(solved) = solved {
+                if let Some(solved) = solved.filter(|own| own.keeps_signs(landscape)) {
                     self.parametric_trial(subsets[own], solved).enter(&mut ranked, most);
                     polished += 1;
                 }

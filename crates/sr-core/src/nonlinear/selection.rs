@@ -118,7 +118,7 @@ impl<'a> Selection<'a> {
             else {
                 break;
             };
-            let is_new = trial.score < favourite.score - NEW_BASIN;
+            let is_new = self.ranker.admits(&trial) && trial.score < favourite.score - NEW_BASIN;
             self.is_settled = is_settled;
             self.offer(trial);
             if !is_new {
@@ -130,7 +130,9 @@ impl<'a> Selection<'a> {
     }
 
     fn offer(&mut self, trial: Trial) {
-        if let Some(list) = self.lists.get_mut(trial.subset.len()) {
+        if self.ranker.admits(&trial)
+            && let Some(list) = self.lists.get_mut(trial.subset.len())
+        {
             trial.enter(list, self.job.settings.top);
         }
     }
@@ -193,10 +195,44 @@ impl<'a> Selection<'a> {
     fn step_forward(&mut self) -> Result<()> {
         let mut chosen = Vec::new();
         self.path.clear();
+        if self.ranker.rules.is_some() {
+            return self.step_within_rules();
+        }
         while chosen.len() < self.last_size() && (chosen.is_empty() || !self.is_stopped()) {
             let Some(best) = self.consider(self.additions(&chosen))? else { break };
             self.path.extend(best.iter().find(|candidate| !chosen.contains(candidate)));
             chosen = best;
+        }
+        Ok(())
+    }
+
+    /// Each addition, with all that it needs, to the best subset of each size in turn.
+    fn step_within_rules(&mut self) -> Result<()> {
+        for size in 0..*self.sizes.end() {
+            if size >= self.last_size() || (size > 0 && self.is_stopped()) {
+                break;
+            }
+            let best = |lists: &[Vec<Trial>], size: usize| {
+                lists[size].first().map(|own| own.subset.clone())
+            };
+            let Some(base) = best(&self.lists, size).or((size == 0).then(Vec::new)) else {
+                continue;
+            };
+            let rules = self.ranker.rules.iter();
+            let mut larger: Vec<Vec<u32>> = rules
+                .flat_map(|rules| {
+                    self.additions(&base).into_iter().filter_map(|own| rules.completed(own))
+                })
+                .filter(|own| own.len() <= *self.sizes.end())
+                .collect();
+            larger.sort_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+            larger.dedup();
+            for subsets in larger.chunk_by(|a, b| a.len() == b.len()) {
+                self.consider(subsets.iter().cloned())?;
+            }
+            for added in best(&self.lists, size + 1).into_iter().flatten() {
+                self.path.extend((!self.path.contains(&added)).then_some(added));
+            }
         }
         Ok(())
     }
@@ -302,7 +338,8 @@ impl<'a> Selection<'a> {
             ));
         }
         self.select_plain(&Settings { strategy: Strategy::Full, ..settings.clone() })?;
-        Ok((0..self.count as u32).filter(|candidate| !self.left_out.contains(candidate)).collect())
+        let all = (0..self.count as u32).filter(|own| !self.left_out.contains(own)).collect();
+        Ok(self.ranker.rules.iter().fold(all, |all, rules| rules.attainable(all)))
     }
 
     fn fit_all(&mut self) -> Result<()> {
@@ -347,8 +384,16 @@ impl<'a> Selection<'a> {
             }
             let smaller: Vec<_> =
                 removable.iter().rev().map(|&own| without(&subset, own)).collect();
-            let Some(best) = self.consider(smaller)? else { break };
-            subset = best;
+            if let Some(best) = self.consider(smaller)? {
+                subset = best;
+                continue;
+            }
+            // Under rules, a smaller subset may still be admissible.
+            let ranked = self.figures(&subset, |fit| fit.importances(landscape))?;
+            let weakest = ranked.and_then(|own| own.1.last().copied());
+            let Some((rules, weakest)) = self.ranker.rules.as_ref().zip(weakest) else { break };
+            subset = rules.without(&subset, weakest);
+            self.consider((!subset.is_empty()).then(|| subset.clone()))?;
         }
         Ok(())
     }

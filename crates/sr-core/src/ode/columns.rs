@@ -12,6 +12,7 @@ use crate::text::quoted;
 pub(super) struct Columns {
     pub(super) time: String,
     pub(super) run: Option<String>,
+    pub(super) split_by: Option<String>,
     pub(super) states: Vec<String>,
     pub(super) inputs: Vec<String>,
     /// The inputs that were declared to change only at rows.
@@ -47,6 +48,7 @@ impl Columns {
         };
         let time = find_all("time", std::slice::from_ref(&ode.time), &[])?;
         let run = find_all("run", roles.run.as_slice(), &[(&time, "the time")])?;
+        let split_by = find_all("split-by", roles.split_by.as_slice(), &[(&time, "the time")])?;
         let ignore = find_all("ignore", &roles.ignore, &[(&time, "the time")])?;
         let taken = [(&run[..], "the column of recordings"), (&ignore[..], "also ignored")];
         let held = find_all("hold", &ode.held, &[taken[0], taken[1], (&time, "the time")])?;
@@ -57,7 +59,7 @@ impl Columns {
         let is_feature = |name: &String| match &listed {
             _ if inputs.contains(name) => true,
             Some(listed) => listed.contains(name),
-            None => ![&time, &run, &ignore].iter().any(|role| role.contains(name)),
+            None => ![&time, &run, &split_by, &ignore].iter().any(|role| role.contains(name)),
         };
         let features: Vec<String> = table.names().map(str::to_owned).filter(is_feature).collect();
         let (inputs, states): (Vec<String>, Vec<String>) = features
@@ -71,6 +73,7 @@ impl Columns {
         Ok(Self {
             time: time[0].clone(),
             run: run.first().cloned(),
+            split_by: split_by.first().cloned(),
             states,
             inputs,
             held,
@@ -101,6 +104,7 @@ impl Columns {
         }
         let variable = |name: &String| Variable::Column(name.as_str().into());
         let mut data = Dataset::derived(table, 0);
+        data.split_by.clone_from(&self.split_by);
         data.set_candidates(
             library,
             &self.features.iter().map(variable).collect::<Vec<_>>(),

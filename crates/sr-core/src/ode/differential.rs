@@ -17,13 +17,15 @@ pub(crate) struct Differential {
     pub(crate) held: Vec<String>,
     /// Each state's largest magnitude.
     pub(crate) magnitudes: Vec<f64>,
+    /// The standard deviation of each state's measurements.
+    pub(crate) noise: Vec<f64>,
 }
 
 impl Differential {
     /// Refuses a file whose parts disagree.
     pub(crate) fn check(&self, equations: &[Model]) -> Result<(), String> {
-        if self.magnitudes.len() != equations.len() {
-            return Err("magnitudes and equations must have one length".to_owned());
+        if [self.magnitudes.len(), self.noise.len()] != [equations.len(); 2] {
+            return Err("magnitudes, noise and equations must have one length".to_owned());
         }
         if equations.iter().any(|own| own.target == self.time || !own.levels.is_empty()) {
             return Err("an ODE has no equation for its time, and no categorical column".to_owned());

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::columns::Columns;
-use super::derivative::Design;
+use super::derivative::{Derivative, Design};
 use super::rows::SchemeRows;
 use super::samples::{Samples, Signal};
 use super::slopes::Slopes;
@@ -15,9 +15,9 @@ use crate::job::Job;
 use crate::linalg::dot;
 use crate::model::LeftSide;
 use crate::moments::Moments;
-use crate::problem::Problem;
 use crate::report::Report;
-use crate::settings::{Settings, Strategy};
+use crate::resample;
+use crate::settings::{Criterion, Settings, Strategy};
 use crate::system::{Kind, SystemReport};
 use crate::table::Table;
 use crate::text::{counted, quoted};
@@ -39,7 +39,7 @@ pub fn fit_ode(
     let (mut started, monitor) = (Instant::now(), devices.monitor);
     let columns = Columns::new(table, roles, ode)?;
     let mut data = columns.candidates(table, library)?;
-    let samples = Samples::read(table, &columns, roles.missing)?;
+    let samples = Samples::read(table, &columns, roles.missing, &roles.held_out)?;
     if samples.intervals() < FEWEST_INTERVALS {
         return Err(data_error(format!(
             "{} has {} from one complete row to the next, and a fit needs at least {FEWEST_INTERVALS}",
@@ -69,9 +69,9 @@ pub fn fit_ode(
         candidates: 0,
         monitor,
     };
-    // All states share one pass, unless each has candidates of its own.
+    // All states share one pass, unless each has candidates or folds of its own.
     let mut shared = None;
-    if data.is_fixed_and_linear() {
+    if data.is_fixed_and_linear() && settings.criterion != Criterion::Cv {
         let rows =
             |scales| SchemeRows::new(samples, &design.scheme, &data.terms, 0..states, scales);
         let pass = |scales| devices.host.factor(&rows(scales), monitor);
@@ -85,22 +85,15 @@ pub fn fit_ode(
         &Settings { proves_every_size: true, top: settings.top.max(RIVALS), ..settings.clone() };
     data.rows = design.scheme.rows();
     data.warnings.extend(samples.warnings.iter().cloned().chain(input_warnings(&design, &columns)));
-    let mut reports = Vec::new();
+    let mut reports: Vec<Report> = Vec::new();
     for (state, name) in columns.states.iter().enumerate() {
         (data.target, data.explained) = (name.clone(), (name.clone(), LeftSide::Derivative));
+        let settings = &data.learn(settings, &columns.states)?;
         let job = Job { evidence: &evidence(state), data: &data, settings, devices };
-        let found = match &shared {
-            Some(shared) => {
-                let moments = shared.for_target(&data, state)?;
-                job.find_in(&Problem::of_moments(
-                    &data,
-                    &moments,
-                    settings.intercept,
-                    settings.ridge,
-                )?)?
-            }
-            None => job.find()?,
-        };
+        let found = resample::find(job, |job| match &shared {
+            Some(shared) => job.find_from(&shared.for_target(&data, state)?),
+            None => job.find(),
+        })?;
         let evidence = Slopes { candidates: found.candidates, ..evidence(state) };
         let mut report = Report::new(Job { evidence: &evidence, ..job }, found, started);
         evidence.account(&mut report);
@@ -108,9 +101,10 @@ pub fn fit_ode(
         started = Instant::now();
     }
     let magnitudes = samples.states().iter().map(Signal::magnitude).collect();
+    let noise = reports.iter().filter_map(Report::derivative).map(Derivative::noise).collect();
     let held = [&columns.held[..], &samples.stepping].concat();
     let Columns { time, inputs, run, .. } = columns;
-    let kind = Kind::Differential(Differential { time, inputs, held, magnitudes });
+    let kind = Kind::Differential(Differential { time, inputs, held, magnitudes, noise });
     Ok(SystemReport { equations: reports, kind, run })
 }
 

@@ -8,7 +8,7 @@ use super::rows::{Evaluator, SchemeRows};
 use super::scheme::{Rule, Span};
 use crate::data::RowBlocks;
 use crate::linalg::{Matrix, absorb, add_scaled, dot, invert_upper, norm};
-use crate::model::Model;
+use crate::model::{Model, directions};
 use crate::term::Term;
 
 /// A model's residual on the rows, and the errors that would explain it were the model true.
@@ -124,43 +124,74 @@ impl<'a> Residual<'a> {
         self.variance(&scheme.combined(factors, samples.len()), &all) * (squares / self.from_noise)
     }
 
-    /// The standard error that goes with each of the model's Jacobian `terms`, with its shifts by
-    /// truncation and bias.
-    pub(super) fn std_errors(&self, terms: &[Term], ridge: f64) -> Vec<f64> {
-        let (Design { samples, scheme, .. }, size) = (self.design, terms.len());
-        let mut means = Matrix::default();
-        SchemeRows::new(samples, scheme, terms, 0..0, vec![1.0; size]).load(
-            0,
-            scheme.rows(),
-            &mut means,
-        );
-        let (mut r, mut units) = (Matrix::zeros(size, size), Vec::new());
+    /// The standard error of each of the model's coefficients and parameters, and the directions of
+    /// their covariance. The shifts by truncation and by bias count as two more errors.
+    pub(super) fn errors(&self, model: &Model, ridge: f64) -> (Vec<f64>, Option<Vec<f64>>) {
+        let (Design { samples, scheme, .. }, terms) = (self.design, model.jacobian());
+        let (size, mut means) = (terms.len(), Matrix::default());
+        let rows = SchemeRows::new(samples, scheme, &terms, 0..0, vec![1.0; size]);
+        rows.load(0, scheme.rows(), &mut means);
+        let (mut r, mut entries) = (Matrix::zeros(size, size), Vec::new());
         for (own, term) in terms.iter().enumerate() {
-            means.column_mut(own).iter_mut().filter(|x| !x.is_finite()).for_each(|x| *x = 0.0);
-            let unit = means
-                .column(own)
-                .iter()
-                .fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
-            means.column_mut(own).iter_mut().for_each(|value| *value /= unit);
-            r[(own, own)] =
-                if *term == Term::ONE || own >= self.size { 0.0 } else { ridge.sqrt() / unit };
-            units.push(unit);
+            let (values, is_fixed) =
+                (means.column_mut(own), model.uncertainty.fixed.contains(&own));
+            values.iter_mut().filter(|x| is_fixed || !x.is_finite()).for_each(|x| *x = 0.0);
+            let unit = values.iter().fold(f64::MIN_POSITIVE, |largest, x| x.abs().max(largest));
+            values.iter_mut().for_each(|value| *value /= unit);
+            let is_penalised = *term != Term::ONE && own < self.size && !is_fixed;
+            r[(own, own)] = if is_penalised { ridge.sqrt() / unit } else { 0.0 };
+            entries.push((own, unit.recip()));
         }
         absorb(&mut r, &mut means.clone());
         let inverse = invert_upper(&r, size);
-        let squares = (self.squares() / self.freedom()).max(self.from_noise);
-        let std_error = |own: usize| {
-            // The coefficient is the sum of the rows' slopes with these factors.
-            let (mut column, mut factors) = (vec![0.0; size], vec![0.0; scheme.rows()]);
+        // Each coefficient is the sum of the rows' slopes with a column of these factors.
+        let mut factors = Matrix::zeros(scheme.rows(), size);
+        for own in 0..size {
+            let mut column = vec![0.0; size];
             for other in own..size {
                 add_scaled(&mut column, inverse[(own, other)], inverse.column(other));
             }
             for (other, &entry) in column.iter().enumerate() {
-                add_scaled(&mut factors, entry, means.column(other));
+                add_scaled(factors.column_mut(own), entry, means.column(other));
             }
-            let noise = self.variance_along(&factors, squares).sqrt();
-            norm(&[noise, dot(&factors, &self.truncation), dot(&factors, &self.bias)]) / units[own]
-        };
-        (0..size).map(std_error).collect()
+        }
+        let mut triangle = self.noise_through(&factors);
+        let mut shifts = Matrix::zeros(2, size);
+        for own in 0..size {
+            shifts[(0, own)] = dot(&self.truncation, factors.column(own));
+            shifts[(1, own)] = dot(&self.bias, factors.column(own));
+        }
+        absorb(&mut triangle, &mut shifts);
+        let mut root = Matrix::zeros(size, size);
+        (0..size).for_each(|i| (0..=i).for_each(|j| root[(i, j)] = triangle[(j, i)]));
+        let std_error = |&(own, factor): &(usize, f64)| norm(triangle.column(own)) * factor;
+        (entries.iter().map(std_error).collect(), directions(&root, &entries))
+    }
+
+    /// The triangle R for which RᵀR is the covariance that noise gives to the sums of the residual
+    /// with each column of `factors`.
+    fn noise_through(&self, factors: &Matrix) -> Matrix {
+        let (Design { samples, scheme, noise, .. }, size) = (self.design, factors.columns());
+        let squares = (self.squares() / self.freedom()).max(self.from_noise);
+        let mut triangle = Matrix::zeros(size, size);
+        if self.from_noise == 0.0 {
+            absorb(&mut triangle, &mut factors.clone());
+        }
+        for (column, effects) in self.effects.iter().filter(|_| self.from_noise > 0.0) {
+            let mut block = Matrix::zeros(samples.len(), size);
+            for own in 0..size {
+                let (rule, mut row) = (scheme.combined(factors.column(own), samples.len()), 0);
+                for at in 0..samples.len() {
+                    row = if samples.repeats(at) { row } else { at };
+                    let direct =
+                        f64::from(*column == self.state) * rule.slope[at] * noise[*column][at];
+                    block[(row, own)] += direct - rule.mean[at] * effects[at];
+                }
+            }
+            absorb(&mut triangle, &mut block);
+        }
+        let unscaled = if self.from_noise == 0.0 { scheme.rows() as f64 } else { self.from_noise };
+        triangle.values_mut().iter_mut().for_each(|entry| *entry *= (squares / unscaled).sqrt());
+        triangle
     }
 }

@@ -55,7 +55,13 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    pub(super) fn read(table: &Table<'_>, roles: &Columns, missing: Missing) -> Result<Self> {
+    /// `held_out` marks rows that are not to be read, if there are any.
+    pub(super) fn read(
+        table: &Table<'_>,
+        roles: &Columns,
+        missing: Missing,
+        held_out: &[bool],
+    ) -> Result<Self> {
         let names: Vec<&String> =
             roles.states.iter().chain(&roles.inputs).chain([&roles.time]).collect();
         let read = |name: &&String| finite_numbers(table, name);
@@ -65,7 +71,8 @@ impl Samples {
         let recordings = recordings(table, roles.run.as_deref(), &mut warnings)?;
         check_times(table, &roles.time, &recordings)?;
         check_recorded(table, roles, &recordings, missing, &mut warnings)?;
-        let complete = complete_rows(table, &names, &values, missing, &mut warnings)?;
+        let mut complete = complete_rows(table, &names, &values, missing, &mut warnings)?;
+        complete.iter_mut().zip(held_out).for_each(|(complete, held)| *complete &= !held);
 
         let mut unbroken = Vec::new();
         for recording in recordings {

@@ -5,7 +5,7 @@ use super::residual::Residual;
 use super::rows::{Evaluator, SchemeRows};
 use super::scheme::Span;
 use super::stop::{Gain, StopRule};
-use crate::data::RowBlocks;
+use crate::data::{RowBlocks, range_of};
 use crate::estimate::Evidence;
 use crate::linalg::norm;
 use crate::model::Model;
@@ -90,6 +90,15 @@ impl Evidence for Slopes<'_> {
         RawColumns { variables, values, rows: scheme.rows(), mixing }
     }
 
+    fn range(&self, column: &str) -> Option<[f64; 2]> {
+        let signal = self.design.samples.columns.iter().find(|own| own.name == column)?;
+        Some(range_of(&signal.values))
+    }
+
+    fn table_row(&self, row: usize) -> usize {
+        self.design.samples.rows[self.design.scheme.spans[row].samples.start]
+    }
+
     /// The first sample on which `term` is not finite, or else the first of the row that overflowed.
     fn place_of_fault(&self, term: &Term, row: usize) -> usize {
         let Design { samples, scheme, .. } = self.design;
@@ -143,7 +152,8 @@ impl Evidence for Slopes<'_> {
             .flat_map(|ranked| ranked.iter().take(self.top).cloned())
             .collect();
         for model in models.iter_mut() {
-            let traced = residual(model).std_errors(&model.jacobian(), self.ridge);
+            let (traced, directions) = residual(model).errors(model, self.ridge);
+            model.uncertainty.directions = model.uncertainty.directions.take().and(directions);
             let parameters = model.parameters.iter_mut().map(|parameter| &mut parameter.std_error);
             // What the data leave open stays so.
             for (error, traced) in model.std_errors.iter_mut().chain(parameters).zip(traced) {

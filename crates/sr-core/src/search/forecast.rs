@@ -21,6 +21,9 @@ const SAMPLES: usize = 64;
 const FLAT_SAMPLES: usize = 20_000;
 const FLAT_CANDIDATES: usize = 200;
 
+/// Finding that a subset breaks a rule, without a fit.
+pub(super) const REFUSAL_WORK: f64 = 400.0;
+
 /// Making a node of `candidates`, and packing it for the kernel.
 pub(super) fn node_work(candidates: usize) -> f64 {
     (1000 + 6 * candidates * candidates) as f64
@@ -141,13 +144,21 @@ impl Search<'_> {
             return whole;
         }
         if node.remaining() == LEAF_SIZE {
-            let survives = |_: &usize| {
+            let judging = |_| {
                 let first = draw(branches.clone(), 2, random).0;
                 let second = draw(1..first, 1, random).0;
-                node.keeps(&[first, second, random.usize(..second)], self.threshold())
+                let places = [first, second, random.usize(..second)];
+                let subset = || [node.prefix(), &places.map(|own| node.candidates()[own])].concat();
+                match node.keeps(&places, self.threshold()) {
+                    false => 0.0,
+                    true if self.problem.allows(&subset()) => {
+                        refit_work(self.problem, self.goal.size)
+                    }
+                    true => REFUSAL_WORK,
+                }
             };
-            let survival = (0..SAMPLES).filter(survives).count() as f64 / SAMPLES as f64;
-            let host = node.count() * (1.0 + survival * refit_work(self.problem, self.goal.size));
+            let host =
+                node.count() * (1.0 + (0..SAMPLES).map(judging).sum::<f64>() / SAMPLES as f64);
             return Outlook { host, device: 0.0 };
         }
         let (branch, chance) = draw(branches, node.remaining() - 1, random);

@@ -151,6 +151,10 @@ impl<'a> Search<'a> {
         }
         worker.subset.clear();
         worker.subset.extend(prefix.iter().copied().chain(more));
+        if !self.problem.allows(&worker.subset) {
+            worker.tally.work += forecast::REFUSAL_WORK;
+            return;
+        }
         worker.subset.sort_unstable();
         worker.tally.work += refit_work(self.problem, self.goal.size);
         let Some(fit) = self.dependent.fit(&mut worker.judge, self.problem, &worker.subset) else {
@@ -202,6 +206,10 @@ impl<'a> Search<'a> {
         let mut child = worker.spare_nodes.pop().unwrap_or_default();
         let smallest_pivot = child.descend(parent, branch);
         worker.tally.work += forecast::node_work(branch);
+        if let Some(rules) = &self.problem.rules {
+            worker.tally.work += forecast::REFUSAL_WORK * branch as f64;
+            child.retain(&rules.can_join(child.prefix(), child.candidates(), self.goal.size));
+        }
         let rebuilding = forecast::rebuild_work(self.problem, branch);
         if smallest_pivot <= 0.0 || (smallest_pivot < WORN && rebuilding < 8.0 * child.count()) {
             worker.tally.work += rebuilding;

@@ -93,6 +93,26 @@ impl Node {
         }
     }
 
+    /// Drops the candidates that are not `kept`. It must not be bounded yet.
+    pub(super) fn retain(&mut self, kept: &[bool]) {
+        let places: Vec<usize> = (0..kept.len()).filter(|&place| kept[place]).collect();
+        if places.len() == kept.len() {
+            return;
+        }
+        let count = places.len();
+        let mut products = Matrix::zeros(count, count);
+        for (new, &old) in places.iter().enumerate() {
+            let entries = products.column_mut(new).iter_mut().zip(&places);
+            entries.for_each(|(entry, &other)| *entry = self.products[(other, old)]);
+            self.candidates[new] = self.candidates[old];
+            (self.pivots[new], self.with_target[new]) = (self.pivots[old], self.with_target[old]);
+        }
+        (self.products, self.floor) = (products, places.partition_point(|&old| old < self.floor));
+        self.candidates.truncate(count);
+        self.pivots.reuse(count);
+        self.with_target.reuse(count);
+    }
+
     /// The same range, with nothing known that could discard a subset.
     pub(super) fn without_bounds(mut self) -> Self {
         self.products.values_mut().fill(0.0);

@@ -10,14 +10,14 @@ use crate::problem::Problem;
 use crate::settings::Settings;
 use crate::shortlist::Shortlist;
 
-/// Appends to `chosen` each of `picks` that is independent and leaves a row to spare.
+/// Appends to `chosen` each of `picks` that is independent, keeps the rules and leaves a row to spare.
 pub(crate) fn join_independent(problem: &Problem, chosen: &mut Vec<u32>, picks: &[u32]) {
     let mut judge = Judge::default();
     for &pick in picks {
         let mut subset = [&chosen[..], &[pick]].concat();
         subset.sort_unstable();
         if problem.forced().len() + subset.len() < problem.rows
-            && judge.fit(problem, &subset).is_some()
+            && judge.fit_admissible(problem, &subset).is_some()
         {
             chosen.push(pick);
         }

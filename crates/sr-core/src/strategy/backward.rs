@@ -33,8 +33,8 @@ impl Elimination {
         Self { subset, forced: problem.forced().len(), inverse, target, first_norm: None }
     }
 
-    /// The place of the candidate whose removal costs least, or `None` if a refresh is due.
-    fn weakest(&mut self) -> Option<usize> {
+    /// What the removal of each candidate would cost, or `None` if a refresh is due.
+    fn costs(&mut self) -> Option<Vec<f64>> {
         let size = self.target.len();
         let (mut coefficients, mut variances) = (vec![0.0; size], vec![0.0; size]);
         vectorized(
@@ -53,11 +53,33 @@ impl Elimination {
         if norm < REFRESH_RATIO * *self.first_norm.get_or_insert(norm) {
             return None;
         }
-        let cost = |place: usize| {
-            coefficients[self.forced + place].powi(2) / variances[self.forced + place]
+        let pairs = coefficients.iter().zip(variances).skip(self.forced);
+        Some(pairs.map(|(coefficient, variance)| coefficient.powi(2) / variance).collect())
+    }
+
+    /// Removes the candidate that costs least, and under rules those that need it.
+    fn shed(&mut self, problem: &Problem, judge: &mut Judge) {
+        let Some(costs) = self.costs() else {
+            *self = Self::new(problem, judge, std::mem::take(&mut self.subset));
+            return;
         };
+        let subset = self.subset.clone();
         // Of equals, the one that comes later in the library goes.
-        (0..self.subset.len()).rev().min_by(|&a, &b| cost(a).total_cmp(&cost(b)))
+        let mut places: Vec<usize> = (0..subset.len()).rev().collect();
+        let by_cost = |a: &usize, b: &usize| costs[*a].total_cmp(&costs[*b]);
+        let Some(rules) = &problem.rules else {
+            return places.into_iter().min_by(by_cost).map_or((), |place| self.remove(place));
+        };
+        places.sort_by(by_cost);
+        // A term stays while it is needed by one that costs more.
+        let mut weaker = vec![false; subset.len()];
+        let gone = places.into_iter().find_map(|place| {
+            weaker[place] = true;
+            let kept = rules.without(&subset, subset[place]);
+            let gone = (0..subset.len()).filter(|&own| kept.binary_search(&subset[own]).is_err());
+            Some(gone.collect::<Vec<_>>()).filter(|gone| gone.iter().all(|&own| weaker[own]))
+        });
+        gone.into_iter().flatten().rev().for_each(|place| self.remove(place));
     }
 
     /// Rotates the basis until only its last vector needs the candidate, and drops both.
@@ -93,30 +115,39 @@ impl Selection<'_> {
         let started = Instant::now();
         let (all, left_out) = fit_all(self.problem, &mut self.judge, Strategy::Backward)?;
         self.left_out = left_out;
-        let mut elimination = Elimination::new(self.problem, &mut self.judge, all.subset);
+        let mut subset = all.subset;
+        if let Some(rules) = &self.problem.rules {
+            subset = rules.attainable(subset);
+        }
+        let mut elimination = Elimination::new(self.problem, &mut self.judge, subset);
         // The step down to the largest reported size is the judge's, like all after it.
         while elimination.subset.len() > self.sizes.end() + 1 {
             if self.is_stopped() {
                 return Err(stopped_too_early(self.settings, self.monitor));
             }
-            match elimination.weakest() {
-                Some(place) => elimination.remove(place),
-                None => {
-                    elimination =
-                        Elimination::new(self.problem, &mut self.judge, elimination.subset)
-                }
-            }
+            elimination.shed(self.problem, &mut self.judge);
         }
         self.monitor.record("backward", "cpu", Precision::F64, started);
 
         let mut subset = elimination.subset;
-        if subset.len() <= *self.sizes.end() {
-            self.refit(&subset);
-        }
-        while subset.len() > (*self.sizes.start()).max(1) {
+        while !subset.is_empty() {
+            if subset.len() <= *self.sizes.end() {
+                self.refit(&subset);
+            }
+            if subset.len() <= (*self.sizes.start()).max(1) {
+                break;
+            }
             self.try_removals(&subset)?;
-            let Some(best) = self.best(subset.len() - 1) else { break };
-            subset = best;
+            let is_within = |best: &Vec<u32>| best.iter().all(|own| subset.contains(own));
+            subset = match self.best(subset.len() - 1).filter(is_within) {
+                Some(best) => best,
+                None if self.problem.rules.is_none() => break,
+                None => {
+                    let mut elimination = Elimination::new(self.problem, &mut self.judge, subset);
+                    elimination.shed(self.problem, &mut self.judge);
+                    elimination.subset
+                }
+            };
         }
         Ok(())
     }

@@ -48,11 +48,15 @@ impl Selection<'_> {
                 self.try_additions(size)?;
                 self.try_swaps(size, &mut tried)?;
             }
-            let Some(seed) = self.best(size) else { break };
+            let seed = self.best(size);
+            // Without rules, that shows all subsets of this size to be dependent.
+            if seed.is_none() && self.problem.rules.is_none() {
+                break;
+            }
             if !self.proved[size] {
                 self.search_size(size, &outlook[size..=self.last_size().max(size)])?;
             }
-            changed |= self.best(size) != Some(seed);
+            changed |= self.best(size) != seed;
         }
         Ok(())
     }
@@ -139,7 +143,8 @@ impl Selection<'_> {
             .reduce(f64::min)?;
         // The margin also lets in any exact fit, which wins whatever its score.
         let limit = self.lists[size].tie_limit(needed, MAX_TIE_WEIGHT);
-        (!problem.has_ridge && limit < self.lists[size].best()?.residual).then_some(limit * limit)
+        let falls_short = self.lists[size].best().is_none_or(|best| limit < best.residual);
+        (!problem.has_ridge && falls_short).then_some(limit * limit)
     }
 
     fn goal(&self, size: usize, ceiling: f64, expected_work: f64) -> Goal {

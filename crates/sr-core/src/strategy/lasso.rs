@@ -1,7 +1,6 @@
 //! The exact lasso path by least-angle regression (Efron, Hastie, Johnstone and Tibshirani, 2004).
 
 use super::Selection;
-use crate::backend::Batch;
 use crate::error::Result;
 use crate::gram::Projection;
 use crate::judge::Judge;
@@ -27,24 +26,27 @@ impl Selection<'_> {
             return Ok(());
         };
         let longest = self.sizes.end() + OVERSHOOT;
-        let supports = self
-            .monitor
-            .on_cpu("path", || supports(&mut projection.columns, longest, self.monitor));
+        let Projection { columns, candidates, .. } = &mut projection;
+        let problem = self.problem;
+        let sign = |&own: &u32| problem.columns[own as usize].limits.sign;
+        let signs: Vec<f64> = candidates.iter().map(sign).collect();
+        let supports =
+            self.monitor.on_cpu("path", || supports(columns, &signs, longest, self.monitor));
         self.is_stopped();
 
-        let mut by_size = vec![Vec::new(); longest + 3];
+        let mut subsets = Vec::new();
         for support in supports {
-            let subset: Vec<u32> =
-                support.iter().map(|&column| projection.candidates[column]).collect();
-            by_size[subset.len()].extend_from_slice(&subset);
-            if !constant.is_empty() {
-                by_size[subset.len() + 1].extend(constant.iter().chain(&subset));
-            }
+            let subset: Vec<u32> = support.iter().map(|&column| candidates[column]).collect();
+            subsets.extend((!constant.is_empty()).then(|| [constant, &subset].concat()));
+            subsets.push(subset);
         }
-        for size in self.sizes.clone().filter(|&size| size > 0) {
-            self.consider(Batch::Listed { size, subsets: &by_size[size] })?;
-        }
-        Ok(())
+        let completed = |subset| match &problem.rules {
+            Some(rules) => rules.completed(subset),
+            None => Some(subset),
+        };
+        let sizes = self.sizes.clone();
+        let subsets = subsets.into_iter().filter_map(completed);
+        self.consider_each(subsets.filter(|own| sizes.contains(&own.len()))).map(drop)
     }
 }
 
@@ -90,8 +92,14 @@ enum Event {
     End,
 }
 
-/// The support of each piece of the path, from the empty one on. The last column is the target.
-fn supports(matrix: &mut Matrix, longest: usize, monitor: &Monitor) -> Vec<Vec<usize>> {
+/// The support of each piece of the path, from the empty one on. The last column is the target, and
+/// no other enters against its one of `signs`.
+fn supports(
+    matrix: &mut Matrix,
+    signs: &[f64],
+    longest: usize,
+    monitor: &Monitor,
+) -> Vec<Vec<usize>> {
     let target = matrix.columns() - 1;
     for column in 0..target {
         // A ridge has shortened them, but the path is the lasso's alone.
@@ -128,7 +136,8 @@ fn supports(matrix: &mut Matrix, longest: usize, monitor: &Monitor) -> Vec<Vec<u
 
         let (mut step, mut event) = (level, Event::End);
         for column in (0..target).filter(|&column| !barred[column]) {
-            for sign in [1.0, -1.0].into_iter().filter(|&sign| just_left != Some((column, sign))) {
+            let is_open = |&sign: &f64| just_left != Some((column, sign)) && sign != -signs[column];
+            for sign in [1.0, -1.0].into_iter().filter(is_open) {
                 let closing = 1.0 - sign * slopes[column];
                 let distance = ((level - sign * correlations[column]) / closing).max(0.0);
                 if closing > 0.0 && distance < step {

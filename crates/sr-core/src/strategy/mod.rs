@@ -7,6 +7,7 @@ mod backward;
 mod exact;
 mod lasso;
 mod refit;
+mod ruled;
 mod stepwise;
 
 use std::ops::RangeInclusive;
@@ -25,7 +26,8 @@ use crate::text::counted;
 
 /// The subsets that a strategy found.
 pub(crate) struct Outcome {
-    /// By size, then rank, each with whether it is proved to be the best of its size.
+    /// By size, then rank, each with whether it is proved to be the best of its size. Only rules
+    /// can leave none.
     pub(crate) fits: Vec<(Fit, bool)>,
     /// Candidates that depend on earlier ones, where a strategy had to start from all.
     pub(crate) left_out: Vec<u32>,
@@ -72,10 +74,11 @@ pub(crate) fn select_on<R: std::borrow::Borrow<Resident>>(
     monitor: &Monitor,
 ) -> Result<Outcome> {
     if settings.strategy == Strategy::Full {
+        let mut judge = Judge::default();
         let (fit, left_out) =
-            monitor.on_cpu("refit", || fit_all(problem, &mut Judge::default(), Strategy::Full))?;
+            monitor.on_cpu("refit", || fit_all(problem, &mut judge, Strategy::Full))?;
         return Ok(Outcome {
-            fits: vec![(fit, true)],
+            fits: judge.admitted(problem, fit).map(|fit| (fit, true)).into_iter().collect(),
             left_out,
             path: Vec::new(),
             tally: Tally::default(),
@@ -213,11 +216,13 @@ impl Selection<'_> {
     }
 
     fn finish(self) -> Result<Outcome> {
-        let (mut fits, mut conclusive) = (Vec::new(), true);
+        let (mut fits, mut conclusive, has_rules) =
+            (Vec::new(), true, self.problem.rules.is_some());
         for size in *self.sizes.start()..=self.last_size() {
             // Screening hears every candidate for the first term alone.
-            let is_whole = size <= 1 || !self.problem.is_screened();
-            let takes_all = self.problem.forced().len() + size == self.problem.candidates;
+            let is_whole = size <= usize::from(!has_rules) || !self.problem.is_screened();
+            let takes_all = self.problem.forced().len() + size == self.problem.candidates
+                && (self.problem.rules.is_none() || self.lists[size].best().is_some());
             let proved = is_whole && (self.proved[size] || takes_all);
             conclusive &= proved || (is_whole && self.ruled_out[size]);
             fits.extend(
@@ -230,10 +235,13 @@ impl Selection<'_> {
         let strategy = self.settings.strategy;
         let none_with = |size: usize| {
             let terms = counted(self.problem.forced().len() + size, "independent term");
-            format!("the {strategy} strategy found no model with {terms}")
+            let model = if has_rules { "admissible model" } else { "model" };
+            format!("the {strategy} strategy found no {model} with {terms}")
         };
         let shortfall = match fits.last().map(|(fit, _)| fit.subset.len()) {
             None if self.interrupted => return Err(stopped_too_early(self.settings, self.monitor)),
+            None if has_rules => None,
+            Some(_) if has_rules && conclusive => None,
             None => return Err(setting_error("min-terms", none_with(*self.sizes.start()))),
             Some(largest)
                 if largest < self.last_size() && !self.interrupted && self.left_out.is_empty() =>

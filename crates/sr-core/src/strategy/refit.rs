@@ -53,6 +53,12 @@ impl Selection<'_> {
     ) -> bool {
         let started = Instant::now();
         let (mut subset, mut refits, mut finished) = (vec![0; size], 0, true);
+        if let Some(rules) = &self.problem.rules {
+            survivors.retain(|survivor| {
+                subset_at(survivor.index, &mut subset);
+                rules.allows(&subset)
+            });
+        }
         survivors.sort_by(|a, b| b.bound.total_cmp(&a.bound));
         while let Some(survivor) = survivors.pop() {
             if survivor.bound > self.lists[size].present_threshold() {

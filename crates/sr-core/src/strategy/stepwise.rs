@@ -20,6 +20,9 @@ impl Selection<'_> {
     /// Forward selection. The device runs ahead on its own choices; the judge confirms each, and
     /// where it chooses otherwise the device starts again from there.
     pub(super) fn step_forward(&mut self) -> Result<()> {
+        if let Some(rules) = &self.problem.rules {
+            return self.step_within(rules);
+        }
         let mut chosen: Vec<u32> = Vec::new();
         while chosen.len() < self.last_size() {
             for step in self.steps_from(&chosen, self.sizes.end() - chosen.len())? {

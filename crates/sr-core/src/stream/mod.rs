@@ -43,6 +43,15 @@ fn changed() -> crate::Error {
     data_error("the rows changed between two passes over the stream")
 }
 
+fn check_streamable(settings: &Settings) -> Result<()> {
+    settings.needs_rows().map_or(Ok(()), |setting| {
+        Err(setting_error(
+            setting,
+            "resampling needs the table in memory, and not a stream or moments",
+        ))
+    })
+}
+
 impl Recipe<'_> {
     fn columns(self, layout: &Layout, is_final: bool) -> Result<(Arc<Columns>, Vec<String>)> {
         if !self.library.is_fixed_and_linear() {
@@ -140,6 +149,7 @@ impl Recipe<'_> {
         devices: Devices<'_>,
         started: Instant,
     ) -> Result<Report> {
+        check_streamable(settings)?;
         let read = || self.moments_of_stream(stream, devices);
         let (moments, layout) = devices.monitor.on_cpu("moments", read)?;
         let gradients = |drafts: &[&mut Draft<'_>]| {
@@ -172,6 +182,7 @@ impl Recipe<'_> {
         devices: Devices<'_>,
         started: Instant,
     ) -> Result<Report> {
+        check_streamable(settings)?;
         let target = &moments.columns.target;
         if target.to_lowercase() != self.roles.target.to_lowercase() {
             let message = format!("the moments are those of {}", crate::text::quoted(target));
@@ -188,7 +199,8 @@ fn fit_with(
     gradients: impl Fn(&[&mut Draft<'_>]) -> Result<Option<Vec<Gradient>>>,
 ) -> Result<Report> {
     let table = Table::new();
-    let (data, moments) = moments.unpacked(&table)?;
+    let (mut data, moments) = moments.unpacked(&table)?;
+    let settings = &data.learn_alone(settings)?;
     let problem = Problem::of_moments(&data, &moments, settings.intercept, settings.ridge)?;
     let outcome = select(&problem, settings, devices.backend, devices.monitor)?;
     let mut unrefined = Vec::new();

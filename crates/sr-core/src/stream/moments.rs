@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Dataset, Factor, Gaps, Levels, RowBlocks, Survey, TermRows};
+use crate::data::{Dataset, Factor, Gaps, Levels, Ranges, RowBlocks, Survey, TermRows, widened};
 use crate::error::{ErrorKind, Result, data_error, error};
 use crate::linalg::{Matrix, absorb};
 use crate::moments::{Moments, scaled_pass};
@@ -33,6 +33,9 @@ struct Sums {
     /// The name of the first row on which each column is not finite.
     faults: Vec<Option<String>>,
     gaps: Gaps,
+    ranges: Ranges,
+    /// The column of weights.
+    weights: Option<String>,
     /// The first of each kind, and the number of later parts that had another of that kind.
     warnings: Vec<(String, usize)>,
 }
@@ -93,6 +96,12 @@ impl Sums {
         absorb(&mut self.matrix, &mut later.matrix);
         self.rows += later.rows;
         self.gaps.add(later.gaps);
+        for (column, range) in later.ranges {
+            self.ranges
+                .entry(column)
+                .and_modify(|own| *own = widened(*own, range))
+                .or_insert(range);
+        }
         self.warn(later.warnings);
     }
 }
@@ -122,6 +131,8 @@ impl RowMoments {
                 .map(|row| row.map(|row| data.row_name(row)))
                 .collect(),
             gaps: data.gaps.clone(),
+            ranges: data.all_ranges(),
+            weights: data.weights.clone(),
             warnings: Vec::new(),
         };
         sums.warn(data.table.warnings().iter().map(|own| (own.clone(), 0)));
@@ -184,6 +195,7 @@ impl RowMoments {
         }
         let mut data = Dataset::without_rows(table, target, levels);
         (data.rows, data.terms) = (sums.rows, terms.clone());
+        (data.ranges, data.weights) = (sums.ranges.clone(), sums.weights.clone());
         data.warnings.extend(sums.warnings.iter().map(|(warning, more)| match more {
             0 => warning.clone(),
             _ => format!("{warning}, and likewise in {}", counted(*more, "later part")),

@@ -1,5 +1,6 @@
 //! Equations that evolve together in time.
 
+mod bands;
 mod difference;
 mod file;
 mod recurrence;
@@ -76,21 +77,23 @@ impl System {
     ///
     /// A run that diverges is no error: see [`Simulation::diverged_at`].
     pub fn simulate(&self, table: &Table<'_>) -> Result<Simulation> {
-        match &self.kind {
-            Kind::Difference(difference) => difference.run(self, table, None, &[]),
-            Kind::Differential(differential) => differential.run(self, table, None),
-        }
+        self.run(table, None)
     }
 
     /// Predicts in disjoint blocks of `steps_ahead` rows, each of which starts from the measured
     /// outputs before it.
     pub fn predict(&self, table: &Table<'_>, steps_ahead: usize) -> Result<Simulation> {
-        if steps_ahead == 0 {
+        self.run(table, Some(steps_ahead))
+    }
+
+    /// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely.
+    fn run(&self, table: &Table<'_>, steps_ahead: Option<usize>) -> Result<Simulation> {
+        if steps_ahead == Some(0) {
             return Err(setting_error("steps-ahead", "must be at least 1"));
         }
         match &self.kind {
-            Kind::Difference(difference) => difference.run(self, table, Some(steps_ahead), &[]),
-            Kind::Differential(differential) => differential.run(self, table, Some(steps_ahead)),
+            Kind::Difference(difference) => difference.run(self, table, steps_ahead, &[]),
+            Kind::Differential(differential) => differential.run(self, table, steps_ahead),
         }
     }
 

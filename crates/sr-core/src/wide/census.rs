@@ -66,7 +66,7 @@ impl Census {
         );
         let spreads = found.spreads(&usable)?;
         warnings.extend(offset_warning(data, &usable, |position| spreads[&position]));
-        let free = free_candidates(&usable, reader.settings.intercept, &warnings)?;
+        let free = free_candidates(data, &usable, reader.settings.intercept, &warnings)?;
         Ok(Self { free: free.into_iter().map(|position| position as u32).collect(), warnings })
     }
 }

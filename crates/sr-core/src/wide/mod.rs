@@ -54,7 +54,9 @@ pub(crate) fn is_wide(data: &Dataset<'_>, settings: &Settings) -> Result<bool> {
         return if count > MAX_STORED { Err(setting_error("top", message)) } else { Ok(false) };
     }
     let work = rows as f64 * count as f64 * rows.min(count) as f64;
-    Ok(count > WIDEST_NARROW || (count > NARROWEST_WIDE && work > most_work))
+    // Passes heed only some of the rules, so a factor is worth more where there are any.
+    let is_costly = work > most_work && !data.knowledge.tests_subsets();
+    Ok(count > WIDEST_NARROW || (count > NARROWEST_WIDE && is_costly))
 }
 
 /// The problem of the candidates that passes could not discard, and what the strategy found in it.
@@ -71,6 +73,9 @@ pub(crate) fn select(
     let correlator = backend.correlator(&factored.products, monitor)?;
     let passes = Passes::new(reader, &factored, correlator, formulas)?;
     let Census { free, warnings } = Census::take(reader, &passes)?;
+    if !data.knowledge.forced.is_empty() {
+        reader.problem(&[])?.check_forced(data)?;
+    }
     let moves = Moves::new(reader, Bounds::new(reader, passes), free);
     let (problem, outcome) = Screening::run(moves, backend)?;
     Ok((Problem { warnings: [&data.warnings[..], &warnings].concat(), ..problem }, outcome))

@@ -8,6 +8,8 @@ use crate::error::{Result, cancelled_reading};
 use crate::judge::{Fit, Judge};
 use crate::moments::Moments;
 use crate::problem::rounding;
+use crate::rules::Admission;
+use crate::settings::Intercept;
 use crate::shortlist::{MAX_TIE_WEIGHT, Shortlist};
 
 /// The most survivors that are read together.
@@ -24,6 +26,8 @@ pub(super) struct Moves<'a> {
     pub(super) bounds: Bounds<'a>,
     /// The free candidates.
     pub(super) free: Vec<u32>,
+    /// On positions in the library.
+    pub(super) rules: Option<Admission>,
     /// The number of subsets that were bounded.
     pub(super) scored: f64,
     /// Of the terms that the judge read last.
@@ -32,15 +36,21 @@ pub(super) struct Moves<'a> {
 
 impl<'a> Moves<'a> {
     pub(super) fn new(reader: Reader<'a>, bounds: Bounds<'a>, free: Vec<u32>) -> Self {
-        Self { reader, bounds, free, scored: 0.0, recent: None }
+        let data = reader.data;
+        let rules = data.knowledge.tests_subsets().then(|| {
+            let mut forced = data.forced_positions();
+            forced.extend((reader.settings.intercept == Intercept::Always).then_some(0));
+            let terms: Vec<_> = data.terms.iter().collect();
+            Admission::new(&data.knowledge, &terms, |own| forced.contains(&own))
+        });
+        Self { reader, bounds, free, rules, scored: 0.0, recent: None }
     }
 
     /// The fit of `chosen`.
     pub(super) fn base(&self, chosen: &[u32]) -> Result<Base> {
-        let others = || chosen.iter().map(|&own| own as usize).filter(|&own| own != 0);
-        let are_the_same = |moments: &&Moments| {
-            others().eq(moments.positions[1..moments.norms.len() - 1].iter().copied())
-        };
+        let others = self.reader.with_forced(chosen);
+        let are_the_same =
+            |moments: &&Moments| others == moments.positions[1..moments.norms.len() - 1];
         Ok(Base::new(match self.recent.as_ref().filter(are_the_same) {
             Some(moments) => self.reader.problem_within(moments, chosen),
             None => self.reader.problem(chosen)?,
@@ -59,7 +69,7 @@ impl<'a> Moves<'a> {
         let ceiling = if chosen.is_empty() { f64::INFINITY } else { ceiling(base) };
         loop {
             let beside = self.bounds.beside(base)?;
-            let survivors = self.bounds.survivors(base, &beside, self.others(chosen));
+            let survivors = self.bounds.survivors(base, &beside, self.others(chosen, chosen));
             match self.judge(chosen, survivors, top, ceiling)? {
                 Some(best) => return Ok(best),
                 None => self.bounds.sharpen()?,
@@ -73,8 +83,8 @@ impl<'a> Moves<'a> {
         let (mut beside, mut found, mut place) = (self.bounds.beside(base)?, Vec::new(), 0);
         while place < chosen.len() {
             let without = self.bounds.without(base, &beside, place);
-            let survivors = self.bounds.survivors(base, &without, self.others(chosen));
             let kept = [&chosen[..place], &chosen[place + 1..]].concat();
+            let survivors = self.bounds.survivors(base, &without, self.others(chosen, &kept));
             if let Some(best) = self.judge(&kept, survivors, 1, ceiling(base))? {
                 found.extend(best);
                 place += 1;
@@ -86,8 +96,15 @@ impl<'a> Moves<'a> {
         Ok(found)
     }
 
-    fn others(&self, chosen: &[u32]) -> impl Iterator<Item = u32> {
-        self.free.iter().copied().filter(|candidate| !chosen.contains(candidate))
+    /// The candidates beyond `chosen` that could be in one model with `kept`.
+    fn others(&self, chosen: &[u32], kept: &[u32]) -> impl Iterator<Item = u32> {
+        let room = self.reader.settings.max_terms - self.reader.forced();
+        let has_room = move |&own: &u32| {
+            self.rules.as_ref().is_none_or(|rules| {
+                rules.completed([kept, &[own]].concat()).is_some_and(|all| all.len() <= room)
+            })
+        };
+        self.free.iter().copied().filter(|candidate| !chosen.contains(candidate)).filter(has_room)
     }
 
     /// Refits `kept` with each survivor, from the lowest bound up, and returns the `top` of those
@@ -156,15 +173,19 @@ impl<'a> Moves<'a> {
         Ok(self.fit_each(&alone, kept.len())?.pop())
     }
 
-    /// The fits of the first `kept` of `positions` with each later one that is independent of them.
+    /// The fits of the first `kept` of `positions` with each later one that is independent of them,
+    /// and has the right sign. Bounds are left to the strategy.
     fn fit_each(&mut self, positions: &[u32], kept: usize) -> Result<Vec<Fit>> {
-        let moments = self.reader.moments(positions.iter().map(|&own| own as usize))?;
+        let moments = self.reader.moments(self.reader.with_forced(positions))?;
         let problem = self.reader.problem_within(self.recent.insert(moments), positions);
         let mut judge = Judge::default();
         let fit_with = |added: usize| {
             let mut subset: Vec<u32> = (0..kept).chain([added]).map(|own| own as u32).collect();
             subset.sort_unstable_by_key(|&own| positions[own as usize]);
             let fit = judge.fit(&problem, &subset)?;
+            let place = judge.columns.iter().position(|&own| own == added)?;
+            let sign_holds = problem.columns[added].limits.has_sign_of(judge.coefficients[place]);
+            let fit = Some(fit).filter(|_| sign_holds)?;
             Some(Fit { subset: subset.iter().map(|&own| positions[own as usize]).collect(), ..fit })
         };
         Ok((kept..positions.len()).filter_map(fit_with).collect())

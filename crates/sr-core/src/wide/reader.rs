@@ -33,8 +33,18 @@ impl Reader<'_> {
 
     /// The problem whose free candidates are the terms at `positions`, in that order.
     pub(super) fn problem(&self, positions: &[u32]) -> Result<Problem> {
-        let moments = self.moments(positions.iter().map(|&position| position as usize))?;
-        Ok(self.problem_within(&moments, positions))
+        Ok(self.problem_within(&self.moments(self.with_forced(positions))?, positions))
+    }
+
+    /// The positions after the constant's that a fit of `chosen` reads.
+    pub(super) fn with_forced(&self, chosen: &[u32]) -> Vec<usize> {
+        let chosen = chosen.iter().map(|&own| own as usize).filter(|&own| own != 0);
+        self.data.forced_positions().into_iter().chain(chosen).collect()
+    }
+
+    /// The number of forced terms.
+    pub(super) fn forced(&self) -> usize {
+        self.data.forced(self.settings)
     }
 
     /// The same from `moments` that hold all those terms.

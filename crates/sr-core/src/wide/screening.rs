@@ -8,7 +8,7 @@ use crate::candidates::rank;
 use crate::error::{ErrorKind, Result};
 use crate::judge::Fit;
 use crate::problem::Problem;
-use crate::settings::{Intercept, Settings, Strategy};
+use crate::settings::{Settings, Strategy};
 use crate::strategy::{Outcome, is_close_enough, join_independent, select, stopped_too_early};
 
 /// About how many candidates `auto` gathers on its forward steps, for exact search among them.
@@ -93,7 +93,7 @@ impl<'a> Screening<'a> {
     }
 
     fn forced(&self) -> usize {
-        usize::from(self.moves.reader.settings.intercept == Intercept::Always)
+        self.moves.reader.forced()
     }
 
     /// Takes the steps that the strategy will take again among the gathered candidates.
@@ -135,11 +135,8 @@ impl<'a> Screening<'a> {
         let positions = [chosen, picks].concat();
         let own: Vec<u32> = (0..positions.len() as u32).collect();
         let mut joined = own[..chosen.len()].to_vec();
-        join_independent(
-            &self.moves.reader.problem(&positions)?,
-            &mut joined,
-            &own[chosen.len()..],
-        );
+        let problem = Problem { rules: None, ..self.moves.reader.problem(&positions)? };
+        join_independent(&problem, &mut joined, &own[chosen.len()..]);
         Ok(joined.into_iter().map(|own| positions[own as usize]).collect())
     }
 
@@ -168,7 +165,13 @@ impl<'a> Screening<'a> {
 
     fn select(&self, settings: &Settings, backend: &dyn Backend) -> Result<(Problem, Outcome)> {
         let reader = self.moves.reader;
-        let positions: Vec<u32> = self.gathered.iter().copied().collect();
+        let mut positions = self.gathered.clone();
+        if let Some(rules) = &self.moves.rules {
+            positions.extend(reader.data.ruled_positions().into_iter().map(|own| own as u32));
+            let needed = positions.iter().filter_map(|&own| rules.completed(vec![own])).flatten();
+            positions = needed.filter(|own| self.moves.free.binary_search(own).is_ok()).collect();
+        }
+        let positions: Vec<u32> = positions.into_iter().collect();
         let candidates = self.moves.free.len() + self.forced();
         let problem = Problem { candidates, ..reader.problem(&positions)? };
         let outcome = select(&problem, settings, backend, reader.monitor)?;
