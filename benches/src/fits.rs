@@ -37,7 +37,7 @@ enum Peer {
     None,
 }
 
-struct Workload {
+pub struct Workload {
     name: &'static str,
     data: Data,
     degree: usize,
@@ -47,7 +47,7 @@ struct Workload {
     peer: Peer,
 }
 
-fn workload(name: &'static str, options: &Options) -> Result<Workload> {
+pub fn workload(name: &'static str, options: &Options) -> Result<Workload> {
     let scaled = |full: usize, shrunk: usize| if options.shrink { shrunk } else { full };
     let cubic = |rows, strategy, peer, max_terms| Workload {
         name,
@@ -90,7 +90,7 @@ fn workload(name: &'static str, options: &Options) -> Result<Workload> {
 }
 
 impl Workload {
-    fn regression(&self, device: Device) -> Regression {
+    pub fn regression(&self, device: Device) -> Regression {
         let (criterion, intercept) = match self.peer {
             Peer::Jaxsr { .. } => (Criterion::Bic, Intercept::Auto),
             Peer::Leaps | Peer::None => (Criterion::Ebic, Intercept::Always),
@@ -104,11 +104,11 @@ impl Workload {
             .engine(&Engine::new().device(device))
     }
 
-    fn fit(&self, regression: &Regression) -> Result<Report> {
+    pub fn fit(&self, regression: &Regression) -> Result<Report> {
         Ok(regression.fit(&self.data.table()?)?)
     }
 
-    fn run_peer(&self, options: &Options) -> Result<Option<PeerRun>> {
+    pub fn run_peer(&self, options: &Options) -> Result<Option<PeerRun>> {
         match (&self.peer, &options.python, &options.rscript) {
             (Peer::Jaxsr { strategy }, Some(python), _) => {
                 peers::jaxsr(python, &self.data, strategy, self.max_terms).map(Some)

@@ -12,6 +12,7 @@ mod memory;
 mod narx;
 mod nonlinear;
 mod peers;
+mod resampling;
 mod solve;
 mod stream;
 mod table;
@@ -90,6 +91,7 @@ fn main() -> Result<()> {
         None => println!("GPU: none"),
     }
     let rows = fits::run(&options, adapter.as_ref())?
+        + resampling::run(&options)?
         + narx::run(&options, adapter.as_ref())?
         + nonlinear::run(&options, adapter.as_ref())?
         + kernels::on_cpu(&options)?

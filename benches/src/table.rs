@@ -47,6 +47,20 @@ pub fn median_time<T>(mut work: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
     Ok((median(seconds), result))
 }
 
+/// The same for jobs that are compared. They take turns, so that a busy machine slows all alike.
+pub fn median_times<const N: usize>(jobs: [&dyn Fn() -> Result<()>; N]) -> Result<[f64; N]> {
+    let mut seconds = [const { Vec::new() }; N];
+    median_time(|| {
+        for (job, seconds) in jobs.iter().zip(&mut seconds) {
+            let started = Instant::now();
+            job()?;
+            seconds.push(started.elapsed().as_secs_f64());
+        }
+        Ok(())
+    })?;
+    Ok(seconds.map(median))
+}
+
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]

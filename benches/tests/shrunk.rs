@@ -23,6 +23,8 @@ fn every_workload_prints_its_row() {
         "wide",
         "deep",
         "very-wide",
+        "cv",
+        "bootstrap",
         "frols-25k",
         "frols-2-inputs",
         "aols",

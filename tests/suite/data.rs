@@ -39,6 +39,15 @@ pub fn linear() -> Regression {
     Regression::new("y").library(Library::new().degree(1))
 }
 
+/// The columns of a monomial such as `x0^2*x3`, each as often as its power says.
+pub fn factors(name: &str) -> Vec<usize> {
+    let repeated = |factor: &str| {
+        let (column, power) = factor.split_once('^').unwrap_or((factor, "1"));
+        vec![column.parse().unwrap(); power.parse().unwrap()]
+    };
+    name.split('*').filter_map(|factor| factor.strip_prefix('x')).flat_map(repeated).collect()
+}
+
 impl Design {
     /// Columns that share this much of their neighbour, with the first `active` of every three in y.
     pub fn correlated(seed: u64, rows: usize, count: usize, sharing: f64, active: usize) -> Self {
@@ -106,14 +115,25 @@ impl Design {
             .unwrap()
     }
 
-    /// The values of a term of [`linear`].
+    /// The values of a monomial.
     pub fn term(&self, name: &str) -> Vec<f64> {
-        name.strip_prefix('x').map_or(vec![1.0; self.y.len()], |index| {
-            self.columns[index.parse::<usize>().unwrap()].clone()
-        })
+        let factors = factors(name);
+        let value = |row: usize| factors.iter().map(|&own| self.columns[own][row]).product();
+        (0..self.y.len()).map(value).collect()
+    }
+
+    /// Just these rows.
+    pub fn of_rows(&self, rows: &[usize]) -> Self {
+        let picked = |values: &Vec<f64>| rows.iter().map(|&row| values[row]).collect();
+        Self { columns: self.columns.iter().map(picked).collect(), y: picked(&self.y) }
     }
 
     pub fn names(&self) -> Vec<String> {
         (0..self.columns.len()).map(|index| format!("x{index}")).collect()
     }
+}
+
+/// One of the manual's tables.
+pub fn sample(name: &str) -> String {
+    format!("{}/../docs/data/{name}", env!("CARGO_MANIFEST_DIR"))
 }

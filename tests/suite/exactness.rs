@@ -1,25 +1,14 @@
 //! The search against QR on every subset.
 
 use fastrand::Rng;
-use proptest::prelude::{ProptestConfig, any, proptest};
-use proptest::test_runner::RngSeed;
+use proptest::prelude::{any, proptest};
 use sr_engine::{Engine, Intercept, Regression, Report, Strategy};
 
 use crate::backends::{cpu, fit_everywhere, fit_on, gpus};
 use crate::data::{Design, linear, planted};
-use crate::reference::{assert_close, least_squares, subsets};
+use crate::reference::{assert_close, least_squares, seeded, subsets};
 
 const TOP: usize = 3;
-
-fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases,
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        max_shrink_iters: 0,
-        ..ProptestConfig::default()
-    }
-}
 
 fn exhaustive(max_terms: usize) -> Regression {
     linear().strategy(Strategy::Exhaustive).max_terms(max_terms)

@@ -2,6 +2,8 @@
 
 use faer::Mat;
 use faer::linalg::solvers::SolveLstsq;
+use proptest::prelude::ProptestConfig;
+use proptest::test_runner::RngSeed;
 
 use crate::data::Design;
 
@@ -48,6 +50,16 @@ pub fn subsets(names: &[String], size: usize) -> Vec<Vec<String>> {
             .map(move |rest| [rest, vec![names[last].clone()]].concat())
     };
     (size - 1..names.len()).flat_map(ending_in).collect()
+}
+
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    }
 }
 
 #[track_caller]

@@ -20,8 +20,7 @@ fn selected(regression: &Regression, table: &Table<'_>) -> String {
 
 #[test]
 fn the_sample_table_by_each_strategy() {
-    let table =
-        read_table(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/data/projectile.csv")).unwrap();
+    let table = read_table(crate::data::sample("projectile.csv")).unwrap();
     for &strategy in Strategy::ALL {
         insta::assert_snapshot!(
             format!("projectile_{strategy}"),

@@ -47,7 +47,9 @@ fn run_manual(manual: &str, file: &str) -> usize {
     let mut commands = 0;
     for block in manual.replace('\r', "").split("```console\n$ sr ").skip(1) {
         let (call, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
-        let word = |word| if word == file { model.to_str().unwrap() } else { word };
+        let word = |word| {
+            if word == file { model.to_str().unwrap() } else { str::trim_matches(word, '\'') }
+        };
         let run = sr(&call.split(' ').map(word).collect::<Vec<_>>(), "");
         assert_eq!(run.status, 0, "{}", run.err);
         let printed = run.out + &run.err;
@@ -210,6 +212,8 @@ fn a_hopeless_search_says_so_and_ctrl_c_returns_its_best() {
 
 #[path = "command/devices.rs"]
 mod devices;
+#[path = "command/knowledge.rs"]
+mod knowledge;
 #[path = "command/narx.rs"]
 mod narx;
 #[path = "command/nonlinear.rs"]

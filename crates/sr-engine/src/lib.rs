@@ -57,6 +57,8 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/rules.md")]
+#[doc = include_str!("../../../docs/validation.md")]
 #[doc = include_str!("../../../docs/routing.md")]
 #[doc = include_str!("../../../docs/large.md")]
 struct ManualExamples;

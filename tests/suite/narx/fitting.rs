@@ -203,9 +203,7 @@ fn models_from_every_backend_predict_alike() {
 
 #[test]
 fn the_sample_tank() {
-    let read = |name| {
-        read_table(format!("{}/../docs/data/{name}.csv", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    };
+    let read = |name| read_table(crate::data::sample(&format!("{name}.csv"))).unwrap();
     let narx = Narx::new(["level"]).inputs(["pump"]).strategy(Strategy::Frols).max_terms(6);
     let report = narx.fit_validated(&read("tank"), &read("tank_check")).unwrap();
     let line = |model: &sr_engine::Model| {

@@ -53,8 +53,8 @@ impl Model {
             Some(all) => all,
             None => {
                 return Err(data_error(format!(
-                    "the model of {} has no covariance, because it has over {MOST_COVARYING} terms or \
-                     a standard error that is not finite; only a conformal band can be made",
+                    "the model of {} has no covariance, which needs finite standard errors and at \
+                     most {MOST_COVARYING} terms; only a conformal band can be made",
                     quoted(&self.target)
                 )));
             }

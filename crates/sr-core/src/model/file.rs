@@ -72,8 +72,10 @@ pub(crate) struct ModelFile {
     validation_rrse: Option<Figure>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     cv_rmse: Option<Figure>,
+    #[serde(default)]
     ranges: BTreeMap<String, [f64; 2]>,
-    uncertainty: SavedUncertainty,
+    #[serde(default)]
+    uncertainty: Option<SavedUncertainty>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -215,7 +217,7 @@ impl ModelFile {
             ranges: (model.columns().into_iter().zip(&model.ranges))
                 .filter_map(|(column, range)| Some((column.to_owned(), (*range)?)))
                 .collect(),
-            uncertainty: SavedUncertainty::new(model),
+            uncertainty: Some(SavedUncertainty::new(model)),
         }
     }
 
@@ -257,8 +259,9 @@ impl ModelFile {
                 quoted(&term.to_string())
             ));
         }
+        let uncertainty = self.uncertainty.map(|own| own.restored(size, self.parameters.len()));
         let mut model = Model {
-            uncertainty: self.uncertainty.restored(size, self.parameters.len())?,
+            uncertainty: uncertainty.transpose()?.unwrap_or_default(),
             cv_rmse: self.cv_rmse.map(|figure| figure.value("cv_rmse")).transpose()?,
             ranges: Vec::new(),
             terms,

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::judge::Judge;
 use crate::linalg::{Matrix, invert_upper, vectorized};
 use crate::problem::Problem;
+use crate::rules::Admission;
 use crate::settings::{Precision, Strategy};
 
 /// Entries keep the rounding errors of their largest past, so they are computed afresh once the
@@ -139,16 +140,24 @@ impl Selection<'_> {
             }
             self.try_removals(&subset)?;
             let is_within = |best: &Vec<u32>| best.iter().all(|own| subset.contains(own));
-            subset = match self.best(subset.len() - 1).filter(is_within) {
-                Some(best) => best,
-                None if self.problem.rules.is_none() => break,
-                None => {
-                    let mut elimination = Elimination::new(self.problem, &mut self.judge, subset);
-                    elimination.shed(self.problem, &mut self.judge);
-                    elimination.subset
-                }
+            subset = match (self.best(subset.len() - 1).filter(is_within), &self.problem.rules) {
+                (Some(best), _) => best,
+                (None, Some(rules)) => self.nearer_to_admissible(subset, rules),
+                (None, None) => break,
             };
         }
         Ok(())
+    }
+
+    /// `subset` without a term of the wrong sign, or else without its weakest.
+    fn nearer_to_admissible(&mut self, subset: Vec<u32>, rules: &Admission) -> Vec<u32> {
+        let mut elimination = Elimination::new(self.problem, &mut self.judge, subset);
+        match self.judge.wrong_sign(self.problem).filter(|&own| own < self.problem.free) {
+            Some(wrong) => rules.without(&elimination.subset, wrong as u32),
+            None => {
+                elimination.shed(self.problem, &mut self.judge);
+                elimination.subset
+            }
+        }
     }
 }

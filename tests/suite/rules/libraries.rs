@@ -1,0 +1,144 @@
+//! Rules on wide, parametric, generated, streamed and prepared libraries.
+
+use sr_engine::{Library, Model, Regression, Report, RowStream, Rules, Strategy};
+
+use super::coefficient;
+use crate::backends::{cpu, fit_everywhere};
+use crate::data::{Design, planted};
+use crate::reference::assert_close;
+
+fn regression(library: Library, rules: Rules) -> Regression {
+    Regression::new("y").library(library).rules(rules).engine(&cpu())
+}
+
+fn has(model: &Model, terms: &[&str]) -> bool {
+    terms.iter().all(|term| coefficient(model, term).is_some())
+}
+
+fn files(report: &Report) -> Vec<String> {
+    report.models().iter().map(Model::to_json).collect()
+}
+
+#[test]
+fn a_wide_library_keeps_the_rules() {
+    // 2,300 candidates.
+    let mut design = Design::correlated(3, 300, 22, 0.2, 2);
+    let product = design.term("x4*x7");
+    design.y.iter_mut().zip(product).for_each(|(y, x)| *y += 5.0 * x);
+    let (table, library) = (design.table(), Library::new().degree(3));
+    for strategy in [Strategy::Auto, Strategy::Frols, Strategy::Aols] {
+        let fit = |rules| regression(library.clone(), rules).strategy(strategy).max_terms(6);
+        let forced =
+            fit_everywhere(&fit(Rules::new().force("x9^3").force("1").forbid("x0")), &table);
+        assert!(forced.models().iter().all(|own| has(own, &["1", "x9^3"]) && !has(own, &["x0"])));
+        assert!(
+            has(forced.best(), &["x3", "x4*x7"]) && forced.best_of_size(3).unwrap().is_optimal()
+        );
+
+        let signed = fit(Rules::new().negative("x3").fix("x0", 0.9)).fit(&table).unwrap();
+        assert!(
+            signed.models().iter().all(
+                |own| coefficient(own, "x3") < Some(0.0) && coefficient(own, "x0") == Some(0.9)
+            )
+        );
+        assert!(has(signed.best(), &["x4*x7"]) && !signed.best().is_optimal());
+    }
+    let nested = regression(library, Rules::new().hierarchy()).fit(&table).unwrap();
+    assert_eq!(nested.best().terms(), ["x0", "x3", "x4", "x7", "x4*x7"]);
+}
+
+#[test]
+fn parametric_models_keep_the_rules() {
+    let table = planted(120, 0.01, |a, b, _| 3.0 * (-0.7 * a).exp() + 0.5 * b);
+    let library = Library::new()
+        .degree(1)
+        .term("exp(-k*a)")
+        .term("c^p")
+        .parameter("k", 0.1..=2.0)
+        .parameter("p", 1.5..=3.0);
+    for strategy in [Strategy::Auto, Strategy::Frols, Strategy::Backward] {
+        let fit = |rules| {
+            regression(library.clone(), rules).strategy(strategy).max_terms(4).fit(&table).unwrap()
+        };
+        let forced = fit(Rules::new().force("c").force("c^p"));
+        assert!(forced.models().iter().all(|own| has(own, &["c", "c^p"])));
+        assert_eq!(forced.best().terms(), ["b", "c", "exp(-k*a)", "c^p"]);
+        assert_close(coefficient(forced.best(), "b").unwrap(), 0.5, 0.01);
+
+        let without = fit(Rules::new().forbid("exp(-k*a)").negative("b"));
+        assert!(
+            without
+                .models()
+                .iter()
+                .all(|own| !has(own, &["exp(-k*a)"]) && coefficient(own, "b") < Some(0.0))
+        );
+        let signed = fit(Rules::new().negative("exp(-k*a)"));
+        assert!(signed.models().iter().all(|own| coefficient(own, "exp(-k*a)") < Some(0.0)));
+        let grouped = fit(Rules::new().together(["exp(-k*a)", "c"]));
+        assert!(has(grouped.best(), &["b", "c", "exp(-k*a)"]));
+    }
+}
+
+#[test]
+fn a_bounded_coefficient_moves_the_parameters() {
+    let table = planted(120, 0.01, |a, b, _| 3.0 * (-0.7 * a).exp() + 0.5 * b);
+    let library =
+        |term: &str| Library::new().degree(0).term("b").term(term).parameter("k", 0.1..=2.0);
+    let rules = Rules::new().forbid("1").bound("exp(-k*a)", 0.0..=2.0);
+    let bounded =
+        regression(library("exp(-k*a)"), rules).strategy(Strategy::Full).fit(&table).unwrap();
+    assert_eq!(coefficient(bounded.best(), "exp(-k*a)"), Some(2.0));
+
+    // With the coefficient on its bound, the best rate can be found by a scan.
+    let [a, b, y] = ["a", "b", "y"].map(|name| table.numbers(name).unwrap());
+    let rss = |k: f64| {
+        let rest = || (0..y.len()).map(|row| y[row] - 2.0 * (-k * a[row]).exp());
+        let along: f64 = rest().zip(b).map(|(e, b)| e * b).sum();
+        rest().map(|e| e * e).sum::<f64>() - along * along / b.iter().map(|b| b * b).sum::<f64>()
+    };
+    let least =
+        (1000..20_000).map(|step| rss(f64::from(step) * 1e-4)).fold(f64::INFINITY, f64::min);
+    assert_close(bounded.best().rss(), least, 1e-6);
+
+    let rules = Rules::new().forbid("1").fix("exp(-k*a)", 2.0);
+    let fixed =
+        regression(library("exp(-k*a)"), rules).strategy(Strategy::Full).fit(&table).unwrap();
+    assert_close(fixed.best().rss(), least, 1e-6);
+    assert_eq!(
+        (fixed.best().fixed_terms(), fixed.best().std_errors()[1]),
+        (vec!["exp(-k*a)".to_owned()], 0.0)
+    );
+    assert!(fixed.best().parameters()[0].std_error() < bounded.best().parameters()[0].std_error());
+}
+
+#[test]
+fn generated_models_keep_the_rules() {
+    let table = planted(200, 0.001, |a, b, c| 2.0 * a * b * b + c);
+    let fit = |rules| regression(Library::new().degree(3).expand(1), rules).fit(&table).unwrap();
+    assert_eq!(fit(Rules::new().force("a")).best().terms(), ["a", "c", "a*b^2"]);
+    assert_eq!(
+        fit(Rules::new().hierarchy()).best().terms(),
+        ["a", "b", "c", "a*b", "b^2", "a*b^2"]
+    );
+    assert!(fit(Rules::new().max_complexity(3)).models().iter().all(|own| own.complexity() <= 3));
+    assert!(fit(Rules::new().forbid("a*b^2")).models().iter().all(|own| !has(own, &["a*b^2"])));
+}
+
+#[test]
+fn streams_and_prepared_tables_keep_the_rules() {
+    let table = planted(100, 0.1, |a, b, c| a * b - c);
+    let regression = regression(Library::new(), Rules::new().hierarchy().fix("c", -1.0).force("1"));
+    let report = regression.fit(&table).unwrap();
+    assert_eq!(report.best().terms(), ["1", "a", "b", "c", "a*b"]);
+    let streamed = regression.fit_stream(&RowStream::new(|| [Ok(table.clone())])).unwrap();
+    assert_eq!(streamed.best().to_string(), report.best().to_string());
+
+    let prepared = regression.prepare(&table).unwrap();
+    assert_eq!(files(&regression.fit_prepared(&prepared).unwrap()), files(&report));
+    let place =
+        |name: &str| prepared.candidates().iter().position(|own| own == name).unwrap() as u32;
+    let scores = prepared.score(3, &["a", "b", "a*b", "a", "a^2", "a*b"].map(place)).unwrap();
+    assert_close(scores[0].unwrap().rss(), report.best().rss(), 1e-10);
+    assert_eq!(scores[1], None);
+    assert!(regression.rules(Rules::new()).fit_prepared(&prepared).is_err());
+}
