@@ -18,6 +18,7 @@ mod ode_data;
 mod ode_fit;
 mod ode_input;
 mod ode_run;
+mod page;
 mod reference;
 mod resampling;
 mod rules;

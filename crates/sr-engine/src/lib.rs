@@ -38,6 +38,7 @@ pub use sr_core::{
     Screening, Simulation, Split, Stability, Stage, Strategy, System, SystemReport, Table,
 };
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
+pub use sr_page::Page;
 pub use tune::Tuning;
 
 /// For the other crates of the workspace. It may change in any release.
@@ -61,4 +62,5 @@ pub mod internal {
 #[doc = include_str!("../../../docs/validation.md")]
 #[doc = include_str!("../../../docs/routing.md")]
 #[doc = include_str!("../../../docs/large.md")]
+#[doc = include_str!("../../../docs/report.md")]
 struct ManualExamples;

@@ -29,6 +29,6 @@ pub use reader::{TableReader, read_table};
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::model_file::{load_saved, replace_in_cache};
+    pub use crate::model_file::{load_saved, replace_in_cache, save_text};
     pub use crate::stream::{PART_BYTES, open_stream};
 }

@@ -18,12 +18,12 @@ const MOST_LINKS: usize = 40;
 /// A replaced file keeps its permissions, and a read-only one is refused. A symbolic link is
 /// followed. A device or pipe, such as `/dev/stdout`, is written to and not replaced.
 pub fn save_model(model: &Model, path: impl AsRef<Path>) -> Result<()> {
-    write(&model.to_json(), path.as_ref())
+    save_text(&model.to_json(), path.as_ref())
 }
 
 /// Writes the model file of a dynamic system, as [`save_model`] does.
 pub fn save_system(system: &System, path: impl AsRef<Path>) -> Result<()> {
-    write(&system.to_json(), path.as_ref())
+    save_text(&system.to_json(), path.as_ref())
 }
 
 /// Reads a model file of at most 64 MiB.
@@ -41,7 +41,8 @@ pub fn load_saved(path: &Path) -> Result<Saved> {
     read(path, Saved::from_json)
 }
 
-fn write(text: &str, path: &Path) -> Result<()> {
+/// Writes any text as [`save_model`] writes a model.
+pub fn save_text(text: &str, path: &Path) -> Result<()> {
     save(text.as_bytes(), path).map_err(|cause| io_error("write", &path.to_string_lossy(), &cause))
 }
 

@@ -1,0 +1,82 @@
+//! The page of a regression.
+
+use maud::{Markup, html};
+use sr_core::internal::{data_error, quoted, setting_error};
+use sr_core::{Model, Prediction, Report, Result, Table};
+
+use crate::document::Content;
+use crate::formula::Typesetter;
+use crate::section::residuals::Comparison;
+use crate::section::rivals::{self, TestScore};
+use crate::section::{coefficients, errors, stability, summary};
+use crate::text::{label, no_plot, warnings};
+
+/// A model's values on a table that has its target.
+struct Applied<'a> {
+    model: &'a Model,
+    measured: &'a [f64],
+    prediction: Prediction,
+}
+
+impl<'a> Applied<'a> {
+    fn new(model: &'a Model, table: &'a Table<'_>) -> Result<Self> {
+        let measured = table.numbers(model.target())?;
+        Ok(Self { model, measured, prediction: model.predict(table)? })
+    }
+
+    fn score(&self) -> Option<TestScore> {
+        let mut rows = self.measured.iter().zip(self.prediction.values());
+        let is_partial = rows.any(|(measured, value)| measured.is_finite() && value.is_nan());
+        Some(TestScore { rmse: self.prediction.rmse()?, is_partial })
+    }
+
+    /// With the warnings that the report has not given.
+    fn plots(&self, report: &Report) -> Markup {
+        let Self { model, measured, prediction } = self;
+        let fresh = prediction.warnings().iter().filter(|own| !report.warnings().contains(own));
+        let comparison =
+            Comparison { target: model.target(), measured, predicted: prediction.values() };
+        html! { (warnings(fresh)) (comparison.plots()) }
+    }
+}
+
+pub(crate) fn content(
+    report: &Report,
+    table: &Table<'_>,
+    test: Option<&Table<'_>>,
+) -> Result<Content> {
+    if report.derivative().is_some() {
+        return Err(setting_error("report", "a differential equation needs `Page::of_system`"));
+    }
+    let (best, typesetter) = (report.best(), Typesetter::of(report.models()));
+    let tested = test.map(|test| Applied::new(best, test)).transpose()?;
+    let test_rmse = tested.as_ref().map(|tested| tested.prediction.rmse());
+    if test_rmse == Some(None) {
+        let target = quoted(best.target());
+        let message =
+            format!("no row of the test table has both a prediction and a value of {target}");
+        return Err(data_error(message));
+    }
+    let rivals = rivals::of(report, |model| Applied::new(model, test?).ok()?.score());
+    let body = html! {
+        (typesetter.equation(best))
+        (summary::plain_text([best]))
+        (summary::facts(report, test_rmse.flatten()))
+        (warnings(report.warnings()))
+        (coefficients::tables(best, typesetter)?)
+        h3 { "Runner-up models" }
+        (errors::plots(&rivals))
+        (rivals::table(report, &rivals, typesetter))
+        h3 { "Predictions on the fitted table" }
+        @match Applied::new(best, table) {
+            Ok(fitted) => (fitted.plots(report)),
+            Err(error) => (no_plot("the predictions", error)),
+        }
+        @if let Some(tested) = tested {
+            h3 { "Predictions on the test table" }
+            (tested.plots(report))
+        }
+        (stability::bars(report, typesetter))
+    };
+    Ok(Content { title: format!("Equation for {}", label(best.target())), body })
+}

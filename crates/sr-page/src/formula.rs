@@ -1,0 +1,180 @@
+//! Terms and equations, typeset. They are HTML because browsers do not break MathML into lines.
+
+use maud::{Markup, html};
+use sr_core::Model;
+use sr_core::internal::{Binary, Term, Unary, Variable, parse, significant};
+
+use crate::text::{counted, label};
+
+/// A longer sum is no longer read as a formula.
+const MOST_SUMMANDS: usize = 24;
+
+/// How tightly an expression binds, loosest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    Sum,
+    Product,
+    Power,
+    Atom,
+}
+
+/// Sets the terms of one fit.
+#[derive(Clone, Copy)]
+pub(crate) struct Typesetter {
+    pi_is_column: bool,
+}
+
+impl Typesetter {
+    pub(crate) fn of(models: &[Model]) -> Self {
+        let reads_pi = |model: &Model| model.columns().contains(&"pi");
+        Self { pi_is_column: models.iter().any(reads_pi) }
+    }
+
+    /// A term, from its name in the term language.
+    pub(crate) fn term(self, text: &str) -> Markup {
+        match parse(text, self.pi_is_column) {
+            Ok(term) => html! { span.math { (expression(&term)) } },
+            Err(_) => html! { code { (label(text)) } },
+        }
+    }
+
+    pub(crate) fn equation(self, model: &Model) -> Markup {
+        let summands = model.terms().into_iter().zip(model.coefficients());
+        html! {
+            p.equation.math {
+                span { (left_side(model)) " =" }
+                @for (place, (term, &coefficient)) in summands.take(MOST_SUMMANDS).enumerate() {
+                    " "
+                    span {
+                        (match (place, coefficient < 0.0) {
+                            (0, false) => "",
+                            (0, true) => "−",
+                            (_, false) => "+\u{a0}",
+                            (_, true) => "−\u{a0}",
+                        })
+                        (rounded(coefficient.abs())) (self.factor(&term))
+                    }
+                }
+                @if model.size() > MOST_SUMMANDS {
+                    " " span { "+ … (" (counted(model.size() - MOST_SUMMANDS, "more term")) ")" }
+                }
+                @for (place, parameter) in model.parameters().iter().enumerate() {
+                    (if place == 0 { ", where " } else { ", " })
+                    span { (name(parameter.name())) " = " (rounded(parameter.value())) }
+                }
+            }
+        }
+    }
+
+    /// A term as it follows its coefficient.
+    fn factor(self, text: &str) -> Markup {
+        match parse(text, self.pi_is_column) {
+            Ok(term) if term == Term::ONE => html! {},
+            Ok(Term::Binary(Binary::Div, above, below)) if *above == Term::ONE => {
+                html! { "/" (at_least(Binding::Power, &below)) }
+            }
+            Ok(term) => html! { "·" (at_least(Binding::Product, &term)) },
+            Err(_) => html! { "·(" code { (label(text)) } ")" },
+        }
+    }
+}
+
+/// A column or parameter. One that could be read as an expression, such as `a+b`, gets a box.
+pub(crate) fn name(name: &str) -> Markup {
+    let is_word = name.starts_with(|c: char| !c.is_numeric())
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    html! { var class=[(!is_word).then_some("boxed")] { (label(name)) } }
+}
+
+fn left_side(model: &Model) -> Markup {
+    let (written, target) = (Term::column(model.target()).to_string(), name(model.target()));
+    match model.to_string().strip_prefix(&written) {
+        Some(rest) if rest.starts_with(" =") => target,
+        Some(rest) if rest.starts_with("[t]") => html! { (target) "[" var { "t" } "]" },
+        _ => html! { "d\u{200a}" (target) "/d" var { "t" } },
+    }
+}
+
+/// Six significant digits, without zeros at the end.
+fn rounded(value: f64) -> Markup {
+    let text = significant(value, 6).replace('-', "−");
+    let (digits, exponent) = text.split_once('e').map_or((&*text, None), |(a, b)| (a, Some(b)));
+    let digits = match digits.contains('.') {
+        true => digits.trim_end_matches('0').trim_end_matches('.'),
+        false => digits,
+    };
+    html! { (digits) @if let Some(exponent) = exponent { "×10" sup { (exponent) } } }
+}
+
+fn binding(term: &Term) -> Binding {
+    match term {
+        Term::Binary(Binary::Add | Binary::Sub, ..) | Term::Unary(Unary::Neg, _) => Binding::Sum,
+        // It shows the sign of its first factor, and so binds as a negation does.
+        Term::Binary(Binary::Mul | Binary::Div, left, _) if is_signed(left) => Binding::Sum,
+        Term::Binary(Binary::Mul | Binary::Div, ..) => Binding::Product,
+        Term::Number(value) if significant(*value, 6).contains('e') => Binding::Product,
+        Term::Binary(Binary::Pow, ..) | Term::Unary(Unary::Sqrt | Unary::Cbrt, _) => Binding::Power,
+        _ => Binding::Atom,
+    }
+}
+
+fn is_signed(term: &Term) -> bool {
+    match term {
+        Term::Binary(Binary::Mul | Binary::Div, left, _) => is_signed(left),
+        _ => matches!(term, Term::Unary(Unary::Neg, _)),
+    }
+}
+
+fn at_least(least: Binding, term: &Term) -> Markup {
+    if binding(term) < least {
+        html! { "(" (expression(term)) ")" }
+    } else {
+        expression(term)
+    }
+}
+
+fn expression(term: &Term) -> Markup {
+    match term {
+        Term::Number(value) => rounded(*value),
+        Term::Pi => html! { "π" },
+        Term::Parameter(own, _) | Term::Variable(Variable::Column(own)) => name(own),
+        Term::Variable(Variable::Lag { column, lag }) => {
+            html! { (name(column)) "[" var { "t" } @if *lag > 0 { "−" (lag) } "]" }
+        }
+        Term::Variable(Variable::Indicator { column, level }) => {
+            html! { "I(" (name(column)) " = " bdi { (label(level)) } ")" }
+        }
+        Term::Unary(function, argument) => unary(*function, argument),
+        Term::Binary(function, left, right) => binary(*function, left, right),
+    }
+}
+
+fn unary(function: Unary, argument: &Term) -> Markup {
+    html! {
+        @match function {
+            Unary::Neg => { "−" (at_least(Binding::Product, argument)) }
+            Unary::Abs => { "|" (expression(argument)) "|" }
+            Unary::Sqrt => { "√" span.radicand { (expression(argument)) } }
+            Unary::Cbrt => { "∛" span.radicand { (expression(argument)) } }
+            Unary::Log => { "ln(" (expression(argument)) ")" }
+            Unary::Log10 => { "log" sub { "10" } "(" (expression(argument)) ")" }
+            _ => { (function.name()) "(" (expression(argument)) ")" }
+        }
+    }
+}
+
+fn binary(function: Binary, left: &Term, right: &Term) -> Markup {
+    // A leading minus needs no brackets of its own: −a·b is the same either way.
+    let first_factor =
+        || at_least(if is_signed(left) { Binding::Sum } else { Binding::Product }, left);
+    html! {
+        @match function {
+            Binary::Add => { (expression(left)) " + " (at_least(Binding::Product, right)) }
+            Binary::Sub => { (expression(left)) " − " (at_least(Binding::Product, right)) }
+            Binary::Mul => { (first_factor()) "·" (at_least(Binding::Power, right)) }
+            Binary::Div => { (first_factor()) "/" (at_least(Binding::Power, right)) }
+            Binary::Pow => { (at_least(Binding::Atom, left)) sup { (expression(right)) } }
+            _ => { (function.name()) "(" (expression(left)) ", " (expression(right)) ")" }
+        }
+    }
+}

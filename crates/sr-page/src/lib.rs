@@ -1,0 +1,76 @@
+//! A fit of `sr` as one self-contained HTML page.
+//!
+//! Programs should depend on `sr-engine`, which re-exports [`Page`].
+
+mod document;
+mod fit;
+mod formula;
+mod plot;
+mod runs;
+mod section;
+mod system;
+mod text;
+
+use std::path::Path;
+
+use sr_core::{Report, Result, SystemReport, Table};
+
+/// A fit as one HTML page, with its equation, its rivals and plots of its errors.
+///
+/// The page has no script and loads nothing. The same fit always gives the same bytes, and their
+/// number does not grow with the rows.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Page<'a> {
+    subject: Subject<'a>,
+    table: &'a Table<'a>,
+    test: Option<&'a Table<'a>>,
+    notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Subject<'a> {
+    Fit(&'a Report),
+    System(&'a SystemReport),
+}
+
+impl<'a> Page<'a> {
+    /// The page of a regression, with plots of the `table` that was fitted.
+    pub fn of_fit(report: &'a Report, table: &'a Table<'a>) -> Self {
+        Self { subject: Subject::Fit(report), table, test: None, notes: Vec::new() }
+    }
+
+    /// The page of difference or differential equations, with runs on the `table` that was fitted.
+    pub fn of_system(report: &'a SystemReport, table: &'a Table<'a>) -> Self {
+        Self { subject: Subject::System(report), table, test: None, notes: Vec::new() }
+    }
+
+    /// Adds the scores and plots of a table that the fit never saw.
+    pub fn test(mut self, table: &'a Table<'a>) -> Self {
+        self.test = Some(table);
+        self
+    }
+
+    /// Adds a line of plain text under the heading.
+    pub fn note(mut self, text: impl Into<String>) -> Self {
+        self.notes.push(text.into());
+        self
+    }
+
+    /// The page's text.
+    ///
+    /// A test table on which the chosen model cannot be scored is an error. Any other plot that
+    /// cannot be drawn, such as that of a run that diverges, gives way to a sentence.
+    pub fn to_html(&self) -> Result<String> {
+        let content = match self.subject {
+            Subject::Fit(report) => fit::content(report, self.table, self.test)?,
+            Subject::System(report) => system::content(report, self.table, self.test)?,
+        };
+        Ok(document::render(&content, &self.notes))
+    }
+
+    /// Writes the page. If that fails, an existing file stays whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        sr_io::internal::save_text(&self.to_html()?, path.as_ref())
+    }
+}

@@ -1,0 +1,78 @@
+//! Coefficients and parameters, with their uncertainty.
+
+use maud::{Markup, html};
+use sr_core::{Model, Result};
+
+use crate::formula::{Typesetter, name};
+use crate::text::{counted, figure};
+
+const LEVEL: f64 = 0.95;
+const MOST_ROWS: usize = 200;
+
+pub(crate) fn tables(model: &Model, typesetter: Typesetter) -> Result<Markup> {
+    let (terms, fixed) = (model.terms(), model.fixed_terms());
+    let (intervals, parameter_intervals) =
+        (model.intervals(LEVEL)?, model.parameter_intervals(LEVEL)?);
+    let ratios = model.error_reduction_ratios();
+    Ok(html! {
+        h3 { "Coefficients" }
+        div.scroll { table {
+            thead { tr {
+                (headings("term", "coefficient"))
+                @if ratios.is_some() { th { abbr title="error reduction ratio" { "ERR" } } }
+            } }
+            tbody {
+                @for (at, term) in terms.iter().enumerate().take(MOST_ROWS) {
+                    tr {
+                        td.words { (typesetter.term(term)) }
+                        @if fixed.contains(term) {
+                            td { (figure(model.coefficients()[at], 6)) } td { "fixed" } td {}
+                        } @else {
+                            (estimate(model.coefficients()[at], model.std_errors()[at], intervals[at]))
+                        }
+                        @if let Some(ratios) = ratios { td { (figure(ratios[at], 4)) } }
+                    }
+                }
+            }
+            @if !model.parameters().is_empty() {
+                tbody {
+                    tr { (headings("parameter", "value")) }
+                    @for (parameter, interval) in model.parameters().iter().zip(parameter_intervals) {
+                        tr {
+                            td.words.math { (name(parameter.name())) }
+                            (estimate(parameter.value(), parameter.std_error(), interval))
+                        }
+                    }
+                }
+            }
+        } }
+        p.aside {
+            @if terms.len() > MOST_ROWS {
+                "The table leaves out " (counted(terms.len() - MOST_ROWS, "more term"))
+                "; the equation’s text has them all. "
+            }
+            "These are classical t intervals. They ignore that the terms were selected on the same \
+             data, and so may be too narrow."
+        }
+    })
+}
+
+fn headings(subject: &str, value: &str) -> Markup {
+    html! { th.words { (subject) } th { (value) } th { "std error" } th { "95% interval" } }
+}
+
+fn estimate(value: f64, std_error: f64, (low, high): (f64, f64)) -> Markup {
+    // A narrow interval needs more digits for its ends to differ.
+    let digits = (((value / std_error).abs().log10() + 2.0) as usize).clamp(6, 12);
+    html! {
+        td { (figure(value, digits)) }
+        td { (figure(std_error, 3)) }
+        td.interval {
+            @if low.is_nan() || high.is_nan() {
+                "–"
+            } @else {
+                span { (figure(low, digits)) } " " span { "to " (figure(high, digits)) }
+            }
+        }
+    }
+}
