@@ -14,6 +14,8 @@ use crate::session::Session;
 const DEFAULT_MAX_TERMS: usize = 8;
 /// A larger file is streamed unasked, unless it has more candidates: those may be quicker as a wide library.
 const LARGEST_HELD: u64 = 64 << 20;
+/// The same with `--report`, whose plots can show only the rows that are held.
+const LARGEST_PLOTTED: u64 = 512 << 20;
 const MOST_STREAMED: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -53,9 +55,10 @@ impl Arguments {
                 Err(error) => error.setting() != Some("stream"),
             }
         };
+        let largest = if options.report.is_some() { LARGEST_PLOTTED } else { LARGEST_HELD };
         let opened = match self.stream {
             Streaming::Always => Some(data.stream()?),
-            Streaming::Auto if data.bytes() > Some(LARGEST_HELD) && !options.resamples() => {
+            Streaming::Auto if data.bytes() > Some(largest) && !options.resamples() => {
                 data.stream().ok().filter(suits)
             }
             Streaming::Auto | Streaming::Never => None,
@@ -78,5 +81,5 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
         Some(rows) => regression.fit_stream(rows),
         None => regression.fit(&session.table),
     })?;
-    session.deliver_fit(&report, as_json, out)
+    session.deliver_fit(&report, stream.is_some(), as_json, out)
 }

@@ -20,6 +20,9 @@ pub struct FitOptions {
     /// Save the best model
     #[arg(long, value_name = "MODEL")]
     pub output: Option<PathBuf>,
+    /// Write one self-contained page with the equation, its rivals and plots
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
 
     /// The columns to build terms from [default: all that have no other role]
     #[arg(long, value_name = "A,B", help_heading = "Table")]

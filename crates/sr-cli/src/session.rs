@@ -5,8 +5,10 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::Value;
-use sr_engine::internal::{printable, setting_error};
-use sr_engine::{CancelHandle, Progress, Report, SystemReport, Table, save_model, save_system};
+use sr_engine::internal::{counted, printable, setting_error};
+use sr_engine::{
+    CancelHandle, Page, Progress, Report, SystemReport, Table, save_model, save_system,
+};
 
 use crate::arguments::{column_names, is_same_file};
 use crate::failure::Failure;
@@ -69,10 +71,21 @@ impl<'a> Session<'a> {
         Ok(result?)
     }
 
-    /// Saves and prints the `report` of a plain fit.
+    /// Writes the page of `--report`. A test table that gave no `scores` is left out of it.
+    fn save_page<'b>(
+        &'b self,
+        page: Page<'b>,
+        scores: &Option<sr_engine::Result<Scores>>,
+    ) -> sr_engine::Result<()> {
+        let test = self.test.iter().filter(|_| matches!(scores, Some(Ok(_))));
+        self.options.report.as_ref().map_or(Ok(()), |path| test.fold(page, Page::test).save(path))
+    }
+
+    /// Saves and prints the `report` of a plain fit. Of a stream, the table is only the first rows.
     pub fn deliver_fit(
         &self,
         report: &Report,
+        is_streamed: bool,
         as_json: bool,
         out: &mut impl Write,
     ) -> Result<(), Failure> {
@@ -80,7 +93,12 @@ impl<'a> Session<'a> {
         let saved =
             self.options.output.as_ref().map_or(Ok(()), |path| save_model(report.best(), path));
         let scores = self.test.as_ref().map(|table| Scores::of_fit(report, table));
-        deliver(saved, scores, |scores| {
+        let note = is_streamed.then(|| {
+            let rows = counted(self.table.rows(), "row");
+            format!("The file was read in parts. All of it was fitted, and its first {rows} are plotted.")
+        });
+        let page = note.into_iter().fold(Page::of_fit(report, &self.table), Page::note);
+        deliver(saved.and(self.save_page(page, &scores)), scores, |scores| {
             if as_json {
                 let mut object = json::report(report, self.read_seconds, self.options.interval)?;
                 scores.into_iter().for_each(|own| own.add_to(&mut object));
@@ -102,7 +120,8 @@ impl<'a> Session<'a> {
         let system = report.best();
         let saved = self.options.output.as_ref().map_or(Ok(()), |path| save_system(&system, path));
         let scores = self.test.as_ref().map(|table| Scores::of_system(&system, table));
-        deliver(saved, scores, |scores| {
+        let page = Page::of_system(report, &self.table);
+        deliver(saved.and(self.save_page(page, &scores)), scores, |scores| {
             if let Some(amend) = amend {
                 let mut object = json::system(report, self.read_seconds, self.options.interval)?;
                 scores.into_iter().for_each(|own| own.add_to(&mut object));
@@ -135,7 +154,10 @@ fn check_paths(options: &FitOptions, validation: Option<&Path>) -> sr_engine::Re
         (validation, "the validation table"),
         (options.test.as_deref(), "the test table"),
     ];
-    for (setting, path, content) in [("output", options.output.as_deref(), "the model")] {
+    for (setting, path, content) in [
+        ("output", options.output.as_deref(), "the model"),
+        ("report", options.report.as_deref(), "the page"),
+    ] {
         let is_it =
             |own: &&(Option<&Path>, _)| own.0.zip(path).is_some_and(|(a, b)| is_same_file(a, b));
         if let Some((_, other)) = taken.iter().find(is_it) {

@@ -128,3 +128,25 @@ fn no_name_becomes_a_formula() {
     let printed = sr(&["predict", model, "-", "--interval", "0.9"], table).out;
     assert_eq!(printed.lines().next(), Some("'=A1;'@B1,'=A1;'@B1_lower,'=A1;'@B1_upper"));
 }
+
+#[test]
+fn every_kind_of_fit_writes_a_page() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("page.html");
+    let file = path.to_str().unwrap();
+    let page = |call: &[&str], status| {
+        let run = sr(&[call, &["--report", file]].concat(), "");
+        assert_eq!(run.status, status, "{}", run.err);
+        std::fs::read_to_string(&path).unwrap()
+    };
+    let plain = page(&fit(&["--bootstrap", "20", "--test", SAMPLE]), 0);
+    assert!(plain.contains("Predictions on the test table") && !plain.contains("read in parts"));
+    assert!(page(&fit(&["--stream", "always"]), 0).contains("its first 200 rows are plotted"));
+    assert!(page(&TANK, 0).contains("Difference equation for level"));
+    let ode = ["ode", "docs/data/predators.csv", "--time", "t"];
+    assert!(page(&ode, 0).contains("Differential equations for"));
+
+    let untested = page(&fit(&["--test", "docs/data/tank.csv"]), 1);
+    assert!(untested.contains("Equation for height") && !untested.contains("the test table"));
+    assert_eq!(page(&fit(&["--output", file]), 2), untested);
+}
