@@ -13,6 +13,7 @@ fn system(terms: &[(&str, f64)]) -> System {
     equation["terms"] = terms.iter().map(|term| term.0).collect();
     equation["coefficients"] = terms.iter().map(|term| term.1).collect();
     equation["std_errors"] = terms.iter().map(|_| 0.0).collect();
+    (equation["uncertainty"], equation["ranges"]) = (().into(), serde_json::json!({}));
     equation["columns"] = ["x", "u", "t"].as_slice().into();
     file["inputs"] = ["u"].as_slice().into();
     System::from_json(&file.to_string()).unwrap()

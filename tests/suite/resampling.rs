@@ -216,3 +216,16 @@ fn what_cannot_be_resampled_says_so() {
             && stopped.warnings()[1].starts_with("5 of 5")
     );
 }
+
+#[test]
+fn a_fold_without_a_rare_level_does_not_rule_its_size_out() {
+    let mut random = Rng::with_seed(1);
+    let a: Vec<f64> = (0..30).map(|row| f64::from(row) / 10.0).collect();
+    let y: Vec<f64> = (0..30)
+        .map(|row| 1.0 + 2.0 * a[row] + 5.0 * f64::from(row == 7) + 0.1 * noise(&mut random))
+        .collect();
+    let levels: Vec<_> = (0..30).map(|row| if row == 7 { "q" } else { "p" }).collect();
+    let data = crate::data::table([("a", a), ("y", y)]).with_categories("g", &levels).unwrap();
+    let report = linear().criterion(Criterion::Cv).fit(&data).unwrap();
+    assert_eq!(report.best().terms(), ["1", "a", "I(g=q)"]);
+}

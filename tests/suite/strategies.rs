@@ -216,7 +216,7 @@ fn criteria_follow_their_formulas_and_the_lowest_wins() {
     let design = Design::correlated(5, 50, 9, 0.2, 2);
     let choose =
         |n: usize, k: usize| (0..k).map(|i| (n - i) as f64 / (i + 1) as f64).product::<f64>();
-    for &criterion in Criterion::ALL {
+    for &criterion in Criterion::ALL.iter().filter(|&&own| own != Criterion::Cv) {
         let report = linear().criterion(criterion).fit(&design.table()).unwrap();
         for model in report.models() {
             let (k, n) = (model.size() as f64, 50f64);

@@ -37,6 +37,7 @@ pub(crate) fn none_admissible(Job { data, settings, .. }: Job<'_>, is_proved: bo
         _ if is_proved => {
             format!("no model of {target} with {least} to {most} terms keeps the rules: {rules}")
         }
+        Strategy::Exhaustive => format!("found no model of {target} that keeps the rules: {rules}"),
         _ => format!(
             "the {strategy} strategy found no model of {target} that keeps the rules, though exhaustive might: {rules}"
         ),

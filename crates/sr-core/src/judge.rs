@@ -109,8 +109,15 @@ impl Judge {
 
     /// The problem's column of the first coefficient of the last fit that has the wrong sign.
     pub(crate) fn wrong_sign(&self, problem: &Problem) -> Option<usize> {
-        let mut pairs = self.columns.iter().zip(&self.coefficients);
-        pairs.find(|own| !problem.columns[*own.0].limits.has_sign_of(*own.1)).map(|own| *own.0)
+        let weight = 1.0 + self.coefficients.iter().map(|own| own.abs()).sum::<f64>();
+        let is_wrong = |&(&column, &value): &(&usize, &f64)| {
+            let limits = problem.columns[column].limits;
+            // Rounding must not lend a sign to a term that the data do not need.
+            let is_zero = Fit::is_rounding(value.abs(), weight, problem.rounding())
+                && (limits.bounds[0]..=limits.bounds[1]).contains(&0.0);
+            !limits.has_sign_of(if is_zero { 0.0 } else { value })
+        };
+        self.columns.iter().zip(&self.coefficients).find(is_wrong).map(|own| *own.0)
     }
 
     /// The last `fit` as the rules have it, unless they do not admit it.

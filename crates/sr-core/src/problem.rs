@@ -74,6 +74,10 @@ pub struct Problem {
     pub(crate) has_ridge: bool,
     /// There is none where every subset is admissible as it is.
     pub(crate) rules: Option<Admission>,
+    /// Where fixed terms were taken out of the target: the factor by which its norm grew, and the
+    /// share of its squares that each of those columns explained.
+    #[serde(skip)]
+    pub(crate) offsets: Option<(f64, Vec<(usize, f64)>)>,
     #[serde(skip)]
     pub(crate) warnings: Vec<String>,
 }
@@ -102,7 +106,11 @@ impl Problem {
             distance(&moments.factor.matrix, 0, position)
         }));
         let free = free_candidates(data, &usable, intercept, &warnings)?;
-        let problem = Self::assemble(data, moments, &free, intercept, ridge);
+        let mut problem = Self::assemble(data, moments, &free, intercept, ridge);
+        // Parametric and screened terms are weighed against the target as it was read.
+        if data.parametric.is_empty() && data.before_screening == 0 {
+            problem = problem.with_offsets();
+        }
         problem.check_forced(data)?;
         warnings.extend(problem.orphan_warning(data));
         let candidates = data.before_screening.max(problem.candidates);
@@ -176,10 +184,6 @@ impl Problem {
             );
             columns.push(own);
         }
-        let mut target_tails = vec![0.0f64; matrix.stride() + 1];
-        for (row, value) in factor.matrix.column(target).iter().enumerate().rev() {
-            target_tails[row] = (target_tails[row + 1].powi(2) + value * value).sqrt();
-        }
         Self {
             free: free.len(),
             candidates: sources.len() - 1,
@@ -187,7 +191,8 @@ impl Problem {
             factor: matrix,
             columns,
             rows: data.rows,
-            target_tails,
+            target_tails: tails(factor.matrix.column(target)),
+            offsets: None,
             has_ridge: ridge > 0.0,
             rules,
             warnings: Vec::new(),
@@ -245,4 +250,13 @@ impl Problem {
 /// The error that rounding leaves in a unit column of the factor of `rows` rows.
 pub(crate) fn rounding(rows: usize) -> f64 {
     4.0 * (rows.max(16) as f64).sqrt() * ROUNDOFF
+}
+
+/// The norm of the entries of `column` from each on, and then 0.
+pub(crate) fn tails(column: &[f64]) -> Vec<f64> {
+    let mut tails = vec![0.0f64; column.len() + 1];
+    for (row, value) in column.iter().enumerate().rev() {
+        tails[row] = (tails[row + 1].powi(2) + value * value).sqrt();
+    }
+    tails
 }

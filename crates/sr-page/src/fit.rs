@@ -9,7 +9,7 @@ use crate::formula::Typesetter;
 use crate::section::residuals::Comparison;
 use crate::section::rivals::{self, TestScore};
 use crate::section::{coefficients, errors, stability, summary};
-use crate::text::{label, no_plot, warnings};
+use crate::text::{counted, label, no_plot, warnings};
 
 /// A model's values on a table that has its target.
 struct Applied<'a> {
@@ -28,6 +28,11 @@ impl<'a> Applied<'a> {
         let mut rows = self.measured.iter().zip(self.prediction.values());
         let is_partial = rows.any(|(measured, value)| measured.is_finite() && value.is_nan());
         Some(TestScore { rmse: self.prediction.rmse()?, is_partial })
+    }
+
+    fn scored_rows(&self) -> usize {
+        let rows = self.measured.iter().zip(self.prediction.values());
+        rows.filter(|(measured, value)| measured.is_finite() && value.is_finite()).count()
     }
 
     /// With the warnings that the report has not given.
@@ -69,7 +74,15 @@ pub(crate) fn content(
         (rivals::table(report, &rivals, typesetter))
         h3 { "Predictions on the fitted table" }
         @match Applied::new(best, table) {
-            Ok(fitted) => (fitted.plots(report)),
+            Ok(fitted) => {
+                @if let unfitted @ 1.. = fitted.scored_rows().saturating_sub(report.rows()) {
+                    p.aside {
+                        "The plots include " (counted(unfitted, "row")) " that the fit did not use: "
+                        "kept for calibration, of weight 0, or incomplete in another column."
+                    }
+                }
+                (fitted.plots(report))
+            },
             Err(error) => (no_plot("the predictions", error)),
         }
         @if let Some(tested) = tested {

@@ -8,6 +8,11 @@ fn bilinear() -> System {
     given(&BILINEAR).output_lags(1..=4).fit(&Record::bilinear(1, 100, 0.0).table()).unwrap().best()
 }
 
+/// Fresh inputs pass the fitted ones in a few rows.
+fn only_extrapolates(warnings: &[String]) -> bool {
+    matches!(warnings, [only] if only.starts_with("extrapolating: \"u\""))
+}
+
 /// Blocks of `steps` rows from row 4 on, each from the measurements before it.
 fn by_hand(record: &Record, steps: usize) -> Vec<f64> {
     let (u, mut values) = (&record.u, record.y.clone());
@@ -33,7 +38,7 @@ fn blocks_start_at_the_largest_configured_lag() {
     let residual: f64 = record.y.iter().zip(&expected).map(|(y, value)| (y - value).powi(2)).sum();
     let spread: f64 = record.y.iter().map(|y| (y - mean).powi(2)).sum();
     assert_near(&[output.rrse().unwrap()], &[(residual / spread).sqrt()], 1e-14);
-    assert_eq!((run.diverged_at(), run.warnings()), (None, &[][..]));
+    assert!(run.diverged_at().is_none() && only_extrapolates(run.warnings()));
 }
 
 #[test]
@@ -60,7 +65,7 @@ fn a_free_run_needs_only_inputs_and_initial_values() {
     record.y[4..].fill(f64::NAN);
     let run = bilinear().simulate(&record.table()).unwrap();
     assert_near(run.output("y").unwrap().values(), &expected, 1e-14);
-    assert_eq!((run.output("y").unwrap().rrse(), run.warnings()), (None, &[][..]));
+    assert!(run.output("y").unwrap().rrse().is_none() && only_extrapolates(run.warnings()));
 
     let complaint = |record: &Record| bilinear().simulate(&record.table()).unwrap_err().to_string();
     record.u[20] = f64::NAN;

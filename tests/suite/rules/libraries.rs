@@ -4,7 +4,7 @@ use sr_engine::{Library, Model, Regression, Report, RowStream, Rules, Strategy};
 
 use super::coefficient;
 use crate::backends::{cpu, fit_everywhere};
-use crate::data::{Design, planted};
+use crate::data::{Design, planted, table};
 use crate::reference::assert_close;
 
 fn regression(library: Library, rules: Rules) -> Regression {
@@ -141,4 +141,56 @@ fn streams_and_prepared_tables_keep_the_rules() {
     assert_close(scores[0].unwrap().rss(), report.best().rss(), 1e-10);
     assert_eq!(scores[1], None);
     assert!(regression.rules(Rules::new()).fit_prepared(&prepared).is_err());
+}
+
+#[test]
+fn other_terms_may_add_up_to_a_fixed_one() {
+    let data =
+        planted(100, 0.01, |a, b, _| 0.5 * (a - b).powi(2) + 2.0 * a * a + 3.0 * a * b - b * b);
+    let fixed = regression(Library::new().term("(a-b)^2"), Rules::new().fix("(a-b)^2", 0.5));
+    let report = fit_everywhere(&fixed.clone().max_terms(5), &data);
+    assert_eq!(report.best().terms(), ["a^2", "a*b", "b^2", "(a-b)^2"]);
+    assert!(report.is_conclusive());
+    // The plain fit spans the same space.
+    let plain = regression(Library::new(), Rules::new()).fit(&data).unwrap();
+    assert_close(report.best().rss(), plain.best().rss(), 1e-9);
+    assert_close(report.best().r2(), plain.best().r2(), 1e-12);
+    assert_close(report.best().coefficients()[1], plain.best().coefficients()[1] + 1.0, 1e-11);
+    assert_close(report.best().std_errors()[1], plain.best().std_errors()[1], 1e-9);
+
+    let squares: f64 = data.numbers("y").unwrap().iter().map(|y| y * y).sum();
+    for model in fixed.strategy(Strategy::Frols).fit(&data).unwrap().models() {
+        let explained: f64 = model.error_reduction_ratios().unwrap().iter().sum();
+        assert_close(explained, 1.0 - model.rss() / squares, 1e-10);
+    }
+}
+
+#[test]
+fn true_limits_never_cost_a_parametric_fit_its_minimum() {
+    let t: Vec<f64> = (0..60).map(|row| f64::from(row) / 6.0).collect();
+    let y =
+        t.iter().map(|t| 5.0 * (-0.3 * t).exp() - 4.0 * (-2.0 * t).exp() + 0.01 * (40.0 * t).sin());
+    let data = table([("y", y.collect()), ("t", t)]);
+    let library = Library::new().degree(0).term("exp(-k*t)").term("exp(-m*t)");
+    let library = library.parameter("k", 0.05..=5.0).parameter("m", 0.05..=5.0);
+    for rules in [
+        Rules::new().bound("exp(-k*t)", 0.0..=f64::INFINITY),
+        Rules::new().positive("exp(-k*t)").negative("exp(-m*t)"),
+        Rules::new().fix("exp(-k*t)", 5.0),
+    ] {
+        for (seed, strategy) in (0..12).zip([Strategy::Auto, Strategy::Full].repeat(6)) {
+            let fit = regression(library.clone(), rules.clone().forbid("1"));
+            let report = fit.seed(seed).strategy(strategy).fit(&data).unwrap();
+            assert_close(report.best().parameter("k").unwrap().value(), 0.3, 0.01);
+        }
+    }
+}
+
+#[test]
+fn a_coefficient_that_is_only_rounding_has_no_sign() {
+    let data = planted(40, 0.0, |a, b, _| 3.0 * a + 2.0 * b);
+    for signed in [Rules::new().positive("c"), Rules::new().negative("c")] {
+        let fit = regression(Library::new().degree(1), signed.force("c").force("a").force("b"));
+        assert!(fit.fit(&data).unwrap_err().to_string().contains("keeps the rules"));
+    }
 }

@@ -7,7 +7,7 @@ use super::{SAMPLE, as_json, run_manual, sr};
 const TANK: [&str; 8] =
     ["narx", "docs/data/tank.csv", "--target", "level", "--inputs", "pump", "--max-terms", "4"];
 
-fn fit(more: &[&'static str]) -> Vec<&'static str> {
+fn fit<'a>(more: &[&'a str]) -> Vec<&'a str> {
     [&["fit", SAMPLE, "--target", "height", "--max-terms", "5"], more].concat()
 }
 

@@ -218,5 +218,10 @@ pub(crate) fn error_reduction_ratios(problem: &Problem, fit: &Fit, path: &[u32])
     let size = judge.coefficients.len();
     let mut order: Vec<usize> = (0..size).collect();
     order.sort_by_key(|&own| problem.columns[judge.columns[own]].position);
-    order.into_iter().map(|own| judge.r[(own, size)].powi(2)).collect()
+    let (growth, fixed) = problem.offsets.clone().unwrap_or((1.0, Vec::new()));
+    let ratio = |own: usize| match fixed.iter().find(|offset| offset.0 == judge.columns[own]) {
+        Some(offset) => offset.1,
+        None => (growth * judge.r[(own, size)]).powi(2),
+    };
+    order.into_iter().map(ratio).collect()
 }

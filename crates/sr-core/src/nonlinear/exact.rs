@@ -69,6 +69,16 @@ impl Polisher {
         self.descend(POLISH, landscape, subset, start)
     }
 
+    /// The fit at `position` itself.
+    pub(super) fn look(
+        &mut self,
+        landscape: &Landscape,
+        subset: &Subset,
+        position: &[f64],
+    ) -> Option<Solved> {
+        self.descend((0, FIRST_DAMPING), landscape, subset, position)
+    }
+
     fn descend(
         &mut self,
         plan: (usize, f64),

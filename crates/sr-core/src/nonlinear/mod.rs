@@ -10,6 +10,7 @@ mod domain;
 mod exact;
 mod form;
 mod landscape;
+mod limited;
 mod ranking;
 mod selection;
 mod sums;

@@ -231,7 +231,7 @@ impl<'a> Ranker<'a> {
         let (prepared, subsets): (Vec<Subset>, Vec<_>) =
             prepared.filter_map(|(prepared, subset)| Some((prepared?, subset))).unzip();
         let basins = self.swarm.search(&prepared, &self.hint, Effort::QUICK)?;
-        let mut order = Vec::new();
+        let (starts, mut order) = (self.swarm.spare_starts(&prepared, Effort::QUICK), Vec::new());
         for (own, basin) in basins.iter().enumerate().filter(|own| own.1.objective.is_finite()) {
             prepared[own].terms().iter().for_each(|&term| self.was_fitted[term] = true);
             let counts = (prepared[own].size(), prepared[own].shape.parameters.len());
@@ -258,7 +258,7 @@ impl<'a> Ranker<'a> {
             let polish = |part: Range<usize>| {
                 let mut polisher = Polisher::default();
                 let solve = |&own: &usize| {
-                    polisher.polish(landscape, &prepared[own], &basins[own].position)
+                    polisher.within_limits(landscape, &prepared[own], &basins[own], &starts)
                 };
                 finalists[part].iter().map(solve).collect()
             };
@@ -286,7 +286,9 @@ impl<'a> Ranker<'a> {
         };
         let basin =
             self.swarm.search(std::slice::from_ref(&prepared), &self.hint, effort)?.remove(0);
-        let polish = || Polisher::default().polish(self.landscape(), &prepared, &basin.position);
+        let starts = self.swarm.spare_starts(std::slice::from_ref(&prepared), effort);
+        let polish =
+            || Polisher::default().within_limits(self.landscape(), &prepared, &basin, &starts);
         let Some(solved) = self.job.devices.monitor.on_cpu("refit", polish) else {
             return Ok(None);
         };

@@ -59,6 +59,11 @@ impl Basin {
         self.witnesses >= WITNESSES
     }
 
+    /// Whether `objective` is as low as its minimum.
+    pub(super) fn reaches(&self, objective: f64) -> bool {
+        objective <= self.objective * (1.0 + SAME_MINIMUM) + ROUNDING
+    }
+
     /// Whether a narrow basin is unlikely to hide among the others: by Boender and Rinnooy Kan's
     /// estimate of the number of minima, all have been met. Nothing is below an exact fit.
     fn is_explored(&self) -> bool {
@@ -205,6 +210,24 @@ impl<'a> Swarm<'a> {
             }
         }
         Ok(basins)
+    }
+
+    /// Positions all over the ranges, for `subsets` that limits spoil. There are none without limits.
+    pub(super) fn spare_starts(&mut self, subsets: &[Subset], effort: Effort) -> Vec<f64> {
+        const ISLANDS: usize = 6;
+        let Landscape { limits, form, raw, .. } = self.landscape;
+        let parameters = subsets.iter().map(|own| own.shape.parameters.len()).max().unwrap_or(0);
+        if limits.is_none() || parameters == 0 {
+            return Vec::new();
+        }
+        let work = subsets.iter().map(|own| own.work(raw)).sum::<f64>() * ISLANDS as f64;
+        let particles =
+            ((effort.first_work / work) as usize).clamp(4 * parameters, 128 * parameters);
+        let mut starts = vec![0.0; ISLANDS * particles * form.ends.len()];
+        for (number, island) in starts.chunks_exact_mut(particles * form.ends.len()).enumerate() {
+            self.scatter(island, number);
+        }
+        starts
     }
 
     /// Where each island of each of the subsets `open` ends.

@@ -18,6 +18,7 @@ use crate::problem::{MAX_STORED, Problem};
 use crate::report::leaders;
 use crate::settings::{Criterion, Settings, Strategy};
 use crate::strategy::select;
+use crate::text::listed;
 
 /// The most values of the folds' factors that are kept. Beyond, each search reads its rows.
 const MOST_VALUES: usize = 1 << 27;
@@ -26,19 +27,16 @@ const MOST_VALUES: usize = 1 << 27;
 struct Fold {
     /// The rising sizes, each with the norm of its best model's residual on the fold.
     errors: Vec<(usize, f64)>,
-    /// Whether the largest stands for all other sizes, as an exact fit does for the larger.
-    is_final: bool,
     conclusive: bool,
     interrupted: bool,
     tally: Tally,
 }
 
 impl Fold {
+    /// The next smaller model stands in for a size that the fold lacks, as it does after an exact
+    /// fit or where a rare level is missing.
     fn error(&self, size: usize, strategy: Strategy) -> f64 {
-        let stands_in =
-            |last: &&(usize, f64)| strategy == Strategy::Full || (self.is_final && last.0 < size);
-        let own =
-            self.errors.iter().find(|own| own.0 == size).or(self.errors.last().filter(stands_in));
+        let own = self.errors.iter().rfind(|own| own.0 <= size || strategy == Strategy::Full);
         own.map(|own| own.1).filter(|error| !error.is_nan()).unwrap_or(f64::INFINITY)
     }
 }
@@ -86,6 +84,15 @@ pub(super) fn cross_validate(job: Job<'_>) -> Result<Found> {
             "no size has a model with finite predictions in every fold; take other folds",
         ));
     }
+    let unscored = leaders(&found.models).map(|at| &found.models[at]);
+    let unscored =
+        unscored.filter(|own| own.score == f64::INFINITY).map(|own| own.size().to_string());
+    let unscored = listed(unscored.collect::<Vec<_>>().into_iter());
+    if !unscored.is_empty() {
+        found.warnings.push(format!(
+            "cv cannot choose a size for which some fold has no model with finite predictions: {unscored}"
+        ));
+    }
     for fold in folds {
         found.tally += fold.tally;
         found.conclusive &= fold.conclusive;
@@ -127,7 +134,6 @@ fn search_rows(job @ Job { settings, devices, .. }: Job<'_>, held: &[u32]) -> Re
     };
     Ok(Fold {
         errors: leaders(&found.models).map(error).collect(),
-        is_final: leaders(&found.models).any(|at| found.exact[at]),
         conclusive: found.conclusive,
         interrupted: found.interrupted,
         tally: found.tally,
@@ -238,7 +244,6 @@ impl Factors {
         };
         Ok(Fold {
             errors: outcome.fits.iter().map(error).collect(),
-            is_final: outcome.fits.iter().any(|own| own.0.is_exact(&problem)),
             conclusive: outcome.conclusive,
             interrupted: outcome.interrupted,
             tally: outcome.tally,

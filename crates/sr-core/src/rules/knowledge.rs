@@ -53,7 +53,8 @@ impl Dataset<'_> {
 
     /// The same for the only equation.
     pub fn learn_alone(&mut self, settings: &Settings) -> Result<Settings> {
-        self.learn(settings, &[self.explained.0.clone()])
+        let outputs = [self.explained.0.clone()];
+        self.learn(settings, &outputs)
     }
 
     /// Refuses other `settings` that contradict the rules that it has.

@@ -4,6 +4,7 @@ mod admission;
 mod conflicts;
 mod knowledge;
 mod names;
+mod offsets;
 
 use std::fmt;
 use std::ops::RangeInclusive;

@@ -30,6 +30,7 @@ enum KindFile {
 
 /// Whatever a model file holds.
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "there is one at a time")]
 pub enum Saved {
     /// One equation.
     Model(Model),
