@@ -27,18 +27,14 @@ def main(path: str, degree: int) -> None:
     exact: Counter[tuple[int, float]] = Counter()
     for recording in np.split(data, np.flatnonzero(data[:, 0] == 0)[1:]):
         for window in WINDOWS:
-            smoother = pysindy.SmoothedFiniteDifference(
-                smoother_kws={"window_length": window}
-            )
+            smoother = pysindy.SmoothedFiniteDifference(smoother_kws={"window_length": window})
             slopes = smoother(recording[:, 1:], recording[1, 0])
             library = pysindy.PolynomialLibrary(degree=degree)
             terms = np.asarray(library.fit_transform(smoother.smoothed_x_))
             names = np.array(library.get_feature_names(["x", "y", "z"]))
             for threshold in THRESHOLDS:
                 fit = pysindy.STLSQ(threshold=threshold).fit(terms, np.asarray(slopes))
-                exact[window, threshold] += [
-                    set(names[row != 0]) for row in fit.coef_
-                ] == TRUTH
+                exact[window, threshold] += [set(names[row != 0]) for row in fit.coef_] == TRUTH
     (window, threshold), count = exact.most_common(1)[0]
     ties = sum(other == count for other in exact.values())
     print(count)

@@ -24,9 +24,7 @@ def decay(x: Vector, size: float, rate: float) -> Vector:
 def main(path: str, rows: int, method: str) -> None:
     curves = np.loadtxt(path, delimiter=",", skiprows=1).reshape(-1, rows, 2)
     columns = np.ascontiguousarray(curves.transpose(0, 2, 1))
-    bounds = (
-        ([-np.inf, 0.01], [np.inf, 100.0]) if method == "bounded" else (-np.inf, np.inf)
-    )
+    bounds = ([-np.inf, 0.01], [np.inf, 100.0]) if method == "bounded" else (-np.inf, np.inf)
     print(f"SciPy {version('scipy')}, {method}", flush=True)
     started = time.perf_counter()
     fits = [curve_fit(decay, x, y, p0=(1.0, 1.0), bounds=bounds)[0] for x, y in columns]

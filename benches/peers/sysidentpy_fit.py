@@ -37,9 +37,7 @@ def main(path: str, job: str, ylag: int, xlag: int, degree: int, terms: int) -> 
     inputs, output = data[:, :-1].copy(), data[:, -1:].copy()
     shared = {
         "ylag": ylag,
-        "xlag": xlag
-        if len(names) == 2
-        else [list(range(1, xlag + 1))] * len(names[1:]),
+        "xlag": xlag if len(names) == 2 else [list(range(1, xlag + 1))] * len(names[1:]),
         "basis_function": Polynomial(degree=degree),
         "estimator": LeastSquares(),
     }

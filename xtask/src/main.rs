@@ -1,6 +1,7 @@
 //! Development tasks. Each installs what it needs under `target/`, without root.
 
 mod bench;
+mod binding;
 mod conda;
 mod cross;
 mod debian;
@@ -25,19 +26,25 @@ const USAGE: &str = "\
 Usage: cargo xtask TASK
 
   test [ARGS for cargo test]
-      Runs the tests, on a software Vulkan driver if there is no adapter.
+      Runs the tests, on a software Vulkan driver if there is no adapter, and without ARGS Python's too.
+  pytest [ARGS for pytest]
+      Runs Python's tests alone.
   with-driver lavapipe|lavapipe-new|swiftshader[,...] -- COMMAND...
       Runs a command that sees only these software drivers.
   cross
       Type-checks the library and the command for Windows and macOS.
   bench [FILTER] [--peers] [ARGS for sr-bench]
-      Runs the benchmark. --peers installs JAXSR, SysIdentPy, PySINDy and R's leaps, and runs them too.";
+      Runs the benchmark. --peers installs JAXSR, SysIdentPy, PySINDy and R's leaps, and runs them too.
+  bench-python [binding|cluster]
+      Times the Python package against the engine, and two Dask workers against one.";
 
 fn main() -> ExitCode {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let outcome = match &arguments[..] {
         [task, rest @ ..] if task == "test" => test::run(rest),
         [task, rest @ ..] if task == "bench" => bench::run(rest),
+        [task, rest @ ..] if task == "pytest" => test::pytest(rest),
+        [task, rest @ ..] if task == "bench-python" => binding::bench(rest),
         [task] if task == "cross" => cross::run(),
         [task, names, dashes, program, rest @ ..] if task == "with-driver" && dashes == "--" => {
             match names.to_string_lossy().split(',').map(Driver::named).collect::<Option<Vec<_>>>()

@@ -10,10 +10,15 @@ use anyhow::{Context, Result, ensure};
 /// Variables to add to a command's environment.
 pub type Environment = Vec<(&'static str, OsString)>;
 
+/// The workspace's root.
+pub fn workspace() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies in the workspace")
+}
+
 /// The cargo that started this task, in the workspace's root.
 pub fn cargo() -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    command.current_dir(workspace());
     command
 }
 

@@ -16,7 +16,11 @@ pub fn environment(folder: &Path, packages: &[&str]) -> Result<PathBuf> {
         ensure!(process::succeeds(Command::new(system).arg("--version")), "there is no {system}");
         process::run(Command::new(system).args(["-m", "venv"]).arg(folder))
             .context("cannot make a virtual environment (Debian and Ubuntu need python3-venv)")?;
-        process::run(Command::new(&python).args(["-m", "pip", "install", "--quiet"]).args(packages))
+        process::run(
+            Command::new(&python)
+                .args(["-m", "pip", "install", "--quiet", "--no-compile"])
+                .args(packages),
+        )
     })?;
     Ok(python)
 }

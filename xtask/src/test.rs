@@ -1,43 +1,51 @@
-//! `cargo xtask test`.
+//! `cargo xtask test` and `cargo xtask pytest`.
 
-use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 
 use crate::driver::Driver;
 use crate::process::{self, Environment};
-use crate::{install, probe, python};
+use crate::{binding, install, probe};
 
-/// Runs the tests with an adapter, so that no GPU test may skip.
-pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    // Built alone, `sr` gives its dependencies other features, and they would be compiled twice.
-    let build = if arguments.is_empty() {
-        ["test", "--workspace", "--no-run"]
-    } else {
-        ["build", "--package", "sr-cli"]
-    };
-    process::run(process::cargo().args(build))?;
+/// Builds, and provides Python and an adapter, so that no test may skip.
+fn prepare() -> Result<(PathBuf, Environment)> {
+    // It mostly waits for downloads.
+    let installing = std::thread::spawn(binding::interpreter);
+    // Built apart, these would give their dependencies other features, which are compiled twice.
+    let built =
+        process::run(process::cargo().args(["build", "--workspace", "--lib", "--bins", "--tests"]));
+    let python = installing.join().map_err(|_| anyhow!("the installation panicked"))?;
+    built?;
+    let python = python.context("cannot set up Python; `cargo test` needs none")?;
     let mut environment = Environment::new();
     if !probe::has_adapter("debug", &environment)? {
         environment = probe::first_working("debug", [Driver::Lavapipe, Driver::LavapipeNew])?;
     }
     environment.push(("SR_REQUIRE_GPU", "1".into()));
     environment.push(("SR_CACHE_DIR", install::target_folder()?.join("test-cache").into()));
-    if env::var_os("SR_TEST_PYTHON").is_none() {
-        let folder = install::target_folder()?.join("test-python");
-        match python::environment(&folder, &["numpy", "sympy"]) {
-            Ok(python) => environment.push(("SR_TEST_PYTHON", python.into())),
-            Err(error) => eprintln!(
-                "warning: cannot set up NumPy and SymPy, which the tests of the Python exports \
-                 need: {error:#}"
-            ),
-        }
-    }
+    environment.push(("SR_TEST_PYTHON", python.clone().into()));
+    Ok((python, environment))
+}
+
+/// Runs Rust's tests, and Python's too unless there are `arguments`.
+pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let (_, environment) = prepare()?;
     // `--workspace` would override a choice of packages.
     let scope = (!chooses_packages(arguments)).then_some("--workspace");
-    process::hand_over(process::cargo().arg("test").args(scope).args(arguments).envs(environment))
+    let status = process::hand_over(
+        process::cargo().arg("test").args(scope).args(arguments).envs(environment),
+    )?;
+    if status == ExitCode::SUCCESS && arguments.is_empty() { pytest(&[]) } else { Ok(status) }
+}
+
+/// Runs Python's tests.
+pub fn pytest(arguments: &[OsString]) -> Result<ExitCode> {
+    let (python, environment) = prepare()?;
+    let mut command = binding::command(&python, "debug")?;
+    process::hand_over(command.args(["-m", "pytest", "-q"]).args(arguments).envs(environment))
 }
 
 fn chooses_packages(arguments: &[OsString]) -> bool {

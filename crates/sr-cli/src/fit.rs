@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use clap::{Args, ValueEnum};
-use sr_engine::internal::streamed_candidates;
+use sr_engine::internal::{LARGEST_HELD, suits_stream};
 use sr_engine::{Regression, RowStream, Table};
 
 use crate::arguments::column_names;
@@ -12,11 +12,8 @@ use crate::options::{FitOptions, configured};
 use crate::session::Session;
 
 const DEFAULT_MAX_TERMS: usize = 8;
-/// A larger file is streamed unasked, unless it has more candidates: those may be quicker as a wide library.
-const LARGEST_HELD: u64 = 64 << 20;
-/// The same with `--report`, whose plots can show only the rows that are held.
+/// With `--report`, whose plots can show only the rows that are held, a larger file is held.
 const LARGEST_PLOTTED: u64 = 512 << 20;
-const MOST_STREAMED: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Streaming {
@@ -49,11 +46,7 @@ impl Arguments {
             if !options.features.is_empty() {
                 regression = regression.features(column_names(&options.features, first));
             }
-            match streamed_candidates(&regression, first) {
-                Ok(candidates) => candidates <= MOST_STREAMED,
-                // Any other mistake is then reported without reading the whole file.
-                Err(error) => error.setting() != Some("stream"),
-            }
+            suits_stream(&regression, first)
         };
         let largest = if options.report.is_some() { LARGEST_PLOTTED } else { LARGEST_HELD };
         let opened = match self.stream {

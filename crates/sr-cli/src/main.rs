@@ -1,10 +1,8 @@
 //! The `sr` command: arguments in, reports out.
 
 mod arguments;
-mod devices;
 mod failure;
 mod fit;
-mod json;
 mod lags;
 mod narx;
 mod ode;
@@ -12,17 +10,15 @@ mod options;
 mod parameter;
 mod predict;
 mod progress;
-mod residuals;
 mod rules;
-mod scores;
 mod session;
-mod text;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use sr_engine::internal::Saved;
+use sr_engine::internal::devices::Listing;
+use sr_engine::internal::{Saved, json};
 
 use arguments::{Arguments, Command};
 use failure::Failure;
@@ -51,7 +47,7 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
                 Saved::System(system) => system.export(*format),
             };
             if arguments.json {
-                json::print(
+                print_json(
                     &serde_json::json!({ "format": json::FORMAT, "language": format.name(), "text": text }),
                     out,
                 )
@@ -59,7 +55,15 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
                 Ok(out.write_all(text.as_bytes())?)
             }
         }
-        Command::Devices { test } => devices::run(*test, arguments.json, out),
+        Command::Devices { test } => {
+            let listing = Listing::new(*test);
+            match arguments.json {
+                true => print_json(&listing.json(), out)?,
+                false => out.write_all(listing.text().as_bytes())?,
+            }
+            let faults = listing.faults();
+            if faults.is_empty() { Ok(()) } else { Err(Failure::Run(faults.join("\n"))) }
+        }
         Command::Tune { device } => {
             let tuning = sr_engine::Engine::new().device(device.clone()).tune()?;
             tuning.warnings().iter().for_each(|warning| tell("warning", warning));
@@ -70,6 +74,10 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
             )?)
         }
     }
+}
+
+fn print_json(value: &serde_json::Value, out: &mut impl Write) -> Result<(), Failure> {
+    Ok(writeln!(out, "{value}")?)
 }
 
 /// Writes to standard error. Unlike `eprintln!`, it does not panic if that is closed.

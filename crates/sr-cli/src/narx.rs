@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use serde_json::Value;
+use sr_engine::internal::residuals;
 use sr_engine::{Narx, NoiseModel, ResidualTest, SystemReport};
 
 use crate::arguments::column_names;
@@ -12,7 +13,7 @@ use crate::failure::Failure;
 use crate::lags::{self, Lags};
 use crate::options::{FitOptions, configured};
 use crate::session::Session;
-use crate::{residuals, tell};
+use crate::tell;
 
 const DEFAULT_MAX_TERMS: usize = 15;
 
@@ -81,7 +82,7 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
         });
     session.deliver_system(&report, as_json.then_some(|own| amended(own, &report, &tests)), out)?;
     if !as_json {
-        residuals::text(&tests, out)?;
+        out.write_all(residuals::text(&tests).as_bytes())?;
     }
     Ok(())
 }

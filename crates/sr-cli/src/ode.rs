@@ -3,9 +3,7 @@
 use std::io::Write;
 
 use clap::Args;
-use serde_json::{Value, json};
-use sr_engine::internal::significant;
-use sr_engine::{Derivative, Differentiation, Ode};
+use sr_engine::{Differentiation, Ode};
 
 use crate::arguments::{column_names, one_of};
 use crate::failure::Failure;
@@ -44,24 +42,4 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
     let ode = session.features().into_iter().fold(ode, Ode::features);
     let report = session.finished(arguments.run.iter().fold(ode, Ode::run).fit(&session.table))?;
     session.deliver_system(&report, as_json.then_some(|object| object), out)
-}
-
-pub fn derivative_line(derivative: &Derivative) -> String {
-    let [noise, residual, error] = [derivative.noise(), derivative.residual(), derivative.error()]
-        .map(|rms| significant(rms, 3));
-    format!(
-        "derivative: {} over {} samples, noise {noise}; residual {residual}, estimated error {error}",
-        derivative.method(),
-        derivative.window()
-    )
-}
-
-pub fn derivative_object(derivative: &Derivative) -> Value {
-    json!({
-        "method": derivative.method().name(),
-        "window": derivative.window(),
-        "noise": derivative.noise(),
-        "residual": derivative.residual(),
-        "error": derivative.error(),
-    })
 }

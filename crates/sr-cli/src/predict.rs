@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use sr_engine::internal::{Saved, printable, setting_error, significant};
+use sr_engine::internal::{Saved, json, printable, residuals, setting_error, significant};
 use sr_engine::{Band, Device, Engine, Prediction, ResidualTest, Simulation};
 
 use crate::arguments::{Applied, Predict, read_model};
 use crate::failure::Failure;
-use crate::{json, residuals, tell};
+use crate::{print_json, tell};
 
 const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
@@ -58,7 +58,7 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
             prediction.warnings().iter().for_each(|warning| tell("warning", warning));
             let outputs = [(model.target(), &prediction)];
             match as_json {
-                true => json::print(&as_object(&outputs, prediction.warnings()), out),
+                true => print_json(&as_object(&outputs, prediction.warnings()), out),
                 false => Ok(print_csv(&outputs, out)?),
             }
         }
@@ -111,11 +111,11 @@ fn print_simulation(
         for (tests, (name, _)) in tests.iter().cycle().zip(&outputs) {
             object["outputs"][name]["residual_tests"] = residuals::json(tests, name);
         }
-        json::print(&object, out)
+        print_json(&object, out)
     } else {
         let printed = print_csv(&outputs, out);
         // Standard output is the CSV alone.
-        let _ = residuals::text(tests.unwrap_or_default(), &mut io::stderr());
+        let _ = io::stderr().write_all(residuals::text(tests.unwrap_or_default()).as_bytes());
         printed.map_err(Failure::from)
     };
     divergence.map_or(printed, |message| Err(Failure::Run(message.clone())))

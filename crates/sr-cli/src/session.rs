@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::Instant;
 
 use serde_json::Value;
-use sr_engine::internal::{counted, printable, setting_error};
+use sr_engine::internal::scores::Scores;
+use sr_engine::internal::{counted, json, printable, setting_error, text};
 use sr_engine::{
     CancelHandle, Page, Progress, Report, SystemReport, Table, save_model, save_system,
 };
@@ -14,8 +15,7 @@ use crate::arguments::{column_names, is_same_file};
 use crate::failure::Failure;
 use crate::options::FitOptions;
 use crate::progress::ProgressDisplay;
-use crate::scores::Scores;
-use crate::{json, tell, text};
+use crate::{print_json, tell};
 
 /// The status with which a shell reports a command that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -102,10 +102,12 @@ impl<'a> Session<'a> {
             if as_json {
                 let mut object = json::report(report, self.read_seconds, self.options.interval)?;
                 scores.into_iter().for_each(|own| own.add_to(&mut object));
-                return json::print(&object, out);
+                return print_json(&object, out);
             }
-            text::report(report, self.options.interval, out)?;
-            Ok(scores.map_or(Ok(()), |own| own.print(out))?)
+            let mut shown = String::new();
+            text::report(report, self.options.interval, &mut shown)?;
+            scores.into_iter().for_each(|own| own.print(&mut shown));
+            Ok(out.write_all(shown.as_bytes())?)
         })
     }
 
@@ -125,10 +127,12 @@ impl<'a> Session<'a> {
             if let Some(amend) = amend {
                 let mut object = json::system(report, self.read_seconds, self.options.interval)?;
                 scores.into_iter().for_each(|own| own.add_to(&mut object));
-                return json::print(&amend(object), out);
+                return print_json(&amend(object), out);
             }
-            text::system(report, self.options.interval, out)?;
-            Ok(scores.map_or(Ok(()), |own| own.print(out))?)
+            let mut shown = String::new();
+            text::system(report, self.options.interval, &mut shown)?;
+            scores.into_iter().for_each(|own| own.print(&mut shown));
+            Ok(out.write_all(shown.as_bytes())?)
         })
     }
 }

@@ -17,6 +17,7 @@ use crate::raw::RawColumns;
 use crate::search::{Node, Search};
 use crate::term::Term;
 use crate::tiles::{Cut, Normal, Tiles, Triangle};
+use crate::workers::Workers;
 
 /// Reads the rows. Its result feeds the judge, so it must not depend on threads or devices.
 /// As a backend, it does what another device leaves to it.
@@ -105,6 +106,11 @@ pub trait Backend: Sync {
         _may_decline: bool,
     ) -> Result<Option<Box<dyn Scanner>>> {
         Ok(None)
+    }
+
+    /// The other processes that take its searches.
+    fn workers(&self) -> Option<&Workers> {
+        None
     }
 }
 

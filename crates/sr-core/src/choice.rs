@@ -1,15 +1,17 @@
 //! Why a stage ran where it did.
 
+use std::borrow::Cow;
+
 /// The calls of one kind that went to the same devices.
 #[derive(Clone, Debug)]
 pub struct Choice {
-    stage: &'static str,
-    size: Option<usize>,
-    devices: Vec<String>,
-    calls: usize,
-    predicted: f64,
-    measured: f64,
-    alternative: Option<(String, f64)>,
+    pub(crate) stage: Cow<'static, str>,
+    pub(crate) size: Option<usize>,
+    pub(crate) devices: Vec<String>,
+    pub(crate) calls: usize,
+    pub(crate) predicted: f64,
+    pub(crate) measured: f64,
+    pub(crate) alternative: Option<(String, f64)>,
 }
 
 /// One call, with its `predicted` and `measured` seconds.
@@ -19,14 +21,14 @@ pub fn choice(
     (predicted, measured): (f64, f64),
     alternative: Option<(String, f64)>,
 ) -> Choice {
-    Choice { stage, size, devices, calls: 1, predicted, measured, alternative }
+    Choice { stage: stage.into(), size, devices, calls: 1, predicted, measured, alternative }
 }
 
 impl Choice {
     /// Counts it among `choices`.
     pub(crate) fn join(self, choices: &mut Vec<Self>) {
         let is_same = |own: &&mut Self| {
-            (own.stage, own.size, &own.devices) == (self.stage, self.size, &self.devices)
+            (&own.stage, own.size, &own.devices) == (&self.stage, self.size, &self.devices)
                 && own.alternative() == self.alternative()
         };
         let Some(own) = choices.iter_mut().find(is_same) else { return choices.push(self) };
@@ -40,7 +42,7 @@ impl Choice {
 
     /// The name of the [`Stage`](crate::Stage).
     pub fn stage(&self) -> &str {
-        self.stage
+        &self.stage
     }
 
     /// For an exact search, the number of candidates that it chose.

@@ -5,6 +5,8 @@
 
 use std::sync::{PoisonError, RwLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::linalg::{Matrix, ROUNDOFF, absorb_with, norm, padded, solve_upper, solve_within};
 use crate::problem::Problem;
 
@@ -17,7 +19,7 @@ pub(crate) const DEPENDENT: f64 = 1e-12;
 pub(crate) const CLEARLY_DEPENDENT: f64 = DEPENDENT / 16.0;
 
 /// A subset and how well it fits, on unit columns.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Fit {
     pub(crate) subset: Vec<u32>,
     /// The norm of the residual, with the ridge's rows.

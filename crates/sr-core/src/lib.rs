@@ -43,6 +43,7 @@ mod text;
 mod tiles;
 mod wide;
 mod wire;
+mod workers;
 
 /// With the standard hash, look-ups would take a tenth of a wide fit.
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
@@ -90,17 +91,21 @@ pub mod internal {
     pub use crate::problem::{MAX_STORED, Problem};
     pub use crate::products::{Accuracy, Correlations, Pass, Power, Products, Series, Tap, Tiling};
     pub use crate::raw::{Mixing, RawColumns};
+    pub use crate::report::AnyReport;
     pub use crate::resample::{calibrate, calibrate_system, held_out};
     pub use crate::scorer::score_batch;
-    pub use crate::search::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker, serve};
+    pub use crate::search::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker};
     pub use crate::settings::{MAX_TERMS, Settings};
-    pub use crate::stream::{Part, Parts, Recipe, stream_of_parts};
+    pub use crate::stream::{Part, Partitions, Parts, Recipe, combine_answers, stream_of_parts};
     pub use crate::system::{Saved, predict_one_step_on};
-    pub use crate::table::{Categories, Column, Origin, table_from_file};
+    pub use crate::table::{
+        Categories, Column, Origin, as_partition, table_from_file, with_column,
+    };
     pub use crate::term::{Binary, Operation, Program, Term, Unary, Variable, parse};
     pub use crate::text::{count, counted, duration, listed, printable, quoted, significant};
     pub use crate::tiles::{
         Cut, Normal, PANEL_ROWS, Panel, Tile, Tiles, Triangle, add_rows, product_error,
     };
     pub use crate::wire::{seal, unseal};
+    pub use crate::workers::{Workers, serve, warn_of_worker};
 }

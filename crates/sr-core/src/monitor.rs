@@ -1,5 +1,6 @@
 //! Stopping a fit, watching it, and recording what ran where.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -74,17 +75,17 @@ impl Progress {
 /// The time that one kind of work took on one device.
 #[derive(Clone, Debug)]
 pub struct Stage {
-    name: &'static str,
-    devices: Vec<String>,
-    precision: Precision,
-    seconds: f64,
+    pub(crate) name: Cow<'static, str>,
+    pub(crate) devices: Vec<String>,
+    pub(crate) precision: Precision,
+    pub(crate) seconds: f64,
 }
 
 impl Stage {
     /// `moments`, `gram`, `forward`, `batch`, `search`, `solve`, `backward`, `path`, `optimise`, `scan`,
     /// `derivatives` or `refit`.
     pub fn name(&self) -> &str {
-        self.name
+        &self.name
     }
 
     /// Each is `cpu`, `worker`, or `gpu:` and an adapter's name.
@@ -142,6 +143,7 @@ struct Task {
 pub struct Monitor {
     cancel: CancelHandle,
     deadline: Option<Instant>,
+    is_repetition: bool,
     callback: Option<ProgressCallback>,
     task: Mutex<Option<Task>>,
     stages: Mutex<Vec<Stage>>,
@@ -165,11 +167,11 @@ impl Monitor {
         Self { cancel, deadline, callback, ..Self::default() }
     }
 
-    /// Does `work` under a monitor that stops with this one and shows no progress, and then takes
-    /// in all that it recorded.
+    /// Does the `work` of folds or samples under a monitor that stops with this one and shows no
+    /// progress, and then takes in all that it recorded.
     pub(crate) fn quietly<T>(&self, work: impl FnOnce(&Self) -> T) -> T {
-        let quiet =
-            Self { cancel: self.cancel.clone(), deadline: self.deadline, ..Self::default() };
+        let (cancel, deadline) = (self.cancel.clone(), self.deadline);
+        let quiet = Self { cancel, deadline, is_repetition: true, ..Self::default() };
         let result = work(&quiet);
         for Stage { name, devices, precision, seconds } in quiet.take_stages() {
             self.add_stage(name, &devices[0], precision, seconds);
@@ -177,6 +179,15 @@ impl Monitor {
         quiet.take_choices().into_iter().for_each(|choice| self.explain(choice));
         quiet.take_warnings().into_iter().for_each(|warning| self.warn(warning));
         result
+    }
+
+    /// Whether it watches folds or samples, of which each search goes to a worker whole.
+    pub fn is_repetition(&self) -> bool {
+        self.is_repetition
+    }
+
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
     /// Whether the fit was cancelled.
@@ -233,10 +244,10 @@ impl Monitor {
 
     /// Adds the time since `started` to a stage.
     pub fn record(&self, name: &'static str, device: &str, precision: Precision, started: Instant) {
-        self.add_stage(name, device, precision, started.elapsed().as_secs_f64());
+        self.add_stage(name.into(), device, precision, started.elapsed().as_secs_f64());
     }
 
-    fn add_stage(&self, name: &'static str, device: &str, precision: Precision, seconds: f64) {
+    fn add_stage(&self, name: Cow<'static, str>, device: &str, precision: Precision, seconds: f64) {
         let mut stages = lock(&self.stages);
         let same = |stage: &&mut Stage| {
             stage.name == name && stage.devices == [device] && stage.precision == precision

@@ -204,6 +204,16 @@ impl Problem {
         self.free
     }
 
+    /// Whether all of these are free candidates.
+    pub(crate) fn has(&self, candidates: &[u32]) -> bool {
+        candidates.iter().all(|&own| (own as usize) < self.free)
+    }
+
+    /// Whether its parts agree, as those of one that came in bytes need not.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.factor.columns() == self.columns.len() && self.free < self.columns.len()
+    }
+
     /// The library's position of a free candidate.
     pub(crate) fn position(&self, candidate: u32) -> usize {
         self.columns[candidate as usize].position

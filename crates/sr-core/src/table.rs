@@ -17,6 +17,8 @@ pub struct Table<'a> {
     rows: usize,
     /// The rows of the stream that came before it.
     pub(crate) earlier_rows: usize,
+    /// Its place among the partitions of a larger table.
+    partition: Option<usize>,
     origin: Option<Origin>,
 }
 
@@ -242,9 +244,10 @@ impl<'a> Table<'a> {
 
     /// A row as a person would look it up: by its line in the file, or its number from 1.
     pub(crate) fn row_name(&self, row: usize) -> String {
-        match self.origin.as_ref().and_then(|origin| origin.lines.get(row)) {
-            Some(line) => format!("line {line}"),
-            None => format!("row {}", self.earlier_rows + row + 1),
+        match (self.origin.as_ref().and_then(|origin| origin.lines.get(row)), self.partition) {
+            (Some(line), _) => format!("line {line}"),
+            (None, Some(partition)) => format!("row {} of partition {partition}", row + 1),
+            (None, None) => format!("row {}", self.earlier_rows + row + 1),
         }
     }
 
@@ -264,4 +267,14 @@ pub fn table_from_file(
         .into_iter()
         .try_fold(empty, |table, (name, column)| table.with_column(&name, column))
         .map_err(|error| data_error(format!("{file}: {error}")))
+}
+
+/// `table` with one more column, of any kind.
+pub fn with_column<'a>(table: Table<'a>, name: &str, column: Column<'a>) -> Result<Table<'a>> {
+    table.with_column(name, column)
+}
+
+/// `table`, whose rows messages are to name as those of a `partition`.
+pub fn as_partition(table: Table<'_>, partition: Option<usize>) -> Table<'_> {
+    Table { partition, ..table }
 }

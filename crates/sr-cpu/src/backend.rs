@@ -1,20 +1,21 @@
 //! The backend's operations, and the threads that they run on.
 
-use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::Instant;
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use sr_core::internal::{
     Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Host,
     Landscape, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Products, Projection,
-    RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, error, score_batch,
+    RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, score_batch,
 };
-use sr_core::{ErrorKind, Precision, Result};
+use sr_core::{Precision, Result};
 
 use crate::correlate::Plan;
 use crate::dense::CpuTiles;
 use crate::optimise::optimise;
+use crate::pool::Pool;
 use crate::{dense, factor, forward, gram, search};
 
 /// Subsets that one thread scores at a time.
@@ -25,7 +26,7 @@ const TILE_SIDE: usize = 256;
 #[derive(Clone, Debug, Default)]
 pub struct Cpu {
     threads: Option<usize>,
-    pool: Arc<OnceLock<Result<ThreadPool>>>,
+    pool: Arc<Pool>,
     f64_only: bool,
 }
 
@@ -78,15 +79,7 @@ impl Cpu {
     }
 
     fn pool(&self) -> Result<&ThreadPool> {
-        let start = || {
-            let builder = ThreadPoolBuilder::new()
-                .num_threads(self.threads())
-                .thread_name(|number| format!("sr-{number}"));
-            builder
-                .build()
-                .map_err(|cause| error(ErrorKind::Device, format!("cannot start threads: {cause}")))
-        };
-        self.pool.get_or_init(start).as_ref().map_err(Clone::clone)
+        self.pool.get(self.threads())
     }
 }
 

@@ -10,6 +10,7 @@ mod float;
 mod forward;
 mod gram;
 mod optimise;
+mod pool;
 mod search;
 mod sweep;
 

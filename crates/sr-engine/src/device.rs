@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use sr_core::internal::{counted, error, quoted, setting_error};
 use sr_core::{Error, ErrorKind, Precision, Result};
@@ -26,11 +27,28 @@ pub enum Device {
     Several(Vec<Device>),
 }
 
+pub(crate) const FORKED: &str = "no GPU works in a process that was forked from one that had looked \
+    for one; start the process afresh, as Python's spawn does";
+
+/// The process that first looked for adapters, and what it found.
+static FINDER: OnceLock<u32> = OnceLock::new();
+static FOUND: OnceLock<Vec<Adapter>> = OnceLock::new();
+
+/// A driver's threads do not survive a fork, and a call would wait for them for ever.
+fn is_forked() -> bool {
+    FINDER.get().is_some_and(|&finder| finder != std::process::id())
+}
+
+pub(crate) fn has_lost_a_gpu() -> bool {
+    FOUND.get().is_some_and(|found| found.iter().any(|own| !own.software)) && is_forked()
+}
+
 pub(crate) fn no_such_adapter(index: usize, count: usize) -> Error {
     let message = match count {
         _ if cfg!(not(feature = "gpu")) => {
             return setting_error("device", "this build has no GPU support");
         }
+        _ if is_forked() => FORKED.to_owned(),
         0 => "no GPU adapter was found; install a Vulkan, Metal or DX12 driver, or use the CPU"
             .to_owned(),
         _ => format!(
@@ -121,7 +139,8 @@ pub struct Adapter {
     has_f64: bool,
 }
 
-/// The adapters of this machine, fastest kind first. Empty without the `gpu` feature.
+/// The adapters of this machine, fastest kind first. Empty without the `gpu` feature, and in a
+/// process that was forked after they were first listed.
 pub fn adapters() -> Vec<Adapter> {
     #[cfg(feature = "gpu")]
     {
@@ -135,9 +154,9 @@ pub fn adapters() -> Vec<Adapter> {
             software: info.software,
             has_f64: info.has_f64,
         };
-        static FOUND: std::sync::OnceLock<Vec<Adapter>> = std::sync::OnceLock::new();
+        FINDER.get_or_init(std::process::id);
         let find = || sr_gpu::internal::adapters().into_iter().enumerate().map(describe).collect();
-        FOUND.get_or_init(find).clone()
+        if is_forked() { Vec::new() } else { FOUND.get_or_init(find).clone() }
     }
     #[cfg(not(feature = "gpu"))]
     Vec::new()

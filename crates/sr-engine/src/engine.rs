@@ -4,10 +4,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use sr_core::internal::{Devices, Monitor, predict_on, predict_one_step_on, serve, setting_error};
+use sr_core::internal::{
+    Devices, Monitor, Workers, predict_on, predict_one_step_on, serve, setting_error,
+};
 use sr_core::{Model, Precision, Prediction, Result, Simulation, System, Table};
 use sr_cpu::internal::Cpu;
 
+use crate::device::{FORKED, has_lost_a_gpu};
 use crate::routing::cache::default_folder;
 use crate::routing::costs::Costs;
 use crate::routing::seat::StandIn;
@@ -30,20 +33,6 @@ pub struct Engine {
     cache_folder: Option<PathBuf>,
     pub(crate) workers: Option<Workers>,
     pub(crate) rehearsal: Arc<Rehearsal>,
-}
-
-type RunTask = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
-
-#[derive(Clone)]
-pub(crate) struct Workers {
-    pub(crate) count: usize,
-    pub(crate) run: Arc<RunTask>,
-}
-
-impl fmt::Debug for Workers {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} workers", self.count)
-    }
 }
 
 /// For tests and benchmarks: what an engine takes in place of what it would find.
@@ -119,9 +108,10 @@ impl Engine {
         Self { cache_folder: Some(folder.into()), ..self }
     }
 
-    /// Lets long searches deal ranges to other processes too. `run` is called from up to `count`
-    /// threads at once. It must get each task to [`serve`](Self::serve) somewhere, and return the
-    /// answer. If it fails, that thread takes no more, and the range is done here with a warning.
+    /// Hands the ranges of long searches, and the searches of folds and bootstrap samples, to other
+    /// processes. `run` is called from up to `count` threads at once. It must get each task to
+    /// [`serve`](Self::serve) somewhere, and return the answer. If it fails, the task is done again,
+    /// with a warning.
     #[must_use]
     pub fn workers<E: fmt::Display>(
         self,
@@ -175,6 +165,9 @@ impl Engine {
         work: impl FnOnce(Devices<'_>) -> Result<T>,
     ) -> Result<(T, Arc<Team>)> {
         let (host, backend) = (self.host()?, Routed(Team::new(self)?));
+        if self.device == Device::Auto && has_lost_a_gpu() {
+            monitor.warn(format!("only the CPU was used: {FORKED}"));
+        }
         Ok((work(Devices { host, backend: &backend, monitor })?, backend.0))
     }
 

@@ -25,6 +25,7 @@ mod options;
 mod regression;
 mod routing;
 mod tune;
+mod view;
 
 pub use device::{Adapter, Device, adapters};
 pub use engine::Engine;
@@ -45,14 +46,17 @@ pub use tune::Tuning;
 #[doc(hidden)]
 pub mod internal {
     pub use sr_core::internal::{
-        Saved, count, counted, duration, printable, setting_error, significant,
+        AnyReport, Categories, Column, Partitions, Saved, as_partition, combine_answers, count,
+        counted, data_error, duration, error, printable, quoted, setting_error, significant,
+        with_column,
     };
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream};
 
     pub use crate::engine::{Rehearsal, rehearsed, with_devices};
-    pub use crate::regression::streamed_candidates;
+    pub use crate::regression::{LARGEST_HELD, answer, fit_partitions, suits_stream};
     pub use crate::routing::costs::{Costs, Demand, Estimate, Operation, State};
     pub use crate::routing::seat::StandIn;
+    pub use crate::view::{devices, json, residuals, scores, text};
 }
 
 #[cfg(doctest)]

@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use sr_core::internal::{Dataset, Recipe, calibrate, error, fit_batch, fit_prepared, prepare};
+use sr_core::internal::{
+    Dataset, Partitions, Recipe, calibrate, error, fit_batch, fit_prepared, prepare,
+};
 use sr_core::{
     BatchFit, ErrorKind, Library, Prepared, Report, Result, RowMoments, RowStream, Table,
 };
@@ -129,7 +131,31 @@ impl Regression {
     }
 }
 
-/// The candidates that `regression` would have in a stream that begins with `first`.
-pub fn streamed_candidates(regression: &Regression, first: &Table<'_>) -> Result<usize> {
-    regression.recipe()?.candidates(first)
+/// A file of more bytes is streamed unasked, if it [suits](suits_stream) that.
+pub const LARGEST_HELD: u64 = 64 << 20;
+/// More candidates may be quicker as a wide library.
+const MOST_STREAMED: usize = 256;
+
+/// Whether a large file that begins with `first` is best streamed.
+pub fn suits_stream(regression: &Regression, first: &Table<'_>) -> bool {
+    let settings = &regression.options.settings;
+    match regression.recipe().and_then(|recipe| recipe.candidates(first, settings)) {
+        Ok(candidates) => candidates <= MOST_STREAMED,
+        // Any other mistake is then reported without reading the whole file.
+        Err(error) => error.setting() != Some("stream"),
+    }
+}
+
+/// As [`Regression::fit_stream`], for rows in other processes.
+pub fn fit_partitions(regression: &Regression, partitions: Partitions<'_>) -> Result<Report> {
+    let (options, recipe) = (&regression.options, regression.recipe()?);
+    options.engine.run(&options.monitor(), |devices| {
+        recipe.fit_partitions(partitions, &options.settings, devices)
+    })
+}
+
+/// What one `partition` answers to a `question` of [`fit_partitions`].
+pub fn answer(regression: &Regression, question: &[u8], partition: &Table<'_>) -> Result<Vec<u8>> {
+    let (options, recipe) = (&regression.options, regression.recipe()?);
+    options.engine.run(&options.monitor(), |devices| recipe.answer(question, partition, devices))
 }

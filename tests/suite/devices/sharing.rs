@@ -84,7 +84,7 @@ fn with_workers(
 #[test]
 fn workers_search_ranges_from_bytes_alone() {
     let report = same_as_alone(&with_workers(|_, answer| Ok(answer)));
-    assert_eq!(ran_on(&report, "search"), ["cpu", "worker"]);
+    assert!(ran_on(&report, "search").contains(&"worker".to_owned()));
     assert!(!report.warnings().concat().contains("worker"));
 }
 

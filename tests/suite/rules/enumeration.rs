@@ -128,7 +128,7 @@ fn admitted(design: &Design, terms: &[String], rules: &[Rule], ridge: f64) -> Op
             held.iter().filter_map(|own| own.or_else(|| fitted.next())).collect();
         let is_inside =
             |(term, value): (&String, &f64)| (bounds(term)[0]..=bounds(term)[1]).contains(value);
-        terms.iter().zip(&coefficients).all(is_inside).then(|| Reference {
+        terms.iter().zip(&coefficients).all(is_inside).then_some(Reference {
             coefficients,
             objective: own.objective + penalty,
             ..own

@@ -148,11 +148,11 @@ fn other_terms_may_add_up_to_a_fixed_one() {
     let data =
         planted(100, 0.01, |a, b, _| 0.5 * (a - b).powi(2) + 2.0 * a * a + 3.0 * a * b - b * b);
     let fixed = regression(Library::new().term("(a-b)^2"), Rules::new().fix("(a-b)^2", 0.5));
-    let report = fit_everywhere(&fixed.clone().max_terms(5), &data);
+    let report = fit_everywhere(&fixed.clone().max_terms(4), &data);
     assert_eq!(report.best().terms(), ["a^2", "a*b", "b^2", "(a-b)^2"]);
     assert!(report.is_conclusive());
     // The plain fit spans the same space.
-    let plain = regression(Library::new(), Rules::new()).fit(&data).unwrap();
+    let plain = regression(Library::new(), Rules::new()).max_terms(3).fit(&data).unwrap();
     assert_close(report.best().rss(), plain.best().rss(), 1e-9);
     assert_close(report.best().r2(), plain.best().r2(), 1e-12);
     assert_close(report.best().coefficients()[1], plain.best().coefficients()[1] + 1.0, 1e-11);

@@ -5,6 +5,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::dataset::{EMPTY, Values, unused_warning};
 use super::{Dataset, Library, Roles};
 use crate::error::{Result, data_error};
@@ -15,13 +17,14 @@ use crate::text::quoted;
 
 pub(crate) type Levels = BTreeMap<String, Vec<String>>;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Layout {
-    /// Under the table's own names, with the features listed.
-    roles: Roles,
+    /// Under the table's own name.
+    pub(crate) target: String,
     names: Vec<String>,
-    written: Vec<Term>,
-    unused_columns: Vec<(String, &'static str)>,
+    features: Vec<String>,
+    /// Each with the reason.
+    unused_columns: Vec<(String, String)>,
     pub(crate) levels: Levels,
 }
 
@@ -48,30 +51,30 @@ impl<'a> Dataset<'a> {
 }
 
 impl Layout {
-    pub(crate) fn new(first: &Table<'_>, roles: &Roles, library: &Library) -> Result<Self> {
+    /// The layout that `first` suggests, and the library's written terms.
+    pub(crate) fn new(
+        first: &Table<'_>,
+        roles: &Roles,
+        library: &Library,
+    ) -> Result<(Self, Vec<Term>)> {
         let roles = roles.resolve(first)?;
         let (data, features, written) = Dataset::of_rows(first, &roles, library)?;
-        let unused = data.unused_columns.iter().map(|&(name, reason)| (name.to_owned(), reason));
-        Ok(Self {
-            roles: Roles {
-                features: Some(features.into_iter().map(str::to_owned).collect()),
-                ..roles
-            },
+        let unused = data.unused_columns.iter().map(|&(name, why)| (name.into(), why.into()));
+        let layout = Self {
+            target: roles.target,
             names: first.names().map(str::to_owned).collect(),
-            written,
+            features: features.into_iter().map(str::to_owned).collect(),
             unused_columns: unused.collect(),
             levels: data.all_levels(),
-        })
-    }
-
-    pub(crate) fn target(&self) -> &str {
-        &self.roles.target
+        };
+        Ok((layout, written))
     }
 
     /// The complete rows of one part, and the layout that they call for.
     pub(crate) fn rows_of<'a>(
         &self,
         part: &'a Table<'a>,
+        roles: &Roles,
         library: &Library,
     ) -> Result<(Dataset<'a>, Self)> {
         let place = || format!("{}, from {}", part.title(), part.row_name(0));
@@ -81,7 +84,8 @@ impl Layout {
                 place()
             )));
         }
-        let data = Dataset::of_rows(part, &self.roles, library)?.0;
+        let roles = Roles { features: Some(self.features.clone()), ..roles.resolve(part)? };
+        let data = Dataset::of_rows(part, &roles, library)?.0;
         let mut seen = Self { levels: data.all_levels(), ..self.clone() };
         let is_in_one =
             |name: &&String| seen.levels.contains_key(*name) != self.levels.contains_key(*name);
@@ -94,14 +98,14 @@ impl Layout {
         }
         let is_empty =
             |name: &str| part.numbers(name).is_ok_and(|own| own.iter().all(|x| x.is_nan()));
-        seen.unused_columns.retain(|(name, reason)| *reason != EMPTY || is_empty(name));
+        seen.unused_columns.retain(|(name, reason)| reason != EMPTY || is_empty(name));
         Ok((data, seen))
     }
 
     /// Takes in what a part has `seen`.
     pub(crate) fn widen(&mut self, seen: Self) -> Result<()> {
         let filled = self.unused_columns.extract_if(.., |own| !seen.unused_columns.contains(own));
-        self.roles.features.get_or_insert_default().extend(filled.map(|(name, _)| name));
+        self.features.extend(filled.map(|(name, _)| name));
         for (name, more) in seen.levels {
             let levels = self.levels.entry(name.clone()).or_default();
             *levels = Categories::new(levels.iter().chain(&more).map(Some)).levels;
@@ -125,22 +129,22 @@ impl Layout {
     /// the layout `is_final`.
     pub(crate) fn candidates(
         &self,
-        library: &Library,
+        (library, written): (&Library, &[Term]),
         is_final: bool,
     ) -> Result<(Vec<Term>, Vec<String>)> {
-        let (table, features) = (Table::new(), self.roles.features.as_deref().unwrap_or_default());
-        let mut data = Dataset::without_rows(&table, self.target(), &self.levels);
+        let (table, features) = (Table::new(), &self.features);
+        let mut data = Dataset::without_rows(&table, &self.target, &self.levels);
         for name in &self.names {
             data.columns.entry(name.clone()).or_insert(Values::Numbers(Cow::Borrowed(&[])));
         }
         data.warnings
             .extend(self.unused_columns.iter().map(|(name, why)| unused_warning(name, why)));
-        let written = self.written.iter().flat_map(Term::variables);
-        written.filter(|_| is_final).try_for_each(|variable| data.check_level(variable))?;
+        let in_written = written.iter().flat_map(Term::variables);
+        in_written.filter(|_| is_final).try_for_each(|variable| data.check_level(variable))?;
         let has_values = |name: &&String| self.levels.get(*name).is_none_or(|own| !own.is_empty());
         let features = self.names.iter().filter(|name| features.contains(name)).filter(has_values);
-        let variables = data.variables(&self.roles, features.map(String::as_str));
-        data.set_candidates(library, &variables, self.written.clone())?;
+        let variables = data.variables(&Roles::default(), features.map(String::as_str));
+        data.set_candidates(library, &variables, written.to_vec())?;
         Ok((data.terms, data.warnings))
     }
 }

@@ -1,12 +1,31 @@
 //! The gradient of least squares, in sums that are twice as precise as a double.
 
+use serde::{Deserialize, Serialize};
+
+use super::Evidence;
 use crate::data::RowBlocks;
 use crate::linalg::{Matrix, add_scaled, dot, vectorized};
+use crate::term::Term;
 
 const BLOCK_ROWS: usize = 128;
 
+/// Coefficients at which a gradient is wanted, apart from the problem that they solve.
+pub(crate) struct Probe {
+    pub(crate) terms: Vec<Term>,
+    /// Those of the terms and the target.
+    pub(crate) scales: Vec<f64>,
+    /// The coefficients of the terms times those scales.
+    pub(crate) scaled: Vec<f64>,
+}
+
+impl Probe {
+    pub(crate) fn gradient(&self, evidence: &dyn Evidence) -> Gradient {
+        Gradient::new(&*evidence.rows(&self.terms, self.scales.clone()), &self.scaled)
+    }
+}
+
 /// Φᵀr and rᵀr for a residual r. Those of several blocks of rows add up.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Gradient {
     /// Each is an unevaluated sum.
     slopes: Vec<[f64; 2]>,

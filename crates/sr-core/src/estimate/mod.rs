@@ -5,7 +5,7 @@ mod gradient;
 mod solution;
 
 pub(crate) use self::evidence::Evidence;
-pub(crate) use self::gradient::Gradient;
+pub(crate) use self::gradient::{Gradient, Probe};
 use self::solution::Solution;
 use crate::data::Dataset;
 use crate::error::{Result, data_error};
@@ -67,8 +67,9 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub(crate) fn gradient(&self, evidence: &dyn Evidence) -> Gradient {
-        Gradient::new(&*evidence.rows(&self.terms, self.scales.clone()), &self.scaled)
+    pub(crate) fn probe(&self) -> Probe {
+        let Self { terms, scales, scaled, .. } = self;
+        Probe { terms: terms.clone(), scales: scales.clone(), scaled: scaled.clone() }
     }
 
     /// One step of the semi-normal equations. It stays rough if a coefficient moves by more than
@@ -103,7 +104,7 @@ impl<'a> Draft<'a> {
     pub(crate) fn refined(mut self, evidence: &dyn Evidence) -> Self {
         for _ in 0..MOST_REFINEMENTS {
             if self.is_rough {
-                self.correct(&self.gradient(evidence), 4.0 * ROUNDOFF);
+                self.correct(&self.probe().gradient(evidence), 4.0 * ROUNDOFF);
             }
         }
         self

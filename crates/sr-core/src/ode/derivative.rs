@@ -28,11 +28,11 @@ named_enum! {
 /// How the derivative of one state was taken, and how far it can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Derivative {
-    pub(super) method: Differentiation,
-    pub(super) window: usize,
-    pub(super) noise: f64,
-    pub(super) error: f64,
-    pub(super) residual: f64,
+    pub(crate) method: Differentiation,
+    pub(crate) window: usize,
+    pub(crate) noise: f64,
+    pub(crate) error: f64,
+    pub(crate) residual: f64,
 }
 
 impl Derivative {

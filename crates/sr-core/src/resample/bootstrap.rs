@@ -19,9 +19,9 @@ use crate::text::counted;
 /// How often the whole search, repeated on bootstrap samples of the rows, chose each term.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stability {
-    samples: usize,
-    terms: Vec<(String, f64)>,
-    agreement: f64,
+    pub(crate) samples: usize,
+    pub(crate) terms: Vec<(String, f64)>,
+    pub(crate) agreement: f64,
 }
 
 impl Stability {

@@ -47,10 +47,24 @@ fn repeat<T: Send>(
             *lock(&results[own]) = Some(work(own, Devices { monitor, ..devices }));
             devices.monitor.advance(Tally { scored: 1.0, pruned: 0.0, work: 1.0 });
         };
-        match data.terms.len() {
-            ..=LARGEST_AT_ONCE => devices.host.spread(count, &one)?,
+        match (devices.backend.workers().filter(|_| stage != "moments"), data.terms.len()) {
+            (Some(workers), _) => on_threads(workers.count, count, &one),
+            (None, ..=LARGEST_AT_ONCE) => devices.host.spread(count, &one)?,
             _ => (0..count).for_each(one),
         }
         Ok(results.iter().filter_map(|own| lock(own).take()).collect())
     })
+}
+
+/// Calls `work` with each number below `count`, on threads that mostly wait for a worker.
+fn on_threads(threads: usize, count: usize, work: &(dyn Fn(usize) + Sync)) {
+    let numbers = Mutex::new(0..count);
+    let take_numbers = || std::iter::from_fn(|| lock(&numbers).next()).for_each(work);
+    std::thread::scope(|scope| {
+        for _ in 1..threads.min(count) {
+            // The others do the share of a thread that cannot start.
+            drop(std::thread::Builder::new().spawn_scoped(scope, take_numbers));
+        }
+        take_numbers();
+    });
 }

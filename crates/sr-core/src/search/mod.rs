@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use forecast::Outlook;
 pub(crate) use forecast::{flat_forecast, refit_work};
 pub use node::Node;
-pub use remote::serve;
+pub(crate) use remote::RangeTask;
 
 use crate::combinations::binomial;
 use crate::error::Result;

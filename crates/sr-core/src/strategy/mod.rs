@@ -7,13 +7,17 @@ mod backward;
 mod exact;
 mod lasso;
 mod refit;
+mod remote;
 mod ruled;
 mod stepwise;
 
 use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use self::aols::{is_close_enough, join_independent};
+pub(crate) use self::remote::SelectionTask;
 use crate::backend::{Backend, Screen};
 use crate::error::{Error, ErrorKind, Result, error, setting_error};
 use crate::gram::{Gram, Projection};
@@ -23,8 +27,10 @@ use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
 use crate::shortlist::Shortlist;
 use crate::text::counted;
+use crate::workers::warn_of_worker;
 
 /// The subsets that a strategy found.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Outcome {
     /// By size, then rank, each with whether it is proved to be the best of its size. Only rules
     /// can leave none.
@@ -63,6 +69,14 @@ pub(crate) fn select(
     backend: &dyn Backend,
     monitor: &Monitor,
 ) -> Result<Outcome> {
+    let is_sent = monitor.is_repetition() && settings.strategy != Strategy::Full;
+    if let Some(workers) = backend.workers().filter(|_| is_sent && !monitor.is_stopped()) {
+        match remote::send(problem, settings, workers, monitor) {
+            Ok(Some(outcome)) => return Ok(outcome),
+            Ok(None) => {}
+            Err(fault) => warn_of_worker(&fault, monitor),
+        }
+    }
     select_on(problem, settings, || Resident::new(problem, backend, monitor), monitor)
 }
 

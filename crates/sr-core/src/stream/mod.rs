@@ -4,6 +4,8 @@
 //! refine the coefficients of all reported models at once.
 
 mod moments;
+mod partitions;
+mod passes;
 mod source;
 
 use std::sync::Arc;
@@ -11,12 +13,13 @@ use std::time::Instant;
 
 use self::moments::Columns;
 pub use self::moments::RowMoments;
-use self::source::pass;
+pub use self::partitions::{Partitions, combine_answers};
+use self::passes::{Passes, Reading, Slopes, Streamed};
 pub use self::source::{Part, Parts, RowStream, stream_of_parts};
 use crate::backend::Devices;
 use crate::data::{Layout, Library, Roles};
-use crate::error::{ErrorKind, Result, data_error, error, setting_error};
-use crate::estimate::{Draft, Gradient, MOST_REFINEMENTS};
+use crate::error::{ErrorKind, Result, data_error, setting_error};
+use crate::estimate::{Draft, Gradient, MOST_REFINEMENTS, Probe};
 use crate::found::Found;
 use crate::job::Job;
 use crate::problem::{MAX_STORED, Problem};
@@ -24,6 +27,7 @@ use crate::report::Report;
 use crate::settings::Settings;
 use crate::strategy::select;
 use crate::table::Table;
+use crate::term::Term;
 
 /// After a step of this share, the next would change no digit that is promised.
 const LAST_STEP: f64 = 1e-6;
@@ -53,12 +57,16 @@ fn check_streamable(settings: &Settings) -> Result<()> {
 }
 
 impl Recipe<'_> {
-    fn columns(self, layout: &Layout, is_final: bool) -> Result<(Arc<Columns>, Vec<String>)> {
+    fn columns(
+        self,
+        (layout, written): (&Layout, &[Term]),
+        is_final: bool,
+    ) -> Result<(Arc<Columns>, Vec<String>)> {
         if !self.library.is_fixed_and_linear() {
             let message = "parameters, generated terms and screens need the table in memory";
             return Err(setting_error("stream", message));
         }
-        let (terms, warnings) = layout.candidates(self.library, is_final)?;
+        let (terms, warnings) = layout.candidates((self.library, written), is_final)?;
         if terms.len() > MAX_STORED {
             let message = format!(
                 "the library has {} candidates, and over {MAX_STORED} need the table in memory",
@@ -66,77 +74,40 @@ impl Recipe<'_> {
             );
             return Err(setting_error("stream", message));
         }
-        let (target, levels) = (layout.target().to_owned(), layout.levels.clone());
+        let (target, levels) = (layout.target.clone(), layout.levels.clone());
         Ok((Arc::new(Columns { target, terms, levels }), warnings))
     }
 
     /// The number of candidates, for a stream that begins with `first`.
-    pub fn candidates(self, first: &Table<'_>) -> Result<usize> {
-        Ok(self.columns(&Layout::new(first, self.roles, self.library)?, false)?.0.terms.len())
+    pub fn candidates(self, first: &Table<'_>, settings: &Settings) -> Result<usize> {
+        if settings.needs_rows().is_some() {
+            return Err(setting_error("stream", "resampling needs the table in memory"));
+        }
+        let (layout, written) = Layout::new(first, self.roles, self.library)?;
+        Ok(self.columns((&layout, &written), false)?.0.terms.len())
     }
 
     /// The moments of one table.
     pub fn moments(self, table: &Table<'_>, devices: Devices<'_>) -> Result<RowMoments> {
-        let layout = Layout::new(table, self.roles, self.library)?;
-        let ((columns, warnings), (data, _)) =
-            (self.columns(&layout, true)?, layout.rows_of(table, self.library)?);
-        let mut moments =
-            RowMoments::new(columns, &data, |rows| devices.host.factor(rows, devices.monitor))?;
+        let (layout, written) = Layout::new(table, self.roles, self.library)?;
+        let (columns, warnings) = self.columns((&layout, &written), true)?;
+        let factor = |rows: &dyn crate::data::RowBlocks| devices.host.factor(rows, devices.monitor);
+        let mut moments = self.read_part(table, (&layout, columns), factor)?.moments;
         moments.warn(warnings);
         Ok(moments)
     }
 
-    /// One pass under `layout`: the moments, and the layout that the rows call for.
-    fn read(
-        self,
-        parts: Parts<'_>,
-        layout: &Layout,
-        devices: Devices<'_>,
-    ) -> Result<(Option<RowMoments>, Layout)> {
-        let (columns, _) = self.columns(layout, false)?;
-        let (mut total, mut needed) = (None::<RowMoments>, layout.without_levels());
-        let work = |part: &Table<'_>| {
-            let (data, seen) = layout.rows_of(part, self.library)?;
-            let factor = |rows: &dyn crate::data::RowBlocks| devices.host.factor_alone(rows);
-            Ok((RowMoments::new(columns.clone(), &data, factor)?, seen))
-        };
-        pass(parts, devices, work, |(moments, seen)| {
-            match &mut total {
-                Some(total) => total.merge(moments)?,
-                None => total = Some(moments),
-            }
-            needed.widen(seen)
-        })?;
-        Ok((total, needed))
-    }
-
-    fn moments_of_stream(
-        self,
-        stream: &RowStream<'_>,
-        devices: Devices<'_>,
-    ) -> Result<(RowMoments, Layout)> {
-        let spent = || error(ErrorKind::Usage, "the stream can be read only once, and has been");
-        let mut rest = stream.open().ok_or_else(spent)?;
-        let Part { read, share } =
-            rest.next().ok_or_else(|| data_error("the stream has no rows"))??;
-        let first = read()?;
-        let mut layout = Layout::new(&first, self.roles, self.library)?;
-        let first = Part { read: Box::new(|| Ok(first)), share };
-        let mut parts: Parts<'_> = Box::new(std::iter::once(Ok(first)).chain(rest));
+    /// The moments of all rows, and the layout that all of them agree with.
+    fn read_all(self, passes: &mut dyn Passes) -> Result<Reading> {
+        let (mut layout, written) = Layout::new(passes.first(), self.roles, self.library)?;
         for _ in 0..MOST_LAYOUTS {
-            let (moments, needed) = self.read(parts, &layout, devices)?;
-            if needed == layout {
-                let mut moments = moments.ok_or_else(changed)?;
-                moments.warn(self.columns(&layout, true)?.1);
-                return Ok((moments, layout));
+            let (columns, _) = self.columns((&layout, &written), false)?;
+            let mut reading = passes.read(&layout, columns)?;
+            if reading.needed == layout {
+                reading.moments.warn(self.columns((&layout, &written), true)?.1);
+                return Ok(reading);
             }
-            layout = needed;
-            parts = stream.open().ok_or_else(|| {
-                data_error(
-                    "a level of a category, or the first value of a column, comes after the first \
-                     part of a stream that can be read only once",
-                )
-            })?;
+            layout = reading.needed;
         }
         Err(changed())
     }
@@ -150,28 +121,26 @@ impl Recipe<'_> {
         started: Instant,
     ) -> Result<Report> {
         check_streamable(settings)?;
-        let read = || self.moments_of_stream(stream, devices);
-        let (moments, layout) = devices.monitor.on_cpu("moments", read)?;
-        let gradients = |drafts: &[&mut Draft<'_>]| {
-            let Some(parts) = stream.open() else { return Ok(None) };
-            let (mut sums, mut rows) = (Vec::<Gradient>::new(), 0);
-            sums.resize_with(drafts.len(), Gradient::default);
-            let work = |part: &Table<'_>| {
-                let (data, _) = layout.rows_of(part, self.library)?;
-                Ok((data.rows, drafts.iter().map(|own| own.gradient(&data)).collect::<Vec<_>>()))
-            };
-            let added = pass(parts, devices, work, |(count, gradients)| {
-                rows += count;
-                sums.iter_mut().zip(&gradients).for_each(|(sum, own)| sum.add(own));
-                Ok(())
-            });
-            match added {
+        let mut passes =
+            devices.monitor.on_cpu("moments", || Streamed::new(self, stream, devices))?;
+        self.fit_in_passes(&mut passes, (settings, devices, started))
+    }
+
+    fn fit_in_passes(
+        self,
+        passes: &mut dyn Passes,
+        fit @ (_, devices, _): (&Settings, Devices<'_>, Instant),
+    ) -> Result<Report> {
+        let (started, Reading { moments, needed }) = (Instant::now(), self.read_all(passes)?);
+        devices.monitor.record("moments", passes.device(), crate::Precision::F64, started);
+        fit_with(&moments, fit, |drafts| {
+            let probes: Vec<Probe> = drafts.iter().map(|own| own.probe()).collect();
+            match passes.slopes(&needed, &probes) {
                 Err(stop) if stop.kind() == ErrorKind::Cancelled => Ok(None),
-                Ok(()) if rows != moments.rows() => Err(changed()),
-                added => added.map(|()| Some(sums)),
+                Ok(Some(Slopes { rows, .. })) if rows != moments.rows() => Err(changed()),
+                found => Ok(found?.map(|own| own.gradients)),
             }
-        };
-        fit_with(&moments, (settings, devices, started), gradients)
+        })
     }
 
     /// Finds the best models of `moments`, which must be of this target.

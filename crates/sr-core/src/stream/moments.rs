@@ -9,7 +9,7 @@ use crate::error::{ErrorKind, Result, data_error, error};
 use crate::linalg::{Matrix, absorb};
 use crate::moments::{Moments, scaled_pass};
 use crate::table::Table;
-use crate::term::{Term, parse};
+use crate::term::{PortableTerms, Term};
 use crate::text::{counted, quoted};
 use crate::wire;
 
@@ -170,17 +170,13 @@ impl RowMoments {
     /// For another process of the same version of `sr`. It is no format for storage.
     pub fn to_bytes(&self) -> Vec<u8> {
         let Columns { target, terms, levels } = &*self.columns;
-        let has_pi = terms.iter().flat_map(Term::variables).any(|own| own.column() == "pi");
-        let terms: Vec<String> = terms.iter().map(Term::to_string).collect();
-        wire::encode(KIND, &(target, terms, has_pi, levels, &self.sums))
+        wire::encode(KIND, &(target, PortableTerms::new(terms), levels, &self.sums))
     }
 
     /// Reads what [`to_bytes`](Self::to_bytes) made. Damage, or another version, is an error.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (target, terms, has_pi, levels, sums): (_, Vec<String>, _, _, Sums) =
-            wire::decode(KIND, bytes)?;
-        let terms = terms.iter().map(|text| parse(text, has_pi).map_err(data_error));
-        let terms: Vec<Term> = terms.collect::<Result<_>>()?;
+        let (target, terms, levels, sums): (_, PortableTerms, _, Sums) = wire::decode(KIND, bytes)?;
+        let terms = terms.parsed()?;
         if [sums.matrix.columns(), sums.scales.len(), sums.faults.len()] != [terms.len() + 1; 3] {
             return Err(data_error("the moments do not match their terms"));
         }

@@ -4,6 +4,7 @@ mod derivative;
 pub(crate) mod fast;
 mod function;
 mod parse;
+mod portable;
 mod print;
 mod program;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub use function::{Binary, Unary};
 pub(crate) use parse::is_identifier;
 pub use parse::parse;
+pub(crate) use portable::PortableTerms;
 pub(crate) use print::{Precedence, shortest, written_name};
 pub use program::{Operation, Program};
 pub(crate) use program::{apply_binary, apply_unary};

@@ -7,7 +7,7 @@ use sr_core::Result;
 use sr_core::internal::{
     Accuracy, Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Landscape, Matrix,
     Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, Pass, Products, Projection, RawColumns,
-    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Term, Triangle,
+    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Term, Triangle, Workers,
 };
 
 use super::costs::{Demand, Estimate, Operation};
@@ -72,6 +72,10 @@ impl Routed {
 }
 
 impl Backend for Routed {
+    fn workers(&self) -> Option<&Workers> {
+        self.0.engine.workers.as_ref()
+    }
+
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
         let (team, columns) = (&self.0, &projection.columns);
         let demand = Self::products(columns.rows(), columns.columns(), 0.0);

@@ -1,12 +1,14 @@
-//! One search on several devices and workers. Each takes a range of the root's branches whenever it
+//! One search on several devices, or on workers. Each takes a range of the root's branches whenever it
 //! is free, and the range of one that fails goes back.
 
 use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use sr_core::internal::{Node, Search, Worker, binomial, lock, printable};
-use sr_core::{Precision, Result};
+use sr_core::Result;
+use sr_core::internal::{
+    Node, Search, Worker, Workers, binomial, data_error, lock, warn_of_worker,
+};
 
 use super::Place;
 use super::costs::{Demand, Estimate, Operation};
@@ -25,10 +27,10 @@ const WORTH_SENDING: f64 = 0.05;
 const SHARED_NODE: f64 = 4e6;
 
 /// What takes ranges.
-#[derive(Clone, Copy, PartialEq)]
-enum Hand {
+#[derive(Clone, Copy)]
+enum Hand<'a> {
     Device(Place),
-    Worker,
+    Worker(&'a Workers),
 }
 
 struct Dealer {
@@ -73,7 +75,8 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
         ..Demand::new(Operation::Search, work)
     };
     // The strategy's own forecast may take nothing to be pruned, but is enough to leave wgpu alone.
-    let (most, workers) = (demand(search.expected_work()), team.engine.workers.as_ref());
+    let most = demand(search.expected_work());
+    let workers = team.engine.workers.as_ref().filter(|_| !monitor.is_repetition());
     let is_chosen = workers.is_none() && team.named.len() <= 1 && !team.may_need_gpu(&most);
     if is_chosen && !team.is_watched() {
         let (decision, started) =
@@ -92,6 +95,11 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
     let demand = demand(
         search.outlook(&root, &|_| None).host + 12.0 * root.candidates().len().pow(2) as f64,
     );
+    // This process only deals, since it may share its cores with the workers, or be a laptop.
+    if let Some(workers) = workers.filter(|_| team.on_cpu(&demand).total() > WORTH_SENDING) {
+        let hands = vec![Hand::Worker(workers); workers.count];
+        return share(screen, (search, &root), &hands, demand.work);
+    }
     let on_gpu = |_, seat: &super::Seat| {
         let outlook = seat.outlook(search, &root);
         let own = seat.estimate(&Demand { work: outlook.device, launches: 2.0, ..demand }, true);
@@ -107,10 +115,7 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
         decision.estimates.insert(0, cpu);
     }
     decision.truncate(root.branches().len());
-    let mut hands: Vec<Hand> = decision.places.iter().map(|&place| Hand::Device(place)).collect();
-    if let Some(workers) = workers.filter(|_| team.on_cpu(&demand).total() > WORTH_SENDING) {
-        hands.extend(std::iter::repeat_n(Hand::Worker, workers.count));
-    }
+    let hands: Vec<_> = decision.places.iter().map(|&place| Hand::Device(place)).collect();
     let started = Instant::now();
     match hands[..] {
         [Hand::Device(place)] if place.is_none() || !team.is_auto() => {
@@ -118,17 +123,14 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
         }
         _ => share(screen, (search, &root), &hands, demand.work)?,
     }
-    // Nothing is known of a worker's speed, so nothing can be predicted or learnt.
-    if !hands.contains(&Hand::Worker) {
-        team.record(("search", Some(search.size())), &demand, &decision, started, monitor);
-    }
+    team.record(("search", Some(search.size())), &demand, &decision, started, monitor);
     Ok(())
 }
 
 fn share(
     screen: &RoutedScreen,
     (search, root): (&Search<'_>, &Node),
-    hands: &[Hand],
+    hands: &[Hand<'_>],
     work: f64,
 ) -> Result<()> {
     let (team, monitor, total) = (&*screen.team, search.monitor(), root.count());
@@ -141,15 +143,12 @@ fn share(
     };
     let firsts: Vec<_> = (0..hands.len()).map(|hand| (hand, dealer.take(hand))).collect();
     let dealer = Mutex::new(dealer);
-    let settle = |hand: Hand, branches: Range<usize>| match (hand, &team.engine.workers) {
-        (Hand::Worker, Some(workers)) => {
-            let (started, task) = (Instant::now(), search.task(root, branches));
-            let answer = (workers.run)(&task).map_err(sr_core::internal::data_error)?;
-            monitor.record("search", "worker", Precision::F64, started);
-            search.accept(&task, &answer)
-        }
-        (Hand::Device(place), _) => screen.on(place)?.search(search, root.part(branches)),
-        (Hand::Worker, None) => screen.on(None)?.search(search, root.part(branches)),
+    let settle = |hand: Hand<'_>, branches: Range<usize>| match hand {
+        Hand::Worker(workers) => match search.send(root, branches, workers)? {
+            false if !monitor.is_stopped() => Err(data_error("its clock ran ahead")),
+            _ => Ok(()),
+        },
+        Hand::Device(place) => screen.on(place)?.search(search, root.part(branches)),
     };
     let work = |(hand, mut next): (usize, Option<Range<usize>>)| {
         while let Some(branches) = next.filter(|_| !monitor.is_stopped()) {
@@ -163,11 +162,8 @@ fn share(
                     Hand::Device(place) => team
                         .survive(&[place], fault, monitor)
                         .inspect_err(|_| dealer.pending.clear()),
-                    Hand::Worker => {
-                        monitor.warn(format!(
-                            "took back the range of a worker that failed: {}",
-                            printable(&fault.to_string())
-                        ));
+                    Hand::Worker(_) => {
+                        warn_of_worker(&fault, monitor);
                         Ok(())
                     }
                 };

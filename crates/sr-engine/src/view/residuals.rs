@@ -1,13 +1,12 @@
 //! Residual tests, as text and as JSON.
 
-use std::io::{self, Write};
-
 use serde_json::{Value, json};
-use sr_engine::ResidualTest;
-use sr_engine::internal::printable;
+use sr_core::ResidualTest;
+use sr_core::internal::printable;
 
-use crate::text::table;
+use super::text::table;
 
+/// Those of one `output`.
 pub fn json(tests: &[ResidualTest], output: &str) -> Value {
     let object = |test: &ResidualTest| {
         json!({
@@ -21,16 +20,18 @@ pub fn json(tests: &[ResidualTest], output: &str) -> Value {
     tests.iter().filter(|test| test.output() == output).map(object).collect()
 }
 
-pub fn text(tests: &[ResidualTest], out: &mut impl Write) -> io::Result<()> {
+/// A table for each output.
+pub fn text(tests: &[ResidualTest]) -> String {
+    let mut out = String::new();
     for own in tests.chunk_by(|a, b| a.output() == b.output()) {
         let (output, band) = (printable(own[0].output()), own[0].band());
-        writeln!(out, "\none-step residuals e of {output}, with a 95% band of ±{band:.4}")?;
+        out += &format!("\none-step residuals e of {output}, with a 95% band of ±{band:.4}\n");
         let heading =
             ["correlation of", "largest", "at k", "outside", "test"].map(str::to_owned).to_vec();
         let rows: Vec<_> = [heading].into_iter().chain(own.iter().map(row)).collect();
-        table(&rows, "<>>><", out)?;
+        table(&rows, "<>>><", &mut out);
     }
-    Ok(())
+    out
 }
 
 fn row(test: &ResidualTest) -> Vec<String> {

@@ -1,16 +1,15 @@
-//! Scores on the table of `--test`.
-
-use std::io::{self, Write};
+//! Scores on a test table.
 
 use serde_json::{Value, json};
-use sr_engine::internal::{printable, setting_error, significant};
-use sr_engine::{Model, Prediction, Report, Result, Simulation, System, Table};
+use sr_core::internal::{printable, setting_error, significant};
+use sr_core::{Model, Prediction, Report, Result, Simulation, System, Table};
 
-use crate::text::table;
+use super::text::table;
 
 /// RMSE and RRSE. There are none where a model cannot be applied, or a run diverges.
 type Score = Option<(f64, f64)>;
 
+/// Those of each model of a fit, or of each output of a system.
 pub struct Scores {
     kind: Kind,
     /// Those of the best model.
@@ -18,8 +17,8 @@ pub struct Scores {
 }
 
 enum Kind {
-    /// For each model, after its size and whether it is the best.
-    Fit(Vec<(usize, bool, Score)>),
+    /// For each model, after its size, whether it is the best, and the rows that it is scored on.
+    Fit(Vec<(usize, bool, usize, Score)>),
     /// For each output: one step ahead, and in a free run.
     System(Vec<(String, Score, Score)>),
 }
@@ -28,7 +27,7 @@ fn score(prediction: &Prediction) -> Score {
     prediction.rmse().zip(prediction.rrse())
 }
 
-fn unscored(target: &str) -> sr_engine::Error {
+fn unscored(target: &str) -> sr_core::Error {
     let target = printable(target);
     setting_error(
         "test",
@@ -53,17 +52,26 @@ impl Scores {
         Self { kind, warnings }
     }
 
+    /// It is an error if the best model has no score.
     pub fn of_fit(report: &Report, table: &Table<'_>) -> Result<Self> {
         let (best, target) = (report.best().predict(table)?, report.best().target());
-        table.numbers(target)?;
+        let measured = table.numbers(target)?;
         score(&best).ok_or_else(|| unscored(target))?;
         let row = |model: &Model| {
-            let own = model.predict(table).ok().as_ref().and_then(score);
-            (model.size(), std::ptr::eq(model, report.best()), own)
+            let own = model.predict(table).ok();
+            let pairs = own.iter().flat_map(Prediction::values).zip(measured);
+            let rows = pairs.filter(|(value, own)| value.is_finite() && own.is_finite()).count();
+            (model.size(), std::ptr::eq(model, report.best()), rows, own.as_ref().and_then(score))
         };
-        Ok(Self::new(Kind::Fit(report.models().iter().map(row).collect()), best.warnings().iter()))
+        let models: Vec<_> = report.models().iter().map(row).collect();
+        let is_uneven = models.iter().any(|own| own.3.is_some() && own.2 != models[0].2);
+        let uneven = is_uneven.then(|| {
+            "the models predict different rows, so only scores of as many rows compare".to_owned()
+        });
+        Ok(Self::new(Kind::Fit(models), best.warnings().iter().chain(&uneven)))
     }
 
+    /// One step ahead, and in a free run.
     pub fn of_system(system: &System, table: &Table<'_>) -> Result<Self> {
         let (one_step, free) = (system.predict(table, 1)?, system.simulate(table)?);
         let row = |equation: &Model| {
@@ -87,11 +95,13 @@ impl Scores {
         };
         match &self.kind {
             Kind::Fit(models) => {
-                for (place, &(_, is_best, score)) in models.iter().enumerate() {
-                    object["models"][place]["test"] = as_object(score);
+                for (place, &(_, is_best, rows, score)) in models.iter().enumerate() {
+                    let mut test = as_object(score);
+                    test["rows"] = rows.into();
                     if is_best {
-                        object["best"]["test"] = as_object(score);
+                        object["best"]["test"] = test.clone();
                     }
+                    object["models"][place]["test"] = test;
                 }
                 warn(object);
             }
@@ -106,17 +116,18 @@ impl Scores {
         }
     }
 
-    pub fn print(&self, out: &mut impl Write) -> io::Result<()> {
+    /// Appends them as a table.
+    pub fn print(&self, out: &mut String) {
         let heading = |names: &[&str]| vec![names.iter().copied().map(str::to_owned).collect()];
-        writeln!(out)?;
+        out.push('\n');
         match &self.kind {
             Kind::Fit(models) => {
-                let mut rows = heading(&["", "size", "test RMSE", "test RRSE"]);
-                rows.extend(models.iter().map(|&(size, is_best, score)| {
-                    [[if is_best { ">" } else { " " }.to_owned(), size.to_string()], cells(score)]
-                        .concat()
+                let mut rows = heading(&["", "size", "test RMSE", "test RRSE", "rows"]);
+                rows.extend(models.iter().map(|&(size, is_best, rows, score)| {
+                    let model = [if is_best { ">" } else { " " }.to_owned(), size.to_string()];
+                    [&model[..], &cells(score), &[rows.to_string()]].concat()
                 }));
-                table(&rows, "<>>>", out)
+                table(&rows, "<>>>>", out)
             }
             Kind::System(outputs) => {
                 let mut rows =

@@ -1,43 +1,36 @@
 //! Reports for people.
 
-use std::io::{self, Write};
-
-use sr_engine::internal::{count, counted, duration, printable, significant};
-use sr_engine::{Choice, Model, Report, SystemReport};
-
-use crate::failure::Failure;
+use sr_core::internal::{count, counted, duration, printable, significant};
+use sr_core::{Choice, Derivative, Model, Report, Result, SystemReport};
 
 /// A term that the best model lacks is listed if at least this share of the samples chose it.
 const NOTABLE_FREQUENCY: f64 = 0.1;
 
 /// Several equations stand together first, and then each with its own report.
-pub fn system(
-    system: &SystemReport,
-    level: Option<f64>,
-    out: &mut impl Write,
-) -> Result<(), Failure> {
+pub fn system(system: &SystemReport, level: Option<f64>, out: &mut String) -> Result<()> {
     if let [only] = system.equations() {
         return report(only, level, out);
     }
     for own in system.equations() {
-        writeln!(out, "{}", printable(&own.best().to_string()))?;
+        *out += &format!("{}\n", printable(&own.best().to_string()));
     }
     for own in system.equations() {
-        writeln!(out, "\n── {} ──\n", printable(own.best().target()))?;
+        *out += &format!("\n── {} ──\n\n", printable(own.best().target()));
         report(own, level, out)?;
     }
     Ok(())
 }
 
 /// With a `level`, it shows intervals.
-pub fn report(report: &Report, level: Option<f64>, out: &mut impl Write) -> Result<(), Failure> {
-    writeln!(out, "{}\n", printable(&report.best().to_string()))?;
+pub fn report(report: &Report, level: Option<f64>, out: &mut String) -> Result<()> {
+    *out += &format!("{}\n\n", printable(&report.best().to_string()));
     estimates(report.best(), level, out)?;
     if let Some(derivative) = report.derivative() {
-        writeln!(out, "\n{}", crate::ode::derivative_line(derivative))?;
+        *out += &format!("\n{}\n", derivative_line(derivative));
     }
-    stability(report, out)?;
-    Ok(search(report, out)?)
+    stability(report, out);
+    search(report, out);
+    Ok(())
 }
 
 fn add_column(
@@ -60,7 +53,7 @@ fn add_intervals(rows: &mut [Vec<String>], level: f64, intervals: &[(f64, f64)])
     add_column(rows, 4, "to", intervals.iter().map(|own| significant(own.1, 6)));
 }
 
-fn estimates(best: &Model, level: Option<f64>, out: &mut impl Write) -> Result<(), Failure> {
+fn estimates(best: &Model, level: Option<f64>, out: &mut String) -> Result<()> {
     let (mut rows, fixed) = (
         vec![["term", "coefficient", "std error"].map(str::to_owned).to_vec()],
         best.fixed_terms(),
@@ -77,7 +70,7 @@ fn estimates(best: &Model, level: Option<f64>, out: &mut impl Write) -> Result<(
     if let Some(level) = level {
         add_intervals(&mut rows, level, &best.intervals(level)?);
     }
-    table(&rows, &"<>>>>>"[..rows[0].len()], out)?;
+    table(&rows, &"<>>>>>"[..rows[0].len()], out);
 
     if !best.parameters().is_empty() {
         let mut rows = vec![["parameter", "value", "std error"].map(str::to_owned).to_vec()];
@@ -91,17 +84,17 @@ fn estimates(best: &Model, level: Option<f64>, out: &mut impl Write) -> Result<(
         if let Some(level) = level {
             add_intervals(&mut rows, level, &best.parameter_intervals(level)?);
         }
-        writeln!(out)?;
-        table(&rows, &"<>>>>"[..rows[0].len()], out)?;
+        out.push('\n');
+        table(&rows, &"<>>>>"[..rows[0].len()], out);
     }
     if level.is_some() {
-        writeln!(out, "these intervals ignore that the same rows chose the terms")?;
+        *out += "these intervals ignore that the same rows chose the terms\n";
     }
     Ok(())
 }
 
-fn stability(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    let (Some(stability), own) = (report.stability(), report.best().terms()) else { return Ok(()) };
+fn stability(report: &Report, out: &mut String) {
+    let (Some(stability), own) = (report.stability(), report.best().terms()) else { return };
     let whole = |share: f64| format!("{:.1}%", 100.0 * share);
     let mut rows = vec![["", "term", "chosen in"].map(str::to_owned).to_vec()];
     for (term, share) in stability.terms() {
@@ -114,15 +107,15 @@ fn stability(report: &Report, out: &mut impl Write) -> io::Result<()> {
             ]);
         }
     }
-    writeln!(out)?;
-    table(&rows, "<<>", out)?;
+    out.push('\n');
+    table(&rows, "<<>", out);
     let (agreement, samples) =
         (whole(stability.agreement()), counted(stability.samples(), "bootstrap sample"));
-    writeln!(out, "> in the model; {agreement} of {samples} chose just these")
+    *out += &format!("> in the model; {agreement} of {samples} chose just these\n");
 }
 
 /// The models of every size, and what ran where.
-fn search(report: &Report, out: &mut impl Write) -> io::Result<()> {
+fn search(report: &Report, out: &mut String) {
     let best = report.best();
     let front = report.pareto_front();
     let criterion = report.criterion().name().to_uppercase();
@@ -135,7 +128,7 @@ fn search(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let on_front = front.iter().any(|other| std::ptr::eq(*other, model));
         rows.push(model_row(model, std::ptr::eq(model, best), on_front));
     }
-    writeln!(out)?;
+    out.push('\n');
     let validated = best.validation_rrse().is_some();
     if validated {
         let cell = |model: &Model| match model.validation_rrse() {
@@ -148,7 +141,7 @@ fn search(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let cells = report.models().iter().filter_map(Model::cv_rmse);
         add_column(&mut rows, 5, "CV RMSE", cells.map(|rmse| significant(rmse, 6)));
     }
-    table(&rows, &format!("<{}<<", ">".repeat(rows[0].len() - 3)), out)?;
+    table(&rows, &format!("<{}<<", ">".repeat(rows[0].len() - 3)), out);
     let verdict = if validated {
         "by its free run on the validation table"
     } else if report.is_conclusive() {
@@ -156,22 +149,21 @@ fn search(report: &Report, out: &mut impl Write) -> io::Result<()> {
     } else {
         "but not proved against every size"
     };
-    writeln!(out, "> chosen, {verdict}   * on the complexity–error Pareto front")?;
+    *out += &format!("> chosen, {verdict}   * on the complexity–error Pareto front\n");
     if !report.rules().is_empty() {
-        writeln!(out, "among the models that keep the rules: {}", report.rules().join("; "))?;
+        *out += &format!("among the models that keep the rules: {}\n", report.rules().join("; "));
     }
-    writeln!(out)?;
+    out.push('\n');
 
     let (rows, candidates) =
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
     let (scored, pruned) = (count(report.subsets_scored()), count(report.subsets_pruned()));
     let time = duration(report.seconds());
-    writeln!(
-        out,
-        "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}",
+    *out += &format!(
+        "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}\n",
         report.strategy()
-    )?;
-    let stage_row = |stage: &sr_engine::Stage| {
+    );
+    let stage_row = |stage: &sr_core::Stage| {
         let devices = printable(&stage.devices().join(", "));
         vec![
             String::new(),
@@ -181,11 +173,11 @@ fn search(report: &Report, out: &mut impl Write) -> io::Result<()> {
             devices,
         ]
     };
-    table(&report.stages().iter().map(stage_row).collect::<Vec<_>>(), "<<><<", out)?;
+    table(&report.stages().iter().map(stage_row).collect::<Vec<_>>(), "<<><<", out);
     if report.choices().is_empty() {
-        return Ok(());
+        return;
     }
-    writeln!(out)?;
+    out.push('\n');
     let heading =
         ["choice", "calls", "predicted", "measured", "device", "instead of"].map(str::to_owned);
     let rows = [heading.to_vec()].into_iter().chain(report.choices().iter().map(choice_row));
@@ -226,7 +218,7 @@ fn model_row(model: &Model, chosen: bool, on_front: bool) -> Vec<String> {
 }
 
 /// `alignments` has `<` or `>` for each column.
-pub fn table(rows: &[Vec<String>], alignments: &str, out: &mut impl Write) -> io::Result<()> {
+pub(super) fn table(rows: &[Vec<String>], alignments: &str, out: &mut String) {
     let width =
         |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..alignments.len()).map(width).collect();
@@ -236,7 +228,16 @@ pub fn table(rows: &[Vec<String>], alignments: &str, out: &mut impl Write) -> io
             if alignment == '<' { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
         };
         let cells: Vec<String> = row.iter().zip(&widths).zip(alignments.chars()).map(pad).collect();
-        writeln!(out, "{}", cells.join("  ").trim_end())?;
+        *out += &format!("{}\n", cells.join("  ").trim_end());
     }
-    Ok(())
+}
+
+fn derivative_line(derivative: &Derivative) -> String {
+    let [noise, residual, error] = [derivative.noise(), derivative.residual(), derivative.error()]
+        .map(|rms| significant(rms, 3));
+    format!(
+        "derivative: {} over {} samples, noise {noise}; residual {residual}, estimated error {error}",
+        derivative.method(),
+        derivative.window()
+    )
 }

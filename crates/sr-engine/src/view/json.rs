@@ -1,21 +1,14 @@
 //! The objects that `--json` prints. A number that is not finite becomes `null`.
 
-use std::io::Write;
-
 use serde_json::{Value, json};
-use sr_engine::{Choice, Model, Parameter, Report, Stage, SystemReport};
+use sr_core::{Choice, Derivative, Model, Parameter, Report, Result, Stage, SystemReport};
 
-use crate::failure::Failure;
-
+/// The version of every object.
 pub const FORMAT: u32 = 1;
 const USUAL_LEVEL: f64 = 0.95;
 
-pub fn print(value: &Value, out: &mut impl Write) -> Result<(), Failure> {
-    Ok(writeln!(out, "{value}")?)
-}
-
 /// `level` is that of the intervals.
-pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<Value, Failure> {
+pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<Value> {
     let level = level.unwrap_or(USUAL_LEVEL);
     let place = |model: &Model| report.models().iter().position(|other| std::ptr::eq(other, model));
     let mut object = json!({
@@ -30,7 +23,7 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "rules": report.rules(),
         "interval": level,
         "best": model(report.best(), level)?,
-        "models": report.models().iter().map(|own| model(own, level)).collect::<Result<Value, _>>()?,
+        "models": report.models().iter().map(|own| model(own, level)).collect::<Result<Value>>()?,
         "pareto": report.pareto_front().into_iter().map(place).collect::<Value>(),
         "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
         "conclusive": report.is_conclusive(),
@@ -38,6 +31,9 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "warnings": report.warnings(),
         "seconds": { "read": read_seconds, "fit": report.seconds() },
     });
+    if let Some(derivative) = report.derivative() {
+        object["derivative"] = derivative_object(derivative);
+    }
     if let Some(stability) = report.stability() {
         object["stability"] = json!({
             "samples": stability.samples(),
@@ -49,19 +45,11 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
     Ok(object)
 }
 
-pub fn system(
-    system: &SystemReport,
-    read_seconds: f64,
-    level: Option<f64>,
-) -> Result<Value, Failure> {
-    let entry = |own: &Report| {
-        let mut object = report(own, read_seconds, level)?;
-        if let Some(derivative) = own.derivative() {
-            object["derivative"] = crate::ode::derivative_object(derivative);
-        }
-        Ok((own.best().target().to_owned(), object))
-    };
-    let equations = system.equations().iter().map(entry).collect::<Result<Value, Failure>>()?;
+/// The reports of its equations, by their outputs.
+pub fn system(system: &SystemReport, read_seconds: f64, level: Option<f64>) -> Result<Value> {
+    let entry =
+        |own: &Report| Ok((own.best().target().to_owned(), report(own, read_seconds, level)?));
+    let equations = system.equations().iter().map(entry).collect::<Result<Value>>()?;
     Ok(json!({ "format": FORMAT, "equations": equations }))
 }
 
@@ -82,7 +70,7 @@ fn choice(own: &Choice) -> Value {
     })
 }
 
-fn model(model: &Model, level: f64) -> Result<Value, Failure> {
+fn model(model: &Model, level: f64) -> Result<Value> {
     let parameter = |(own, interval): (&Parameter, (f64, f64))| {
         let object =
             json!({ "value": own.value(), "std_error": own.std_error(), "interval": interval });
@@ -112,4 +100,14 @@ fn model(model: &Model, level: f64) -> Result<Value, Failure> {
         object["cv_rmse"] = rmse.into();
     }
     Ok(object)
+}
+
+fn derivative_object(derivative: &Derivative) -> Value {
+    json!({
+        "method": derivative.method().name(),
+        "window": derivative.window(),
+        "noise": derivative.noise(),
+        "residual": derivative.residual(),
+        "error": derivative.error(),
+    })
 }

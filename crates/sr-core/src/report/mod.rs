@@ -1,10 +1,13 @@
 //! What a fit found.
 
+mod file;
+
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
+pub use self::file::AnyReport;
 use crate::choice::Choice;
 use crate::found::Found;
 use crate::job::Job;

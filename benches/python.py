@@ -1,0 +1,85 @@
+"""What the Python package adds to a fit, and what a second Dask worker gains."""
+
+import sys
+import time
+import warnings
+from statistics import median
+
+import numpy as np
+from distributed import Client, LocalCluster
+
+from sr_engine import SrWarning, SymbolicRegressor
+
+#: The search should take one worker at least so long.
+SEARCH_SECONDS = 30
+
+
+def binding() -> None:
+    """The workload `greedy-tall`. The engine's time is its own clock's, within the same calls."""
+    import pandas as pd  # type: ignore[import-untyped]
+    import polars as pl
+
+    random = np.random.default_rng(0)
+    X = random.uniform(-2, 2, (100_000, 3))
+    a, b, c = X.T
+    y = 1 + 2 * a - 1.5 * b * c + 0.8 * a**2 + 0.5 * c**3 + 0.1 * random.normal(size=len(X))
+    named = {"a": a.copy(), "b": b.copy(), "c": c.copy()}
+    layouts = {
+        "array by columns": np.asfortranarray(X),
+        "array by rows": X,
+        "float32 by rows": X.astype(np.float32),
+        "pandas": pd.DataFrame(named),
+        "Polars": pl.DataFrame(named),
+    }
+    regressor = SymbolicRegressor(
+        degree=3, strategy="forward", max_terms=5, criterion="bic", device="cpu"
+    )
+    print(f"{'greedy-tall':<18}{'Python':>10}{'engine':>10}{'added':>8}")
+    for name, data in layouts.items():
+        whole, own = [], []
+        for _ in range(500):
+            started = time.perf_counter()
+            regressor.fit(data, y)
+            whole.append(time.perf_counter() - started)
+            own.append(regressor.report_.to_dict()["seconds"]["fit"])
+        added = median(a / b - 1 for a, b in zip(whole, own, strict=True))
+        print(f"{name:<18}{median(whole) * 1e3:>7.2f} ms{median(own) * 1e3:>7.2f} ms{added:>8.1%}")
+
+
+def search(client: Client, columns: int) -> tuple[float, SymbolicRegressor]:
+    """Pure noise, where bounds prune little."""
+    data = np.random.default_rng(1).normal(size=(1000, columns + 1))
+    regressor = SymbolicRegressor(
+        degree=1, strategy="exhaustive", max_terms=5, device="cpu", executor=client
+    )
+    started = time.perf_counter()
+    regressor.fit(data[:, 1:], data[:, 0])
+    return time.perf_counter() - started, regressor
+
+
+def cluster() -> None:
+    with (
+        LocalCluster(1, threads_per_worker=1, dashboard_address=None) as workers,  # type: ignore[no-untyped-call]
+        Client(workers) as client,  # type: ignore[no-untyped-call]
+    ):
+        columns = 200
+        search(client, columns)
+        while (alone := search(client, columns))[0] < SEARCH_SECONDS:
+            columns = int(columns * min(1.6, (1.1 * SEARCH_SECONDS / alone[0]) ** 0.2)) + 1
+        workers.scale(2)
+        client.wait_for_workers(2)
+        search(client, 200)
+        shared = search(client, columns)
+    if shared[1].models_ != alone[1].models_:
+        sys.exit("two workers found other models than one")
+    print(
+        f"5 of {columns}: one worker {alone[0]:.1f} s, two {shared[0]:.1f} s, "
+        f"{alone[0] / shared[0]:.2f}× faster"
+    )
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", SrWarning)
+    for part in (binding, cluster):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()

@@ -1,0 +1,85 @@
+//! The list of adapters.
+
+use serde_json::{Map, Value, json};
+use sr_core::internal::printable;
+use sr_core::{Precision, Result};
+
+use super::text::table;
+use crate::{Adapter, adapters};
+
+type Verdicts = Vec<(Precision, Result<()>)>;
+
+/// Each adapter, with the verdicts of any self-tests.
+pub struct Listing(Vec<(Adapter, Verdicts)>);
+
+impl Listing {
+    /// To `test` is to run every kernel in every precision.
+    pub fn new(test: bool) -> Self {
+        let with_verdicts = |adapter: Adapter| {
+            let tested = adapter.precisions().iter().filter(|_| test);
+            let verdicts: Verdicts =
+                tested.map(|&precision| (precision, adapter.self_test(precision))).collect();
+            (adapter, verdicts)
+        };
+        Self(adapters().into_iter().map(with_verdicts).collect())
+    }
+
+    /// What `--json` prints.
+    pub fn json(&self) -> Value {
+        let adapters: Value =
+            self.0.iter().map(|(adapter, verdicts)| describe(adapter, verdicts)).collect();
+        json!({ "format": super::json::FORMAT, "adapters": adapters })
+    }
+
+    /// A table.
+    pub fn text(&self) -> String {
+        if self.0.is_empty() {
+            return "No GPU adapter was found. Fits run on the CPU.\n".to_owned();
+        }
+        let heading = ["device", "name", "kind", "api", "driver", "precisions"];
+        let (mut rows, mut out) = (vec![heading.map(str::to_owned).to_vec()], String::new());
+        rows.extend(self.0.iter().map(|(adapter, verdicts)| row(adapter, verdicts)));
+        table(&rows, "<<<<<<", &mut out);
+        out
+    }
+
+    /// Why each test that failed did.
+    pub fn faults(&self) -> Vec<String> {
+        let verdicts = self.0.iter().flat_map(|(_, verdicts)| verdicts);
+        verdicts.filter_map(|(_, verdict)| Some(verdict.as_ref().err()?.to_string())).collect()
+    }
+}
+
+fn describe(adapter: &Adapter, verdicts: &Verdicts) -> Value {
+    let mut description = json!({
+        "device": adapter.device().to_string(),
+        "name": adapter.name(),
+        "api": adapter.api(),
+        "driver": adapter.driver(),
+        "software": adapter.is_software(),
+        "f64": adapter.precisions().contains(&Precision::F64),
+    });
+    if !verdicts.is_empty() {
+        let passed = verdicts
+            .iter()
+            .map(|(precision, verdict)| (precision.to_string(), verdict.is_ok().into()));
+        description["self_test"] = passed.collect::<Map<_, _>>().into();
+    }
+    description
+}
+
+fn row(adapter: &Adapter, verdicts: &Verdicts) -> Vec<String> {
+    let precision = |(place, precision): (usize, &Precision)| match verdicts.get(place) {
+        Some((_, Ok(()))) => format!("{precision} passed"),
+        Some((_, Err(_))) => format!("{precision} FAILED"),
+        None => precision.to_string(),
+    };
+    vec![
+        adapter.device().to_string(),
+        printable(adapter.name()),
+        if adapter.is_software() { "software" } else { "hardware" }.to_owned(),
+        adapter.api().to_owned(),
+        printable(adapter.driver()),
+        adapter.precisions().iter().enumerate().map(precision).collect::<Vec<_>>().join(", "),
+    ]
+}

@@ -1,0 +1,7 @@
+//! Results as text and as JSON, for the command and for Python.
+
+pub mod devices;
+pub mod json;
+pub mod residuals;
+pub mod scores;
+pub mod text;

@@ -1,0 +1,143 @@
+"""Arrays and series as the blocks of columns that the native module reads."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import InputError
+
+Array: TypeAlias = NDArray[np.float64]
+#: A name and its numbers; names and a matrix; or a name, codes, their levels, and whether those
+#: are mere text and not declared categories.
+Block: TypeAlias = (
+    tuple[str, Array] | tuple[list[str], Array] | tuple[str, NDArray[np.int64], list[str], bool]
+)
+
+_FLOAT = np.dtype(np.float64)
+
+
+def is_from(value: object, package: str, kind: str) -> bool:
+    """Whether `value` is a `package.kind`. It never imports the package."""
+    return isinstance(value, getattr(sys.modules.get(package), kind, ()))
+
+
+def as_array(values: Any, place: str) -> NDArray[Any]:
+    """A masked cell becomes missing, where NumPy would show the value under the mask."""
+    if type(values) is np.ndarray:
+        array = values
+    elif hasattr(values, "nnz"):
+        raise TypeError(f"{place} is sparse, and only dense data is taken; use .toarray()")
+    elif isinstance(values, np.ma.MaskedArray):
+        is_numeric = values.dtype.kind in "biuf"
+        array = np.where(values.mask, np.nan if is_numeric else np.array(None), values.data)
+    else:
+        try:
+            array = np.asarray(values)
+        except ValueError as error:
+            raise InputError(f"{place}: {error}") from error
+        # NumPy makes text of every cell of a list if one is text.
+        if array.dtype.kind in "US" and isinstance(values, list | tuple):
+            array = np.array(values, dtype=object)
+    if array.dtype.kind == "c":
+        raise InputError(f"{place}: Complex data not supported")
+    return array
+
+
+def as_floats(array: NDArray[Any]) -> Array:
+    """No copy is made of doubles, in whatever order they lie."""
+    if array.dtype is _FLOAT and array.flags.aligned:
+        return array
+    return np.array(array, dtype=_FLOAT, order="F")
+
+
+def column(name: str, values: Any) -> Block:
+    """One column, from a series or anything that NumPy makes a vector of."""
+    if is_from(values, "pandas", "Series") or is_from(values, "pandas", "Index"):
+        return _of_pandas(name, values)
+    if is_from(values, "pandas", "Categorical"):
+        return _of_codes(name, values.codes, values.categories, is_text=False)
+    if is_from(values, "polars", "Series"):
+        return _of_polars(name, values)
+    array = as_array(values, f"column {name!r}")
+    if array.ndim != 1:
+        raise InputError(f"column {name!r} has the shape {array.shape}, and is no vector")
+    if array.dtype.kind in "biuf":
+        return name, as_floats(array)
+    if array.dtype.kind == "m":
+        return name, array / np.timedelta64(1, "s")
+    if array.dtype.kind == "M":
+        return _of_cells(name, [None if np.isnat(cell) else str(cell) for cell in array])
+    return _of_cells(name, array.tolist())
+
+
+def _of_pandas(name: str, series: Any) -> Block:
+    if series.dtype.name == "category":
+        return column(name, series.array)
+    if series.dtype.kind in "biuf" and not isinstance(series.dtype, np.dtype):
+        return name, as_floats(series.to_numpy(dtype=_FLOAT, na_value=np.nan))
+    if series.dtype.kind in "biufmc":
+        return column(name, np.asarray(series))
+    codes, levels = series.factorize()
+    if series.dtype.kind == "M" or all(isinstance(level, str) for level in levels):
+        return _of_codes(name, codes, levels)
+    return _of_cells(name, series.to_numpy(dtype=object, na_value=None).tolist())
+
+
+def _of_polars(name: str, series: Any) -> Block:
+    polars = sys.modules["polars"]
+    if series.dtype.is_numeric() or series.dtype in (polars.Boolean, polars.Null):
+        return name, as_floats(series.cast(polars.Float64).to_numpy())
+    if series.dtype == polars.Duration or series.dtype.is_nested() or series.dtype == polars.Object:
+        return column(name, series.to_numpy())
+    text = series.cast(polars.String)
+    levels = text.drop_nulls().unique()
+    codes = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int64).fill_null(-1)
+    return _of_codes(name, codes.to_numpy(), levels, is_text=series.dtype == polars.String)
+
+
+def _level(value: object) -> str:
+    # A category 2.0 is the level 2, as it is in a column of numbers that is declared categorical.
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _of_codes(name: str, codes: Any, levels: Any, *, is_text: bool = True) -> Block:
+    return name, np.asarray(codes, dtype=np.int64), [_level(level) for level in levels], is_text
+
+
+def _is_missing(cell: object) -> bool:
+    is_nan = isinstance(cell, float | np.floating) and bool(np.isnan(cell))
+    return cell is None or is_nan or cell is getattr(sys.modules.get("pandas"), "NA", None)
+
+
+def _of_cells(name: str, cells: list[Any]) -> Block:
+    """Numbers stay numbers and text is categorical. A mixture is a mistake."""
+    present = {row: cell for row, cell in enumerate(cells) if not _is_missing(cell)}
+    is_text = {row: _is_level(cell) for row, cell in present.items()}
+    if not any(is_text.values()):
+        values = np.full(len(cells), np.nan)
+        for row, cell in present.items():
+            try:
+                values[row] = float(cell)
+            except (TypeError, OverflowError) as error:
+                raise TypeError(f"row {row + 1}, column {name!r}: {error}") from error
+        return name, values
+    if not all(is_text.values()):
+        is_mostly_text = 2 * sum(is_text.values()) > len(is_text)
+        row = next(row for row, own in is_text.items() if own != is_mostly_text)
+        raise InputError(
+            f"row {row + 1}, column {name!r}: {cells[row]!r} stands among "
+            f"{'text' if is_mostly_text else 'numbers'}; a column holds one or the other"
+        )
+    places: dict[str, int] = {}
+    codes = np.full(len(cells), -1)
+    for row, cell in present.items():
+        codes[row] = places.setdefault(_level(cell), len(places))
+    return _of_codes(name, codes, places)
+
+
+def _is_level(cell: object) -> bool:
+    return isinstance(cell, str | bytes) or hasattr(cell, "isoformat")

@@ -1,0 +1,94 @@
+"""The estimator of difference equations."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+from . import _native
+from ._columns import Array
+from ._dynamic import DynamicEstimator, T, listed
+from ._errors import InputError
+from ._estimator import Names
+from ._report import Report
+from ._signals import join, signals
+from ._tables import Columns, Data, Path
+
+#: 3 stands for 1 to 3. Any others are listed, as in `range(4)`, `[1, 2, 24]` or `[]`.
+Lags: TypeAlias = int | Iterable[int]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NarxRegressor(DynamicEstimator):
+    """Finds a difference equation for each output, from its own past and that of the inputs.
+
+    Each parameter is the option of `sr narx` with that name. The inputs of an array are `u`, or
+    `u0`, `u1` and so on, unless `inputs` names them; the outputs are `y` likewise, or `target`.
+    With several outputs, `terms_`, `coef_`, `models_` and `report_` are dicts by output.
+    """
+
+    target: Names | None = None
+    ylag: Lags = 2
+    xlag: Lags = 2
+    lag: Mapping[str, Lags] | None = None
+    els: bool = False
+    elag: Lags = 2
+    els_degree: int | None = None
+    els_iterations: int = 20
+
+    def fit(self, X: Data, y: Any = None, *, validate: Any = None) -> Self:
+        """`X` holds the inputs, or is None. `y` holds the outputs, or names their columns in `X`.
+
+        `validate`, a table or `(X, y)`, chooses the size by the error of a free run.
+        """
+        parameters = self._parameters()
+        columns = signals(X, listed(self.inputs), "u")
+        names, is_named = columns.names, columns.is_named
+        targets = listed(y if _are_names(y) else self.target)
+        if y is not None and not _are_names(y):
+            outputs = signals(y, targets, "y")
+            join(columns, outputs)
+            targets = outputs.names
+        if targets is None:
+            raise InputError("NarxRegressor needs y: the outputs, or the names of their columns")
+        names = [name for name in names if name not in targets]
+        held = None
+        if validate is not None:
+            own_X, own_y = validate if isinstance(validate, tuple) else (validate, None)
+            held = signals(own_X, names, "u")
+            join(held, signals(own_y, targets, "y"))
+        fitted = _native.fit_narx(
+            parameters, targets, columns.blocks, held.blocks if held else None
+        )
+        return self._keep(fitted, names, is_named=is_named)
+
+    def predict(self, X: Data, y: Data = None, *, steps_ahead: int = 1) -> Array:
+        """Predicts in blocks of `steps_ahead` rows, each from the measured outputs before it."""
+        return self.system_.predict(X, _values(y), steps_ahead=steps_ahead)
+
+    def simulate(self, X: Data, y: Data = None) -> Array:
+        """Runs freely from the first rows of the outputs, of which `y` needs no others."""
+        return self.system_.simulate(X, _values(y))
+
+    def score(self, X: Data, y: Data = None) -> float:
+        """R² one step ahead, as a mean over the outputs. The rows that start a run count."""
+        return self._r2(self._columns(X, y))
+
+    def save_report(self, path: Path, X: Data, y: Data = None, *, test: Any = None) -> None:
+        """Writes the HTML page, with plots of the fitted data. `test` is a table, or `(X, y)`."""
+        self._save_page(path, self._columns, (X, y), test)
+
+    def _columns(self, X: Data, y: Data = None) -> Columns:
+        return self.system_._columns(X, _values(y), None)
+
+    def _each(self, part: Callable[[Report], T]) -> T | dict[str, T]:
+        first, *others = self._fitted.reports.values()
+        return super()._each(part) if others else part(first)
+
+
+def _are_names(y: Any) -> bool:
+    is_listed = isinstance(y, list | tuple) and len(y) > 0
+    return isinstance(y, str) or (is_listed and all(isinstance(own, str) for own in y))
+
+
+def _values(y: Any) -> Any:
+    return None if _are_names(y) else y

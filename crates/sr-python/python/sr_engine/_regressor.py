@@ -1,0 +1,225 @@
+"""The estimator of one equation."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from . import _native, _partitions
+from ._columns import Array, as_array, column
+from ._errors import InputError, SettingError, warn
+from ._estimator import Estimator, Names
+from ._model import Interval, Model, as_vector
+from ._report import Report
+from ._tables import Columns, Data, Path, Table, columns_of, is_lazy, is_path, read_table
+
+#: The most rows that `sample_weight` may add by repeats.
+_MOST_REPEATS = 10_000_000
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SymbolicRegressor(Estimator):
+    """Finds the few terms of a library that explain `y`, and proves that none fit better.
+
+    Each parameter is the option of `sr fit` with that name. `target` is a column of `X` or names
+    `y`, and `feature_names` names the columns of an array, which are otherwise `x0`, `x1` and so
+    on. `delimiter`, `decimal` and `stream` apply where `X` is the path of a file.
+    """
+
+    target: str | None = None
+    features: Names | None = None
+    feature_names: Names | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    stream: str = "auto"
+
+    def fit(self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
+        """`y` holds the target's values, or names its column in `X`.
+
+        `sample_weight` is w in Σw·e², except that whole numbers count as repeats of rows, as
+        everywhere in scikit-learn. A column that `weights` names is never taken so.
+        """
+        parameters = self._parameters()
+        target = y if isinstance(y, str) else self.target
+        values = None if isinstance(y, str) else y
+        if values is None and target is None:
+            raise InputError(
+                "SymbolicRegressor requires y to be passed, but the target y is None; "
+                "give its values, or the name of its column"
+            )
+        if type(X) is not np.ndarray:
+            if is_lazy(X):
+                return self._fit_partitions(parameters, X, target, values, sample_weight)
+            if is_path(X) and target is not None and values is None and sample_weight is None:
+                fitted, names = _native.fit_file(parameters, target, X)
+                return self._keep(fitted, _without(names, target), is_named=True)
+        columns = columns_of(self._read(X), self._array_names(), owner="feature_names")
+        names = columns.names
+        if values is None:
+            assert target is not None
+            names = _without(names, target)
+        else:
+            target = target or _name_of(values, columns)
+            columns.add(target, values if _is_vector(values) else _flattened(values))
+        if columns.rows == 1:
+            raise InputError("the data has 1 sample, and a fit needs at least 2")
+        if sample_weight is not None:
+            parameters = parameters | self._weigh(columns, sample_weight)
+        fitted = _native.fit_table(parameters, target, columns.blocks)
+        return self._keep(fitted, names, is_named=columns.is_named)
+
+    @property
+    def report_(self) -> Report:
+        """All that the fit found."""
+        return next(iter(self._fitted.reports.values()))
+
+    @property
+    def model_(self) -> Model:
+        """The best model."""
+        return self.report_.best
+
+    @property
+    def models_(self) -> list[Model]:
+        """Every model kept, by size and then by rank."""
+        return self.report_.models
+
+    @property
+    def terms_(self) -> list[str]:
+        """The best model's terms. The constant is `"1"`."""
+        return list(self.model_.terms)
+
+    @property
+    def coef_(self) -> Array:
+        """One coefficient for each of `terms_`."""
+        return self.model_.coefficients
+
+    def predict(self, X: Data) -> Array:
+        """One value a row, which is NaN where an input is missing. Dask data gives a lazy series."""
+        if is_lazy(X):
+            frame = _partitions.as_frame(X, list(self._fitted.names or ()))
+            return _partitions.predict(self.model_, frame)  # type: ignore[no-any-return]
+        return self.model_._apply(self._columns(X), {})[0]
+
+    def predict_interval(
+        self, X: Data, level: float = 0.95, *, band: str = "prediction"
+    ) -> Interval:
+        """The `prediction`, `confidence` or `conformal` band at each row."""
+        return self.model_.predict_interval(self._read(X), level, band=band)
+
+    def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
+        """R² as scikit-learn has it. Where `X` holds the target, it is that of the complete rows."""
+        if y is None or isinstance(y, str):
+            if sample_weight is not None:
+                raise InputError("a weighted score needs the values of y")
+            return 1 - self.model_.evaluate(self._read(X), y).rrse ** 2
+        return float(super().score(X, y, sample_weight=sample_weight))
+
+    def to_sympy(self) -> Any:
+        """The best model's right side. It needs SymPy."""
+        return self.model_.to_sympy()
+
+    def save_report(self, path: Path, X: Data, y: Any = None, *, test: Any = None) -> None:
+        """Writes the HTML page, with plots of the fitted data. `test` is a table, or `(X, y)`."""
+        pair = test if isinstance(test, tuple) else (test,)
+        held = None if test is None else self._columns(*pair).blocks
+        self._fitted.native.save_page(path, self._columns(X, y).blocks, held)
+
+    @property
+    def _best(self) -> Model:
+        return self.model_
+
+    def _read(self, X: Data) -> Data:
+        return read_table(X, delimiter=self.delimiter, decimal=self.decimal) if is_path(X) else X
+
+    def _columns(self, X: Data, y: Any = None) -> Columns:
+        return self.model_._columns(self._read(X), y, type(self).__name__)
+
+    def _array_names(self) -> list[str] | None:
+        names = self.feature_names
+        return None if names is None else [names] if isinstance(names, str) else [*map(str, names)]
+
+    def _weigh(self, columns: Columns, sample_weight: Any) -> dict[str, Any]:
+        """Brings the weights into `columns`, and returns the parameters that say how."""
+        if self.weights is not None:
+            raise SettingError("weights: sample_weight is given too", "weights")
+        name = columns.free_name("sample_weight")
+        if np.isscalar(sample_weight):
+            sample_weight = np.full(columns.rows, sample_weight)
+        weights = column(name, sample_weight)[1]
+        if len(weights) and not weights.any():
+            raise InputError("every sample_weight is zero")
+        is_whole = weights.dtype.kind == "f" and bool(np.all((weights >= 0) & (weights % 1 == 0)))
+        is_file = any(isinstance(own, _native.FileTable) for own in columns.blocks)
+        if not is_whole or len(weights) != columns.rows:
+            columns.add(name, sample_weight)
+            return {"weights": name}
+        advice = "if they are precisions, put them in a column and name it by weights="
+        if is_file or weights.sum() > columns.rows + _MOST_REPEATS:
+            raise InputError(
+                "whole numbers in sample_weight count as repeats of rows, which is not done for "
+                f"a file or beyond {_MOST_REPEATS:,} more rows; {advice}"
+            )
+        grouping = {}
+        if weights.max(initial=0) > 1:
+            warn([f"whole numbers in sample_weight count as repeats of rows; {advice}"])
+            # The copies of a row must not predict each other.
+            is_held_out = self.criterion == "cv" or self.calibration
+            if is_held_out and self.split_by is None and self.split != "contiguous":
+                columns.add(name, np.arange(columns.rows))
+                grouping = {"split_by": name}
+        columns.repeat(weights.astype(np.intp))
+        return grouping
+
+    def _fit_partitions(
+        self, parameters: dict[str, Any], X: Any, target: str | None, values: Any, weights: Any
+    ) -> Self:
+        if weights is not None or not (values is None or is_lazy(values)):
+            raise InputError(
+                "beside Dask data, y must be Dask's too or the name of a column, and weights "
+                "must be a column that weights= names"
+            )
+        frame = _partitions.as_frame(X, self._array_names())
+        names = [str(name) for name in frame.columns]
+        target = target or _name_of(values, Columns([], names, 0, is_named=True))
+        if values is not None:
+            if target in names:
+                raise InputError(f"the data has a column {target!r} already, and y is given too")
+            frame = frame.assign(**{target: values})
+        fitted = _partitions.fit(parameters, target, frame)
+        return self._keep(fitted, _without(names, target), is_named=hasattr(X, "columns"))
+
+
+def _without(names: list[str], target: str) -> list[str]:
+    """The engine finds a target in another letter case too."""
+    if target in names:
+        return [name for name in names if name != target]
+    return [name for name in names if name.lower() != target.lower()]
+
+
+def _name_of(values: Any, columns: Columns) -> str:
+    """A series keeps the name of a column that it was computed from, which is then of no use."""
+    if len(labels := list(getattr(values, "columns", ()))) == 1:
+        name = labels[0]
+    else:
+        name = None if hasattr(values, "chunks") else getattr(values, "name", None)
+    is_own = isinstance(name, str) and name and name not in columns.names
+    return str(name) if is_own else columns.free_name("y")
+
+
+def _is_vector(values: Any) -> bool:
+    return len(getattr(values, "shape", ())) == 1
+
+
+def _flattened(values: Any) -> Any:
+    if isinstance(values, Table):
+        raise InputError("y is a table; give one of its columns")
+    array = as_array(values, "y")
+    if array.shape[1:] == (1,):
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. It counts as a vector.",
+            DataConversionWarning,
+            stacklevel=3,
+        )
+    return as_vector(array)

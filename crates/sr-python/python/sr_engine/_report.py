@@ -1,0 +1,153 @@
+"""What a fit found."""
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from html import escape
+from typing import Any, NamedTuple
+
+from . import _native
+from ._errors import warn
+from ._model import Model
+from ._system import System
+
+
+class Stability(NamedTuple):
+    """How often the search, repeated on bootstrap samples, chose each term."""
+
+    samples: int
+    #: The most frequent comes first.
+    frequencies: dict[str, float]
+    #: The share of the samples that chose just the terms of the best model.
+    agreement: float
+
+
+class Report:
+    """The models that a fit found for one output, and how it found them."""
+
+    def __init__(self, native: _native.Report, place: int, names: Sequence[str] | None) -> None:
+        self._inner, self._place, self._names = native, place, names
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"report": self._inner.to_json(), "place": self._place, "names": self._names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Report.__init__(self, _native.Report(state["report"]), state["place"], state["names"])
+
+    @cached_property
+    def _ranked(self) -> tuple[list[Model], int]:
+        models, best = self._inner.models(self._place)
+        return [Model(own, self._names) for own in models], best
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return self.to_dict()
+
+    @property
+    def models(self) -> list[Model]:
+        """Every model kept, by size and then by rank."""
+        return list(self._ranked[0])
+
+    @property
+    def best(self) -> Model:
+        """The model that was chosen."""
+        return self._ranked[0][self._ranked[1]]
+
+    @property
+    def pareto_front(self) -> list[Model]:
+        """The models that fit better than every one that is no more complex."""
+        return [self._ranked[0][place] for place in self._facts["pareto"]]
+
+    @property
+    def conclusive(self) -> bool:
+        """Whether it is proved that no admissible subset of any size in range could be chosen."""
+        return bool(self._facts["conclusive"])
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether the time limit or Ctrl-C cut the search short."""
+        return bool(self._facts["interrupted"])
+
+    @property
+    def device(self) -> str:
+        """What did most of the search."""
+        return str(self._facts["device"])
+
+    @property
+    def warnings(self) -> list[str]:
+        """What was left out, assumed or cut short."""
+        return self._inner.warnings()[self._place][1]
+
+    @property
+    def stability(self) -> Stability | None:
+        """What the bootstrap found, if there was one."""
+        if (own := self._facts.get("stability")) is None:
+            return None
+        frequencies = dict(zip(own["terms"], own["frequencies"], strict=True))
+        return Stability(own["samples"], frequencies, own["agreement"])
+
+    def to_dict(self, level: float = 0.95) -> dict[str, Any]:
+        """What the command line prints with `--json`, with intervals at `level`."""
+        return dict(json.loads(self._inner.describe(self._place, level)))
+
+    def __str__(self) -> str:
+        return self._inner.text(self._place, None)
+
+    def __repr__(self) -> str:
+        return f"<Report of {len(self.models)} models, the best {self.best}>"
+
+    def _repr_html_(self) -> str:
+        best = self.best
+        terms = zip(best.terms, best.coefficients, best.std_errors, strict=True)
+        estimates = [*terms, *((name, *own) for name, own in best.parameters.items())]
+        rows = "".join(
+            f"<tr><td>{_code(name)}</td><td>{value:.6g}</td><td>{error:.3g}</td></tr>"
+            for name, value, error in estimates
+        )
+        verdict = "proved the best of its size" if best.optimal else "not proved"
+        warnings = "".join(f"<li>{_code(own)}</li>" for own in self.warnings)
+        return (
+            f"<p><b>{_code(str(best))}</b></p>"
+            "<table><thead><tr><th>term</th><th>estimate</th><th>std error</th></tr></thead>"
+            f"<tbody>{rows}</tbody></table><p>R² {best.r2:.6f} on {best.rows:,} rows, {verdict}.</p>"
+            f"<ul>{warnings}</ul>"
+            f"<details><summary>All models</summary><pre>{escape(str(self))}</pre></details>"
+        )
+
+
+def _code(text: str) -> str:
+    """A notebook typesets what stands between dollar signs, except in code."""
+    return f"<code>{escape(text)}</code>"
+
+
+class Found:
+    """All that a fit leaves in an estimator. Python objects are made when first asked for."""
+
+    def __init__(self, native: _native.Report, names: Sequence[str] | None) -> None:
+        #: `names` are those that the columns of an array get.
+        self.native, self.names = native, names
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"report": self.native.to_json(), "names": self.names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.native, self.names = _native.Report(state["report"]), state["names"]
+
+    @cached_property
+    def reports(self) -> dict[str, Report]:
+        outputs = enumerate(self.native.warnings())
+        return {name: Report(self.native, place, self.names) for place, (name, _) in outputs}
+
+    @cached_property
+    def system(self) -> System:
+        return System(self.native.system(None), self.names)
+
+    def warn(self) -> None:
+        """Says once what holds for every equation, and the rest after its output's name."""
+        equations = self.native.warnings()
+        for place, (output, warnings) in enumerate(equations):
+            for warning in warnings:
+                if not all(warning in others for _, others in equations):
+                    warn([f"{output}: {warning}"])
+                elif place == 0:
+                    warn([warning])

@@ -1,0 +1,172 @@
+"""A fitted dynamic system."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _native
+from ._columns import Array
+from ._errors import DivergenceWarning, InputError, SettingError, warn
+from ._exports import Exportable
+from ._model import Interval, Model, Score
+from ._signals import add_times, join, pad, signals
+from ._tables import Columns, Data
+
+
+class ResidualTest(NamedTuple):
+    """Correlations of one-step residuals, of which 95% lie within `band` if only noise is left."""
+
+    output: str
+    name: str
+    lags: range
+    correlations: Array
+    band: float
+    passed: bool
+
+
+def _count(setting: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 0 < value < 2**63:
+        raise SettingError(f"{setting}: expected a whole number above 0, not {value!r}", setting)
+    return int(value)
+
+
+class System(Exportable):
+    """One difference or differential equation for each output. A fit or `load` makes one.
+
+    Each method takes a table `X` with all columns, or the inputs as `X` beside the outputs `y` and,
+    for differential equations, the times `t`. A result has a column for each output, or is a
+    vector if there is one.
+    """
+
+    _inner: _native.System
+
+    #: By their outputs.
+    equations: dict[str, Model]
+
+    def __init__(self, native: _native.System, inputs: Sequence[str] | None = None) -> None:
+        self._inner, self._inputs = native, inputs
+        self.equations = {own.target: own for own in map(Model, native.equations())}
+        self._time: str | None = json.loads(native.to_json()).get("time")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"file": self.to_json(), "inputs": self._inputs}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        native = _native.from_json(state["file"])
+        if not isinstance(native, _native.System):
+            raise InputError("the pickle of a system holds a model")
+        System.__init__(self, native, state["inputs"])
+
+    def simulate(self, X: Data, y: Data = None, *, t: Any = None) -> Array:
+        """Runs freely from the first rows of the outputs, of which `y` needs no others.
+
+        A run that diverges draws a `DivergenceWarning`, and is NaN from there on.
+        """
+        return _stacked([own[0] for own in self._run(self._columns(X, y, t), None)])
+
+    def predict(
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        t: Any = None,
+        steps_ahead: int = 1,
+        device: str = "auto",
+        precision: str = "auto",
+    ) -> Array:
+        """Predicts in blocks of `steps_ahead` rows, each from the measured outputs before it."""
+        options = {"device": device, "precision": precision}
+        return _stacked([own[0] for own in self._run(self._columns(X, y, t), steps_ahead, options)])
+
+    def simulate_interval(
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        t: Any = None,
+        level: float = 0.95,
+        band: str = "confidence",
+    ) -> Interval:
+        """The band around `simulate`."""
+        return _ends(self._run(self._columns(X, y, t), None, band=(band, level)))
+
+    def predict_interval(
+        self,
+        X: Data,
+        y: Data = None,
+        *,
+        t: Any = None,
+        steps_ahead: int = 1,
+        level: float = 0.95,
+        band: str = "prediction",
+    ) -> Interval:
+        """The band around `predict`."""
+        return _ends(self._run(self._columns(X, y, t), steps_ahead, band=(band, level)))
+
+    def evaluate(
+        self, X: Data, y: Data = None, *, t: Any = None, steps_ahead: int | None = None
+    ) -> dict[str, Score]:
+        """Each output's error in a free run, or so many steps ahead. It is NaN if there is none."""
+        outputs = zip(self.equations, self._run(self._columns(X, y, t), steps_ahead), strict=True)
+        return {name: Score(*(own[2] or (np.nan, np.nan))) for name, own in outputs}
+
+    def calibrated(
+        self, X: Data, y: Data = None, *, t: Any = None, steps_ahead: int = 1
+    ) -> "System":
+        """The same system with a conformal band, from rows that its fit has not seen."""
+        blocks, steps = self._columns(X, y, t).blocks, _count("steps_ahead", steps_ahead)
+        return System(self._inner.calibrated(blocks, steps), self._inputs)
+
+    def residual_tests(self, X: Data, y: Data = None, *, lags: int = 20) -> list[ResidualTest]:
+        """Tests what difference equations leave unexplained, up to so many `lags`."""
+        tests = self._inner.residual_tests(self._columns(X, y, None).blocks, _count("lags", lags))
+        return [
+            ResidualTest(output, name, range(first, first + len(own)), np.array(own), band, passed)
+            for output, name, first, own, band, passed in tests
+        ]
+
+    def to_sympy(self) -> dict[str, Any]:
+        """Each output's right side as an expression in real symbols. It needs SymPy."""
+        script = self._sympy_script()
+        if len(self.equations) == 1:
+            return dict.fromkeys(self.equations, script["expression"])
+        return dict(script["expressions"])
+
+    def _columns(self, X: Data, y: Data, t: Any) -> Columns:
+        if t is not None and self._time is None:
+            raise SettingError("t: difference equations have no times", "t")
+        columns = signals(X, self._inputs, "u")
+        if y is not None and not isinstance(y, str):
+            names = list(self.equations)
+            is_state = self._time is not None and len(names) > 1 and np.shape(y) == (len(names),)
+            outputs = signals(np.atleast_2d(y) if is_state or np.isscalar(y) else y, names, "y")
+            pad(outputs, max(columns.rows, 0 if np.ndim(t) == 0 else len(t)))
+            join(columns, outputs)
+        if self._time is not None:
+            add_times(columns, self._time, t)
+        return columns
+
+    def _run(
+        self,
+        columns: Columns,
+        steps_ahead: int | None,
+        options: dict[str, Any] | None = None,
+        band: tuple[str, float] | None = None,
+    ) -> "list[_native._Predicted]":
+        steps = None if steps_ahead is None else _count("steps_ahead", steps_ahead)
+        outputs, warnings, diverged = self._inner.run(columns.blocks, steps, options or {}, band)
+        divergence = [warnings.pop()] if diverged else []
+        warn(warnings)
+        warn(divergence, DivergenceWarning)
+        return outputs
+
+
+def _stacked(outputs: list[Array]) -> Array:
+    return outputs[0] if len(outputs) == 1 else np.column_stack(outputs)
+
+
+def _ends(outputs: "list[_native._Predicted]") -> Interval:
+    lower, upper = zip(*(own[1] for own in outputs if own[1] is not None), strict=True)
+    return Interval(_stacked(list(lower)), _stacked(list(upper)))

@@ -1,0 +1,137 @@
+"""Plots of a fit. They need matplotlib: `pip install "sr-engine[plots]"`.
+
+Each function draws on `ax`, or else on a new figure, and returns the axes.
+"""
+
+from typing import Any
+
+import numpy as np
+
+try:
+    from matplotlib import pyplot
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import MaxNLocator
+except ImportError as error:
+    raise ImportError('plots need matplotlib: pip install "sr-engine[plots]"') from error
+
+from ._columns import Array
+from ._errors import InputError
+from ._model import Model
+from ._report import Report
+from ._system import ResidualTest, System
+from ._tables import Data
+
+__all__ = ["correlations", "errors", "predictions", "residuals", "simulation", "stability"]
+
+#: More points are drawn as one image, which keeps a PDF or SVG small.
+_MOST_POINTS = 5000
+_MOST_BARS = 25
+_GUIDE: dict[str, Any] = {"color": "0.4", "linestyle": "--", "linewidth": 1}
+
+
+def _labelled(ax: Axes | None, x: str, y: str) -> Axes:
+    # A column's name is text, even with dollar signs in it.
+    ax = ax or pyplot.subplots(layout="constrained")[1]
+    ax.set_xlabel(x, parse_math=False)
+    ax.set_ylabel(y, parse_math=False)
+    return ax
+
+
+def _dots(ax: Axes, x: Array, y: Array, **style: Any) -> None:
+    is_dense = len(x) > _MOST_POINTS
+    ax.plot(x, y, "," if is_dense else ".", rasterized=is_dense, **style)
+
+
+def errors(report: Report, *, by: str = "size", ax: Axes | None = None) -> Axes:
+    """The RMSE of each model by its `size`, or by its `complexity` with the Pareto front."""
+    if by not in ("size", "complexity"):
+        raise InputError(f"by: expected 'size' or 'complexity', not {by!r}")
+
+    def place(model: Model) -> tuple[int, float]:
+        return len(model.terms) if by == "size" else model.complexity, (
+            model.rss / model.rows
+        ) ** 0.5
+
+    leaders = list({len(own.terms): own for own in reversed(report.models)}.values())[::-1]
+    line = leaders if by == "size" else report.pareto_front
+    ax = _labelled(ax, "terms" if by == "size" else by, "RMSE")
+    steps = "default" if by == "size" else "steps-post"
+    ax.plot(*zip(*map(place, line), strict=True), ".-", drawstyle=steps, label="fit")
+    if others := [place(own) for own in report.models if not any(own is mine for mine in line)]:
+        ax.plot(*zip(*others, strict=True), ".", color="0.6", label="other models")
+    if by == "size" and report.best.cv_rmse is not None:
+        sizes, scores = [len(own.terms) for own in leaders], [own.cv_rmse for own in leaders]
+        ax.plot(sizes, np.array(scores, dtype=float), ".-", label="cross-validation")
+    ax.plot(*place(report.best), "ko", markersize=12, fillstyle="none", label="chosen")
+    ax.set_yscale("log" if all(own.rss > 0 for own in report.models) else "linear")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend()
+    return ax
+
+
+def _compared(model: Model, X: Data, y: Any) -> tuple[Array, Array]:
+    columns = model._columns(X, y)
+    return columns.numbers(model.target), model._apply(columns, {})[0]
+
+
+def predictions(model: Model, X: Data, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Predicted against measured."""
+    measured, predicted = _compared(model, X, y)
+    ax = _labelled(ax, f"measured {model.target}", f"predicted {model.target}")
+    _dots(ax, measured, predicted)
+    ends = [np.nanmin(measured), np.nanmax(measured)]
+    ax.plot(ends, ends, **_GUIDE)
+    return ax
+
+
+def residuals(model: Model, X: Data, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Residuals against predicted."""
+    measured, predicted = _compared(model, X, y)
+    ax = _labelled(ax, f"predicted {model.target}", "measured − predicted")
+    _dots(ax, predicted, measured - predicted)
+    ax.axhline(0, **_GUIDE)
+    return ax
+
+
+def stability(report: Report, *, ax: Axes | None = None) -> Axes:
+    """The share of the bootstrap samples that chose each term. Those of the model are coloured."""
+    if report.stability is None:
+        raise InputError("the fit drew no samples; give it bootstrap=200")
+    own = report.best.terms
+    ranked = enumerate(report.stability.frequencies.items())
+    shares = {term: share for rank, (term, share) in ranked if rank < _MOST_BARS or term in own}
+    ax = _labelled(ax, f"share of {report.stability.samples} samples", "")
+    colours = ["C0" if term in own else "0.6" for term in shares]
+    ax.barh(range(len(shares)), list(shares.values()), color=colours)
+    ax.set_yticks(range(len(shares)), list(shares), parse_math=False)
+    ax.set(xlim=(0, 1), ylim=(len(shares) - 0.5, -0.5))
+    return ax
+
+
+def simulation(
+    system: System, X: Data, y: Data = None, *, t: Any = None, ax: Axes | None = None
+) -> Axes:
+    """The free run of each output, and its measurements as dots."""
+    columns = system._columns(X, y, t)
+    runs = system._run(columns, None)
+    clock = system._time
+    times = np.arange(columns.rows, dtype=float) if clock is None else columns.numbers(clock)
+    ax = _labelled(ax, clock or "row", "")
+    lines = []
+    for output, run in zip(system.equations, runs, strict=True):
+        lines += ax.plot(times, run[0])
+        _dots(ax, times, columns.numbers(output), color=lines[-1].get_color(), alpha=0.4)
+    # A legend leaves out a label that begins with an underscore.
+    labels = ax.legend(lines, ["."] * len(lines)).get_texts()
+    for label, output in zip(labels, system.equations, strict=True):
+        label.set(text=output, parse_math=False)
+    return ax
+
+
+def correlations(test: ResidualTest, *, ax: Axes | None = None) -> Axes:
+    """One of `System.residual_tests`, with its 95% band."""
+    ax = _labelled(ax, "lag k", f"correlation of {test.name}")
+    ax.axhspan(-test.band, test.band, color="0.9")
+    ax.bar(test.lags, test.correlations)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax

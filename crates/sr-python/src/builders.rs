@@ -1,0 +1,144 @@
+//! An estimator's parameters as one of the engine's builders.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use sr_engine::{Engine, Library, Narx, NoiseModel, Ode, Regression};
+
+use crate::errors::Result;
+use crate::parameters::{Parameters, Value};
+use crate::rules::{pairs, rules};
+
+fn library(parameters: &Parameters<'_>) -> Result<Library> {
+    const FORM: &str = "(low, high) or (low, high, 'log')";
+    let mut library = Library::new().ratios(parameters.is_set("ratios")?);
+    library = parameters.apply(library, "degree", Value::whole, Library::degree)?;
+    library = parameters.apply(library, "interactions", Value::whole, Library::interactions)?;
+    library = parameters.apply(library, "functions", Value::names, Library::functions)?;
+    library = parameters.apply(library, "expand", Value::whole, Library::expand)?;
+    library = parameters.apply(library, "screen", Value::choice, Library::screen)?;
+    for (name, range) in pairs(parameters, "param", "a dict such as {'E': (1000, 20000)}")? {
+        let (add, low, high): (fn(_, &str, _) -> _, _, _) = match &range.list(FORM)?[..] {
+            [low, high] => (Library::parameter, low.number()?, high.number()?),
+            [low, high, scale] if scale.text().is_ok_and(|own| own == "log") => {
+                (Library::log_parameter, low.number()?, high.number()?)
+            }
+            _ => return Err(range.refuse(FORM)),
+        };
+        library = add(library, &name.text()?, low..=high);
+    }
+    let add_terms = |library, terms: Vec<String>| terms.into_iter().fold(library, Library::term);
+    parameters.apply(library, "term", Value::names, add_terms)
+}
+
+/// joblib and Dask tell their workers by this variable how many threads each may use.
+fn threads_allowed() -> Option<usize> {
+    let variable = std::env::var("OMP_NUM_THREADS").ok()?;
+    variable.split(',').next()?.trim().parse().ok().filter(|count| (1..=1024).contains(count))
+}
+
+/// Each of Python's threads keeps a pool, so that the next fit need not start one, and so that
+/// threads which may use one core each do not queue for the same.
+fn with_threads(threads: usize) -> Engine {
+    thread_local!(static LAST: RefCell<Option<(usize, Engine)>> = const { RefCell::new(None) });
+    LAST.with_borrow_mut(|last| {
+        last.take_if(|own| own.0 != threads);
+        last.get_or_insert_with(|| (threads, Engine::new().threads(threads))).1.clone()
+    })
+}
+
+pub fn engine(parameters: &Parameters<'_>) -> Result<Engine> {
+    let threads = parameters.get("threads").map(|own| own.whole()).transpose()?;
+    let mut engine = threads.or_else(threads_allowed).map_or_else(Engine::new, with_threads);
+    engine = parameters.apply(engine, "device", Value::choice, Engine::device)?;
+    engine = parameters.apply(engine, "precision", Value::choice, Engine::precision)?;
+    Ok(engine.explain(parameters.is_set("explain")?).learn(parameters.is_set("learn")?))
+}
+
+fn seconds(value: &Value<'_>) -> Result<Duration> {
+    match value.number()? {
+        seconds @ 0.0.. => Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)),
+        _ => Err(value.refuse("a number of seconds, 0 or more")),
+    }
+}
+
+/// `builder`, with each listed parameter read in its way and given to its setter.
+macro_rules! with_parameters {
+    ($builder:expr, $parameters:expr, $($name:literal: $read:expr => $set:ident),+ $(,)?) => {{
+        let builder = $builder;
+        $(let builder = $parameters.apply(builder, $name, $read, |own, value| own.$set(value))?;)+
+        builder
+    }};
+}
+
+/// The parameters that every estimator has. The builders share their setters' names, and no trait.
+macro_rules! configured {
+    ($builder:expr, $parameters:expr, $default_max_terms:expr) => {{
+        let least = $parameters.get("min_terms").map_or(Ok(1), |own| own.whole::<usize>())?;
+        let builder = $builder
+            .library(library($parameters)?)
+            .rules(rules($parameters)?)
+            .min_terms(least)
+            .max_terms(least.max($default_max_terms));
+        with_parameters! {
+            builder, $parameters,
+            "ignore": Value::names => ignore,
+            "categorical": Value::names => categorical,
+            "weights": Value::text => weights,
+            "missing": Value::choice => missing,
+            "intercept": Value::choice => intercept,
+            "strategy": Value::choice => strategy,
+            "criterion": Value::choice => criterion,
+            "max_terms": Value::whole => max_terms,
+            "top": Value::whole => top,
+            "ridge": Value::number => ridge,
+            "aols_picks": Value::whole => aols_picks,
+            "aols_threshold": Value::number => aols_threshold,
+            "seed": Value::whole => seed,
+            "time_limit": seconds => time_limit,
+            "folds": Value::whole => folds,
+            "split": Value::choice => split,
+            "split_by": Value::text => split_by,
+            "bootstrap": Value::whole => bootstrap,
+            "calibration": Value::number => calibration,
+        }
+    }};
+}
+
+pub fn regression(parameters: &Parameters<'_>, target: &str) -> Result<Regression> {
+    let regression = configured!(Regression::new(target), parameters, 8);
+    Ok(with_parameters!(regression, parameters, "features": Value::names => features))
+}
+
+pub fn narx(parameters: &Parameters<'_>, targets: Vec<String>) -> Result<Narx> {
+    let mut narx = with_parameters! {
+        configured!(Narx::new(targets), parameters, 15), parameters,
+        "inputs": Value::names => inputs,
+        "ylag": Value::output_lags => output_lags,
+        "xlag": Value::input_lags => input_lags,
+        "run": Value::text => run,
+    };
+    for (column, lags) in pairs(parameters, "lag", "a dict such as {'u': range(4)}")? {
+        narx = narx.column_lags(column.text()?, lags.input_lags()?);
+    }
+    if parameters.is_set("els")? {
+        narx = narx.extended_least_squares(with_parameters! {
+            NoiseModel::new(), parameters,
+            "elag": Value::output_lags => lags,
+            "els_degree": Value::whole => degree,
+            "els_iterations": Value::whole => iterations,
+        });
+    }
+    Ok(narx)
+}
+
+pub fn ode(parameters: &Parameters<'_>, time: &str) -> Result<Ode> {
+    Ok(with_parameters! {
+        configured!(Ode::new(time), parameters, 8), parameters,
+        "features": Value::names => features,
+        "inputs": Value::names => inputs,
+        "hold": Value::names => held_inputs,
+        "derivative": Value::choice => derivative,
+        "run": Value::text => run,
+    })
+}

@@ -1,0 +1,82 @@
+//! Devices, and both ends of what travels to other processes.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use sr_engine::internal::devices::Listing;
+use sr_engine::internal::{self, as_partition, combine_answers};
+use sr_engine::{CancelHandle, Engine};
+
+use crate::builders::{engine, regression};
+use crate::errors::Result;
+use crate::parameters::Parameters;
+use crate::running::detached;
+use crate::table::Columns;
+
+/// Tells a call that waits for a worker that the fit was cancelled.
+#[pyclass(frozen, module = "sr_engine._native")]
+pub struct Cancel(CancelHandle);
+
+#[pymethods]
+impl Cancel {
+    fn is_set(&self) -> bool {
+        self.0.is_cancelled()
+    }
+}
+
+/// `send` takes a task and a [`Cancel`], and returns the answer of a worker.
+pub fn with_workers(
+    engine: Engine,
+    parameters: &Parameters<'_>,
+    cancel: &CancelHandle,
+) -> Result<Engine> {
+    let Some((send, count)) = parameters.get("send").zip(parameters.get("workers")) else {
+        return Ok(engine);
+    };
+    let (send, cancel) = (send.object.unbind(), cancel.clone());
+    Ok(engine.workers(count.whole()?, move |task| {
+        Python::attach(|py| {
+            let answer = send.call1(py, (PyBytes::new(py, task), Cancel(cancel.clone())));
+            answer.and_then(|own| own.extract::<Vec<u8>>(py)).map_err(|own| own.to_string())
+        })
+    }))
+}
+
+#[pyfunction]
+pub fn serve(parameters: Bound<'_, PyDict>, task: &[u8]) -> Result<Vec<u8>> {
+    let (py, engine) = (parameters.py(), engine(&Parameters(parameters))?);
+    detached(py, || engine.serve(task))
+}
+
+#[pyfunction]
+pub fn answer(
+    parameters: Bound<'_, PyDict>,
+    target: &str,
+    question: &[u8],
+    data: Columns<'_>,
+    number: usize,
+) -> Result<Vec<u8>> {
+    let (py, parameters) = (parameters.py(), &Parameters(parameters));
+    let regression = regression(parameters, target)?.engine(&engine(parameters)?);
+    let partition = as_partition(data.table()?.into_owned(), Some(number));
+    detached(py, || internal::answer(&regression, question, &partition))
+}
+
+#[pyfunction]
+pub fn combine(py: Python<'_>, earlier: &[u8], later: &[u8]) -> Result<Vec<u8>> {
+    detached(py, || combine_answers(earlier, later))
+}
+
+/// The command's JSON, and why each self-test that failed did.
+#[pyfunction]
+pub fn devices(py: Python<'_>, test: bool) -> Result<(String, Vec<String>)> {
+    let listing = detached(py, || Ok(Listing::new(test)))?;
+    Ok((listing.json().to_string(), listing.faults()))
+}
+
+/// The command's JSON, and the warnings.
+#[pyfunction]
+pub fn tune(parameters: Bound<'_, PyDict>) -> Result<(String, Vec<String>)> {
+    let (py, engine) = (parameters.py(), engine(&Parameters(parameters))?);
+    let tuning = detached(py, || engine.tune())?;
+    Ok((tuning.to_json(), tuning.warnings().to_vec()))
+}

@@ -1,0 +1,164 @@
+//! The fits. Each returns its report, and the exception that cut it short, if one did.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use sr_engine::internal::{
+    self, AnyReport, LARGEST_HELD, PART_BYTES, Partitions, open_stream, suits_stream,
+};
+use sr_engine::{CancelHandle, Engine, Progress, TableReader};
+
+use crate::builders;
+use crate::cluster::with_workers;
+use crate::errors::Result;
+use crate::parameters::Parameters;
+use crate::report::Report;
+use crate::running::{Caller, watched};
+use crate::table::Columns;
+
+type Fitted = (Report, Option<Py<PyAny>>);
+
+/// What a fit needs beside its builder.
+struct Run {
+    engine: Engine,
+    cancel: CancelHandle,
+    progress: Option<Arc<Py<PyAny>>>,
+}
+
+impl Run {
+    fn new(parameters: &Parameters<'_>) -> Result<Self> {
+        let cancel = CancelHandle::new();
+        let engine = with_workers(builders::engine(parameters)?, parameters, &cancel)?;
+        let progress = parameters.get("progress").map(|own| Arc::new(own.object.unbind()));
+        Ok(Self { engine, cancel, progress })
+    }
+
+    fn watcher(&self, caller: &Caller) -> impl Fn(&Progress) + Send + Sync + use<> {
+        let (callback, caller) = (self.progress.clone(), caller.clone());
+        move |own| {
+            let Some(callback) = callback.clone() else { return };
+            let state = (
+                own.stage().to_owned(),
+                own.size(),
+                own.fraction(),
+                own.rate(),
+                own.seconds_left(),
+            );
+            caller.tell(move |py| callback.call1(py, state).map(drop));
+        }
+    }
+
+    fn fit(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Caller) -> sr_engine::Result<AnyReport> + Send,
+    ) -> Result<Fitted> {
+        let (report, raised) = watched(py, &self.cancel, |caller| work(&caller))?;
+        Ok((Report(report), raised.map(|own| own.into_value(py).into_any())))
+    }
+}
+
+macro_rules! started {
+    ($builder:expr, $run:expr, $caller:expr) => {
+        $builder.engine(&$run.engine).cancel_handle(&$run.cancel).on_progress($run.watcher($caller))
+    };
+}
+
+#[pyfunction]
+pub fn fit_table(parameters: Bound<'_, PyDict>, target: &str, data: Columns<'_>) -> Result<Fitted> {
+    let (py, parameters) = (parameters.py(), &Parameters(parameters));
+    let (regression, run) = (builders::regression(parameters, target)?, Run::new(parameters)?);
+    let table = data.table()?;
+    run.fit(py, |caller| started!(regression, run, caller).fit(&table).map(AnyReport::Fit))
+}
+
+/// Streams the file as the command would. Its columns' names come too.
+#[pyfunction]
+pub fn fit_file(
+    parameters: Bound<'_, PyDict>,
+    target: &str,
+    path: PathBuf,
+) -> Result<(Fitted, Vec<String>)> {
+    let (py, parameters) = (parameters.py(), &Parameters(parameters));
+    let (regression, run) = (builders::regression(parameters, target)?, Run::new(parameters)?);
+    let mark = |name| parameters.get(name).map(|own| own.character()).transpose();
+    let reader: TableReader = crate::table::reader(mark("delimiter")?, mark("decimal")?);
+    let streams = match parameters.get("stream") {
+        Some(own) => match own.text()?.as_str() {
+            "auto" => None,
+            "always" => Some(true),
+            "never" => Some(false),
+            _ => return Err(own.refuse("'auto', 'always' or 'never'")),
+        },
+        None => None,
+    };
+    let mut names = Vec::new();
+    let fitted = run.fit(py, |caller| {
+        let regression = started!(regression, run, caller);
+        let open = || open_stream(&reader, &path, PART_BYTES);
+        let opened = match streams {
+            Some(true) => Some(open()?),
+            None if path.metadata().is_ok_and(|own| own.len() > LARGEST_HELD) => {
+                open().ok().filter(|(_, first)| suits_stream(&regression, first))
+            }
+            _ => None,
+        };
+        let (rows, table) = match opened {
+            Some((rows, first)) => (Some(rows), first),
+            None => (None, reader.open(&path)?),
+        };
+        names.extend(table.names().map(str::to_owned));
+        let report = rows.map_or_else(|| regression.fit(&table), |own| regression.fit_stream(&own));
+        report.map(AnyReport::Fit)
+    })?;
+    Ok((fitted, names))
+}
+
+/// `ask` takes a question to every partition, and returns their combined answer.
+#[pyfunction]
+pub fn fit_partitions(
+    parameters: Bound<'_, PyDict>,
+    target: &str,
+    first: Columns<'_>,
+    ask: Py<PyAny>,
+) -> Result<Fitted> {
+    let (py, parameters) = (parameters.py(), &Parameters(parameters));
+    let (regression, run) = (builders::regression(parameters, target)?, Run::new(parameters)?);
+    let (first, ask) = (first.table()?, Arc::new(ask));
+    run.fit(py, |caller| {
+        let ask = &|question: &[u8]| {
+            let (ask, question) = (ask.clone(), question.to_vec());
+            caller.ask(move |py| ask.call1(py, (PyBytes::new(py, &question),))?.extract(py))
+        };
+        let regression = started!(regression, run, caller);
+        internal::fit_partitions(&regression, Partitions { first: &first, ask }).map(AnyReport::Fit)
+    })
+}
+
+#[pyfunction]
+pub fn fit_narx(
+    parameters: Bound<'_, PyDict>,
+    targets: Vec<String>,
+    data: Columns<'_>,
+    validation: Option<Columns<'_>>,
+) -> Result<Fitted> {
+    let (py, parameters) = (parameters.py(), &Parameters(parameters));
+    let (narx, run) = (builders::narx(parameters, targets)?, Run::new(parameters)?);
+    let (table, validation) = (data.table()?, validation.as_ref().map(Columns::table).transpose()?);
+    run.fit(py, |caller| {
+        let narx = started!(narx, run, caller);
+        let report =
+            validation.map_or_else(|| narx.fit(&table), |own| narx.fit_validated(&table, &own));
+        report.map(AnyReport::System)
+    })
+}
+
+#[pyfunction]
+pub fn fit_ode(parameters: Bound<'_, PyDict>, time: &str, data: Columns<'_>) -> Result<Fitted> {
+    let (py, parameters) = (parameters.py(), &Parameters(parameters));
+    let (ode, run) = (builders::ode(parameters, time)?, Run::new(parameters)?);
+    let table = data.table()?;
+    run.fit(py, |caller| started!(ode, run, caller).fit(&table).map(AnyReport::System))
+}

@@ -1,0 +1,117 @@
+//! One fitted equation.
+
+use std::path::PathBuf;
+
+use numpy::PyArray1;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use sr_engine::internal::{Saved, load_saved};
+use sr_engine::{Prediction, save_model};
+
+use crate::builders::engine;
+use crate::errors::Result;
+use crate::parameters::Parameters;
+use crate::running::detached;
+use crate::system::System;
+use crate::table::Columns;
+
+type Array<'py> = Bound<'py, PyArray1<f64>>;
+/// The values, the ends of any band, and the RMSE and RRSE.
+pub type Predicted<'py> = (Array<'py>, Option<(Array<'py>, Array<'py>)>, Option<(f64, f64)>);
+type Intervals = Vec<(f64, f64)>;
+
+pub fn predicted<'py>(py: Python<'py>, own: &Prediction) -> Predicted<'py> {
+    let array = |values| PyArray1::from_slice(py, values);
+    let band = own.lower().map(array).zip(own.upper().map(array));
+    (array(own.values()), band, own.rmse().zip(own.rrse()))
+}
+
+#[pyclass(frozen, module = "sr_engine._native")]
+pub struct Model(pub sr_engine::Model);
+
+#[pymethods]
+impl Model {
+    /// Every plain figure and name.
+    fn facts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (own, facts) = (&self.0, PyDict::new(py));
+        let parameters = own.parameters().iter();
+        let parameters = parameters.map(|own| (own.name(), own.value(), own.std_error()));
+        facts.set_item("target", own.target())?;
+        facts.set_item("terms", own.terms())?;
+        facts.set_item("coefficients", own.coefficients())?;
+        facts.set_item("std_errors", own.std_errors())?;
+        facts.set_item("parameters", parameters.collect::<Vec<_>>())?;
+        facts.set_item("err", own.error_reduction_ratios())?;
+        facts.set_item("columns", own.columns())?;
+        facts.set_item("equation", own.equation())?;
+        facts.set_item("rows", own.rows())?;
+        facts.set_item("rss", own.rss())?;
+        facts.set_item("r2", own.r2())?;
+        facts.set_item("score", own.score())?;
+        facts.set_item("complexity", own.complexity())?;
+        facts.set_item("optimal", own.is_optimal())?;
+        facts.set_item("cv_rmse", own.cv_rmse())?;
+        facts.set_item("validation_rrse", own.validation_rrse())?;
+        Ok(facts)
+    }
+
+    /// Those of the coefficients, and of the parameters.
+    fn intervals(&self, level: f64) -> Result<(Intervals, Intervals)> {
+        Ok((self.0.intervals(level)?, self.0.parameter_intervals(level)?))
+    }
+
+    /// With the warnings.
+    fn predict<'py>(
+        &self,
+        data: Columns<'py>,
+        parameters: Bound<'py, PyDict>,
+        interval: Option<(String, f64)>,
+    ) -> Result<(Predicted<'py>, Vec<String>)> {
+        let (py, engine) = (parameters.py(), engine(&Parameters(parameters))?);
+        let table = data.table()?;
+        let prediction = detached(py, || match interval {
+            Some((band, level)) => self.0.predict_interval(&table, band.parse()?, level),
+            None => engine.predict(&self.0, &table),
+        })?;
+        Ok((predicted(py, &prediction), prediction.warnings().to_vec()))
+    }
+
+    fn calibrated(&self, py: Python<'_>, data: Columns<'_>) -> Result<Self> {
+        let table = data.table()?;
+        detached(py, || self.0.calibrated(&table)).map(Self)
+    }
+
+    fn export(&self, format: &str) -> Result<String> {
+        Ok(self.0.export(format.parse()?))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        detached(py, || save_model(&self.0, path))
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+fn either(py: Python<'_>, saved: Saved) -> Result<Py<PyAny>> {
+    Ok(match saved {
+        Saved::Model(model) => Model(model).into_py_any(py)?,
+        Saved::System(system) => System(system).into_py_any(py)?,
+    })
+}
+
+#[pyfunction]
+pub fn load(py: Python<'_>, path: PathBuf) -> Result<Py<PyAny>> {
+    either(py, detached(py, || load_saved(&path))?)
+}
+
+#[pyfunction]
+pub fn from_json(py: Python<'_>, text: &str) -> Result<Py<PyAny>> {
+    either(py, detached(py, || Saved::from_json(text))?)
+}

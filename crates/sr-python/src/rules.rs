@@ -1,0 +1,79 @@
+//! The parameters of prior knowledge.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use sr_engine::Rules;
+
+use crate::errors::Result;
+use crate::parameters::{Parameters, Value};
+
+const NAMES: [&str; 10] = [
+    "force",
+    "forbid",
+    "positive",
+    "negative",
+    "bound",
+    "fix",
+    "together",
+    "at_most",
+    "hierarchy",
+    "max_complexity",
+];
+
+/// Those of every equation, and those of single ones.
+pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
+    const FORM: &str = "a dict such as {'x': {'force': 'y'}}";
+    let mut rules = shared(parameters)?;
+    for (output, own) in pairs(parameters, "equation_rules", FORM)? {
+        for (key, _) in own.pairs(FORM)? {
+            if !NAMES.contains(&key.text()?.as_str()) {
+                return Err(key.refuse(&format!("one of {}", NAMES.join(", "))));
+            }
+        }
+        let own = own.object.cast_into::<PyDict>().map_err(PyErr::from)?;
+        rules = rules.equation(output.text()?, shared(&Parameters(own))?);
+    }
+    Ok(rules)
+}
+
+pub fn pairs<'py>(
+    parameters: &Parameters<'py>,
+    name: &'static str,
+    expected: &str,
+) -> Result<Vec<(Value<'py>, Value<'py>)>> {
+    parameters.get(name).map_or(Ok(Vec::new()), |own| own.pairs(expected))
+}
+
+fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
+    let mut rules = Rules::new();
+    let adders: [fn(Rules, String) -> Rules; 4] =
+        [Rules::force, Rules::forbid, Rules::positive, Rules::negative];
+    for (name, add) in NAMES.into_iter().zip(adders) {
+        let add_all = |rules, terms: Vec<String>| terms.into_iter().fold(rules, add);
+        rules = parameters.apply(rules, name, Value::names, add_all)?;
+    }
+    for (term, ends) in pairs(parameters, "bound", "a dict such as {'x': (0, 1)}")? {
+        const FORM: &str = "a pair (low, high), of which one may be None";
+        let [low, high] = &ends.list(FORM)?[..] else { return Err(ends.refuse(FORM)) };
+        let end =
+            |own: &Value<'_>, open| if own.object.is_none() { Ok(open) } else { own.number() };
+        rules = rules.bound(term.text()?, end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?);
+    }
+    for (term, value) in pairs(parameters, "fix", "a dict such as {'t^2': -4.905}")? {
+        rules = rules.fix(term.text()?, value.number()?);
+    }
+    if let Some(together) = parameters.get("together") {
+        let groups = together.list("a list of terms, or of such lists")?;
+        let is_one = !groups.is_empty() && groups.iter().all(Value::is_text);
+        for group in if is_one { vec![together] } else { groups } {
+            rules = rules.together(group.names()?);
+        }
+    }
+    for (terms, count) in pairs(parameters, "at_most", "a dict such as {('x', 'log(x)'): 1}")? {
+        rules = rules.at_most(count.whole()?, terms.names()?);
+    }
+    if parameters.is_set("hierarchy")? {
+        rules = rules.hierarchy();
+    }
+    parameters.apply(rules, "max_complexity", Value::whole, Rules::max_complexity)
+}

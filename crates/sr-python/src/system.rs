@@ -1,0 +1,93 @@
+//! A fitted dynamic system.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use sr_engine::internal::{printable, setting_error};
+use sr_engine::{Device, save_system};
+
+use crate::builders::engine;
+use crate::errors::Result;
+use crate::model::{Model, Predicted, predicted};
+use crate::parameters::Parameters;
+use crate::running::detached;
+use crate::table::Columns;
+
+/// Each output, the warnings, and whether the last of them says that the run diverged.
+type Simulated<'py> = (Vec<Predicted<'py>>, Vec<String>, bool);
+/// The output, the name, the first lag, the correlations, the band, and whether it passed.
+type Tested = (String, String, usize, Vec<f64>, f64, bool);
+
+#[pyclass(frozen, module = "sr_engine._native")]
+pub struct System(pub sr_engine::System);
+
+#[pymethods]
+impl System {
+    fn equations(&self) -> Vec<Model> {
+        self.0.equations().iter().cloned().map(Model).collect()
+    }
+
+    /// It runs freely if there are no `steps_ahead`.
+    fn run<'py>(
+        &self,
+        data: Columns<'py>,
+        steps_ahead: Option<usize>,
+        parameters: Bound<'py, PyDict>,
+        interval: Option<(String, f64)>,
+    ) -> Result<Simulated<'py>> {
+        let (py, parameters) = (parameters.py(), &Parameters(parameters));
+        let device = parameters.get("device").map_or(Ok(Device::Auto), |own| own.choice())?;
+        let (system, engine, table) = (&self.0, engine(parameters)?, data.table()?);
+        let run = detached(py, || match (steps_ahead, interval) {
+            (None, None) => system.simulate(&table),
+            (None, Some((band, level))) => system.simulate_interval(&table, band.parse()?, level),
+            (Some(steps), Some((band, level))) => {
+                system.predict_interval(&table, steps, band.parse()?, level)
+            }
+            (Some(steps), None) if matches!(device, Device::Auto | Device::Cpu) => {
+                system.predict(&table, steps)
+            }
+            (Some(1), None) => engine.predict_one_step(system, &table),
+            _ => Err(setting_error("device", "a GPU predicts only one step ahead")),
+        })?;
+        let outputs = run.outputs().map(|(_, own)| predicted(py, own)).collect();
+        Ok((outputs, run.warnings().to_vec(), run.diverged_at().is_some()))
+    }
+
+    fn calibrated(&self, py: Python<'_>, data: Columns<'_>, steps_ahead: usize) -> Result<Self> {
+        let table = data.table()?;
+        detached(py, || self.0.calibrated(&table, steps_ahead)).map(Self)
+    }
+
+    fn residual_tests(
+        &self,
+        py: Python<'_>,
+        data: Columns<'_>,
+        lags: usize,
+    ) -> Result<Vec<Tested>> {
+        let table = data.table()?;
+        let tests = detached(py, || self.0.residual_tests(&table, lags))?;
+        let plain = |own: &sr_engine::ResidualTest| {
+            let (output, name) = (own.output().to_owned(), printable(own.name()));
+            (output, name, own.lags().start, own.correlations().to_vec(), own.band(), own.passed())
+        };
+        Ok(tests.iter().map(plain).collect())
+    }
+
+    fn export(&self, format: &str) -> Result<String> {
+        Ok(self.0.export(format.parse()?))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        detached(py, || save_system(&self.0, path))
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
+    fn __str__(&self) -> String {
+        self.0.to_string()
+    }
+}

@@ -1,0 +1,155 @@
+//! Python's arrays as a table, borrowed where their layout allows.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use numpy::ndarray::{ArrayView1, ArrayView2, Axis};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use sr_engine::internal::{Categories, Column, data_error, with_column};
+use sr_engine::{Table, TableReader};
+
+use crate::errors::Result;
+use crate::running::detached;
+
+/// Rows that are turned into columns at a time, so that each is read from memory once.
+const BLOCK_VALUES: usize = 4096;
+
+/// A table that the engine has read from a file.
+#[pyclass(frozen, module = "sr_engine._native")]
+pub struct FileTable(Table<'static>);
+
+pub fn reader(delimiter: Option<char>, decimal: Option<char>) -> TableReader {
+    let reader = delimiter.into_iter().fold(TableReader::new(), TableReader::delimiter);
+    decimal.into_iter().fold(reader, TableReader::decimal)
+}
+
+#[pymethods]
+impl FileTable {
+    #[new]
+    fn read(
+        py: Python<'_>,
+        path: PathBuf,
+        delimiter: Option<char>,
+        decimal: Option<char>,
+    ) -> Result<Self> {
+        detached(py, || reader(delimiter, decimal).open(path)).map(Self)
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.0.names().collect()
+    }
+
+    fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    fn numbers<'py>(&self, py: Python<'py>, name: &str) -> Result<Bound<'py, PyArray1<f64>>> {
+        Ok(PyArray1::from_slice(py, self.0.numbers(name)?))
+    }
+}
+
+/// Some columns, as `_tables.py` hands them over.
+enum Block<'py> {
+    Numbers(String, PyReadonlyArray1<'py, f64>),
+    Matrix(Vec<String>, PyReadonlyArray2<'py, f64>),
+    /// Each code is the place of a level, or negative for a missing cell. The flag says that the
+    /// levels are mere text, and not declared categories.
+    Categories(String, PyReadonlyArray1<'py, i64>, Vec<String>, bool),
+    /// It comes first.
+    File(Bound<'py, FileTable>),
+}
+
+impl<'py> Block<'py> {
+    fn new(block: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Ok(file) = block.cast::<FileTable>() {
+            return Ok(Self::File(file.clone()));
+        }
+        let (names, values) = (block.get_item(0)?, block.get_item(1)?);
+        Ok(match block.len()? {
+            4 => {
+                let (name, codes, levels, is_text) = block.extract()?;
+                Self::Categories(name, codes, levels, is_text)
+            }
+            _ if names.is_instance_of::<pyo3::types::PyString>() => {
+                Self::Numbers(names.extract()?, values.extract()?)
+            }
+            _ => Self::Matrix(names.extract()?, values.extract()?),
+        })
+    }
+}
+
+/// Holds Python's arrays for as long as a table borrows them.
+pub struct Columns<'py>(Vec<Block<'py>>);
+
+impl<'py> FromPyObject<'_, 'py> for Columns<'py> {
+    type Error = PyErr;
+
+    fn extract(blocks: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        blocks.try_iter()?.map(|block| Block::new(&block?)).collect::<PyResult<_>>().map(Self)
+    }
+}
+
+fn columns_of(matrix: ArrayView2<'_, f64>) -> Vec<Cow<'_, [f64]>> {
+    let borrowed = |own| matrix.index_axis_move(Axis(1), own).to_slice().map(Cow::Borrowed);
+    if let Some(columns) = (0..matrix.ncols()).map(borrowed).collect() {
+        return columns;
+    }
+    let mut columns: Vec<Vec<f64>> =
+        (0..matrix.ncols()).map(|_| Vec::with_capacity(matrix.nrows())).collect();
+    for block in matrix.axis_chunks_iter(Axis(0), (BLOCK_VALUES / matrix.ncols()).max(16)) {
+        for (column, values) in columns.iter_mut().zip(block.columns()) {
+            column.extend((0..values.len()).map(|row| values[row]));
+        }
+    }
+    columns.into_iter().map(Cow::Owned).collect()
+}
+
+/// One stray cell makes pandas read a column of numbers as text, which must not become categories.
+fn of_codes(
+    codes: ArrayView1<'_, i64>,
+    levels: &[String],
+    is_text: bool,
+) -> Result<Column<'static>> {
+    if codes.iter().any(|&code| code >= levels.len() as i64) {
+        return Err(data_error("a category's code has no level").into());
+    }
+    let place = |&code: &i64| usize::try_from(code).ok().filter(|&own| !levels[own].is_empty());
+    let cells = Categories::new(codes.iter().map(|own| place(own).map(|own| &levels[own])));
+    let are_numbers: Vec<bool> =
+        levels.iter().map(|own| own.trim().parse::<f64>().is_ok_and(f64::is_finite)).collect();
+    let present = || codes.iter().enumerate().filter_map(|(row, own)| Some((row, place(own)?)));
+    if !is_text || 2 * present().filter(|own| are_numbers[own.1]).count() <= present().count() {
+        return Ok(Column::Text(cells));
+    }
+    let (row, problem) = match present().find(|own| !are_numbers[own.1]) {
+        Some((row, _)) => (row, "is not a number"),
+        None => (present().next().map_or(0, |own| own.0), "is a number held as text"),
+    };
+    let problem = format!("{problem}; convert the column, or declare it categorical");
+    Ok(Column::Mistyped { cells, row, problem })
+}
+
+impl Columns<'_> {
+    pub fn table(&self) -> Result<Cow<'_, Table<'_>>> {
+        let mut table = Table::new();
+        for block in &self.0 {
+            table = match block {
+                Block::File(file) if self.0.len() == 1 => return Ok(Cow::Borrowed(&file.get().0)),
+                Block::File(file) => file.get().0.clone(),
+                Block::Numbers(name, values) => {
+                    let column = columns_of(values.as_array().insert_axis(Axis(1))).remove(0);
+                    table.with_numbers(name, column)?
+                }
+                Block::Matrix(names, values) => {
+                    (names.iter().zip(columns_of(values.as_array())))
+                        .try_fold(table, |table, (name, column)| table.with_numbers(name, column))?
+                }
+                Block::Categories(name, codes, levels, is_text) => {
+                    with_column(table, name, of_codes(codes.as_array(), levels, *is_text)?)?
+                }
+            };
+        }
+        Ok(Cow::Owned(table))
+    }
+}
