@@ -4,6 +4,7 @@ import signal
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -160,3 +161,16 @@ def test_the_errors_of_partitions_come_back(client):
         SymbolicRegressor(bootstrap=5).fit(parts, "y")
     with pytest.raises(InputError, match="not collected"):
         NarxRegressor().fit(parts, "y")
+
+
+def test_partitions_of_x_and_y_pair_by_position_or_not_at_all():
+    X, y = law()
+    data = dd.from_pandas(pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y})[::-1], 4, sort=False)
+    matrix = data[["a", "b"]].to_dask_array(lengths=True)
+    with dask.config.set(scheduler="sync"):
+        fitted = SymbolicRegressor().fit(matrix, data["y"])
+        assert fitted.terms_ == ["1", "x1", "x0^2"]
+        assert np.array_equal(fitted.predict(matrix).compute(), fitted.predict(X[::-1, :2]))
+        for other in (data["y"].reset_index(drop=True), data["y"].repartition(npartitions=2)):
+            with pytest.raises(InputError, match="partition"):
+                SymbolicRegressor().fit(data[["a", "b"]], other)

@@ -14,6 +14,7 @@ from sr_engine import (
     SettingError,
     SrWarning,
     SymbolicRegressor,
+    from_json,
     read_table,
 )
 
@@ -165,3 +166,56 @@ def test_devices_and_files_fail_otherwise_than_data(tmp_path):
     assert not isinstance(caught.value, ValueError)
     with pytest.raises(FileError, match="absent.csv"):
         SymbolicRegressor().fit(tmp_path / "absent.csv", "y")
+
+
+def test_rows_pair_by_position_and_a_shuffled_index_is_warned_of():
+    X, y = law()
+    with pytest.warns(SrWarning, match="another order"):
+        SymbolicRegressor().fit(pd.DataFrame(X), pd.Series(y, index=range(200)[::-1]))
+
+
+def test_numbers_as_labels_are_names():
+    X, y = law()
+    frame = pd.DataFrame(X, columns=[400, 500, 600])
+    fitted = SymbolicRegressor().fit(frame, y)
+    assert np.array_equal(fitted.predict(frame[[600, 500, 400]]), fitted.predict(X))
+    with pytest.raises(SettingError, match="other names"):
+        SymbolicRegressor(feature_names=["a", "b", "c"]).fit(frame, y)
+
+
+def test_a_loaded_model_takes_an_array_only_with_names():
+    X, y = law()
+    fitted = SymbolicRegressor().fit(pd.DataFrame(X, columns=["x1", "x2", "x3"]), y)
+    with pytest.raises(InputError, match="feature_names"):
+        from_json(fitted.model_.to_json()).predict(X)
+    model = from_json(fitted.model_.to_json(), feature_names=["x1", "x2", "x3"])
+    assert np.array_equal(model.predict(X), fitted.predict(X))
+
+
+def test_scores_leave_out_what_is_masked_or_missing():
+    X, y = law()
+    fitted, masked = SymbolicRegressor().fit(X, y), np.ma.masked_equal([-999, *y[1:]], -999)
+    assert fitted.score(X, masked) == fitted.score(X[1:], y[1:])
+    assert fitted.model_.evaluate(X, masked[:, None]) == fitted.model_.evaluate(X[1:], y[1:])
+    with pytest.raises(InputError, match="explains 'y', and not 'z'"):
+        fitted.score(X, "z")
+
+
+DAYS = pd.to_datetime(["2020-01-01", "2020-01-02"] * 10)
+
+
+@pytest.mark.parametrize(
+    ("cells", "level"),
+    [
+        (np.array([False, True] * 10), "1"),
+        (pd.Categorical([False, True] * 10), "1"),
+        (2**53 + np.arange(20) % 2, "9007199254740993"),
+        *(
+            (own, "2020-01-02")
+            for own in (DAYS, DAYS.values, DAYS.tolist(), pl.Series(DAYS.values))
+        ),
+    ],
+)
+def test_a_level_has_one_spelling(cells, level):
+    fitted = SymbolicRegressor(categorical="g").fit({"g": cells}, [0, 5] * 10)
+    assert fitted.terms_ == [f"I(g={level})"]

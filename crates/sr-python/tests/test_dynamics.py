@@ -138,3 +138,40 @@ def test_missing_parts_are_named():
         OdeRegressor().fit(oscillator()[0])
     with pytest.raises(SettingError, match="equation_rules: expected one of force"):
         OdeRegressor(equation_rules={"x0": {"forse": "1"}}).fit(*oscillator())
+
+
+def test_a_labelled_initial_state_is_matched_by_name():
+    X, t = oscillator()
+    fitted = OdeRegressor().fit(pd.DataFrame(X, columns=["x", "v"]), t)
+    for state in ({"v": 0, "x": 1}, pd.Series({"v": 0, "x": 1})):
+        assert np.array_equal(fitted.simulate(state, t), fitted.simulate([1, 0], t))
+    assert list(fitted.feature_names_in_) == ["x", "v"]
+
+
+@pytest.mark.parametrize("step", [np.timedelta64(50_000_000, "ns"), pd.Timedelta("50ms")])
+def test_a_step_that_is_a_duration_counts_in_seconds(step):
+    x = np.exp(-0.05 * np.arange(100))
+    assert OdeRegressor().fit(x, step).system_ == OdeRegressor().fit(x, 0.05).system_
+
+
+def test_the_array_of_a_fit_may_hold_more_than_the_states():
+    X, t = oscillator()
+    fitted = OdeRegressor(feature_names=["x", "v"], inputs="v").fit(X, t)
+    np.testing.assert_allclose(fitted.predict(X, t), X[:, 0], atol=1e-6)
+
+
+def test_arguments_that_contradict_the_fit_are_refused():
+    u, y = plant()
+    frame = pd.DataFrame({"pump": u, "level": y})
+    fitted = NarxRegressor().fit(frame, "level")
+    for X, y, message in [
+        (frame["pump"], frame["level"][1:], "299 rows"),
+        (frame, "z", "and not 'z'"),
+        (frame["level"], None, 'no column "pump"'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            fitted.score(X, y)
+    with pytest.raises(SettingError, match="target: the data has other names"):
+        NarxRegressor(target="pump").fit(None, frame)
+    with pytest.raises(InputError, match="and not 'clock'"):
+        OdeRegressor().fit(*oscillator()).predict(oscillator()[0], "clock")

@@ -60,9 +60,4 @@ def with_executor(parameters: dict[str, Any]) -> dict[str, Any]:
         raise SettingError(message, "executor")
     options = {name: parameters[name] for name in _DEVICE_PARAMETERS}
     workers = _capacity(executor) if parameters["workers"] is None else parameters["workers"]
-    # A GPU that is asked for is the workers', and this machine need not have one.
-    return parameters | {
-        "send": partial(_send, executor, options),
-        "workers": workers,
-        "device": "auto",
-    }
+    return parameters | {"send": partial(_send, executor, options), "workers": workers}

@@ -1,5 +1,6 @@
 """Arrays and series as the blocks of columns that the native module reads."""
 
+import datetime
 import sys
 from typing import Any, TypeAlias
 
@@ -63,13 +64,23 @@ def column(name: str, values: Any) -> Block:
     array = as_array(values, f"column {name!r}")
     if array.ndim != 1:
         raise InputError(f"column {name!r} has the shape {array.shape}, and is no vector")
+    if array.dtype.kind in "iu" and _would_merge(array):
+        levels, codes = np.unique(array, return_inverse=True)
+        return _of_codes(name, codes, levels)
     if array.dtype.kind in "biuf":
         return name, as_floats(array)
     if array.dtype.kind == "m":
         return name, array / np.timedelta64(1, "s")
     if array.dtype.kind == "M":
-        return _of_cells(name, [None if np.isnat(cell) else str(cell) for cell in array])
+        return _of_cells(name, array.astype("datetime64[us]").tolist())
     return _of_cells(name, array.tolist())
+
+
+def _would_merge(integers: NDArray[Any]) -> bool:
+    """Whether doubles cannot tell some of them apart, as happens to long identifiers."""
+    if max(int(integers.max(initial=0)), -int(integers.min(initial=0))) <= 2**53:
+        return False
+    return len(np.unique(integers)) > len(np.unique(integers.astype(_FLOAT)))
 
 
 def _of_pandas(name: str, series: Any) -> Block:
@@ -87,9 +98,11 @@ def _of_pandas(name: str, series: Any) -> Block:
 
 def _of_polars(name: str, series: Any) -> Block:
     polars = sys.modules["polars"]
+    if series.dtype.is_integer() and not series.null_count() and series.dtype != polars.Int128:
+        return column(name, series.to_numpy())
     if series.dtype.is_numeric() or series.dtype in (polars.Boolean, polars.Null):
         return name, as_floats(series.cast(polars.Float64).to_numpy())
-    if series.dtype == polars.Duration or series.dtype.is_nested() or series.dtype == polars.Object:
+    if series.dtype.is_temporal() or series.dtype.is_nested() or series.dtype == polars.Object:
         return column(name, series.to_numpy())
     text = series.cast(polars.String)
     levels = text.drop_nulls().unique()
@@ -99,8 +112,10 @@ def _of_polars(name: str, series: Any) -> Block:
 
 def _level(value: object) -> str:
     # A category 2.0 is the level 2, as it is in a column of numbers that is declared categorical.
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, bool | np.bool_ | float | np.floating) and float(value).is_integer():
         return str(int(value))
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
@@ -109,8 +124,10 @@ def _of_codes(name: str, codes: Any, levels: Any, *, is_text: bool = True) -> Bl
 
 
 def _is_missing(cell: object) -> bool:
-    is_nan = isinstance(cell, float | np.floating) and bool(np.isnan(cell))
-    return cell is None or is_nan or cell is getattr(sys.modules.get("pandas"), "NA", None)
+    if isinstance(cell, float | np.floating):
+        return bool(np.isnan(cell))
+    pandas = sys.modules.get("pandas")
+    return cell is None or (pandas is not None and (cell is pandas.NA or cell is pandas.NaT))
 
 
 def _of_cells(name: str, cells: list[Any]) -> Block:

@@ -72,7 +72,3 @@ class DynamicEstimator(Estimator):
             None if test is None else read(*(test if isinstance(test, tuple) else (test,))).blocks
         )
         self._fitted.native.save_page(path, read(*data).blocks, held)
-
-
-def listed(names: Names | None) -> list[str] | None:
-    return None if names is None else [names] if isinstance(names, str) else list(names)

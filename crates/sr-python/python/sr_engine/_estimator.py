@@ -131,9 +131,16 @@ class Estimator(RegressorMixin, BaseEstimator):
             parameters = parameters | {"progress": lambda *state: callback(Progress(*state))}
         return parameters if self.executor is None else with_executor(parameters)
 
-    def _keep(self, fitted: "_native._Fitted", names: list[str], *, is_named: bool) -> Self:
+    def _keep(
+        self,
+        fitted: "_native._Fitted",
+        names: list[str],
+        *,
+        is_named: bool,
+        inputs: list[str] | None = None,
+    ) -> Self:
         """After Ctrl-C, it keeps the best models so far and then raises."""
-        self._found = Found(fitted[0], names)
+        self._found = Found(fitted[0], names if inputs is None else inputs)
         self.n_features_in_ = len(names)
         if is_named:
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -161,7 +168,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         return other
 
     def __getstate__(self) -> dict[str, Any]:
-        state = self.__dict__ | {"executor": None, "_format": _PICKLE_FORMAT}
+        state = self.__dict__ | {"executor": None, "progress": None, "_format": _PICKLE_FORMAT}
         if "_found" in state:
             state["_found"] = self._found.__getstate__()
         return state

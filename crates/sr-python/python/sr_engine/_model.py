@@ -45,16 +45,24 @@ def _ends(pairs: list[tuple[float, float]]) -> Interval:
 
 def as_vector(values: Any) -> Any:
     """A single column as a vector."""
-    if not hasattr(values, "shape"):
-        values = as_array(values, "y")
-    return np.asarray(values)[:, 0] if values.shape[1:] == (1,) else values
+    if len(getattr(values, "shape", ())) == 1:
+        return values
+    array = as_array(values, "y")
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def needs_names() -> InputError:
+    return InputError(
+        "a model file does not know the order of an array's columns; give a frame or a dict, "
+        "or load the file with feature_names"
+    )
 
 
 class Model(Exportable):
     """A sum of terms with their coefficients, and how well it fitted. A fit or `load` makes one.
 
     A method finds the columns of a frame by their names. An array has the columns of the fit, or
-    for a loaded model `x0`, `x1` and so on.
+    the `feature_names` that the model was loaded with.
     """
 
     _inner: _native.Model
@@ -137,7 +145,12 @@ class Model(Exportable):
 
     def _columns(self, X: Data, y: Any = None, owner: str = "the model") -> Columns:
         columns = columns_of(X, self._names, owner=owner)
-        if y is not None and not (isinstance(y, str) and y.lower() == self.target.lower()):
+        if self._names is None and columns.names and not columns.is_named:
+            raise needs_names()
+        if isinstance(y, str):
+            if y.lower() != self.target.lower():
+                raise InputError(f"the model explains {self.target!r}, and not {y!r}")
+        elif y is not None:
             columns.add(self.target, as_vector(y))
         return columns
 

@@ -6,12 +6,12 @@ from typing import Any, Self, TypeAlias
 
 from . import _native
 from ._columns import Array
-from ._dynamic import DynamicEstimator, T, listed
+from ._dynamic import DynamicEstimator, T
 from ._errors import InputError
 from ._estimator import Names
 from ._report import Report
-from ._signals import join, signals
-from ._tables import Columns, Data, Path
+from ._signals import are_names, join, signals
+from ._tables import Columns, Data, Path, given_names, listed
 
 #: 3 stands for 1 to 3. Any others are listed, as in `range(4)`, `[1, 2, 24]` or `[]`.
 Lags: TypeAlias = int | Iterable[int]
@@ -43,9 +43,10 @@ class NarxRegressor(DynamicEstimator):
         parameters = self._parameters()
         columns = signals(X, listed(self.inputs), "u")
         names, is_named = columns.names, columns.is_named
-        targets = listed(y if _are_names(y) else self.target)
-        if y is not None and not _are_names(y):
+        targets = listed(y if are_names(y) else self.target)
+        if y is not None and not are_names(y):
             outputs = signals(y, targets, "y")
+            given_names("target", targets, outputs)
             join(columns, outputs)
             targets = outputs.names
         if targets is None:
@@ -54,8 +55,8 @@ class NarxRegressor(DynamicEstimator):
         held = None
         if validate is not None:
             own_X, own_y = validate if isinstance(validate, tuple) else (validate, None)
-            held = signals(own_X, names, "u")
-            join(held, signals(own_y, targets, "y"))
+            held = signals(own_X, names, "u", names + targets)
+            join(held, signals(None if are_names(own_y) else own_y, targets, "y", names + targets))
         fitted = _native.fit_narx(
             parameters, targets, columns.blocks, held.blocks if held else None
         )
@@ -63,11 +64,11 @@ class NarxRegressor(DynamicEstimator):
 
     def predict(self, X: Data, y: Data = None, *, steps_ahead: int = 1) -> Array:
         """Predicts in blocks of `steps_ahead` rows, each from the measured outputs before it."""
-        return self.system_.predict(X, _values(y), steps_ahead=steps_ahead)
+        return self.system_.predict(X, y, steps_ahead=steps_ahead)
 
     def simulate(self, X: Data, y: Data = None) -> Array:
         """Runs freely from the first rows of the outputs, of which `y` needs no others."""
-        return self.system_.simulate(X, _values(y))
+        return self.system_.simulate(X, y)
 
     def score(self, X: Data, y: Data = None) -> float:
         """R² one step ahead, as a mean over the outputs. The rows that start a run count."""
@@ -78,17 +79,8 @@ class NarxRegressor(DynamicEstimator):
         self._save_page(path, self._columns, (X, y), test)
 
     def _columns(self, X: Data, y: Data = None) -> Columns:
-        return self.system_._columns(X, _values(y), None)
+        return self.system_._columns(X, y, None)
 
     def _each(self, part: Callable[[Report], T]) -> T | dict[str, T]:
         first, *others = self._fitted.reports.values()
         return super()._each(part) if others else part(first)
-
-
-def _are_names(y: Any) -> bool:
-    is_listed = isinstance(y, list | tuple) and len(y) > 0
-    return isinstance(y, str) or (is_listed and all(isinstance(own, str) for own in y))
-
-
-def _values(y: Any) -> Any:
-    return None if _are_names(y) else y

@@ -7,11 +7,12 @@ import numpy as np
 
 from . import _native
 from ._columns import Array
-from ._dynamic import DynamicEstimator, listed
+from ._dynamic import DynamicEstimator
 from ._errors import InputError
 from ._estimator import Names
 from ._signals import add_times, join, signals
-from ._tables import Columns, Data, Path, Table, is_path
+from ._system import stacked
+from ._tables import Columns, Data, Path, Table, given_names, is_path, listed
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,34 +37,35 @@ class OdeRegressor(DynamicEstimator):
         """`t` may also name the column of times, in place of `time`."""
         parameters = self._parameters()
         columns = signals(X, listed(self.feature_names), "x")
+        given_names("feature_names", listed(self.feature_names), columns)
         if t is None and not columns.is_named:
             raise InputError("OdeRegressor needs t: the times, or the step between them")
-        time, names = t if isinstance(t, str) else self.time, columns.names
+        time = t if isinstance(t, str) else self.time
+        names, is_named = columns.names, columns.is_named
         inputs = signals(u, listed(self.inputs), "u")
         join(columns, inputs)
         add_times(columns, time, t)
         if u is not None and self.inputs is None:
             parameters = parameters | {"inputs": inputs.names}
         fitted = _native.fit_ode(parameters, time, columns.blocks)
-        self._keep(fitted, inputs.names or listed(self.inputs) or [], is_named=False)
-        self.n_features_in_ = len(names)
-        return self
+        self._array_names = names
+        return self._keep(
+            fitted, names, is_named=is_named, inputs=inputs.names or listed(self.inputs) or []
+        )
 
     def simulate(self, X: Data, t: Any = None, *, u: Data = None) -> Array:
         """Integrates from the first state to each time. `X` needs no other states."""
-        table, states = _parted(X, u)
-        return self.system_.simulate(table, states, t=t)
+        return self.system_.simulate(*self._parted(X, u), t=t)
 
     def predict(self, X: Data, t: Any = None, *, u: Data = None, steps_ahead: int = 1) -> Array:
         """The states, integrated from the measured ones afresh every `steps_ahead` rows."""
-        table, states = _parted(X, u)
-        return self.system_.predict(table, states, t=t, steps_ahead=steps_ahead)
+        return self.system_.predict(*self._parted(X, u), t=t, steps_ahead=steps_ahead)
 
     def derivatives(self, X: Data, t: Any = None, *, u: Data = None) -> Array:
-        """The right sides at each row, with a column for each state."""
+        """The right sides at each row, shaped as `predict` shapes the states."""
         columns = self._columns(X, t, u)
         sides = [own._apply(columns, {})[0] for own in self.system_.equations.values()]
-        return np.column_stack(sides)
+        return stacked(sides)
 
     def score(self, X: Data, t: Any = None, *, u: Data = None) -> float:
         """R² of the states one step ahead, as their mean."""
@@ -79,10 +81,14 @@ class OdeRegressor(DynamicEstimator):
         self._save_page(path, self._columns, (X, t, u), test)
 
     def _columns(self, X: Data, t: Any = None, u: Data = None) -> Columns:
-        return self.system_._columns(*_parted(X, u), t)
+        return self.system_._columns(*self._parted(X, u), t)
 
-
-def _parted(X: Data, u: Data) -> tuple[Data, Data]:
-    """The arguments as a `System` takes them: the table or the inputs, and then any states."""
-    is_table = is_path(X) or isinstance(X, Table)
-    return (X, None) if is_table and u is None else (u, X)
+    def _parted(self, X: Data, u: Data) -> tuple[Data, Data]:
+        """The arguments as a `System` takes them: the table or the inputs, and then any states."""
+        if (is_path(X) or isinstance(X, Table)) and u is None:
+            return X, None
+        # The array of the fit may have held more than the states.
+        names = self._array_names
+        if isinstance(X, np.ndarray) and X.shape[1:] == (len(names),):
+            return u, dict(zip(names, X.T, strict=True))
+        return u, X

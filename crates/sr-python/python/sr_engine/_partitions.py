@@ -3,11 +3,13 @@
 from functools import reduce
 from typing import Any
 
+import numpy as np
+
 from . import _native
 from ._cluster import client_of
 from ._errors import InputError
-from ._model import Model
-from ._tables import columns_of
+from ._model import Model, as_vector
+from ._tables import Columns, columns_of
 
 #: The rows that settle which columns are used.
 _FIRST_ROWS = 10_000
@@ -20,60 +22,93 @@ _PARAMETERS = (
 )
 
 
-def as_frame(X: Any, names: list[str] | None) -> Any:
-    """A Dask array gets the names that a NumPy array would."""
-    if hasattr(X, "to_dask_dataframe") and X.ndim == 2:
-        return X.to_dask_dataframe(columns=names or [f"x{own}" for own in range(X.shape[1])])
-    if not hasattr(X, "columns"):
-        raise InputError("X is a Dask collection, but neither a DataFrame nor a matrix")
-    return X
+def _blocks(data: Any) -> list[Any]:
+    """The runs of whole rows of a frame, a series or an array."""
+    if hasattr(data, "chunks"):
+        whole_rows = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
+        return list(whole_rows.to_delayed().ravel())
+    if not hasattr(data, "map_partitions") or not hasattr(data, "index"):
+        raise InputError(f"a {type(data).__name__} of Dask is no DataFrame, series or array")
+    return list(data.to_delayed())
 
 
-def _head(partition: Any) -> Any:
-    return partition.head(_FIRST_ROWS)
+def _check_pair(X: Any, y: Any, number: int) -> None:
+    if y is None:
+        return
+    if len(X) != len(y) or (
+        hasattr(X, "index") and hasattr(y, "index") and not X.index.equals(y.index)
+    ):
+        raise InputError(f"partition {number} has other rows in X than in y; put y into X's frame")
 
 
-def _answer(
-    parameters: dict[str, Any], target: str, question: bytes, partition: Any, number: int
-) -> bytes:
-    return _native.answer(parameters, target, question, columns_of(partition).blocks, number)
+def _head(X: Any, y: Any, number: int) -> tuple[Any, Any]:
+    _check_pair(X, y, number)
+    return getattr(X, "iloc", X)[:_FIRST_ROWS], y if y is None else getattr(y, "iloc", y)[
+        :_FIRST_ROWS
+    ]
+
+
+def _answer(recipe: tuple[Any, ...], question: bytes, X: Any, y: Any, number: int) -> bytes:
+    parameters, names, target = recipe
+    _check_pair(X, y, number)
+    columns = columns_of(X, names)
+    if y is not None:
+        columns.add(target, as_vector(y))
+    return _native.answer(parameters, target, question, columns.blocks, number)
 
 
 def _combine(*answers: bytes) -> bytes:
     return reduce(_native.combine, answers)
 
 
-def fit(parameters: dict[str, Any], target: str, frame: Any) -> "_native._Fitted":
-    """Each pass is one computation. Its tree is fixed, so no timing can change the rounding."""
-    from dask.delayed import delayed
+class Partitions:
+    """Those of `X`, each with that of `y` if there is one."""
 
-    client = client_of(parameters["executor"])
-    options = {"scheduler": client or parameters["executor"]} if parameters["executor"] else {}
-    partitions = frame.to_delayed()
-    for partition in partitions:
-        if len(first := delayed(_head)(partition).compute(**options)):
-            break
-    # Dask would look for its own objects and keys inside a plain dict.
-    needed = delayed({name: parameters[name] for name in _PARAMETERS}, traverse=False)
+    def __init__(self, X: Any, y: Any, executor: Any) -> None:
+        blocks = _blocks(X)
+        targets = [None] * len(blocks) if y is None else _blocks(y)
+        if len(targets) != len(blocks):
+            raise InputError(f"X has {len(blocks)} partitions, and y {len(targets)}")
+        self._parts = list(zip(blocks, targets, range(len(blocks)), strict=True))
+        self._options = {} if executor is None else {"scheduler": client_of(executor) or executor}
 
-    def ask(question: bytes) -> bytes:
-        shared = delayed(question)
-        answers = [
-            delayed(_answer)(needed, target, shared, partition, number)
-            for number, partition in enumerate(partitions)
-        ]
-        while len(answers) > 1:
-            groups = (answers[at : at + _FAN_IN] for at in range(0, len(answers), _FAN_IN))
-            answers = [delayed(_combine)(*group) for group in groups]
-        return bytes(answers[0].compute(**options))
+    def first_rows(self) -> tuple[Any, Any]:
+        from dask.delayed import delayed
 
-    return _native.fit_partitions(parameters, target, columns_of(first).blocks, ask)
+        for part in self._parts:
+            X, y = delayed(_head)(*part).compute(**self._options)
+            if len(X):
+                break
+        return X, y
+
+    def fit(
+        self, parameters: dict[str, Any], first: Columns, names: list[str], target: str
+    ) -> "_native._Fitted":
+        """Each pass is one computation. Its tree is fixed, so no timing can change the rounding."""
+        from dask.delayed import delayed
+
+        needed = {name: parameters[name] for name in _PARAMETERS}
+        in_X = first.names if self._parts[0][1] is None else names
+        # Dask would look for its own objects and keys inside a plain tuple.
+        recipe = delayed((needed, in_X, target), traverse=False)
+
+        def ask(question: bytes) -> bytes:
+            shared = delayed(question)
+            answers = [delayed(_answer)(recipe, shared, *part) for part in self._parts]
+            while len(answers) > 1:
+                groups = (answers[at : at + _FAN_IN] for at in range(0, len(answers), _FAN_IN))
+                answers = [delayed(_combine)(*group) for group in groups]
+            return bytes(answers[0].compute(**self._options))
+
+        return _native.fit_partitions(parameters, target, first.blocks, ask)
 
 
 def _predict(partition: Any, model: Model) -> Any:
     return partition[[]].assign(prediction=model.predict(partition))["prediction"]
 
 
-def predict(model: Model, frame: Any) -> Any:
-    """A lazy series."""
-    return frame.map_partitions(_predict, model, meta=("prediction", "f8")).rename(model.target)
+def predict(model: Model, X: Any) -> Any:
+    """A lazy series, or for a matrix a lazy vector."""
+    if hasattr(X, "chunks"):
+        return X.rechunk({1: -1}).map_blocks(model.predict, drop_axis=1, meta=np.empty(0))
+    return X.map_partitions(_predict, model, meta=("prediction", "f8")).rename(model.target)

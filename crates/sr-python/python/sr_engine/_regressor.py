@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import r2_score
 
 from . import _native, _partitions
 from ._columns import Array, as_array, column
@@ -13,7 +14,18 @@ from ._errors import InputError, SettingError, warn
 from ._estimator import Estimator, Names
 from ._model import Interval, Model, as_vector
 from ._report import Report
-from ._tables import Columns, Data, Path, Table, columns_of, is_lazy, is_path, read_table
+from ._tables import (
+    Columns,
+    Data,
+    Path,
+    Table,
+    columns_of,
+    given_names,
+    is_lazy,
+    is_path,
+    listed,
+    read_table,
+)
 
 #: The most rows that `sample_weight` may add by repeats.
 _MOST_REPEATS = 10_000_000
@@ -55,14 +67,7 @@ class SymbolicRegressor(Estimator):
             if is_path(X) and target is not None and values is None and sample_weight is None:
                 fitted, names = _native.fit_file(parameters, target, X)
                 return self._keep(fitted, _without(names, target), is_named=True)
-        columns = columns_of(self._read(X), self._array_names(), owner="feature_names")
-        names = columns.names
-        if values is None:
-            assert target is not None
-            names = _without(names, target)
-        else:
-            target = target or _name_of(values, columns)
-            columns.add(target, values if _is_vector(values) else _flattened(values))
+        columns, names, target = self._with_target(self._read(X), target, values)
         if columns.rows == 1:
             raise InputError("the data has 1 sample, and a fit needs at least 2")
         if sample_weight is not None:
@@ -96,10 +101,9 @@ class SymbolicRegressor(Estimator):
         return self.model_.coefficients
 
     def predict(self, X: Data) -> Array:
-        """One value a row, which is NaN where an input is missing. Dask data gives a lazy series."""
+        """One value a row, which is NaN where an input is missing. Dask data gives a lazy result."""
         if is_lazy(X):
-            frame = _partitions.as_frame(X, list(self._fitted.names or ()))
-            return _partitions.predict(self.model_, frame)  # type: ignore[no-any-return]
+            return _partitions.predict(self.model_, X)  # type: ignore[no-any-return]
         return self.model_._apply(self._columns(X), {})[0]
 
     def predict_interval(
@@ -109,12 +113,15 @@ class SymbolicRegressor(Estimator):
         return self.model_.predict_interval(self._read(X), level, band=band)
 
     def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
-        """R² as scikit-learn has it. Where `X` holds the target, it is that of the complete rows."""
-        if y is None or isinstance(y, str):
-            if sample_weight is not None:
-                raise InputError("a weighted score needs the values of y")
-            return 1 - self.model_.evaluate(self._read(X), y).rrse ** 2
-        return float(super().score(X, y, sample_weight=sample_weight))
+        """R² as scikit-learn has it, on the rows that have both a prediction and a measurement."""
+        columns = self._columns(X, y)
+        measured, predicted = (
+            columns.numbers(self.model_.target),
+            self.model_._apply(columns, {})[0],
+        )
+        kept = ~np.isnan(measured - predicted)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
+        return float(r2_score(measured[kept], predicted[kept], sample_weight=weights))
 
     def to_sympy(self) -> Any:
         """The best model's right side. It needs SymPy."""
@@ -136,9 +143,18 @@ class SymbolicRegressor(Estimator):
     def _columns(self, X: Data, y: Any = None) -> Columns:
         return self.model_._columns(self._read(X), y, type(self).__name__)
 
-    def _array_names(self) -> list[str] | None:
-        names = self.feature_names
-        return None if names is None else [names] if isinstance(names, str) else [*map(str, names)]
+    def _with_target(self, X: Data, target: str | None, y: Any) -> tuple[Columns, list[str], str]:
+        """All columns, the names of those but the target, and the target's."""
+        wanted = listed(self.feature_names)
+        columns = columns_of(X, wanted, owner="feature_names")
+        given_names("feature_names", wanted, columns)
+        names = columns.names
+        if y is None:
+            assert target is not None
+            return columns, _without(names, target), target
+        target = target or _name_of(y, columns)
+        columns.add(target, y if _is_vector(y) else _flattened(y))
+        return columns, names, target
 
     def _weigh(self, columns: Columns, sample_weight: Any) -> dict[str, Any]:
         """Brings the weights into `columns`, and returns the parameters that say how."""
@@ -180,15 +196,11 @@ class SymbolicRegressor(Estimator):
                 "beside Dask data, y must be Dask's too or the name of a column, and weights "
                 "must be a column that weights= names"
             )
-        frame = _partitions.as_frame(X, self._array_names())
-        names = [str(name) for name in frame.columns]
-        target = target or _name_of(values, Columns([], names, 0, is_named=True))
-        if values is not None:
-            if target in names:
-                raise InputError(f"the data has a column {target!r} already, and y is given too")
-            frame = frame.assign(**{target: values})
-        fitted = _partitions.fit(parameters, target, frame)
-        return self._keep(fitted, _without(names, target), is_named=hasattr(X, "columns"))
+        parts = _partitions.Partitions(X, values, self.executor)
+        first_X, first_y = parts.first_rows()
+        first, names, target = self._with_target(first_X, target, first_y)
+        fitted = parts.fit(parameters, first, names, target)
+        return self._keep(fitted, names, is_named=first.is_named)
 
 
 def _without(names: list[str], target: str) -> list[str]:
@@ -203,7 +215,7 @@ def _name_of(values: Any, columns: Columns) -> str:
     if len(labels := list(getattr(values, "columns", ()))) == 1:
         name = labels[0]
     else:
-        name = None if hasattr(values, "chunks") else getattr(values, "name", None)
+        name = getattr(values, "name", None)
     is_own = isinstance(name, str) and name and name not in columns.names
     return str(name) if is_own else columns.free_name("y")
 
@@ -220,6 +232,6 @@ def _flattened(values: Any) -> Any:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected. It counts as a vector.",
             DataConversionWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     return as_vector(array)

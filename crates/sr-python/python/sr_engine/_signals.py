@@ -1,14 +1,16 @@
 """The samples of a dynamic system, which may come as one table or as several arrays."""
 
-from collections.abc import Sequence
+import datetime
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from . import _native
+from ._columns import as_array, is_from
 from ._errors import InputError
-from ._tables import Columns, Data, columns_of
+from ._tables import Columns, Data, Table, columns_of, is_lazy, is_path, named_columns
 
 
 def join(columns: Columns, more: Columns) -> None:
@@ -17,6 +19,7 @@ def join(columns: Columns, more: Columns) -> None:
         raise InputError(f"{more.names} have {more.rows} rows, and {columns.names} {columns.rows}")
     if any(isinstance(block, _native.FileTable) for block in more.blocks):
         raise InputError("a file must hold all columns, and be the first argument")
+    columns.meet(more.index, ", ".join(more.names))
     columns.blocks, columns.names = columns.blocks + more.blocks, columns.names + more.names
     columns.rows = max(columns.rows, more.rows)
 
@@ -32,20 +35,63 @@ def pad(columns: Columns, rows: int) -> None:
         return np.pad(values, widths, constant_values=np.nan if values.dtype.kind == "f" else -1)
 
     columns.blocks = [(own[0], padded(own[1]), *own[2:]) for own in blocks]
-    columns.rows = rows
+    columns.rows, columns.index = rows, None
 
 
-def signals(data: Data, names: Sequence[str] | None, prefix: str) -> Columns:
-    """A lone vector is one signal, which is called `prefix` if nothing else names it."""
-    columns = columns_of(data, names, prefix=prefix, takes_vector=True)
-    if names is None and not columns.is_named and len(columns.names) == 1:
-        return columns_of(data, [prefix], takes_vector=True)
-    return columns
+def signals(
+    data: Data, names: Sequence[str] | None, prefix: str, known: Collection[str] = ()
+) -> Columns:
+    """A lone vector is one signal, which is called `prefix` if nothing else names it.
+
+    A series takes one of `names` in place of its own, unless its own is `known` as another signal.
+    """
+    if is_from(data, "pandas", "Series") or is_from(data, "polars", "Series"):
+        is_own = isinstance(data.name, str) and data.name and (names is None or data.name in known)
+        if is_own or len(names or [prefix]) == 1:
+            columns = columns_of({data.name if is_own else (names or [prefix])[0]: data})
+            columns.is_named = bool(is_own)
+            return columns
+    if not _is_table(data):
+        array = as_array(data, prefix)
+        data = array[:, np.newaxis] if array.ndim == 1 else array
+        names = [prefix] if names is None and data.shape[1:] == (1,) else names
+    return columns_of(data, names, prefix=prefix)
+
+
+def _is_table(data: Data) -> bool:
+    is_special = data is None or is_path(data) or is_lazy(data) or isinstance(data, Table)
+    return is_special or hasattr(data, "columns") or named_columns(data) is not None
+
+
+def as_rows(state: Data, outputs: Sequence[str], *, is_row: bool) -> Data:
+    """One value of each output as a table of one row. With `is_row`, a bare vector is that too."""
+    is_labelled = is_from(state, "pandas", "Series") and isinstance(
+        next(iter(state.index), None), str
+    )
+    if is_labelled and not set(state.index).isdisjoint(outputs):
+        state = state.to_dict()
+    if isinstance(state, Mapping):
+        return {name: [own] if np.isscalar(own) else own for name, own in state.items()}
+    if np.isscalar(state) or (is_row and len(outputs) > 1 and np.shape(state) == (len(outputs),)):
+        return np.atleast_2d(state)
+    return state
 
 
 def add_times(columns: Columns, name: str, t: Any) -> None:
-    """`t` is the times, or the step between them."""
+    """`t` is the times, the step between them, or their column's name."""
+    if isinstance(t, np.timedelta64):
+        t = t / np.timedelta64(1, "s")
+    elif isinstance(t, datetime.timedelta):
+        t = t / datetime.timedelta(seconds=1)
     if isinstance(t, Real):
         t = float(t) * np.arange(columns.rows)
-    if t is not None and not isinstance(t, str):
+    if isinstance(t, str):
+        if t.lower() != name.lower():
+            raise InputError(f"the model's times are in the column {name!r}, and not {t!r}")
+    elif t is not None:
         columns.add(name, t)
+
+
+def are_names(y: Any) -> bool:
+    is_listed = isinstance(y, list | tuple) and len(y) > 0
+    return isinstance(y, str) or (is_listed and all(isinstance(own, str) for own in y))

@@ -10,9 +10,9 @@ from . import _native
 from ._columns import Array
 from ._errors import DivergenceWarning, InputError, SettingError, warn
 from ._exports import Exportable
-from ._model import Interval, Model, Score
-from ._signals import add_times, join, pad, signals
-from ._tables import Columns, Data
+from ._model import Interval, Model, Score, needs_names
+from ._signals import add_times, are_names, as_rows, join, pad, signals
+from ._tables import Columns, Data, listed
 
 
 class ResidualTest(NamedTuple):
@@ -64,7 +64,7 @@ class System(Exportable):
 
         A run that diverges draws a `DivergenceWarning`, and is NaN from there on.
         """
-        return _stacked([own[0] for own in self._run(self._columns(X, y, t), None)])
+        return stacked([own[0] for own in self._run(self._columns(X, y, t, pads=True), None)])
 
     def predict(
         self,
@@ -78,7 +78,7 @@ class System(Exportable):
     ) -> Array:
         """Predicts in blocks of `steps_ahead` rows, each from the measured outputs before it."""
         options = {"device": device, "precision": precision}
-        return _stacked([own[0] for own in self._run(self._columns(X, y, t), steps_ahead, options)])
+        return stacked([own[0] for own in self._run(self._columns(X, y, t), steps_ahead, options)])
 
     def simulate_interval(
         self,
@@ -90,7 +90,7 @@ class System(Exportable):
         band: str = "confidence",
     ) -> Interval:
         """The band around `simulate`."""
-        return _ends(self._run(self._columns(X, y, t), None, band=(band, level)))
+        return _ends(self._run(self._columns(X, y, t, pads=True), None, band=(band, level)))
 
     def predict_interval(
         self,
@@ -134,16 +134,27 @@ class System(Exportable):
             return dict.fromkeys(self.equations, script["expression"])
         return dict(script["expressions"])
 
-    def _columns(self, X: Data, y: Data, t: Any) -> Columns:
+    def _columns(self, X: Data, y: Data, t: Any, *, pads: bool = False) -> Columns:
+        """It `pads` outputs of which only the first are given."""
         if t is not None and self._time is None:
             raise SettingError("t: difference equations have no times", "t")
-        columns = signals(X, self._inputs, "u")
-        if y is not None and not isinstance(y, str):
-            names = list(self.equations)
-            is_state = self._time is not None and len(names) > 1 and np.shape(y) == (len(names),)
-            outputs = signals(np.atleast_2d(y) if is_state or np.isscalar(y) else y, names, "y")
-            pad(outputs, max(columns.rows, 0 if np.ndim(t) == 0 else len(t)))
-            join(columns, outputs)
+        outputs, inputs = list(self.equations), self._inputs
+        used = {name for own in self.equations.values() for name in own.columns}
+        if inputs is None and len(only := used - {*outputs, self._time}) == 1:
+            inputs = list(only)
+        known = {*outputs, *used, *(inputs or ())}
+        columns = signals(X, inputs, "u", known)
+        if inputs is None and columns.names and not columns.is_named:
+            raise needs_names()
+        if are_names(y):
+            if {own.lower() for own in listed(y) or ()} != {own.lower() for own in outputs}:
+                raise InputError(f"the model explains {outputs}, and not {y!r}")
+        elif y is not None:
+            rows = as_rows(y, outputs, is_row=self._time is not None)
+            measured = signals(rows, outputs, "y", known)
+            if pads:
+                pad(measured, max(columns.rows, 0 if np.ndim(t) == 0 else len(t)))
+            join(columns, measured)
         if self._time is not None:
             add_times(columns, self._time, t)
         return columns
@@ -163,10 +174,10 @@ class System(Exportable):
         return outputs
 
 
-def _stacked(outputs: list[Array]) -> Array:
+def stacked(outputs: list[Array]) -> Array:
     return outputs[0] if len(outputs) == 1 else np.column_stack(outputs)
 
 
 def _ends(outputs: "list[_native._Predicted]") -> Interval:
     lower, upper = zip(*(own[1] for own in outputs if own[1] is not None), strict=True)
-    return Interval(_stacked(list(lower)), _stacked(list(upper)))
+    return Interval(stacked(list(lower)), stacked(list(upper)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _native
 from ._columns import Array, Block, as_array, as_floats, column, is_from
-from ._errors import InputError, SettingError
+from ._errors import InputError, SettingError, warn
 
 Path: TypeAlias = str | os.PathLike[str]
 #: A NumPy array, a pandas or Polars frame, a dict of columns, a `Table`, or the path of a file.
@@ -55,6 +55,15 @@ class Columns:
     rows: int
     #: Whether the data brought its names along.
     is_named: bool
+    #: The labels that pandas gave the rows.
+    index: Any = None
+
+    def meet(self, index: Any, name: str) -> None:
+        """Rows pair by position, which is probably not meant if their labels are shuffled."""
+        if self.index is None or index is None or self.index.equals(index):
+            self.index = index if self.index is None else self.index
+        elif len(index) == len(self.index) and index.isin(self.index).all():
+            warn([f"the index of {name!r} has another order, but rows are paired by position"])
 
     def add(self, name: str, values: Any) -> None:
         if name in self.names:
@@ -65,6 +74,7 @@ class Columns:
                 f"{name!r} has {len(block[1])} rows and the other columns {self.rows}: "
                 "inconsistent numbers of samples"
             )
+        self.meet(_index_of(values), name)
         self.blocks.append(block)
         self.names, self.rows = [*self.names, name], len(block[1])
 
@@ -89,6 +99,10 @@ class Columns:
         self.blocks, self.rows = blocks, int(counts.sum())
 
 
+def _index_of(values: Any) -> Any:
+    return values.index if is_from(values, "pandas", "Series") else None
+
+
 def numbered(prefix: str, count: int) -> list[str]:
     return [f"{prefix}{index}" for index in range(count)]
 
@@ -105,7 +119,7 @@ def is_lazy(data: object) -> bool:
 def named_columns(data: Data) -> list[tuple[str, Any]] | None:
     """Those of a frame, a mapping or a structured array."""
     if is_from(data, "pandas", "DataFrame"):
-        is_named = any(isinstance(name, str) for name in data.columns)
+        is_named = any(name != place for place, name in enumerate(data.columns))
         return [(str(name), values) for name, values in data.items()] if is_named else None
     if is_from(data, "polars", "DataFrame"):
         return [(values.name, values) for values in data.get_columns()]
@@ -122,7 +136,6 @@ def columns_of(
     *,
     owner: str = "the model",
     prefix: str = "x",
-    takes_vector: bool = False,
 ) -> Columns:
     """`names` are for data that has none, whose columns are otherwise `prefix` and a number."""
     if type(data) is not np.ndarray or data.dtype.names:
@@ -136,8 +149,6 @@ def columns_of(
             return Columns([data._inner], data.names, len(data), is_named=True)
         if is_from(data, "polars", "LazyFrame"):
             data = data.collect()
-        if takes_vector and isinstance(name := getattr(data, "name", None), str) and name:
-            data = {name: data} if names is None or name in names else data
         if (named := named_columns(data)) is not None:
             return _of_named(named, is_named=True)
         if is_from(data, "pandas", "DataFrame"):
@@ -145,8 +156,6 @@ def columns_of(
             names = _names_for(data.shape, names, owner, prefix)
             return _of_named(list(zip(names, vectors, strict=True)), is_named=False)
     array = as_array(data, "X")
-    if array.ndim == 1 and takes_vector:
-        array = array[:, np.newaxis]
     if array.ndim != 2:
         raise InputError(
             f"X has the shape {array.shape}, and not rows and columns. Reshape your data: "
@@ -177,4 +186,17 @@ def _of_named(named: list[tuple[str, Any]], *, is_named: bool) -> Columns:
     # The engine refuses a repeated name or a column of another length.
     blocks = [column(name, values) for name, values in named]
     rows = len(blocks[0][1]) if blocks else 0
-    return Columns([*blocks], [name for name, _ in named], rows, is_named)
+    columns = Columns([*blocks], [name for name, _ in named], rows, is_named)
+    for name, values in named:
+        columns.meet(_index_of(values), name)
+    return columns
+
+
+def given_names(setting: str, names: Any, columns: Columns) -> None:
+    """Refuses `names` for the columns of an array where the data has others of its own."""
+    if names is not None and columns.is_named and [*names] != columns.names:
+        raise SettingError(f"{setting}: the data has other names, {columns.names}", setting)
+
+
+def listed(names: str | Sequence[str] | None) -> list[str] | None:
+    return None if names is None else [names] if isinstance(names, str) else [*map(str, names)]

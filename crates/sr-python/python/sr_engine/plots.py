@@ -112,7 +112,7 @@ def simulation(
     system: System, X: Data, y: Data = None, *, t: Any = None, ax: Axes | None = None
 ) -> Axes:
     """The free run of each output, and its measurements as dots."""
-    columns = system._columns(X, y, t)
+    columns = system._columns(X, y, t, pads=True)
     runs = system._run(columns, None)
     clock = system._time
     times = np.arange(columns.rows, dtype=float) if clock is None else columns.numbers(clock)
