@@ -22,7 +22,8 @@ def binding() -> None:
     random = np.random.default_rng(0)
     X = random.uniform(-2, 2, (100_000, 3))
     a, b, c = X.T
-    y = 1 + 2 * a - 1.5 * b * c + 0.8 * a**2 + 0.5 * c**3 + 0.1 * random.normal(size=len(X))
+    law = 2.5 * a + 1.2 * a * b - 0.8 * b**2 + 0.6 * c**3 + 0.9 * b * c
+    y = law + 0.1 * random.normal(size=len(X))
     named = {"a": a.copy(), "b": b.copy(), "c": c.copy()}
     layouts = {
         "array by columns": np.asfortranarray(X),
@@ -36,12 +37,13 @@ def binding() -> None:
     )
     print(f"{'greedy-tall':<18}{'Python':>10}{'engine':>10}{'added':>8}")
     for name, data in layouts.items():
-        whole, own = [], []
+        whole, reports = [], []
         for _ in range(500):
             started = time.perf_counter()
             regressor.fit(data, y)
             whole.append(time.perf_counter() - started)
-            own.append(regressor.report_.to_dict()["seconds"]["fit"])
+            reports.append(regressor.report_)
+        own = [report.to_dict()["seconds"]["fit"] for report in reports]
         added = median(a / b - 1 for a, b in zip(whole, own, strict=True))
         print(f"{name:<18}{median(whole) * 1e3:>7.2f} ms{median(own) * 1e3:>7.2f} ms{added:>8.1%}")
 

@@ -9,19 +9,8 @@ use sr_engine::{CancelHandle, Engine};
 use crate::builders::{engine, regression};
 use crate::errors::Result;
 use crate::parameters::Parameters;
-use crate::running::detached;
+use crate::running::{Cancel, detached};
 use crate::table::Columns;
-
-/// Tells a call that waits for a worker that the fit was cancelled.
-#[pyclass(frozen, module = "sr_engine._native")]
-pub struct Cancel(CancelHandle);
-
-#[pymethods]
-impl Cancel {
-    fn is_set(&self) -> bool {
-        self.0.is_cancelled()
-    }
-}
 
 /// `send` takes a task and a [`Cancel`], and returns the answer of a worker.
 pub fn with_workers(
@@ -43,7 +32,7 @@ pub fn with_workers(
 
 #[pyfunction]
 pub fn serve(parameters: Bound<'_, PyDict>, task: &[u8]) -> Result<Vec<u8>> {
-    let (py, engine) = (parameters.py(), engine(&Parameters(parameters))?);
+    let (py, engine) = (parameters.py(), engine(&Parameters::new(&parameters)?)?);
     detached(py, || engine.serve(task))
 }
 
@@ -55,7 +44,7 @@ pub fn answer(
     data: Columns<'_>,
     number: usize,
 ) -> Result<Vec<u8>> {
-    let (py, parameters) = (parameters.py(), &Parameters(parameters));
+    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
     let regression = regression(parameters, target)?.engine(&engine(parameters)?);
     let partition = as_partition(data.table()?.into_owned(), Some(number));
     detached(py, || internal::answer(&regression, question, &partition))
@@ -76,7 +65,7 @@ pub fn devices(py: Python<'_>, test: bool) -> Result<(String, Vec<String>)> {
 /// The command's JSON, and the warnings.
 #[pyfunction]
 pub fn tune(parameters: Bound<'_, PyDict>) -> Result<(String, Vec<String>)> {
-    let (py, engine) = (parameters.py(), engine(&Parameters(parameters))?);
+    let (py, engine) = (parameters.py(), engine(&Parameters::new(&parameters)?)?);
     let tuning = detached(py, || engine.tune())?;
     Ok((tuning.to_json(), tuning.warnings().to_vec()))
 }

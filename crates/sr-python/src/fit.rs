@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::{PyBytes, PyDict, PyList};
 use sr_engine::internal::{
     self, AnyReport, LARGEST_HELD, PART_BYTES, Partitions, open_stream, suits_stream,
 };
@@ -15,7 +15,7 @@ use crate::cluster::with_workers;
 use crate::errors::Result;
 use crate::parameters::Parameters;
 use crate::report::Report;
-use crate::running::{Caller, watched};
+use crate::running::{Caller, Cancel, unwatched, watched};
 use crate::table::Columns;
 
 type Fitted = (Report, Option<Py<PyAny>>);
@@ -24,15 +24,17 @@ type Fitted = (Report, Option<Py<PyAny>>);
 struct Run {
     engine: Engine,
     cancel: CancelHandle,
+    /// Whether Python cancels it on Ctrl-C, so that it needs no thread.
+    is_inline: bool,
     progress: Option<Arc<Py<PyAny>>>,
 }
 
 impl Run {
-    fn new(parameters: &Parameters<'_>) -> Result<Self> {
-        let cancel = CancelHandle::new();
+    fn new(parameters: &Parameters<'_>, given: Option<&Cancel>) -> Result<Self> {
+        let cancel = given.map(|own| own.0.clone()).unwrap_or_default();
         let engine = with_workers(builders::engine(parameters)?, parameters, &cancel)?;
         let progress = parameters.get("progress").map(|own| Arc::new(own.object.unbind()));
-        Ok(Self { engine, cancel, progress })
+        Ok(Self { engine, cancel, is_inline: given.is_some(), progress })
     }
 
     fn watcher(&self, caller: &Caller) -> impl Fn(&Progress) + Send + Sync + use<> {
@@ -55,7 +57,10 @@ impl Run {
         py: Python<'_>,
         work: impl FnOnce(&Caller) -> sr_engine::Result<AnyReport> + Send,
     ) -> Result<Fitted> {
-        let (report, raised) = watched(py, &self.cancel, |caller| work(&caller))?;
+        let (report, raised) = match self.is_inline {
+            true => unwatched(py, |caller| work(&caller))?,
+            false => watched(py, &self.cancel, |caller| work(&caller))?,
+        };
         Ok((Report(report), raised.map(|own| own.into_value(py).into_any())))
     }
 }
@@ -67,22 +72,31 @@ macro_rules! started {
 }
 
 #[pyfunction]
-pub fn fit_table(parameters: Bound<'_, PyDict>, target: &str, data: Columns<'_>) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters(parameters));
-    let (regression, run) = (builders::regression(parameters, target)?, Run::new(parameters)?);
+pub fn fit_table(
+    parameters: Bound<'_, PyDict>,
+    cancel: Option<&Cancel>,
+    target: &str,
+    data: Columns<'_>,
+) -> Result<Fitted> {
+    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
+    let (regression, run) =
+        (builders::regression(parameters, target)?, Run::new(parameters, cancel)?);
     let table = data.table()?;
     run.fit(py, |caller| started!(regression, run, caller).fit(&table).map(AnyReport::Fit))
 }
 
-/// Streams the file as the command would. Its columns' names come too.
+/// Streams the file as the command would. Its columns' names are appended to `columns`.
 #[pyfunction]
 pub fn fit_file(
     parameters: Bound<'_, PyDict>,
+    cancel: Option<&Cancel>,
     target: &str,
     path: PathBuf,
-) -> Result<(Fitted, Vec<String>)> {
-    let (py, parameters) = (parameters.py(), &Parameters(parameters));
-    let (regression, run) = (builders::regression(parameters, target)?, Run::new(parameters)?);
+    columns: Bound<'_, PyList>,
+) -> Result<Fitted> {
+    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
+    let (regression, run) =
+        (builders::regression(parameters, target)?, Run::new(parameters, cancel)?);
     let mark = |name| parameters.get(name).map(|own| own.character()).transpose();
     let reader: TableReader = crate::table::reader(mark("delimiter")?, mark("decimal")?);
     let streams = match parameters.get("stream") {
@@ -113,7 +127,8 @@ pub fn fit_file(
         let report = rows.map_or_else(|| regression.fit(&table), |own| regression.fit_stream(&own));
         report.map(AnyReport::Fit)
     })?;
-    Ok((fitted, names))
+    names.iter().try_for_each(|name| columns.append(name))?;
+    Ok(fitted)
 }
 
 /// `ask` takes a question to every partition, and returns their combined answer.
@@ -124,8 +139,9 @@ pub fn fit_partitions(
     first: Columns<'_>,
     ask: Py<PyAny>,
 ) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters(parameters));
-    let (regression, run) = (builders::regression(parameters, target)?, Run::new(parameters)?);
+    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
+    let (regression, run) =
+        (builders::regression(parameters, target)?, Run::new(parameters, None)?);
     let (first, ask) = (first.table()?, Arc::new(ask));
     run.fit(py, |caller| {
         let ask = &|question: &[u8]| {
@@ -140,12 +156,13 @@ pub fn fit_partitions(
 #[pyfunction]
 pub fn fit_narx(
     parameters: Bound<'_, PyDict>,
+    cancel: Option<&Cancel>,
     targets: Vec<String>,
     data: Columns<'_>,
     validation: Option<Columns<'_>>,
 ) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters(parameters));
-    let (narx, run) = (builders::narx(parameters, targets)?, Run::new(parameters)?);
+    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
+    let (narx, run) = (builders::narx(parameters, targets)?, Run::new(parameters, cancel)?);
     let (table, validation) = (data.table()?, validation.as_ref().map(Columns::table).transpose()?);
     run.fit(py, |caller| {
         let narx = started!(narx, run, caller);
@@ -156,9 +173,14 @@ pub fn fit_narx(
 }
 
 #[pyfunction]
-pub fn fit_ode(parameters: Bound<'_, PyDict>, time: &str, data: Columns<'_>) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters(parameters));
-    let (ode, run) = (builders::ode(parameters, time)?, Run::new(parameters)?);
+pub fn fit_ode(
+    parameters: Bound<'_, PyDict>,
+    cancel: Option<&Cancel>,
+    time: &str,
+    data: Columns<'_>,
+) -> Result<Fitted> {
+    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
+    let (ode, run) = (builders::ode(parameters, time)?, Run::new(parameters, cancel)?);
     let table = data.table()?;
     run.fit(py, |caller| started!(ode, run, caller).fit(&table).map(AnyReport::System))
 }

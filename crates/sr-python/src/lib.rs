@@ -21,13 +21,15 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::cluster::{Cancel, answer, combine, devices, serve, tune};
+    use crate::cluster::{answer, combine, devices, serve, tune};
     #[pymodule_export]
     use crate::fit::{fit_file, fit_narx, fit_ode, fit_partitions, fit_table};
     #[pymodule_export]
     use crate::model::{Model, from_json, load};
     #[pymodule_export]
     use crate::report::Report;
+    #[pymodule_export]
+    use crate::running::Cancel;
     #[pymodule_export]
     use crate::system::System;
     #[pymodule_export]

@@ -68,7 +68,7 @@ impl Model {
         parameters: Bound<'py, PyDict>,
         interval: Option<(String, f64)>,
     ) -> Result<(Predicted<'py>, Vec<String>)> {
-        let (py, engine) = (parameters.py(), engine(&Parameters(parameters))?);
+        let (py, engine) = (parameters.py(), engine(&Parameters::new(&parameters)?)?);
         let table = data.table()?;
         let prediction = detached(py, || match interval {
             Some((band, level)) => self.0.predict_interval(&table, band.parse()?, level),

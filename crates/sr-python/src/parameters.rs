@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyString};
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyBool, PyDict, PyString, PyTuple};
 use sr_engine::internal::{printable, setting_error};
 
 use crate::errors::{Failure, Result};
@@ -11,7 +12,8 @@ use crate::errors::{Failure, Result};
 /// More than any model can have, so that the engine refuses an endless range.
 const MOST_LAGS: usize = 1 << 24;
 
-pub struct Parameters<'py>(pub Bound<'py, PyDict>);
+/// Those that are not `None`. One pass over the dict is quicker than a look-up for each.
+pub struct Parameters<'py>(Vec<(PyBackedStr, Bound<'py, PyAny>)>);
 
 /// One parameter, or a part of one.
 #[derive(Clone)]
@@ -21,10 +23,14 @@ pub struct Value<'py> {
 }
 
 impl<'py> Parameters<'py> {
+    pub fn new(dict: &Bound<'py, PyDict>) -> PyResult<Self> {
+        let given = dict.iter().filter(|(_, object)| !object.is_none());
+        given.map(|(name, object)| Ok((name.extract()?, object))).collect::<PyResult<_>>().map(Self)
+    }
+
     /// `None` if it is absent, or `None` in Python. Either means the engine's default.
     pub fn get(&self, name: &'static str) -> Option<Value<'py>> {
-        let object = self.0.get_item(name).ok()??;
-        (!object.is_none()).then_some(Value { name, object })
+        self.0.iter().find(|own| &*own.0 == name).map(|own| Value { name, object: own.1.clone() })
     }
 
     /// `target`, after `set` has given it what `read` makes of the parameter, if there is one.
@@ -105,6 +111,9 @@ impl<'py> Value<'py> {
     pub fn names(&self) -> Result<Vec<String>> {
         if self.is_text() {
             return Ok(vec![self.text()?]);
+        }
+        if self.object.cast::<PyTuple>().is_ok_and(|own| own.is_empty()) {
+            return Ok(Vec::new());
         }
         self.each("a string or a list of strings")?.map(|own| own?.text()).collect()
     }

@@ -31,7 +31,7 @@ pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
             }
         }
         let own = own.object.cast_into::<PyDict>().map_err(PyErr::from)?;
-        rules = rules.equation(output.text()?, shared(&Parameters(own))?);
+        rules = rules.equation(output.text()?, shared(&Parameters::new(&own)?)?);
     }
     Ok(rules)
 }

@@ -16,6 +16,26 @@ const STACK_BYTES: usize = 8 << 20;
 
 type Call = Box<dyn FnOnce(Python<'_>) -> PyResult<()> + Send>;
 
+/// Stops a fit, or says that it was stopped.
+#[pyclass(frozen, module = "sr_engine._native")]
+pub struct Cancel(pub CancelHandle);
+
+#[pymethods]
+impl Cancel {
+    #[new]
+    fn new() -> Self {
+        Self(CancelHandle::new())
+    }
+
+    fn set(&self) {
+        self.0.cancel();
+    }
+
+    fn is_set(&self) -> bool {
+        self.0.is_cancelled()
+    }
+}
+
 /// Does `work` on this thread, without the GIL.
 pub fn detached<T: Send>(
     py: Python<'_>,
@@ -50,6 +70,15 @@ impl Caller {
         self.tell(move |py| call(py).map(|result| drop(reply.send(result))));
         answer.recv().map_err(|_| error(ErrorKind::Cancelled, "Python raised an exception"))
     }
+}
+
+/// As [`watched`], but on this thread, for work that makes no calls and that Python itself cancels.
+pub fn unwatched<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(Caller) -> sr_engine::Result<T> + Send,
+) -> Result<(T, Option<PyErr>)> {
+    let result = detached(py, || work(Caller(channel().0)));
+    outcome(result, py.check_signals().err())
 }
 
 /// Does `work` on a thread of its own. The first exception of a signal or a call cancels it, and is
@@ -88,6 +117,10 @@ pub fn watched<T: Send>(
         });
         (raised, result)
     });
+    outcome(result, raised)
+}
+
+fn outcome<T>(result: Result<T>, raised: Option<PyErr>) -> Result<(T, Option<PyErr>)> {
     match (result, raised) {
         (Err(_), Some(raised)) => Err(raised.into()),
         (result, raised) => Ok((result?, raised)),

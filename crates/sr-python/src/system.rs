@@ -36,7 +36,7 @@ impl System {
         parameters: Bound<'py, PyDict>,
         interval: Option<(String, f64)>,
     ) -> Result<Simulated<'py>> {
-        let (py, parameters) = (parameters.py(), &Parameters(parameters));
+        let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
         let device = parameters.get("device").map_or(Ok(Device::Auto), |own| own.choice())?;
         let (system, engine, table) = (&self.0, engine(parameters)?, data.table()?);
         let run = detached(py, || match (steps_ahead, interval) {

@@ -98,8 +98,10 @@ fn columns_of(matrix: ArrayView2<'_, f64>) -> Vec<Cow<'_, [f64]>> {
     let mut columns: Vec<Vec<f64>> =
         (0..matrix.ncols()).map(|_| Vec::with_capacity(matrix.nrows())).collect();
     for block in matrix.axis_chunks_iter(Axis(0), (BLOCK_VALUES / matrix.ncols()).max(16)) {
-        for (column, values) in columns.iter_mut().zip(block.columns()) {
-            column.extend((0..values.len()).map(|row| values[row]));
+        let (rows, width) = (block.as_standard_layout(), block.ncols());
+        let rows = rows.as_slice().expect("that layout is contiguous");
+        for (own, column) in columns.iter_mut().enumerate() {
+            column.extend(rows.chunks_exact(width).map(|row| row[own]));
         }
     }
     columns.into_iter().map(Cow::Owned).collect()

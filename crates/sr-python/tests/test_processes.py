@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -31,20 +32,39 @@ def tall_terms(device="auto"):
         return str(error)
 
 
-@pytest.mark.filterwarnings("ignore:the best model has")
-def test_another_thread_runs_during_a_fit_and_ctrl_c_keeps_the_best_so_far():
-    searching = threading.Event()
-    estimator = endless(progress=lambda own: own.stage == "search" and searching.set())
+def press_ctrl_c_during_the_search():
+    """It must run Python for a while as the fit runs, which a fit that held the GIL would prevent."""
+    started = time.process_time()
 
     def press():
-        if searching.wait(PATIENCE):
-            signal.raise_signal(signal.SIGINT)
+        while time.process_time() < started + 1:
+            time.sleep(0.01)
+        signal.raise_signal(signal.SIGINT)
 
     threading.Thread(target=press).start()
+
+
+@pytest.mark.filterwarnings("ignore:the best model has")
+@pytest.mark.parametrize("progress", [None, repr])
+def test_ctrl_c_keeps_the_best_so_far_and_spares_the_next_fit(progress):
+    estimator, data = endless(progress=progress), noise(300)
+    press_ctrl_c_during_the_search()
     with pytest.warns(SrWarning, match="was cancelled"), pytest.raises(KeyboardInterrupt):
-        estimator.fit(*noise(300))
+        estimator.fit(*data)
     assert estimator.report_.interrupted
     assert not estimator.models_[-1].optimal
+    assert SymbolicRegressor().fit(*law()).report_.conclusive
+
+
+@pytest.mark.filterwarnings("ignore:the best model has")
+def test_a_handler_that_does_not_raise_lets_the_fit_go_on():
+    seen = []
+    before = signal.signal(signal.SIGINT, lambda *_: seen.append(True))
+    press_ctrl_c_during_the_search()
+    with pytest.warns(SrWarning, match="reached its time limit"):
+        endless().set_params(time_limit=3).fit(*noise(300))
+    signal.signal(signal.SIGINT, before)
+    assert seen == [True]
 
 
 @pytest.mark.filterwarnings("ignore::sr_engine.SrWarning")

@@ -16,7 +16,7 @@ Block: TypeAlias = (
     tuple[str, Array] | tuple[list[str], Array] | tuple[str, NDArray[np.int64], list[str], bool]
 )
 
-_FLOAT = np.dtype(np.float64)
+FLOAT = np.dtype(np.float64)
 
 
 def is_from(value: object, package: str, kind: str) -> bool:
@@ -48,13 +48,15 @@ def as_array(values: Any, place: str) -> NDArray[Any]:
 
 def as_floats(array: NDArray[Any]) -> Array:
     """No copy is made of doubles, in whatever order they lie."""
-    if array.dtype is _FLOAT and array.flags.aligned:
+    if array.dtype is FLOAT and array.flags.aligned:
         return array
-    return np.array(array, dtype=_FLOAT, order="F")
+    return np.array(array, dtype=FLOAT, order="F")
 
 
 def column(name: str, values: Any) -> Block:
     """One column, from a series or anything that NumPy makes a vector of."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype is FLOAT:
+        return name, as_floats(values)
     if is_from(values, "pandas", "Series") or is_from(values, "pandas", "Index"):
         return _of_pandas(name, values)
     if is_from(values, "pandas", "Categorical"):
@@ -80,14 +82,16 @@ def _would_merge(integers: NDArray[Any]) -> bool:
     """Whether doubles cannot tell some of them apart, as happens to long identifiers."""
     if max(int(integers.max(initial=0)), -int(integers.min(initial=0))) <= 2**53:
         return False
-    return len(np.unique(integers)) > len(np.unique(integers.astype(_FLOAT)))
+    return len(np.unique(integers)) > len(np.unique(integers.astype(FLOAT)))
 
 
 def _of_pandas(name: str, series: Any) -> Block:
+    if series.dtype is FLOAT:
+        return name, as_floats(series.values)
     if series.dtype.name == "category":
         return column(name, series.array)
     if series.dtype.kind in "biuf" and not isinstance(series.dtype, np.dtype):
-        return name, as_floats(series.to_numpy(dtype=_FLOAT, na_value=np.nan))
+        return name, as_floats(series.to_numpy(dtype=FLOAT, na_value=np.nan))
     if series.dtype.kind in "biufmc":
         return column(name, np.asarray(series))
     codes, levels = series.factorize()
@@ -98,6 +102,8 @@ def _of_pandas(name: str, series: Any) -> Block:
 
 def _of_polars(name: str, series: Any) -> Block:
     polars = sys.modules["polars"]
+    if series.dtype == polars.Float64:
+        return name, series.to_numpy()
     if series.dtype.is_integer() and not series.null_count() and series.dtype != polars.Int128:
         return column(name, series.to_numpy())
     if series.dtype.is_numeric() or series.dtype in (polars.Boolean, polars.Null):

@@ -9,6 +9,7 @@ from ._columns import Array
 from ._dynamic import DynamicEstimator, T
 from ._errors import InputError
 from ._estimator import Names
+from ._interrupts import interruptible
 from ._report import Report
 from ._signals import are_names, join, signals
 from ._tables import Columns, Data, Path, given_names, listed
@@ -57,8 +58,8 @@ class NarxRegressor(DynamicEstimator):
             own_X, own_y = validate if isinstance(validate, tuple) else (validate, None)
             held = signals(own_X, names, "u", names + targets)
             join(held, signals(None if are_names(own_y) else own_y, targets, "y", names + targets))
-        fitted = _native.fit_narx(
-            parameters, targets, columns.blocks, held.blocks if held else None
+        fitted = interruptible(
+            _native.fit_narx, parameters, targets, columns.blocks, held.blocks if held else None
         )
         return self._keep(fitted, names, is_named=is_named)
 

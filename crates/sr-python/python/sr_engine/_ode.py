@@ -10,6 +10,7 @@ from ._columns import Array
 from ._dynamic import DynamicEstimator
 from ._errors import InputError
 from ._estimator import Names
+from ._interrupts import interruptible
 from ._signals import add_times, join, signals
 from ._system import stacked
 from ._tables import Columns, Data, Path, Table, given_names, is_path, listed
@@ -47,7 +48,7 @@ class OdeRegressor(DynamicEstimator):
         add_times(columns, time, t)
         if u is not None and self.inputs is None:
             parameters = parameters | {"inputs": inputs.names}
-        fitted = _native.fit_ode(parameters, time, columns.blocks)
+        fitted = interruptible(_native.fit_ode, parameters, time, columns.blocks)
         self._array_names = names
         return self._keep(
             fitted, names, is_named=is_named, inputs=inputs.names or listed(self.inputs) or []

@@ -9,9 +9,10 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import r2_score
 
 from . import _native, _partitions
-from ._columns import Array, as_array, column
+from ._columns import FLOAT, Array, as_array, column
 from ._errors import InputError, SettingError, warn
 from ._estimator import Estimator, Names
+from ._interrupts import interruptible
 from ._model import Interval, Model, as_vector
 from ._report import Report
 from ._tables import (
@@ -24,6 +25,7 @@ from ._tables import (
     is_lazy,
     is_path,
     listed,
+    numbered,
     read_table,
 )
 
@@ -54,6 +56,10 @@ class SymbolicRegressor(Estimator):
         everywhere in scikit-learn. A column that `weights` names is never taken so.
         """
         parameters = self._parameters()
+        if sample_weight is None and self.target is self.feature_names is None and _are_plain(X, y):
+            names = numbered("x", X.shape[1])
+            fitted = interruptible(_native.fit_table, parameters, "y", [(names, X), ("y", y)])
+            return self._keep(fitted, names, is_named=False)
         target = y if isinstance(y, str) else self.target
         values = None if isinstance(y, str) else y
         if values is None and target is None:
@@ -65,14 +71,15 @@ class SymbolicRegressor(Estimator):
             if is_lazy(X):
                 return self._fit_partitions(parameters, X, target, values, sample_weight)
             if is_path(X) and target is not None and values is None and sample_weight is None:
-                fitted, names = _native.fit_file(parameters, target, X)
+                names = []
+                fitted = interruptible(_native.fit_file, parameters, target, X, names)
                 return self._keep(fitted, _without(names, target), is_named=True)
         columns, names, target = self._with_target(self._read(X), target, values)
         if columns.rows == 1:
             raise InputError("the data has 1 sample, and a fit needs at least 2")
         if sample_weight is not None:
             parameters = parameters | self._weigh(columns, sample_weight)
-        fitted = _native.fit_table(parameters, target, columns.blocks)
+        fitted = interruptible(_native.fit_table, parameters, target, columns.blocks)
         return self._keep(fitted, names, is_named=columns.is_named)
 
     @property
@@ -201,6 +208,20 @@ class SymbolicRegressor(Estimator):
         first, names, target = self._with_target(first_X, target, first_y)
         fitted = parts.fit(parameters, first, names, target)
         return self._keep(fitted, names, is_named=first.is_named)
+
+
+def _are_plain(X: Any, y: Any) -> bool:
+    """Whether both need no conversion, whose mere steps would add a twentieth to a quick fit."""
+    return (
+        type(X) is type(y) is np.ndarray
+        and X.dtype is y.dtype is FLOAT
+        and X.ndim == 2
+        and y.shape == X.shape[:1]
+        and len(y) > 1
+        and X.size > 0
+        and X.flags.aligned
+        and y.flags.aligned
+    )
 
 
 def _without(names: list[str], target: str) -> list[str]:

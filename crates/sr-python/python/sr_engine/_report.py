@@ -145,6 +145,9 @@ class Found:
     def warn(self) -> None:
         """Says once what holds for every equation, and the rest after its output's name."""
         equations = self.native.warnings()
+        if len(equations) == 1:
+            warn(equations[0][1])
+            return
         for place, (output, warnings) in enumerate(equations):
             for warning in warnings:
                 if not all(warning in others for _, others in equations):

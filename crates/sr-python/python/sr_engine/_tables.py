@@ -60,7 +60,7 @@ class Columns:
 
     def meet(self, index: Any, name: str) -> None:
         """Rows pair by position, which is probably not meant if their labels are shuffled."""
-        if self.index is None or index is None or self.index.equals(index):
+        if self.index is None or index is None or self.index is index or self.index.equals(index):
             self.index = index if self.index is None else self.index
         elif len(index) == len(self.index) and index.isin(self.index).all():
             warn([f"the index of {name!r} has another order, but rows are paired by position"])
