@@ -1,6 +1,6 @@
 """Prints scikit-learn's copy of the diabetes table of Efron, Hastie, Johnstone and Tibshirani."""
 
-from sklearn.datasets import load_diabetes  # type: ignore[import-untyped]
+from sklearn.datasets import load_diabetes
 
 
 def main() -> None:
