@@ -12,7 +12,7 @@ fn a_small_job_never_starts_wgpu() {
     let columns = [("a", a), ("b", b), ("c", c), ("y", y)].into_iter();
     let table =
         columns.fold(Table::new(), |table, (name, own)| table.with_numbers(name, own).unwrap());
-    let parametric = Library::new().degree(1).term("a^p").parameter("p", 0.1..=3.0);
+    let parametric = Library::new().degree(1).term("a^p").param("p", 0.1..=3.0);
     for library in [Library::new().degree(3), parametric, Library::new().expand(1)] {
         for strategy in [Strategy::Auto, Strategy::Exhaustive] {
             let regression =

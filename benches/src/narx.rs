@@ -58,8 +58,8 @@ impl Workload {
 
     fn report(&self, data: &Data, engine: &Engine) -> Result<SystemReport> {
         let narx = Narx::new(["y"])
-            .output_lags(1..=self.lags[0])
-            .input_lags(1..=self.lags[1])
+            .ylag(1..=self.lags[0])
+            .xlag(1..=self.lags[1])
             .library(Library::new().degree(self.degree))
             .strategy(self.strategy)
             .min_terms(self.terms)

@@ -60,7 +60,7 @@ fn measure(
 
 fn arrhenius_job(options: &Options) -> (Data, Regression) {
     let data = reaction(if options.shrink { 100 } else { 1000 });
-    let library = Library::new().degree(3).term("x1*exp(-E/x0)").parameter("E", 1000.0..=20_000.0);
+    let library = Library::new().degree(3).term("x1*exp(-E/x0)").param("E", 1000.0..=20_000.0);
     let regression = Regression::new("y")
         .library(library)
         .strategy(Strategy::Forward)
@@ -84,7 +84,7 @@ fn arrhenius(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<String>
 fn many_fits_job(options: &Options) -> (Data, Vec<usize>, Regression) {
     let count = if options.shrink { 50 } else { 10_000 };
     let (data, lengths) = (curves(count), vec![CURVE_ROWS; count]);
-    let library = Library::new().degree(0).term("exp(-k*x0)").log_parameter("k", 0.01..=100.0);
+    let library = Library::new().degree(0).term("exp(-k*x0)").log_param("k", 0.01..=100.0);
     (data, lengths, Regression::new("y").library(library).intercept(Intercept::Never))
 }
 

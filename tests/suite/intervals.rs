@@ -123,7 +123,7 @@ fn few_rows_get_the_width_of_students_t() {
 fn bands_allow_for_nonlinear_parameters() {
     let (mut random, mut new, mut mean) =
         (Rng::with_seed(3), Coverage::default(), Coverage::default());
-    let library = Library::new().degree(0).term("exp(-k*a)").parameter("k", 0.1..=2.0);
+    let library = Library::new().degree(0).term("exp(-k*a)").param("k", 0.1..=2.0);
     for _ in 0..400 {
         let mut draw = |rows| {
             drawn(

@@ -126,8 +126,8 @@ fn inputs_may_be_smooth_move_in_steps_or_be_held() {
 
     let restless = DRIVEN.drive(times, levels(1));
     assert!(warnings(&restless.fit(&driven)).contains("\"u\" is too rough"));
-    DRIVEN.found_in(&restless.fit(&cubic().held_inputs(["u"])), 1e-3);
-    DRIVEN.found_in(&restless.noisy(0.01, 5).fit(&cubic().held_inputs(["u"])), 0.05);
+    DRIVEN.found_in(&restless.fit(&cubic().hold(["u"])), 1e-3);
+    DRIVEN.found_in(&restless.noisy(0.01, 5).fit(&cubic().hold(["u"])), 0.05);
 }
 
 #[test]

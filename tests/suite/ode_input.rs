@@ -46,7 +46,7 @@ fn settings_that_do_not_apply_are_refused() {
         (with_term("x[t-1]"), "only the present value of \"x\""),
         (with_term("sin(u)").ignore(["u"]), "\"u\" is no state, input or time"),
         (cubic().library(Library::new().degree(40)), "at most 8192"),
-        (cubic().held_inputs(["u"]).derivative(Differentiation::Local), "derivative: local needs"),
+        (cubic().hold(["u"]).derivative(Differentiation::Local), "derivative: local needs"),
     ] {
         refused(&ode, &recording, expected);
     }

@@ -111,7 +111,7 @@ fn a_run_needs_rising_times_and_its_initial_values() {
 fn a_saved_system_reproduces_each_recording() {
     let part = |start| Plant { start, ..DRIVEN }.drive(DRIVEN.even(600), levels(20));
     let recording = Recording::joined(&[part(&[1.0, 0.0]), part(&[-2.0, 3.0])]);
-    let system = recording.fit(&cubic().held_inputs(["u"]).run("run")).best();
+    let system = recording.fit(&cubic().hold(["u"]).run("run")).best();
     let loaded = System::from_json(&system.to_json()).unwrap();
     assert_eq!(loaded, system);
     assert_eq!(format!("{loaded:.4}"), "dx/dt = 1*y\ndy/dt = -2*x - 0.3*y + 1.5*u");

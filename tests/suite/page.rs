@@ -128,7 +128,7 @@ fn a_fit_shows_its_equation_its_rivals_and_its_errors() {
 #[test]
 fn intervals_rules_cross_validation_and_stability_appear() {
     let data = planted(100, 0.05, |a, b, _| 4.0 * (-0.7 * a).exp() + b);
-    let library = Library::new().degree(1).term("exp(-k*a)").parameter("k", 0.1..=3.0);
+    let library = Library::new().degree(1).term("exp(-k*a)").param("k", 0.1..=3.0);
     let report = Regression::new("y").library(library).max_terms(2).fit(&data).unwrap();
     let (best, page) = (report.best(), checked(Page::of_fit(&report, &data)));
     page.says(&["·exp(−k·a), where k = 0.", "Not proved"]);

@@ -58,7 +58,7 @@ fn the_search_is_repeated_without_each_fold() {
 #[test]
 fn wide_and_parametric_libraries_are_searched_in_each_fold_too() {
     let design = Design::correlated(6, 90, 22, 0.3, 3);
-    let parametric = Library::new().degree(1).term("exp(k*x1)").parameter("k", 0.1..=1.0);
+    let parametric = Library::new().degree(1).term("exp(k*x1)").param("k", 0.1..=1.0);
     for library in [Library::new().degree(3), parametric] {
         let plain = Regression::new("y").library(library).strategy(Strategy::Forward).max_terms(3);
         let cv =

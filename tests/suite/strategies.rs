@@ -56,15 +56,14 @@ fn frols_gives_each_term_the_share_that_it_explained_when_added() {
     let (mut ratios, mut before) = (HashMap::new(), total);
     for model in report.models() {
         let rss = least_squares(&design, &model.terms(), 0.0).unwrap().rss;
-        for (term, &ratio) in model.terms().into_iter().zip(model.error_reduction_ratios().unwrap())
-        {
+        for (term, &ratio) in model.terms().into_iter().zip(model.err().unwrap()) {
             assert_close(ratio, *ratios.entry(term).or_insert((before - rss) / total), 1e-10);
         }
         before = rss;
         assert_eq!(&Model::from_json(&model.to_json()).unwrap(), model);
     }
     assert_eq!(ratios.len(), 6);
-    assert_eq!(linear().fit(&design.table()).unwrap().best().error_reduction_ratios(), None);
+    assert_eq!(linear().fit(&design.table()).unwrap().best().err(), None);
 }
 
 /// The terms that `rounds` rounds of `picks` take, cut down to the `rounds` largest.

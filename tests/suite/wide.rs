@@ -154,8 +154,8 @@ fn lags_with_recordings_and_gaps_are_made_on_every_device_as_when_stored() {
     let run = (0..700).map(|row| f64::from(row / 250)).collect();
     let table = table([("u", u), ("y", y), ("run", run)]);
     let narx = Narx::new(["y"])
-        .output_lags(1..=6)
-        .input_lags(0..=6)
+        .ylag(1..=6)
+        .xlag(0..=6)
         .run("run")
         .library(Library::new().degree(4))
         .strategy(Strategy::Frols)

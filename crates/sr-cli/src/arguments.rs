@@ -6,7 +6,9 @@ use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use sr_engine::internal::{PART_BYTES, Saved, load_saved, open_stream, setting_error};
+use sr_engine::internal::{
+    PART_BYTES, Saved, load_saved, open_stream, setting_error, unpacked_size,
+};
 use sr_engine::{Band, Device, Format, Precision, RowStream, Table, TableReader};
 
 use crate::failure::Failure;
@@ -58,7 +60,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Data {
-    /// A table of delimited text, or - for standard input
+    /// A table as delimited text, gzip or xlsx, or - for standard input
     data: PathBuf,
     /// The character between cells, or "tab" [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = "Table")]
@@ -66,6 +68,18 @@ pub struct Data {
     /// The decimal mark, "." or "," [default: detected]
     #[arg(long, value_name = "CHAR", help_heading = "Table")]
     decimal: Option<char>,
+    /// The line that holds the names, or "none" [default: detected]
+    #[arg(long, value_name = "LINE", value_parser = header, help_heading = "Table")]
+    header: Option<Header>,
+    /// A workbook's sheet, by name or number [default: the only one with a table]
+    #[arg(long, value_name = "SHEET", help_heading = "Table")]
+    sheet: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+enum Header {
+    Line(u64),
+    None,
 }
 
 #[derive(Args)]
@@ -122,6 +136,13 @@ fn delimiter(text: &str) -> Result<char, String> {
     }
 }
 
+fn header(text: &str) -> Result<Header, &'static str> {
+    match text {
+        "none" => Ok(Header::None),
+        _ => text.parse().map(Header::Line).map_err(|_| "expected a line's number, or \"none\""),
+    }
+}
+
 fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -146,10 +167,9 @@ impl Data {
         self.read_alike(&self.data)
     }
 
-    /// The size of the file, if it is an ordinary one.
+    /// The size of the file once it is unpacked, if it is an ordinary one.
     pub fn bytes(&self) -> Option<u64> {
-        let found = self.data.metadata().ok().filter(|_| !is_standard_input(&self.data));
-        found.filter(|own| own.is_file()).map(|own| own.len())
+        unpacked_size(&self.data).filter(|_| !is_standard_input(&self.data))
     }
 
     /// The file as a stream, and its first rows.
@@ -168,10 +188,17 @@ impl Data {
         if let Some(decimal) = self.decimal {
             reader = reader.decimal(decimal);
         }
-        reader
+        if let Some(sheet) = &self.sheet {
+            reader = reader.sheet(sheet);
+        }
+        match self.header {
+            Some(Header::Line(line)) => reader.header(line),
+            Some(Header::None) => reader.no_header(),
+            None => reader,
+        }
     }
 
-    /// Reads another table with the same delimiter and decimal mark.
+    /// Reads another table with the same options.
     pub fn read_alike(&self, path: &Path) -> sr_engine::Result<Table<'static>> {
         let reader = self.reader();
         if is_standard_input(path) {

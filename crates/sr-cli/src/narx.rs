@@ -99,25 +99,25 @@ fn amended(mut object: Value, report: &SystemReport, tests: &[ResidualTest]) -> 
 }
 
 fn noise_model(arguments: &Arguments) -> NoiseModel {
-    let noise = NoiseModel::new().lags(arguments.elag.iter()).iterations(arguments.els_iterations);
+    let noise = NoiseModel::new().elag(arguments.elag.iter()).iterations(arguments.els_iterations);
     arguments.els_degree.into_iter().fold(noise, NoiseModel::degree)
 }
 
 fn narx(arguments: &Arguments, session: &Session<'_>) -> Narx {
     let outputs = column_names(&arguments.target, &session.table);
     let mut narx = configured!(Narx::new(outputs), session, DEFAULT_MAX_TERMS)
-        .output_lags(arguments.ylag.iter())
-        .input_lags(arguments.xlag.iter());
+        .ylag(arguments.ylag.iter())
+        .xlag(arguments.xlag.iter());
     if !arguments.inputs.is_empty() {
         narx = narx.inputs(column_names(&arguments.inputs, &session.table));
     } else if let Some(columns) = session.features() {
         narx = narx.inputs(columns);
     }
     for (column, lags) in &arguments.lag {
-        narx = narx.column_lags(column, lags.iter());
+        narx = narx.lag(column, lags.iter());
     }
     if arguments.els {
-        narx = narx.extended_least_squares(noise_model(arguments));
+        narx = narx.els(noise_model(arguments));
     }
     arguments.run.iter().fold(narx, Narx::run)
 }

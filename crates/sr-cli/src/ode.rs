@@ -37,7 +37,7 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
     let session = Session::open(&arguments.options, None)?;
     let ode = configured!(Ode::new(&arguments.time), session, DEFAULT_MAX_TERMS)
         .inputs(column_names(&arguments.inputs, &session.table))
-        .held_inputs(column_names(&arguments.hold, &session.table))
+        .hold(column_names(&arguments.hold, &session.table))
         .derivative(arguments.derivative);
     let ode = session.features().into_iter().fold(ode, Ode::features);
     let report = session.finished(arguments.run.iter().fold(ode, Ode::run).fit(&session.table))?;

@@ -42,7 +42,7 @@ impl FromStr for ParameterRange {
 
 impl ParameterRange {
     pub fn added_to(&self, library: Library) -> Library {
-        let add = if self.logarithmic { Library::log_parameter } else { Library::parameter };
+        let add = if self.logarithmic { Library::log_param } else { Library::param };
         add(library, &self.name, self.low..=self.high)
     }
 }

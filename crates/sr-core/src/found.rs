@@ -68,7 +68,7 @@ impl Found {
             let mut model =
                 draft.model(data, (settings.criterion, problem.candidates), *optimal)?;
             model.error_reduction_ratios = (settings.strategy == Strategy::Frols)
-                .then(|| estimate::error_reduction_ratios(problem, fit, &outcome.path));
+                .then(|| estimate::err(problem, fit, &outcome.path));
             Ok(model)
         };
         let models = || {

@@ -202,12 +202,15 @@ impl<'a> Table<'a> {
         }
     }
 
-    /// The column called `name`, or else the only one that differs from it just in letter case.
+    /// The column called `name`, or else the only one that differs from it just in letter case,
+    /// in padding, or in how its accents are encoded.
     pub(crate) fn resolve(&self, name: &str) -> Option<String> {
         if self.position(name).is_some() {
             return Some(name.to_owned());
         }
-        let mut alike = self.names().filter(|own| own.to_lowercase() == name.to_lowercase());
+        let folded = |text: &str| text.trim().nfkc().collect::<String>().to_lowercase();
+        let wanted = folded(name);
+        let mut alike = self.names().filter(|own| folded(own) == wanted);
         alike.next().filter(|_| alike.next().is_none()).map(str::to_owned)
     }
 

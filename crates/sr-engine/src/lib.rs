@@ -50,7 +50,7 @@ pub mod internal {
         counted, data_error, duration, error, printable, quoted, setting_error, significant,
         with_column,
     };
-    pub use sr_io::internal::{PART_BYTES, load_saved, open_stream};
+    pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, unpacked_size};
 
     pub use crate::engine::{Rehearsal, rehearsed, with_devices};
     pub use crate::regression::{LARGEST_HELD, answer, fit_partitions, suits_stream};

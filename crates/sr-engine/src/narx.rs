@@ -38,25 +38,21 @@ impl Narx {
 
     /// The lags of each output, such as `1..=3` or `[1, 2, 24]`; none for a model of inputs only.
     #[must_use]
-    pub fn output_lags(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
+    pub fn ylag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
         self.lags.of_outputs = LagList::new(lags);
         self
     }
 
     /// The lags of each input, which may include 0; none for a model of outputs only.
     #[must_use]
-    pub fn input_lags(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
+    pub fn xlag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
         self.lags.of_inputs = LagList::new(lags);
         self
     }
 
     /// Gives one input or output lags of its own.
     #[must_use]
-    pub fn column_lags(
-        mut self,
-        column: impl Into<String>,
-        lags: impl IntoIterator<Item = usize>,
-    ) -> Self {
+    pub fn lag(mut self, column: impl Into<String>, lags: impl IntoIterator<Item = usize>) -> Self {
         self.lags.of_columns.push((column.into(), LagList::new(lags)));
         self
     }
@@ -74,7 +70,7 @@ impl Narx {
     /// The standard errors, RSS and R² are then those of the new coefficients, without the noise
     /// terms in the residual. The scores and error reduction ratios remain those of the search.
     #[must_use]
-    pub fn extended_least_squares(mut self, noise: NoiseModel) -> Self {
+    pub fn els(mut self, noise: NoiseModel) -> Self {
         self.noise = Some(noise);
         self
     }

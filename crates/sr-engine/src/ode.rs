@@ -54,7 +54,7 @@ impl Ode {
 
     /// Inputs that keep each row's value until the next row, as a digital controller's do.
     #[must_use]
-    pub fn held_inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub fn hold(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.ode.held = names(columns);
         self
     }

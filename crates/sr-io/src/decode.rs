@@ -9,9 +9,12 @@ use crate::report::Report;
 
 /// First bytes of the formats that are most often mistaken for a text table.
 const SIGNATURES: &[(&[u8], &str)] = &[
-    (b"PK\x03\x04", "a spreadsheet (xlsx, ods) or zip archive; save the table as CSV"),
-    (b"\xd0\xcf\x11\xe0", "an Excel workbook; save the table as CSV"),
-    (b"\x1f\x8b", "compressed with gzip; unpack it first"),
+    (b"\xd0\xcf\x11\xe0", "an old or encrypted Excel workbook; save it as plain xlsx or CSV"),
+    (b"\x1f\x8b", "compressed twice; unpack it first"),
+    (b"BZh91AY", "compressed with bzip2; unpack it, or use gzip"),
+    (b"\xfd7zXZ", "compressed with xz; unpack it, or use gzip"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it, or use gzip"),
+    (b"PAR1\x15", "in the Parquet format; save the table as CSV"),
     (b"\xff\xfe\0\0", "in UTF-32; save it as UTF-8"),
     (b"\0\0\xfe\xff", "in UTF-32; save it as UTF-8"),
     (b"%PDF-", "a PDF document; save the table as CSV"),

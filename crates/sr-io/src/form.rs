@@ -12,8 +12,9 @@ use crate::names::Named;
 use crate::number::Decimal;
 use crate::plain::Cell;
 use crate::quoting::StrictText;
+use crate::reader::Options;
 use crate::report::Report;
-use crate::{body, columns, decode, delimiter, header, names, plain};
+use crate::{body, columns, decode, delimiter, header, names, plain, sheet, workbook};
 
 pub(crate) struct Form {
     file: String,
@@ -30,24 +31,36 @@ pub(crate) struct Form {
     is_legacy: OnceLock<bool>,
 }
 
+fn delimited_text(bytes: Vec<u8>, options: &Options, report: &mut Report) -> Result<(String, u8)> {
+    if workbook::is_zip(&bytes) {
+        let (wanted, decimal) = (options.sheet.as_deref(), options.decimal);
+        let text = workbook::read(&bytes, wanted, decimal.unwrap_or(Decimal::Point), report)?;
+        return Ok((text, sheet::DELIMITER));
+    }
+    if options.sheet.is_some() {
+        report.warn("the file is no workbook, so --sheet does not apply to it");
+    }
+    let mut text = decode::decode(bytes, report)?;
+    let declared = delimiter::take_declared(&mut text, report);
+    let delimiter = match options.delimiter.or(declared) {
+        Some(delimiter) => delimiter,
+        None => delimiter::detect(&text, options.decimal, report)?,
+    };
+    Ok((text, delimiter))
+}
+
 impl Form {
     /// Reads a whole file, or its first part.
     pub(crate) fn read_first(
         file: &str,
         bytes: Vec<u8>,
-        delimiter: Option<u8>,
-        decimal: Option<Decimal>,
+        options: &Options,
     ) -> Result<(Self, Table<'static>)> {
-        let mut report = Report::new(file);
+        let (mut report, decimal) = (Report::new(file), options.decimal);
         let is_legacy = decode::is_legacy(&bytes).map_or_else(OnceLock::new, OnceLock::from);
-        let mut text = decode::decode(bytes, &mut report)?;
-        let declared = delimiter::take_declared(&mut text, &mut report);
-        let delimiter = match delimiter.or(declared) {
-            Some(delimiter) => delimiter,
-            None => delimiter::detect(&text, decimal, &report)?,
-        };
+        let (text, delimiter) = delimited_text(bytes, options, &mut report)?;
         let strict = StrictText::new(&text, delimiter);
-        let header = header::find(&text, &strict, &mut report)?;
+        let header = header::find(&text, &strict, options.header, &mut report)?;
         let Body { lines, after_blanks, columns } =
             body::read(&strict, &header, (decimal, &[]), &mut report)?;
         if lines.is_empty() {
@@ -61,7 +74,7 @@ impl Form {
         let (names, evidence) =
             (named.iter().map(|own| own.0.clone()).collect(), columns::evidence(&named));
         let form = Self {
-            file: file.to_owned(),
+            file: report.file().to_owned(),
             delimiter,
             decimal,
             header,

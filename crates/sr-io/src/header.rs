@@ -7,11 +7,20 @@ use sr_core::internal::quoted;
 
 use crate::number::{is_missing, is_number, resembles_number};
 use crate::quoting::StrictText;
-use crate::records::{Row, SPACES, comment_text, sample, usual_width};
+use crate::records::{Row, SAMPLE_ROWS, SPACES, comment_text, sample, usual_width};
 use crate::report::Report;
 
 /// Data loggers write a row of units and one of statistics; more than that is data.
 const MOST_UNIT_ROWS: usize = 2;
+
+/// What the user has said about the header.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Place {
+    #[default]
+    Unknown,
+    Line(u64),
+    Absent,
+}
 
 pub(crate) struct Header {
     /// One per column, and empty where the file gives none.
@@ -31,14 +40,23 @@ struct Sample<'a> {
     numeric_columns: Vec<usize>,
 }
 
-pub(crate) fn find(original: &str, strict: &StrictText, report: &mut Report) -> Result<Header> {
+pub(crate) fn find(
+    original: &str,
+    strict: &StrictText,
+    place: Place,
+    report: &mut Report,
+) -> Result<Header> {
     let sample = Sample::new(original, strict);
     if sample.rows.is_empty() {
         return Err(report.error("the file has no rows of data"));
     }
-    let header = match sample.row_of_labels() {
-        Some(position) => sample.header_at(position, report),
-        None => sample.header_without_labels(report),
+    let header = match place {
+        Place::Line(line) => sample.header_on_line(line, report),
+        Place::Absent => Ok(sample.no_header(&sample.rows[0])),
+        Place::Unknown => match sample.row_of_labels() {
+            Some(position) => sample.header_at(position, report),
+            None => sample.header_without_labels(report),
+        },
     };
     // Without a header, the line at fault may be the one that was meant as it.
     let first_line = header.as_ref().ok().and_then(|header| header.line).unwrap_or(0);
@@ -216,10 +234,30 @@ impl<'a> Sample<'a> {
             return self.header_at(position - 1, report);
         }
         report.warn(format!(
-            "found no header, so line {} is data and the columns are named column1, column2, …",
+            "found no header, so line {0} is data and the columns are named column1, column2, …; \
+             pass --header {0} if it holds the names",
             first.line
         ));
-        Ok(Header { names: vec![String::new(); self.width], line: None, data_line: first.line })
+        Ok(self.no_header(first))
+    }
+
+    fn no_header(&self, first: &Row) -> Header {
+        Header { names: vec![String::new(); self.width], line: None, data_line: first.line }
+    }
+
+    fn header_on_line(&self, line: u64, report: &mut Report) -> Result<Header> {
+        if let Some(position) = self.rows.iter().position(|row| row.line == line) {
+            return self.header_at(position, report);
+        }
+        let is_near = self.rows.last().is_some_and(|last| line < last.line);
+        match is_near.then(|| self.names_in_comment(line + 1)).flatten() {
+            Some((found, names)) if found == line => {
+                Ok(Header { names, line: Some(line), data_line: line + 1 })
+            }
+            _ => Err(report.error(format!(
+                "--header names line {line}, which is not among the first {SAMPLE_ROWS} rows of cells"
+            ))),
+        }
     }
 
     /// The nearest comment above the data with one name per column, as NumPy writes it.

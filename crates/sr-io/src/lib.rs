@@ -12,6 +12,7 @@ mod columns;
 mod decode;
 mod delimiter;
 mod form;
+mod gzip;
 mod header;
 mod model_file;
 mod names;
@@ -21,7 +22,9 @@ mod quoting;
 mod reader;
 mod records;
 mod report;
+mod sheet;
 mod stream;
+mod workbook;
 
 pub use model_file::{load_model, load_system, save_model, save_system};
 pub use reader::{TableReader, read_table};
@@ -29,6 +32,7 @@ pub use reader::{TableReader, read_table};
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::gzip::unpacked_size;
     pub use crate::model_file::{load_saved, replace_in_cache, save_text};
     pub use crate::stream::{PART_BYTES, open_stream};
 }

@@ -7,18 +7,19 @@ use std::path::Path;
 use sr_core::internal::{quoted, setting_error};
 use sr_core::{Result, RowStream, Table};
 
-use crate::delimiter;
 use crate::form::Form;
+use crate::header::Place;
 use crate::number::Decimal;
 use crate::report::io_error;
 use crate::stream::{PART_BYTES, open_stream};
+use crate::{delimiter, gzip};
 
-/// Reads a text table, finding its delimiter and decimal mark. See [`TableReader`].
+/// Reads a table, finding its form from its contents. See [`TableReader`].
 pub fn read_table(path: impl AsRef<Path>) -> Result<Table<'static>> {
     TableReader::new().open(path)
 }
 
-/// Reads text tables as people and programs save them.
+/// Reads tables as people and programs save them: text, text in gzip, or xlsx.
 ///
 /// The encoding, delimiter, header and decimal mark are found from the contents. What is skipped
 /// or assumed appears in [`Table::warnings`]. A broken layout is an error at once; a cell that is
@@ -27,6 +28,16 @@ pub fn read_table(path: impl AsRef<Path>) -> Result<Table<'static>> {
 pub struct TableReader {
     delimiter: Option<char>,
     decimal: Option<char>,
+    header: Place,
+    sheet: Option<String>,
+}
+
+/// Those of a reader, once they are checked.
+pub(crate) struct Options {
+    pub delimiter: Option<u8>,
+    pub decimal: Option<Decimal>,
+    pub header: Place,
+    pub sheet: Option<String>,
 }
 
 impl TableReader {
@@ -51,6 +62,28 @@ impl TableReader {
         self
     }
 
+    /// Sets the line, counted from 1, that holds the columns' names. All above it is skipped.
+    #[must_use]
+    pub fn header(mut self, line: u64) -> Self {
+        self.header = Place::Line(line);
+        self
+    }
+
+    /// Says that the first row is data. The columns are named `column1`, `column2` and so on.
+    #[must_use]
+    pub fn no_header(mut self) -> Self {
+        self.header = Place::Absent;
+        self
+    }
+
+    /// Chooses a workbook's sheet by its name, or else by its number from 1. That is needed only
+    /// where several hold a table.
+    #[must_use]
+    pub fn sheet(mut self, sheet: &str) -> Self {
+        self.sheet = Some(sheet.to_owned());
+        self
+    }
+
     /// Reads the file at `path`.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Table<'static>> {
         // A wrong option is reported ahead of a missing file.
@@ -61,11 +94,12 @@ impl TableReader {
     }
 
     /// Reads `source` to its end. Messages call it `name`.
-    pub fn read(&self, name: &str, mut source: impl Read) -> Result<Table<'static>> {
-        let (delimiter, decimal) = self.checked_options()?;
-        let mut bytes = Vec::new();
-        source.read_to_end(&mut bytes).map_err(|cause| io_error("read", name, &cause))?;
-        Ok(Form::read_first(name, bytes, delimiter, decimal)?.1)
+    pub fn read(&self, name: &str, source: impl Read) -> Result<Table<'static>> {
+        let (options, mut bytes) = (self.checked_options()?, Vec::new());
+        gzip::unpacked(source)
+            .and_then(|mut source| source.read_to_end(&mut bytes))
+            .map_err(|cause| io_error("read", name, &cause))?;
+        Ok(Form::read_first(name, bytes, &options)?.1)
     }
 
     /// Prepares to read the file at `path` in parts of a few megabytes, as often as a fit needs.
@@ -74,7 +108,10 @@ impl TableReader {
         Ok(open_stream(self, path.as_ref(), PART_BYTES)?.0)
     }
 
-    pub(crate) fn checked_options(&self) -> Result<(Option<u8>, Option<Decimal>)> {
+    pub(crate) fn checked_options(&self) -> Result<Options> {
+        if self.header == Place::Line(0) {
+            return Err(setting_error("header", "lines are counted from 1"));
+        }
         let refuse = |setting, c: char, problem: &str| {
             setting_error(setting, format!("{} {problem}", quoted(&c.to_string())))
         };
@@ -87,6 +124,11 @@ impl TableReader {
             ',' => Ok(Decimal::Comma),
             _ => Err(refuse("decimal", c, "is neither \".\" nor \",\"")),
         });
-        Ok((delimiter.transpose()?, decimal.transpose()?))
+        Ok(Options {
+            delimiter: delimiter.transpose()?,
+            decimal: decimal.transpose()?,
+            header: self.header,
+            sheet: self.sheet.clone(),
+        })
     }
 }

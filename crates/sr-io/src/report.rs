@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io;
 
-use sr_core::internal::{counted, data_error, error, printable};
+use sr_core::internal::{counted, data_error, error, printable, quoted};
 use sr_core::{Error, ErrorKind};
 
 /// The name of the file being read, and the warnings about it so far.
@@ -15,6 +15,15 @@ pub(crate) struct Report {
 impl Report {
     pub fn new(file: &str) -> Self {
         Self { file: printable(file), warnings: Vec::new() }
+    }
+
+    /// The file's name as messages give it.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    pub fn name_sheet(&mut self, sheet: &str) {
+        self.file += &format!(", sheet {}", quoted(sheet));
     }
 
     pub fn error(&self, problem: impl Display) -> Error {

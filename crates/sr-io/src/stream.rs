@@ -1,7 +1,7 @@
 //! Cutting a file into parts of whole rows.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +12,9 @@ use sr_core::{Result, RowStream, Table};
 use crate::TableReader;
 use crate::decode::is_utf16;
 use crate::form::Form;
+use crate::gzip::unpacked;
 use crate::report::io_error;
+use crate::workbook::is_zip;
 
 /// A part and its table then stay near the second-level cache.
 pub const PART_BYTES: usize = 1 << 20;
@@ -21,6 +23,8 @@ const FIRST_PART_LINES: u64 = 1000;
 
 /// Whole lines of a file.
 struct Pieces {
+    text: Box<dyn Read + Send>,
+    /// It shares its position with the file behind `text`.
     file: File,
     size: usize,
     /// What was read beyond the last cut.
@@ -59,13 +63,18 @@ fn count_lines(bytes: &[u8]) -> u64 {
 }
 
 impl Pieces {
+    fn new(file: File, size: usize) -> io::Result<Self> {
+        let text = Box::new(unpacked(file.try_clone()?)?);
+        Ok(Self { text, file, size, rest: Vec::new(), lines: 0 })
+    }
+
     /// At least so many lines, and the number of lines before them. There are none at the end.
     fn next(&mut self, fewest_lines: u64) -> io::Result<(Vec<u8>, u64)> {
         let mut bytes = std::mem::take(&mut self.rest);
         let (cut, lines) = loop {
             let wanted = self.size.max(bytes.len());
             bytes.reserve_exact(wanted);
-            if (&mut self.file).take(wanted as u64).read_to_end(&mut bytes)? < wanted {
+            if (&mut self.text).take(wanted as u64).read_to_end(&mut bytes)? < wanted {
                 break (bytes.len(), 0);
             }
             let cut = last_cut(&bytes).map(|cut| (cut, count_lines(&bytes[..cut])));
@@ -85,22 +94,24 @@ pub fn open_stream(
     path: &Path,
     size: usize,
 ) -> Result<(RowStream<'static>, Table<'static>)> {
-    let ((delimiter, decimal), name) =
-        (reader.checked_options()?, path.to_string_lossy().into_owned());
+    let (options, name) = (reader.checked_options()?, path.to_string_lossy().into_owned());
     let failed = |cause: io::Error| io_error("read", &name, &cause);
     let file = File::open(path).map_err(failed)?;
     let metadata = file.metadata().map_err(failed)?;
-    let mut pieces = Pieces { file, size, rest: Vec::new(), lines: 0 };
     let refuse = |why: &str| Err(setting_error("stream", format!("{} {why}", printable(&name))));
     if !metadata.is_file() {
         return refuse("is no ordinary file, and cannot be read twice");
     }
+    let mut pieces = Pieces::new(file, size).map_err(failed)?;
     let (bytes, _) = pieces.next(FIRST_PART_LINES).map_err(failed)?;
+    if is_zip(&bytes) {
+        return refuse("is a workbook or an archive, which is read whole");
+    }
     if is_utf16(&bytes) {
         return refuse("is in UTF-16; save it as UTF-8");
     }
     let (offset, lines) = (bytes.len() as u64, pieces.lines);
-    let (form, first) = Form::read_first(&name, bytes, delimiter, decimal)?;
+    let (form, first) = Form::read_first(&name, bytes, &options)?;
     let (form, path, head) = (Arc::new(form), path.to_owned(), first.clone());
     let stamp = (metadata.len(), metadata.modified().ok());
     let share = move |bytes: u64| bytes as f64 / stamp.0 as f64;
@@ -108,19 +119,23 @@ pub fn open_stream(
     let open = move || -> Result<Parts<'static>> {
         let (name, form, head) = (name.clone(), form.clone(), head.clone());
         let failed = |cause: io::Error| io_error("read", &name, &cause);
-        let mut file = File::open(&path).map_err(failed)?;
+        let file = File::open(&path).map_err(failed)?;
         if file.metadata().map(|own| (own.len(), own.modified().ok())).map_err(failed)? != stamp {
             return Err(data_error(format!(
                 "{} changed while it was being fitted",
                 printable(&name)
             )));
         }
-        file.seek(SeekFrom::Start(offset)).map_err(failed)?;
-        let mut pieces = Pieces { file, size, rest: Vec::new(), lines };
+        let mut pieces = Pieces { lines, ..Pieces::new(file, size).map_err(failed)? };
+        io::copy(&mut (&mut pieces.text).take(offset), &mut io::sink()).map_err(failed)?;
+        let mut position = pieces.file.stream_position().map_err(failed)?;
+        let head = Part { read: Box::new(|| Ok(head)), share: share(position) };
         let later = std::iter::from_fn(move || match pieces.next(1) {
             Ok((bytes, _)) if bytes.is_empty() => None,
             Ok((bytes, earlier_lines)) => {
-                let (form, share) = (form.clone(), share(bytes.len() as u64));
+                let reached = pieces.file.stream_position().unwrap_or(position);
+                let (form, share) = (form.clone(), share(reached - position));
+                position = reached;
                 Some(Ok(Part {
                     read: Box::new(move || form.read_later(bytes, earlier_lines)),
                     share,
@@ -128,7 +143,6 @@ pub fn open_stream(
             }
             Err(cause) => Some(Err(io_error("read", &name, &cause))),
         });
-        let head = Part { read: Box::new(|| Ok(head)), share: share(offset) };
         Ok(Box::new(std::iter::once(Ok(head)).chain(later)))
     };
     let open = move || Some(open().unwrap_or_else(|fault| Box::new(std::iter::once(Err(fault)))));

@@ -19,9 +19,9 @@ fn library(parameters: &Parameters<'_>) -> Result<Library> {
     library = parameters.apply(library, "screen", Value::choice, Library::screen)?;
     for (name, range) in pairs(parameters, "param", "a dict such as {'E': (1000, 20000)}")? {
         let (add, low, high): (fn(_, &str, _) -> _, _, _) = match &range.list(FORM)?[..] {
-            [low, high] => (Library::parameter, low.number()?, high.number()?),
+            [low, high] => (Library::param, low.number()?, high.number()?),
             [low, high, scale] if scale.text().is_ok_and(|own| own == "log") => {
-                (Library::log_parameter, low.number()?, high.number()?)
+                (Library::log_param, low.number()?, high.number()?)
             }
             _ => return Err(range.refuse(FORM)),
         };
@@ -114,17 +114,17 @@ pub fn narx(parameters: &Parameters<'_>, targets: Vec<String>) -> Result<Narx> {
     let mut narx = with_parameters! {
         configured!(Narx::new(targets), parameters, 15), parameters,
         "inputs": Value::names => inputs,
-        "ylag": Value::output_lags => output_lags,
-        "xlag": Value::input_lags => input_lags,
+        "ylag": Value::output_lags => ylag,
+        "xlag": Value::input_lags => xlag,
         "run": Value::text => run,
     };
     for (column, lags) in pairs(parameters, "lag", "a dict such as {'u': range(4)}")? {
-        narx = narx.column_lags(column.text()?, lags.input_lags()?);
+        narx = narx.lag(column.text()?, lags.input_lags()?);
     }
     if parameters.is_set("els")? {
-        narx = narx.extended_least_squares(with_parameters! {
+        narx = narx.els(with_parameters! {
             NoiseModel::new(), parameters,
-            "elag": Value::output_lags => lags,
+            "elag": Value::output_lags => elag,
             "els_degree": Value::whole => degree,
             "els_iterations": Value::whole => iterations,
         });
@@ -137,7 +137,7 @@ pub fn ode(parameters: &Parameters<'_>, time: &str) -> Result<Ode> {
         configured!(Ode::new(time), parameters, 8), parameters,
         "features": Value::names => features,
         "inputs": Value::names => inputs,
-        "hold": Value::names => held_inputs,
+        "hold": Value::names => hold,
         "derivative": Value::choice => derivative,
         "run": Value::text => run,
     })

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 use sr_engine::internal::{
-    self, AnyReport, LARGEST_HELD, PART_BYTES, Partitions, open_stream, suits_stream,
+    self, AnyReport, LARGEST_HELD, PART_BYTES, Partitions, open_stream, suits_stream, unpacked_size,
 };
-use sr_engine::{CancelHandle, Engine, Progress, TableReader};
+use sr_engine::{CancelHandle, Engine, Progress};
 
 use crate::builders;
 use crate::cluster::with_workers;
@@ -97,8 +97,7 @@ pub fn fit_file(
     let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
     let (regression, run) =
         (builders::regression(parameters, target)?, Run::new(parameters, cancel)?);
-    let mark = |name| parameters.get(name).map(|own| own.character()).transpose();
-    let reader: TableReader = crate::table::reader(mark("delimiter")?, mark("decimal")?);
+    let reader = crate::table::reader(parameters)?;
     let streams = match parameters.get("stream") {
         Some(own) => match own.text()?.as_str() {
             "auto" => None,
@@ -114,7 +113,7 @@ pub fn fit_file(
         let open = || open_stream(&reader, &path, PART_BYTES);
         let opened = match streams {
             Some(true) => Some(open()?),
-            None if path.metadata().is_ok_and(|own| own.len() > LARGEST_HELD) => {
+            None if unpacked_size(&path) > Some(LARGEST_HELD) => {
                 open().ok().filter(|(_, first)| suits_stream(&regression, first))
             }
             _ => None,

@@ -42,7 +42,7 @@ impl Model {
         facts.set_item("coefficients", own.coefficients())?;
         facts.set_item("std_errors", own.std_errors())?;
         facts.set_item("parameters", parameters.collect::<Vec<_>>())?;
-        facts.set_item("err", own.error_reduction_ratios())?;
+        facts.set_item("err", own.err())?;
         facts.set_item("columns", own.columns())?;
         facts.set_item("equation", own.equation())?;
         facts.set_item("rows", own.rows())?;

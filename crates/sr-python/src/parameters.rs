@@ -85,6 +85,11 @@ impl<'py> Value<'py> {
         self.object.extract().map_err(|_| self.refuse("a string"))
     }
 
+    /// A string, or a whole number's digits.
+    pub fn spelling(&self) -> Result<String> {
+        self.text().or_else(|_| Ok(self.figure::<u64>("a string or a whole number")?.to_string()))
+    }
+
     pub fn character(&self) -> Result<char> {
         self.object.extract().map_err(|_| self.refuse("one character"))
     }

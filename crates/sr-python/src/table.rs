@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use numpy::ndarray::{ArrayView1, ArrayView2, Axis};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use sr_engine::internal::{Categories, Column, data_error, with_column};
 use sr_engine::{Table, TableReader};
 
 use crate::errors::Result;
+use crate::parameters::Parameters;
 use crate::running::detached;
 
 /// Rows that are turned into columns at a time, so that each is read from memory once.
@@ -19,21 +21,30 @@ const BLOCK_VALUES: usize = 4096;
 #[pyclass(frozen, module = "sr_engine._native")]
 pub struct FileTable(Table<'static>);
 
-pub fn reader(delimiter: Option<char>, decimal: Option<char>) -> TableReader {
-    let reader = delimiter.into_iter().fold(TableReader::new(), TableReader::delimiter);
-    decimal.into_iter().fold(reader, TableReader::decimal)
+pub fn reader(parameters: &Parameters<'_>) -> Result<TableReader> {
+    let mut reader = TableReader::new();
+    if let Some(own) = parameters.get("delimiter") {
+        reader = reader.delimiter(own.character()?);
+    }
+    if let Some(own) = parameters.get("decimal") {
+        reader = reader.decimal(own.character()?);
+    }
+    if let Some(own) = parameters.get("sheet") {
+        reader = reader.sheet(&own.spelling()?);
+    }
+    let Some(header) = parameters.get("header") else { return Ok(reader) };
+    match header.spelling()?.as_str() {
+        "none" => Ok(reader.no_header()),
+        line => Ok(reader.header(line.parse().map_err(|_| header.refuse("a line or 'none'"))?)),
+    }
 }
 
 #[pymethods]
 impl FileTable {
     #[new]
-    fn read(
-        py: Python<'_>,
-        path: PathBuf,
-        delimiter: Option<char>,
-        decimal: Option<char>,
-    ) -> Result<Self> {
-        detached(py, || reader(delimiter, decimal).open(path)).map(Self)
+    fn read(path: PathBuf, parameters: Bound<'_, PyDict>) -> Result<Self> {
+        let reader = reader(&Parameters::new(&parameters)?)?;
+        detached(parameters.py(), || reader.open(path)).map(Self)
     }
 
     fn names(&self) -> Vec<&str> {

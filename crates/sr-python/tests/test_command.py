@@ -22,7 +22,7 @@ ELSEWHERE = {"help", "json", "output", "report", "test", "interval", "validate",
 def test_every_option_is_a_parameter(command):
     flags = re.findall(r"^\s+(?:-\w, )?--([a-z-]+)", sr(command, "-h"), flags=re.MULTILINE)
     missing = {own.replace("-", "_") for own in flags} - set(KINDS[command]().get_params())
-    of_read_table = {"delimiter", "decimal"}
+    of_read_table = {"delimiter", "decimal", "header", "sheet"}
     assert len(flags) > 50
     assert missing - ELSEWHERE - of_read_table <= ({"features"} if command == "narx" else set())
 

@@ -85,7 +85,7 @@ fn between_passes_over_a_wide_library() {
 #[test]
 fn among_parameters() {
     let table = planted(60, 0.01, |a, b, _| 2.0 * (-0.7 * a).exp() + b);
-    let library = Library::new().degree(1).term("exp(-k*a)").parameter("k", 0.1..=3.0);
+    let library = Library::new().degree(1).term("exp(-k*a)").param("k", 0.1..=3.0);
     let regression = Regression::new("y").library(library).strategy(Strategy::Forward).max_terms(2);
     survives(("optimise", Operation::Optimise), ("Optimise", 2), 1e-7, |engine| {
         regression.clone().engine(engine).fit(&table)

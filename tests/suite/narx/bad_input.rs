@@ -7,7 +7,7 @@ use super::{Record, columns, given, joined, narx};
 #[test]
 fn each_wrong_setting_is_named() {
     let table = Record::bilinear(1, 30, 0.1).table();
-    let noisy = |noise| narx().extended_least_squares(noise);
+    let noisy = |noise| narx().els(noise);
     for (narx, complaint) in [
         (Narx::new([""; 0]), "target: name at least one"),
         (Narx::new(["y", "Y"]), "target: \"y\" is named twice"),
@@ -17,24 +17,21 @@ fn each_wrong_setting_is_named() {
         (narx().inputs(["v"]), "inputs: the table has no column \"v\""),
         (narx().run("batch"), "run: the table has no column"),
         (narx().run("y"), "run: \"y\" is the target"),
-        (narx().output_lags(0..=2), "ylag: an output's lags begin at 1"),
-        (narx().column_lags("y", [0]), "lag: an output's lags begin at 1"),
-        (narx().ignore(["u"]).column_lags("u", [1]), "lag: \"u\" is neither"),
-        (narx().output_lags(1..), "ylag: a lag can be at most 1000000"),
-        (narx().input_lags([usize::MAX]), "xlag: a lag can be at most 1000000"),
-        (
-            narx().output_lags([29]),
-            "too few rows for a lag of 29: a fit needs 31 in a row, and it has 30",
-        ),
+        (narx().ylag(0..=2), "ylag: an output's lags begin at 1"),
+        (narx().lag("y", [0]), "lag: an output's lags begin at 1"),
+        (narx().ignore(["u"]).lag("u", [1]), "lag: \"u\" is neither"),
+        (narx().ylag(1..), "ylag: a lag can be at most 1000000"),
+        (narx().xlag([usize::MAX]), "xlag: a lag can be at most 1000000"),
+        (narx().ylag([29]), "too few rows for a lag of 29: a fit needs 31 in a row, and it has 30"),
         (narx().run("u"), "between recordings, blank rows and missing values it has at most 1 row"),
         (given(&["y[t]*u[t-1]"]), "term: a term can use the output \"y\" only at a lag"),
         (given(&["u[t+1]"]), "character 4: a term cannot read a later row"),
         (given(&["u[t-99999999999999999999]"]), "character 5: expected a lag of at most"),
         (given(&["u[t-40]"]), "too few rows for a lag of 40"),
-        (noisy(NoiseModel::new().lags([0])), "elag: needs at least one lag"),
-        (noisy(NoiseModel::new().lags(1..=50)), "more than 256 noise terms"),
+        (noisy(NoiseModel::new().elag([0])), "elag: needs at least one lag"),
+        (noisy(NoiseModel::new().elag(1..=50)), "more than 256 noise terms"),
         (
-            noisy(NoiseModel::new().lags(1..=6)),
+            noisy(NoiseModel::new().elag(1..=6)),
             "28 rows to fit, too few for 1 term beside 27 noise terms",
         ),
         (noisy(NoiseModel::new().iterations(0)), "els-iterations: 0 is not between"),
@@ -85,7 +82,7 @@ fn a_clock_that_jumps_and_an_input_without_lags_draw_warnings() {
     assert!(warnings(narx().inputs(["u"])).contains(jump));
     assert!(warnings(narx()).contains("left out column \"time\""));
     assert_eq!(warnings(narx().inputs(["u", "time"])), "");
-    assert!(warnings(narx().inputs(["u"]).input_lags([])).contains("\"u\": it has no lags"));
+    assert!(warnings(narx().inputs(["u"]).xlag([])).contains("\"u\": it has no lags"));
 }
 
 #[test]

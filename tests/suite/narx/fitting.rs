@@ -25,8 +25,7 @@ fn a_fit_equals_the_regression_on_columns_shifted_by_hand() {
     // Neither row is fitted, but both are the history of the next.
     (weights[300], weights[400]) = (0.0, f64::NAN);
     let (u, y) = (&record.u, &record.y);
-    let lagged =
-        narx().output_lags([3, 1]).input_lags([0]).weights("w").ridge(0.5).strategy(Strategy::Full);
+    let lagged = narx().ylag([3, 1]).xlag([0]).weights("w").ridge(0.5).strategy(Strategy::Full);
     let lagged = lagged.fit(&columns(&[("u", u), ("y", y), ("w", &weights)])).unwrap().best();
     let shifted = columns(&[
         ("a", &y[2..699]),
@@ -96,7 +95,7 @@ fn a_report_gives_the_system_of_any_size_that_it_has() {
 #[test]
 fn a_blank_line_in_one_column_is_a_missing_sample() {
     let table = TableReader::new().read("y.csv", &b"y\n1\n2\n4\n\n16\n32\n64\n"[..]).unwrap();
-    let report = narx().output_lags([1]).fit(&table).unwrap();
+    let report = narx().ylag([1]).fit(&table).unwrap();
     assert_eq!(
         (report.best().to_string().as_str(), report.equations()[0].rows()),
         ("y[t] = 2*y[t-1]", 4)
@@ -106,7 +105,7 @@ fn a_blank_line_in_one_column_is_a_missing_sample() {
 #[test]
 fn models_may_have_only_inputs_or_only_outputs() {
     let moving = Record::new(6, 200, 0.0, 0.0, |_, u, t| u[t] - 0.5 * u[t - 2].powi(2));
-    let system = narx().output_lags([]).input_lags(0..=2).fit(&moving.table()).unwrap().best();
+    let system = narx().ylag([]).xlag(0..=2).fit(&moving.table()).unwrap().best();
     assert_eq!(system.to_string(), "y[t] = 1*u[t] - 0.5*u[t-2]^2");
     let run = system.simulate(&columns(&[("u", &moving.u)])).unwrap();
     assert_near(&run.output("y").unwrap().values()[2..], &moving.y[2..], 1e-14);
@@ -117,7 +116,7 @@ fn models_may_have_only_inputs_or_only_outputs() {
     let report = narx().fit(&columns(&[("time", &clock), ("y", &henon.y)])).unwrap();
     assert_eq!(report.best().to_string(), "y[t] = 1 + 0.3*y[t-2] - 1.4*y[t-1]^2");
     assert!(report.equations()[0].warnings()[0].contains("\"time\": it moves one way"));
-    assert_eq!(narx().input_lags([]).fit(&henon.table()).unwrap().best(), report.best());
+    assert_eq!(narx().xlag([]).fit(&henon.table()).unwrap().best(), report.best());
 }
 
 #[test]
@@ -129,7 +128,7 @@ fn written_terms_functions_and_levels_join_the_lags() {
     });
     let table = record.table().with_categories("mode", &mode).unwrap();
     let library = Library::new().degree(1).functions(["tanh"]).term("u * y[ t - 5 ]");
-    let report = narx().library(library).column_lags("u", [2]).fit(&table).unwrap();
+    let report = narx().library(library).lag("u", [2]).fit(&table).unwrap();
     assert_eq!(
         report.best().to_string(),
         "y[t] = 1*u[t-2] + 1*I(mode=on) + 0.5*tanh(y[t-1]) + 0.3*u[t]*y[t-5]"
@@ -148,7 +147,7 @@ fn several_outputs_are_fitted_and_run_together() {
         b.push(0.4 * a[t - 1] * b[t - 1] - 0.7 * a[t - 1]);
     }
     let table = columns(&[("a", &a), ("flow rate", &b), ("u", &u)]);
-    let narx = Narx::new(["a", "flow rate"]).output_lags([1]).input_lags([0]).max_terms(4);
+    let narx = Narx::new(["a", "flow rate"]).ylag([1]).xlag([0]).max_terms(4);
     let system = narx.fit(&table).unwrap().best();
     assert_eq!(
         system.to_string(),
@@ -190,7 +189,7 @@ fn models_from_every_backend_predict_alike() {
     let (table, later) = (Record::bilinear(12, 600, 0.02).table(), Record::bilinear(13, 600, 0.02));
     let size = later.y.iter().fold(0.0, |size, y| y.abs().max(size));
     for strategy in [Strategy::Auto, Strategy::Frols, Strategy::Aols] {
-        let narx = narx().output_lags(1..=3).library(Library::new().degree(3)).strategy(strategy);
+        let narx = narx().ylag(1..=3).library(Library::new().degree(3)).strategy(strategy);
         let run = |engine| {
             let report = narx.clone().min_terms(5).max_terms(5).engine(engine).fit(&table).unwrap();
             report.best().simulate(&later.table()).unwrap().output("y").unwrap().values().to_vec()

@@ -11,7 +11,7 @@ fn coloured(seed: u64, rows: usize) -> Record {
 }
 
 fn extended() -> Narx {
-    given(&TERMS).extended_least_squares(NoiseModel::new())
+    given(&TERMS).els(NoiseModel::new())
 }
 
 fn equation(narx: &Narx, table: &Table<'_>) -> Model {
@@ -92,22 +92,18 @@ fn it_keeps_the_gain_of_signals_that_are_not_centred() {
 fn it_leaves_an_exact_fit_alone_and_says_when_it_has_not_settled() {
     let exact = Record::bilinear(5, 100, 0.0).table();
     let narx = narx().max_terms(4);
-    assert_eq!(
-        equation(&narx.clone().extended_least_squares(NoiseModel::new()), &exact),
-        equation(&narx, &exact)
-    );
+    assert_eq!(equation(&narx.clone().els(NoiseModel::new()), &exact), equation(&narx, &exact));
     assert!(narx.fit(&exact).unwrap().best().residual_tests(&exact, 5).unwrap().is_empty());
 
-    let hasty = given(&TERMS).extended_least_squares(NoiseModel::new().iterations(1));
+    let hasty = given(&TERMS).els(NoiseModel::new().iterations(1));
     let report = hasty.fit(&coloured(6, 500).table()).unwrap();
     assert!(report.equations()[0].warnings()[0].contains("not settled after 1 iteration"));
 }
 
 #[test]
 fn it_names_the_terms_that_only_stood_in_for_the_noise() {
-    let narx = narx().library(sr_engine::Library::new().degree(1)).input_lags([1]);
-    let report =
-        narx.extended_least_squares(NoiseModel::new()).fit(&coloured(10, 3000).table()).unwrap();
+    let narx = narx().library(sr_engine::Library::new().degree(1)).xlag([1]);
+    let report = narx.els(NoiseModel::new()).fit(&coloured(10, 3000).table()).unwrap();
     let own = &report.equations()[0];
     assert_eq!(own.best().terms(), ["y[t-1]", "y[t-2]", "u[t-1]"]);
     assert!(own.warnings().last().unwrap().ends_with("stood in for the noise: y[t-2]"));

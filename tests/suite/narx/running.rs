@@ -5,7 +5,7 @@ use sr_engine::{Model, System, load_model, load_system, save_system};
 use super::{BILINEAR, Record, assert_near, columns, given, joined, narx};
 
 fn bilinear() -> System {
-    given(&BILINEAR).output_lags(1..=4).fit(&Record::bilinear(1, 100, 0.0).table()).unwrap().best()
+    given(&BILINEAR).ylag(1..=4).fit(&Record::bilinear(1, 100, 0.0).table()).unwrap().best()
 }
 
 /// Fresh inputs pass the fitted ones in a few rows.
@@ -44,8 +44,7 @@ fn blocks_start_at_the_largest_configured_lag() {
 #[test]
 fn each_recording_starts_from_its_own_rows() {
     let records = [Record::bilinear(3, 30, 0.0), Record::bilinear(4, 30, 0.0)];
-    let system =
-        given(&BILINEAR).output_lags(1..=4).run("batch").fit(&joined(&records)).unwrap().best();
+    let system = given(&BILINEAR).ylag(1..=4).run("batch").fit(&joined(&records)).unwrap().best();
     let noisy =
         [Record::bilinear(5, 21, 0.3), Record::bilinear(6, 3, 0.3), Record::bilinear(7, 9, 0.3)];
     for steps in [2, usize::MAX] {
@@ -90,7 +89,7 @@ fn a_missing_measurement_blanks_only_the_predictions_that_read_it() {
 #[test]
 fn a_run_that_diverges_says_where() {
     let squares = columns(&[("y", &[1.1, 1.21, 1.4641, 2.14358881])]);
-    let system = given(&["y[t-1]^2"]).output_lags([1]).fit(&squares).unwrap().best();
+    let system = given(&["y[t-1]^2"]).ylag([1]).fit(&squares).unwrap().best();
     let run = system.simulate(&columns(&[("y", &[2.0; 15])])).unwrap();
     let output = run.output("y").unwrap();
     // Row 10 would hold 2^1024, unless the coefficient rounded down.

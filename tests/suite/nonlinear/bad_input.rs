@@ -8,8 +8,8 @@ use super::{curve, given, written};
 fn each_fault_is_named() {
     let data = curve(20, 4.0, 0.01, |x| x);
     let with = |name, low, high| written(&["x^p"], &[(name, low, high)]);
-    let many = (0..33)
-        .fold(Library::new(), |library, own| library.parameter(&format!("p{own}"), 0.0..=1.0));
+    let many =
+        (0..33).fold(Library::new(), |library, own| library.param(&format!("p{own}"), 0.0..=1.0));
     for (library, complaint) in [
         (with("p", 2.0, 1.0), "param: \"p\" has the empty range 2.0..1.0"),
         (with("p", 1.0, 1.0), "empty range"),
@@ -22,10 +22,10 @@ fn each_fault_is_named() {
             with("P", 0.0, 1.0),
             "term: \"p\" is neither a column nor a parameter; did you mean \"P\"?",
         ),
-        (with("p", 0.0, 1.0).parameter("p", 1.0..=2.0), "\"p\" is declared twice"),
-        (with("p", 0.0, 1.0).parameter("q", 1.0..=2.0), "no term has the parameter \"q\""),
+        (with("p", 0.0, 1.0).param("p", 1.0..=2.0), "\"p\" is declared twice"),
+        (with("p", 0.0, 1.0).param("q", 1.0..=2.0), "no term has the parameter \"q\""),
         (with("p", 0.0, 1.0).term("p[t-1]"), "the parameter \"p\" has no lags"),
-        (written(&["x^p"], &[]).log_parameter("p", 0.0..=1.0), "needs positive bounds"),
+        (written(&["x^p"], &[]).log_param("p", 0.0..=1.0), "needs positive bounds"),
         (written(&["x^p"], &[]), "no column \"p\""),
         (with("p", -2.0, -1.0), "no values within the bounds make the terms finite"),
         (with("p", 1.0, 2.0).term("2*x^p"), "no values within the bounds"),
@@ -45,8 +45,7 @@ fn each_fault_is_named() {
             .to_string()
             .contains("no parameters")
     );
-    let narx =
-        Narx::new(["y"]).library(with("p", 0.0, 1.0)).extended_least_squares(NoiseModel::new());
+    let narx = Narx::new(["y"]).library(with("p", 0.0, 1.0)).els(NoiseModel::new());
     assert_eq!(narx.fit(&data).unwrap_err().setting(), Some("els"));
 }
 
@@ -55,8 +54,8 @@ fn the_shortest_tables_never_panic() {
     for rows in 2..7 {
         for &strategy in sr_engine::Strategy::ALL {
             let library = Library::new().degree(1).term("x^p").term("exp(q*x)");
-            let fit = given(library.parameter("p", 0.5..=3.0).parameter("q", -1.0..=1.0))
-                .strategy(strategy);
+            let fit =
+                given(library.param("p", 0.5..=3.0).param("q", -1.0..=1.0)).strategy(strategy);
             match fit.fit(&curve(rows, 4.0, 0.1, |x| x.powf(1.5))) {
                 Ok(report) => assert!(
                     report.models().iter().all(|own| own.size() + own.parameters().len() < rows)

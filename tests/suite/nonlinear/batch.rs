@@ -24,7 +24,7 @@ pub(super) fn decays(count: usize) -> (Table<'static>, Vec<usize>, Vec<f64>) {
 }
 
 pub(super) fn decay() -> Regression {
-    given(written(&["exp(-k*x)"], &[]).log_parameter("k", 0.01..=50.0)).intercept(Intercept::Auto)
+    given(written(&["exp(-k*x)"], &[]).log_param("k", 0.01..=50.0)).intercept(Intercept::Auto)
 }
 
 #[test]

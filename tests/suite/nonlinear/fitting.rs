@@ -39,7 +39,7 @@ fn overlapping_peaks_on_a_decay_are_found_with_every_seed() {
     let terms = ["exp(-k*x)", "exp(-((x-a)/v)^2)", "exp(-((x-b)/w)^2)"];
     let library =
         written(&terms, &[("a", 0.0, 10.0), ("b", 0.0, 10.0), ("v", 0.2, 2.0), ("w", 0.2, 2.0)]);
-    let fit = given(library.log_parameter("k", 0.01..=3.0));
+    let fit = given(library.log_param("k", 0.01..=3.0));
     let first = fit.fit(&data).unwrap().best().clone();
     assert_close(value(&first, "a").min(value(&first, "b")), 4.4, 0.01);
     assert_eq!(fit.clone().engine(&cpu().threads(3)).fit(&data).unwrap().best(), &first);
@@ -54,7 +54,7 @@ fn errors_and_scores_are_those_of_the_whole_jacobian_under_weights_and_a_ridge()
     let (x, y) = (data.numbers("x").unwrap().to_vec(), data.numbers("y").unwrap().to_vec());
     let w: Vec<f64> = x.iter().map(|x| 0.5 + x).collect();
     let data = data.with_numbers("w", w.clone()).unwrap();
-    let library = written(&["exp(-k*x)", "x*exp(-k*x)"], &[]).log_parameter("k", 0.1..=10.0);
+    let library = written(&["exp(-k*x)", "x*exp(-k*x)"], &[]).log_param("k", 0.1..=10.0);
     for ridge in [0.0, 0.3] {
         let fit = given(library.clone()).intercept(Intercept::Always).weights("w").ridge(ridge);
         let model = fit.criterion(Criterion::Bic).fit(&data).unwrap().best().clone();
@@ -87,8 +87,7 @@ fn errors_and_scores_are_those_of_the_whole_jacobian_under_weights_and_a_ridge()
 #[test]
 fn a_parameter_on_a_bound_or_left_open_draws_a_warning() {
     let data = curve(50, 4.0, 0.01, |x| 2.0 * (-1.3 * x).exp());
-    let bounded =
-        given(written(&["exp(-k*x)"], &[]).log_parameter("k", 0.1..=0.7)).fit(&data).unwrap();
+    let bounded = given(written(&["exp(-k*x)"], &[]).log_param("k", 0.1..=0.7)).fit(&data).unwrap();
     assert_eq!(value(bounded.best(), "k"), 0.7);
     assert!(bounded.warnings()[0].contains("\"k\" ends on its upper bound, 0.7"));
 
@@ -137,7 +136,7 @@ fn a_difference_equation_may_have_parameters() {
     (2..300).for_each(|t| y[t] = 0.6 * y[t - 1] + 0.8 * (2.5 * u[t - 2]).tanh());
     let data = table([("u", u), ("y", y)]);
     let library =
-        Library::new().term("tanh(g*u[t-1])").term("tanh(g*u[t-2])").parameter("g", 0.1..=10.0);
+        Library::new().term("tanh(g*u[t-1])").term("tanh(g*u[t-2])").param("g", 0.1..=10.0);
     let system = Narx::new(["y"]).library(library).engine(&cpu()).fit(&data).unwrap().best();
     assert_eq!(system.to_string(), "y[t] = 0.6*y[t-1] + 0.8*tanh(g*u[t-2]), where g = 2.5");
     let run = System::from_json(&system.to_json()).unwrap().simulate(&data).unwrap();
@@ -148,7 +147,7 @@ fn a_difference_equation_may_have_parameters() {
 fn a_differential_equation_may_have_parameters() {
     let field = |s: &[f64], _| vec![-2.0 * s[0] / (1.5 + s[0])];
     let enzyme = Plant { field, start: &[10.0], truth: &[&[("x/(K+x)", -2.0)]], length: 9.0 };
-    let ode = cubic().library(Library::new().term("x/(K+x)").log_parameter("K", 0.01..=100.0));
+    let ode = cubic().library(Library::new().term("x/(K+x)").log_param("K", 0.01..=100.0));
     let mut scores = Vec::new();
     for seed in 0..20 {
         let recording = enzyme.record(enzyme.even(600)).noisy(0.002, seed);

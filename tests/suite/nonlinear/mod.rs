@@ -24,9 +24,7 @@ fn curve(rows: usize, end: f64, deviation: f64, law: impl Fn(f64) -> f64) -> Tab
 /// Just these terms, with parameters on a linear scale.
 fn written(terms: &[&str], parameters: &[(&str, f64, f64)]) -> Library {
     let library = terms.iter().copied().fold(Library::new().degree(0), Library::term);
-    parameters
-        .iter()
-        .fold(library, |library, &(name, low, high)| library.parameter(name, low..=high))
+    parameters.iter().fold(library, |library, &(name, low, high)| library.param(name, low..=high))
 }
 
 /// A fit of every term, with no constant.

@@ -13,7 +13,7 @@ pub(super) fn reaction(deviation: f64) -> Table<'static> {
 }
 
 pub(super) fn among(degree: usize) -> Regression {
-    let library = Library::new().degree(degree).term("b*exp(-E/a)").parameter("E", 1.0..=30.0);
+    let library = Library::new().degree(degree).term("b*exp(-E/a)").param("E", 1.0..=30.0);
     Regression::new("y").library(library).engine(&cpu()).max_terms(4)
 }
 
@@ -38,7 +38,7 @@ fn every_strategy_but_lasso_finds_the_term_and_none_calls_a_model_optimal() {
 #[test]
 fn exhaustive_search_is_no_worse_than_any_fixed_value_of_the_parameter() {
     let data = planted(80, 0.3, |a, b, c| (a * b).sqrt() + 3.0 / c + (b - c).abs());
-    let library = Library::new().term("sin(w*b)").parameter("w", 0.2..=4.0);
+    let library = Library::new().term("sin(w*b)").param("w", 0.2..=4.0);
     let search =
         |library| Regression::new("y").library(library).strategy(Strategy::Exhaustive).max_terms(5);
     let report = search(library).intercept(Intercept::Always).top(30).fit(&data).unwrap();
@@ -57,7 +57,7 @@ fn exhaustive_search_is_no_worse_than_any_fixed_value_of_the_parameter() {
 #[test]
 fn a_plain_term_beats_a_parameter_that_only_imitates_it() {
     for deviation in [0.0, 0.05] {
-        let library = Library::new().term("x^p").parameter("p", 0.5..=4.0);
+        let library = Library::new().term("x^p").param("p", 0.5..=4.0);
         let report =
             Regression::new("y").library(library).fit(&curve(100, 3.0, deviation, |x| 2.0 * x * x));
         assert_eq!(report.unwrap().best().terms(), ["x^2"]);
@@ -71,7 +71,7 @@ fn frols_gives_the_ratios_of_the_path_that_it_took() {
     let total: f64 = data.numbers("y").unwrap().iter().map(|y| y * y).sum();
     let first =
         given(written(&[&format!("b*exp(-{}/a)", value(&model, "E"))], &[])).fit(&data).unwrap();
-    let ratios = model.error_reduction_ratios().unwrap();
+    let ratios = model.err().unwrap();
     assert_close(ratios[1], 1.0 - first.best().rss() / total, 1e-12);
     assert_close(ratios[0] + ratios[1], 1.0 - model.rss() / total, 1e-12);
 }
@@ -95,7 +95,7 @@ fn large_libraries_are_swapped_screened_or_cut_down() {
 
 #[test]
 fn a_term_that_is_nowhere_finite_is_named() {
-    let library = Library::new().term("log(-k-x)").parameter("k", 1.0..=2.0);
+    let library = Library::new().term("log(-k-x)").param("k", 1.0..=2.0);
     let report = Regression::new("y").library(library).fit(&curve(40, 3.0, 0.01, |x| x)).unwrap();
     assert_eq!(report.best().terms(), ["x"]);
     assert!(report.warnings()[0].ends_with("gave a fit: log(-k-x)"), "{:?}", report.warnings());

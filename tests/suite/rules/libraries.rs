@@ -54,8 +54,8 @@ fn parametric_models_keep_the_rules() {
         .degree(1)
         .term("exp(-k*a)")
         .term("c^p")
-        .parameter("k", 0.1..=2.0)
-        .parameter("p", 1.5..=3.0);
+        .param("k", 0.1..=2.0)
+        .param("p", 1.5..=3.0);
     for strategy in [Strategy::Auto, Strategy::Frols, Strategy::Backward] {
         let fit = |rules| {
             regression(library.clone(), rules).strategy(strategy).max_terms(4).fit(&table).unwrap()
@@ -82,8 +82,7 @@ fn parametric_models_keep_the_rules() {
 #[test]
 fn a_bounded_coefficient_moves_the_parameters() {
     let table = planted(120, 0.01, |a, b, _| 3.0 * (-0.7 * a).exp() + 0.5 * b);
-    let library =
-        |term: &str| Library::new().degree(0).term("b").term(term).parameter("k", 0.1..=2.0);
+    let library = |term: &str| Library::new().degree(0).term("b").term(term).param("k", 0.1..=2.0);
     let rules = Rules::new().forbid("1").bound("exp(-k*a)", 0.0..=2.0);
     let bounded =
         regression(library("exp(-k*a)"), rules).strategy(Strategy::Full).fit(&table).unwrap();
@@ -160,7 +159,7 @@ fn other_terms_may_add_up_to_a_fixed_one() {
 
     let squares: f64 = data.numbers("y").unwrap().iter().map(|y| y * y).sum();
     for model in fixed.strategy(Strategy::Frols).fit(&data).unwrap().models() {
-        let explained: f64 = model.error_reduction_ratios().unwrap().iter().sum();
+        let explained: f64 = model.err().unwrap().iter().sum();
         assert_close(explained, 1.0 - model.rss() / squares, 1e-10);
     }
 }
@@ -172,7 +171,7 @@ fn true_limits_never_cost_a_parametric_fit_its_minimum() {
         t.iter().map(|t| 5.0 * (-0.3 * t).exp() - 4.0 * (-2.0 * t).exp() + 0.01 * (40.0 * t).sin());
     let data = table([("y", y.collect()), ("t", t)]);
     let library = Library::new().degree(0).term("exp(-k*t)").term("exp(-m*t)");
-    let library = library.parameter("k", 0.05..=5.0).parameter("m", 0.05..=5.0);
+    let library = library.param("k", 0.05..=5.0).param("m", 0.05..=5.0);
     for rules in [
         Rules::new().bound("exp(-k*t)", 0.0..=f64::INFINITY),
         Rules::new().positive("exp(-k*t)").negative("exp(-m*t)"),

@@ -40,7 +40,7 @@ fn lags_are_named_as_they_print_and_extended_least_squares_keeps_the_rules() {
         .fix("pump[t-1]", 0.3);
     let first = |narx: Narx| narx.fit(&table).unwrap().equations()[0].clone();
     let plain = same_on(&gpus(), |engine| first(narx(rules.clone()).engine(engine)));
-    let extended = first(narx(rules).extended_least_squares(NoiseModel::new()).engine(&cpu()));
+    let extended = first(narx(rules).els(NoiseModel::new()).engine(&cpu()));
     for model in plain.models().iter().chain(extended.models()) {
         assert!(coefficient(model, "level[t-1]*pump[t-2]").is_some(), "{model}");
         assert!(

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::clock::{Clock, find_clocks};
-use super::{Gaps, Library, Roles, recordings};
+use super::{Gaps, Library, Roles, objection, recordings, unused_warning};
 use crate::error::{Result, data_error, setting_error};
 use crate::generate::Generation;
 use crate::inputs::{Input, Span, find_level};
@@ -72,12 +72,6 @@ pub struct Dataset<'a> {
 }
 
 pub(crate) type Ranges = BTreeMap<String, [f64; 2]>;
-
-pub(super) const EMPTY: &str = "it is empty";
-
-pub(super) fn unused_warning(name: &str, reason: &str) -> String {
-    format!("left out column {}: {reason}", quoted(name))
-}
 
 impl<'a> Dataset<'a> {
     /// Checks the roles against the table, drops incomplete rows and builds the candidates.
@@ -249,31 +243,28 @@ impl<'a> Dataset<'a> {
             return Ok(features);
         }
         for name in roles.feature_names(self.table) {
-            let asked_for =
-                roles.features.is_some() || roles.categorical.iter().any(|column| column == name);
+            let is_declared = roles.categorical.iter().any(|column| column == name);
+            let asked_for = roles.features.is_some() || is_declared;
             let has_no_lags = roles.lags.as_ref().is_some_and(|lags| lags.of(name).is_empty());
             if has_no_lags && !asked_for {
                 continue;
             }
-            let values = self.values(roles, name)?;
-            let objection = match &values {
-                Values::Categories(_) if !library.reads_categorical_features() => continue,
-                Values::Numbers(_) if has_no_lags => Some("it has no lags"),
+            let column = self.table.column(name)?;
+            let is_categorical = is_declared || matches!(column, Column::Text(_));
+            let objection = match is_categorical {
+                true if !library.reads_categorical_features() => continue,
+                false if has_no_lags => Some("it has no lags"),
                 _ if asked_for => None,
-                Values::Numbers(values) if values.iter().all(|value| value.is_nan()) => Some(EMPTY),
-                Values::Numbers(_) if clocks.iter().any(|clock| clock.name == name) => {
+                _ if clocks.iter().any(|clock| clock.name == name) => {
                     Some("it moves one way, like a time; list it among the inputs to use it")
                 }
-                Values::Categories(cells) if cells.levels.len() > (self.rows / 2).max(10) => Some(
-                    "most of its cells differ, like names or dates; declare it categorical to use it",
-                ),
-                _ => None,
+                _ => objection(name, column),
             };
             if let Some(reason) = objection {
                 self.warnings.push(unused_warning(name, reason));
                 self.unused_columns.push((name, reason));
             } else {
-                self.columns.insert(name.to_owned(), values);
+                self.columns.insert(name.to_owned(), self.values(roles, name)?);
                 features.push(name);
             }
         }

@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::dataset::{EMPTY, Values, unused_warning};
+use super::dataset::Values;
+use super::labels::{EMPTY, MOST_FOUND_LEVELS, unused_warning};
 use super::{Dataset, Library, Roles};
 use crate::error::{Result, data_error};
 use crate::problem::MAX_STORED;
@@ -23,6 +24,8 @@ pub(crate) struct Layout {
     pub(crate) target: String,
     names: Vec<String>,
     features: Vec<String>,
+    /// The features that nobody listed or declared categorical.
+    found: Vec<String>,
     /// Each with the reason.
     unused_columns: Vec<(String, String)>,
     pub(crate) levels: Levels,
@@ -60,7 +63,11 @@ impl Layout {
         let roles = roles.resolve(first)?;
         let (data, features, written) = Dataset::of_rows(first, &roles, library)?;
         let unused = data.unused_columns.iter().map(|&(name, why)| (name.into(), why.into()));
+        let found = features.iter().map(|&name| name.to_owned());
         let layout = Self {
+            found: found
+                .filter(|name| roles.features.is_none() && !roles.categorical.contains(name))
+                .collect(),
             target: roles.target,
             names: first.names().map(str::to_owned).collect(),
             features: features.into_iter().map(str::to_owned).collect(),
@@ -109,11 +116,13 @@ impl Layout {
         for (name, more) in seen.levels {
             let levels = self.levels.entry(name.clone()).or_default();
             *levels = Categories::new(levels.iter().chain(&more).map(Some)).levels;
-            if levels.len() > MAX_STORED {
+            let (most, advice) = match self.found.contains(&name) {
+                true => (MOST_FOUND_LEVELS, "ignore it, or declare it categorical"),
+                false => (MAX_STORED, "ignore it"),
+            };
+            if levels.len() > most {
                 let name = quoted(&name);
-                return Err(data_error(format!(
-                    "column {name} has over {MAX_STORED} levels; ignore it"
-                )));
+                return Err(data_error(format!("column {name} has over {most} levels; {advice}")));
             }
         }
         Ok(())

@@ -89,13 +89,13 @@ impl Library {
 
     /// Declares a nonlinear parameter within `bounds`, shared by all terms that name it.
     #[must_use]
-    pub fn parameter(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
+    pub fn param(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
         self.with_parameter(name, bounds, false)
     }
 
     /// The same for a positive parameter that is searched on a logarithmic scale.
     #[must_use]
-    pub fn log_parameter(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
+    pub fn log_param(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
         self.with_parameter(name, bounds, true)
     }
 

@@ -211,7 +211,7 @@ impl<'a> Draft<'a> {
 
 /// The share of the target that each term of `fit` explains beyond those before it in `path`,
 /// in library order. A term that the path does not hold comes last.
-pub(crate) fn error_reduction_ratios(problem: &Problem, fit: &Fit, path: &[u32]) -> Vec<f64> {
+pub(crate) fn err(problem: &Problem, fit: &Fit, path: &[u32]) -> Vec<f64> {
     let mut subset = fit.subset.clone();
     subset.sort_by_key(|candidate| path.iter().take_while(|step| *step != candidate).count());
     let mut judge = Judge::default();

@@ -93,7 +93,7 @@ impl Model {
 
     /// For a model from [`Strategy::Frols`](crate::Strategy::Frols): the share of the target's sum
     /// of squares that each term explained when it was added.
-    pub fn error_reduction_ratios(&self) -> Option<&[f64]> {
+    pub fn err(&self) -> Option<&[f64]> {
         self.error_reduction_ratios.as_deref()
     }
 

@@ -32,7 +32,7 @@ impl NoiseModel {
 
     /// The residual's lags.
     #[must_use]
-    pub fn lags(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
+    pub fn elag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
         self.lags = LagList::new(lags);
         self
     }

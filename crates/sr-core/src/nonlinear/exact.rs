@@ -298,7 +298,7 @@ impl Solved {
     }
 
     /// The share of the target that each column explains beyond those before it in `order`.
-    pub(super) fn error_reduction_ratios(&self, order: &[usize]) -> Vec<f64> {
+    pub(super) fn err(&self, order: &[usize]) -> Vec<f64> {
         let size = order.len();
         let (mut r, mut block) =
             (Matrix::zeros(size, size + 1), Matrix::zeros(self.r.rows(), size + 1));

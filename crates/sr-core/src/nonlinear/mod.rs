@@ -132,8 +132,7 @@ fn model(
     let wants_ratios = settings.strategy == Strategy::Frols;
     Ok(match &trial.solution {
         Solution::Plain(fit) => Model {
-            error_reduction_ratios: wants_ratios
-                .then(|| estimate::error_reduction_ratios(problem, fit, path)),
+            error_reduction_ratios: wants_ratios.then(|| estimate::err(problem, fit, path)),
             ..Draft::new(data, problem, fit).refined(evidence).model(data, scoring, false)?
         },
         Solution::Parametric(solved) => {
@@ -143,7 +142,7 @@ fn model(
                 path.iter().take_while(|step| **step != trial.subset[own - forced]).count()
             });
             let mut model = Model {
-                error_reduction_ratios: wants_ratios.then(|| solved.error_reduction_ratios(&order)),
+                error_reduction_ratios: wants_ratios.then(|| solved.err(&order)),
                 ..solved.model(selection.ranker.landscape(), data, scoring)?
             };
             if !data.knowledge.forced.is_empty() {

@@ -1,7 +1,7 @@
 //! Which columns are the time, states and inputs, and the candidates over them.
 
 use super::OdeSettings;
-use crate::data::{Dataset, Library, Roles};
+use crate::data::{Dataset, Library, Roles, objection, unused_warning};
 use crate::error::{Result, data_error, setting_error};
 use crate::problem::MAX_STORED;
 use crate::table::Table;
@@ -19,6 +19,8 @@ pub(super) struct Columns {
     pub(super) held: Vec<String>,
     /// The columns from which candidates are built.
     features: Vec<String>,
+    /// Of the columns that were left out.
+    warnings: Vec<String>,
 }
 
 impl Columns {
@@ -61,7 +63,14 @@ impl Columns {
             Some(listed) => listed.contains(name),
             None => ![&time, &run, &split_by, &ignore].iter().any(|role| role.contains(name)),
         };
-        let features: Vec<String> = table.names().map(str::to_owned).filter(is_feature).collect();
+        let (mut features, mut warnings) = (Vec::new(), Vec::new());
+        for name in table.names().map(str::to_owned).filter(is_feature) {
+            let asked_for = listed.is_some() || inputs.contains(&name);
+            match objection(&name, table.column(&name)?).filter(|_| !asked_for) {
+                Some(reason) => warnings.push(unused_warning(&name, reason)),
+                None => features.push(name),
+            }
+        }
         let (inputs, states): (Vec<String>, Vec<String>) = features
             .iter()
             .filter(|name| !time.contains(name))
@@ -78,6 +87,7 @@ impl Columns {
             inputs,
             held,
             features,
+            warnings,
         })
     }
 
@@ -105,6 +115,7 @@ impl Columns {
         let variable = |name: &String| Variable::Column(name.as_str().into());
         let mut data = Dataset::derived(table, 0);
         data.split_by.clone_from(&self.split_by);
+        data.warnings.extend_from_slice(&self.warnings);
         data.set_candidates(
             library,
             &self.features.iter().map(variable).collect::<Vec<_>>(),

@@ -59,7 +59,7 @@ pub(super) const JOBS: [Job; 5] = [
         operations: &[Operation::Optimise],
         shape: |scale| (2000.0 * scale, 1.0),
         steps: 6,
-        library: || Library::new().degree(0).term("exp(k*x0)").parameter("k", -5.0..=5.0),
+        library: || Library::new().degree(0).term("exp(k*x0)").param("k", -5.0..=5.0),
         strategy: Strategy::Full,
         size: 1,
     },

@@ -90,7 +90,7 @@ fn model(model: &Model, level: f64) -> Result<Value> {
         "optimal": model.is_optimal(),
         "parameters": parameters.map(parameter).collect::<Value>(),
     });
-    if let Some(ratios) = model.error_reduction_ratios() {
+    if let Some(ratios) = model.err() {
         object["err"] = ratios.into();
     }
     if let Some(rrse) = model.validation_rrse() {

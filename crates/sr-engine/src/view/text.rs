@@ -64,7 +64,7 @@ fn estimates(best: &Model, level: Option<f64>, out: &mut String) -> Result<()> {
         let error = if fixed.contains(term) { "fixed".to_owned() } else { significant(error, 3) };
         rows.push(vec![printable(term), significant(coefficient, 6), error]);
     }
-    if let Some(ratios) = best.error_reduction_ratios() {
+    if let Some(ratios) = best.err() {
         add_column(&mut rows, 3, "ERR", ratios.iter().map(|&ratio| significant(ratio, 6)));
     }
     if let Some(level) = level {

@@ -13,7 +13,7 @@ pub(crate) fn tables(model: &Model, typesetter: Typesetter) -> Result<Markup> {
     let (terms, fixed) = (model.terms(), model.fixed_terms());
     let (intervals, parameter_intervals) =
         (model.intervals(LEVEL)?, model.parameter_intervals(LEVEL)?);
-    let ratios = model.error_reduction_ratios();
+    let ratios = model.err();
     Ok(html! {
         h3 { "Coefficients" }
         div.scroll { table {

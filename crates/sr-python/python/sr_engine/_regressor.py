@@ -39,7 +39,7 @@ class SymbolicRegressor(Estimator):
 
     Each parameter is the option of `sr fit` with that name. `target` is a column of `X` or names
     `y`, and `feature_names` names the columns of an array, which are otherwise `x0`, `x1` and so
-    on. `delimiter`, `decimal` and `stream` apply where `X` is the path of a file.
+    on. `delimiter`, `decimal`, `header`, `sheet` and `stream` apply where `X` is a file's path.
     """
 
     target: str | None = None
@@ -47,6 +47,8 @@ class SymbolicRegressor(Estimator):
     feature_names: Names | None = None
     delimiter: str | None = None
     decimal: str | None = None
+    header: int | str | None = None
+    sheet: int | str | None = None
     stream: str = "auto"
 
     def fit(self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
@@ -145,7 +147,8 @@ class SymbolicRegressor(Estimator):
         return self.model_
 
     def _read(self, X: Data) -> Data:
-        return read_table(X, delimiter=self.delimiter, decimal=self.decimal) if is_path(X) else X
+        options = {own: getattr(self, own) for own in ("delimiter", "decimal", "header", "sheet")}
+        return read_table(X, **options) if is_path(X) else X
 
     def _columns(self, X: Data, y: Any = None) -> Columns:
         return self.model_._columns(self._read(X), y, type(self).__name__)

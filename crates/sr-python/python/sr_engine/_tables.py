@@ -38,12 +38,20 @@ class Table:
         return f"<Table of {len(self)} rows: {self.names}>"
 
 
-def read_table(path: Path, *, delimiter: str | None = None, decimal: str | None = None) -> Table:
-    """Reads a table, finding its encoding, header, delimiter and decimal mark."""
-    for setting, mark in (("delimiter", delimiter), ("decimal", decimal)):
-        if mark is not None and not (isinstance(mark, str) and len(mark) == 1):
-            raise SettingError(f"{setting}: expected one character, not {mark!r}", setting)
-    return Table(_native.FileTable(path, delimiter, decimal))
+def read_table(
+    path: Path,
+    *,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: int | str | None = None,
+    sheet: int | str | None = None,
+) -> Table:
+    """Reads text, gzip or xlsx, and finds from the contents whatever is left as `None`.
+
+    `header` is a line or "none", and `sheet` a name or a number. Both count from 1.
+    """
+    options = {"delimiter": delimiter, "decimal": decimal, "header": header, "sheet": sheet}
+    return Table(_native.FileTable(path, options))
 
 
 @dataclass(slots=True)

@@ -1,20 +1,24 @@
 //! Tables as people save them give the right values, or an error that names the place.
 
+use std::io::Read;
+
+use flate2::Compression;
+use flate2::read::GzEncoder;
 use sr_core::{ErrorKind, Result, Table};
 use sr_io::{TableReader, read_table};
 
-fn read(bytes: impl AsRef<[u8]>) -> Result<Table<'static>> {
+pub fn read(bytes: impl AsRef<[u8]>) -> Result<Table<'static>> {
     TableReader::new().read("t.csv", bytes.as_ref())
 }
 
 #[track_caller]
-fn assert_has(text: &str, part: &str) {
+pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{text:?} lacks {part:?}");
 }
 
 /// Checks for the two columns that most cases spell, and for a warning unless `warning` is empty.
 #[track_caller]
-fn check(bytes: impl AsRef<[u8]>, warning: &str) {
+pub fn check(bytes: impl AsRef<[u8]>, warning: &str) {
     let shown = String::from_utf8_lossy(bytes.as_ref()).into_owned();
     let table = read(bytes).unwrap_or_else(|error| panic!("{shown:?}: {error}"));
     assert_eq!(table.names().collect::<Vec<_>>(), ["x", "y"], "{shown:?}");
@@ -25,7 +29,7 @@ fn check(bytes: impl AsRef<[u8]>, warning: &str) {
 }
 
 /// The message for a file that is refused, or whose column `x` is.
-fn refusal(bytes: impl AsRef<[u8]>) -> String {
+pub fn refusal(bytes: impl AsRef<[u8]>) -> String {
     let error = read(bytes).and_then(|table| table.numbers("x").map(<[f64]>::to_vec)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Data);
     error.to_string()
@@ -102,6 +106,37 @@ fn names() {
     let table = read("1.5 2\n3 4\n").unwrap();
     assert_eq!(table.numbers("column1").unwrap(), [1.5, 3.0]);
     assert_has(&table.warnings()[0], "no header");
+}
+
+#[test]
+fn the_header_can_be_pointed_out() {
+    let with = |reader: TableReader, text: &str| reader.read("t.csv", text.as_bytes());
+    let spectrum = "Run 7\n400,410\n1,2.5\n3,4\n";
+    assert_has(&read("400,410\n1,2.5\n").unwrap().warnings()[0], "--header 1");
+    assert_eq!(
+        with(TableReader::new().header(2), spectrum).unwrap().numbers("410").unwrap(),
+        [2.5, 4.0]
+    );
+    assert_eq!(column_x(TableReader::new().header(1), "# x,y\n1,2\n"), [1.0]);
+    let bare = with(TableReader::new().no_header(), "a,b,1\nc,d,2\n").unwrap();
+    assert_eq!((bare.numbers("column3").unwrap(), bare.warnings()), (&[1.0, 2.0][..], &[][..]));
+    assert_has(&with(TableReader::new().header(9), spectrum).unwrap_err().to_string(), "line 9");
+    assert_eq!(with(TableReader::new().header(0), spectrum).unwrap_err().setting(), Some("header"));
+}
+
+#[test]
+fn gzip_is_unpacked_and_checked() {
+    let packed = |text: &str| {
+        let mut bytes = Vec::new();
+        GzEncoder::new(text.as_bytes(), Compression::fast()).read_to_end(&mut bytes).unwrap();
+        bytes
+    };
+    let whole = packed("x,y\n1.5,1234.5\n-2,4\n");
+    check(&whole, "");
+    check([packed("x,y\n1.5,12"), packed("34.5\n-2,4\n")].concat(), "");
+    for end in 2..whole.len() {
+        assert_has(&read(&whole[..end]).unwrap_err().to_string(), "damaged or cut short");
+    }
 }
 
 #[test]
@@ -183,7 +218,7 @@ fn broken_files_are_refused() {
         (b"x,y\n1,2\0\n", "line 2 holds a NUL"),
         (b"\x89PNG\r\n\x1a\n\0\0", "binary"),
         (b"PK\x03\x04", "xlsx"),
-        (b"\x1f\x8b\x08", "gzip"),
+        (b"\xd0\xcf\x11\xe0", "old or encrypted Excel"),
     ] {
         assert_has(&refusal(bytes), message);
     }
@@ -197,22 +232,4 @@ fn bad_options_and_paths() {
     let error = read_table("absent.csv").unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Io);
     assert_has(&error.to_string(), "absent.csv");
-}
-
-#[test]
-fn no_text_causes_a_panic() {
-    let pieces = [
-        "1", "234", "x", "é", ",", ",", ";", "\t", " ", "\n", "\n", "\r", "\"", ".", "#", "# ",
-        "-", "---", "NA", "D", "\u{feff}", "\u{a0}", "sep=", "|",
-    ];
-    let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..10_000 {
-        let text: String =
-            (0..random.usize(..24)).map(|_| pieces[random.usize(..pieces.len())]).collect();
-        let outcome = std::panic::catch_unwind(|| {
-            read(&text)
-                .map(|table| table.names().filter(|name| table.numbers(name).is_ok()).count())
-        });
-        assert!(outcome.is_ok(), "{text:?}");
-    }
 }

@@ -1,0 +1,172 @@
+//! Spells a worksheet as delimited text, so that one set of rules reads both.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek};
+use std::ops::Range;
+
+use calamine::{DataRef, ExcelDateTime, Xlsx, XlsxError};
+use sr_core::Result;
+
+use crate::number::{Decimal, is_number, point_may_group};
+use crate::records::comment_text;
+use crate::report::Report;
+
+/// It calls for the most caution with text such as `1.234`.
+pub(crate) const DELIMITER: u8 = b';';
+/// The rows and the columns that Excel has.
+const GRID: (u32, u32) = (1 << 20, 1 << 14);
+/// Of the rectangle that the filled rows and columns span.
+const MOST_CELLS: usize = 1 << 28;
+
+/// Only the filled cells, since one stray cell can make the rectangle huge.
+#[derive(Default)]
+pub(crate) struct Sheet {
+    spellings: String,
+    /// By row, and then by column.
+    cells: Vec<((u32, u32), Range<usize>)>,
+    /// The lines with a formula whose result the file lacks.
+    uncalculated: Vec<u64>,
+    /// The lines with formulas, if all of those give 0.
+    zero_results: Vec<u64>,
+}
+
+impl Sheet {
+    pub fn read(
+        workbook: &mut Xlsx<impl Read + Seek>,
+        name: &str,
+        decimal: Decimal,
+    ) -> Result<Self, XlsxError> {
+        let (mut sheet, mut has_results) = (Self::default(), false);
+        let mut reader = workbook.worksheet_cells_reader(name)?;
+        while let Some(cell) = reader.next_cell_with_formula_metadata()? {
+            if cell.pos.0 >= GRID.0 || cell.pos.1 >= GRID.1 {
+                return Err(XlsxError::Unexpected("a cell lies outside the sheet"));
+            }
+            let line = u64::from(cell.pos.0) + 1;
+            match cell.value {
+                _ if cell.formula.is_none() => {}
+                DataRef::Empty => sheet.uncalculated.push(line),
+                DataRef::Float(0.0) => sheet.zero_results.push(line),
+                _ => has_results = true,
+            }
+            let (spelling, start) = (spell(&cell.value, decimal), sheet.spellings.len());
+            if !spelling.trim().is_empty() {
+                sheet.spellings.push_str(&spelling);
+                sheet.cells.push((cell.pos, start..sheet.spellings.len()));
+            }
+        }
+        sheet.cells.sort_by_key(|cell| cell.0);
+        if sheet.cells.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            return Err(XlsxError::Unexpected("a cell has two values"));
+        }
+        sheet.zero_results.retain(|_| !has_results);
+        sheet.zero_results.dedup();
+        sheet.uncalculated.dedup();
+        Ok(sheet)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty()
+    }
+
+    fn rows(&self) -> impl Iterator<Item = &[((u32, u32), Range<usize>)]> {
+        self.cells.chunk_by(|a, b| a.0.0 == b.0.0)
+    }
+
+    /// Whether two rows hold two numbers each. A page of notes or settings seldom does.
+    pub fn has_table(&self) -> bool {
+        let holds_number = |cell: &&(_, Range<usize>)| is_number(&self.spellings[cell.1.clone()]);
+        self.rows().filter(|row| row.iter().filter(holds_number).nth(1).is_some()).nth(1).is_some()
+    }
+
+    /// Each row stands on the line of its number. Empty columns are left out.
+    pub fn text(&self, report: &mut Report) -> Result<String> {
+        let columns: BTreeSet<u32> = self.cells.iter().map(|cell| cell.0.1).collect();
+        if self.rows().count().saturating_mul(columns.len()) > MOST_CELLS {
+            return Err(report.error(format!("a sheet may span at most {MOST_CELLS} cells")));
+        }
+        let advice = "save the file from a spreadsheet program, which calculates";
+        report.warn_of_lines(
+            &format!("{advice} formulas: read one with no result as missing"),
+            &self.uncalculated,
+        );
+        report.warn_of_lines(
+            &format!("every formula gives 0; if that is wrong, {advice} them, as"),
+            &self.zero_results,
+        );
+        let (mut text, mut lines) = (String::new(), 0);
+        for row in self.rows() {
+            let (position, first) = &row[0];
+            text.extend((lines..position.0).map(|_| '\n'));
+            lines = position.0;
+            let first = &self.spellings[first.clone()];
+            if row.len() == 1 && comment_text(first).is_some() {
+                text.push_str(first);
+                continue;
+            }
+            let mut cells = row.iter().peekable();
+            for &column in &columns {
+                if let Some((_, own)) = cells.next_if(|cell| cell.0.1 == column) {
+                    push_cell(&self.spellings[own.clone()], &mut text);
+                }
+                text.push(char::from(DELIMITER));
+            }
+            text.pop();
+        }
+        Ok(text)
+    }
+}
+
+fn push_cell(cell: &str, text: &mut String) {
+    if cell.contains(['"', char::from(DELIMITER)]) || comment_text(cell).is_some() {
+        text.extend(["\"", &cell.replace('"', "\"\""), "\""]);
+    } else {
+        text.push_str(cell);
+    }
+}
+
+fn spell(value: &DataRef<'_>, decimal: Decimal) -> String {
+    let on_one_line = |text: &str| {
+        let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+        lines.collect::<Vec<_>>().join(" ")
+    };
+    match value {
+        DataRef::Empty => String::new(),
+        DataRef::Int(number) => number.to_string(),
+        DataRef::Float(number) => spell_number(*number, decimal),
+        DataRef::Bool(truth) => truth.to_string().to_uppercase(),
+        DataRef::DateTime(moment) => spell_moment(moment),
+        DataRef::Error(error) => error.to_string(),
+        DataRef::SharedString(text) => on_one_line(text),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            on_one_line(text)
+        }
+    }
+}
+
+/// Every digit of the stored value, whatever the cell shows, and with only one reading.
+fn spell_number(number: f64, decimal: Decimal) -> String {
+    let mut digits = number.to_string();
+    if point_may_group(&digits) {
+        digits.push('0');
+    }
+    if decimal == Decimal::Comma { digits.replace('.', ",") } else { digits }
+}
+
+fn spell_moment(moment: &ExcelDateTime) -> String {
+    /// The day after 9999-12-31.
+    const LAST_DAY: f64 = 2_958_466.0;
+    let days = moment.as_f64();
+    if moment.is_duration() || !(1.0..LAST_DAY).contains(&days) {
+        let (sign, seconds) =
+            (if days < 0.0 { "-" } else { "" }, (days.abs() * 864e5).round() / 1e3);
+        let (hours, minutes) = ((seconds / 3600.0).floor(), (seconds / 60.0).floor() % 60.0);
+        return format!("{sign}{hours:02}:{minutes:02}:{:06.3}", seconds % 60.0);
+    }
+    match moment.to_ymd_hms_milli() {
+        (year, month, day, 0, 0, 0, 0) => format!("{year}-{month:02}-{day:02}"),
+        (year, month, day, hour, minute, second, milli) => {
+            format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Opens an Excel workbook, and chooses its sheet.
+
+use std::io::Cursor;
+
+use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use sr_core::Result;
+use sr_core::internal::{listed, quoted, setting_error};
+
+use crate::number::Decimal;
+use crate::report::Report;
+use crate::sheet::Sheet;
+
+pub(crate) fn is_zip(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"PK\x03\x04")
+}
+
+/// The `wanted` sheet, or else the only visible one with a table, as text with a line for each row.
+pub(crate) fn read(
+    bytes: &[u8],
+    wanted: Option<&str>,
+    decimal: Decimal,
+    report: &mut Report,
+) -> Result<String> {
+    let damaged = |cause: XlsxError| {
+        let problem = "the file is a zip archive, but no readable xlsx workbook";
+        report.error(format!("{problem} ({}); save it as xlsx or CSV", quoted(&cause.to_string())))
+    };
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    let mut all = workbook.sheets_metadata().to_vec();
+    all.retain(|own| own.typ == SheetType::WorkSheet);
+    let names: Vec<&str> = all.iter().map(|own| own.name.as_str()).collect();
+    let considered = match wanted {
+        Some(wanted) => vec![find(wanted, &names)?],
+        None => {
+            let visible = all.iter().filter(|own| own.visible == SheetVisible::Visible);
+            visible.map(|own| own.name.as_str()).collect()
+        }
+    };
+    let mut sheets = Vec::new();
+    for name in considered {
+        sheets.push((name, Sheet::read(&mut workbook, name, decimal).map_err(damaged)?));
+    }
+    sheets.retain(|(_, sheet)| !sheet.is_empty());
+    let filled = sheets.len();
+    if sheets.iter().any(|(_, sheet)| sheet.has_table()) {
+        sheets.retain(|(_, sheet)| sheet.has_table());
+    }
+    let [(name, sheet)] = &sheets[..] else {
+        return Err(report.error(match wanted {
+            Some(name) => format!("sheet {} is empty", quoted(name)),
+            None if sheets.is_empty() => "no visible sheet holds any cells".to_owned(),
+            None => {
+                let names = listed(sheets.iter().map(|(name, _)| quoted(name)));
+                format!("the sheets {names} may each be the table; choose one with --sheet")
+            }
+        }));
+    };
+    if filled > 1 {
+        report.warn(format!("read sheet {}, the only one with rows of numbers", quoted(name)));
+    }
+    if names.len() > 1 {
+        report.name_sheet(name);
+    }
+    sheet.text(report)
+}
+
+/// By its name in any letter case, as Excel has it, or else by its number from 1.
+fn find<'a>(wanted: &str, names: &[&'a str]) -> Result<&'a str> {
+    let named = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase());
+    let numbered = || names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
+    named.or_else(numbered).copied().ok_or_else(|| {
+        let known = listed(names.iter().map(|name| quoted(name)));
+        setting_error("sheet", format!("there is no sheet {}; there is {known}", quoted(wanted)))
+    })
+}
