@@ -137,6 +137,13 @@ fn a_column_is_found_in_another_letter_case_unless_that_is_ambiguous() {
 }
 
 #[test]
+fn a_column_is_found_however_its_accents_and_padding_are_typed() {
+    let data = table([("x", vec![1.0, 2.0, 4.0]), ("De\u{301}bit (\u{b5}L)", vec![2.0, 4.0, 8.0])]);
+    let report = Regression::new(" d\u{e9}bit (\u{3bc}l) ").fit(&data).unwrap();
+    assert_eq!(report.best().target(), "De\u{301}bit (\u{b5}L)");
+}
+
+#[test]
 fn levels_that_look_alike_are_warned_of() {
     for (levels, warns) in
         [(["caf\u{e9}", "cafe\u{301}"], true), (["wood", "Wood."], true), (["+", "-"], false)]

@@ -20,7 +20,7 @@ fn bad_cells_are_named() {
         ("t", 79..80, f64::INFINITY, "row 80, column \"t\": the value is infinite"),
         ("x", 3..4, f64::NEG_INFINITY, "row 4, column \"x\": the value is infinite"),
         ("x", 10..80, f64::NAN, "9 usable steps"),
-        ("x", 0..80, f64::NAN, "0 usable steps"),
+        ("x", 1..80, f64::NAN, "0 usable steps"),
         ("y", 0..80, 2.0, "column \"y\" never changes"),
         ("y", 5..6, 1e200, "column \"y\" is too large or too small"),
     ] {

@@ -1,9 +1,11 @@
 //! Rows that are never in memory together, against the same rows in one table.
 
 use std::fmt::Write;
+use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
+use flate2::{Compression, read::GzEncoder};
 use sr_engine::internal::open_stream;
 use sr_engine::{
     Library, Missing, Regression, Report, Result, RowMoments, RowStream, Strategy, Table,
@@ -72,6 +74,7 @@ fn a_file_in_any_dress_gives_the_models_and_warnings_of_its_table() {
         text("a,b,y\n", |row, a, b, y| {
             format!("{a},{},{y}\n", if row < 2000 { String::new() } else { b.to_string() })
         }),
+        text("id,day,a,y\n", |row, a, _, y| format!("{row},2024-01-{},{a},{y}\n", 1 + row / 100)),
         // Magnitudes that change on the way.
         text("a,b,y\n", |row, a, b, y| {
             format!("{a},{:e},{y}\n", b * if row > 2000 { 1e130 } else { 1e-130 })
@@ -83,6 +86,27 @@ fn a_file_in_any_dress_gives_the_models_and_warnings_of_its_table() {
         assert_alike(&streamed, &held, 1e-10);
         assert_eq!(streamed.warnings(), held.warnings(), "{number}");
     }
+}
+
+#[test]
+fn a_gzip_file_is_streamed_and_a_cut_one_refused() {
+    let text = text("a,b,y\n", |_, a, b, y| format!("{a},{b},{y}\n"));
+    let mut packed = Vec::new();
+    GzEncoder::new(text.as_bytes(), Compression::fast()).read_to_end(&mut packed).unwrap();
+    let [_, plain] = both_ways(&Regression::new("y"), text.as_bytes()).map(Result::unwrap);
+    for report in both_ways(&Regression::new("y"), &packed) {
+        assert_alike(&report.unwrap(), &plain, 1e-10);
+    }
+    for report in both_ways(&Regression::new("y"), &packed[..packed.len() - 2000]) {
+        assert!(report.unwrap_err().to_string().contains("damaged or cut short"));
+    }
+}
+
+#[test]
+fn a_column_that_turns_out_to_be_labels_is_an_error_and_no_flood_of_indicators() {
+    let text = text("lot,a,y\n", |row, a, _, y| format!("L{},{a},{y}\n", row / 45));
+    let [streamed, _] = both_ways(&Regression::new("y"), text.as_bytes());
+    assert!(streamed.unwrap_err().to_string().contains("\"lot\" has over 64 levels; ignore it"));
 }
 
 #[test]

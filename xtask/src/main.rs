@@ -1,5 +1,6 @@
 //! Development tasks. Each installs what it needs under `target/`, without root.
 
+mod api;
 mod bench;
 mod binding;
 mod conda;
@@ -26,9 +27,11 @@ const USAGE: &str = "\
 Usage: cargo xtask TASK
 
   test [ARGS for cargo test]
-      Runs the tests, on a software Vulkan driver if there is no adapter, and without ARGS Python's too.
+      Runs the tests, on a software Vulkan driver if there is no adapter, and without ARGS `pytest` and `api` too.
   pytest [ARGS for pytest]
       Runs Python's tests alone.
+  api
+      Builds the library's reference, and compares its items with tests/api/rust.txt.
   with-driver lavapipe|lavapipe-new|swiftshader[,...] -- COMMAND...
       Runs a command that sees only these software drivers.
   cross
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         [task, rest @ ..] if task == "bench" => bench::run(rest),
         [task, rest @ ..] if task == "pytest" => test::pytest(rest),
         [task, rest @ ..] if task == "bench-python" => binding::bench(rest),
+        [task] if task == "api" => api::run(),
         [task] if task == "cross" => cross::run(),
         [task, names, dashes, program, rest @ ..] if task == "with-driver" && dashes == "--" => {
             match names.to_string_lossy().split(',').map(Driver::named).collect::<Option<Vec<_>>>()

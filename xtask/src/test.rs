@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 
 use crate::driver::Driver;
 use crate::process::{self, Environment};
-use crate::{binding, install, probe};
+use crate::{api, binding, install, probe};
 
 /// Builds, and provides Python and an adapter, so that no test may skip.
 fn prepare() -> Result<(PathBuf, Environment)> {
@@ -30,7 +30,7 @@ fn prepare() -> Result<(PathBuf, Environment)> {
     Ok((python, environment))
 }
 
-/// Runs Rust's tests, and Python's too unless there are `arguments`.
+/// Runs Rust's tests, and unless there are `arguments` Python's too, and the check of the API.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let (_, environment) = prepare()?;
     // `--workspace` would override a choice of packages.
@@ -38,7 +38,11 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let status = process::hand_over(
         process::cargo().arg("test").args(scope).args(arguments).envs(environment),
     )?;
-    if status == ExitCode::SUCCESS && arguments.is_empty() { pytest(&[]) } else { Ok(status) }
+    if status != ExitCode::SUCCESS || !arguments.is_empty() {
+        return Ok(status);
+    }
+    let status = pytest(&[])?;
+    if status == ExitCode::SUCCESS { api::run() } else { Ok(status) }
 }
 
 /// Runs Python's tests.

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 use sr_engine::internal::scores::Scores;
-use sr_engine::internal::{counted, json, printable, setting_error, text};
+use sr_engine::internal::{counted, json, printable, quoted, setting_error, text};
 use sr_engine::{
     CancelHandle, Page, Progress, Report, SystemReport, Table, save_model, save_system,
 };
@@ -176,10 +176,13 @@ fn check_paths(options: &FitOptions, validation: Option<&Path>) -> sr_engine::Re
 fn warn(equations: &[Report]) {
     for (position, report) in equations.iter().enumerate() {
         for warning in report.warnings() {
-            if !equations.iter().all(|other| other.warnings().contains(warning)) {
-                tell("warning", format!("{}: {warning}", printable(report.best().target())));
-            } else if position == 0 {
-                tell("warning", warning);
+            let output = report.best().target();
+            match equations.iter().all(|other| other.warnings().contains(warning)) {
+                true if position > 0 => {}
+                false if !warning.contains(&format!(" of {}", quoted(output))) => {
+                    tell("warning", format!("{}: {warning}", printable(output)));
+                }
+                _ => tell("warning", warning),
             }
         }
     }

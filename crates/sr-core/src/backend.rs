@@ -70,7 +70,9 @@ impl Devices<'_> {
         self.host.spread(parts.len(), &|part| {
             *lock(&parts[part]) = make(part * length..count.min((part + 1) * length));
         })?;
-        Ok(parts.iter().flat_map(|part| std::mem::take(&mut *lock(part))).collect())
+        let mut items = Vec::with_capacity(count);
+        parts.iter().for_each(|part| items.extend(std::mem::take(&mut *lock(part))));
+        Ok(items)
     }
 }
 

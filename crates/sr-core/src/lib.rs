@@ -56,7 +56,7 @@ pub use monitor::{CancelHandle, Progress, Stage};
 pub use narx::NoiseModel;
 pub use nonlinear::BatchFit;
 pub use ode::{Derivative, Differentiation};
-pub use prepared::{Prepared, Score};
+pub use prepared::{Prepared, SubsetScore};
 pub use report::Report;
 pub use resample::Stability;
 pub use rules::Rules;
@@ -99,7 +99,7 @@ pub mod internal {
     pub use crate::stream::{Part, Partitions, Parts, Recipe, combine_answers, stream_of_parts};
     pub use crate::system::{Saved, predict_one_step_on};
     pub use crate::table::{
-        Categories, Column, Origin, as_partition, table_from_file, with_column,
+        Categories, Column, NO_NUMBER, Origin, as_partition, table_from_file, with_column,
     };
     pub use crate::term::{Binary, Operation, Program, Term, Unary, Variable, parse};
     pub use crate::text::{count, counted, duration, listed, printable, quoted, significant};

@@ -42,12 +42,12 @@ pub struct Prepared<'a> {
 
 /// The residual sum of squares of one subset, with any ridge penalty.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Score {
+pub struct SubsetScore {
     rss: f64,
     error_bound: f64,
 }
 
-impl Score {
+impl SubsetScore {
     /// The value.
     pub fn rss(self) -> f64 {
         self.rss
@@ -131,7 +131,7 @@ impl Prepared<'_> {
     /// Scores a batch. `subsets` holds `size` indices into [`candidates`](Self::candidates) for
     /// each subset, one subset after another. A subset of dependent terms has no score, nor has one
     /// that breaks a rule.
-    pub fn score(&self, size: usize, subsets: &[u32]) -> Result<Vec<Option<Score>>> {
+    pub fn score(&self, size: usize, subsets: &[u32]) -> Result<Vec<Option<SubsetScore>>> {
         self.check(size, subsets)?;
         let (batch, monitor) = (Batch::Listed { size, subsets }, Monitor::default());
         let bounds = |side| -> Result<Vec<f64>> {
@@ -146,7 +146,7 @@ impl Prepared<'_> {
         let score = |((lower, upper), subset): ((f64, f64), &[u32])| {
             let is_plain = self.problem.rules.is_none();
             if is_plain && lower > 0.0 && (lower..=lower * (1.0 + TOLERANCE)).contains(&upper) {
-                return Some(Score {
+                return Some(SubsetScore {
                     rss: lower.midpoint(upper) * unit,
                     error_bound: (upper - lower) / 2.0 * unit,
                 });
@@ -154,7 +154,7 @@ impl Prepared<'_> {
             let mut subset = subset.to_vec();
             subset.sort_unstable();
             let fit = judge.fit_admissible(&self.problem, &subset)?;
-            Some(Score {
+            Some(SubsetScore {
                 rss: self.problem.in_target_units(fit.residual * fit.residual),
                 error_bound: 0.0,
             })

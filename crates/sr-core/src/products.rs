@@ -167,10 +167,10 @@ impl Products<'_> {
         corners.dedup();
         corners.sort_unstable_by_key(key);
         corners.dedup();
+        let tiles: crate::HashMap<[u32; 2], u32> = corners.iter().copied().zip(0..).collect();
         let slot = |term: &[u32; 2]| {
-            let wanted = key(&corner(term));
-            let tile = corners.partition_point(|other| key(other) < wanted) as u32;
-            (tile * height + term[0] % height) * width + term[1] % width
+            let corner = corner(term);
+            (tiles[&corner] * height + term[0] - corner[0]) * width + term[1] - corner[1]
         };
         Tiling { slots: self.terms.iter().map(slot).collect(), corners }
     }

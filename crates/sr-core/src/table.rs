@@ -9,6 +9,9 @@ use unicode_normalization::char::is_combining_mark;
 use crate::error::{Result, data_error, setting_error};
 use crate::text::{counted, listed, printable, quoted, suggestion};
 
+/// The problem of a cell that is text under any reading.
+pub const NO_NUMBER: &str = "is not a number";
+
 /// Named columns of equal length. Numbers are borrowed or owned, and NaN marks a missing one.
 #[derive(Clone, Debug, Default)]
 pub struct Table<'a> {
@@ -157,7 +160,7 @@ impl<'a> Table<'a> {
             Column::Text(cells) => {
                 let is_text = |row| cells.cell(row).is_some_and(|c| c.parse::<f64>().is_err());
                 Err(match (0..self.rows).find(|&row| is_text(row)) {
-                    Some(row) => complain(cells, row, "is not a number"),
+                    Some(row) => complain(cells, row, NO_NUMBER),
                     None => data_error(format!("column {} is categorical", quoted(name))),
                 })
             }

@@ -35,8 +35,8 @@ pub use regression::Regression;
 pub use sr_core::{
     Band, BatchFit, CancelHandle, Choice, Criterion, Derivative, Differentiation, Error, ErrorKind,
     Format, Intercept, Library, Missing, Model, NoiseModel, Parameter, Precision, Prediction,
-    Prepared, Progress, Report, ResidualTest, Result, RowMoments, RowStream, Rules, Score,
-    Screening, Simulation, Split, Stability, Stage, Strategy, System, SystemReport, Table,
+    Prepared, Progress, Report, ResidualTest, Result, RowMoments, RowStream, Rules, Screening,
+    Simulation, Split, Stability, Stage, Strategy, SubsetScore, System, SystemReport, Table,
 };
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use sr_page::Page;
@@ -46,8 +46,8 @@ pub use tune::Tuning;
 #[doc(hidden)]
 pub mod internal {
     pub use sr_core::internal::{
-        AnyReport, Categories, Column, Partitions, Saved, as_partition, combine_answers, count,
-        counted, data_error, duration, error, printable, quoted, setting_error, significant,
+        AnyReport, Categories, Column, NO_NUMBER, Partitions, Saved, as_partition, combine_answers,
+        count, counted, data_error, duration, error, printable, quoted, setting_error, significant,
         with_column,
     };
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, unpacked_size};

@@ -1,6 +1,6 @@
 //! Decides what each column holds, and which decimal mark its numbers use.
 
-use sr_core::internal::{Categories, Column, quoted};
+use sr_core::internal::{Categories, Column, NO_NUMBER, quoted};
 
 use crate::body::{Cells, RawColumn};
 use crate::number::{Decimal, Number, is_number, parse, resembles_number};
@@ -91,7 +91,7 @@ impl Convention {
         let Some(number) = parse(cell, self.decimal) else {
             return Err(match other_reading() {
                 Some(_) => format!("is not a number with --decimal {}", self.decimal.mark()),
-                None => "is not a number".to_owned(),
+                None => NO_NUMBER.to_owned(),
             });
         };
         if number.value.is_infinite() && cell.contains(|c: char| c.is_ascii_digit()) {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use sr_core::internal::{Column, Origin, table_from_file};
+use sr_core::internal::{Column, NO_NUMBER, Origin, table_from_file};
 use sr_core::{Result, Table};
 
 use crate::body::Body;
@@ -171,7 +171,9 @@ impl Form {
             &mut report,
         );
         for (_, column) in columns.iter_mut().filter(|_| is_later) {
-            if let Column::Mistyped { problem, .. } = column {
+            if let Column::Mistyped { problem, .. } = column
+                && problem != NO_NUMBER
+            {
                 *problem += "; the first rows of a stream settle that, unless --decimal or --categorical does";
             }
         }

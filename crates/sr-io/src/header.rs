@@ -69,7 +69,8 @@ pub(crate) fn find(
     let skipped: Vec<_> = lines.filter(|(_, text)| !text.trim().is_empty()).collect();
     if let Some((_, first)) = skipped.first() {
         let lines: Vec<u64> = skipped.iter().map(|(line, _)| *line).collect();
-        report.warn_of_lines(&format!("skipped text above the table, {},", quoted(first)), &lines);
+        let first = quoted(first.trim_end_matches([',', ';', '\t']));
+        report.warn_of_lines(&format!("skipped text above the table, {first},"), &lines);
     }
     Ok(header)
 }

@@ -1,6 +1,7 @@
 //! Opens an Excel workbook, and chooses its sheet.
 
 use std::io::Cursor;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use sr_core::Result;
@@ -21,11 +22,7 @@ pub(crate) fn read(
     decimal: Decimal,
     report: &mut Report,
 ) -> Result<String> {
-    let damaged = |cause: XlsxError| {
-        let problem = "the file is a zip archive, but no readable xlsx workbook";
-        report.error(format!("{problem} ({}); save it as xlsx or CSV", quoted(&cause.to_string())))
-    };
-    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(damaged)?;
+    let mut workbook = parsed(report, || Xlsx::new(Cursor::new(bytes)))?;
     let mut all = workbook.sheets_metadata().to_vec();
     all.retain(|own| own.typ == SheetType::WorkSheet);
     let names: Vec<&str> = all.iter().map(|own| own.name.as_str()).collect();
@@ -38,7 +35,7 @@ pub(crate) fn read(
     };
     let mut sheets = Vec::new();
     for name in considered {
-        sheets.push((name, Sheet::read(&mut workbook, name, decimal).map_err(damaged)?));
+        sheets.push((name, parsed(report, || Sheet::read(&mut workbook, name, decimal))?));
     }
     sheets.retain(|(_, sheet)| !sheet.is_empty());
     let filled = sheets.len();
@@ -62,6 +59,15 @@ pub(crate) fn read(
         report.name_sheet(name);
     }
     sheet.text(report)
+}
+
+/// calamine's arithmetic can overflow on a damaged file, which panics in a debug build.
+fn parsed<T>(report: &Report, parse: impl FnOnce() -> Result<T, XlsxError>) -> Result<T> {
+    let outcome = catch_unwind(AssertUnwindSafe(parse));
+    outcome.unwrap_or(Err(XlsxError::Unexpected("it is damaged"))).map_err(|cause| {
+        let problem = "the file is a zip archive, but no readable xlsx workbook";
+        report.error(format!("{problem} ({}); save it as xlsx or CSV", quoted(&cause.to_string())))
+    })
 }
 
 /// By its name in any letter case, as Excel has it, or else by its number from 1.

@@ -7,7 +7,7 @@ use numpy::ndarray::{ArrayView1, ArrayView2, Axis};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sr_engine::internal::{Categories, Column, data_error, with_column};
+use sr_engine::internal::{Categories, Column, NO_NUMBER, data_error, with_column};
 use sr_engine::{Table, TableReader};
 
 use crate::errors::Result;
@@ -136,7 +136,7 @@ fn of_codes(
         return Ok(Column::Text(cells));
     }
     let (row, problem) = match present().find(|own| !are_numbers[own.1]) {
-        Some((row, _)) => (row, "is not a number"),
+        Some((row, _)) => (row, NO_NUMBER),
         None => (present().next().map_or(0, |own| own.0), "is a number held as text"),
     };
     let problem = format!("{problem}; convert the column, or declare it categorical");

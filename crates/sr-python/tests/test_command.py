@@ -9,7 +9,7 @@ import sympy
 
 import sr_engine
 from conftest import DATA, law, sr, sr_json
-from sr_engine import NarxRegressor, OdeRegressor, SymbolicRegressor
+from sr_engine import Score, NarxRegressor, OdeRegressor, SymbolicRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::sr_engine.SrWarning")
 
@@ -147,7 +147,7 @@ def test_a_model_predicts_and_scores_as_the_command_does(tmp_path):
         expected = sr_json("predict", saved, path, "--interval", 0.9, *flags)["outputs"]["height"]
         assert [own.tolist() for own in interval] == [expected["lower"], expected["upper"]]
     assert model.predict(path).tolist() == expected["predictions"]
-    assert model.evaluate(path) == (expected["rmse"], expected["rrse"])
+    assert model.evaluate(path) == Score(expected["rmse"], expected["rrse"])
     assert np.c_[model.intervals()].tolist() == fitted.report_.to_dict()["best"]["intervals"]
     assert fitted.score(path) == pytest.approx(model.r2)
 

@@ -7,6 +7,7 @@ import sympy
 
 from conftest import DATA, sr_json
 from sr_engine import (
+    Score,
     DivergenceWarning,
     InputError,
     NarxRegressor,
@@ -79,7 +80,7 @@ def test_validation_bands_and_residual_tests_are_the_commands(tmp_path):
 
     expected = sr_json("simulate", saved, check, "--interval", 0.9)["outputs"]["level"]
     assert system.simulate_interval(held, level=0.9).upper[2:].tolist() == expected["upper"][2:]
-    assert system.evaluate(held) == {"level": (expected["rmse"], expected["rrse"])}
+    assert system.evaluate(held) == {"level": Score(expected["rmse"], expected["rrse"])}
     flags = ["--interval", 0.9, "--steps-ahead", 4, "--calibrate", check]
     expected = sr_json("predict", saved, check, *flags)["outputs"]["level"]
     band = system.calibrated(held, steps_ahead=4).predict_interval(

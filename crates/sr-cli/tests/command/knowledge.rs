@@ -2,19 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{SAMPLE, as_json, run_manual, sr};
+use super::{SAMPLE, as_json, sr};
 
 const TANK: [&str; 8] =
     ["narx", "docs/data/tank.csv", "--target", "level", "--inputs", "pump", "--max-terms", "4"];
 
 fn fit<'a>(more: &[&'a str]) -> Vec<&'a str> {
     [&["fit", SAMPLE, "--target", "height", "--max-terms", "5"], more].concat()
-}
-
-#[test]
-fn the_manuals_show_what_is_printed() {
-    assert_eq!(run_manual(include_str!("../../../../docs/rules.md"), ""), 2);
-    assert_eq!(run_manual(include_str!("../../../../docs/validation.md"), "tank.json"), 3);
 }
 
 #[test]

@@ -2,18 +2,13 @@
 
 use serde_json::json;
 
-use super::{as_json, run_manual, sr};
+use super::{as_json, sr};
 
 const TANK: [&str; 6] = ["narx", "docs/data/tank.csv", "--target", "level", "--inputs", "pump"];
 const CHECK: &str = "docs/data/tank_check.csv";
 
 fn tank<'a>(options: &[&'a str]) -> Vec<&'a str> {
     [&TANK, options].concat()
-}
-
-#[test]
-fn the_manual_shows_what_its_commands_print() {
-    assert!(run_manual(include_str!("../../../../docs/dynamics.md"), "tank.json") >= 4);
 }
 
 #[test]

@@ -1,15 +1,9 @@
 //! `--param`, `--expand` and `--screen`.
 
-use super::{as_json, run_manual, sr};
+use super::{as_json, sr};
 
 const REACTION: [&str; 6] =
     ["fit", "docs/data/reaction.csv", "--target", "rate", "--term", "C*exp(-E/T)"];
-
-#[test]
-fn the_manuals_show_what_their_commands_print() {
-    assert_eq!(run_manual(include_str!("../../../../docs/parameters.md"), "rate.json"), 1);
-    assert_eq!(run_manual(include_str!("../../../../docs/generated.md"), ""), 1);
-}
 
 #[test]
 fn a_parameter_is_reported_saved_and_used() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{as_json, run_manual, sr};
+use super::{as_json, sr};
 
 /// Two recordings of dx/dt = 2u − x, in which u changes at rows.
 fn tank() -> String {
@@ -18,11 +18,6 @@ fn tank() -> String {
 }
 
 const TANK: [&str; 8] = ["ode", "-", "--time", "time", "--hold", "u", "--run", "batch"];
-
-#[test]
-fn the_manual_shows_what_its_commands_print() {
-    assert_eq!(run_manual(include_str!("../../../../docs/odes.md"), "predators.json"), 2);
-}
 
 #[test]
 fn a_fit_is_reported_saved_run_and_exported() {

@@ -13,7 +13,7 @@ use crate::inputs::{Input, Span, find_level};
 use crate::model::LeftSide;
 use crate::nonlinear::Bounds;
 use crate::rules::Knowledge;
-use crate::table::{Categories, Column, Table};
+use crate::table::{Categories, Column, NO_NUMBER, Table};
 use crate::term::{Term, Variable};
 use crate::text::{listed, quoted};
 
@@ -264,7 +264,13 @@ impl<'a> Dataset<'a> {
                 self.warnings.push(unused_warning(name, reason));
                 self.unused_columns.push((name, reason));
             } else {
-                self.columns.insert(name.to_owned(), self.values(roles, name)?);
+                let values = self.values(roles, name).map_err(|cause| match column {
+                    Column::Mistyped { problem, .. } if problem == NO_NUMBER => data_error(format!(
+                        "{cause}; correct the cell, ignore the column, or declare it categorical"
+                    )),
+                    _ => cause,
+                })?;
+                self.columns.insert(name.to_owned(), values);
                 features.push(name);
             }
         }

@@ -46,9 +46,10 @@ pub(crate) fn unbroken_stretches(
 ) -> Vec<Range<usize>> {
     let (mut stretches, mut blanks) = (Vec::new(), Vec::new());
     for recording in recordings {
-        let mut start = recording.start;
-        for row in recording.clone() {
-            if row > start && table.rows_after_blanks().binary_search(&row).is_ok() {
+        let (mut start, after_blanks) = (recording.start, table.rows_after_blanks());
+        let is_notable = |&row: &usize| !after_blanks.is_empty() || is_gap(row);
+        for row in recording.clone().filter(is_notable) {
+            if row > start && after_blanks.binary_search(&row).is_ok() {
                 stretches.push(start..row);
                 blanks.push(row);
                 start = row;

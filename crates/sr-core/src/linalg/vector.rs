@@ -25,6 +25,28 @@ pub(crate) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     a_rest.iter().zip(b_rest).fold(simd.reduce_sum_f64s(sum), |sum, (a, b)| sum + a * b)
 }
 
+/// Two inner products that share their loads of `a`.
+#[inline(always)]
+pub(crate) fn dots_with<S: Simd>(simd: S, a: &[f64], [b, c]: [&[f64]; 2]) -> [f64; 2] {
+    let whole = a.len() - a.len() % (4 * size_of::<S::f64s>() / size_of::<f64>());
+    let groups = |values| S::as_simd_f64s(values).0.as_chunks::<4>().0;
+    let mut sums = [[simd.splat_f64s(0.0); 4]; 2];
+    for ((a, b), c) in groups(a).iter().zip(groups(b)).zip(groups(c)) {
+        for lane in 0..4 {
+            sums[0][lane] = simd.mul_add_e_f64s(a[lane], b[lane], sums[0][lane]);
+            sums[1][lane] = simd.mul_add_e_f64s(a[lane], c[lane], sums[1][lane]);
+        }
+    }
+    let mut totals = [0.0; 2];
+    for ((total, [p, q, r, s]), other) in totals.iter_mut().zip(sums).zip([b, c]) {
+        *total = simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(p, q), simd.add_f64s(r, s)));
+        if whole < a.len() {
+            *total += dot_with(simd, &a[whole..], &other[whole..]);
+        }
+    }
+    totals
+}
+
 /// The inner product over the length of `a`.
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     struct Dot<'a>(&'a [f64], &'a [f64]);

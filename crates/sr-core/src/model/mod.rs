@@ -3,6 +3,7 @@
 mod bands;
 mod conformal;
 mod equation;
+mod errors;
 mod export;
 mod file;
 mod parameter;

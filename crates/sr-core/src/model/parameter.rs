@@ -31,8 +31,8 @@ impl Parameter {
     }
 
     fn warnings(&self) -> impl Iterator<Item = String> {
-        let (Bounds { low, high, logarithmic, .. }, name) =
-            (self.bounds.clone(), || quoted(self.name()));
+        let Bounds { low, high, logarithmic, .. } = self.bounds;
+        let name = || quoted(self.name());
         let bound = [(low, "lower"), (high, "upper")].into_iter().find(|own| own.0 == self.value);
         let on_bound = bound.map(|(bound, side)| {
             format!(

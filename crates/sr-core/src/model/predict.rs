@@ -1,5 +1,6 @@
 //! A model applied to a table.
 
+use super::errors::errors;
 use super::{LeftSide, Model};
 use crate::backend::Devices;
 use crate::error::{Error, ErrorKind, Result, data_error, error};
@@ -255,15 +256,4 @@ fn recoded<'t>(
         columns.push((name.clone(), std::borrow::Cow::Owned(cells)));
     }
     Ok(columns)
-}
-
-/// RMSE and RRSE, scaled so that squares cannot overflow.
-fn errors(predicted: &[f64], measured: &[f64]) -> Option<(f64, f64)> {
-    let pairs = || predicted.iter().zip(measured).filter(|(p, m)| p.is_finite() && m.is_finite());
-    let count = pairs().count() as f64;
-    let scale = pairs().map(|(p, m)| p.abs().max(m.abs())).reduce(f64::max)?.max(f64::MIN_POSITIVE);
-    let mean = pairs().map(|(_, m)| m / scale).sum::<f64>() / count;
-    let residual: f64 = pairs().map(|(p, m)| (p / scale - m / scale).powi(2)).sum();
-    let spread: f64 = pairs().map(|(_, m)| (m / scale - mean).powi(2)).sum();
-    Some((scale * (residual / count).sqrt(), (residual / spread).sqrt()))
 }

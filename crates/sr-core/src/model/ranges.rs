@@ -1,6 +1,7 @@
 //! Warnings of predictions outside the range of the fit.
 
 use super::Model;
+use crate::data::range_of;
 use crate::table::Table;
 use crate::text::{counted, quoted, significant};
 
@@ -22,6 +23,8 @@ impl Model {
         let (low, high) = self.range(column)?;
         let margin = margin * high - margin * low;
         let is_outside = |value: &&f64| **value < low - margin || **value > high + margin;
+        // That is much quicker than a search, and nearly always settles it.
+        range_of(values).iter().find(is_outside)?;
         let first = values.iter().position(|value| is_outside(&value))?;
         Some(format!(
             "extrapolating: {} leaves the fitted range, {} to {}, in {} (first at {})",

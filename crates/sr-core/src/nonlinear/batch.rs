@@ -130,11 +130,7 @@ pub fn fit_batch(
     let mut warnings = data.warnings.clone();
     warnings.extend(super::domain::power_warning(&data.parametric, &landscape.raw));
     warnings.extend(doubts(&subsets, &basins, &fitted));
-    let mut fitted = fitted.into_iter();
-    let models = faults
-        .into_iter()
-        .filter_map(|own| own.map(|()| fitted.next()).unwrap_or_else(|fault| Some(Err(fault))));
-    let models: Vec<Result<Model>> = models.collect();
+    let models = with_faults(fitted, faults);
     let failures = models.iter().filter(|model| model.is_err()).count();
     warnings.extend(
         (failures > 0).then(|| format!("there is no model of {}", counted(failures, "data set"))),
@@ -146,6 +142,16 @@ pub fn fit_batch(
         stages: devices.monitor.take_stages(),
         choices: devices.monitor.take_choices(),
     })
+}
+
+/// Puts each fault in the place of its data set. Models are large, so they move only if they must.
+fn with_faults(fitted: Vec<Result<Model>>, faults: Vec<Result<()>>) -> Vec<Result<Model>> {
+    if fitted.len() == faults.len() {
+        return fitted;
+    }
+    let mut fitted = fitted.into_iter();
+    let next = |own: Result<()>| own.map_or_else(|fault| Some(Err(fault)), |()| fitted.next());
+    faults.into_iter().filter_map(next).collect()
 }
 
 /// The fitted rows of each data set.

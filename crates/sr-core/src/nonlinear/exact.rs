@@ -54,6 +54,7 @@ struct Triangle {
     values: Vec<f64>,
     coefficients: Vec<f64>,
     scales: Vec<f64>,
+    squares: Vec<f64>,
     /// Where the rest was made.
     position: Vec<f64>,
 }
@@ -142,9 +143,11 @@ fn penalty(landscape: &Landscape, scaled: (&Subset, &[f64]), column: usize) -> f
 impl Triangle {
     /// Returns whether every parametric term was moderate.
     fn factorise(&mut self, landscape: &Landscape, subset: &Subset) -> bool {
-        let Self { block, rows, r, values, scales, .. } = self;
+        let Self { block, rows, r, values, scales, squares, .. } = self;
         let (shape, size) = (&*subset.shape, subset.size());
-        let (target, mut squares) = (size + shape.slopes.len(), vec![0.0; shape.terms.len()]);
+        let target = size + shape.slopes.len();
+        squares.clear();
+        squares.resize(shape.terms.len(), 0.0);
         r.reset(target + 1, target + 1);
         (0..size).for_each(|own| r[(own, own)] = penalty(landscape, (subset, scales), own));
         for part in blocks(subset.rows.clone()) {
@@ -163,7 +166,7 @@ impl Triangle {
             }
             absorb(r, rows);
         }
-        squares.into_iter().all(is_moderate)
+        squares.iter().copied().all(is_moderate)
     }
 
     fn look(

@@ -70,8 +70,9 @@ pub(super) fn is_moderate(square: f64) -> bool {
 
 /// The power of two that brings the finite ones of `values` to at most 1.
 pub(super) fn unit_scale(values: &[f64]) -> f64 {
-    let finite = values.iter().filter(|value| value.is_finite());
-    let largest = finite.fold(0.0, |largest, value| value.abs().max(largest));
+    // Magnitudes are ordered as their bits are, and whole numbers compare without a branch.
+    let bits = |value: &f64| if value.is_finite() { value.abs().to_bits() } else { 0 };
+    let largest = f64::from_bits(values.iter().map(bits).fold(0, u64::max));
     2f64.powi(-(largest.log2().ceil().clamp(-1000.0, 1000.0) as i32))
 }
 

@@ -71,6 +71,14 @@ pub struct Starts {
 }
 
 impl Starts {
+    pub(super) fn with_capacity(count: usize, parameters: usize) -> Self {
+        Self {
+            subsets: Vec::with_capacity(count),
+            positions: Vec::with_capacity(count * parameters),
+            objectives: Vec::with_capacity(count),
+        }
+    }
+
     pub(super) fn push(&mut self, subset: u32, position: &[f64]) {
         self.subsets.push(subset);
         self.positions.extend_from_slice(position);

@@ -7,7 +7,7 @@ use pulp::{Arch, Simd, WithSimd};
 use super::descent::{Descent, FIRST_DAMPING, Local, SEARCH_TOLERANCE};
 use super::form::is_moderate;
 use super::landscape::{Landscape, Subset};
-use crate::linalg::{ROUNDOFF, add_scaled, dot_with};
+use crate::linalg::{ROUNDOFF, add_scaled, dot_with, dots_with};
 use crate::raw::{Block, blocks};
 
 /// Scratch memory with which one thread optimises one start after another.
@@ -86,12 +86,21 @@ impl WithSimd for Products<'_> {
         let (width, side, target) = (*width, *width + 1, landscape.target(rows.clone()));
         for own in 0..width {
             let column = block.column(own);
-            for other in 0..=own {
+            for other in 0..own {
                 products[own * side + other] += dot_with(simd, column, block.column(other));
             }
-            products[width * side + own] += dot_with(simd, column, target);
-            for (sum, &other) in crossed[own * subset.plain.len()..].iter_mut().zip(&subset.plain) {
-                *sum += dot_with(simd, column, &landscape.plain.column(other)[rows.clone()]);
+            let [square, with_target] = dots_with(simd, column, [column, target]);
+            products[own * side + own] += square;
+            products[width * side + own] += with_target;
+            let plain = |other: usize| &landscape.plain.column(other)[rows.clone()];
+            let sums = crossed[own * subset.plain.len()..].chunks_mut(2);
+            for (sums, others) in sums.zip(subset.plain.chunks(2)) {
+                if let [a, b] = *others {
+                    let [a, b] = dots_with(simd, column, [plain(a), plain(b)]);
+                    (sums[0], sums[1]) = (sums[0] + a, sums[1] + b);
+                } else {
+                    sums[0] += dot_with(simd, column, plain(others[0]));
+                }
             }
         }
     }

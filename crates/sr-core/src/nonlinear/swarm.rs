@@ -240,7 +240,8 @@ impl<'a> Swarm<'a> {
     ) -> Result<Starts> {
         let ends = &self.landscape.form.ends;
         let (width, span) = (ends.len(), ends.len() * round.particles);
-        let (mut now, mut island) = (Starts::default(), vec![0.0; span]);
+        let count = open.len() * round.islands * round.particles;
+        let (mut now, mut island) = (Starts::with_capacity(count, width), vec![0.0; span]);
         for &own in open {
             for number in 0..round.islands {
                 self.scatter(&mut island, number);
@@ -285,7 +286,7 @@ impl<'a> Swarm<'a> {
                 }
             }
         }
-        let mut leaders = Starts::default();
+        let mut leaders = Starts::with_capacity(count / round.particles, width);
         for (number, lowest) in lowest.chunks_exact(round.particles).enumerate() {
             let position = &bests[number * span + leader(lowest)..][..width];
             leaders.push(now.subsets[number * round.particles], position);

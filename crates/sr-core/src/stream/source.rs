@@ -51,9 +51,10 @@ impl<'a> RowStream<'a> {
 
     /// Rows that can be read only once. The first table must then hold every level of a category,
     /// and a warning says if the coefficients would have gained by refinement.
-    pub fn once(
-        tables: impl IntoIterator<Item = Result<Table<'static>>, IntoIter: Send + 'a>,
-    ) -> Self {
+    pub fn once<I>(tables: I) -> Self
+    where
+        I: IntoIterator<Item = Result<Table<'static>>, IntoIter: Send + 'a>,
+    {
         let unread = Mutex::new(Some(parts(tables.into_iter())));
         stream_of_parts(move || lock(&unread).take())
     }

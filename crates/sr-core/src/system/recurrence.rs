@@ -33,7 +33,10 @@ impl Recurrence {
         let rows = table.rows();
         let mut sources: Vec<Variable> =
             models.iter().map(|model| Variable::Column(model.target.as_str().into())).collect();
-        let mut signals = vec![f64::NAN; models.len() * rows];
+        let columns: usize = models.iter().map(|model| 1 + model.columns().len()).sum();
+        let mut signals =
+            Vec::with_capacity(columns.min(models.len() + table.names().count()) * rows);
+        signals.resize(models.len() * rows, f64::NAN);
         for (output, model) in models.iter().enumerate() {
             if let Ok(measured) = table.numbers(&model.target) {
                 signals[output * rows..][..rows].copy_from_slice(measured);
@@ -55,7 +58,7 @@ impl Recurrence {
                 (signal * rows).wrapping_sub(variable.lag())
             }));
         }
-        signals.iter_mut().filter(|value| value.is_infinite()).for_each(|value| *value = f64::NAN);
+        signals.iter_mut().for_each(|own| *own = if own.is_infinite() { f64::NAN } else { *own });
         Ok(Self { equations, signals, rows })
     }
 
@@ -125,9 +128,18 @@ impl Equation {
     #[inline(always)]
     fn evaluate(&mut self, signals: &[f64], row: usize) -> f64 {
         let read = |offset: &usize| signals[offset.wrapping_add(row)];
-        let (mut sum, mut factors) = (0.0, self.factors.iter());
+        let (mut sum, mut rest) = (0.0, &self.factors[..]);
         for &(coefficient, degree) in &self.monomials {
-            sum += coefficient * factors.by_ref().take(degree).map(read).product::<f64>();
+            let factors;
+            (factors, rest) = rest.split_at(degree);
+            // Each step waits for the last, so even a product with 1 would slow the run.
+            sum += coefficient
+                * match factors {
+                    [] => 1.0,
+                    [a] => read(a),
+                    [a, b] => read(a) * read(b),
+                    [a, others @ ..] => others.iter().fold(read(a), |all, own| all * read(own)),
+                };
         }
         if !self.coefficients.is_empty() {
             let loads = &self.loads;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Divergence, Simulation, System};
+use crate::data::range_of;
 use crate::model::{Model, Prediction};
 use crate::table::Table;
 use crate::text::quoted;
@@ -69,8 +70,13 @@ fn range_warning(
     fitted_magnitude: f64,
     table: &Table<'_>,
 ) -> Option<String> {
-    let seen = measured.iter().fold(fitted_magnitude, |seen, value| seen.max(value.abs()));
-    let row = values.iter().position(|value| value.abs() > FAR_OUTSIDE * seen)?;
+    let magnitude = |values| {
+        let [least, greatest] = range_of(values);
+        greatest.max(-least)
+    };
+    let limit = FAR_OUTSIDE * fitted_magnitude.max(magnitude(measured));
+    let values = Some(values).filter(|own| magnitude(own) > limit)?;
+    let row = values.iter().position(|value| value.abs() > limit)?;
     Some(format!(
         "the run is diverging: at {}, {} is over {FAR_OUTSIDE} times its largest measured value",
         table.row_name(row),

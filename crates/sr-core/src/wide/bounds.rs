@@ -10,7 +10,7 @@ use super::passes::{Estimates, Passes};
 use super::reader::Reader;
 use crate::backend::Survivor;
 use crate::error::Result;
-use crate::linalg::{add_scaled, dot};
+use crate::linalg::{add_scaled, dot, vectorized};
 
 /// A result that follows from others is kept if its error is under this share of the residual, or
 /// no more than this many times that of a pass of its own.
@@ -174,19 +174,29 @@ impl<'a> Bounds<'a> {
         candidates: impl Iterator<Item = u32>,
     ) -> Vec<Survivor> {
         let (Estimates { values, error }, doubt) = (&found.to_residual, base.doubt());
-        let survivor = |candidate: u32| {
-            let index = candidate as usize;
-            let (left, left_error) = (found.left[index], found.left_errors[index]);
-            // The judge's rounding moves the candidate itself by less than `left_error`.
-            let product = values[index].abs() + error + left_error * found.residual;
-            let is_known = left > left_error && !self.passes.is_suspect(index);
-            let objective = found.residual.powi(2) - product * product / (left - left_error);
-            Survivor {
-                index,
-                bound: if is_known { objective.max(0.0).sqrt() - doubt } else { 0.0 },
-            }
-        };
-        candidates.map(survivor).collect()
+        // Those of all terms vectorise, which those of a list would not.
+        let mut bounds = vec![0.0; values.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                let lefts = found.left.iter().zip(&found.left_errors);
+                for ((bound, value), (left, left_error)) in bounds.iter_mut().zip(values).zip(lefts)
+                {
+                    // The judge's rounding moves the candidate itself by less than `left_error`.
+                    let product = value.abs() + error + left_error * found.residual;
+                    let objective =
+                        found.residual.powi(2) - product * product / (left - left_error);
+                    let root = if objective > 0.0 { objective } else { 0.0 }.sqrt();
+                    *bound = if left > left_error { root - doubt } else { 0.0 };
+                }
+            },
+        );
+        let mut survivors = Vec::with_capacity(bounds.len());
+        candidates.map(|own| own as usize).for_each(|index| {
+            let bound = if self.passes.is_suspect(index) { 0.0 } else { bounds[index] };
+            survivors.push(Survivor { index, bound });
+        });
+        survivors
     }
 }
 

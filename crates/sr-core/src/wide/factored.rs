@@ -68,6 +68,8 @@ struct Atoms<'a> {
     terms: Vec<Term>,
     /// By variable, and by whether it is inverted.
     known: HashMap<(&'a Variable, bool), u32>,
+    /// The same by address, which terms share, and which is quicker to hash than a name.
+    met: HashMap<(*const Variable, bool), u32>,
     /// Scratch memory.
     factors: Vec<&'a Variable>,
 }
@@ -89,7 +91,10 @@ impl<'a> Atoms<'a> {
     }
 
     fn variable(&mut self, variable: &'a Variable, inverted: bool) -> u32 {
-        *self.known.entry((variable, inverted)).or_insert_with(|| {
+        if let Some(&atom) = self.met.get(&(variable, inverted)) {
+            return atom;
+        }
+        let atom = *self.known.entry((variable, inverted)).or_insert_with(|| {
             let term = Term::Variable(variable.clone());
             self.terms.push(if inverted {
                 Term::binary(Binary::Div, Term::ONE, term)
@@ -97,7 +102,9 @@ impl<'a> Atoms<'a> {
                 term
             });
             self.terms.len() as u32 - 1
-        })
+        });
+        self.met.insert((variable, inverted), atom);
+        atom
     }
 }
 
@@ -138,12 +145,19 @@ fn numbered<'a>(
     key: impl Fn(&[u32]) -> u32,
 ) -> (Halves, Vec<u32>) {
     let mut arrivals: HashMap<&[u32], usize> = HashMap::default();
-    let arrival = |half| {
-        let next = arrivals.len();
-        *arrivals.entry(half).or_insert(next)
+    let (mut distinct, mut last) = (Vec::<(&[u32], usize)>::new(), 0);
+    let arrival = |half: &'a [u32]| {
+        // In library order a half is nearly always the last one again, or the one that followed it.
+        let is_it = |&own: &usize| distinct.get(own).is_some_and(|own| own.0.iter().eq(half));
+        last = [last, last + 1].into_iter().find(is_it).unwrap_or_else(|| {
+            *arrivals.entry(half).or_insert_with(|| {
+                distinct.push((half, distinct.len()));
+                distinct.len() - 1
+            })
+        });
+        last
     };
     let of_each: Vec<usize> = halves.map(arrival).collect();
-    let mut distinct: Vec<(&[u32], usize)> = arrivals.into_iter().collect();
     distinct.sort_unstable_by_key(|&(half, _)| (key(half), half));
     let mut places = vec![0; distinct.len()];
     for (place, &(_, arrival)) in (0..).zip(&distinct) {

@@ -104,7 +104,9 @@ impl<'a> Moves<'a> {
                 rules.completed([kept, &[own]].concat()).is_some_and(|all| all.len() <= room)
             })
         };
-        self.free.iter().copied().filter(|candidate| !chosen.contains(candidate)).filter(has_room)
+        let mut is_chosen = vec![false; self.reader.data.terms.len()];
+        chosen.iter().for_each(|&own| is_chosen[own as usize] = true);
+        self.free.iter().copied().filter(move |&own| !is_chosen[own as usize]).filter(has_room)
     }
 
     /// Refits `kept` with each survivor, from the lowest bound up, and returns the `top` of those

@@ -31,6 +31,9 @@ pub fn text(tests: &[ResidualTest]) -> String {
         let rows: Vec<_> = [heading].into_iter().chain(own.iter().map(row)).collect();
         table(&rows, "<>>><", &mut out);
     }
+    if !tests.iter().all(ResidualTest::passed) {
+        out += "more than noise is left: more lags (--ylag, --xlag), a higher --degree or --els may help\n";
+    }
     out
 }
 

@@ -1,7 +1,7 @@
 //! Reports for people.
 
 use sr_core::internal::{count, counted, duration, printable, significant};
-use sr_core::{Choice, Derivative, Model, Report, Result, SystemReport};
+use sr_core::{Choice, Derivative, Model, Report, Result, Strategy, SystemReport};
 
 /// A term that the best model lacks is listed if at least this share of the samples chose it.
 const NOTABLE_FREQUENCY: f64 = 0.1;
@@ -150,6 +150,10 @@ fn search(report: &Report, out: &mut String) {
         "but not proved against every size"
     };
     *out += &format!("> chosen, {verdict}   * on the complexity–error Pareto front\n");
+    let could_be_proved = report.strategy() == Strategy::Auto && report.best().is_optimal();
+    if could_be_proved && !validated && !report.is_conclusive() && !report.was_interrupted() {
+        *out += "--strategy exhaustive takes longer to prove the rest\n";
+    }
     if !report.rules().is_empty() {
         *out += &format!("among the models that keep the rules: {}\n", report.rules().join("; "));
     }

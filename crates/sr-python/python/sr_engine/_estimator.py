@@ -3,7 +3,7 @@
 import concurrent.futures
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin, clone
@@ -21,7 +21,8 @@ Names: TypeAlias = str | Sequence[str]
 _PICKLE_FORMAT = 1
 
 
-class Progress(NamedTuple):
+@dataclass(frozen=True)
+class Progress:
     """How far a long stage of a fit has come."""
 
     stage: str

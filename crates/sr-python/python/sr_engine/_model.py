@@ -1,6 +1,7 @@
 """One fitted equation."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,14 +20,16 @@ class Interval(NamedTuple):
     upper: Array
 
 
-class Score(NamedTuple):
+@dataclass(frozen=True)
+class Score:
     """The root mean squared error, and that over the target's standard deviation."""
 
     rmse: float
     rrse: float
 
 
-class Parameter(NamedTuple):
+@dataclass(frozen=True)
+class Parameter:
     """A constant inside a term."""
 
     value: float

@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from html import escape
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _native
 from ._errors import warn
@@ -12,7 +13,8 @@ from ._model import Model
 from ._system import System
 
 
-class Stability(NamedTuple):
+@dataclass(frozen=True)
+class Stability:
     """How often the search, repeated on bootstrap samples, chose each term."""
 
     samples: int
@@ -99,10 +101,10 @@ class Report:
     def _repr_html_(self) -> str:
         best = self.best
         terms = zip(best.terms, best.coefficients, best.std_errors, strict=True)
-        estimates = [*terms, *((name, *own) for name, own in best.parameters.items())]
+        parameters = [(name, own.value, own.std_error) for name, own in best.parameters.items()]
         rows = "".join(
             f"<tr><td>{_code(name)}</td><td>{value:.6g}</td><td>{error:.3g}</td></tr>"
-            for name, value, error in estimates
+            for name, value, error in [*terms, *parameters]
         )
         verdict = "proved the best of its size" if best.optimal else "not proved"
         warnings = "".join(f"<li>{_code(own)}</li>" for own in self.warnings)

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from ._signals import add_times, are_names, as_rows, join, pad, signals
 from ._tables import Columns, Data, listed
 
 
-class ResidualTest(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class ResidualTest:
     """Correlations of one-step residuals, of which 95% lie within `band` if only noise is left."""
 
     output: str

@@ -1,7 +1,16 @@
 //! The `sr` command, as a user calls it.
 
+mod api;
+mod devices;
+mod knowledge;
+mod limits;
+mod manual;
+mod narx;
+mod nonlinear;
+mod ode;
+
 use std::io::{BufRead, BufReader, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -14,9 +23,13 @@ struct Run {
     err: String,
 }
 
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
 fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sr"));
-    command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")).args(arguments);
+    command.current_dir(root()).args(arguments);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
 }
@@ -38,36 +51,6 @@ fn as_json(arguments: &[&str], input: &str) -> Value {
     let run = sr(&[arguments, &["--json"]].concat(), input);
     assert_eq!(run.status, 0, "{}", run.err);
     serde_json::from_str(&run.out).unwrap()
-}
-
-/// Checks what a manual shows of each command, and counts them. They share the model `file`.
-fn run_manual(manual: &str, file: &str) -> usize {
-    let folder = tempfile::tempdir().unwrap();
-    let model = folder.path().join(file);
-    let mut commands = 0;
-    for block in manual.replace('\r', "").split("```console\n$ sr ").skip(1) {
-        let (call, shown) = block.split_once("```").unwrap().0.split_once('\n').unwrap();
-        let word = |word| {
-            if word == file { model.to_str().unwrap() } else { str::trim_matches(word, '\'') }
-        };
-        let run = sr(&call.split(' ').map(word).collect::<Vec<_>>(), "");
-        assert_eq!(run.status, 0, "{}", run.err);
-        let printed = run.out + &run.err;
-        for part in shown.split("…\n") {
-            assert!(printed.contains(part), "sr {call} printed\n{printed}");
-        }
-        commands += 1;
-    }
-    commands
-}
-
-#[test]
-fn the_readme_shows_what_the_sample_fit_prints() {
-    let run = sr(&["fit", SAMPLE, "--target", "height", "--max-terms", "4"], "");
-    assert_eq!((run.status, run.err.as_str()), (0, ""));
-    let (models, stages) = run.out.split_once("\n\n200 rows").unwrap();
-    assert!(include_str!("../../../README.md").replace('\r', "").contains(models), "{models}");
-    assert!(stages.contains("search") && stages.contains("cpu"));
 }
 
 #[test]
@@ -210,13 +193,14 @@ fn a_hopeless_search_says_so_and_ctrl_c_returns_its_best() {
     );
 }
 
-#[path = "command/devices.rs"]
-mod devices;
-#[path = "command/knowledge.rs"]
-mod knowledge;
-#[path = "command/narx.rs"]
-mod narx;
-#[path = "command/nonlinear.rs"]
-mod nonlinear;
-#[path = "command/ode.rs"]
-mod ode;
+#[test]
+fn a_column_of_numbers_and_codes_names_the_ways_out() {
+    let table = "x,pipe,y\n1,1,2\n2,16,4\n3,S,6\n4,1,8\n";
+    let run = sr(&["fit", "-", "--target", "y"], table);
+    assert!(run.err.contains("correct the cell, ignore the column, or declare it categorical"));
+    for way in ["--ignore", "--categorical"] {
+        assert!(
+            sr(&["fit", "-", "--target", "y", way, "pipe"], table).out.starts_with("y = 2*x\n")
+        );
+    }
+}
