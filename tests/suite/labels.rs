@@ -21,9 +21,9 @@ type Cell = fn(usize) -> String;
 
 #[test]
 fn a_label_is_left_out_with_its_reason() {
-    let cases: [(&str, Cell, &str); 11] = [
+    let cases: [(&str, Cell, &str); 18] = [
         ("index", |row| row.to_string(), "numbers the rows"),
-        ("Unnamed: 0", |row| (row + row / 7).to_string(), "numbers the rows"),
+        ("Unnamed: 0.1", |row| (row + row / 7).to_string(), "numbers the rows"),
         ("Sample No.", |row| (row * 7 % 300).to_string(), "numbers the rows"),
         ("ID", |row| (1000 + 13 * row).to_string(), "like an identifier"),
         ("SubjectID", |row| format!("s{}", row / 10), "like an identifier"),
@@ -35,6 +35,13 @@ fn a_label_is_left_out_with_its_reason() {
         ("Date", |row| (20_240_101 + row).to_string(), "dates or times"),
         ("day", |row| format!("2024-03-{:02}", 1 + row / 15), "dates or times"),
         ("when", |row| format!("{} Mar 2024 12:30", 1 + row / 100), "dates or times"),
+        ("...1", |row| row.to_string(), "numbers the rows"),
+        ("sampleid", |row| (5 * row).to_string(), "like an identifier"),
+        ("TimeStamp", |row| (1_700_000_000 + row).to_string(), "dates or times"),
+        ("period", |row| format!("2024-{:02}", 1 + row / 30), "dates or times"),
+        ("period", |row| format!("Mar-{}", 20 + row / 100), "dates or times"),
+        ("period", |row| format!("2024-W{:02}", 1 + row / 10), "dates or times"),
+        ("remark", |row| if row % 9 == 4 { "redo" } else { "" }.into(), "like notes"),
         ("player", |row| format!("p{row}"), "like names"),
         ("lot", |row| format!("L{}", row / 3), "over 64 levels"),
     ];
@@ -61,12 +68,16 @@ fn a_label_is_left_out_with_its_reason() {
 #[test]
 fn a_quantity_with_such_a_name_or_a_label_on_request_is_used() {
     let usual = || Regression::new("y").max_terms(2);
-    let cases: [(&str, Cell, Regression); 7] = [
+    let cases: [(&str, Cell, Regression); 11] = [
         ("Id", |row| format!("0.{}", row * 7 % 11), usual()),
         ("NO", |row| (row * 7 % 11).to_string(), usual()),
         ("cycle", |row| (row * 7 % 300).to_string(), usual()),
         ("atomic number", |row| (row * 7 % 300).to_string(), usual()),
-        ("dilution", |row| ["1:10", "1:100"][row % 2].into(), usual().categorical(["dilution"])),
+        ("blend", |row| ["1:2:1", "1:1:1"][row % 2].into(), usual()),
+        ("layup", |row| ["0/90/0", "0/45/90"][row % 2].into(), usual()),
+        ("age", |row| format!("{}-{}", row % 14 * 5, row % 14 * 5 + 4), usual()),
+        ("Height above datum", |row| (1000 + row * 7 % 11).to_string(), usual()),
+        ("yield_to_date", |row| (1000 + row * 7 % 11).to_string(), usual()),
         ("index", |row| (row * 7 % 300).to_string(), usual().features(["index", "t"])),
         ("SubjectID", |row| format!("s{}", row % 3), usual().categorical(["SubjectID"])),
     ];
@@ -75,4 +86,23 @@ fn a_quantity_with_such_a_name_or_a_label_on_request_is_used() {
         let is_left_out = report.warnings().iter().any(|own| own.starts_with("left out column"));
         assert!(report.candidates() > 3 && !is_left_out, "{name}: {:?}", report.warnings());
     }
+}
+
+#[test]
+fn codes_that_are_one_number_are_warned_of() {
+    let table = beside("lot", |row| ["1.1", "1.10", "1.2"][row % 3].into());
+    let warnings = |own: Regression| own.max_terms(2).fit(&table).unwrap().warnings().join("\n");
+    let merged = "\"1.1\" and \"1.10\" are one number";
+    assert!(warnings(Regression::new("y").categorical(["lot"])).contains(merged));
+    assert!(!warnings(Regression::new("y")).contains(merged));
+}
+
+#[test]
+fn no_lag_crosses_a_sample_in_a_comment() {
+    let rows = |comment: &str| {
+        let text = format!("u,y\n1,2\n0,5\n3,1\n# {comment}\n2,7\n1,3\n4,4\n0,8\n");
+        let table = TableReader::new().read("table", text.as_bytes()).unwrap();
+        Narx::new(["y"]).ylag([1]).xlag([1]).fit(&table).unwrap().equations()[0].rows()
+    };
+    assert_eq!((rows("5,99"), rows("valve 2 opened")), (5, 6));
 }

@@ -34,6 +34,8 @@ pub struct Origin {
     pub lines: Vec<u64>,
     /// The rows that follow a skipped blank row, in rising order.
     pub after_blanks: Vec<usize>,
+    /// For each column or for none, two spellings that were read as one number.
+    pub twins: Vec<Option<[String; 2]>>,
     /// What the reader skipped or assumed.
     pub warnings: Vec<String>,
 }
@@ -225,7 +227,9 @@ impl<'a> Table<'a> {
     pub(crate) fn no_such_column(&self, name: &str) -> String {
         let hint = suggestion(name, self.names())
             .unwrap_or_else(|| format!("; it has {}", listed(self.names().map(quoted))));
-        format!("{} has no column {}{hint}", self.title(), quoted(name))
+        let has_preamble = self.origin.as_ref().is_some_and(|own| own.lines.first() > Some(&2));
+        let header = if has_preamble { " (--header says which line holds the names)" } else { "" };
+        format!("{} has no column {}{hint}{header}", self.title(), quoted(name))
     }
 
     /// Any column as categories; numbers become their shortest spelling.
@@ -237,6 +241,12 @@ impl<'a> Table<'a> {
                 values.iter().map(|value| (!value.is_nan()).then(|| (value + 0.0).to_string())),
             )),
         })
+    }
+
+    /// Two spellings in the file that became one number of the column.
+    pub(crate) fn twins(&self, name: &str) -> Option<&[String; 2]> {
+        self.numbers(name).ok()?;
+        self.origin.as_ref()?.twins.get(self.position(name)?)?.as_ref()
     }
 
     /// The rows that follow a blank row of the file, which may stand for a missing sample.

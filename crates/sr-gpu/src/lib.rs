@@ -8,6 +8,7 @@ mod backend;
 mod batch;
 mod context;
 mod correlate;
+mod device;
 mod evaluate;
 mod faults;
 mod forward;
@@ -24,7 +25,7 @@ mod tiles;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::adapter::{AdapterInfo, adapters, has_looked};
-    pub use crate::backend::{Gpu, Preferences};
+    pub use crate::device::{Gpu, Preferences};
     pub use crate::faults::{Fault, Rig};
     pub use crate::search::sweep_work;
 }

@@ -2,21 +2,26 @@
 //!
 //! One pass parses plain numbers. Only columns that hold anything else are read again, as text.
 
+use std::mem::take;
+
 use sr_core::internal::{counted, quoted};
 use sr_core::{Error, Result};
 
 use crate::header::Header;
-use crate::number::{Decimal, is_missing, point_may_group};
+use crate::number::{Decimal, is_missing, is_number, point_may_group};
 use crate::quoting::StrictText;
 use crate::records::{Records, Row, SPACES};
 use crate::report::Report;
+use crate::spellings::Spellings;
 
 pub(crate) struct Body {
     /// The line on which each row begins.
     pub lines: Vec<u64>,
-    /// The rows that follow a skipped blank row.
+    /// The rows that follow a skipped blank row, or a sample in a comment.
     pub after_blanks: Vec<usize>,
     pub columns: Vec<RawColumn>,
+    /// For each column, two spellings of one number.
+    pub twins: Vec<Option<[String; 2]>>,
 }
 
 pub(crate) enum RawColumn {
@@ -57,6 +62,7 @@ struct Attempt {
     failed: bool,
     has_point: bool,
     proves_point: bool,
+    spellings: Spellings,
 }
 
 impl Attempt {
@@ -67,6 +73,7 @@ impl Attempt {
         match cell.parse::<f64>() {
             Ok(value) if value.is_finite() => {
                 self.values.push(value);
+                self.spellings.hear(value, cell);
                 if !self.proves_point && cell.contains('.') {
                     self.has_point = true;
                     self.proves_point = !point_may_group(cell);
@@ -110,7 +117,7 @@ pub(crate) fn read(
     texts.iter().for_each(|&column| attempts[column].failed = true);
     let (mut lines, mut after_blanks, mut odd) = (Vec::new(), Vec::new(), Oddities::default());
     // Blank lines count only once a row follows them.
-    let mut blank_run = Vec::new();
+    let (mut blank_run, mut follows_a_sample) = (Vec::new(), false);
     let mut next_line = header.data_line;
     let mut records = Records::new(strict);
     while let Some(row) = records.next_row() {
@@ -128,6 +135,7 @@ pub(crate) fn read(
         let is_marked = row.cell(0).starts_with('#') && !is_missing(row.cell(0));
         if row.is_comment || (is_marked && !fits && !is_spreadsheet_error(row.cell(0))) {
             odd.comments.push(row.line);
+            follows_a_sample |= is_disabled_sample(row);
             continue;
         }
         if !fits {
@@ -137,9 +145,9 @@ pub(crate) fn read(
             // With one column, a blank line is how a missing value is saved.
             blank_run.iter().for_each(|_| attempts[0].push(""));
             lines.extend_from_slice(&blank_run);
-        } else if !blank_run.is_empty() && !lines.is_empty() {
-            after_blanks.push(lines.len());
         }
+        let is_break = take(&mut follows_a_sample) || (width > 1 && !blank_run.is_empty());
+        after_blanks.extend((is_break && !lines.is_empty()).then_some(lines.len()));
         odd.blank.append(&mut blank_run);
         odd.marked.extend(is_marked.then_some(row.line));
         odd.extra_separators.extend((row.width() > width).then_some(row.line));
@@ -148,11 +156,12 @@ pub(crate) fn read(
         attempts.iter_mut().enumerate().for_each(|(column, to)| to.push(row.cell(column)));
     }
     odd.warn(width, report);
+    let twins = attempts.iter_mut().map(|own| own.spellings.twins.take()).collect();
     let mut columns: Vec<_> = attempts.into_iter().map(|column| column.finish(decimal)).collect();
     if columns.iter().any(|column| matches!(column, RawColumn::Spelled(_))) {
         collect_spellings(strict, &lines, &mut columns);
     }
-    Ok(Body { lines, after_blanks, columns })
+    Ok(Body { lines, after_blanks, columns, twins })
 }
 
 impl Oddities {
@@ -164,6 +173,12 @@ impl Oddities {
         report.warn_of_lines("ignored empty cells after the last column", &self.extra_separators);
         report.warn_of_lines("a quoted cell runs over several lines, starting", &self.line_breaks);
     }
+}
+
+/// Whether a comment is a row of numbers that was put out of use.
+fn is_disabled_sample(comment: &Row) -> bool {
+    let words = || comment.cells().flat_map(str::split_whitespace).skip(1);
+    2 * words().filter(|word| is_number(word)).count() > words().count()
 }
 
 fn is_spreadsheet_error(cell: &str) -> bool {

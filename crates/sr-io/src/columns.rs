@@ -199,6 +199,9 @@ pub(crate) fn interpret(
         report.warn("read the comma as a decimal mark");
     }
     let interpret_one = |((name, raw), evidence): ((String, RawColumn), Evidence)| {
+        if let RawColumn::Spelled(cells) = &raw {
+            warn_of_summary(cells, lines, report);
+        }
         let column = match raw {
             RawColumn::Plain { values, .. } => Column::Numbers(values.into()),
             RawColumn::Spelled(cells) if evidence.is_text => text(&name, &cells, lines, report),
@@ -256,16 +259,28 @@ fn text(name: &str, cells: &Cells, lines: &[u64], report: &mut Report) -> Column
         let (name, cell) = (quoted(name), quoted(cell));
         report.warn(format!("read column {name} as text, though line {line} holds {cell}"));
     }
+    Column::Text(Categories::new(cells.iter()))
+}
+
+/// Warns if one of the last rows is the only one with a label such as `Total`.
+fn warn_of_summary(cells: &Cells, lines: &[u64], report: &mut Report) {
+    const LAST_ROWS: usize = 5;
+    const WORDS: [&str; 13] = [
+        "average", "avg", "max", "mean", "median", "min", "overall", "sd", "std", "stdev", "sum",
+        "total", "totals",
+    ];
     let is_summary = |cell: &str| {
-        ["total", "sum", "mean", "average"].iter().any(|word| cell.eq_ignore_ascii_case(word))
+        let mut words = cell.split(|c: char| !c.is_alphanumeric());
+        words.any(|word| WORDS.iter().any(|own| word.eq_ignore_ascii_case(own)))
+            && cells.iter().filter(|&other| other == Some(cell)).count() == 1
     };
-    if let Some((Some(cell), line)) = cells.iter().zip(lines).last()
-        && is_summary(cell)
+    let last = cells.iter().zip(lines).skip(lines.len().saturating_sub(LAST_ROWS));
+    if let Some((cell, line)) =
+        last.filter_map(|(cell, line)| Some((cell?, line))).find(|own| is_summary(own.0))
     {
         report.warn(format!(
             "read line {line}, {}, as data, though it may be a summary",
             quoted(cell)
         ));
     }
-    Column::Text(Categories::new(cells.iter()))
 }

@@ -1,10 +1,13 @@
 //! Finds the character between cells.
 
 use sr_core::Result;
+use sr_core::internal::quoted;
 
 use crate::number::{Decimal, is_number};
 use crate::quoting::StrictText;
-use crate::records::{Row, SAMPLE_ROWS, SPACES, comment_text, sample, usual_width};
+use crate::records::{
+    Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
+};
 use crate::report::Report;
 
 /// A tie goes to the earlier, which is less likely to occur inside a cell.
@@ -26,7 +29,7 @@ pub(crate) fn take_declared(text: &mut String, report: &mut Report) -> Option<u8
     Some(delimiter)
 }
 
-pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &Report) -> Result<u8> {
+pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &mut Report) -> Result<u8> {
     let head = head(text);
     // A table of one column gets a delimiter that is no decimal mark.
     let mut best = (if decimal == Some(Decimal::Comma) { b';' } else { b',' }, Fit::default());
@@ -49,12 +52,47 @@ pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &Report) -> R
         }
         let fit = Fit::of(&rows);
         // Spaces split at tabs as well, and would win by finding the number in a cell like "Run 1".
-        let only_splits_finer = candidate == SPACES && best.0 == b'\t' && fit.rows <= best.1.rows;
+        let is_whole_table = best.1.has_header && 2 * best.1.rows > rows.len();
+        let only_splits_finer =
+            candidate == SPACES && best.0 == b'\t' && (fit.rows <= best.1.rows || is_whole_table);
         if fit.score() > best.1.score() && !only_splits_finer {
             best = (candidate, fit);
         }
     }
+    if best.0 == SPACES {
+        check_single_spaces(head, report)?;
+    }
     Ok(best.0)
+}
+
+/// Aligned columns are in doubt if the wider gaps alone split every line, into fewer cells.
+fn check_single_spaces(head: &str, report: &mut Report) -> Result<()> {
+    let (rows, lines) = (sample(&StrictText::new(head, SPACES)), head.lines().collect::<Vec<_>>());
+    let width = usual_width(&rows);
+    let wide = |row: &Row| between_wide_gaps(lines[row.line as usize - 1]);
+    let rows: Vec<_> =
+        rows.iter().filter(|row| row.width() == width).map(|row| (row.line, wide(row))).collect();
+    let Some(((line, first), rest)) = rows.split_first() else { return Ok(()) };
+    if !(2..width).contains(&first.len())
+        || rest.is_empty()
+        || rest.iter().any(|row| row.1.len() != first.len())
+    {
+        return Ok(());
+    }
+    let is_joined = |column: usize| rest.iter().all(|row| row.1[column].contains(' '));
+    let Some(column) = (0..first.len()).find(|&own| first[own].contains(' ') && is_joined(own))
+    else {
+        return Ok(());
+    };
+    let (cell, advice) = (quoted(first[column]), "if it is one cell, save the table with tabs");
+    if rest.iter().all(|row| is_number(row.1[column])) {
+        let problem = format!(
+            "{cell} may be one column or several; pass --delimiter \" \" for several, and {advice}"
+        );
+        return Err(report.error_at(*line, column + 1, problem));
+    }
+    report.warn(format!("split {cell} on line {line} at its space; {advice}"));
+    Ok(())
 }
 
 fn head(text: &str) -> &str {
@@ -83,17 +121,25 @@ struct Fit {
     rows: usize,
     /// The share of cells that are numbers, summed over those rows.
     numbers: f64,
+    /// Whether one of them has no number.
+    has_header: bool,
 }
 
 impl Fit {
     fn of(rows: &[Row]) -> Self {
         let width = usual_width(rows);
-        let regular = rows.iter().filter(|row| width > 1 && row.width() == width);
+        // Trailing separators need not be on every line.
+        let usual = rows.iter().filter(|row| row.width() == width);
+        let filled = usual.map(Row::filled_width).max().unwrap_or(0).max(2);
+        let regular = rows
+            .iter()
+            .filter(|row| width > 1 && row.width() >= filled && row.filled_width() <= width);
         let share_of_numbers = |row: &Row| {
             let filled = row.cells().filter(|cell| !cell.is_empty()).count();
             row.cells().filter(|cell| is_number(cell)).count() as f64 / filled as f64
         };
-        Self { rows: regular.clone().count(), numbers: regular.map(share_of_numbers).sum() }
+        let shares: Vec<f64> = regular.map(share_of_numbers).collect();
+        Self { rows: shares.len(), numbers: shares.iter().sum(), has_header: shares.contains(&0.0) }
     }
 
     fn score(&self) -> f64 {

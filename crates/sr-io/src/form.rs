@@ -61,7 +61,7 @@ impl Form {
         let (text, delimiter) = delimited_text(bytes, options, &mut report)?;
         let strict = StrictText::new(&text, delimiter);
         let header = header::find(&text, &strict, options.header, &mut report)?;
-        let Body { lines, after_blanks, columns } =
+        let Body { lines, after_blanks, columns, twins } =
             body::read(&strict, &header, (decimal, &[]), &mut report)?;
         if lines.is_empty() {
             let line = header.line.unwrap_or(header.data_line);
@@ -69,7 +69,7 @@ impl Form {
         }
         let mut vacant: Vec<usize> =
             (0..columns.len()).filter(|&own| names::is_empty(&columns[own])).collect();
-        let (named, positions) = names::name_columns(&header, columns, &mut report)?;
+        let (named, positions) = names::name_columns(&header, (columns, &lines), &mut report)?;
         vacant.retain(|own| !positions.contains(own));
         let (names, evidence) =
             (named.iter().map(|own| own.0.clone()).collect(), columns::evidence(&named));
@@ -84,8 +84,12 @@ impl Form {
             vacant,
             is_legacy,
         };
-        let table =
-            form.table((named, form.evidence.clone()), (lines, after_blanks), false, report)?;
+        let table = form.table(
+            (named, form.evidence.clone()),
+            (lines, after_blanks, twins),
+            false,
+            report,
+        )?;
         Ok((form, table))
     }
 
@@ -100,6 +104,7 @@ impl Form {
                 file: self.file.clone(),
                 lines,
                 after_blanks: Vec::new(),
+                twins: Vec::new(),
                 warnings: Vec::new(),
             };
             return table_from_file(self.names.iter().cloned().zip(columns).collect(), origin);
@@ -120,7 +125,7 @@ impl Form {
             |&own: &usize| self.evidence[own].is_text || decimals[own] == Decimal::Comma;
         let texts: Vec<usize> =
             (0..decimals.len()).filter(is_spelled).map(|own| self.positions[own]).collect();
-        let Body { lines, after_blanks, columns } =
+        let Body { lines, after_blanks, columns, twins } =
             body::read(&strict, &header, (self.decimal, &texts), &mut report)?;
         let later =
             |problem: String| report.error(format!("after line {earlier_lines}, {problem}"));
@@ -138,7 +143,7 @@ impl Form {
                 ));
             }
         };
-        self.table((named, evidence), (lines, after_blanks), true, report)
+        self.table((named, evidence), (lines, after_blanks, twins), true, report)
     }
 
     /// What each cell of a line may be, if all are numbers that can be read in only one way.
@@ -159,7 +164,7 @@ impl Form {
     fn table(
         &self,
         (named, evidence): (Vec<Named>, Vec<Evidence>),
-        (lines, after_blanks): (Vec<u64>, Vec<usize>),
+        (lines, after_blanks, mut twins): (Vec<u64>, Vec<usize>, Vec<Option<[String; 2]>>),
         is_later: bool,
         mut report: Report,
     ) -> Result<Table<'static>> {
@@ -177,8 +182,14 @@ impl Form {
                 *problem += "; the first rows of a stream settle that, unless --decimal or --categorical does";
             }
         }
-        let origin =
-            Origin { file: self.file.clone(), lines, after_blanks, warnings: report.warnings };
+        let twins = self.positions.iter().map(|&own| twins[own].take()).collect();
+        let origin = Origin {
+            file: self.file.clone(),
+            lines,
+            after_blanks,
+            twins,
+            warnings: report.warnings,
+        };
         table_from_file(columns, origin)
     }
 }

@@ -7,7 +7,9 @@ use sr_core::internal::quoted;
 
 use crate::number::{is_missing, is_number, resembles_number};
 use crate::quoting::StrictText;
-use crate::records::{Row, SAMPLE_ROWS, SPACES, comment_text, sample, usual_width};
+use crate::records::{
+    Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
+};
 use crate::report::Report;
 
 /// Data loggers write a row of units and one of statistics; more than that is data.
@@ -124,8 +126,14 @@ impl<'a> Sample<'a> {
                 && !is_missing(cell)
         };
         let units: Vec<_> = self.numeric_cells(row).filter(|cell| !cell.is_empty()).collect();
-        units.iter().all(|cell| could_be_unit(cell))
-            && (units.len() > 1 || units.iter().any(|cell| cell.starts_with(['(', '['])))
+        let stands_for_a_unit = |cell: &str| {
+            cell.trim_matches(['(', ')', '[', ']']) == "1"
+                || cell.starts_with("10^")
+                || is_missing(cell)
+        };
+        let clear: Vec<_> = units.iter().filter(|cell| could_be_unit(cell)).collect();
+        units.iter().all(|cell| could_be_unit(cell) || stands_for_a_unit(cell))
+            && (clear.len() > 1 || clear.iter().any(|cell| cell.starts_with(['(', '['])))
     }
 
     /// A row's cells. Between aligned columns, a name may hold single spaces.
@@ -140,15 +148,16 @@ impl<'a> Sample<'a> {
     }
 
     fn aligned_names(&self, line: &str) -> Option<Vec<String>> {
-        let parts = line.split('\t').flat_map(|part| part.split("  ")).map(str::trim);
-        let names: Vec<_> = parts.filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let names: Vec<_> = between_wide_gaps(line).into_iter().map(str::to_owned).collect();
         (names.len() == self.width).then_some(names)
     }
 
     /// How well a row would serve as the header: its distinct names, unless there are too many.
     fn merit(&self, row: &Row) -> usize {
         let names = self.names_in(row);
-        let distinct: HashSet<_> = names.iter().filter(|name| !name.is_empty()).collect();
+        let is_name =
+            |name: &&String| !name.is_empty() && (*name != "#" || names.len() <= self.width);
+        let distinct: HashSet<_> = names.iter().filter(is_name).collect();
         if distinct.len() > self.width || is_rule(row) { 0 } else { distinct.len() }
     }
 
@@ -173,7 +182,10 @@ impl<'a> Sample<'a> {
     fn header_at(&self, position: usize, report: &mut Report) -> Result<Header> {
         let row = &self.rows[position];
         let mut names = self.names_in(row);
-        if let Some(first) = names.first_mut()
+        if names.len() > self.width && names[0] == "#" && row.filled_width() > self.width {
+            names.remove(0);
+            report.warn(format!("dropped the \"#\" before the names on line {}", row.line));
+        } else if let Some(first) = names.first_mut()
             && first.starts_with('#')
             && first[1..].starts_with(char::is_alphabetic)
         {
@@ -256,7 +268,8 @@ impl<'a> Sample<'a> {
                 Ok(Header { names, line: Some(line), data_line: line + 1 })
             }
             _ => Err(report.error(format!(
-                "--header names line {line}, which is not among the first {SAMPLE_ROWS} rows of cells"
+                "--header names line {line}, but that must have a name for each column, and lie \
+                 among the first {SAMPLE_ROWS} rows"
             ))),
         }
     }
@@ -270,7 +283,9 @@ impl<'a> Sample<'a> {
             .find(|(_, text)| comment_text(text).unwrap_or(text).contains(char::is_alphanumeric))?;
         let text = comment_text(text)?;
         let row = sample(&StrictText::new(text, self.delimiter)).pop()?;
-        let names = if row.width() == self.width {
+        let covers =
+            |other: &Row| other.width() != self.width || other.filled_width() <= row.width();
+        let names = if row.width() <= self.width && self.rows.iter().all(covers) {
             row.cells().map(str::to_owned).collect()
         } else {
             self.aligned_names(text).filter(|_| self.delimiter == SPACES)?

@@ -23,6 +23,7 @@ mod reader;
 mod records;
 mod report;
 mod sheet;
+mod spellings;
 mod stream;
 mod workbook;
 

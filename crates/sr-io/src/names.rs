@@ -15,7 +15,7 @@ pub(crate) type Named = (String, RawColumn);
 /// The columns that are kept, and the position of each in the file.
 pub(crate) fn name_columns(
     header: &Header,
-    columns: Vec<RawColumn>,
+    (columns, lines): (Vec<RawColumn>, &[u64]),
     report: &mut Report,
 ) -> Result<(Vec<Named>, Vec<usize>)> {
     let (mut named, mut positions) = (Vec::new(), Vec::new());
@@ -32,6 +32,14 @@ pub(crate) fn name_columns(
             }
             if header.line.is_some() && number == 1 && width > 1 && is_index(&column) {
                 report.warn("skipped column 1 as an unnamed row index; give it a name to use it");
+                let message = "if rows were removed, lags cross the gaps: that index skips";
+                report.warn_of_lines(message, &skips(&column, lines));
+                continue;
+            }
+            if header.line.is_some() && width > 2 && is_mostly_empty(&column) {
+                report.warn(format!(
+                    "skipped column {number} as notes: it has no name and is mostly empty"
+                ));
                 continue;
             }
             name = format!("column{number}");
@@ -60,12 +68,33 @@ pub(crate) fn is_empty(column: &RawColumn) -> bool {
     matches!(column, RawColumn::Plain { values, .. } if values.iter().all(|value| value.is_nan()))
 }
 
-/// Whether the cells are distinct, and are whole numbers or words.
+fn is_mostly_empty(column: &RawColumn) -> bool {
+    let filled: Vec<bool> = match column {
+        RawColumn::Plain { values, .. } => values.iter().map(|own| !own.is_nan()).collect(),
+        RawColumn::Spelled(cells) => cells.iter().map(|own| own.is_some()).collect(),
+    };
+    2 * filled.iter().filter(|&&own| own).count() < filled.len()
+}
+
+/// The lines at which an index that mostly counts does not.
+fn skips(column: &RawColumn, lines: &[u64]) -> Vec<u64> {
+    let RawColumn::Plain { values, .. } = column else { return Vec::new() };
+    let steps = values.windows(2).zip(&lines[1..]);
+    let skips: Vec<u64> =
+        steps.filter(|(own, _)| own[1] - own[0] != 1.0).map(|own| *own.1).collect();
+    if 2 * skips.len() < values.len() { skips } else { Vec::new() }
+}
+
+/// Whether the cells are distinct words, or whole numbers that are distinct or count in runs.
 fn is_index(column: &RawColumn) -> bool {
     match column {
         RawColumn::Plain { values, proves_point } => {
             let mut seen = HashSet::new();
-            !proves_point && values.iter().all(|v| v.fract() == 0.0 && seen.insert(v.to_bits()))
+            let counted = values.windows(2).filter(|own| own[1] - own[0] == 1.0).count();
+            !proves_point
+                && values.iter().all(|own| own.fract() == 0.0)
+                && (2 * counted > values.len()
+                    || values.iter().all(|own| seen.insert(own.to_bits())))
         }
         RawColumn::Spelled(cells) => {
             let mut seen = HashSet::new();

@@ -67,7 +67,8 @@ pub(crate) fn parse(cell: &str, decimal: Decimal) -> Option<Number> {
         return (!value.is_nan()).then_some(Number { value, separator: None });
     }
     let (sign, unsigned) = split_sign(cell);
-    let (mantissa, exponent) = unsigned.split_once(['e', 'E', 'd', 'D']).unwrap_or((unsigned, "0"));
+    let parts = unsigned.split_once(['e', 'E', 'd', 'D']).or_else(|| bare_exponent(unsigned));
+    let (mantissa, exponent) = parts.unwrap_or((unsigned, "0"));
     let (exponent_sign, exponent_digits) = split_sign(exponent);
     // Fortran writes a decimal mark or a signed exponent; "3D4" is more likely a label.
     if unsigned.contains(['d', 'D']) && all_digits(mantissa) && exponent_digits == exponent {
@@ -88,6 +89,14 @@ pub(crate) fn parse(cell: &str, decimal: Decimal) -> Option<Number> {
     plain.extend(whole.chars().filter(char::is_ascii_digit));
     plain.extend([".", fraction, "e", exponent_sign, exponent_digits]);
     Some(Number { value: plain.parse().ok()?, separator })
+}
+
+/// Fortran drops the letter before an exponent of three digits, as in `0.1234-100`.
+fn bare_exponent(text: &str) -> Option<(&str, &str)> {
+    let (mantissa, exponent) = text.split_at_checked(text.len().checked_sub(4)?)?;
+    let (whole, fraction) = mantissa.split_once('.')?;
+    let is_exponent = matches!(exponent.as_bytes(), [b'+' | b'-', b'1'..=b'3', ..]);
+    (is_exponent && whole.len() <= 1 && fraction.len() >= 4).then_some((mantissa, exponent))
 }
 
 fn split_sign(text: &str) -> (&'static str, &str) {

@@ -120,3 +120,9 @@ pub(crate) fn usual_width(rows: &[Row]) -> usize {
     }
     rows.iter().map(Row::width).max_by_key(|width| counts[width]).unwrap_or(0)
 }
+
+/// The cells of an aligned line, if single spaces belong to them.
+pub(crate) fn between_wide_gaps(line: &str) -> Vec<&str> {
+    let parts = line.split('\t').flat_map(|part| part.split("  ")).map(str::trim);
+    parts.filter(|part| !part.is_empty()).collect()
+}

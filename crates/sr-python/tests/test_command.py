@@ -9,7 +9,7 @@ import sympy
 
 import sr_engine
 from conftest import DATA, law, sr, sr_json
-from sr_engine import Score, NarxRegressor, OdeRegressor, SymbolicRegressor
+from sr_engine import NarxRegressor, OdeRegressor, Score, SymbolicRegressor
 
 pytestmark = pytest.mark.filterwarnings("ignore::sr_engine.SrWarning")
 

@@ -7,11 +7,11 @@ import sympy
 
 from conftest import DATA, sr_json
 from sr_engine import (
-    Score,
     DivergenceWarning,
     InputError,
     NarxRegressor,
     OdeRegressor,
+    Score,
     SettingError,
     load,
 )

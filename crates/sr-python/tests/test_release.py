@@ -15,7 +15,9 @@ PICKLES = ROOT / "tests" / "models" / "pickles"
 
 def signature(name, function):
     """The positional arguments on one line, and each keyword on its own, so that more can follow."""
-    all_ = [own.replace(annotation=own.empty) for own in inspect.signature(function).parameters.values()]
+    all_ = [
+        own.replace(annotation=own.empty) for own in inspect.signature(function).parameters.values()
+    ]
     keywords = [own for own in all_ if own.kind is own.KEYWORD_ONLY]
     yield f"{name}({', '.join(str(own) for own in all_ if own not in keywords)})"
     yield from (f"{name}(*, {own})" for own in keywords)
@@ -65,8 +67,13 @@ def test_the_api_is_the_listed_one():
     ("name", "table", "terms", "sixth"),
     [
         ("regression", "projectile", ["1", "time^2", "time*speed"], 6.28886747),
-        ("narx", "tank_check", ['level[t-1]', 'pump[t-2]', 'level[t-1]^2'], 1.165667269),
-        ("ode", "predators", {'prey': ['prey', 'prey*predators'], 'predators': ['predators', 'prey*predators']}, [6.520903284, 5.892158598]),
+        ("narx", "tank_check", ["level[t-1]", "pump[t-2]", "level[t-1]^2"], 1.165667269),
+        (
+            "ode",
+            "predators",
+            {"prey": ["prey", "prey*predators"], "predators": ["predators", "prey*predators"]},
+            [6.520903284, 5.892158598],
+        ),
     ],
 )
 @pytest.mark.filterwarnings("ignore::sr_engine.SrWarning")

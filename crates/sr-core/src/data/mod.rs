@@ -3,6 +3,8 @@
 mod blocks;
 mod clock;
 mod dataset;
+mod dates;
+mod features;
 mod gaps;
 mod labels;
 mod lags;

@@ -63,7 +63,7 @@ pub(crate) fn unbroken_stretches(
     }
     if let Some(&first) = blanks.first() {
         warnings.push(format!(
-            "a blank row may be a missing sample, so no lag crosses one: {}, the first before {}",
+            "a blank or commented row may be a missing sample, so no lag crosses one: {}, the first before {}",
             counted(blanks.len(), "break"),
             table.row_name(first)
         ));

@@ -1,7 +1,8 @@
 //! The best parameters within signs and bounds, of which a swarm knows nothing.
 
-use super::exact::{Polisher, Solved};
+use super::exact::Polisher;
 use super::landscape::{Landscape, Subset};
+use super::solved::Solved;
 use super::swarm::Basin;
 
 /// The starts that are polished, of those that look best.

@@ -13,6 +13,7 @@ mod landscape;
 mod limited;
 mod ranking;
 mod selection;
+mod solved;
 mod sums;
 mod swarm;
 

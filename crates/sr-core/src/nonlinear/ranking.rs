@@ -5,9 +5,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::exact::{Polisher, Solved};
+use super::exact::Polisher;
 use super::form::Shape;
 use super::landscape::{Landscape, Subset};
+use super::solved::Solved;
 use super::swarm::{Effort, Swarm};
 use crate::HashMap;
 use crate::error::Result;

@@ -5,8 +5,8 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use super::exact::Solved;
 use super::ranking::{Ranker, Solution, Trial};
+use super::solved::Solved;
 use super::swarm::Effort;
 use crate::combinations::{binomial, unrank};
 use crate::error::{ErrorKind, Result, setting_error};

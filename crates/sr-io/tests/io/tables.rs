@@ -233,3 +233,51 @@ fn bad_options_and_paths() {
     assert_eq!(error.kind(), ErrorKind::Io);
     assert_has(&error.to_string(), "absent.csv");
 }
+
+#[test]
+fn a_space_in_a_name_and_its_cells_splits_nothing_in_silence() {
+    for top in ["", "Run 7 data\n"] {
+        let table =
+            read(format!("{top}Mass (g)\ty\n1 200\t24\t\n2 500\t50\t\n3 100\t62\t\n")).unwrap();
+        assert_eq!(table.numbers("Mass (g)").unwrap(), [1200.0, 2500.0, 3100.0]);
+    }
+    let aligned = "x y   z\n1 200   24\n2 500   50\n";
+    assert_has(&refusal(aligned), "line 1, column 1: \"x y\" may be one column or several");
+    assert_eq!(column_x(TableReader::new().delimiter(' '), aligned), [1.0, 2.0]);
+    let labelled = read("Sample name   y\nRun 1   2\nRun 2   4\n").unwrap();
+    assert_has(&labelled.warnings()[0], "split \"Sample name\"");
+}
+
+#[test]
+fn odd_headers_units_and_margins() {
+    check("# x,y\n1.5,1234.5,\n-2,4,\n", "comment on line 1");
+    check("#\tx\ty\n1.5\t1234.5\n-2\t4\n", "dropped the \"#\"");
+    check("x,y\n(1),(m)\n1.5,1234.5\n-2,4\n", "skipped line 2");
+    for units in ["1,m,kg", "10^3 m,m,kg", "nA,N/A,kg"] {
+        assert_eq!(
+            column_x(TableReader::new(), &format!("x,y,z\n{units}\n1,2,3\n4,5,6\n")),
+            [1.0, 4.0]
+        );
+    }
+    let noted = read("x,y,\n1,2,\n2,4,check\n3,6,\n").unwrap();
+    assert_eq!(noted.names().count(), 2);
+    assert_has(&noted.warnings()[0], "column 3 as notes");
+    let joined = read(",x\n0,5\n1,6\n2,4\n3,1\n0,7\n1,2\n2,2\n").unwrap();
+    assert_eq!(joined.names().count(), 1);
+    assert_has(&joined.warnings()[1], "that index skips on line 6");
+    let titled = read("Operator,Ada\nx,y\n1,2\n3,4\n").unwrap();
+    assert_has(&titled.numbers("y").unwrap_err().to_string(), "--header");
+    assert_eq!(
+        column_x(TableReader::new(), "x y\n0.1250-100 1\n-1.0000+200 2\n"),
+        [1.25e-101, -1e200]
+    );
+}
+
+#[test]
+fn a_row_of_totals_is_warned_of() {
+    for (first, last) in [("1", "Total"), ("a", "Grand Total:"), ("a", "Mean,1\nSD")] {
+        let table = read(format!("id,x\n{first},1\n{first}2,2\n{first}3,3\n{last},6\n")).unwrap();
+        assert_has(&table.warnings().join("\n"), "line 5");
+    }
+    assert!(read("load,x\nmin,1\nmax,2\nmin,3\nmax,4\n").unwrap().warnings().is_empty());
+}

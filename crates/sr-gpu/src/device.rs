@@ -1,0 +1,171 @@
+//! An open adapter, and the precision in which each kind of work runs on it.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use sr_core::internal::{Accuracy, Monitor};
+use sr_core::{Precision, Result};
+use sr_shaders::{BATCH_THREADS, Kernel, Real};
+
+use crate::context::{Context, Pipeline};
+use crate::faults::Rig;
+use crate::numbers::Arithmetic;
+use crate::optimise;
+
+/// What `sr tune` chooses for an adapter.
+#[derive(Clone, Copy, Debug)]
+pub struct Preferences {
+    /// The side of a tile of a large Gram matrix.
+    pub tile_side: usize,
+    /// One of [`BATCH_THREADS`].
+    pub batch_threads: u32,
+    /// Whether `auto` precision takes df64 although the adapter has f64.
+    pub prefers_df64: bool,
+}
+
+/// An open adapter, and the precision asked of it.
+#[derive(Clone)]
+pub struct Gpu {
+    pub(crate) context: Arc<Context>,
+    pub(crate) precision: Precision,
+    pub(crate) preferences: Preferences,
+    pub(crate) label: Arc<str>,
+    pub(crate) as_hardware: bool,
+}
+
+impl Gpu {
+    fn new(context: Arc<Context>, precision: Precision) -> Self {
+        let preferences =
+            Preferences { tile_side: 512, batch_threads: BATCH_THREADS[0], prefers_df64: false };
+        Self {
+            label: context.label.as_str().into(),
+            context,
+            precision,
+            preferences,
+            as_hardware: false,
+        }
+    }
+
+    /// Opens the adapter with this index in [`adapters`](crate::internal::adapters).
+    pub fn open(index: usize, precision: Precision) -> Result<Self> {
+        Self::open_logical([index, 0], precision, None)
+    }
+
+    /// Opens an adapter's logical device of some number. Pipelines are kept in the folder `cache`.
+    pub fn open_logical(
+        index: [usize; 2],
+        precision: Precision,
+        cache: Option<&Path>,
+    ) -> Result<Self> {
+        Ok(Self::new(Context::shared(index, cache)?, precision))
+    }
+
+    /// A device of its own, for tests.
+    pub fn open_rigged(index: usize, precision: Precision, rig: Rig) -> Result<Self> {
+        Ok(Self::new(Arc::new(Context::open(index, rig, None)?), precision))
+    }
+
+    /// The same, with `edit` applied to every shader.
+    pub fn open_with_edit(
+        index: usize,
+        precision: Precision,
+        edit: fn(String) -> String,
+    ) -> Result<Self> {
+        Self::open_rigged(index, precision, Rig { edit: Some(edit), ..Rig::default() })
+    }
+
+    /// The same device under another name in the stages of a report.
+    #[must_use]
+    pub fn named(self, label: &str) -> Self {
+        Self { label: label.into(), ..self }
+    }
+
+    /// The same device, used in another way.
+    #[must_use]
+    pub fn preferring(self, preferences: Preferences) -> Self {
+        Self { preferences, ..self }
+    }
+
+    /// Gives a software adapter the large nodes of a hardware one, so that tests can cover them.
+    #[must_use]
+    pub fn tuned_as_hardware(self) -> Self {
+        Self { as_hardware: true, ..self }
+    }
+
+    /// Compiles and tests every kernel in this precision.
+    pub fn self_test(&self) -> Result<()> {
+        self.context.guarded(|| {
+            let (context, real) = (&self.context, self.screen_real());
+            Kernel::all().try_for_each(|kernel| context.pipeline(kernel, real).map(drop))?;
+            match optimise::passes(context, real)? {
+                true => Ok(()),
+                false => Err(context.error(format!(
+                    "the Optimise kernel failed its self-test in {}",
+                    real.precision()
+                ))),
+            }
+        })
+    }
+
+    /// The most precise arithmetic that is allowed. The Gram matrix is always summed in it.
+    pub(crate) fn wide_real(&self) -> Real {
+        let wants_df64 = self.precision == Precision::Df64
+            || (self.preferences.prefers_df64 && self.precision != Precision::F64);
+        if self.context.info.has_f64 && !wants_df64 { Real::F64 } else { Real::Df64 }
+    }
+
+    /// The arithmetic of batches and greedy steps, which are too small for `auto` to gain by f32.
+    pub(crate) fn screen_real(&self) -> Real {
+        if self.precision == Precision::F32 { Real::F32 } else { self.wide_real() }
+    }
+
+    /// The arithmetic of a pass, and its place among f32 and the wide one.
+    pub(crate) fn pass_real(&self, accuracy: Accuracy) -> (Real, usize) {
+        match (accuracy, self.precision) {
+            (Accuracy::Rough, Precision::Auto | Precision::F32) => (Real::F32, 0),
+            _ => (self.wide_real(), 1),
+        }
+    }
+
+    /// Runs `work` as a stage of the fit.
+    pub(crate) fn timed<T>(
+        &self,
+        stage: &'static str,
+        real: Real,
+        monitor: &Monitor,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let started = Instant::now();
+        let result = self.context.guarded(work);
+        monitor.record(stage, &self.label, real.precision(), started);
+        result
+    }
+
+    /// The same, with a kernel.
+    pub(crate) fn run<T>(
+        &self,
+        stage: &'static str,
+        kernel: Kernel,
+        real: Real,
+        monitor: &Monitor,
+        work: impl FnOnce(&Pipeline) -> Result<T>,
+    ) -> Result<T> {
+        let threads = if matches!(kernel, Kernel::Batch(_)) {
+            self.preferences.batch_threads
+        } else {
+            BATCH_THREADS[0]
+        };
+        self.timed(stage, real, monitor, || {
+            work(&self.context.pipeline_with(kernel, real, threads)?)
+        })
+    }
+
+    pub(crate) fn warn_if_without_f64(&self, monitor: &Monitor) {
+        if self.precision == Precision::F64 && !self.context.info.has_f64 {
+            monitor.warn(
+                self.context.error("the adapter has no f64, so it screens in df64").to_string(),
+            );
+        }
+    }
+}
