@@ -77,6 +77,13 @@ fn every_kind_opens_whole_and_predicts_as_it_did() {
     }
 }
 
+#[test]
+fn a_count_of_rows_cannot_overflow() {
+    let mut model: Value = file("regression").parse().unwrap();
+    model["rows"] = usize::MAX.into();
+    assert!(sr_engine::Model::from_json(&model.to_string()).unwrap().intervals(0.9).is_ok());
+}
+
 /// Replaces, copies or removes one value.
 fn damage(model: &mut Value, random: &mut Rng) {
     let odd = json!([

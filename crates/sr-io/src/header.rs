@@ -11,6 +11,7 @@ use crate::records::{
     Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
 };
 use crate::report::Report;
+use crate::units::{are_surely_units, could_be_units};
 
 /// Data loggers write a row of units and one of statistics; more than that is data.
 const MOST_UNIT_ROWS: usize = 2;
@@ -55,10 +56,7 @@ pub(crate) fn find(
     let header = match place {
         Place::Line(line) => sample.header_on_line(line, report),
         Place::Absent => Ok(sample.no_header(&sample.rows[0])),
-        Place::Unknown => match sample.row_of_labels() {
-            Some(position) => sample.header_at(position, report),
-            None => sample.header_without_labels(report),
-        },
+        Place::Unknown => sample.above_units(report).map_or_else(|| sample.guess(report), Ok),
     };
     // Without a header, the line at fault may be the one that was meant as it.
     let first_line = header.as_ref().ok().and_then(|header| header.line).unwrap_or(0);
@@ -117,25 +115,6 @@ impl<'a> Sample<'a> {
             && (self.has_text_for_a_number(row) || row.filled_width() == 1)
     }
 
-    /// One bare word is not enough: that is more likely a slip in the first row of data.
-    fn is_units(&self, row: &Row) -> bool {
-        let could_be_unit = |cell: &str| {
-            let starts_as_value = cell.starts_with(|c: char| c.is_numeric() || c == '#');
-            (!starts_as_value || cell.starts_with("1/"))
-                && !resembles_number(cell)
-                && !is_missing(cell)
-        };
-        let units: Vec<_> = self.numeric_cells(row).filter(|cell| !cell.is_empty()).collect();
-        let stands_for_a_unit = |cell: &str| {
-            cell.trim_matches(['(', ')', '[', ']']) == "1"
-                || cell.starts_with("10^")
-                || is_missing(cell)
-        };
-        let clear: Vec<_> = units.iter().filter(|cell| could_be_unit(cell)).collect();
-        units.iter().all(|cell| could_be_unit(cell) || stands_for_a_unit(cell))
-            && (clear.len() > 1 || clear.iter().any(|cell| cell.starts_with(['(', '['])))
-    }
-
     /// A row's cells. Between aligned columns, a name may hold single spaces.
     fn names_in(&self, row: &Row) -> Vec<String> {
         if self.delimiter == SPACES
@@ -179,6 +158,28 @@ impl<'a> Sample<'a> {
         labels.rev().max_by_key(|&position| self.merit(&rows[position]))
     }
 
+    fn guess(&self, report: &mut Report) -> Result<Header> {
+        match self.row_of_labels() {
+            Some(position) => self.header_at(position, report),
+            None => self.header_without_labels(report),
+        }
+    }
+
+    /// If the best guess is a row of units, the names in the line of words before it.
+    fn above_units(&self, report: &mut Report) -> Option<Header> {
+        let unheard = &mut Report::new("");
+        let units = self.guess(unheard).ok().filter(|own| are_surely_units(&own.names))?;
+        let above = (1..units.line?).zip(self.original.lines());
+        let (line, _) = above.filter(|own| own.1.contains(char::is_alphanumeric)).last()?;
+        let Header { names, .. } = self.header_on_line(line, unheard).ok()?;
+        let words = names.iter().filter(|name| !name.is_empty() && !is_number(name)).count();
+        if names.len() != units.names.len() || words + 1 < names.len().max(3) {
+            return None;
+        }
+        report.warn(format!("took the names from line {line}, and line {} as units", units.line?));
+        Some(Header { names, line: Some(line), ..units })
+    }
+
     fn header_at(&self, position: usize, report: &mut Report) -> Result<Header> {
         let row = &self.rows[position];
         let mut names = self.names_in(row);
@@ -196,7 +197,10 @@ impl<'a> Sample<'a> {
         let (mut data_line, mut unit_rows) = (row.last_line + 1, 0);
         while let [next, rest @ ..] = below {
             if !is_rule(next) {
-                if unit_rows == MOST_UNIT_ROWS || rest.is_empty() || !self.is_units(next) {
+                if unit_rows == MOST_UNIT_ROWS
+                    || rest.is_empty()
+                    || !could_be_units(self.numeric_cells(next))
+                {
                     break;
                 }
                 unit_rows += 1;

@@ -25,6 +25,7 @@ mod report;
 mod sheet;
 mod spellings;
 mod stream;
+mod units;
 mod workbook;
 
 pub use model_file::{load_model, load_system, save_model, save_system};

@@ -64,7 +64,8 @@ pub(crate) fn under_ridge(root: &Matrix, penalties: &[f64]) -> Matrix {
 impl Model {
     /// The rows less the coefficients and parameters that were fitted.
     pub(super) fn freedom(&self) -> usize {
-        (self.rows + self.uncertainty.fixed.len())
+        self.rows
+            .saturating_add(self.uncertainty.fixed.len())
             .saturating_sub(self.size() + self.parameters.len())
     }
 

@@ -253,6 +253,10 @@ fn odd_headers_units_and_margins() {
     check("# x,y\n1.5,1234.5,\n-2,4,\n", "comment on line 1");
     check("#\tx\ty\n1.5\t1234.5\n-2\t4\n", "dropped the \"#\"");
     check("x,y\n(1),(m)\n1.5,1234.5\n-2,4\n", "skipped line 2");
+    for top in ["# x,y\n# m/s,kg\n", "# x,y\nm,kg\n", "x,y\n\n[m],[s]\n"] {
+        check(format!("{top}1.5,1234.5\n-2,4\n"), "took the names from line 1");
+    }
+    assert!(read("Spring,test\n\nm,N\n1,2\n").unwrap().numbers("N").is_ok());
     for units in ["1,m,kg", "10^3 m,m,kg", "nA,N/A,kg"] {
         assert_eq!(
             column_x(TableReader::new(), &format!("x,y,z\n{units}\n1,2,3\n4,5,6\n")),
