@@ -196,7 +196,8 @@ def test_scores_leave_out_what_is_masked_or_missing():
     X, y = law()
     fitted, masked = SymbolicRegressor().fit(X, y), np.ma.masked_equal([-999, *y[1:]], -999)
     assert fitted.score(X, masked) == fitted.score(X[1:], y[1:])
-    assert fitted.model_.evaluate(X, masked[:, None]) == fitted.model_.evaluate(X[1:], y[1:])
+    without = pytest.approx(vars(fitted.model_.evaluate(X[1:], y[1:])), rel=1e-14)
+    assert vars(fitted.model_.evaluate(X, masked[:, None])) == without
     with pytest.raises(InputError, match="explains 'y', and not 'z'"):
         fitted.score(X, "z")
 
