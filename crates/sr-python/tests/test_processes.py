@@ -18,6 +18,14 @@ PATIENCE = 120
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_as_at_a_terminal():
+    """A shell's background job inherits SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def endless(**parameters):
     return SymbolicRegressor(
         degree=1, strategy="exhaustive", max_terms=9, time_limit=PATIENCE, **parameters
@@ -59,11 +67,10 @@ def test_ctrl_c_keeps_the_best_so_far_and_spares_the_next_fit(progress):
 @pytest.mark.filterwarnings("ignore:the best model has")
 def test_a_handler_that_does_not_raise_lets_the_fit_go_on():
     seen = []
-    before = signal.signal(signal.SIGINT, lambda *_: seen.append(True))
+    signal.signal(signal.SIGINT, lambda *_: seen.append(True))
     press_ctrl_c_during_the_search()
     with pytest.warns(SrWarning, match="reached its time limit"):
         endless().set_params(time_limit=3).fit(*noise(300))
-    signal.signal(signal.SIGINT, before)
     assert seen == [True]
 
 
