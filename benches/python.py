@@ -61,7 +61,7 @@ def search(client: Client, columns: int) -> tuple[float, SymbolicRegressor]:
 
 def cluster() -> None:
     with (
-        LocalCluster(1, threads_per_worker=1, dashboard_address=None) as workers,  # type: ignore[no-untyped-call]
+        LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as workers,  # type: ignore[no-untyped-call]
         Client(workers) as client,  # type: ignore[no-untyped-call]
     ):
         columns = 200
