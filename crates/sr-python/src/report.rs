@@ -1,5 +1,6 @@
 //! What a fit found. A method that takes an `equation` takes its place among the outputs.
 
+use std::ffi::CString;
 use std::path::PathBuf;
 
 use pyo3::exceptions::PyIndexError;
@@ -36,6 +37,23 @@ impl Report {
     /// Each output, with its warnings.
     fn warnings(&self) -> Vec<(&str, &[String])> {
         self.0.equations().iter().map(|own| (own.best().target(), own.warnings())).collect()
+    }
+
+    /// Says once what holds for every equation, and the rest after its output's name.
+    fn warn(&self, category: &Bound<'_, PyAny>, level: i32) -> PyResult<()> {
+        let equations = self.0.equations();
+        for (place, equation) in equations.iter().enumerate() {
+            for warning in equation.warnings() {
+                let message = match equations.iter().all(|own| own.warnings().contains(warning)) {
+                    true if place > 0 => continue,
+                    true => warning.clone(),
+                    false => format!("{}: {warning}", equation.best().target()),
+                };
+                let message = CString::new(message.replace('\0', "\\0"))?;
+                PyErr::warn(category.py(), category, &message, level)?;
+            }
+        }
+        Ok(())
     }
 
     /// With the place of the best.

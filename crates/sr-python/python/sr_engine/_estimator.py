@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from . import _native
 from ._cluster import with_executor
-from ._errors import InputError, SettingError
+from ._errors import InputError, SettingError, SrWarning
 from ._exports import Exportable
 from ._report import Found
 from ._tables import Path
@@ -140,12 +140,12 @@ class Estimator(RegressorMixin, BaseEstimator):
         is_named: bool,
         inputs: list[str] | None = None,
     ) -> Self:
-        """After Ctrl-C, it keeps the best models so far and then raises."""
+        """Warns on behalf of the caller of `fit`. After Ctrl-C, it keeps the models and raises."""
         self._found = Found(fitted[0], names if inputs is None else inputs)
         self.n_features_in_ = len(names)
         if is_named:
             self.feature_names_in_ = np.array(names, dtype=object)
-        self._found.warn()
+        fitted[0].warn(SrWarning, 3)
         if fitted[1] is not None:
             raise fitted[1]
         return self

@@ -59,7 +59,7 @@ class SymbolicRegressor(Estimator):
         """
         parameters = self._parameters()
         if sample_weight is None and self.target is self.feature_names is None and _are_plain(X, y):
-            names = numbered("x", X.shape[1])
+            names = [*numbered("x", X.shape[1])]
             fitted = interruptible(_native.fit_table, parameters, "y", [(names, X), ("y", y)])
             return self._keep(fitted, names, is_named=False)
         target = y if isinstance(y, str) else self.target
@@ -71,7 +71,10 @@ class SymbolicRegressor(Estimator):
             )
         if type(X) is not np.ndarray:
             if is_lazy(X):
-                return self._fit_partitions(parameters, X, target, values, sample_weight)
+                fitted, names, is_named = self._fit_partitions(
+                    parameters, X, target, values, sample_weight
+                )
+                return self._keep(fitted, names, is_named=is_named)
             if is_path(X) and target is not None and values is None and sample_weight is None:
                 names = []
                 fitted = interruptible(_native.fit_file, parameters, target, X, names)
@@ -200,7 +203,8 @@ class SymbolicRegressor(Estimator):
 
     def _fit_partitions(
         self, parameters: dict[str, Any], X: Any, target: str | None, values: Any, weights: Any
-    ) -> Self:
+    ) -> tuple["_native._Fitted", list[str], bool]:
+        """With the columns' names, and whether the data brought them."""
         if weights is not None or not (values is None or is_lazy(values)):
             raise InputError(
                 "beside Dask data, y must be Dask's too or the name of a column, and weights "
@@ -209,8 +213,7 @@ class SymbolicRegressor(Estimator):
         parts = _partitions.Partitions(X, values, self.executor)
         first_X, first_y = parts.first_rows()
         first, names, target = self._with_target(first_X, target, first_y)
-        fitted = parts.fit(parameters, first, names, target)
-        return self._keep(fitted, names, is_named=first.is_named)
+        return parts.fit(parameters, first, names, target), names, first.is_named
 
 
 def _are_plain(X: Any, y: Any) -> bool:

@@ -8,7 +8,6 @@ from html import escape
 from typing import Any
 
 from . import _native
-from ._errors import warn
 from ._model import Model
 from ._system import System
 
@@ -143,16 +142,3 @@ class Found:
     @cached_property
     def system(self) -> System:
         return System(self.native.system(None), self.names)
-
-    def warn(self) -> None:
-        """Says once what holds for every equation, and the rest after its output's name."""
-        equations = self.native.warnings()
-        if len(equations) == 1:
-            warn(equations[0][1])
-            return
-        for place, (output, warnings) in enumerate(equations):
-            for warning in warnings:
-                if not all(warning in others for _, others in equations):
-                    warn([f"{output}: {warning}"])
-                elif place == 0:
-                    warn([warning])

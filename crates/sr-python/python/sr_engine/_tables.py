@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -111,8 +112,9 @@ def _index_of(values: Any) -> Any:
     return values.index if is_from(values, "pandas", "Series") else None
 
 
-def numbered(prefix: str, count: int) -> list[str]:
-    return [f"{prefix}{index}" for index in range(count)]
+@lru_cache(maxsize=4)
+def numbered(prefix: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}{index}" for index in range(count))
 
 
 def is_path(data: object) -> bool:
@@ -181,7 +183,7 @@ def _names_for(
     if shape[1] == 0:
         raise InputError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     if names is None:
-        return numbered(prefix, shape[1])
+        return [*numbered(prefix, shape[1])]
     if len(names) != shape[1]:
         raise InputError(
             f"X has {shape[1]} features, but {owner} is expecting {len(names)} features as input: "
