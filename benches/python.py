@@ -12,6 +12,8 @@ from sr_engine import SrWarning, SymbolicRegressor
 
 #: The search should take one worker at least so long.
 SEARCH_SECONDS = 30
+WARMING_COLUMNS = 200
+TURNS = 5
 
 
 def binding() -> None:
@@ -60,24 +62,33 @@ def search(client: Client, columns: int) -> tuple[float, SymbolicRegressor]:
 
 
 def cluster() -> None:
+    """One worker and two take turns, since a machine's speed drifts."""
     with (
         LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as workers,  # type: ignore[no-untyped-call]
         Client(workers) as client,  # type: ignore[no-untyped-call]
     ):
-        columns = 200
-        search(client, columns)
-        while (alone := search(client, columns))[0] < SEARCH_SECONDS:
-            columns = int(columns * min(1.6, (1.1 * SEARCH_SECONDS / alone[0]) ** 0.2)) + 1
-        workers.scale(2)
-        client.wait_for_workers(2)
-        search(client, 200)
-        shared = search(client, columns)
-    if shared[1].models_ != alone[1].models_:
-        sys.exit("two workers found other models than one")
-    print(
-        f"5 of {columns}: one worker {alone[0]:.1f} s, two {shared[0]:.1f} s, "
-        f"{alone[0] / shared[0]:.2f}× faster"
-    )
+
+        def search_on(count: int, columns: int) -> tuple[float, SymbolicRegressor]:
+            workers.scale(count)
+            while len(client.nthreads()) != count:
+                time.sleep(0.1)
+            search(client, WARMING_COLUMNS)
+            return search(client, columns)
+
+        columns = WARMING_COLUMNS
+        while (seconds := search_on(1, columns)[0]) < 1.05 * SEARCH_SECONDS:
+            columns = int(columns * min(1.6, (1.15 * SEARCH_SECONDS / seconds) ** 0.2)) + 1
+        gains = []
+        for _ in range(TURNS):
+            alone, shared = search_on(1, columns), search_on(2, columns)
+            if shared[1].models_ != alone[1].models_:
+                sys.exit("two workers found other models than one")
+            gains.append(alone[0] / shared[0])
+            print(
+                f"5 of {columns}: one worker {alone[0]:.1f} s, two {shared[0]:.1f} s, "
+                f"{gains[-1]:.2f}× faster"
+            )
+    print(f"median: {median(gains):.2f}× faster")
 
 
 if __name__ == "__main__":
