@@ -17,6 +17,8 @@ use super::operations::RoutedScreen;
 
 /// A range lasts about so many seconds at most, which bounds what a fault loses.
 const LONGEST_RANGE: f64 = 2.0;
+/// A worker's range lasts at least about so many seconds, since each task is sent and prepared anew.
+const SHORTEST_TASK: f64 = 0.3;
 /// The counted work of a first range at most, before anything is known of a hand's speed.
 const FIRST_WORK: f64 = 1e10;
 /// Each range copies the root's matrix, so there are no more than about so many.
@@ -41,6 +43,7 @@ struct Dealer {
     rates: Vec<f64>,
     first_range: f64,
     least_range: f64,
+    least_seconds: f64,
 }
 
 impl Dealer {
@@ -54,7 +57,8 @@ impl Dealer {
             (self.pending.iter().map(|own| self.subsets(own)).sum(), self.rates[hand]);
         let speed: f64 = self.rates.iter().map(|&own| if own > 0.0 { own } else { rate }).sum();
         let wanted = if rate > 0.0 {
-            (left * rate / speed / 2.0).max(self.least_range).min(rate * LONGEST_RANGE)
+            let least = self.least_range.max(rate * self.least_seconds);
+            (left * rate / speed / 2.0).max(least).min(rate * LONGEST_RANGE)
         } else {
             self.first_range
         };
@@ -140,6 +144,7 @@ fn share(
         rates: vec![0.0; hands.len()],
         first_range: total * (FIRST_WORK / work).min(0.125 / hands.len() as f64),
         least_range: total / MOST_RANGES,
+        least_seconds: if matches!(hands, [Hand::Worker(_), ..]) { SHORTEST_TASK } else { 0.0 },
     };
     let firsts: Vec<_> = (0..hands.len()).map(|hand| (hand, dealer.take(hand))).collect();
     let dealer = Mutex::new(dealer);
