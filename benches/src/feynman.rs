@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
-use sr_core::internal::{Program, parse};
 use sr_engine::internal::duration;
 use sr_engine::{Intercept, Library, Model, Regression, Strategy};
+use sr_model::internal::{Program, parse};
 
 use crate::Options;
 use crate::data::{Data, normal};

@@ -1,11 +1,10 @@
 //! The term language on the GPU: each function over its range, and whole models.
 
 use fastrand::Rng;
-use sr_core::internal::{
-    Accuracy, Backend, Binary, Mixing, Monitor, RawColumns, Term, Unary, Variable, parse,
-};
+use sr_core::internal::{Accuracy, Backend, Mixing, Monitor, RawColumns};
 use sr_engine::{Library, Narx, Precision, Regression, Strategy};
 use sr_gpu::internal::Gpu;
+use sr_model::internal::{Binary, Term, Unary, Variable, parse};
 
 use crate::backends::{adapter, cpu, fit_everywhere, gpus};
 use crate::data::{noise, table, uniform};

@@ -5,9 +5,11 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
+use sr_model::Result;
+use sr_model::internal::Term;
+
 use crate::combinations::unrank;
 use crate::data::{Factor, RowBlocks};
-use crate::error::Result;
 use crate::gram::{Gram, Projection, Side};
 use crate::linalg::Matrix;
 use crate::monitor::{Monitor, lock};
@@ -15,7 +17,6 @@ use crate::nonlinear::{Landscape, Starts, Subset};
 use crate::products::{Accuracy, Correlations, Pass, Products};
 use crate::raw::RawColumns;
 use crate::search::{Node, Search};
-use crate::term::Term;
 use crate::tiles::{Cut, Normal, Tiles, Triangle};
 use crate::workers::Workers;
 

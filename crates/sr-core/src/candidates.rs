@@ -2,14 +2,17 @@
 
 use std::collections::HashMap;
 
+use sr_model::Result;
+use sr_model::internal::{
+    Term, Variable, add_scaled, counted, data_error, dot, listed, norm, printable, quoted,
+    setting_error,
+};
+
 use crate::data::Dataset;
-use crate::error::{Result, data_error, setting_error};
 use crate::judge::DEPENDENT;
-use crate::linalg::{Matrix, add_scaled, dot, norm};
+use crate::linalg::Matrix;
 use crate::moments::Moments;
 use crate::settings::Intercept;
-use crate::term::{Term, Variable};
-use crate::text::{counted, listed, printable, quoted};
 
 /// A column that is nearer than this to the constant lies far from zero.
 const FAR_SPREAD: f64 = 0.1;

@@ -1,17 +1,17 @@
 //! The models that a search yields, before one is chosen.
 
+use sr_model::internal::{counted, data_error, listed, printable, quoted};
+use sr_model::{Error, Model, Result};
+
 use crate::data::Dataset;
-use crate::error::{Error, Result, data_error};
-use crate::estimate::{self, Draft};
+use crate::estimate::{Draft, error_reduction_ratios};
 use crate::job::Job;
-use crate::model::Model;
 use crate::monitor::Tally;
 use crate::problem::Problem;
 use crate::report::{leaders, lowest_score};
 use crate::resample::Draws;
 use crate::settings::Strategy;
 use crate::strategy::Outcome;
-use crate::text::{counted, listed, printable, quoted};
 
 pub(crate) struct Found {
     /// By size, then rank. There is at least one.
@@ -68,7 +68,7 @@ impl Found {
             let mut model =
                 draft.model(data, (settings.criterion, problem.candidates), *optimal)?;
             model.error_reduction_ratios = (settings.strategy == Strategy::Frols)
-                .then(|| estimate::err(problem, fit, &outcome.path));
+                .then(|| error_reduction_ratios(problem, fit, &outcome.path));
             Ok(model)
         };
         let models = || {

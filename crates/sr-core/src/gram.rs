@@ -4,8 +4,10 @@
 //! little more than that difference from the diagonal makes the computed objective a *lower bound*
 //! on the judge's, at no cost per subset. A pivot that is not positive means: keep the subset.
 
+use sr_model::internal::{dot, norm};
+
 use crate::judge::{CLEARLY_DEPENDENT, Judge, regress};
-use crate::linalg::{Matrix, ROUNDOFF, dot, norm};
+use crate::linalg::{Matrix, ROUNDOFF};
 use crate::problem::Problem;
 
 /// Candidates and the target, with the forced terms and a prefix projected out, at unit norm.

@@ -2,17 +2,22 @@
 
 use std::time::Instant;
 
+use sr_model::Result;
+
 use crate::backend::Devices;
 use crate::data::Dataset;
-use crate::error::Result;
 use crate::estimate::Evidence;
 use crate::found::Found;
+use crate::generate;
+use crate::large;
 use crate::moments::Moments;
+use crate::nonlinear;
 use crate::problem::Problem;
 use crate::report::Report;
+use crate::resample;
 use crate::settings::Settings;
 use crate::strategy::select;
-use crate::{generate, large, nonlinear, resample, wide};
+use crate::wide;
 
 /// The candidates of `data` on the rows of `evidence`.
 #[derive(Clone, Copy)]

@@ -6,8 +6,9 @@
 use std::sync::{PoisonError, RwLock};
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::norm;
 
-use crate::linalg::{Matrix, ROUNDOFF, absorb_with, norm, padded, solve_upper, solve_within};
+use crate::linalg::{Matrix, ROUNDOFF, absorb_with, padded, solve_upper, solve_within};
 use crate::problem::Problem;
 
 /// A column is dependent if its pivot, over the weight of regressing it on the earlier ones, is

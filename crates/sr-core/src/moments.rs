@@ -1,15 +1,15 @@
 //! One reading of the rows, for some terms of the library and the target.
 
+use sr_model::Result;
+use sr_model::internal::{Term, data_error, norm, quoted, setting_error};
+
 use crate::backend::{Devices, Host};
 use crate::data::{Dataset, Factor, Survey, TermRows};
-use crate::error::{Result, data_error, setting_error};
 use crate::estimate::Evidence;
 use crate::large::MAX_TILED;
-use crate::linalg::{Matrix, norm};
+use crate::linalg::Matrix;
 use crate::monitor::Monitor;
 use crate::problem::MAX_STORED;
-use crate::term::Term;
-use crate::text::quoted;
 
 /// The factor of the rows, with each column that is not zero at unit norm. The target comes last.
 pub(crate) struct Moments {

@@ -2,9 +2,11 @@
 
 use std::time::Instant;
 
+use sr_model::internal::{error, setting_error};
+use sr_model::{ErrorKind, Result};
+
 use crate::backend::{Batch, Devices};
 use crate::data::{Dataset, Library, Roles};
-use crate::error::{ErrorKind, Result, error, setting_error};
 use crate::found::Found;
 use crate::gram::Side;
 use crate::job::Job;

@@ -1,25 +1,24 @@
 //! The least-squares problem that is left when the rows have been read.
 
 use serde::{Deserialize, Serialize};
+use sr_model::Result;
+use sr_model::internal::{Term, add_scaled, counted, data_error, listed, printable, quoted};
 
 use crate::backend::Devices;
 use crate::candidates::{distance, free_candidates, offset_warning, usable_candidates};
 use crate::data::Dataset;
-use crate::error::{Result, data_error};
 use crate::judge::Judge;
-use crate::linalg::{Matrix, ROUNDOFF, add_scaled};
+use crate::linalg::{Matrix, ROUNDOFF};
 use crate::moments::Moments;
 use crate::rules::{Admission, Limits};
 use crate::settings::Intercept;
-use crate::term::Term;
-use crate::text::{counted, listed, printable, quoted};
 
 /// The most candidates whose factor and Gram matrix are stored.
 pub const MAX_STORED: usize = 8192;
 
 /// One column of the problem, scaled to unit norm.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Column {
+pub(crate) struct UnitColumn {
     /// Its place in the library; the target comes after all terms.
     pub(crate) position: usize,
     pub(crate) complexity: u32,
@@ -34,8 +33,8 @@ pub(crate) struct Column {
     pub(crate) limits: Limits,
 }
 
-impl Column {
-    /// Column `source` of `moments`.
+impl UnitColumn {
+    /// UnitColumn `source` of `moments`.
     pub(crate) fn new(data: &Dataset<'_>, moments: &Moments, source: usize, ridge: f64) -> Self {
         let (position, scale) = (moments.positions[source], moments.scales[source]);
         let term = data.terms.get(position);
@@ -61,7 +60,7 @@ impl Column {
 #[derive(Serialize, Deserialize)]
 pub struct Problem {
     pub(crate) factor: Matrix,
-    pub(crate) columns: Vec<Column>,
+    pub(crate) columns: Vec<UnitColumn>,
     pub(crate) free: usize,
     /// The library's usable candidates, forced ones included. More than the columns if the library
     /// was screened.
@@ -176,7 +175,7 @@ impl Problem {
         let mut matrix = Matrix::zeros(factor.matrix.rows(), sources.len());
         let mut columns = Vec::with_capacity(sources.len());
         for (column, &source) in sources.iter().enumerate() {
-            let own = Column::new(data, moments, source, ridge);
+            let own = UnitColumn::new(data, moments, source, ridge);
             add_scaled(
                 matrix.column_mut(column),
                 norms[source] / own.norm,

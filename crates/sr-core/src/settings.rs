@@ -1,7 +1,9 @@
 //! What a selection is asked to do.
 
-use crate::error::{Result, setting_error};
-use crate::named_enum;
+use sr_model::internal::setting_error;
+use sr_model::named_enum;
+use sr_model::{Criterion, Result};
+
 use crate::rules::Rules;
 
 /// The most terms that a searched model may have.
@@ -34,30 +36,6 @@ named_enum! {
         Lasso = "lasso",
         /// Fits every candidate, with no search.
         Full = "full",
-    }
-}
-
-named_enum! {
-    /// How models of different sizes are compared. The lowest score wins.
-    #[derive(Default)]
-    Criterion as "criterion" {
-        /// BIC with a penalty for the number of subsets of the size.
-        #[default]
-        Ebic = "ebic",
-        /// The Bayesian information criterion.
-        Bic = "bic",
-        /// Akaike's information criterion.
-        Aic = "aic",
-        /// AIC corrected for few rows.
-        Aicc = "aicc",
-        /// Akaike's final prediction error.
-        Fpe = "fpe",
-        /// Khinchin's law of the iterated logarithm.
-        Lilc = "lilc",
-        /// The adjustable prediction error sum of squares, with its parameter at 1.
-        Apress = "apress",
-        /// The error on held-out folds, with the search repeated for each.
-        Cv = "cv",
     }
 }
 
@@ -127,37 +105,6 @@ named_enum! {
         Df64 = "df64",
         /// Native double precision, where the adapter has it.
         F64 = "f64",
-    }
-}
-
-impl Criterion {
-    /// What the criterion adds to n·ln(RSS/n) for `terms` of `candidates`.
-    pub(crate) fn penalty(self, terms: usize, rows: usize, candidates: usize) -> f64 {
-        self.penalty_with_parameters((terms, 0), rows, candidates)
-    }
-
-    /// The same, where the terms have nonlinear parameters.
-    pub(crate) fn penalty_with_parameters(
-        self,
-        (terms, parameters): (usize, usize),
-        rows: usize,
-        candidates: usize,
-    ) -> f64 {
-        let (k, n) = ((terms + parameters) as f64, rows as f64);
-        match self {
-            Self::Aic => 2.0 * k,
-            Self::Aicc if n <= k + 1.0 => f64::INFINITY,
-            Self::Aicc => 2.0 * k + 2.0 * k * (k + 1.0) / (n - k - 1.0),
-            Self::Fpe => n * (2.0 * k / (n - k)).ln_1p(),
-            Self::Lilc => 2.0 * k * n.ln().ln(),
-            Self::Apress => -2.0 * n * (-k / n).ln_1p(),
-            Self::Bic => k * n.ln(),
-            // What a search must weigh before there are folds.
-            Self::Ebic | Self::Cv => {
-                let ratio = |i: usize| ((candidates - i) as f64 / (i + 1) as f64).ln();
-                k * n.ln() + 2.0 * (0..terms.min(candidates / 2)).map(ratio).sum::<f64>()
-            }
-        }
     }
 }
 

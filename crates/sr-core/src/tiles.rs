@@ -2,9 +2,11 @@
 //!
 //! One operation forms a Gram matrix and factorises it: adding the products of a panel's columns.
 
+use sr_model::internal::error;
+use sr_model::{ErrorKind, Result};
+
 use crate::backend::Host;
 use crate::data::RowBlocks;
-use crate::error::{ErrorKind, Result, error};
 use crate::linalg::Matrix;
 use crate::monitor::{Monitor, Tally};
 

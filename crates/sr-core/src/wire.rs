@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-use crate::error::{Result, data_error};
-use crate::text::quoted;
+use sr_model::Result;
+use sr_model::internal::{data_error, quoted};
 
 fn heading(kind: &str) -> String {
     format!("sr {} {kind}\n", env!("CARGO_PKG_VERSION"))

@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sr_model::internal::{data_error, printable};
+use sr_model::{Error, Result};
 
 use crate::backend::{Backend, Devices};
-use crate::error::{Error, Result, data_error};
 use crate::monitor::{CancelHandle, Monitor};
+use crate::search::RangeTask;
 use crate::settings::Precision;
-use crate::text::printable;
-use crate::{search, strategy, wire};
+use crate::strategy::SelectionTask;
+use crate::wire;
 
 const TASK: &str = "search task";
 const ANSWER: &str = "search answer";
@@ -37,8 +39,8 @@ impl fmt::Debug for Workers {
 /// `P` is a problem, or a reference to one.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Task<P> {
-    Range(search::RangeTask<P>),
-    Selection(strategy::SelectionTask<P>),
+    Range(RangeTask<P>),
+    Selection(SelectionTask<P>),
 }
 
 impl Workers {
@@ -80,7 +82,7 @@ pub fn serve(bytes: &[u8], Devices { backend, .. }: Devices<'_>) -> Result<Vec<u
     let (time_left, task): (Option<Duration>, _) = wire::decode(TASK, bytes)?;
     let on: (&dyn Backend, _) = (backend, &Monitor::new(CancelHandle::new(), time_left, None));
     let answer = match task {
-        Task::Range(range) => wire::encode(ANSWER, &search::RangeTask::serve(range, on)?),
+        Task::Range(range) => wire::encode(ANSWER, &RangeTask::serve(range, on)?),
         Task::Selection(selection) => wire::encode(ANSWER, &selection.serve(on)?),
     };
     Ok(wire::encode(ANSWER, &(crc32fast::hash(wire::unseal(TASK, bytes)?), answer)))

@@ -5,12 +5,13 @@ use std::time::Instant;
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
+use sr_core::Precision;
 use sr_core::internal::{
     Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Host,
     Landscape, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Products, Projection,
     RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, score_batch,
 };
-use sr_core::{Precision, Result};
+use sr_model::Result;
 
 use crate::correlate::Plan;
 use crate::dense::CpuTiles;

@@ -6,8 +6,9 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, MatMut, MatRef, Par};
-use sr_core::internal::{Cut, Matrix, Panel, ROUNDOFF, Tile, Tiles, error};
-use sr_core::{ErrorKind, Result};
+use sr_core::internal::{Cut, Matrix, Panel, ROUNDOFF, Tile, Tiles};
+use sr_model::internal::error;
+use sr_model::{ErrorKind, Result};
 
 use crate::backend::Cpu;
 use crate::gram::mirror;

@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
-use sr_core::Result;
-use sr_core::internal::{
-    Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb, cancelled_reading,
-};
+use sr_core::internal::{Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb};
+use sr_model::Result;
+use sr_model::internal::cancelled_reading;
 
 /// Up to this many columns a block stays in cache, and one reflection at a time is fastest.
 const NARROW: usize = 128;

@@ -1,9 +1,8 @@
 //! Many small nonlinear fits, dealt out to the threads.
 
-use sr_core::Result;
-use sr_core::internal::{
-    Descender, Landscape, Monitor, PART_WORK, Starts, Subset, cancelled_reading,
-};
+use sr_core::internal::{Descender, Landscape, Monitor, PART_WORK, Starts, Subset};
+use sr_model::Result;
+use sr_model::internal::cancelled_reading;
 
 use crate::backend::Cpu;
 

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use sr_core::internal::error;
-use sr_core::{ErrorKind, Result};
+use sr_model::internal::error;
+use sr_model::{ErrorKind, Result};
 
 #[derive(Debug, Default)]
 pub(crate) struct Pool {

@@ -4,8 +4,9 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use rayon::prelude::*;
+use sr_core::Precision;
 use sr_core::internal::{LEAF_SIZE, Leaves, Node, Search, Worker, lock};
-use sr_core::{Precision, Result};
+use sr_model::Result;
 
 use crate::sweep::{Sweeper, Tile};
 

@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use sr_core::internal::{counted, error, quoted, setting_error};
-use sr_core::{Error, ErrorKind, Precision, Result};
+use sr_core::Precision;
+use sr_model::internal::{counted, error, quoted, setting_error};
+use sr_model::{Error, ErrorKind, Result};
 
 use crate::routing::MOST_SEATS;
 

@@ -4,11 +4,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use sr_core::internal::{
-    Devices, Monitor, Workers, predict_on, predict_one_step_on, serve, setting_error,
-};
-use sr_core::{Model, Precision, Prediction, Result, Simulation, System, Table};
+use sr_core::Precision;
+use sr_core::internal::{Devices, Monitor, Workers, predict_on, predict_one_step_on, serve};
 use sr_cpu::internal::Cpu;
+use sr_model::internal::setting_error;
+use sr_model::{Model, Prediction, Result, Simulation, System, Table};
 
 use crate::device::{FORKED, has_lost_a_gpu};
 use crate::routing::cache::default_folder;

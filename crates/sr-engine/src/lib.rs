@@ -33,24 +33,27 @@ pub use narx::Narx;
 pub use ode::Ode;
 pub use regression::Regression;
 pub use sr_core::{
-    Band, BatchFit, CancelHandle, Choice, Criterion, Derivative, Differentiation, Error, ErrorKind,
-    Format, Intercept, Library, Missing, Model, NoiseModel, Parameter, Precision, Prediction,
-    Prepared, Progress, Report, ResidualTest, Result, RowMoments, RowStream, Rules, Screening,
-    Simulation, Split, Stability, Stage, Strategy, SubsetScore, System, SystemReport, Table,
+    BatchFit, CancelHandle, Choice, Intercept, Library, Missing, NoiseModel, Precision, Prepared,
+    Progress, Report, RowMoments, Rules, Screening, Split, Stability, Stage, Strategy, SubsetScore,
+    SystemReport,
 };
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
+pub use sr_model::{
+    Band, Criterion, Derivative, Differentiation, Error, ErrorKind, Format, Model, Parameter,
+    Prediction, ResidualTest, Result, RowStream, Simulation, System, Table,
+};
 pub use sr_page::Page;
 pub use tune::Tuning;
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use sr_core::internal::{
-        AnyReport, Categories, Column, NO_NUMBER, Partitions, Saved, as_partition, combine_answers,
-        count, counted, data_error, duration, error, printable, quoted, setting_error, significant,
-        with_column,
-    };
+    pub use sr_core::internal::{AnyReport, Partitions, combine_answers};
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, unpacked_size};
+    pub use sr_model::internal::{
+        Categories, Column, NO_NUMBER, Saved, as_partition, count, counted, data_error, duration,
+        error, printable, quoted, setting_error, significant, with_column,
+    };
 
     pub use crate::engine::{Rehearsal, rehearsed, with_devices};
     pub use crate::regression::{LARGEST_HELD, answer, fit_partitions, suits_stream};

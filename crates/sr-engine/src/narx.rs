@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use sr_core::internal::{Identification, LagList, Lags, calibrate_system};
-use sr_core::{NoiseModel, Result, SystemReport, Table};
+use sr_core::{NoiseModel, SystemReport};
+use sr_model::{Result, Table};
 
 use crate::options::{Options, fit_setters, names};
 

@@ -1,7 +1,8 @@
 //! The fit of differential equations.
 
+use sr_core::SystemReport;
 use sr_core::internal::{Devices, OdeSettings, calibrate_system, fit_ode};
-use sr_core::{Differentiation, Result, SystemReport, Table};
+use sr_model::{Differentiation, Result, Table};
 
 use crate::options::{Options, fit_setters, names};
 

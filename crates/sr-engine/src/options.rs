@@ -4,7 +4,8 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use sr_core::internal::{Dataset, Monitor, ProgressCallback, Roles, Settings, fit, held_out};
-use sr_core::{CancelHandle, Library, Report, Result, Table};
+use sr_core::{CancelHandle, Library, Report};
+use sr_model::{Result, Table};
 
 use crate::Engine;
 

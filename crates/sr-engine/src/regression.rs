@@ -2,12 +2,10 @@
 
 use std::time::Instant;
 
-use sr_core::internal::{
-    Dataset, Partitions, Recipe, calibrate, error, fit_batch, fit_prepared, prepare,
-};
-use sr_core::{
-    BatchFit, ErrorKind, Library, Prepared, Report, Result, RowMoments, RowStream, Table,
-};
+use sr_core::internal::{Dataset, Partitions, Recipe, calibrate, fit_batch, fit_prepared, prepare};
+use sr_core::{BatchFit, Library, Prepared, Report, RowMoments};
+use sr_model::internal::error;
+use sr_model::{ErrorKind, Result, RowStream, Table};
 
 use crate::options::{Options, fit_setters, names};
 

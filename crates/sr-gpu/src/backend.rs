@@ -3,13 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use sr_core::Precision;
 use sr_core::internal::{
     Accuracy, Backend, Batch, Correlations, Correlator, Cut, ForwardStep, Gram, Landscape, Matrix,
     Member, Mixing, Monitor, Node, Normal, Optimiser, Pass, Products, Projection, RawColumns,
-    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Term, Tiles, Triangle,
-    score_batch,
+    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, score_batch,
 };
-use sr_core::{Precision, Result};
+use sr_model::Result;
+use sr_model::internal::Term;
 use sr_shaders::{Kernel, Real};
 use wgpu::Buffer;
 

@@ -1,7 +1,7 @@
 //! Scoring a batch: one dispatch factorises every subset, and only survivors are read back.
 
-use sr_core::Result;
 use sr_core::internal::{Batch, Side, Survivor};
+use sr_model::Result;
 
 use crate::context::{Context, Pipeline};
 use crate::gram::Resident;

@@ -5,8 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
-use sr_core::internal::{MAX_STORED, MAX_TERMS, error, lock, printable};
-use sr_core::{Error, ErrorKind, Result};
+use sr_core::internal::{MAX_STORED, MAX_TERMS, lock};
+use sr_model::internal::{error, printable};
+use sr_model::{Error, ErrorKind, Result};
 use sr_shaders::{BATCH_THREADS, BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FORWARD_STEPS, Real};
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 

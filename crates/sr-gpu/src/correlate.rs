@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use sr_core::Result;
-use sr_core::internal::{
-    Correlations, Monitor, Pass, Power, Products, Series, Tally, Tiling, cancelled_reading,
-};
+use sr_core::internal::{Correlations, Monitor, Pass, Power, Products, Series, Tally, Tiling};
+use sr_model::Result;
+use sr_model::internal::cancelled_reading;
 use sr_shaders::{GRAM_DEPTH, Real, STRIPE, TILE, TILE_THREADS};
 use wgpu::Buffer;
 

@@ -4,8 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use sr_core::Precision;
 use sr_core::internal::{Accuracy, Monitor};
-use sr_core::{Precision, Result};
+use sr_model::Result;
 use sr_shaders::{BATCH_THREADS, Kernel, Real};
 
 use crate::context::{Context, Pipeline};

@@ -1,7 +1,7 @@
 //! The whole greedy loop in one submission, with one readback.
 
-use sr_core::Result;
 use sr_core::internal::{ForwardStep, Side};
+use sr_model::Result;
 
 use crate::context::{Context, Pipeline};
 use crate::gram::Resident;

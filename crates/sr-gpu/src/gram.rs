@@ -1,7 +1,7 @@
 //! The Gram matrix: formed on the device from blocks of rows, and kept there for the other kernels.
 
-use sr_core::Result;
 use sr_core::internal::{Cut, Gram, Matrix, PANEL_ROWS, Tiles, add_rows, product_error};
+use sr_model::Result;
 use sr_shaders::Real;
 use wgpu::Buffer;
 

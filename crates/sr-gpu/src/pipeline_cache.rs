@@ -1,8 +1,11 @@
 //! Compiled pipelines on disk, where the driver can hand them over. Any failure costs only speed.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use sr_core::internal::{seal, unseal};
+use tempfile::NamedTempFile;
 
 const KIND: &str = "pipeline cache";
 
@@ -24,7 +27,7 @@ impl PipelineCache {
         }
         let path = folder
             .join(format!("{key}-{:08x}.bin", crate::adapter::describe(adapter).fingerprint()));
-        let bytes = std::fs::read(&path).unwrap_or_default();
+        let bytes = fs::read(&path).unwrap_or_default();
         let descriptor = wgpu::PipelineCacheDescriptor {
             label: None,
             data: unseal(KIND, &bytes).ok(),
@@ -38,7 +41,16 @@ impl PipelineCache {
 
     pub(crate) fn save(&self) {
         if let Some(data) = self.inner.get_data() {
-            drop(sr_io::internal::replace_in_cache(&self.path, &seal(KIND, &data)));
+            drop(self.replace_file(&seal(KIND, &data)));
         }
+    }
+
+    /// Readers see the old file or the new one, however many processes write at once.
+    fn replace_file(&self, contents: &[u8]) -> io::Result<()> {
+        let folder = self.path.parent().ok_or(io::ErrorKind::NotFound)?;
+        fs::create_dir_all(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(contents)?;
+        Ok(file.persist(&self.path).map(drop)?)
     }
 }

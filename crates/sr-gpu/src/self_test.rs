@@ -1,11 +1,11 @@
 //! Known answers for every kernel. WGSL promises little about rounding, and a compiler can turn
 //! double-float into f32 without a word, so each compiled kernel must show that it is accurate.
 
-use sr_core::Result;
 use sr_core::internal::{
     Accuracy, Batch, Cut, Gram, Matrix, Monitor, Node, Panel, Pass, Power, Products, RowBlocks,
     Side, Tap, Tiles, binomial, product_error, rounding_shift, score_batch,
 };
+use sr_model::Result;
 use sr_shaders::Kernel;
 
 use crate::context::{Context, Pipeline};

@@ -1,6 +1,6 @@
 //! The buffer into which a kernel compacts its survivors.
 
-use sr_core::Result;
+use sr_model::Result;
 use wgpu::{Buffer, CommandEncoder};
 
 use crate::context::{Context, Readback};

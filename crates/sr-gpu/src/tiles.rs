@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ops::Deref;
 
-use sr_core::Result;
 use sr_core::internal::{Cut, Matrix, Panel, Tile, Tiles};
+use sr_model::Result;
 use sr_shaders::{GRAM_DEPTH, TILE};
 use wgpu::Buffer;
 

@@ -4,8 +4,8 @@
 
 use std::mem::take;
 
-use sr_core::internal::{counted, quoted};
-use sr_core::{Error, Result};
+use sr_model::internal::{counted, quoted};
+use sr_model::{Error, Result};
 
 use crate::header::Header;
 use crate::number::{Decimal, is_missing, is_number, point_may_group};

@@ -1,6 +1,6 @@
 //! Decides what each column holds, and which decimal mark its numbers use.
 
-use sr_core::internal::{Categories, Column, NO_NUMBER, quoted};
+use sr_model::internal::{Categories, Column, NO_NUMBER, quoted};
 
 use crate::body::{Cells, RawColumn};
 use crate::number::{Decimal, Number, is_number, parse, resembles_number};

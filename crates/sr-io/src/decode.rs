@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
-use sr_core::Result;
+use sr_model::Result;
 
 use crate::report::Report;
 

@@ -1,7 +1,7 @@
 //! Finds the character between cells.
 
-use sr_core::Result;
-use sr_core::internal::quoted;
+use sr_model::Result;
+use sr_model::internal::quoted;
 
 use crate::number::{Decimal, is_number};
 use crate::quoting::StrictText;

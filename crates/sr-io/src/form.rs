@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use sr_core::internal::{Column, NO_NUMBER, Origin, table_from_file};
-use sr_core::{Result, Table};
+use sr_model::internal::{Column, NO_NUMBER, Origin, table_from_file};
+use sr_model::{Result, Table};
 
 use crate::body::Body;
 use crate::columns::Evidence;

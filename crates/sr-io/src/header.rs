@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use sr_core::Result;
-use sr_core::internal::quoted;
+use sr_model::Result;
+use sr_model::internal::quoted;
 
 use crate::number::{is_missing, is_number, resembles_number};
 use crate::quoting::StrictText;

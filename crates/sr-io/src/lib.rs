@@ -4,7 +4,7 @@
 //! let text = "T;rate\n300;0,5\n310;0,75\n";
 //! let table = sr_io::TableReader::new().read("rates.csv", text.as_bytes())?;
 //! assert_eq!(table.numbers("rate")?, [0.5, 0.75]);
-//! # Ok::<(), sr_core::Error>(())
+//! # Ok::<(), sr_model::Error>(())
 //! ```
 
 mod body;

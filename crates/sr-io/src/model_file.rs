@@ -4,8 +4,8 @@ use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use sr_core::internal::Saved;
-use sr_core::{Model, Result, System};
+use sr_model::internal::Saved;
+use sr_model::{Model, Result, System};
 
 use crate::report::{Report, io_error};
 

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use sr_core::Result;
-use sr_core::internal::{listed, quoted};
+use sr_model::Result;
+use sr_model::internal::{listed, quoted};
 
 use crate::body::RawColumn;
 use crate::header::Header;

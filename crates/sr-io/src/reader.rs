@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use sr_core::internal::{quoted, setting_error};
-use sr_core::{Result, RowStream, Table};
+use sr_model::internal::{quoted, setting_error};
+use sr_model::{Result, RowStream, Table};
 
 use crate::form::Form;
 use crate::header::Place;

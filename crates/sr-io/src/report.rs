@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::io;
 
-use sr_core::internal::{counted, data_error, error, printable, quoted};
-use sr_core::{Error, ErrorKind};
+use sr_model::internal::{counted, data_error, error, printable, quoted};
+use sr_model::{Error, ErrorKind};
 
 /// The name of the file being read, and the warnings about it so far.
 pub(crate) struct Report {

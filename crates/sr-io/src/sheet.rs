@@ -5,7 +5,7 @@ use std::io::{Read, Seek};
 use std::ops::Range;
 
 use calamine::{DataRef, ExcelDateTime, Xlsx, XlsxError};
-use sr_core::Result;
+use sr_model::Result;
 
 use crate::number::{Decimal, is_number, point_may_group};
 use crate::records::comment_text;

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use memchr::{memchr_iter, memmem};
-use sr_core::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
-use sr_core::{Result, RowStream, Table};
+use sr_model::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
+use sr_model::{Result, RowStream, Table};
 
 use crate::TableReader;
 use crate::decode::is_utf16;

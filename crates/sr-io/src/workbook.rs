@@ -4,8 +4,8 @@ use std::io::Cursor;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
-use sr_core::Result;
-use sr_core::internal::{listed, quoted, setting_error};
+use sr_model::Result;
+use sr_model::internal::{listed, quoted, setting_error};
 
 use crate::number::Decimal;
 use crate::report::Report;

@@ -1,8 +1,9 @@
 //! The page of a regression.
 
 use maud::{Markup, html};
-use sr_core::internal::{data_error, quoted, setting_error};
-use sr_core::{Model, Prediction, Report, Result, Table};
+use sr_core::Report;
+use sr_model::internal::{data_error, quoted, setting_error};
+use sr_model::{Model, Prediction, Result, Table};
 
 use crate::document::Content;
 use crate::formula::Typesetter;

@@ -1,8 +1,8 @@
 //! Terms and equations, typeset. They are HTML because browsers do not break MathML into lines.
 
 use maud::{Markup, html};
-use sr_core::Model;
-use sr_core::internal::{Binary, Term, Unary, Variable, parse, significant};
+use sr_model::Model;
+use sr_model::internal::{Binary, Term, Unary, Variable, parse, significant};
 
 use crate::text::{counted, label};
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use sr_core::internal::{data_error, quoted};
-use sr_core::{Result, Simulation, System, Table};
+use sr_model::internal::{data_error, quoted};
+use sr_model::{Result, Simulation, System, Table};
 
 use crate::text::label;
 

@@ -1,8 +1,9 @@
 //! The page of difference or differential equations.
 
 use maud::{Markup, html};
-use sr_core::internal::listed;
-use sr_core::{Model, Report, ResidualTest, Result, SystemReport, Table};
+use sr_core::{Report, SystemReport};
+use sr_model::internal::listed;
+use sr_model::{Model, ResidualTest, Result, Table};
 
 use crate::document::Content;
 use crate::formula::Typesetter;

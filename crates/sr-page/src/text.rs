@@ -1,7 +1,7 @@
 //! Users' text and figures as they are shown. The templates escape what HTML would read as markup.
 
 use maud::{Markup, html};
-use sr_core::internal::{printable, significant};
+use sr_model::internal::{printable, significant};
 
 /// Text with the characters spelled out that would hide or reorder their neighbours.
 pub(crate) fn visible(text: &str) -> String {

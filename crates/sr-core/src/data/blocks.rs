@@ -1,9 +1,9 @@
 //! Rows as a source of blocks, and what one pass over them yields.
 
-use super::Dataset;
-use crate::inputs::Input;
-use crate::linalg::{Matrix, dot, vectorized};
-use crate::term::{Program, Term};
+use sr_model::internal::{Input, Program, Term, dot, vectorized};
+
+use super::dataset::Dataset;
+use crate::linalg::Matrix;
 
 /// A source of the weighted rows of [terms y].
 pub trait RowBlocks: Sync {

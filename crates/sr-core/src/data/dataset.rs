@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Gaps, Library, Roles, recordings};
-use crate::error::{Result, data_error};
+use sr_model::internal::{
+    Categories, Input, LeftSide, ParameterBounds, Span, Term, Variable, data_error, recordings,
+};
+use sr_model::{Result, Table};
+
+use super::gaps::Gaps;
+use super::library::Library;
+use super::roles::Roles;
 use crate::generate::Generation;
-use crate::inputs::{Input, Span};
-use crate::model::LeftSide;
-use crate::nonlinear::Bounds;
 use crate::rules::Knowledge;
-use crate::table::{Categories, Table};
-use crate::term::{Term, Variable};
 
 pub(super) enum Values<'a> {
     Numbers(Cow<'a, [f64]>),
@@ -41,7 +42,7 @@ pub struct Dataset<'a> {
     pub(crate) terms: Vec<Term>,
     /// Those with parameters.
     pub(crate) parametric: Vec<Term>,
-    pub(crate) parameters: Vec<Bounds>,
+    pub(crate) parameters: Vec<ParameterBounds>,
     pub(crate) generation: Option<Generation>,
     pub(crate) knowledge: Arc<Knowledge>,
     /// The number of candidates of which `terms` are what a screen left, or else 0.

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::clock::{Clock, find_clocks};
-use super::dataset::Values;
-use super::{Dataset, Library, Roles, objection, unused_warning};
-use crate::error::{Result, data_error, setting_error};
-use crate::inputs::find_level;
-use crate::table::{Column, NO_NUMBER};
-use crate::term::Variable;
-use crate::text::{listed, quoted};
+use sr_model::Result;
+use sr_model::internal::{
+    Clock, Column, NO_NUMBER, Variable, data_error, find_clocks, find_level, listed, quoted,
+    setting_error,
+};
+
+use super::dataset::{Dataset, Values};
+use super::labels::{objection, unused_warning};
+use super::library::Library;
+use super::roles::Roles;
 
 impl<'a> Dataset<'a> {
     pub(super) fn values(&self, roles: &Roles, name: &str) -> Result<Values<'a>> {

@@ -1,8 +1,7 @@
 //! The rows that a fit dropped. The counts of several tables add up.
 
 use serde::{Deserialize, Serialize};
-
-use crate::text::{counted, listed, quoted};
+use sr_model::internal::{counted, listed, quoted};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Gaps {

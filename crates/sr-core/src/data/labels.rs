@@ -1,8 +1,8 @@
 //! Columns that only tell rows apart: indices, identifiers and dates.
 
+use sr_model::internal::{Column, quoted};
+
 use super::dates::holds_dates;
-use crate::table::Column;
-use crate::text::quoted;
 
 /// A column of text with more levels is used only on request.
 pub(super) const MOST_FOUND_LEVELS: usize = 64;

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use crate::error::{Result, data_error, setting_error};
-use crate::table::Table;
-use crate::term::{MAX_LAG, Term, Variable};
-use crate::text::{counted, quoted};
+use sr_model::internal::{MAX_LAG, Term, Variable, counted, data_error, quoted, setting_error};
+use sr_model::{Result, Table};
 
 /// Rising, distinct lags.
 #[derive(Clone, Debug, PartialEq)]

@@ -6,15 +6,14 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::{Categories, Term, data_error, quoted};
+use sr_model::{Result, Table};
 
-use super::dataset::Values;
+use super::dataset::{Dataset, Values};
 use super::labels::{EMPTY, MOST_FOUND_LEVELS, unused_warning};
-use super::{Dataset, Library, Roles};
-use crate::error::{Result, data_error};
+use super::library::Library;
+use super::roles::Roles;
 use crate::problem::MAX_STORED;
-use crate::table::{Categories, Table};
-use crate::term::Term;
-use crate::text::quoted;
 
 pub(crate) type Levels = BTreeMap<String, Vec<String>>;
 

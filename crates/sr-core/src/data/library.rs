@@ -3,14 +3,14 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use sr_model::internal::{
+    Binary, MAX_DEGREE, ParameterBounds, Term, Unary, Variable, parse, quoted, setting_error,
+};
+use sr_model::{Result, Table};
+
 use super::parameters::with_parameters;
-use crate::error::{Result, setting_error};
 use crate::generate::Generation;
-use crate::nonlinear::Bounds;
 use crate::settings::Screening;
-use crate::table::Table;
-use crate::term::{Binary, MAX_DEGREE, Term, Unary, Variable, parse};
-use crate::text::quoted;
 
 /// The most candidates in a library, the constant included.
 const MAX_CANDIDATES: usize = 1_000_000;
@@ -26,7 +26,7 @@ pub struct Library {
     functions: Vec<String>,
     ratios: bool,
     terms: Vec<String>,
-    parameters: Vec<Bounds>,
+    parameters: Vec<ParameterBounds>,
     depth: usize,
     screen: Option<Screening>,
 }
@@ -106,7 +106,7 @@ impl Library {
         logarithmic: bool,
     ) -> Self {
         let (low, high) = bounds.into_inner();
-        self.parameters.push(Bounds { name: name.into(), low, high, logarithmic });
+        self.parameters.push(ParameterBounds { name: name.into(), low, high, logarithmic });
         self
     }
 
@@ -130,7 +130,7 @@ impl Library {
         self.parameters.is_empty() && self.depth == 0 && self.screen.is_none()
     }
 
-    pub(crate) fn parameters(&self) -> &[Bounds] {
+    pub(crate) fn parameters(&self) -> &[ParameterBounds] {
         &self.parameters
     }
 

@@ -1,7 +1,6 @@
 //! From a table and a library to the weighted rows of a least-squares problem.
 
 mod blocks;
-mod clock;
 mod dataset;
 mod dates;
 mod features;
@@ -13,20 +12,16 @@ mod library;
 mod parameters;
 mod picked;
 mod ranges;
-mod recordings;
 mod roles;
 mod rows;
 
-pub(crate) use blocks::TermRows;
-pub use blocks::{Factor, RowBlocks, Survey};
-pub(crate) use clock::find_clocks;
-pub use dataset::Dataset;
-pub(crate) use dataset::Ranges;
-pub(crate) use gaps::Gaps;
-pub(crate) use labels::{objection, unused_warning};
-pub use lags::{LagList, Lags};
-pub(crate) use layout::{Layout, Levels};
-pub use library::Library;
-pub(crate) use ranges::{range_of, widened};
-pub(crate) use recordings::{recordings, unbroken_stretches};
-pub use roles::Roles;
+pub(crate) use self::blocks::TermRows;
+pub use self::blocks::{Factor, RowBlocks, Survey};
+pub use self::dataset::Dataset;
+pub(crate) use self::dataset::Ranges;
+pub(crate) use self::gaps::Gaps;
+pub(crate) use self::labels::{objection, unused_warning};
+pub use self::lags::{LagList, Lags};
+pub(crate) use self::layout::{Layout, Levels};
+pub use self::library::Library;
+pub use self::roles::Roles;

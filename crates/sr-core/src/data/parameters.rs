@@ -1,18 +1,21 @@
 //! Checking a library's nonlinear parameters against its terms and the table.
 
-use crate::error::{Result, setting_error};
-use crate::nonlinear::Bounds;
-use crate::table::Table;
-use crate::term::{Term, Variable, is_identifier};
-use crate::text::{quoted, suggestion};
+use sr_model::internal::{
+    ParameterBounds, Term, Variable, is_identifier, quoted, setting_error, suggestion,
+};
+use sr_model::{Result, Table};
 
 const MAX_PARAMETERS: usize = 32;
 const MAX_PARAMETRIC_TERMS: usize = 256;
 /// Beyond this a range's width, or a step within it, would overflow.
 const LARGEST_BOUND: f64 = 1e300;
 
-fn objection(bounds: &Bounds, earlier: &[Bounds], table: &Table<'_>) -> Option<String> {
-    let Bounds { name, low, high, logarithmic } = bounds;
+fn objection(
+    bounds: &ParameterBounds,
+    earlier: &[ParameterBounds],
+    table: &Table<'_>,
+) -> Option<String> {
+    let ParameterBounds { name, low, high, logarithmic } = bounds;
     let [least, greatest] = bounds.ends();
     Some(match () {
         _ if !is_identifier(name) || **name == *"pi" => "cannot be a parameter's name".to_owned(),
@@ -38,7 +41,7 @@ fn objection(bounds: &Bounds, earlier: &[Bounds], table: &Table<'_>) -> Option<S
 /// `terms`, with each name among `parameters` as a parameter.
 pub(super) fn with_parameters(
     terms: Vec<Term>,
-    parameters: &[Bounds],
+    parameters: &[ParameterBounds],
     table: &Table<'_>,
 ) -> Result<Vec<Term>> {
     if parameters.is_empty() {

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::Dataset;
-use super::dataset::Values;
-use crate::inputs::Span;
-use crate::table::Categories;
+use sr_model::internal::{Categories, Span};
+
+use super::dataset::{Dataset, Values};
 
 impl Dataset<'_> {
     /// The same candidates and rules on so many `rows` that are read elsewhere.

@@ -1,33 +1,8 @@
 //! The least and the greatest value that a fit has seen of a column.
 
-use super::dataset::Values;
-use super::{Dataset, Ranges};
-use crate::linalg::vectorized;
+use sr_model::internal::{range_of, widened};
 
-const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
-
-pub(crate) fn widened(a: [f64; 2], b: [f64; 2]) -> [f64; 2] {
-    [if b[0] < a[0] { b[0] } else { a[0] }, if b[1] > a[1] { b[1] } else { a[1] }]
-}
-
-/// It passes over NaN.
-pub(crate) fn range_of(values: &[f64]) -> [f64; 2] {
-    let (groups, rest) = values.as_chunks::<16>();
-    let ends = vectorized(
-        #[inline(always)]
-        || {
-            let [mut least, mut greatest] = EMPTY.map(|end| [end; 16]);
-            for group in groups {
-                for (lane, &value) in group.iter().enumerate() {
-                    [least[lane], greatest[lane]] =
-                        widened([least[lane], greatest[lane]], [value; 2]);
-                }
-            }
-            least.into_iter().zip(greatest)
-        },
-    );
-    ends.map(<[f64; 2]>::from).chain(rest.iter().map(|&value| [value; 2])).fold(EMPTY, widened)
-}
+use super::dataset::{Dataset, Ranges, Values};
 
 impl Dataset<'_> {
     pub(crate) fn numbers(&self, column: &str) -> Option<&[f64]> {

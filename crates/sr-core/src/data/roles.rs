@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::Lags;
-use crate::error::{Result, setting_error};
+use sr_model::internal::{quoted, setting_error};
+use sr_model::{Result, Table};
+
+use super::lags::Lags;
 use crate::settings::Missing;
-use crate::table::Table;
-use crate::text::quoted;
 
 /// The part that each column plays.
 #[derive(Clone, Debug, Default, PartialEq)]

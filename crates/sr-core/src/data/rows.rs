@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::dataset::Values;
+use sr_model::Result;
+use sr_model::internal::{Categories, Span, data_error, dot, unbroken_stretches};
+
+use super::dataset::{Dataset, Values};
 use super::lags::drop_rows_without_history;
-use super::{Dataset, Roles, unbroken_stretches};
-use crate::error::{Result, data_error};
-use crate::inputs::Span;
-use crate::linalg::dot;
+use super::roles::Roles;
 use crate::settings::Missing;
-use crate::table::Categories;
 
 impl Dataset<'_> {
     /// `only_weights` is the column of weights, unless the terms read it too.

@@ -1,10 +1,11 @@
 //! The rows behind a fit, whether they are a table's or derived from it.
 
+use sr_model::Model;
+use sr_model::internal::{Term, Variable};
+
 use crate::data::{Dataset, RowBlocks, TermRows};
 use crate::linalg::Matrix;
-use crate::model::Model;
 use crate::raw::{Mixing, RawColumns, blocks};
-use crate::term::{Term, Variable};
 
 /// The rows behind a problem, and what they can add to a fit.
 pub(crate) trait Evidence: Sync {

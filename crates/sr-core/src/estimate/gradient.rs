@@ -1,11 +1,11 @@
 //! The gradient of least squares, in sums that are twice as precise as a double.
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::{Term, add_scaled, dot, vectorized};
 
-use super::Evidence;
+use super::evidence::Evidence;
 use crate::data::RowBlocks;
-use crate::linalg::{Matrix, add_scaled, dot, vectorized};
-use crate::term::Term;
+use crate::linalg::Matrix;
 
 const BLOCK_ROWS: usize = 128;
 

@@ -1,21 +1,23 @@
 //! The reported numbers of one subset: coefficients, standard errors and scores.
 
+mod covariance;
 mod evidence;
 mod gradient;
 mod solution;
 
+use sr_model::internal::{
+    MOST_COVARYING, Term, Uncertainty, add_scaled, data_error, norm, quoted, size_penalty,
+};
+use sr_model::{Criterion, Model, Result};
+
+pub(crate) use self::covariance::{directions, under_ridge};
 pub(crate) use self::evidence::Evidence;
 pub(crate) use self::gradient::{Gradient, Probe};
 use self::solution::Solution;
 use crate::data::Dataset;
-use crate::error::{Result, data_error};
 use crate::judge::{Fit, Judge};
-use crate::linalg::{Matrix, ROUNDOFF, add_scaled, norm};
-use crate::model::{MOST_COVARYING, Model, Uncertainty, directions, under_ridge};
+use crate::linalg::{Matrix, ROUNDOFF};
 use crate::problem::Problem;
-use crate::settings::Criterion;
-use crate::term::Term;
-use crate::text::quoted;
 
 pub(crate) const MOST_REFINEMENTS: usize = 4;
 
@@ -184,11 +186,10 @@ impl<'a> Draft<'a> {
             error_reduction_ratios: None,
             validation_rrse: None,
             cv_rmse: None,
-            uncertainty: Uncertainty {
-                noise: noise * target.norm / target.scale,
-                directions: directions(shrunk.as_ref().unwrap_or(&solution.inverse), &entries),
-                ..Uncertainty::default()
-            },
+            uncertainty: Uncertainty::new(
+                noise * target.norm / target.scale,
+                directions(shrunk.as_ref().unwrap_or(&solution.inverse), &entries),
+            ),
             ranges: Vec::new(),
             rows: problem.rows,
             rss: problem.in_target_units(solution.residual * solution.residual),
@@ -198,7 +199,8 @@ impl<'a> Draft<'a> {
                 f64::NAN
             },
             criterion,
-            score: rows * (log_rss - rows.ln()) + criterion.penalty(size, problem.rows, candidates),
+            score: rows * (log_rss - rows.ln())
+                + size_penalty(criterion, (size, 0), problem.rows, candidates),
             optimal,
         };
         if let Some((held, _)) = &solution.held {
@@ -211,7 +213,7 @@ impl<'a> Draft<'a> {
 
 /// The share of the target that each term of `fit` explains beyond those before it in `path`,
 /// in library order. A term that the path does not hold comes last.
-pub(crate) fn err(problem: &Problem, fit: &Fit, path: &[u32]) -> Vec<f64> {
+pub(crate) fn error_reduction_ratios(problem: &Problem, fit: &Fit, path: &[u32]) -> Vec<f64> {
     let mut subset = fit.subset.clone();
     subset.sort_by_key(|candidate| path.iter().take_while(|step| *step != candidate).count());
     let mut judge = Judge::default();

@@ -1,7 +1,9 @@
 //! The least-squares solution of one subset, on unit columns.
 
+use sr_model::internal::{add_scaled, dot, norm};
+
 use crate::judge::{Fit, Judge};
-use crate::linalg::{Matrix, ROUNDOFF, add_scaled, dot, inverse_without, norm, on_bounds};
+use crate::linalg::{Matrix, ROUNDOFF, inverse_without, on_bounds};
 use crate::problem::Problem;
 
 /// Coefficients are refined on the rows where QR may have left a larger relative error.

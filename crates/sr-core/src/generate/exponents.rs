@@ -1,15 +1,16 @@
 //! Solving for the exponents of products of powers, of which there are too many to list.
 
+use sr_model::Result;
+use sr_model::internal::{Binary, Term, Unary, Variable, add_scaled};
+
 use super::Generation;
 use super::gather::Gatherer;
 use super::powers::{Product, nearest_half};
 use super::probes::{Probes, orthonormal};
 use crate::backend::Devices;
-use crate::error::Result;
 use crate::judge::regress;
-use crate::linalg::{Matrix, absorb, add_scaled};
+use crate::linalg::{Matrix, absorb};
 use crate::raw::{Mixing, RawColumns};
-use crate::term::{Binary, Term, Unary, Variable};
 
 /// A feature that is zero in a larger share of the rows has no logarithm to speak of.
 const MOST_ZEROS: f64 = 0.1;

@@ -4,16 +4,17 @@
 
 use std::ops::Range;
 
+use sr_model::Result;
+use sr_model::internal::Term;
+
 use super::Generation;
 use super::information::{Bins, least_redundant};
 use super::probes::Probes;
 use crate::backend::{Devices, Scanner};
-use crate::error::Result;
 use crate::monitor::Tally;
 use crate::products::Accuracy;
 use crate::raw::{Block, Evaluator, RawColumns};
 use crate::settings::Screening;
-use crate::term::Term;
 
 /// The terms that one pass yields.
 const GATHERED: usize = 24;

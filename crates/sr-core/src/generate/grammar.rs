@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use sr_model::internal::{Binary, Term, Unary};
+
 use super::Generation;
 use crate::raw::RawColumns;
-use crate::term::{Binary, Term, Unary};
 
 const DEFAULT_FUNCTIONS: [Unary; 4] = [Unary::Exp, Unary::Log, Unary::Sin, Unary::Cos];
 /// Each operator, and whether its operands change places. As a candidate, the last is only a
@@ -210,7 +211,7 @@ mod tests {
     use super::*;
     use crate::raw::Mixing;
     use crate::settings::Screening;
-    use crate::term::Variable;
+    use sr_model::internal::Variable;
 
     #[test]
     fn operands_are_distinct_and_valid_and_terms_are_counted_as_they_are_made() {

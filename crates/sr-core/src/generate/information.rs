@@ -1,6 +1,6 @@
 //! Mutual information, from histograms.
 
-use crate::linalg::dot;
+use sr_model::internal::dot;
 
 /// Bins of one width cover this many standard deviations on each side of the mean. Unlike ranks,
 /// they tell a term from its own logarithm or square.

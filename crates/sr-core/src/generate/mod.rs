@@ -14,17 +14,17 @@ mod screen;
 mod thrift;
 mod variations;
 
+use sr_model::Result;
+use sr_model::internal::{Term, Unary, Variable, count, counted, setting_error};
+
 use self::grammar::Grammar;
 use self::pool::Pool;
 use self::powers::count_products;
 use self::screen::Screen;
-use crate::error::{Result, setting_error};
 use crate::found::Found;
 use crate::job::Job;
 use crate::raw::{RawColumns, variables_of};
 use crate::settings::{Screening, Settings, Strategy};
-use crate::term::{Term, Unary, Variable};
-use crate::text::{count, counted};
 
 const MAX_DEPTH: usize = 3;
 /// The rows that a screen reads. The pool is judged on all.

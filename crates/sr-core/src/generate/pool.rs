@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
+use sr_model::Result;
+use sr_model::internal::{Binary, LeftSide, Term};
+
 use super::thrift::{Thrift, symbols};
 use crate::backend::Devices;
 use crate::candidates::usable_candidates;
 use crate::data::Dataset;
-use crate::error::Result;
 use crate::found::Found;
 use crate::job::Job;
-use crate::model::LeftSide;
 use crate::moments::Moments;
 use crate::monitor::{Monitor, Tally};
 use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
-use crate::term::{Binary, Term};
 
 /// The models of each size whose residuals are screened against.
 const LEADERS: usize = 2;

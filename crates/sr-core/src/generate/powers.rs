@@ -1,7 +1,8 @@
 //! Products of whole and half powers, the commonest form of a physical law.
 
+use sr_model::internal::{Binary, Term, Unary, Variable};
+
 use crate::raw::RawColumns;
-use crate::term::{Binary, Term, Unary, Variable};
 
 /// No exponent is larger.
 const LARGEST_EXPONENT: f64 = 8.0;

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use sr_model::internal::{add_scaled, dot, norm};
+
 use crate::backend::Scanned;
-use crate::linalg::{Matrix, add_scaled, dot, norm};
+use crate::linalg::Matrix;
 
 /// A term of which less than this share of the square is left beside a model adds nothing to it.
 const LEAST_LEFT: f64 = 1e-9;

@@ -2,6 +2,9 @@
 
 use std::ops::RangeInclusive;
 
+use sr_model::internal::Term;
+use sr_model::{Model, Result};
+
 use super::Generation;
 use super::exponents::{Logarithms, is_new_factor};
 use super::gather::Gatherer;
@@ -10,13 +13,10 @@ use super::pool::{Pool, is_sum};
 use super::powers::{small_products, tidied};
 use super::probes::Probes;
 use super::variations::Variations;
-use crate::error::Result;
 use crate::found::Found;
 use crate::job::Job;
-use crate::model::Model;
 use crate::raw::RawColumns;
 use crate::settings::Intercept;
-use crate::term::Term;
 
 /// Sizes stop growing once so many have not improved on the criterion's choice.
 const PATIENCE: usize = 2;

@@ -3,14 +3,15 @@
 //! A strategy ranks the subsets of one size by their fit alone. Among millions of expressions, one
 //! always fits the noise a little better than the true and simpler term.
 
-use crate::error::Result;
+use sr_model::Result;
+use sr_model::internal::{Binary, Term, Unary};
+
 use crate::job::Job;
 use crate::judge::Judge;
 use crate::moments::Moments;
 use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
 use crate::strategy;
-use crate::term::{Binary, Term, Unary};
 
 /// Searches start from the best subsets of terms with at most so many symbols.
 const TIERS: [usize; 4] = [0, 3, 6, usize::MAX];

@@ -1,14 +1,15 @@
 //! Terms near those of a good model: with other exponents, one more factor, or a sum multiplied out.
 
+use sr_model::Result;
+use sr_model::internal::{Binary, ParameterBounds, Term, Unary, Variable};
+
 use super::exponents::logarithm;
 use super::gather::Gatherer;
 use super::powers::{Product, nearest_half};
 use super::probes::Probes;
-use crate::error::Result;
-use crate::nonlinear::{Bounds, Form, Landscape, values_after};
+use crate::nonlinear::{Form, Landscape, values_after};
 use crate::raw::RawColumns;
 use crate::settings::Intercept;
-use crate::term::{Binary, Term, Unary, Variable};
 
 /// The most exponents that are tuned together, how far, and in how many steps.
 const MOST_TUNED: usize = 48;
@@ -120,7 +121,7 @@ impl Variations<'_> {
             // No column has such a name.
             let name: std::sync::Arc<str> = format!("\0{}", start.len()).into();
             let (low, high) = (-TUNING_RANGE, TUNING_RANGE);
-            bounds.push(Bounds { name: name.clone(), low, high, logarithmic: false });
+            bounds.push(ParameterBounds { name: name.clone(), low, high, logarithmic: false });
             start.push(exponent);
             Term::Parameter(name, 0.0)
         };

@@ -6,19 +6,20 @@
 mod shedding;
 mod sketch;
 
+use sr_model::Result;
+use sr_model::internal::{add_scaled, data_error, quoted};
+
 use crate::data::{Dataset, TermRows};
-use crate::error::{Result, data_error};
 use crate::estimate::Draft;
 use crate::found::Found;
 use crate::job::Job;
 use crate::judge::Fit;
-use crate::linalg::{Matrix, add_scaled};
+use crate::linalg::Matrix;
 use crate::moments::Moments;
 use crate::monitor::Tally;
 use crate::problem::{MAX_STORED, Problem};
 use crate::settings::{Settings, Strategy};
 use crate::strategy::select;
-use crate::text::quoted;
 use crate::tiles::Normal;
 
 /// The host holds two square matrices of the candidates.

@@ -1,8 +1,10 @@
 //! Backward steps on the inverse of the Gram matrix, which is updated a block of steps at a time.
 
-use crate::error::Result;
+use sr_model::Result;
+use sr_model::internal::add_scaled;
+
 use crate::job::Job;
-use crate::linalg::{Matrix, add_scaled};
+use crate::linalg::Matrix;
 use crate::strategy::stopped_too_early;
 
 const BLOCK_STEPS: usize = 128;

@@ -1,10 +1,12 @@
 //! The norms and the useless candidates of a library, without its factor.
 
+use sr_model::Result;
+use sr_model::internal::{cancelled_reading, dot};
+
 use crate::candidates::distance;
 use crate::data::{Factor, RowBlocks, Survey, TermRows};
-use crate::error::{Result, cancelled_reading};
 use crate::job::Job;
-use crate::linalg::{Matrix, dot};
+use crate::linalg::Matrix;
 use crate::moments::{Moments, scaled_pass};
 use crate::problem::Problem;
 use crate::raw::blocks;

@@ -1,6 +1,9 @@
 //! Least squares within bounds, by the active sets of Stark and Parker (1995).
 
-use super::{Matrix, absorb, add_scaled, dot, invert_upper, norm, solve_upper};
+use sr_model::internal::{add_scaled, dot, norm};
+
+use super::householder::{absorb, invert_upper, solve_upper};
+use super::matrix::Matrix;
 
 /// A fit of some columns of a triangle, with the others held at given values.
 pub(crate) struct Partial {

@@ -4,9 +4,9 @@
 //! and the projection of forced terms. A ridge is a triangle that starts as a diagonal.
 
 use pulp::{Arch, Simd, WithSimd};
+use sr_model::internal::{add_scaled, dot_with};
 
-use super::Matrix;
-use super::vector::{add_scaled, dot_with};
+use super::matrix::Matrix;
 
 /// A squared norm below this has lost digits to underflow, and is nothing beside a column's.
 const NEGLIGIBLE: f64 = 1e-280;

@@ -1,15 +1,15 @@
 //! Extended least squares: coefficients that coloured noise does not bias.
 
+use sr_model::internal::{Term, counted, data_error, listed, norm, printable, quoted, significant};
+use sr_model::{Model, Result};
+
 use super::rows::{BLOCK_ROWS, ExtendedRows};
 use crate::data::Dataset;
-use crate::error::{Result, data_error};
+use crate::estimate::directions;
 use crate::judge::DEPENDENT;
-use crate::linalg::{Matrix, absorb, invert_upper, norm, on_bounds, solve_upper, solve_within};
-use crate::model::{Model, directions};
+use crate::linalg::{Matrix, absorb, invert_upper, on_bounds, solve_upper, solve_within};
 use crate::report::Report;
 use crate::rules::Limits;
-use crate::term::Term;
-use crate::text::{counted, listed, printable, quoted, significant};
 
 /// A residual this small beside the target is rounding, which has no colour.
 const EXACT: f64 = 1e-12;

@@ -7,14 +7,13 @@ mod validation;
 
 use std::time::Instant;
 
-pub use noise::NoiseModel;
+use sr_model::internal::{Difference, SystemKind, setting_error};
+use sr_model::{Result, Table};
 
+pub use self::noise::NoiseModel;
 use crate::data::{Dataset, Lags, Library, Roles};
-use crate::error::{Result, setting_error};
-use crate::report::Report;
+use crate::report::{Report, SystemReport};
 use crate::settings::Settings;
-use crate::system::{Difference, Kind, SystemReport};
-use crate::table::Table;
 
 /// What is asked of an identification, besides the search of each equation.
 pub struct Identification<'a> {
@@ -72,7 +71,7 @@ impl Identification<'_> {
             difference.inputs = data.lagged_inputs;
         }
         let run = self.roles.run.as_ref().and_then(|name| table.resolve(name));
-        let mut report = SystemReport { equations, kind: Kind::Difference(difference), run };
+        let mut report = SystemReport { equations, kind: SystemKind::Difference(difference), run };
         if let Some(table) = validation {
             validation::choose_sizes(&mut report, table)?;
         }

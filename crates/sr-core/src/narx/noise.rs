@@ -1,9 +1,10 @@
 //! The noise terms of extended least squares.
 
+use sr_model::Result;
+use sr_model::internal::{MAX_DEGREE, MAX_LAG, setting_error};
+
 use crate::combinations::binomial;
 use crate::data::LagList;
-use crate::error::{Result, setting_error};
-use crate::term::{MAX_DEGREE, MAX_LAG};
 
 const MAX_NOISE_TERMS: usize = 256;
 const MAX_ITERATIONS: usize = 1000;

@@ -1,8 +1,9 @@
 //! The rows of a model's terms beside monomials of its past residuals.
 
+use sr_model::internal::{Term, add_scaled, dot};
+
 use crate::data::{Dataset, RowBlocks, TermRows};
-use crate::linalg::{Matrix, add_scaled, dot};
-use crate::term::Term;
+use crate::linalg::Matrix;
 
 pub(super) const BLOCK_ROWS: usize = 256;
 

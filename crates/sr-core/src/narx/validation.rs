@@ -1,10 +1,9 @@
 //! The choice of sizes by free runs on a second table.
 
-use crate::error::{Result, data_error};
-use crate::report::leaders;
-use crate::system::{System, SystemReport};
-use crate::table::Table;
-use crate::text::quoted;
+use sr_model::internal::{data_error, quoted};
+use sr_model::{Prediction, Result, System, Table};
+
+use crate::report::{SystemReport, leaders};
 
 /// Errors that agree this closely are a tie, which the smaller model wins.
 const TIE: f64 = 1e-9;
@@ -73,7 +72,7 @@ pub(super) fn choose_sizes(report: &mut SystemReport, table: &Table<'_>) -> Resu
 /// Each output's RRSE, which is infinite if the run diverges.
 fn free_run_errors(system: &System, table: &Table<'_>) -> Result<Vec<f64>> {
     let simulation = system.simulate(table)?;
-    let error = |(name, prediction): (&str, &crate::Prediction)| match prediction.rrse() {
+    let error = |(name, prediction): (&str, &Prediction)| match prediction.rrse() {
         _ if simulation.diverged_at().is_some() => Ok(f64::INFINITY),
         Some(rrse) if !rrse.is_nan() => Ok(rrse),
         _ => Err(data_error(format!(

@@ -3,19 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use sr_model::internal::{counted, data_error, error, listed, range_of, setting_error};
+use sr_model::{ErrorKind, Model, Result};
+
+use super::domain::power_warning;
 use super::exact::Polisher;
 use super::landscape::{Landscape, Subset};
 use super::swarm::{Basin, Effort, Swarm};
-use super::{UNSETTLED, no_fit};
+use super::{MOST_PLAIN_VALUES, UNSETTLED, no_fit};
 use crate::backend::Devices;
 use crate::choice::Choice;
-use crate::data::{Dataset, range_of};
-use crate::error::{ErrorKind, Result, data_error, error, setting_error};
+use crate::data::Dataset;
 use crate::job::Job;
-use crate::model::Model;
 use crate::monitor::Stage;
 use crate::settings::{Intercept, Settings};
-use crate::text::{counted, listed};
 
 /// The models of many data sets, all with the same terms.
 #[derive(Clone, Debug)]
@@ -68,7 +69,7 @@ pub fn fit_batch(
     let plain: Vec<usize> =
         (usize::from(settings.intercept == Intercept::Never)..data.terms.len()).collect();
     let terms = plain.len() + data.parametric.len();
-    if data.rows.saturating_mul(plain.len()) > super::MOST_PLAIN_VALUES {
+    if data.rows.saturating_mul(plain.len()) > MOST_PLAIN_VALUES {
         return Err(setting_error(
             "degree",
             format!("{terms} terms are too many for a batch of this size"),
@@ -128,7 +129,7 @@ pub fn fit_batch(
         .on_cpu("refit", || devices.map(subsets.len(), 1e4 + 20.0 * work, finish))?;
 
     let mut warnings = data.warnings.clone();
-    warnings.extend(super::domain::power_warning(&data.parametric, &landscape.raw));
+    warnings.extend(power_warning(&data.parametric, &landscape.raw));
     warnings.extend(doubts(&subsets, &basins, &fitted));
     let models = with_faults(fitted, faults);
     let failures = models.iter().filter(|model| model.is_err()).count();

@@ -2,9 +2,9 @@
 
 use std::cell::LazyCell;
 
+use sr_model::internal::{Binary, Term, printable};
+
 use crate::raw::{Mixing, RawColumns};
-use crate::term::{Binary, Term};
-use crate::text::printable;
 
 /// A base of `term` that is negative on some of the `samples`, under an exponent with a parameter.
 fn negative_base<'a>(

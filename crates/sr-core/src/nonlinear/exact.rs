@@ -1,11 +1,13 @@
 //! The last steps of a descent, by QR.
 
+use sr_model::internal::dot;
+
 use super::descent::{Descent, FIRST_DAMPING, Local};
 use super::form::is_moderate;
 use super::landscape::{Landscape, Subset, independence};
 use super::solved::Solved;
 use crate::judge::regress;
-use crate::linalg::{Matrix, ROUNDOFF, absorb, dot, solve_within};
+use crate::linalg::{Matrix, ROUNDOFF, absorb, solve_within};
 use crate::raw::{Block, blocks};
 use crate::rules::Limits;
 

@@ -1,30 +1,10 @@
 //! The parametric terms of a library, their parameters and their derivatives.
 
 use std::ops::Range;
-use std::sync::Arc;
+
+use sr_model::internal::{ParameterBounds, Term};
 
 use crate::raw::{Block, Evaluator, RawColumns, blocks};
-use crate::term::Term;
-
-/// The range of one parameter. It is searched by its *position*: its value, or the logarithm of that.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Bounds {
-    /// The parameter's name.
-    pub name: Arc<str>,
-    /// The least value.
-    pub low: f64,
-    /// The greatest value.
-    pub high: f64,
-    /// Whether positions are logarithms.
-    pub logarithmic: bool,
-}
-
-impl Bounds {
-    /// The least and the greatest position.
-    pub fn ends(&self) -> [f64; 2] {
-        [self.low, self.high].map(|value| if self.logarithmic { value.ln() } else { value })
-    }
-}
 
 /// The derivative of one term by one of its parameters.
 pub struct Slope {
@@ -39,8 +19,8 @@ pub struct Slope {
 /// Terms and the parameters that they share.
 pub struct Form {
     /// One for each parameter.
-    pub bounds: Vec<Bounds>,
-    /// Their [`Bounds::ends`].
+    pub bounds: Vec<ParameterBounds>,
+    /// Their [`ParameterBounds::ends`].
     pub ends: Vec<[f64; 2]>,
     /// With open parameters.
     pub terms: Vec<Term>,
@@ -100,7 +80,7 @@ impl Shape {
 
 impl Form {
     /// The parameters of `terms` are all among `bounds`.
-    pub fn new(bounds: &[Bounds], terms: &[Term]) -> Self {
+    pub fn new(bounds: &[ParameterBounds], terms: &[Term]) -> Self {
         let (mut slopes, mut uses) = (Vec::new(), Vec::new());
         for (place, term) in terms.iter().enumerate() {
             let names = term.parameters();
@@ -114,7 +94,7 @@ impl Form {
         }
         Self {
             bounds: bounds.to_vec(),
-            ends: bounds.iter().map(Bounds::ends).collect(),
+            ends: bounds.iter().map(ParameterBounds::ends).collect(),
             terms: terms.iter().map(Term::with_open_parameters).collect(),
             slopes,
             uses,
@@ -131,7 +111,7 @@ impl Form {
 
     /// A parameter's value at `position`. At an end it is exactly the bound.
     pub(super) fn value(&self, parameter: usize, position: f64) -> f64 {
-        let (Bounds { low, high, logarithmic, .. }, [least, greatest]) =
+        let (ParameterBounds { low, high, logarithmic, .. }, [least, greatest]) =
             (&self.bounds[parameter], self.ends[parameter]);
         match position {
             _ if position <= least => *low,

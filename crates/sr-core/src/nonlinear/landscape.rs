@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use sr_model::internal::{Term, add_scaled, dot, norm};
+
 use super::form::{Form, Shape, unit_scale};
 use crate::job::Job;
 use crate::judge::{DEPENDENT, regress};
-use crate::linalg::{Matrix, absorb, add_scaled, dot, invert_upper, norm};
+use crate::linalg::{Matrix, absorb, invert_upper};
 use crate::raw::{RawColumns, blocks, variables_of};
 use crate::rules::Limits;
-use crate::term::Term;
 
 /// A form on the rows of one or many data sets.
 pub struct Landscape {

@@ -17,24 +17,24 @@ mod solved;
 mod sums;
 mod swarm;
 
+use sr_model::internal::{counted, listed, printable, setting_error};
+use sr_model::{Error, Model, Result};
+
 pub use self::batch::{BatchFit, fit_batch};
 pub use self::descent::{FIRST_DAMPING, LONGEST_STEP, SEARCH_TOLERANCE};
 pub(crate) use self::exact::values_after;
-pub use self::form::{Bounds, Form, Slope};
+pub use self::form::Form;
 pub use self::landscape::{Landscape, Starts, Subset};
 use self::ranking::{Ranker, Solution, Trial};
 use self::selection::Selection;
 pub use self::sums::Descender;
 use self::swarm::Swarm;
-use crate::error::{Error, Result, setting_error};
-use crate::estimate::{self, Draft};
+use crate::estimate::{Draft, error_reduction_ratios};
 use crate::found::{Found, none_admissible};
 use crate::job::Job;
-use crate::model::Model;
 use crate::problem::Problem;
 use crate::settings::Strategy;
 use crate::strategy::stopped_too_early;
-use crate::text::{counted, listed, printable};
 
 /// The most values of plain terms that are stored beside parametric ones.
 const MOST_PLAIN_VALUES: usize = 1 << 27;
@@ -133,7 +133,8 @@ fn model(
     let wants_ratios = settings.strategy == Strategy::Frols;
     Ok(match &trial.solution {
         Solution::Plain(fit) => Model {
-            error_reduction_ratios: wants_ratios.then(|| estimate::err(problem, fit, path)),
+            error_reduction_ratios: wants_ratios
+                .then(|| error_reduction_ratios(problem, fit, path)),
             ..Draft::new(data, problem, fit).refined(evidence).model(data, scoring, false)?
         },
         Solution::Parametric(solved) => {

@@ -5,13 +5,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use sr_model::Result;
+use sr_model::internal::size_penalty;
+
 use super::exact::Polisher;
 use super::form::Shape;
 use super::landscape::{Landscape, Subset};
 use super::solved::Solved;
 use super::swarm::{Effort, Swarm};
 use crate::HashMap;
-use crate::error::Result;
 use crate::job::Job;
 use crate::judge::{Fit, Judge};
 use crate::monitor::Tally;
@@ -148,8 +150,7 @@ impl<'a> Ranker<'a> {
 
     fn score(&self, objective: f64, counts: (usize, usize)) -> f64 {
         let (rows, criterion) = (self.problem.rows, self.job.settings.criterion);
-        rows as f64 * objective.ln()
-            + criterion.penalty_with_parameters(counts, rows, self.candidates())
+        rows as f64 * objective.ln() + size_penalty(criterion, counts, rows, self.candidates())
     }
 
     fn complexity(&self, subset: &[u32]) -> u32 {

@@ -5,17 +5,19 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
+use sr_model::internal::{counted, setting_error};
+use sr_model::{ErrorKind, Result};
+
+use super::no_fit;
 use super::ranking::{Ranker, Solution, Trial};
 use super::solved::Solved;
 use super::swarm::Effort;
 use crate::combinations::{binomial, unrank};
-use crate::error::{ErrorKind, Result, setting_error};
 use crate::job::Job;
 use crate::monitor::Tally;
 use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
 use crate::strategy;
-use crate::text::counted;
 
 /// The counted work up to which `auto` tries every parametric subset of a size.
 const BUDGET: f64 = 1.5e9;
@@ -344,8 +346,7 @@ impl<'a> Selection<'a> {
 
     fn fit_all(&mut self) -> Result<()> {
         let all = self.all_candidates()?;
-        let (trial, is_settled) =
-            self.ranker.solve(&all, Effort::THOROUGH)?.ok_or_else(super::no_fit)?;
+        let (trial, is_settled) = self.ranker.solve(&all, Effort::THOROUGH)?.ok_or_else(no_fit)?;
         self.ranker.tally.scored += 1.0;
         self.is_settled = is_settled;
         self.is_stopped();

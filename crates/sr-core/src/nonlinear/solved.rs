@@ -1,16 +1,16 @@
 //! The numbers that a parametric model reports.
 
+use sr_model::internal::{Term, Uncertainty, add_scaled, data_error, dot, norm, size_penalty};
+use sr_model::{Criterion, Model, Parameter, Result};
+
 use super::exact::{bounds, penalty, scale};
 use super::landscape::{Landscape, Subset};
 use crate::data::Dataset;
-use crate::error::{Result, data_error};
+use crate::estimate::{directions, under_ridge};
 use crate::judge::Fit;
-use crate::linalg::{Matrix, absorb, add_scaled, dot, invert_upper, norm, on_bounds};
-use crate::model::{Model, Parameter, Uncertainty, directions, under_ridge};
+use crate::linalg::{Matrix, absorb, invert_upper, on_bounds};
 use crate::problem::rounding;
 use crate::rules::Limits;
-use crate::settings::Criterion;
-use crate::term::Term;
 
 /// This much on the diagonal lets a singular Jacobian be inverted. What the data leave open then
 /// has a deviation near its reciprocal, and the rest hardly change.
@@ -185,11 +185,7 @@ impl Solved {
             error_reduction_ratios: None,
             validation_rrse: None,
             cv_rmse: None,
-            uncertainty: Uncertainty {
-                noise: noise * set.norm,
-                directions,
-                ..Uncertainty::default()
-            },
+            uncertainty: Uncertainty::new(noise * set.norm, directions),
             ranges: Vec::new(),
             rows,
             rss: (squares.sqrt() * set.norm).powi(2),
@@ -200,7 +196,7 @@ impl Solved {
             },
             criterion,
             score: n * (squares.ln() + 2.0 * set.norm.ln() - n.ln())
-                + criterion.penalty_with_parameters(counts, rows, candidates),
+                + size_penalty(criterion, counts, rows, candidates),
             optimal: false,
         };
         if let Some(bounds) = bounds(landscape, self.scaled()) {

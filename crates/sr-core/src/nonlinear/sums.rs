@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
+use sr_model::internal::{add_scaled, dot_with, dots_with};
 
 use super::descent::{Descent, FIRST_DAMPING, Local, SEARCH_TOLERANCE};
 use super::form::is_moderate;
 use super::landscape::{Landscape, Subset};
-use crate::linalg::{ROUNDOFF, add_scaled, dot_with, dots_with};
+use crate::linalg::ROUNDOFF;
 use crate::raw::{Block, blocks};
 
 /// Scratch memory with which one thread optimises one start after another.

@@ -6,11 +6,11 @@
 use std::cell::OnceCell;
 
 use fastrand::Rng;
+use sr_model::Result;
+use sr_model::internal::ParameterBounds;
 
-use super::form::Bounds;
 use super::landscape::{Landscape, Starts, Subset};
 use crate::backend::{Devices, Optimiser};
-use crate::error::Result;
 
 /// A subset is settled once this many islands have reached its best minimum.
 const WITNESSES: usize = 3;
@@ -315,7 +315,7 @@ impl<'a> Swarm<'a> {
                     let decades = DECADES * (1.0 - (position - centre) / (end - centre));
                     position = centre + (end - centre) * 0.1f64.powf(decades.min(DECADES));
                 }
-                if let Bounds { low, high, logarithmic: true, .. } = form.bounds[parameter]
+                if let ParameterBounds { low, high, logarithmic: true, .. } = form.bounds[parameter]
                     && number % 6 == 5
                 {
                     position = (low + share * (high - low)).ln();

@@ -1,12 +1,11 @@
 //! Which columns are the time, states and inputs, and the candidates over them.
 
+use sr_model::internal::{Term, Variable, data_error, quoted, setting_error};
+use sr_model::{Result, Table};
+
 use super::OdeSettings;
 use crate::data::{Dataset, Library, Roles, objection, unused_warning};
-use crate::error::{Result, data_error, setting_error};
 use crate::problem::MAX_STORED;
-use crate::table::Table;
-use crate::term::{Term, Variable};
-use crate::text::quoted;
 
 /// The part that each column plays, under the table's own names and in its order.
 pub(super) struct Columns {

@@ -2,25 +2,22 @@
 
 use std::time::Instant;
 
+use sr_model::internal::{Differential, LeftSide, SystemKind, counted, data_error, dot, quoted};
+use sr_model::{Criterion, Derivative, Result, Table};
+
+use super::OdeSettings;
 use super::columns::Columns;
-use super::derivative::{Derivative, Design};
+use super::derivative::Design;
 use super::rows::SchemeRows;
 use super::samples::{Samples, Signal};
 use super::slopes::Slopes;
-use super::{Differential, OdeSettings};
 use crate::backend::Devices;
 use crate::data::{Library, Roles};
-use crate::error::{Result, data_error};
 use crate::job::Job;
-use crate::linalg::dot;
-use crate::model::LeftSide;
 use crate::moments::Moments;
-use crate::report::Report;
+use crate::report::{Report, SystemReport};
 use crate::resample;
-use crate::settings::{Criterion, Settings, Strategy};
-use crate::system::{Kind, SystemReport};
-use crate::table::Table;
-use crate::text::{counted, quoted};
+use crate::settings::{Settings, Strategy};
 
 /// With fewer steps from one row to the next, noise cannot be told from motion.
 const FEWEST_INTERVALS: usize = 10;
@@ -104,7 +101,7 @@ pub fn fit_ode(
     let noise = reports.iter().filter_map(Report::derivative).map(Derivative::noise).collect();
     let held = [&columns.held[..], &samples.stepping].concat();
     let Columns { time, inputs, run, .. } = columns;
-    let kind = Kind::Differential(Differential { time, inputs, held, magnitudes, noise });
+    let kind = SystemKind::Differential(Differential { time, inputs, held, magnitudes, noise });
     Ok(SystemReport { equations: reports, kind, run })
 }
 

@@ -6,10 +6,10 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use super::polynomials::Polynomials;
+use sr_model::internal::{Polynomials, add_scaled, dot};
+
 use super::samples::Samples;
 use super::scheme::Scheme;
-use crate::linalg::{add_scaled, dot};
 
 /// The samples behind the integral over one interval.
 const POINTS: usize = 8;

@@ -1,9 +1,9 @@
 //! Derivatives at single samples, from a polynomial through their neighbours.
 
-use super::polynomials::Polynomials;
+use sr_model::internal::{Polynomials, add_scaled};
+
 use super::samples::Samples;
 use super::scheme::{Powers, Scheme};
-use crate::linalg::add_scaled;
 
 const DEGREE: usize = 8;
 /// With this many neighbours on each side, the polynomial passes through every sample.

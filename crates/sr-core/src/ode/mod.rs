@@ -2,29 +2,20 @@
 
 mod columns;
 mod derivative;
-mod differential;
-mod drive;
-mod field;
 mod fit;
 mod integral;
-mod integrator;
 mod local;
 mod noise;
-mod pauses;
-mod polynomials;
 mod residual;
 mod rows;
-mod run;
 mod samples;
 mod scheme;
 mod slopes;
-mod steps;
 mod stop;
-mod times;
 
-pub use derivative::{Derivative, Differentiation};
-pub(crate) use differential::Differential;
-pub use fit::fit_ode;
+use sr_model::Differentiation;
+
+pub use self::fit::fit_ode;
 
 /// What a fit of differential equations needs beyond the settings of any fit.
 #[derive(Clone, Debug, Default)]

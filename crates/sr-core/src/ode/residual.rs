@@ -3,13 +3,15 @@
 //! Noise enters both sides of a row, and neighbouring rows share samples. So the residual's
 //! covariance is not a multiple of the identity, and every variance is traced back to the samples.
 
+use sr_model::Model;
+use sr_model::internal::{Term, add_scaled, dot, norm};
+
 use super::derivative::Design;
 use super::rows::{Evaluator, SchemeRows};
-use super::scheme::{Rule, Span};
+use super::scheme::{Rule, Window};
 use crate::data::RowBlocks;
-use crate::linalg::{Matrix, absorb, add_scaled, dot, invert_upper, norm};
-use crate::model::{Model, directions};
-use crate::term::Term;
+use crate::estimate::directions;
+use crate::linalg::{Matrix, absorb, invert_upper};
 
 /// A model's residual on the rows, and the errors that would explain it were the model true.
 pub(super) struct Residual<'a> {
@@ -101,7 +103,7 @@ impl<'a> Residual<'a> {
         self.from_noise * self.freedom() + self.from_truncation + dot(&self.bias, &self.bias)
     }
 
-    fn variance(&self, rule: &Rule, span: &Span) -> f64 {
+    fn variance(&self, rule: &Rule, span: &Window) -> f64 {
         let Design { samples, noise, .. } = self.design;
         let of_column = |(column, effects): &(usize, Vec<f64>)| {
             samples.variance(span.samples.clone(), |at| {
@@ -120,7 +122,7 @@ impl<'a> Residual<'a> {
         if self.from_noise == 0.0 {
             return dot(factors, factors) * squares / scheme.rows() as f64;
         }
-        let all = Span { samples: 0..samples.len(), weights: 0..samples.len() };
+        let all = Window { samples: 0..samples.len(), weights: 0..samples.len() };
         self.variance(&scheme.combined(factors, samples.len()), &all) * (squares / self.from_noise)
     }
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use sr_model::internal::{Program, Term, Variable, add_scaled, dot, vectorized};
+
 use super::samples::Samples;
 use super::scheme::Scheme;
 use crate::data::RowBlocks;
-use crate::linalg::{Matrix, add_scaled, dot, vectorized};
-use crate::term::{Program, Term, Variable};
+use crate::linalg::Matrix;
 
 const BLOCK_SAMPLES: usize = 256;
 

@@ -2,15 +2,14 @@
 
 use std::ops::Range;
 
+use sr_model::internal::{
+    Steps, check_times, counted, cut, data_error, finite_numbers, later_rows, listed, pauses,
+    quoted, recordings,
+};
+use sr_model::{Result, Table};
+
 use super::columns::Columns;
-use super::pauses::{cut, later_rows, pauses};
-use super::steps::Steps;
-use super::times::{check_times, finite_numbers};
-use crate::data::recordings;
-use crate::error::{Result, data_error};
 use crate::settings::Missing;
-use crate::table::Table;
-use crate::text::{counted, listed, quoted};
 
 /// Magnitudes between this and its reciprocal leave room for products of variances.
 const SAFE_MAGNITUDE: f64 = 1e60;

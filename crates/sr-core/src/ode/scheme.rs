@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 
+use sr_model::internal::{add_scaled, dot};
+
 use super::samples::{Samples, Signal};
-use crate::linalg::{add_scaled, dot};
 
 /// The weights of both sides of every row, one row after another.
 #[derive(Default)]
@@ -15,7 +16,7 @@ pub(super) struct Rule {
 }
 
 /// The samples that one row reads, and where its weights lie in a [`Rule`].
-pub(super) struct Span {
+pub(super) struct Window {
     pub(super) samples: Range<usize>,
     pub(super) weights: Range<usize>,
 }
@@ -23,7 +24,7 @@ pub(super) struct Span {
 /// Rows in the order of their samples.
 #[derive(Default)]
 pub(super) struct Scheme {
-    pub(super) spans: Vec<Span>,
+    pub(super) spans: Vec<Window>,
     pub(super) rule: Rule,
     /// The rule less one of lower order. What it yields stands for the truncation error.
     pub(super) doubt: Rule,
@@ -47,7 +48,7 @@ impl Powers {
     }
 }
 
-impl Span {
+impl Window {
     /// The left side. The weights add up to zero, so an offset is taken out before it can round.
     pub(super) fn slope(&self, rule: &Rule, values: &[f64]) -> f64 {
         let (values, weights) = (&values[self.samples.clone()], &rule.slope[self.weights.clone()]);
@@ -75,7 +76,7 @@ impl Scheme {
     pub(super) fn add_row(&mut self, samples: Range<usize>) -> Range<usize> {
         let weights = self.rule.slope.len()..self.rule.slope.len() + samples.len();
         self.lists().into_iter().for_each(|list| list.resize(weights.end, 0.0));
-        self.spans.push(Span { samples, weights: weights.clone() });
+        self.spans.push(Window { samples, weights: weights.clone() });
         weights
     }
 
@@ -86,7 +87,7 @@ impl Scheme {
     /// The weight that Σ factorₖ·rowₖ gives to each of `samples` samples.
     pub(super) fn combined(&self, factors: &[f64], samples: usize) -> Rule {
         let mut sum = Rule { slope: vec![0.0; samples], mean: vec![0.0; samples] };
-        for (Span { samples, weights }, &factor) in self.spans.iter().zip(factors) {
+        for (Window { samples, weights }, &factor) in self.spans.iter().zip(factors) {
             add_scaled(&mut sum.slope[samples.clone()], factor, &self.rule.slope[weights.clone()]);
             add_scaled(&mut sum.mean[samples.clone()], factor, &self.rule.mean[weights.clone()]);
         }

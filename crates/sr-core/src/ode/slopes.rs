@@ -1,19 +1,18 @@
 //! The slopes of one state as the evidence for its equation.
 
-use super::derivative::{Derivative, Design};
+use sr_model::internal::{Term, Variable, counted, norm, printable, quoted, range_of, significant};
+use sr_model::{Derivative, Model};
+
+use super::derivative::Design;
 use super::residual::Residual;
 use super::rows::{Evaluator, SchemeRows};
-use super::scheme::Span;
+use super::scheme::Window;
 use super::stop::{Gain, StopRule};
-use crate::data::{RowBlocks, range_of};
+use crate::data::RowBlocks;
 use crate::estimate::Evidence;
-use crate::linalg::norm;
-use crate::model::Model;
 use crate::monitor::Monitor;
 use crate::raw::{Mixing, RawColumns};
 use crate::report::Report;
-use crate::term::{Term, Variable};
-use crate::text::{counted, printable, quoted, significant};
 
 /// A residual this many times its estimated error gets a warning.
 const SUSPICIOUS: f64 = 2.0;
@@ -85,7 +84,7 @@ impl Evidence for Slopes<'_> {
         let values =
             variables.iter().filter_map(signal).map(|signal| signal.values.clone()).collect();
         let window =
-            |span: &Span| (span.samples.start, scheme.rule.mean[span.weights.clone()].to_vec());
+            |span: &Window| (span.samples.start, scheme.rule.mean[span.weights.clone()].to_vec());
         let mixing = Mixing::Windows(scheme.spans.iter().map(window).collect());
         RawColumns { variables, values, rows: scheme.rows(), mixing }
     }

@@ -3,8 +3,9 @@
 //! A criterion takes the residual for independent noise. Here much of it is smooth error, which
 //! further terms fit well, and so a criterion alone would take numerical error for physics.
 
+use sr_model::internal::{add_scaled, dot, norm};
+
 use super::residual::Residual;
-use crate::linalg::{add_scaled, dot, norm};
 
 /// A bound on the chance that noise alone passes for a term.
 const FALSE_ALARM: f64 = 0.02;

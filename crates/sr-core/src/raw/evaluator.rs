@@ -3,9 +3,13 @@
 
 use std::ops::Range;
 
+use sr_model::internal::{
+    Binary, Operation, Program, Term, Unary, apply_binary, apply_unary, dot, fast_power,
+    fast_unary, vectorized,
+};
+
 use super::{Mixing, RawColumns};
-use crate::linalg::{Matrix, dot, vectorized};
-use crate::term::{Binary, Operation, Program, Term, Unary, apply_binary, apply_unary, fast};
+use crate::linalg::Matrix;
 
 /// Where the values of a program's slot are.
 #[derive(Clone, Copy)]
@@ -183,7 +187,7 @@ impl Evaluator {
                 Step::Copy(Place::Scalar(own)) => out.fill(scalars[own]),
                 Step::Copy(source) => out.copy_from_slice(values(source)),
                 Step::Unary(function, x) => {
-                    if !fast::unary(function, out, values(x)) {
+                    if !fast_unary(function, out, values(x)) {
                         apply_unary(function, out, values(x));
                     }
                 }
@@ -193,7 +197,7 @@ impl Evaluator {
                 Step::Binary(function, a, Place::Scalar(b)) => {
                     with_scalar::<false>(function, out, scalars[b], values(a));
                 }
-                Step::Binary(Binary::Pow, a, b) => fast::power(out, values(a), values(b)),
+                Step::Binary(Binary::Pow, a, b) => fast_power(out, values(a), values(b)),
                 Step::Binary(function, a, b) => apply_binary(function, out, values(a), values(b)),
             }
         }
@@ -231,7 +235,7 @@ fn with_scalar<const IS_LEFT: bool>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::term::{Variable, parse};
+    use sr_model::internal::{Variable, parse};
 
     #[test]
     fn columns_and_scalars_may_stand_in_any_place() {

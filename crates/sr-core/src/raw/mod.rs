@@ -4,9 +4,10 @@ mod evaluator;
 
 use std::ops::Range;
 
+use sr_model::internal::{Term, Variable};
+
 pub(crate) use self::evaluator::{Block, Evaluator};
 use crate::linalg::Matrix;
-use crate::term::{Term, Variable};
 
 /// The rows that are evaluated together.
 pub(crate) const BLOCK_ROWS: usize = 256;

@@ -3,15 +3,14 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::{FORMAT, ModelFile, data_error, malformed};
+use sr_model::{Derivative, Result, System};
 
 use super::Report;
+use super::system::SystemReport;
 use crate::choice::{Choice, choice};
-use crate::error::{Result, data_error};
-use crate::model::{FORMAT, ModelFile, malformed};
 use crate::monitor::{Stage, Tally};
-use crate::ode::Derivative;
 use crate::resample::Stability;
-use crate::system::{System, SystemReport};
 
 /// What any kind of fit found.
 #[derive(Clone, Debug)]
@@ -195,7 +194,7 @@ impl AnyReport {
         let mut equations = equations.collect::<Result<Vec<_>>>()?;
         let is_best = |system: &System| {
             let targets = equations.iter().map(|own| own.best().target());
-            targets.eq(system.equations().iter().map(crate::Model::target))
+            targets.eq(system.equations().iter().map(sr_model::Model::target))
         };
         match system.as_deref().map(System::from_json).transpose()? {
             None if equations.len() == 1 => Ok(Self::Fit(equations.remove(0))),

@@ -1,22 +1,24 @@
 //! What a fit found.
 
 mod file;
+mod system;
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
+use sr_model::internal::{LeftSide, counted};
+use sr_model::{Criterion, Derivative, Model};
+
 pub use self::file::AnyReport;
+pub use self::system::SystemReport;
 use crate::choice::Choice;
 use crate::found::Found;
 use crate::job::Job;
-use crate::model::{LeftSide, Model};
 use crate::monitor::{Stage, Tally};
-use crate::ode::Derivative;
 use crate::resample::{Draws, Stability};
-use crate::settings::{Criterion, Settings, Strategy};
-use crate::text::counted;
+use crate::settings::{Settings, Strategy};
 
 /// The models that a fit found, and how it found them.
 #[derive(Clone, Debug)]

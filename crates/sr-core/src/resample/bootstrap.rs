@@ -3,18 +3,17 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use sr_model::internal::{cancelled_reading, counted};
+use sr_model::{Criterion, ErrorKind, Model, Result};
 
 use super::plan::Plan;
 use super::repeat;
 use super::sample::Sample;
 use crate::backend::Devices;
-use crate::error::{ErrorKind, Result, cancelled_reading};
 use crate::found::Found;
 use crate::job::Job;
-use crate::model::Model;
 use crate::report::leaders;
-use crate::settings::{Criterion, Settings};
-use crate::text::counted;
+use crate::settings::Settings;
 
 /// How often the whole search, repeated on bootstrap samples of the rows, chose each term.
 #[derive(Clone, Debug, PartialEq)]

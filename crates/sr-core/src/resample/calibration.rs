@@ -1,15 +1,13 @@
 //! Rows that are kept from a fit, so that its errors on them make a conformal band.
 
 use fastrand::Rng;
+use sr_model::internal::{counted, setting_error};
+use sr_model::{Result, Table};
 
 use super::plan::groups;
 use crate::data::Roles;
-use crate::error::{Result, setting_error};
-use crate::report::Report;
+use crate::report::{Report, SystemReport};
 use crate::settings::{Settings, Split};
-use crate::system::SystemReport;
-use crate::table::Table;
-use crate::text::counted;
 
 /// For each row of `table`, whether it is kept for calibration; or nothing, if none is asked for.
 /// Of a dynamic system those are always the last, so that no recording is torn apart.

@@ -1,24 +1,24 @@
 //! Cross-validation. Each fold is predicted by models that were searched for without it.
 
 use fastrand::Rng;
+use sr_model::internal::{add_scaled, cancelled_reading, data_error, listed};
+use sr_model::{Criterion, Error, ErrorKind, Result};
 
 use super::plan::Plan;
 use super::repeat;
 use super::sample::Sample;
 use crate::backend::Devices;
 use crate::data::{Factor, RowBlocks, Survey};
-use crate::error::{Error, ErrorKind, Result, cancelled_reading, data_error};
 use crate::estimate::Draft;
 use crate::found::Found;
 use crate::job::Job;
-use crate::linalg::{Matrix, add_scaled};
+use crate::linalg::Matrix;
 use crate::moments::Moments;
 use crate::monitor::Tally;
 use crate::problem::{MAX_STORED, Problem};
 use crate::report::leaders;
-use crate::settings::{Criterion, Settings, Strategy};
+use crate::settings::{Settings, Strategy};
 use crate::strategy::select;
-use crate::text::listed;
 
 /// The most values of the folds' factors that are kept. Beyond, each search reads its rows.
 const MOST_VALUES: usize = 1 << 27;

@@ -8,15 +8,15 @@ mod sample;
 
 use std::sync::Mutex;
 
+use sr_model::{Criterion, Result};
+
 pub(crate) use self::bootstrap::Draws;
 pub use self::bootstrap::Stability;
 pub use self::calibration::{calibrate, calibrate_system, held_out};
 use crate::backend::Devices;
-use crate::error::Result;
 use crate::found::Found;
 use crate::job::Job;
 use crate::monitor::{Tally, lock};
-use crate::settings::Criterion;
 
 /// The searches of a larger library use every thread themselves, and would together need much memory.
 const LARGEST_AT_ONCE: usize = 256;

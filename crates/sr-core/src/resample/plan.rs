@@ -3,13 +3,11 @@
 use std::cmp::Reverse;
 
 use fastrand::Rng;
+use sr_model::internal::{LeftSide, counted, data_error, quoted, setting_error};
+use sr_model::{Result, Table};
 
-use crate::error::{Result, data_error, setting_error};
 use crate::job::Job;
-use crate::model::LeftSide;
 use crate::settings::Split;
-use crate::table::Table;
-use crate::text::{counted, quoted};
 
 const USUAL_FOLDS: usize = 10;
 

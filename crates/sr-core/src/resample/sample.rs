@@ -1,5 +1,7 @@
 //! Some rows of a job as a job of their own.
 
+use sr_model::internal::{Term, Variable};
+
 use crate::backend::Devices;
 use crate::data::{Dataset, RowBlocks};
 use crate::estimate::Evidence;
@@ -7,7 +9,6 @@ use crate::job::Job;
 use crate::linalg::Matrix;
 use crate::raw::{BLOCK_ROWS, RawColumns};
 use crate::settings::Settings;
-use crate::term::{Term, Variable};
 
 pub(super) struct Sample<'a> {
     data: Dataset<'a>,

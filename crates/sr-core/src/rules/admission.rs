@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::Term;
 
 use super::Rule;
 use super::knowledge::{Knowledge, parents};
 use crate::HashMap;
-use crate::term::Term;
 
 /// What is known of one raw coefficient.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

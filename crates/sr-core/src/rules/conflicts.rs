@@ -1,12 +1,12 @@
 //! Rules that no model could keep.
 
+use sr_model::internal::{Term, counted, listed, quoted, setting_error};
+use sr_model::{Error, Result};
+
 use super::Rule;
 use super::knowledge::parents;
 use crate::data::Dataset;
-use crate::error::{Error, Result, setting_error};
 use crate::settings::{Intercept, Settings, Strategy};
-use crate::term::Term;
-use crate::text::{counted, listed, quoted};
 
 /// Refuses a rule that is wrong by itself.
 pub(super) fn check_form(rule: &Rule<String>) -> Result<(), String> {

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use sr_model::Result;
+use sr_model::internal::{Term, Variable, listed, quoted, setting_error};
+
+use super::Rule;
+use super::admission::Limits;
 use super::conflicts::{check_form, forced_terms};
 use super::names::candidate;
-use super::{Limits, Rule};
 use crate::data::Dataset;
-use crate::error::{Result, setting_error};
 use crate::settings::{Intercept, Settings};
-use crate::term::{Term, Variable};
-use crate::text::{listed, quoted};
 
 /// Rules that are known to name candidates, and not to contradict each other.
 #[derive(Clone, Default)]

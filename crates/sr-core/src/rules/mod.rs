@@ -9,11 +9,11 @@ mod offsets;
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use sr_model::Result;
+use sr_model::internal::{listed, quoted, shortest};
+
 pub(crate) use self::admission::{Admission, Limits};
 pub(crate) use self::knowledge::Knowledge;
-use crate::error::Result;
-use crate::term::shortest;
-use crate::text::{listed, quoted};
 
 /// What is known of an equation before the fit. The search keeps to it, so an optimal model is the
 /// best of those that the rules admit.
@@ -110,7 +110,7 @@ impl Rules {
         self.with(Rule::Hierarchy)
     }
 
-    /// No model's [complexity](crate::Model::complexity) is above this.
+    /// No model's [complexity](sr_model::Model::complexity) is above this.
     #[must_use]
     pub fn max_complexity(self, complexity: u32) -> Self {
         self.with(Rule::MaxComplexity(complexity))

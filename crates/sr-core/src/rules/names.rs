@@ -1,8 +1,8 @@
 //! Finding the candidate that a rule names.
 
+use sr_model::internal::{Binary, Term, nearest, parse, quoted};
+
 use crate::data::Dataset;
-use crate::term::{Binary, Term, parse};
-use crate::text::{nearest, quoted};
 
 /// The factors of a product, with whole powers written out.
 fn factors<'a>(term: &'a Term, all: &mut Vec<&'a Term>) {

@@ -1,7 +1,9 @@
 //! A term with a fixed coefficient is only an offset of the target, and so depends on no other.
 
-use crate::linalg::{Matrix, add_scaled, dot, norm};
-use crate::problem::Problem;
+use sr_model::internal::{add_scaled, dot, norm};
+
+use crate::linalg::Matrix;
+use crate::problem::{Problem, tails};
 
 impl Problem {
     /// Takes each fixed term out of the target, and leaves its column a row of its own in which
@@ -38,7 +40,7 @@ impl Problem {
         }
         self.columns[target].norm *= growth;
         Self {
-            target_tails: crate::problem::tails(factor.column(target)),
+            target_tails: tails(factor.column(target)),
             spread: self.spread / growth,
             offsets: Some((growth, explained)),
             factor,

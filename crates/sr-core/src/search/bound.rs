@@ -5,8 +5,8 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
-use super::Node;
 use super::forecast::bounding_work;
+use super::node::Node;
 use crate::linalg::{Aligned, Matrix, ROUNDOFF};
 use crate::monitor::Monitor;
 

@@ -3,7 +3,8 @@
 //! The forecast depends on the problem alone, never on time, threads or device, so that `auto`
 //! makes the same choices everywhere.
 
-use super::{LEAF_SIZE, Node, Search, Worker};
+use super::node::Node;
+use super::{LEAF_SIZE, Search, Worker};
 use crate::backend::Batch;
 use crate::combinations::binomial;
 use crate::gram::{Projection, Side};

@@ -12,14 +12,13 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
+use sr_model::Result;
 
-pub use forecast::Outlook;
-pub(crate) use forecast::{flat_forecast, refit_work};
-pub use node::Node;
-pub(crate) use remote::RangeTask;
-
+pub use self::forecast::Outlook;
+pub(crate) use self::forecast::{flat_forecast, refit_work};
+pub use self::node::Node;
+pub(crate) use self::remote::RangeTask;
 use crate::combinations::binomial;
-use crate::error::Result;
 use crate::gram::{Gram, Projection};
 use crate::judge::{DependentSets, Judge};
 use crate::monitor::{Monitor, Tally, lock};

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use sr_model::internal::vectorized;
+
 use super::LEAF_SIZE;
 use crate::combinations::binomial;
 use crate::gram::{Gram, Side};
-use crate::linalg::{Aligned, Matrix, ROUNDOFF, padded, vectorized};
+use crate::linalg::{Aligned, Matrix, ROUNDOFF, padded};
 
 /// The subsets made of a prefix and `remaining` of some candidates, at least one of them at or
 /// above the floor. Candidates are addressed by their place in the node.

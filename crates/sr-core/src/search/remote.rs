@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use sr_model::Result;
 
-use super::{Goal, LEAF_SIZE, Node, Search, Worker};
+use super::node::Node;
+use super::{Goal, LEAF_SIZE, Search, Worker};
 use crate::backend::Backend;
-use crate::error::Result;
 use crate::gram::Projection;
 use crate::judge::DependentSets;
 use crate::monitor::{Monitor, Tally, lock};

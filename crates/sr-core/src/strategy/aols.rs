@@ -3,8 +3,9 @@
 //! A round adds the L candidates that would each be the best single addition. The model of size k
 //! is what k rounds took, cut down to the k terms with the largest raw coefficients.
 
+use sr_model::Result;
+
 use super::Selection;
-use crate::error::Result;
 use crate::judge::{Fit, Judge};
 use crate::problem::Problem;
 use crate::settings::Settings;

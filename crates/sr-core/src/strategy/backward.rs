@@ -2,10 +2,12 @@
 
 use std::time::Instant;
 
+use sr_model::Result;
+use sr_model::internal::vectorized;
+
 use super::{Selection, fit_all, stopped_too_early};
-use crate::error::Result;
 use crate::judge::Judge;
-use crate::linalg::{Matrix, invert_upper, vectorized};
+use crate::linalg::{Matrix, invert_upper};
 use crate::problem::Problem;
 use crate::rules::Admission;
 use crate::settings::{Precision, Strategy};

@@ -1,9 +1,11 @@
 //! `exhaustive` and `auto`: good subsets first, then a proof for one size after another.
 
+use sr_model::Result;
+use sr_model::internal::size_penalty;
+
 use super::Selection;
 use crate::backend::Batch;
 use crate::combinations::binomial;
-use crate::error::Result;
 use crate::gram::Projection;
 use crate::monitor::Monitor;
 use crate::search::{Goal, LEAF_SIZE, Search, flat_forecast, refit_work};
@@ -128,8 +130,9 @@ impl Selection<'_> {
     fn ceiling(&self, size: usize) -> Option<f64> {
         let (problem, rows) = (self.problem, self.problem.rows as f64);
         let penalty = |size| {
-            self.settings.criterion.penalty(
-                problem.forced().len() + size,
+            size_penalty(
+                self.settings.criterion,
+                (problem.forced().len() + size, 0),
                 problem.rows,
                 problem.candidates,
             )

@@ -1,10 +1,12 @@
 //! The exact lasso path by least-angle regression (Efron, Hastie, Johnstone and Tibshirani, 2004).
 
+use sr_model::Result;
+use sr_model::internal::{add_scaled, dot, norm};
+
 use super::Selection;
-use crate::error::Result;
 use crate::gram::Projection;
 use crate::judge::Judge;
-use crate::linalg::{Matrix, absorb, add_scaled, dot, norm, solve_upper};
+use crate::linalg::{Matrix, absorb, solve_upper};
 use crate::monitor::Monitor;
 
 /// The path can shrink again, so it is followed this far past the largest size.

@@ -15,18 +15,18 @@ use std::ops::RangeInclusive;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::{counted, error, setting_error};
+use sr_model::{Error, ErrorKind, Result};
 
 pub(crate) use self::aols::{is_close_enough, join_independent};
 pub(crate) use self::remote::SelectionTask;
 use crate::backend::{Backend, Screen};
-use crate::error::{Error, ErrorKind, Result, error, setting_error};
 use crate::gram::{Gram, Projection};
 use crate::judge::{DependentSets, Fit, Judge};
 use crate::monitor::{Monitor, Tally};
 use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
 use crate::shortlist::Shortlist;
-use crate::text::counted;
 use crate::workers::warn_of_worker;
 
 /// The subsets that a strategy found.

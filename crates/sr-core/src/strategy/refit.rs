@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
+use sr_model::Result;
+
 use super::Selection;
 use crate::backend::{Batch, Survivor};
-use crate::error::Result;
 use crate::gram::{Projection, Side};
 use crate::settings::Precision;
 use crate::shortlist::MAX_TIE_WEIGHT;

@@ -1,10 +1,10 @@
 //! The whole search of a fold or a bootstrap sample as a task for another process.
 
 use serde::{Deserialize, Serialize};
+use sr_model::{ErrorKind, Result};
 
 use super::{Outcome, select};
 use crate::backend::Backend;
-use crate::error::{ErrorKind, Result};
 use crate::judge::Judge;
 use crate::monitor::Monitor;
 use crate::problem::Problem;

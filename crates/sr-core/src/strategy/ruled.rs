@@ -1,8 +1,9 @@
 //! Greedy moves under rules: a term comes with all that it needs, and goes with all that need it.
 
+use sr_model::Result;
+
 use super::Selection;
 use crate::backend::Batch;
-use crate::error::Result;
 use crate::rules::Admission;
 
 impl Selection<'_> {

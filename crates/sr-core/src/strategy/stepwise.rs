@@ -1,8 +1,9 @@
 //! Local moves: adding, dropping and swapping one candidate.
 
+use sr_model::Result;
+
 use super::Selection;
 use crate::backend::{Batch, ForwardStep, Survivor};
-use crate::error::Result;
 
 /// Each of `free` candidates that `excluded` lacks, appended to `base`.
 fn push_extensions(subsets: &mut Vec<u32>, base: &[u32], excluded: &[u32], free: usize) {

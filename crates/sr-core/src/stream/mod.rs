@@ -11,23 +11,22 @@ mod source;
 use std::sync::Arc;
 use std::time::Instant;
 
+use sr_model::internal::{Term, data_error, quoted, setting_error};
+use sr_model::{Error, ErrorKind, Result, RowStream, Table};
+
 use self::moments::Columns;
 pub use self::moments::RowMoments;
 pub use self::partitions::{Partitions, combine_answers};
 use self::passes::{Passes, Reading, Slopes, Streamed};
-pub use self::source::{Part, Parts, RowStream, stream_of_parts};
 use crate::backend::Devices;
-use crate::data::{Layout, Library, Roles};
-use crate::error::{ErrorKind, Result, data_error, setting_error};
+use crate::data::{Layout, Library, Roles, RowBlocks};
 use crate::estimate::{Draft, Gradient, MOST_REFINEMENTS, Probe};
 use crate::found::Found;
 use crate::job::Job;
 use crate::problem::{MAX_STORED, Problem};
 use crate::report::Report;
-use crate::settings::Settings;
+use crate::settings::{Precision, Settings};
 use crate::strategy::select;
-use crate::table::Table;
-use crate::term::Term;
 
 /// After a step of this share, the next would change no digit that is promised.
 const LAST_STEP: f64 = 1e-6;
@@ -43,7 +42,7 @@ pub struct Recipe<'a> {
     pub library: &'a Library,
 }
 
-fn changed() -> crate::Error {
+fn changed() -> Error {
     data_error("the rows changed between two passes over the stream")
 }
 
@@ -91,7 +90,7 @@ impl Recipe<'_> {
     pub fn moments(self, table: &Table<'_>, devices: Devices<'_>) -> Result<RowMoments> {
         let (layout, written) = Layout::new(table, self.roles, self.library)?;
         let (columns, warnings) = self.columns((&layout, &written), true)?;
-        let factor = |rows: &dyn crate::data::RowBlocks| devices.host.factor(rows, devices.monitor);
+        let factor = |rows: &dyn RowBlocks| devices.host.factor(rows, devices.monitor);
         let mut moments = self.read_part(table, (&layout, columns), factor)?.moments;
         moments.warn(warnings);
         Ok(moments)
@@ -132,7 +131,7 @@ impl Recipe<'_> {
         fit @ (_, devices, _): (&Settings, Devices<'_>, Instant),
     ) -> Result<Report> {
         let (started, Reading { moments, needed }) = (Instant::now(), self.read_all(passes)?);
-        devices.monitor.record("moments", passes.device(), crate::Precision::F64, started);
+        devices.monitor.record("moments", passes.device(), Precision::F64, started);
         fit_with(&moments, fit, |drafts| {
             let probes: Vec<Probe> = drafts.iter().map(|own| own.probe()).collect();
             match passes.slopes(&needed, &probes) {
@@ -154,7 +153,7 @@ impl Recipe<'_> {
         check_streamable(settings)?;
         let target = &moments.columns.target;
         if target.to_lowercase() != self.roles.target.to_lowercase() {
-            let message = format!("the moments are those of {}", crate::text::quoted(target));
+            let message = format!("the moments are those of {}", quoted(target));
             return Err(setting_error("target", message));
         }
         fit_with(moments, (settings, devices, started), |_| Ok(None))

@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::{PortableTerms, Term, counted, data_error, error, quoted, widened};
+use sr_model::{ErrorKind, Result, Table};
 
-use crate::data::{Dataset, Factor, Gaps, Levels, Ranges, RowBlocks, Survey, TermRows, widened};
-use crate::error::{ErrorKind, Result, data_error, error};
+use crate::data::{Dataset, Factor, Gaps, Levels, Ranges, RowBlocks, Survey, TermRows};
 use crate::linalg::{Matrix, absorb};
 use crate::moments::{Moments, scaled_pass};
-use crate::table::Table;
-use crate::term::{PortableTerms, Term};
-use crate::text::{counted, quoted};
 use crate::wire;
 
 const KIND: &str = "moments";

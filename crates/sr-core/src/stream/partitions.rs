@@ -5,17 +5,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::PortableTerms;
+use sr_model::{Result, Table};
 
+use super::moments::{Columns, RowMoments};
 use super::passes::{Passes, Reading, Slopes};
-use super::{Columns, Recipe, RowMoments, changed, check_streamable};
+use super::{Recipe, changed, check_streamable};
 use crate::backend::Devices;
 use crate::data::{Layout, RowBlocks};
-use crate::error::Result;
 use crate::estimate::Probe;
 use crate::report::Report;
 use crate::settings::Settings;
-use crate::table::Table;
-use crate::term::PortableTerms;
 use crate::wire;
 
 const QUESTION: &str = "partition question";

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use sr_model::internal::{Part, Parts, data_error, error};
+use sr_model::{ErrorKind, Result, RowStream, Table};
 
-use super::source::{Part, Parts, pass};
-use super::{Columns, Recipe, RowMoments, RowStream, changed};
+use super::moments::{Columns, RowMoments};
+use super::source::pass;
+use super::{Recipe, changed};
 use crate::backend::Devices;
 use crate::data::{Factor, Layout, RowBlocks};
-use crate::error::{ErrorKind, Result, data_error, error};
 use crate::estimate::{Gradient, Probe};
-use crate::table::Table;
 
 /// The moments of some parts under one layout, and the layout that they call for.
 pub(super) struct Reading {

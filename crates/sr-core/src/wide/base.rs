@@ -1,7 +1,9 @@
 //! A fitted set of terms, as an orthonormal basis qᵢ that grows term by term.
 
+use sr_model::internal::{add_scaled, norm};
+
 use crate::judge::{Fit, Judge};
-use crate::linalg::{Matrix, add_scaled, invert_upper, norm};
+use crate::linalg::{Matrix, invert_upper};
 use crate::problem::Problem;
 
 pub(super) struct Base {

@@ -5,12 +5,13 @@
 //! the set costs one pass, for its cᵢ or for the e after it: either gives the other. The bounds allow
 //! for the rounding of the passes and of the judge, so no candidate that could win or tie is lost.
 
+use sr_model::Result;
+use sr_model::internal::{add_scaled, dot, vectorized};
+
 use super::base::Base;
 use super::passes::{Estimates, Passes};
 use super::reader::Reader;
 use crate::backend::Survivor;
-use crate::error::Result;
-use crate::linalg::{add_scaled, dot, vectorized};
 
 /// A result that follows from others is kept if its error is under this share of the residual, or
 /// no more than this many times that of a pass of its own.
@@ -27,7 +28,7 @@ struct Level {
 }
 
 /// The passes' results, kept while the sets that are asked about begin with the same terms.
-pub(super) struct Bounds<'a> {
+pub(crate) struct Bounds<'a> {
     reader: Reader<'a>,
     passes: Passes<'a>,
     to_target: Option<Estimates>,

@@ -4,15 +4,15 @@
 
 use std::collections::HashMap;
 
+use sr_model::Result;
+use sr_model::internal::{Term, cancelled_reading, data_error, quoted};
+
 use super::lookalikes;
 use super::passes::Passes;
 use super::reader::Reader;
 use crate::candidates::{Findings, distance, free_candidates, offset_warning, originals, rank};
-use crate::error::{Result, cancelled_reading, data_error};
 use crate::moments::Moments;
-use crate::problem::Column;
-use crate::term::Term;
-use crate::text::quoted;
+use crate::problem::UnitColumn;
 
 /// Terms that are read together. The cost of each grows with their number.
 const BATCH: usize = 14;
@@ -85,12 +85,12 @@ impl Examination<'_> {
     }
 
     /// Reads the terms at `positions`, and returns those that are finite and not zero.
-    fn live_columns(&mut self, positions: &[usize]) -> Result<Vec<Column>> {
+    fn live_columns(&mut self, positions: &[usize]) -> Result<Vec<UnitColumn>> {
         let (data, mut live) = (self.reader.data, Vec::new());
         for batch in positions.chunks(BATCH) {
             let moments = self.read(batch)?;
             let read = usize::from(!batch.contains(&0))..moments.norms.len() - 1;
-            let columns = read.map(|own| Column::new(data, &moments, own, 0.0));
+            let columns = read.map(|own| UnitColumn::new(data, &moments, own, 0.0));
             live.extend(
                 columns.filter(|own| self.first_fault[own.position].is_none() && own.norm != 0.0),
             );

@@ -1,10 +1,11 @@
 //! Splitting a library's terms into atoms and halves.
 
+use sr_model::internal::{Binary, Term, Variable, vectorized};
+
 use crate::HashMap;
 use crate::data::{Dataset, RowBlocks, TermRows};
-use crate::linalg::{Matrix, vectorized};
+use crate::linalg::Matrix;
 use crate::products::{Products, Tap};
-use crate::term::{Binary, Term, Variable};
 
 type Halves = Vec<Vec<u32>>;
 

@@ -1,15 +1,16 @@
 //! The terms of a wide library that are no product, where a device evaluates them in every pass.
 
+use sr_model::Result;
+use sr_model::internal::{Term, norm};
+
 use super::factored::is_formula;
 use crate::backend::{Backend, Scanner};
 use crate::data::Dataset;
-use crate::error::Result;
 use crate::estimate::Evidence;
-use crate::linalg::{Matrix, norm};
+use crate::linalg::Matrix;
 use crate::monitor::Monitor;
 use crate::products::{Correlations, Pass, Power};
 use crate::raw::{Mixing, RawColumns, variables_of};
-use crate::term::Term;
 
 /// A term whose error is over this many times that of the products is left to the judge.
 const TOLERATED_GROWTH: f64 = 64.0;

@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use sr_model::Result;
+use sr_model::internal::norm;
+
 use super::passes::Passes;
 use super::reader::Reader;
-use crate::error::Result;
 use crate::judge::DEPENDENT;
-use crate::linalg::norm;
-use crate::problem::{Column, rounding};
+use crate::problem::{UnitColumn, rounding};
 
 const FEW_ROWS: usize = 256;
 /// A larger group may be alike on a few rows alone, and is looked at again on all.
@@ -24,7 +25,7 @@ pub(super) fn groups(
     reader: Reader<'_>,
     passes: &Passes<'_>,
     positions: Vec<usize>,
-    suspects: &[Column],
+    suspects: &[UnitColumn],
 ) -> Result<Vec<Vec<usize>>> {
     let (rows, mut random) = (reader.data.rows, fastrand::Rng::with_seed(0));
     let mut split = |groups: Vec<Vec<usize>>, within: Range<usize>| -> Result<Vec<Vec<usize>>> {
@@ -56,7 +57,7 @@ pub(super) fn groups(
 
 /// Divides a group by more shadows than passes cast, and by exact ones, so that what stays together
 /// depends on no device.
-pub(super) fn divide(reader: Reader<'_>, group: &[Column]) -> Vec<Vec<usize>> {
+pub(super) fn divide(reader: Reader<'_>, group: &[UnitColumn]) -> Vec<Vec<usize>> {
     let (rows, mut random) = (reader.data.rows, fastrand::Rng::with_seed(1));
     let shadows: [Vec<f64>; DIRECTIONS] =
         std::array::from_fn(|_| reader.products(group, 0, &random_direction(&mut random, rows)));

@@ -15,6 +15,9 @@ mod passes;
 mod reader;
 mod screening;
 
+use sr_model::Result;
+use sr_model::internal::setting_error;
+
 use self::bounds::Bounds;
 use self::census::Census;
 use self::factored::Factored;
@@ -25,7 +28,6 @@ use self::reader::Reader;
 use self::screening::{Screening, gathered_per_step};
 use crate::backend::Devices;
 use crate::data::Dataset;
-use crate::error::{Result, setting_error};
 use crate::problem::{MAX_STORED, Problem};
 use crate::settings::{Settings, Strategy};
 use crate::strategy::Outcome;

@@ -1,10 +1,12 @@
 //! The best additions and swaps in a whole wide library: bounded by passes, decided by the judge.
 
+use sr_model::Result;
+use sr_model::internal::cancelled_reading;
+
 use super::base::Base;
 use super::bounds::Bounds;
 use super::reader::Reader;
 use crate::backend::Survivor;
-use crate::error::{Result, cancelled_reading};
 use crate::judge::{Fit, Judge};
 use crate::moments::Moments;
 use crate::problem::rounding;

@@ -1,10 +1,11 @@
 //! Passes over the library, in terms of its weighted columns at unit norm.
 
+use sr_model::Result;
+
 use super::factored::{Factored, SAFE_EXPONENT};
 use super::formulas::{Formulas, weight_exponent};
 use super::reader::Reader;
 use crate::backend::Correlator;
-use crate::error::Result;
 use crate::products::{Accuracy, Correlations, Pass, Power};
 
 /// Passes with a larger error are worth making again in full accuracy.

@@ -1,14 +1,15 @@
 //! The judge's view of a wide library: the rows of a few terms at a time.
 
+use sr_model::Result;
+use sr_model::internal::{Term, add_scaled, dot, vectorized};
+
 use crate::backend::Host;
 use crate::data::{Dataset, RowBlocks, TermRows};
-use crate::error::Result;
-use crate::linalg::{Matrix, add_scaled, dot, vectorized};
+use crate::linalg::Matrix;
 use crate::moments::Moments;
 use crate::monitor::Monitor;
-use crate::problem::{Column, Problem};
+use crate::problem::{Problem, UnitColumn};
 use crate::settings::Settings;
-use crate::term::Term;
 
 const BLOCK_ROWS: usize = 256;
 const BLOCK_COLUMNS: usize = 64;
@@ -62,7 +63,7 @@ impl Reader<'_> {
         columns: &[usize],
         coefficients: &[f64],
     ) -> Vec<f64> {
-        let columns: Vec<&Column> = columns.iter().map(|&own| &problem.columns[own]).collect();
+        let columns: Vec<&UnitColumn> = columns.iter().map(|&own| &problem.columns[own]).collect();
         let rows = self.rows(&columns);
         let (mut sum, mut block) = (vec![0.0; self.data.rows], Matrix::default());
         for (start, part) in (0..).step_by(BLOCK_ROWS).zip(sum.chunks_mut(BLOCK_ROWS)) {
@@ -83,7 +84,7 @@ impl Reader<'_> {
     /// The product of each of the unit `columns` with a `vector` that begins at `first_row`.
     pub(super) fn products(
         &self,
-        columns: &[Column],
+        columns: &[UnitColumn],
         first_row: usize,
         vector: &[f64],
     ) -> Vec<f64> {
@@ -102,8 +103,8 @@ impl Reader<'_> {
         products
     }
 
-    fn rows(&self, columns: &[&Column]) -> TermRows<'_> {
-        let term = |column: &&Column| {
+    fn rows(&self, columns: &[&UnitColumn]) -> TermRows<'_> {
+        let term = |column: &&UnitColumn| {
             let term = self.data.terms.get(column.position).cloned();
             term.unwrap_or_else(|| Term::column(&self.data.target))
         };

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use sr_model::internal::size_penalty;
+use sr_model::{ErrorKind, Result};
+
 use super::moves::Moves;
 use crate::backend::Backend;
 use crate::candidates::rank;
-use crate::error::{ErrorKind, Result};
 use crate::judge::Fit;
 use crate::problem::Problem;
 use crate::settings::{Settings, Strategy};
@@ -188,7 +190,7 @@ fn leaders(outcome: &Outcome) -> impl Iterator<Item = &Fit> {
 fn favourite((problem, outcome): &(Problem, Outcome), settings: &Settings) -> (usize, f64) {
     let scored = |fit: &Fit| {
         let (size, rows) = (problem.forced().len() + fit.subset.len(), problem.rows);
-        let penalty = settings.criterion.penalty(size, rows, problem.candidates);
+        let penalty = size_penalty(settings.criterion, (size, 0), rows, problem.candidates);
         let inexact = 2.0 * rows as f64 * fit.residual.ln() + penalty;
         (fit.subset.len(), if fit.is_exact(problem) { -1e30 / size as f64 } else { inexact })
     };

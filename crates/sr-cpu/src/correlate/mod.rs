@@ -5,10 +5,9 @@ mod kernel;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use sr_core::Result;
-use sr_core::internal::{
-    Accuracy, Correlations, Monitor, Pass, Products, Series, Tally, Tiling, cancelled_reading,
-};
+use sr_core::internal::{Accuracy, Correlations, Monitor, Pass, Products, Series, Tally, Tiling};
+use sr_model::Result;
+use sr_model::internal::cancelled_reading;
 
 use self::kernel::{BAND, HEIGHT, WIDTH};
 use crate::float::Float;

@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
+use sr_core::Precision;
 use sr_core::internal::{
     Cut, Gram, Matrix, Monitor, Normal, PANEL_ROWS, Panel, Projection, ROUNDOFF, Tile, Tiles,
     Triangle, add_rows, product_error,
 };
-use sr_core::{Precision, Result};
+use sr_model::Result;
 
 use super::{Place, Team};
 

@@ -3,12 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use sr_core::Result;
 use sr_core::internal::{
     Accuracy, Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Landscape, Matrix,
-    Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, Pass, Products, Projection, RawColumns,
-    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Term, Triangle, Workers,
+    Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, PART_WORK, Pass, Products, Projection,
+    RawColumns, Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Triangle,
+    Workers,
 };
+use sr_model::Result;
+use sr_model::internal::Term;
 
 use super::costs::{Demand, Estimate, Operation};
 use super::{Decision, MOST_SEATS, Place, Team, grid, ranges};
@@ -311,7 +313,7 @@ impl Optimiser for RoutedOptimiser<'_> {
         let demand = Demand {
             // Every form is a kernel of its own.
             variant: landscape.form.fingerprint(),
-            parts: (work / sr_core::internal::PART_WORK).ceil(),
+            parts: (work / PART_WORK).ceil(),
             threads: count,
             // The CPU's count allows for what each look costs besides its rows.
             gpu_factor: (rows + 8.0) / (rows + 128.0),

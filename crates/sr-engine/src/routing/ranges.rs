@@ -5,10 +5,9 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::time::Instant;
 
-use sr_core::Result;
-use sr_core::internal::{
-    Node, Search, Worker, Workers, binomial, data_error, lock, warn_of_worker,
-};
+use sr_core::internal::{Node, Search, Worker, Workers, binomial, lock, warn_of_worker};
+use sr_model::Result;
+use sr_model::internal::data_error;
 
 use super::Place;
 use super::costs::{Demand, Estimate, Operation};

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use sr_core::Result;
 use sr_core::internal::{Member, Node, Outlook, Search, lock};
+use sr_model::Result;
 
 use super::cache::CostFile;
 use super::costs::{Costs, Demand, Estimate, Operation, State};

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use sr_core::internal::{Dataset, Monitor, Roles, Settings, fit, fit_batch, lock};
-use sr_core::{Intercept, Library, Result, Strategy, Table};
+use sr_core::{Intercept, Library, Strategy};
+use sr_model::{Result, Table};
 
 use crate::Engine;
 use crate::routing::costs::Operation;

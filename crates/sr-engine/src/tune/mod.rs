@@ -7,8 +7,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
-use sr_core::internal::{count, duration, error, printable};
-use sr_core::{ErrorKind, Precision, Result};
+use sr_core::Precision;
+use sr_model::internal::{count, counted, duration, error, printable};
+use sr_model::{ErrorKind, Result};
 
 use self::jobs::JOBS;
 use crate::routing::cache::CostFile;
@@ -160,7 +161,7 @@ impl Tuning {
 
 impl fmt::Display for Tuning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "cpu, on {}", sr_core::internal::counted(self.threads, "thread"))?;
+        writeln!(f, "cpu, on {}", counted(self.threads, "thread"))?;
         for own in Operation::ALL {
             writeln!(f, "  {:9}  {:>8}/s", own.name(), count(self.cpu_rate(own)))?;
         }

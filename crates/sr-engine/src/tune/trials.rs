@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sr_core::internal::{Batch, Cut, Gram, Matrix, Member, Monitor, Panel, Side, binomial};
-use sr_core::{Precision, Result};
+use sr_core::Precision;
+use sr_core::internal::{Batch, Cut, Gram, Matrix, Member, Monitor, Panel, Screen, Side, binomial};
+use sr_model::Result;
 
 use crate::routing::costs::{BATCH_THREADS, Costs, TILE_SIDES};
 use crate::routing::seat::Seat;
@@ -54,7 +55,7 @@ fn orthogonal(candidates: usize) -> Arc<Gram> {
 }
 
 /// Scores every subset of `size`, of which none survives.
-fn score(screen: &dyn sr_core::internal::Screen, size: usize) -> Result<f64> {
+fn score(screen: &dyn Screen, size: usize) -> Result<f64> {
     let count = binomial(screen.gram().candidates(), size) as usize;
     timed(|| {
         screen.score(Batch::Ranked { size, first: 0, count }, Side::Lower, 0.0, &Monitor::default())

@@ -1,8 +1,9 @@
 //! The list of adapters.
 
 use serde_json::{Map, Value, json};
-use sr_core::internal::printable;
-use sr_core::{Precision, Result};
+use sr_core::Precision;
+use sr_model::Result;
+use sr_model::internal::printable;
 
 use super::text::table;
 use crate::{Adapter, adapters};

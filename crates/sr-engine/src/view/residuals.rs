@@ -1,8 +1,8 @@
 //! Residual tests, as text and as JSON.
 
 use serde_json::{Value, json};
-use sr_core::ResidualTest;
-use sr_core::internal::printable;
+use sr_model::ResidualTest;
+use sr_model::internal::printable;
 
 use super::text::table;
 

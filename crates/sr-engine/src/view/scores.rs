@@ -1,8 +1,9 @@
 //! Scores on a test table.
 
 use serde_json::{Value, json};
-use sr_core::internal::{printable, setting_error, significant};
-use sr_core::{Model, Prediction, Report, Result, Simulation, System, Table};
+use sr_core::Report;
+use sr_model::internal::{printable, setting_error, significant};
+use sr_model::{Error, Model, Prediction, Result, Simulation, System, Table};
 
 use super::text::table;
 
@@ -27,7 +28,7 @@ fn score(prediction: &Prediction) -> Score {
     prediction.rmse().zip(prediction.rrse())
 }
 
-fn unscored(target: &str) -> sr_core::Error {
+fn unscored(target: &str) -> Error {
     let target = printable(target);
     setting_error(
         "test",

@@ -1,7 +1,8 @@
 //! Reports for people.
 
-use sr_core::internal::{count, counted, duration, printable, significant};
-use sr_core::{Choice, Derivative, Model, Report, Result, Strategy, SystemReport};
+use sr_core::{Choice, Report, Stage, Strategy, SystemReport};
+use sr_model::internal::{count, counted, duration, printable, significant};
+use sr_model::{Derivative, Model, Result};
 
 /// A term that the best model lacks is listed if at least this share of the samples chose it.
 const NOTABLE_FREQUENCY: f64 = 0.1;
@@ -167,7 +168,7 @@ fn search(report: &Report, out: &mut String) {
         "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}\n",
         report.strategy()
     );
-    let stage_row = |stage: &sr_core::Stage| {
+    let stage_row = |stage: &Stage| {
         let devices = printable(&stage.devices().join(", "));
         vec![
             String::new(),

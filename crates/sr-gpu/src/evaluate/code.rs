@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::f64::consts::PI;
 
-use sr_core::internal::{Binary, Term, Unary, Variable};
+use sr_model::internal::{Binary, Term, Unary, Variable};
 use sr_shaders::{OPERATIONS, Real};
 
 /// A term that takes more loop iterations is left to the host, to stay under Mesa 22's cap.

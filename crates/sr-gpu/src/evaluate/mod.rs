@@ -6,10 +6,9 @@ mod self_test;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use sr_core::Result;
-use sr_core::internal::{
-    Matrix, Mixing, Monitor, ROUNDOFF, RawColumns, Scanned, Term, Variable, cancelled_reading,
-};
+use sr_core::internal::{Matrix, Mixing, Monitor, ROUNDOFF, RawColumns, Scanned};
+use sr_model::Result;
+use sr_model::internal::{Term, Variable, cancelled_reading};
 use sr_shaders::{EVALUATE_THREADS, Real};
 use wgpu::Buffer;
 

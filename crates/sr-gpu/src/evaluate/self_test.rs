@@ -1,7 +1,8 @@
 //! Known answers for the evaluating kernel.
 
-use sr_core::Result;
-use sr_core::internal::{Binary, Matrix, Mixing, Monitor, RawColumns, Term, Unary, Variable};
+use sr_core::internal::{Matrix, Mixing, Monitor, RawColumns};
+use sr_model::Result;
+use sr_model::internal::{Binary, Term, Unary, Variable};
 
 use super::Columns;
 use crate::context::{Context, Pipeline};

@@ -1,6 +1,7 @@
 //! A form's terms and derivatives as WGSL. No text of the user's reaches it, only numbers.
 
-use sr_core::internal::{Landscape, Operation, Program, Term};
+use sr_core::internal::Landscape;
+use sr_model::internal::{Operation, Program, Term};
 use sr_shaders::Real;
 
 /// A longer form would take minutes to compile.

@@ -5,11 +5,12 @@ mod self_test;
 
 use std::ops::Range;
 
-use sr_core::Result;
 use sr_core::internal::{
     Descender, FIRST_DAMPING, LONGEST_STEP, Landscape, Mixing, Monitor, SEARCH_TOLERANCE, Starts,
-    Subset, cancelled_reading,
+    Subset,
 };
+use sr_model::Result;
+use sr_model::internal::cancelled_reading;
 use sr_shaders::{OPTIMISE_THREADS, Optimise, Real};
 use wgpu::Buffer;
 

@@ -1,10 +1,8 @@
 //! Known answers for the optimising kernel, on one form.
 
-use sr_core::Result;
-use sr_core::internal::{
-    Binary, Bounds, Descender, Form, Landscape, Matrix, Mixing, Monitor, RawColumns, Starts, Term,
-    Unary, Variable,
-};
+use sr_core::internal::{Descender, Form, Landscape, Matrix, Mixing, Monitor, RawColumns, Starts};
+use sr_model::Result;
+use sr_model::internal::{Binary, ParameterBounds, Term, Unary, Variable};
 use sr_shaders::Real;
 
 use super::Resident;
@@ -21,7 +19,7 @@ pub(crate) fn passes(context: &Context, real: Real) -> Result<bool> {
     for (row, x) in x.iter().enumerate() {
         (plain[(row, 0)], plain[(row, 1)]) = (1.0, 0.3 + (1.7 * x).exp() + 0.1 * random.f64());
     }
-    let bounds = Bounds { name: "k".into(), low: 0.2, high: 10.0, logarithmic: true };
+    let bounds = ParameterBounds { name: "k".into(), low: 0.2, high: 10.0, logarithmic: true };
     let exponent = Term::binary(Binary::Mul, Term::Parameter("k".into(), 0.0), Term::column("x"));
     let form = Form::new(&[bounds], &[Term::unary(Unary::Exp, exponent)]);
     let raw = RawColumns {

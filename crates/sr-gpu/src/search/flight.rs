@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use sr_core::Result;
 use sr_core::internal::{Node, rounding_shift};
+use sr_model::Result;
 use sr_shaders::Real;
 use wgpu::Buffer;
 

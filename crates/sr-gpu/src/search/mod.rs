@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 pub(crate) use flight::flagged;
 use flight::{CAPACITY, Flight, Parcel};
 use segment::Segment;
-use sr_core::Result;
 use sr_core::internal::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker, binomial};
+use sr_model::Result;
 use sr_shaders::{Kernel, Real, SEARCH_SIZES, TILE};
 
 use crate::context::{Context, Readback};

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use sr_core::{ErrorKind, Model};
 use sr_io::{load_model, save_model};
+use sr_model::{ErrorKind, Model};
 
 fn model() -> Model {
     let json = r#"{"format": 1, "kind": "regression", "target": "y", "columns": ["x"], "levels": {},
@@ -26,7 +26,7 @@ fn a_saved_model_replaces_the_old_file_and_loads_back() {
 fn errors_name_the_file() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.json");
-    let check = |error: sr_core::Error, kind, part: &str| {
+    let check = |error: sr_model::Error, kind, part: &str| {
         let message = error.to_string();
         assert!(message.contains("model.json") && message.contains(part), "{message}");
         assert_eq!(error.kind(), kind);

@@ -4,8 +4,8 @@ use std::io::Read;
 
 use flate2::Compression;
 use flate2::read::GzEncoder;
-use sr_core::{ErrorKind, Result, Table};
 use sr_io::{TableReader, read_table};
+use sr_model::{ErrorKind, Result, Table};
 
 pub fn read(bytes: impl AsRef<[u8]>) -> Result<Table<'static>> {
     TableReader::new().read("t.csv", bytes.as_ref())

@@ -1,7 +1,7 @@
 //! Coefficients and parameters, with their uncertainty.
 
 use maud::{Markup, html};
-use sr_core::{Model, Result};
+use sr_model::{Model, Result};
 
 use crate::formula::{Typesetter, name};
 use crate::text::{counted, figure};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use maud::{Markup, html};
-use sr_core::ResidualTest;
+use sr_model::ResidualTest;
 
 use crate::plot::{Axis, Labels, Plot, extent};
 use crate::text::{counted, figure, label, no_plot};

@@ -1,7 +1,8 @@
 //! The models that a fit kept, side by side.
 
 use maud::{Markup, html};
-use sr_core::{Model, Report};
+use sr_core::Report;
+use sr_model::Model;
 
 use super::summary::fit_rmse;
 use crate::formula::Typesetter;

@@ -1,7 +1,7 @@
 //! Free runs beside the measurements, and their scores.
 
 use maud::{Markup, html};
-use sr_core::{Prediction, Result, Simulation};
+use sr_model::{Prediction, Result, Simulation};
 
 use crate::formula::name;
 use crate::plot::{Axis, Labels, Marker, Plot, line_key, trace};

@@ -1,7 +1,8 @@
 //! The chosen model, and how far it can be trusted.
 
 use maud::{Markup, html};
-use sr_core::{Model, Report, Strategy};
+use sr_core::{Report, Strategy};
+use sr_model::Model;
 
 use crate::text::{counted, figure, label, r2, visible};
 

@@ -1,0 +1,43 @@
+//! Tables, terms, models and dynamic systems for `sr`: all that it takes to apply an equation.
+//!
+//! Programs should depend on `sr-engine`, which re-exports what is public here.
+
+mod error;
+mod model;
+mod system;
+mod table;
+mod term;
+mod text;
+mod vector;
+
+pub use error::{Error, ErrorKind, Result};
+pub use model::{Band, Criterion, Format, Model, Parameter, Prediction};
+pub use system::{Derivative, Differentiation, ResidualTest, Simulation, System};
+pub use table::{RowStream, Table};
+
+/// For the other crates of the workspace. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::error::{cancelled_reading, data_error, error, setting_error};
+    pub use crate::model::{
+        FORMAT, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty, bind_levels,
+        malformed, size_penalty,
+    };
+    pub use crate::system::{
+        Difference, Differential, Polynomials, Saved, Steps, SystemKind, check_times, cut,
+        finite_numbers, later_rows, pauses,
+    };
+    pub use crate::table::{
+        Categories, Clock, Column, Input, NO_NUMBER, Origin, Part, Parts, Span, as_partition,
+        find_clocks, find_level, range_of, recordings, stream_of_parts, table_from_file,
+        unbroken_stretches, widened, with_column,
+    };
+    pub use crate::term::{
+        Binary, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Term, Unary, Variable,
+        apply_binary, apply_unary, fast_power, fast_unary, is_identifier, parse, shortest,
+    };
+    pub use crate::text::{
+        count, counted, duration, listed, nearest, printable, quoted, significant, suggestion,
+    };
+    pub use crate::vector::{add_scaled, dot, dot_with, dots_with, norm, vectorized};
+}

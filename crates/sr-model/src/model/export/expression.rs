@@ -1,0 +1,173 @@
+//! The one walk from a term to text. Each notation supplies only its spellings.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::names::Names;
+use crate::model::Model;
+use crate::model::parameter::Parameter;
+use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
+
+/// How a language writes the parts of a term.
+pub(super) trait Notation {
+    const PI: &str;
+    const BRACKETS: [&str; 2] = ["(", ")"];
+
+    /// A number that is not negative. The default never looks like an integer, so that no
+    /// division truncates.
+    fn number(value: f64) -> Spelling {
+        let digits = shortest(value);
+        Spelling::call(if digits.contains(['.', 'e']) { digits } else { digits + ".0" })
+    }
+
+    fn unary(function: Unary) -> Spelling;
+
+    fn binary(function: Binary, left: &Term, right: &Term) -> Spelling;
+}
+
+/// A pattern in which `$1` and `$2` stand for the operands.
+pub(super) struct Spelling {
+    pattern: Cow<'static, str>,
+    /// `None` for a pattern that gets a statement of its own.
+    binds: Option<Precedence>,
+    /// An operand that binds less tightly than this is bracketed.
+    operands: [Precedence; 2],
+}
+
+impl Spelling {
+    pub(super) fn new(
+        pattern: impl Into<Cow<'static, str>>,
+        binds: Precedence,
+        operands: [Precedence; 2],
+    ) -> Self {
+        Self { pattern: pattern.into(), binds: Some(binds), operands }
+    }
+
+    /// A pattern that delimits itself and its operands.
+    pub(super) fn call(pattern: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(pattern, Precedence::Atom, [Precedence::Sum; 2])
+    }
+
+    /// A pattern that repeats its operands. They get names first, or nesting would grow the text
+    /// exponentially.
+    pub(super) fn statement(pattern: &'static str) -> Self {
+        Self { binds: None, ..Self::call(pattern) }
+    }
+
+    pub(super) fn negation() -> Self {
+        Self::new("-$1", Precedence::Negation, [Precedence::Power; 2])
+    }
+
+    /// `+`, `-`, `*` or `/`. Brackets on the right are kept, since rounding is not associative.
+    pub(super) fn arithmetic(operator: Binary) -> Self {
+        let (binds, right) = match operator {
+            Binary::Add | Binary::Sub => (Precedence::Sum, Precedence::Product),
+            _ => (Precedence::Product, Precedence::Power),
+        };
+        Self::new(format!("$1 {} $2", operator.name()), binds, [binds, right])
+    }
+
+    /// One pass, so that a `$2` in a level's text is never taken for an operand.
+    fn fill(&self, operands: &[String]) -> String {
+        let mut pieces = self.pattern.split('$');
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            text += &operands[usize::from(piece.starts_with('2'))];
+            text += &piece[1..];
+        }
+        text
+    }
+}
+
+/// One coefficient times its term.
+pub(super) struct Summand {
+    /// Names and values that must be defined, in this order, before `magnitude`.
+    pub(super) definitions: Vec<(String, String)>,
+    pub(super) sign: char,
+    pub(super) magnitude: String,
+}
+
+/// A number of either sign in notation `N`.
+pub(super) fn signed<N: Notation>(value: f64) -> String {
+    format!("{}{}", if value < 0.0 { "-" } else { "" }, N::number(value.abs()).pattern)
+}
+
+/// The model's summands in notation `N`. `variable` must give text that needs no brackets, and so
+/// must `parameters` hold for each of the model's.
+pub(super) fn summands<N: Notation>(
+    model: &Model,
+    names: &mut Names,
+    variable: impl Fn(&Variable) -> String,
+    parameters: &[String],
+) -> Vec<Summand> {
+    let parameters = model.parameters.iter().map(Parameter::name).zip(parameters).collect();
+    let mut writer = Writer {
+        names,
+        variable: &variable,
+        parameters,
+        named: HashMap::new(),
+        definitions: Vec::new(),
+    };
+    let summand = |(term, &coefficient): (&Term, &f64)| {
+        let factor = Term::Number(coefficient.abs());
+        let product = match *term == Term::ONE {
+            true => factor,
+            false => Term::binary(Binary::Mul, factor, term.clone()),
+        };
+        Summand {
+            magnitude: writer.write::<N>(&product, Precedence::Sum),
+            sign: if coefficient < 0.0 { '-' } else { '+' },
+            definitions: std::mem::take(&mut writer.definitions),
+        }
+    };
+    model.terms.iter().zip(&model.coefficients).map(summand).collect()
+}
+
+struct Writer<'a> {
+    names: &'a mut Names,
+    variable: &'a dyn Fn(&Variable) -> String,
+    parameters: HashMap<&'a str, &'a String>,
+    /// The name of each value that has been defined.
+    named: HashMap<String, String>,
+    definitions: Vec<(String, String)>,
+}
+
+impl Writer<'_> {
+    fn write<N: Notation>(&mut self, term: &Term, least: Precedence) -> String {
+        let (spelling, operands) = match term {
+            Term::Pi => return N::PI.to_owned(),
+            Term::Variable(variable) => return (self.variable)(variable),
+            Term::Parameter(name, _) => return self.parameters[&**name].clone(),
+            Term::Number(value) => (N::number(*value), vec![]),
+            Term::Unary(function, argument) => (N::unary(*function), vec![argument]),
+            Term::Binary(function, left, right) => {
+                (N::binary(*function, left, right), vec![left, right])
+            }
+        };
+        let mut texts = Vec::new();
+        for (operand, least) in operands.into_iter().zip(spelling.operands) {
+            let text = self.write::<N>(operand, least);
+            texts.push(if spelling.binds.is_none() { self.name(text) } else { text });
+        }
+        let text = spelling.fill(&texts);
+        match spelling.binds {
+            None => self.name(text),
+            Some(binds) if binds < least => [N::BRACKETS[0], &text, N::BRACKETS[1]].concat(),
+            Some(_) => text,
+        }
+    }
+
+    /// A name for `value`, unless it is a name or a plain number already.
+    fn name(&mut self, value: String) -> String {
+        if value.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.') {
+            return value;
+        }
+        let wanted = format!("part{}", self.named.len() + 1);
+        let name = self.named.entry(value).or_insert_with_key(|value| {
+            let name = self.names.claim(&wanted);
+            self.definitions.push((name.clone(), value.clone()));
+            name
+        });
+        name.clone()
+    }
+}

@@ -1,0 +1,139 @@
+//! LaTeX's math mode, with `amsmath`.
+
+use super::expression::{Notation, Spelling, signed, summands};
+use super::names::Names;
+use crate::model::{LeftSide, Model};
+use crate::term::Precedence::Atom;
+use crate::term::Precedence::Power;
+use crate::term::Precedence::Product;
+use crate::term::Precedence::Sum;
+use crate::term::{Binary, Term, Unary, Variable, shortest};
+use crate::text::printable;
+
+struct Latex;
+
+impl Notation for Latex {
+    const PI: &str = r"\pi";
+    const BRACKETS: [&str; 2] = [r"\left(", r"\right)"];
+
+    fn number(value: f64) -> Spelling {
+        let digits = shortest(value);
+        match digits.split_once('e') {
+            Some((mantissa, exponent)) => {
+                Spelling::new(format!(r"{mantissa} \times 10^{{{exponent}}}"), Product, [Sum; 2])
+            }
+            None => Spelling::call(digits),
+        }
+    }
+
+    fn unary(function: Unary) -> Spelling {
+        use Unary::*;
+        let applied = |name: &str| Spelling::call(format!(r"{name}\left($1\right)"));
+        match function {
+            // It binds as a sum, so that it is bracketed in any product.
+            Neg => Spelling::new("-$1", Sum, [Product; 2]),
+            Abs => Spelling::call(r"\left|$1\right|"),
+            Sqrt => Spelling::new(r"\sqrt{$1}", Power, [Sum; 2]),
+            Cbrt => Spelling::new(r"\sqrt[3]{$1}", Power, [Sum; 2]),
+            Sign => applied(r"\operatorname{sgn}"),
+            Rint => applied(r"\operatorname{rint}"),
+            Log => applied(r"\ln"),
+            Log10 => applied(r"\log_{10}"),
+            Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh => {
+                applied(&format!(r"\{}", function.name()))
+            }
+        }
+    }
+
+    fn binary(function: Binary, _: &Term, _: &Term) -> Spelling {
+        use Binary::*;
+        let applied = |name: &str| Spelling::call(format!(r"{name}\left($1, $2\right)"));
+        match function {
+            Add | Sub => Spelling::arithmetic(function),
+            Mul => Spelling::new(r"$1 \cdot $2", Product, [Product; 2]),
+            Div => Spelling::new(r"\frac{$1}{$2}", Power, [Sum; 2]),
+            Pow => Spelling::new("$1^{$2}", Power, [Atom, Sum]),
+            Min => applied(r"\min"),
+            Max => applied(r"\max"),
+            Hypot => Spelling::new(r"\sqrt{$1^{2} + $2^{2}}", Power, [Atom; 2]),
+            Atan2 => applied(r"\operatorname{atan2}"),
+        }
+    }
+}
+
+/// pdfLaTeX refuses these as characters. The second `mu` is the micro sign.
+const GREEK_LETTERS: &str = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ\u{b5}";
+const GREEK_COMMANDS: &str = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda \
+    mu nu xi pi rho sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma \
+    Upsilon Phi Psi Omega mu";
+
+fn escaped(c: char) -> String {
+    let command = match c {
+        '#' | '$' | '%' | '&' | '_' | '{' | '}' => return format!(r"\{c}"),
+        '\\' => "textbackslash",
+        '^' => "textasciicircum",
+        '~' => "textasciitilde",
+        '`' => "textasciigrave",
+        '<' => "textless",
+        '>' => "textgreater",
+        '|' => "textbar",
+        _ => {
+            let mut greek = GREEK_LETTERS.chars().zip(GREEK_COMMANDS.split(' '));
+            return match greek.find(|(letter, _)| *letter == c) {
+                Some((_, command)) => format!(r"\ensuremath{{\{command}}}"),
+                None => c.to_string(),
+            };
+        }
+    };
+    format!(r"\{command}{{}}")
+}
+
+fn text(text: &str) -> String {
+    format!(r"\text{{{}}}", printable(text).chars().map(escaped).collect::<String>())
+}
+
+fn symbol(name: &str) -> String {
+    match name.as_bytes() {
+        [letter] if letter.is_ascii_alphabetic() => name.to_owned(),
+        _ => text(name),
+    }
+}
+
+pub(super) fn equations(models: &[Model]) -> String {
+    match models {
+        [model] => equation(model, "=") + "\n",
+        _ => {
+            let lines: Vec<String> = models.iter().map(|model| equation(model, "&=")).collect();
+            format!("\\begin{{aligned}}\n{}\n\\end{{aligned}}\n", lines.join(" \\\\\n"))
+        }
+    }
+}
+
+fn equation(model: &Model, equals: &str) -> String {
+    let variable = |variable: &Variable| match variable {
+        Variable::Column(name) => symbol(name),
+        Variable::Lag { column, lag: 0 } => format!("{}[t]", symbol(column)),
+        Variable::Lag { column, lag } => format!("{}[t-{lag}]", symbol(column)),
+        Variable::Indicator { column, level } => {
+            format!(r"\mathbf{{1}}\left[{} = {}\right]", symbol(column), text(level))
+        }
+    };
+    let mut line = match (model.left, symbol(&model.target)) {
+        (LeftSide::Value, name) => format!("{name} {equals}"),
+        (LeftSide::Sample, name) => format!("{name}[t] {equals}"),
+        (LeftSide::Derivative, name) => format!(r"\frac{{d{name}}}{{dt}} {equals}"),
+    };
+    let parameters: Vec<String> = model.parameters.iter().map(|own| symbol(own.name())).collect();
+    let summands = summands::<Latex>(model, &mut Names::avoiding(""), variable, &parameters);
+    for (position, summand) in summands.iter().enumerate() {
+        line += &match (position, summand.sign) {
+            (0, '+') => format!(" {}", summand.magnitude),
+            (0, sign) => format!(" {sign}{}", summand.magnitude),
+            (_, sign) => format!(" {sign} {}", summand.magnitude),
+        };
+    }
+    for (name, parameter) in parameters.iter().zip(&model.parameters) {
+        line += &format!(r", \quad {name} = {}", signed::<Latex>(parameter.value));
+    }
+    line
+}

@@ -1,0 +1,318 @@
+//! The versioned JSON form of a model.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::conformal::Calibration;
+use super::parameter::{Parameter, ParameterBounds};
+use super::uncertainty::Uncertainty;
+use super::{LeftSide, Model};
+use crate::error::{Error, Result, data_error};
+use crate::system::SYSTEM_KINDS;
+use crate::table::find_level;
+use crate::term::{Term, Variable, parse};
+use crate::text::{printable, quoted};
+
+/// The version of model files and of stored reports.
+pub const FORMAT: u64 = 1;
+const KINDS: [(LeftSide, &str); 3] = [
+    (LeftSide::Value, "regression"),
+    (LeftSide::Sample, "difference"),
+    (LeftSide::Derivative, "derivative"),
+];
+
+/// Read first, so that a file of another version is refused for that and not for its fields.
+#[derive(Deserialize)]
+pub(crate) struct Header {
+    format: u64,
+    kind: String,
+}
+
+impl Header {
+    /// Whether `text` holds a system of equations, and not just one.
+    pub(crate) fn is_system(text: &str) -> Result<bool> {
+        let Self { format, kind } = serde_json::from_str(text).map_err(malformed)?;
+        let is_system = SYSTEM_KINDS.contains(&kind.as_str());
+        if format != FORMAT || !(is_system || KINDS.iter().any(|(_, name)| *name == kind)) {
+            let known: Vec<_> =
+                KINDS.iter().map(|(_, name)| *name).chain(SYSTEM_KINDS).map(quoted).collect();
+            return Err(data_error(format!(
+                "the model has format {format} and kind {}; this version of sr reads format {FORMAT} and kind {}",
+                quoted(&kind),
+                known.join(" or ")
+            )));
+        }
+        Ok(is_system)
+    }
+}
+
+/// The error of a file that has this `problem`.
+pub fn malformed(problem: impl ToString) -> Error {
+    data_error(format!("not a valid model file: {}", printable(&problem.to_string())))
+}
+
+/// A model as its file holds it.
+#[derive(Serialize, Deserialize)]
+pub struct ModelFile {
+    format: u64,
+    kind: String,
+    target: String,
+    columns: Vec<String>,
+    levels: BTreeMap<String, Vec<String>>,
+    terms: Vec<String>,
+    coefficients: Vec<f64>,
+    std_errors: Vec<Figure>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    parameters: Vec<SavedParameter>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    err: Option<Vec<f64>>,
+    rows: usize,
+    rss: Figure,
+    r2: Figure,
+    criterion: String,
+    score: Figure,
+    optimal: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    validation_rrse: Option<Figure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cv_rmse: Option<Figure>,
+    #[serde(default)]
+    ranges: BTreeMap<String, [f64; 2]>,
+    #[serde(default)]
+    uncertainty: Option<SavedUncertainty>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedUncertainty {
+    noise: Figure,
+    directions: Option<Vec<Vec<f64>>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    fixed: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    on_bound: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    weights: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    calibration: Option<Calibration>,
+}
+
+impl SavedUncertainty {
+    fn new(model: &Model) -> Self {
+        let Uncertainty { noise, directions, fixed, on_bound, weights, calibration } =
+            model.uncertainty.clone();
+        let width = model.size() + model.parameters.len();
+        let directions = directions.map(|all| all.chunks(width).map(<[f64]>::to_vec).collect());
+        Self { noise: Figure::new(noise), directions, fixed, on_bound, weights, calibration }
+    }
+
+    /// For a model of `size` terms and so many `parameters`.
+    fn restored(self, size: usize, parameters: usize) -> Result<Uncertainty, String> {
+        let Self { noise, directions, fixed, on_bound, weights, calibration } = self;
+        if directions.iter().flatten().any(|own| own.len() != size + parameters) {
+            return Err(
+                "each of directions must have one entry for each term and parameter".to_owned()
+            );
+        }
+        let are_places = |own: &[usize]| own.is_sorted_by(|a, b| a < b) && own.last() < Some(&size);
+        if !(are_places(&fixed) && are_places(&on_bound)) {
+            return Err(
+                "fixed and on_bound must be rising places of terms, counted from 0".to_owned()
+            );
+        }
+        if calibration.as_ref().is_some_and(|own| !own.is_sound()) {
+            return Err("the calibration's errors must rise from 0, and be no more than its rows"
+                .to_owned());
+        }
+        let (noise, directions) = (noise.value("noise")?, directions.map(|own| own.concat()));
+        Ok(Uncertainty { noise, directions, fixed, on_bound, weights, calibration })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedParameter {
+    name: String,
+    value: f64,
+    std_error: Figure,
+    bounds: [f64; 2],
+    log: bool,
+}
+
+impl SavedParameter {
+    fn new(Parameter { bounds, value, std_error }: &Parameter) -> Self {
+        Self {
+            name: bounds.name.to_string(),
+            value: *value,
+            std_error: Figure::new(*std_error),
+            bounds: [bounds.low, bounds.high],
+            log: bounds.logarithmic,
+        }
+    }
+
+    fn restored(&self) -> Result<Parameter, String> {
+        let (name, [low, high]) = (self.name.as_str().into(), self.bounds);
+        let bounds = ParameterBounds { name, low, high, logarithmic: self.log };
+        Ok(Parameter { bounds, value: self.value, std_error: self.std_error.value("std_error")? })
+    }
+}
+
+/// JSON has no infinity or NaN, so those are stored as the strings `inf`, `-inf` and `NaN`.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Figure {
+    Finite(f64),
+    Other(String),
+}
+
+impl Figure {
+    fn new(value: f64) -> Self {
+        if value.is_finite() { Self::Finite(value) } else { Self::Other(value.to_string()) }
+    }
+
+    fn value(&self, field: &str) -> Result<f64, String> {
+        match self {
+            Self::Finite(value) => Ok(*value),
+            Self::Other(text) => {
+                text.parse().map_err(|_| format!("{field}: {} is not a number", quoted(text)))
+            }
+        }
+    }
+}
+
+impl Model {
+    /// The text of a model file. [`from_json`](Self::from_json) restores every bit.
+    pub fn to_json(&self) -> String {
+        let file = ModelFile::new(self);
+        serde_json::to_string_pretty(&file).expect("strings and numbers always serialise") + "\n"
+    }
+
+    /// Reads the text of a model file.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        if Header::is_system(text)? {
+            return Err(data_error("the model is a dynamic system; load it as a `System`"));
+        }
+        let file: ModelFile = serde_json::from_str(text).map_err(malformed)?;
+        file.into_model().map_err(malformed)
+    }
+}
+
+impl ModelFile {
+    /// Keeps every bit of `model`.
+    pub fn new(model: &Model) -> Self {
+        let kind = KINDS.iter().filter(|(left, _)| *left == model.left);
+        Self {
+            format: FORMAT,
+            kind: kind.map(|(_, name)| *name).collect(),
+            target: model.target.clone(),
+            columns: model.columns().into_iter().map(str::to_owned).collect(),
+            levels: model.levels.clone(),
+            terms: model.terms(),
+            coefficients: model.coefficients.clone(),
+            std_errors: model.std_errors.iter().copied().map(Figure::new).collect(),
+            parameters: model.parameters.iter().map(SavedParameter::new).collect(),
+            err: model.error_reduction_ratios.clone(),
+            rows: model.rows,
+            rss: Figure::new(model.rss),
+            r2: Figure::new(model.r2),
+            criterion: model.criterion.to_string(),
+            score: Figure::new(model.score),
+            optimal: model.optimal,
+            validation_rrse: model.validation_rrse.map(Figure::new),
+            cv_rmse: model.cv_rmse.map(Figure::new),
+            ranges: (model.columns().into_iter().zip(&model.ranges))
+                .filter_map(|(column, range)| Some((column.to_owned(), (*range)?)))
+                .collect(),
+            uncertainty: Some(SavedUncertainty::new(model)),
+        }
+    }
+
+    /// The error says which fields disagree.
+    pub fn into_model(self) -> Result<Model, String> {
+        let Some(&(left, _)) = KINDS.iter().find(|(_, name)| *name == self.kind) else {
+            return Err(format!("{} is no kind of equation", quoted(&self.kind)));
+        };
+        let size = self.terms.len();
+        if size == 0 || self.coefficients.len() != size || self.std_errors.len() != size {
+            return Err(
+                "terms, coefficients and std_errors must have one length, of at least 1".to_owned()
+            );
+        }
+        if self.err.as_ref().is_some_and(|ratios| ratios.len() != size) {
+            return Err("err must have one entry for each term".to_owned());
+        }
+        let pi_is_column = self.columns.iter().any(|column| column == "pi");
+        let named =
+            |name: &str| self.parameters.iter().filter(|own| own.name == name).collect::<Vec<_>>();
+        let value = |name: &str| named(name).first().map(|parameter| parameter.value);
+        let terms = self
+            .terms
+            .iter()
+            .map(|text| Ok(parse(text, pi_is_column)?.with_parameters(&value)))
+            .collect::<Result<Vec<_>, String>>()?;
+        let used: Vec<&str> = terms.iter().flat_map(Term::parameters).collect();
+        let is_amiss = |name: &&String| {
+            named(name).len() > 1 || !used.contains(&name.as_str()) || self.columns.contains(name)
+        };
+        if let Some(name) = self.parameters.iter().map(|own| &own.name).find(is_amiss) {
+            return Err(format!(
+                "the parameter {} must stand once in parameters, in a term, and not in columns",
+                quoted(name)
+            ));
+        }
+        if let Some(term) = terms.iter().find(|term| !self.declares(term, left)) {
+            return Err(format!(
+                "the term {} does not agree with kind, columns and levels",
+                quoted(&term.to_string())
+            ));
+        }
+        let uncertainty = self.uncertainty.map(|own| own.restored(size, self.parameters.len()));
+        let mut model = Model {
+            uncertainty: uncertainty.transpose()?.unwrap_or_default(),
+            cv_rmse: self.cv_rmse.map(|figure| figure.value("cv_rmse")).transpose()?,
+            ranges: Vec::new(),
+            terms,
+            parameters: self
+                .parameters
+                .iter()
+                .map(SavedParameter::restored)
+                .collect::<Result<_, _>>()?,
+            std_errors: self
+                .std_errors
+                .iter()
+                .map(|figure| figure.value("std_errors"))
+                .collect::<Result<_, _>>()?,
+            rss: self.rss.value("rss")?,
+            r2: self.r2.value("r2")?,
+            score: self.score.value("score")?,
+            criterion: self.criterion.parse().map_err(|error: Error| error.to_string())?,
+            target: self.target,
+            left,
+            coefficients: self.coefficients,
+            error_reduction_ratios: self.err,
+            levels: self.levels,
+            rows: self.rows,
+            optimal: self.optimal,
+            validation_rrse: self
+                .validation_rrse
+                .map(|figure| figure.value("validation_rrse"))
+                .transpose()?,
+        };
+        model.ranges =
+            model.columns().into_iter().map(|own| self.ranges.get(own).copied()).collect();
+        Ok(model)
+    }
+
+    fn declares(&self, term: &Term, left: LeftSide) -> bool {
+        term.variables().into_iter().all(|variable| {
+            self.columns.iter().any(|column| column == variable.column())
+                && match (variable, self.levels.get(variable.column())) {
+                    (Variable::Column(_), levels) => levels.is_none() && left != LeftSide::Sample,
+                    (Variable::Lag { .. }, levels) => levels.is_none() && left == LeftSide::Sample,
+                    (Variable::Indicator { level, .. }, levels) => {
+                        levels.is_some_and(|levels| find_level(levels, level).is_some())
+                    }
+                }
+        })
+    }
+}

@@ -1,0 +1,186 @@
+//! A fitted equation: immutable data that holds no backend and no training rows.
+
+mod bands;
+mod conformal;
+mod criterion;
+mod equation;
+mod errors;
+mod export;
+mod file;
+mod parameter;
+mod predict;
+mod ranges;
+mod student;
+mod uncertainty;
+
+use std::collections::BTreeMap;
+
+pub use self::bands::Band;
+pub use self::criterion::{Criterion, size_penalty};
+pub use self::export::Format;
+pub(crate) use self::export::export;
+pub(crate) use self::file::Header;
+pub use self::file::{FORMAT, ModelFile, malformed};
+pub use self::parameter::{Parameter, ParameterBounds};
+pub use self::predict::{Prediction, bind_levels};
+pub use self::uncertainty::{MOST_COVARYING, Uncertainty};
+use crate::term::{Term, Variable};
+
+/// What an equation gives of its target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeftSide {
+    /// `y`, from the same row.
+    Value,
+    /// `y[t]`, from this row and earlier ones.
+    Sample,
+    /// `dy/dt`.
+    Derivative,
+}
+
+/// A sum of terms with their coefficients, and how well it fitted.
+///
+/// It displays as its equation with six significant digits; [`export`](Self::export) gives all.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    #[doc(hidden)]
+    pub target: String,
+    #[doc(hidden)]
+    pub left: LeftSide,
+    #[doc(hidden)]
+    pub terms: Vec<Term>,
+    #[doc(hidden)]
+    pub coefficients: Vec<f64>,
+    #[doc(hidden)]
+    pub std_errors: Vec<f64>,
+    #[doc(hidden)]
+    pub parameters: Vec<Parameter>,
+    #[doc(hidden)]
+    pub error_reduction_ratios: Option<Vec<f64>>,
+    /// Every level seen in fitting, baseline first, of each categorical column that the terms read.
+    #[doc(hidden)]
+    pub levels: BTreeMap<String, Vec<String>>,
+    #[doc(hidden)]
+    pub rows: usize,
+    #[doc(hidden)]
+    pub rss: f64,
+    #[doc(hidden)]
+    pub r2: f64,
+    #[doc(hidden)]
+    pub criterion: Criterion,
+    #[doc(hidden)]
+    pub score: f64,
+    #[doc(hidden)]
+    pub optimal: bool,
+    #[doc(hidden)]
+    pub validation_rrse: Option<f64>,
+    #[doc(hidden)]
+    pub cv_rmse: Option<f64>,
+    #[doc(hidden)]
+    pub uncertainty: Uncertainty,
+    /// What the fit saw of each of its [`columns`](Self::columns), or of none.
+    #[doc(hidden)]
+    pub ranges: Vec<Option<[f64; 2]>>,
+}
+
+impl Model {
+    /// The column that it explains.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The number of terms, the constant included.
+    pub fn size(&self) -> usize {
+        self.terms.len()
+    }
+
+    /// The terms' names, in library order.
+    pub fn terms(&self) -> Vec<String> {
+        self.terms.iter().map(Term::to_string).collect()
+    }
+
+    /// One coefficient a term.
+    pub fn coefficients(&self) -> &[f64] {
+        &self.coefficients
+    }
+
+    /// The coefficients' classical standard errors. They ignore that the terms were selected.
+    /// Beside parameters they come from the whole Jacobian, and are infinite for what it leaves open.
+    pub fn std_errors(&self) -> &[f64] {
+        &self.std_errors
+    }
+
+    /// For a model from the strategy `frols`: the share of the target's sum
+    /// of squares that each term explained when it was added.
+    pub fn err(&self) -> Option<&[f64]> {
+        self.error_reduction_ratios.as_deref()
+    }
+
+    /// The columns that a prediction needs, in order of first use.
+    pub fn columns(&self) -> Vec<&str> {
+        let mut columns = Vec::new();
+        for column in self.terms.iter().flat_map(Term::variables).map(Variable::column) {
+            if !columns.contains(&column) {
+                columns.push(column);
+            }
+        }
+        columns
+    }
+
+    /// The number of rows fitted.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The weighted residual sum of squares, with no ridge penalty.
+    pub fn rss(&self) -> f64 {
+        self.rss
+    }
+
+    /// The share of the target's variation about its mean that is explained.
+    /// NaN for a constant target.
+    pub fn r2(&self) -> f64 {
+        self.r2
+    }
+
+    /// The criterion's value. Lower is better.
+    pub fn score(&self) -> f64 {
+        self.score
+    }
+
+    /// The RRSE of its free run, where a validation table chose among the sizes.
+    /// It is infinite if the run diverged.
+    pub fn validation_rrse(&self) -> Option<f64> {
+        self.validation_rrse
+    }
+
+    /// Under [`Criterion::Cv`]: the root mean squared error, on held-out rows, of the best models of
+    /// this size that were found without them. It is infinite if some fold had no such model.
+    pub fn cv_rmse(&self) -> Option<f64> {
+        self.cv_rmse
+    }
+
+    /// The sum of the terms' complexities.
+    pub fn complexity(&self) -> u32 {
+        self.terms.iter().map(Term::complexity).fold(0, u32::saturating_add)
+    }
+
+    /// Whether it was proved that no admissible set of this many candidates fits better.
+    pub fn is_optimal(&self) -> bool {
+        self.optimal
+    }
+}
+
+/// The distinct variables of `models`: by their columns in order of first use, then by rising lag.
+pub(crate) fn variables(models: &[Model]) -> Vec<&Variable> {
+    let mut variables: Vec<&Variable> = Vec::new();
+    for variable in models.iter().flat_map(|model| &model.terms).flat_map(Term::variables) {
+        if !variables.contains(&variable) {
+            variables.push(variable);
+        }
+    }
+    let columns: Vec<&str> = variables.iter().map(|variable| variable.column()).collect();
+    variables.sort_by_cached_key(|variable| {
+        (columns.iter().position(|&column| column == variable.column()), variable.lag())
+    });
+    variables
+}

@@ -1,0 +1,123 @@
+//! A nonlinear parameter of a model.
+
+use std::sync::Arc;
+
+use super::Model;
+use crate::term::{Term, shortest};
+use crate::text::quoted;
+
+/// The range of one parameter. It is searched by its *position*: its value, or the logarithm of that.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ParameterBounds {
+    /// The parameter's name.
+    pub name: Arc<str>,
+    /// The least value.
+    pub low: f64,
+    /// The greatest value.
+    pub high: f64,
+    /// Whether positions are logarithms.
+    pub logarithmic: bool,
+}
+
+impl ParameterBounds {
+    /// The least and the greatest position.
+    pub fn ends(&self) -> [f64; 2] {
+        [self.low, self.high].map(|value| if self.logarithmic { value.ln() } else { value })
+    }
+}
+
+/// A fitted constant inside a model's terms.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parameter {
+    #[doc(hidden)]
+    pub bounds: ParameterBounds,
+    #[doc(hidden)]
+    pub value: f64,
+    #[doc(hidden)]
+    pub std_error: f64,
+}
+
+impl Parameter {
+    /// Its name in the terms.
+    pub fn name(&self) -> &str {
+        &self.bounds.name
+    }
+
+    /// Its fitted value.
+    pub fn value(&self) -> f64 {
+        self.value
+    }
+
+    /// Its standard error, from the Jacobian of all coefficients and parameters. It is infinite if
+    /// the data leave the parameter open.
+    pub fn std_error(&self) -> f64 {
+        self.std_error
+    }
+
+    fn warnings(&self) -> impl Iterator<Item = String> {
+        let ParameterBounds { low, high, logarithmic, .. } = self.bounds;
+        let name = || quoted(self.name());
+        let bound = [(low, "lower"), (high, "upper")].into_iter().find(|own| own.0 == self.value);
+        let on_bound = bound.map(|(bound, side)| {
+            format!(
+                "the parameter {} ends on its {side} bound, {}; the best value may lie beyond, and \
+                 the standard errors do not hold",
+                name(),
+                shortest(bound)
+            )
+        });
+        let width = if logarithmic { self.value * (high / low).ln() } else { high - low };
+        let is_open = self.std_error > width || self.std_error.is_nan();
+        on_bound.into_iter().chain(is_open.then(|| {
+            format!(
+                "the parameter {} is not identifiable: the data allow any value within its bounds, \
+                 or another parameter or a coefficient can stand in for it",
+                name()
+            )
+        }))
+    }
+}
+
+impl Model {
+    /// The nonlinear parameters of its terms, in the order in which they were declared.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.parameters
+    }
+
+    /// The parameter of this name, if its terms have it.
+    pub fn parameter(&self, name: &str) -> Option<&Parameter> {
+        self.parameters.iter().find(|parameter| parameter.name() == name)
+    }
+
+    pub(super) fn parameter_warnings(&self) -> impl Iterator<Item = String> {
+        self.parameters.iter().flat_map(Parameter::warnings)
+    }
+
+    /// The same model with `share` of a `change` of its coefficients and then its parameters.
+    pub(crate) fn moved(&self, change: &[f64], share: f64) -> Self {
+        let mut moved = self.clone();
+        let parameters = moved.parameters.iter_mut().map(|own| &mut own.value);
+        let values = moved.coefficients.iter_mut().chain(parameters);
+        values.zip(change).for_each(|(value, change)| *value += share * change);
+        let refitted = |leaf: &Term| match leaf {
+            Term::Parameter(name, _) => {
+                Some(Term::Parameter(name.clone(), moved.parameter(name)?.value))
+            }
+            _ => None,
+        };
+        moved.terms = self.terms.iter().map(|term| term.with_leaves(&refitted)).collect();
+        moved
+    }
+
+    /// Its terms, and then the derivative of their sum by each parameter.
+    #[doc(hidden)]
+    pub fn jacobian(&self) -> Vec<Term> {
+        let slope = |parameter: &Parameter| {
+            let parts = self.coefficients.iter().zip(&self.terms);
+            Term::combination(
+                parts.filter_map(|(&own, term)| Some((own, term.derivative(parameter.name())?))),
+            )
+        };
+        self.terms.iter().cloned().chain(self.parameters.iter().map(slope)).collect()
+    }
+}

@@ -1,0 +1,214 @@
+//! A model applied to a table.
+
+use super::errors::errors;
+use super::{LeftSide, Model};
+use crate::error::{Error, ErrorKind, Result, data_error, error};
+use crate::table::{CategoricalColumns, Input, Table, find_level};
+use crate::term::{Program, Term};
+use crate::text::{counted, listed, quoted};
+
+const BLOCK_ROWS: usize = 256;
+
+/// A model's values on a table, and their error where the table has the target.
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    values: Vec<f64>,
+    /// The lower ends, and the upper ones.
+    band: Option<[Vec<f64>; 2]>,
+    /// The rising rows at which a run has copied the measurements.
+    pub(crate) copied: Vec<usize>,
+    rmse: Option<f64>,
+    rrse: Option<f64>,
+    warnings: Vec<String>,
+}
+
+impl Prediction {
+    /// Values that are not scored yet.
+    pub(crate) fn new(values: Vec<f64>, warnings: Vec<String>) -> Self {
+        Self { values, band: None, copied: Vec::new(), rmse: None, rrse: None, warnings }
+    }
+
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
+    /// Puts the ends of the band at `reach` of each row from its value.
+    pub(super) fn set_band(&mut self, reach: impl Fn(usize) -> f64) {
+        let mut reaches: Vec<f64> = (0..self.values.len()).map(reach).collect();
+        self.copied.iter().for_each(|&row| reaches[row] = f64::NAN);
+        let ends =
+            |sign: f64| self.values.iter().zip(&reaches).map(|(a, b)| a + sign * b).collect();
+        self.band = Some([ends(-1.0), ends(1.0)]);
+    }
+
+    /// Names the rows that have no value. `cause` follows "where".
+    pub(crate) fn warn_of_blanks(&mut self, table: &Table<'_>, cause: &str) {
+        let values = &self.values;
+        let blank: Vec<usize> = (0..values.len()).filter(|&row| values[row].is_nan()).collect();
+        if !blank.is_empty() {
+            self.warnings.push(format!(
+                "no prediction for {}, where {cause}: {}",
+                counted(blank.len(), "row"),
+                listed(blank.iter().map(|&row| table.row_name(row)))
+            ));
+        }
+    }
+
+    /// Scores the values against the column `target`, if the table has it.
+    pub(crate) fn score(&mut self, table: &Table<'_>, target: &str) {
+        match table.position(target).map(|_| table.numbers(target)) {
+            Some(Ok(measured)) => (self.rmse, self.rrse) = errors(&self.values, measured).unzip(),
+            Some(Err(error)) => {
+                self.warnings.push(format!("the predictions are not scored: {error}"))
+            }
+            None => {}
+        }
+    }
+
+    /// One value a row: NaN where an input is missing or the equation is not finite.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The lower end of each row's interval, if one was asked for. It is NaN where there is no
+    /// value, and where a dynamic system has copied a measurement.
+    pub fn lower(&self) -> Option<&[f64]> {
+        self.band.as_ref().map(|ends| &*ends[0])
+    }
+
+    /// The upper ends.
+    pub fn upper(&self) -> Option<&[f64]> {
+        self.band.as_ref().map(|ends| &*ends[1])
+    }
+
+    /// The root mean squared error over the rows that have both a value and a target.
+    pub fn rmse(&self) -> Option<f64> {
+        self.rmse
+    }
+
+    /// That error over the target's standard deviation.
+    pub fn rrse(&self) -> Option<f64> {
+        self.rrse
+    }
+
+    /// Says which rows have no value or lie outside the fitted range, and why a target was not scored.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+impl Model {
+    /// Predicts each row of `table`, finding the columns by name.
+    /// A level that the fit never saw is an error.
+    pub fn predict(&self, table: &Table<'_>) -> Result<Prediction> {
+        self.predict_with(table, || Ok(Vec::new()))
+    }
+
+    /// The same, where some values are `known` already. The others are NaN or lacking.
+    #[doc(hidden)]
+    pub fn predict_with(
+        &self,
+        table: &Table<'_>,
+        known: impl FnOnce() -> Result<Vec<f64>>,
+    ) -> Result<Prediction> {
+        if self.left == LeftSide::Sample {
+            let message =
+                "a difference equation reads earlier rows; predict or simulate with its `System`";
+            return Err(error(ErrorKind::Usage, message));
+        }
+        let mut prediction = Prediction::new(
+            self.evaluate_with(table, bind_levels(self, table)?, known()?)?,
+            table.warnings().to_vec(),
+        );
+        prediction.warn_of_blanks(table, "an input is missing or the equation is not finite");
+        prediction.warnings.extend(self.range_warnings(table, |_| true));
+        // A derivative is not what the column of that name holds.
+        if self.left == LeftSide::Value {
+            prediction.score(table, &self.target);
+        }
+        Ok(prediction)
+    }
+
+    pub(super) fn evaluate(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        self.evaluate_with(table, bind_levels(self, table)?, Vec::new())
+    }
+
+    /// Its values, with NaN where a level is one that the fit never saw.
+    #[doc(hidden)]
+    pub fn values_where_known(&self, table: &Table<'_>) -> Result<Vec<f64>> {
+        self.evaluate_with(table, recoded(self, table, |_| Ok(()))?, Vec::new())
+    }
+
+    fn evaluate_with(
+        &self,
+        table: &Table<'_>,
+        categorical: CategoricalColumns<'_>,
+        mut values: Vec<f64>,
+    ) -> Result<Vec<f64>> {
+        let program = Program::new(&self.terms.iter().collect::<Vec<&Term>>());
+        let bind = |variable| Input::bind(table, &categorical, variable);
+        let inputs = program.variables().iter().map(bind).collect::<Result<Vec<_>>>()?;
+
+        values.resize(table.rows(), f64::NAN);
+        let mut block = vec![0.0; program.slots() * BLOCK_ROWS];
+        let mut cells = [0.0; BLOCK_ROWS];
+        for (start, sums) in (0..).step_by(BLOCK_ROWS).zip(values.chunks_mut(BLOCK_ROWS)) {
+            if !sums.iter().any(|sum| sum.is_nan()) {
+                continue;
+            }
+            sums.fill(0.0);
+            program.run(&mut block, BLOCK_ROWS, sums.len(), |variable, out| {
+                inputs[variable].load(start, out)
+            });
+            for (column, coefficient) in block.chunks(BLOCK_ROWS).zip(&self.coefficients) {
+                sums.iter_mut().zip(column).for_each(|(sum, value)| *sum += coefficient * value);
+            }
+            // A missing input must not pass as a value, as it would in `x^0`.
+            for input in &inputs {
+                input.load(start, &mut cells[..sums.len()]);
+                for (sum, cell) in sums.iter_mut().zip(cells) {
+                    if cell.is_nan() || !sum.is_finite() {
+                        *sum = f64::NAN;
+                    }
+                }
+            }
+        }
+        Ok(values)
+    }
+}
+
+/// The table's categorical columns, recoded to the levels of the fit.
+pub fn bind_levels<'t>(model: &Model, table: &'t Table<'_>) -> Result<CategoricalColumns<'t>> {
+    recoded(model, table, |unseen| Err(unseen()))
+}
+
+/// A level that the fit never saw becomes a missing one, if `on_unseen` lets its error pass.
+fn recoded<'t>(
+    model: &Model,
+    table: &'t Table<'_>,
+    on_unseen: impl Fn(&dyn Fn() -> Error) -> Result<()>,
+) -> Result<CategoricalColumns<'t>> {
+    let mut columns = Vec::new();
+    for (name, known) in &model.levels {
+        let mut cells = table.categories(name)?.into_owned();
+        let recoded: Vec<_> = cells.levels.iter().map(|level| find_level(known, level)).collect();
+        for (row, code) in cells.codes.iter_mut().enumerate() {
+            let Some(found) = code.map(|code| code as usize) else { continue };
+            let unseen = || {
+                data_error(format!(
+                    "{}: the fit never saw the level {}; it knows {}",
+                    table.place(row, name),
+                    quoted(&cells.levels[found]),
+                    listed(known.iter().map(|level| quoted(level)))
+                ))
+            };
+            *code = recoded[found].map(|own| own as u32);
+            if code.is_none() {
+                on_unseen(&unseen)?;
+            }
+        }
+        cells.levels.clone_from(known);
+        columns.push((name.clone(), std::borrow::Cow::Owned(cells)));
+    }
+    Ok(columns)
+}

@@ -1,0 +1,121 @@
+//! How far a model's coefficients and parameters can be trusted.
+
+use super::Model;
+use super::conformal::Calibration;
+use super::student::critical_value;
+use crate::error::Result;
+use crate::term::{Term, shortest};
+use crate::text::quoted;
+
+/// A model of more terms keeps no covariance, which would outweigh all else in its file.
+pub const MOST_COVARYING: usize = 256;
+
+/// What bands and intervals are made from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Uncertainty {
+    /// The standard deviation of the error of a row of weight 1.
+    pub noise: f64,
+    /// Independent changes of the coefficients and then the parameters, one after another, each of
+    /// one standard deviation. Their outer products add up to the covariance, and unlike that they
+    /// do not cancel in a band.
+    pub directions: Option<Vec<f64>>,
+    /// The places of the terms whose coefficients were given.
+    pub fixed: Vec<usize>,
+    /// Those of the others whose coefficients ended on a bound.
+    pub on_bound: Vec<usize>,
+    /// The column of weights.
+    pub weights: Option<String>,
+    pub(crate) calibration: Option<Calibration>,
+}
+
+impl Model {
+    /// The rows less the coefficients and parameters that were fitted.
+    pub(super) fn freedom(&self) -> usize {
+        self.rows
+            .saturating_add(self.uncertainty.fixed.len())
+            .saturating_sub(self.size() + self.parameters.len())
+    }
+
+    /// The ends of each coefficient's t interval at `level`, such as 0.95.
+    ///
+    /// Like the standard errors, they ignore that the same rows chose the terms, and so are too
+    /// narrow for a term that only just won its place.
+    pub fn intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
+        self.around(level, self.coefficients.iter().copied().zip(self.std_errors.iter().copied()))
+    }
+
+    /// The same for each of the [`parameters`](Self::parameters).
+    pub fn parameter_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
+        self.around(level, self.parameters.iter().map(|own| (own.value, own.std_error)))
+    }
+
+    fn around(
+        &self,
+        level: f64,
+        estimates: impl Iterator<Item = (f64, f64)>,
+    ) -> Result<Vec<(f64, f64)>> {
+        let t = critical_value(level, self.freedom())?;
+        Ok(estimates.map(|(value, error)| (value - t * error, value + t * error)).collect())
+    }
+
+    /// The terms whose coefficients were given, and not fitted. Their standard errors are 0.
+    pub fn fixed_terms(&self) -> Vec<String> {
+        self.uncertainty.fixed.iter().map(|&own| self.terms[own].to_string()).collect()
+    }
+
+    /// Notes which coefficients the `limits` of their terms hold, and takes out the rounding of
+    /// their units, so that a fixed one is just as it was given.
+    #[doc(hidden)]
+    pub fn mark_held(&mut self, held: &[bool], bounds: impl Fn(&Term) -> [f64; 2]) {
+        let Uncertainty { fixed, on_bound, .. } = &mut self.uncertainty;
+        (*fixed, *on_bound) = Default::default();
+        for (own, (term, value)) in self.terms.iter().zip(&mut self.coefficients).enumerate() {
+            let [low, high] = bounds(term);
+            *value = value.max(low).min(high);
+            if held[own] {
+                *value = if *value - low <= high - *value { low } else { high };
+                if low == high { &mut *fixed } else { &mut *on_bound }.push(own);
+            }
+        }
+        fixed.iter().for_each(|&own| self.std_errors[own] = 0.0);
+    }
+
+    /// What is doubtful about its coefficients and parameters.
+    #[doc(hidden)]
+    pub fn doubts(&self) -> impl Iterator<Item = String> {
+        let on_bound = self.uncertainty.on_bound.iter().map(|&own| {
+            format!(
+                "the coefficient of {} ends on its bound, {}, so standard errors and intervals do not hold",
+                quoted(&self.terms[own].to_string()),
+                shortest(self.coefficients[own])
+            )
+        });
+        on_bound.chain(self.parameter_warnings())
+    }
+
+    /// Puts the term at each place of `order` in the next place.
+    #[doc(hidden)]
+    pub fn reorder(&mut self, order: &[usize]) {
+        fn permute<T: Clone>(values: &mut [T], order: &[usize]) {
+            let old = values.to_vec();
+            values.iter_mut().zip(order).for_each(|(new, &own)| *new = old[own].clone());
+        }
+        let Uncertainty { directions, fixed, on_bound, .. } = &mut self.uncertainty;
+        let width = self.terms.len() + self.parameters.len();
+        let directions = directions.iter_mut().flat_map(|all| all.chunks_mut(width));
+        let lists = [&mut self.coefficients, &mut self.std_errors].into_iter();
+        let lists = lists.chain(&mut self.error_reduction_ratios).map(Vec::as_mut_slice);
+        lists.chain(directions).for_each(|values| permute(values, order));
+        permute(&mut self.terms, order);
+        for places in [fixed, on_bound] {
+            *places = (0..order.len()).filter(|&new| places.contains(&order[new])).collect();
+        }
+    }
+}
+
+impl Uncertainty {
+    /// Of a model that is not calibrated, and has no coefficient on a bound.
+    pub fn new(noise: f64, directions: Option<Vec<f64>>) -> Self {
+        Self { noise, directions, ..Self::default() }
+    }
+}

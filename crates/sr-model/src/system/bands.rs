@@ -1,0 +1,138 @@
+//! Intervals around the runs of a system.
+//!
+//! The classical ones follow small changes of the coefficients, and of a starting state, through the run.
+
+use super::simulation::Simulation;
+use super::{System, SystemKind};
+use crate::error::{Result, data_error, setting_error};
+use crate::model::Band;
+use crate::table::Table;
+use crate::text::counted;
+
+/// The share of a standard deviation by which a run is changed: small enough to be linear, and
+/// large enough to stand out from an integrator's error.
+const NUDGE: f64 = 0.01;
+
+impl System {
+    /// As [`predict`](Self::predict), with a `band` that holds its value with the probability `level`.
+    ///
+    /// Difference equations have a prediction band only one step ahead. A conformal band is for the
+    /// steps that the system was [`calibrated`](Self::calibrated) for.
+    pub fn predict_interval(
+        &self,
+        table: &Table<'_>,
+        steps_ahead: usize,
+        band: Band,
+        level: f64,
+    ) -> Result<Simulation> {
+        self.run_with_band(table, Some(steps_ahead), band, level)
+    }
+
+    /// As [`simulate`](Self::simulate), with a confidence band, or for differential equations a
+    /// prediction band.
+    pub fn simulate_interval(
+        &self,
+        table: &Table<'_>,
+        band: Band,
+        level: f64,
+    ) -> Result<Simulation> {
+        self.run_with_band(table, None, band, level)
+    }
+
+    /// The same system with its errors on `table`, so many steps ahead, from which
+    /// [`Band::Conformal`] is made. The fit must not have seen those rows.
+    pub fn calibrated(&self, table: &Table<'_>, steps_ahead: usize) -> Result<Self> {
+        self.calibrated_on(table, |_| true, steps_ahead)
+    }
+
+    #[doc(hidden)]
+    pub fn calibrated_on(
+        &self,
+        table: &Table<'_>,
+        counts: impl Fn(usize) -> bool,
+        steps_ahead: usize,
+    ) -> Result<Self> {
+        let (run, mut system) = (self.predict(table, steps_ahead)?, self.clone());
+        // Errors that are missing because they were huge would narrow the band.
+        if let Some(divergence) = run.divergence {
+            return Err(data_error(format!("cannot calibrate: {}", divergence.message)));
+        }
+        for (equation, (_, prediction)) in system.equations.iter_mut().zip(&run.outputs) {
+            let counts = |row| counts(row) && prediction.copied.binary_search(&row).is_err();
+            equation.calibrate(table, prediction.values(), counts, Some(steps_ahead))?;
+        }
+        Ok(system)
+    }
+
+    fn check_band(&self, steps_ahead: Option<usize>, band: Band) -> Result<()> {
+        let calibrations =
+            self.equations.iter().filter_map(|own| own.uncertainty.calibration.as_ref());
+        let other = calibrations.map(|own| own.steps_ahead).find(|&own| own != steps_ahead);
+        let message = match (band, &self.kind, other) {
+            (Band::Conformal, _, _) if steps_ahead.is_none() => {
+                "a free run has no conformal band, since its errors grow along it".to_owned()
+            }
+            (Band::Conformal, _, Some(steps)) => {
+                format!(
+                    "the model was calibrated for {} ahead",
+                    counted(steps.unwrap_or(0), "step")
+                )
+            }
+            (Band::Prediction, SystemKind::Difference(_), _) if steps_ahead != Some(1) => {
+                "difference equations have a prediction band only one step ahead; further ahead, \
+                 take confidence or conformal"
+                    .to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(setting_error("band", message))
+    }
+
+    fn run_with_band(
+        &self,
+        table: &Table<'_>,
+        steps_ahead: Option<usize>,
+        band: Band,
+        level: f64,
+    ) -> Result<Simulation> {
+        let mut run = self.run(table, steps_ahead)?;
+        self.check_band(steps_ahead, band)?;
+        let mut deviations = vec![vec![0.0f64; table.rows()]; self.equations.len()];
+        let mut add = |other: Simulation| {
+            for ((own, before), after) in deviations.iter_mut().zip(&run.outputs).zip(other.outputs)
+            {
+                let changes =
+                    before.1.values().iter().zip(after.1.values()).map(|(a, b)| (b - a) / NUDGE);
+                own.iter_mut().zip(changes).for_each(|(own, change)| *own = own.hypot(change));
+            }
+        };
+        let mut noise: Vec<f64> = self.equations.iter().map(|own| own.uncertainty.noise).collect();
+        for (place, equation) in self.equations.iter().enumerate() {
+            let mut moved = self.clone();
+            for direction in equation.directions(band)? {
+                moved.equations[place] = equation.moved(direction, NUDGE);
+                add(moved.run(table, steps_ahead)?);
+            }
+            if let (SystemKind::Differential(own), Band::Prediction) = (&self.kind, band) {
+                noise[place] = own.noise[place];
+                add(self.run(&table.shifted(&equation.target, NUDGE * noise[place]), steps_ahead)?);
+            }
+        }
+        for (place, (_, prediction)) in run.outputs.iter_mut().enumerate() {
+            let (equation, known) = (&self.equations[place], prediction.warnings().len());
+            equation.add_band(
+                prediction,
+                table,
+                (band, level),
+                &deviations[place],
+                noise[place],
+            )?;
+            let new =
+                prediction.warnings()[known..].iter().filter(|own| !run.warnings.contains(own));
+            // A divergence stays the last warning.
+            let at = run.warnings.len() - usize::from(run.divergence.is_some());
+            run.warnings.splice(at..at, new.cloned().collect::<Vec<_>>());
+        }
+        Ok(run)
+    }
+}

@@ -1,0 +1,141 @@
+//! Equations that evolve together in time.
+
+mod bands;
+mod difference;
+mod file;
+mod ode;
+mod recurrence;
+mod residuals;
+mod simulation;
+mod trajectories;
+
+use std::fmt;
+
+pub use self::difference::Difference;
+pub(crate) use self::file::SYSTEM_KINDS;
+pub use self::file::Saved;
+pub use self::ode::{
+    Derivative, Differential, Differentiation, Polynomials, Steps, check_times, cut,
+    finite_numbers, later_rows, pauses,
+};
+pub use self::residuals::ResidualTest;
+pub use self::simulation::Simulation;
+use crate::error::{Result, setting_error};
+use crate::model::{Format, Model, export, variables};
+use crate::table::Table;
+use crate::text::quoted;
+
+/// How a system's equations advance.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SystemKind {
+    /// From row to row.
+    Difference(Difference),
+    /// In continuous time.
+    Differential(Differential),
+}
+
+/// A dynamic model: one difference or differential equation for each output.
+///
+/// It displays as its equations, one a line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct System {
+    #[doc(hidden)]
+    pub equations: Vec<Model>,
+    #[doc(hidden)]
+    pub kind: SystemKind,
+    /// The column that separates recordings.
+    #[doc(hidden)]
+    pub run: Option<String>,
+}
+
+impl System {
+    /// One equation an output.
+    pub fn equations(&self) -> &[Model] {
+        &self.equations
+    }
+
+    /// The equation of one output.
+    pub fn equation(&self, output: &str) -> Option<&Model> {
+        self.equations.iter().find(|equation| equation.target == output)
+    }
+
+    /// Runs freely from the first rows of each recording, driven by the table's inputs.
+    /// Later cells of the outputs may be missing; they serve only to score the run.
+    ///
+    /// A run that diverges is no error: see [`Simulation::diverged_at`].
+    pub fn simulate(&self, table: &Table<'_>) -> Result<Simulation> {
+        self.run(table, None)
+    }
+
+    /// Predicts in disjoint blocks of `steps_ahead` rows, each of which starts from the measured
+    /// outputs before it.
+    pub fn predict(&self, table: &Table<'_>, steps_ahead: usize) -> Result<Simulation> {
+        self.run(table, Some(steps_ahead))
+    }
+
+    /// As [`predict`](Self::predict) one step ahead, where some values of each equation are `known`
+    /// already. The others are NaN.
+    #[doc(hidden)]
+    pub fn predict_one_step_with(
+        &self,
+        table: &Table<'_>,
+        known: impl Fn(&Model) -> Result<Vec<f64>>,
+    ) -> Result<Simulation> {
+        let SystemKind::Difference(difference) = &self.kind else {
+            return Err(setting_error(
+                "device",
+                "differential equations are integrated on the CPU only",
+            ));
+        };
+        let known: Vec<_> = self.equations.iter().map(known).collect::<Result<_>>()?;
+        difference.run(self, table, Some(1), &known)
+    }
+
+    /// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely.
+    fn run(&self, table: &Table<'_>, steps_ahead: Option<usize>) -> Result<Simulation> {
+        if steps_ahead == Some(0) {
+            return Err(setting_error("steps-ahead", "must be at least 1"));
+        }
+        match &self.kind {
+            SystemKind::Difference(difference) => difference.run(self, table, steps_ahead, &[]),
+            SystemKind::Differential(differential) => differential.run(self, table, steps_ahead),
+        }
+    }
+
+    /// The equations in `format`, as [`Model::export`] writes one.
+    ///
+    /// Several become the functions `predict_x`, `predict_y` and so on, which take the same
+    /// arguments, or SymPy's dictionary `expressions`. Those of differential equations are every
+    /// state in the equations' order, then every input, then the time if a term reads it.
+    pub fn export(&self, format: Format) -> String {
+        let equations = &self.equations;
+        match &self.kind {
+            SystemKind::Difference(_) => export(equations, &variables(equations), format),
+            SystemKind::Differential(differential) => {
+                let arguments = differential.arguments(equations);
+                export(equations, &arguments.iter().collect::<Vec<_>>(), format)
+            }
+        }
+    }
+
+    /// The run column, if `table` has it. A table without it is one recording.
+    pub(crate) fn run_column(&self, table: &Table<'_>, warnings: &mut Vec<String>) -> Option<&str> {
+        let run = self.run.as_deref()?;
+        if table.position(run).is_none() {
+            let (title, run) = (table.title(), quoted(run));
+            warnings.push(format!("{title} has no column {run}, so it counts as one recording"));
+            return None;
+        }
+        Some(run)
+    }
+}
+
+impl fmt::Display for System {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (position, equation) in self.equations.iter().enumerate() {
+            f.write_str(if position == 0 { "" } else { "\n" })?;
+            equation.fmt(f)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,194 @@
+//! Free runs and n-step predictions of differential equations.
+
+use std::ops::Range;
+
+use super::differential::Differential;
+use super::drive::Drive;
+use super::field::Field;
+use super::integrator::{Breakdown, Integrator};
+use super::pauses::{blanks, cut, later_rows, pauses};
+use super::steps::Steps;
+use super::times::{check_times, finite_numbers};
+use crate::error::{Result, data_error};
+use crate::model::Model;
+use crate::system::System;
+use crate::system::simulation::{Divergence, Simulation};
+use crate::system::trajectories::Trajectories;
+use crate::table::{Table, recordings};
+use crate::text::{counted, listed, quoted};
+
+/// Moves the states from one row to the next.
+struct Stepper<'a> {
+    field: Field<'a>,
+    integrator: Integrator,
+    times: &'a [f64],
+    drives: Vec<Drive<'a>>,
+    point: Vec<f64>,
+}
+
+impl Differential {
+    /// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely.
+    pub(crate) fn run(
+        &self,
+        system: &System,
+        table: &Table<'_>,
+        steps_ahead: Option<usize>,
+    ) -> Result<Simulation> {
+        let mut warnings = table.warnings().to_vec();
+        let recordings = recordings(table, system.run_column(table, &mut warnings), &mut warnings)?;
+        let times = check_times(table, &self.time, &recordings)?;
+        let field = Field::new(&system.equations, &self.time);
+        let read = |name: &String| Ok((name.clone(), finite_numbers(table, name)?));
+        let inputs = field.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let read = |equation: &Model| finite_numbers(table, &equation.target).map(<[f64]>::to_vec);
+        let measured = system.equations.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let stretches = stretches(table, &recordings, &inputs, &measured, &mut warnings)?;
+        let drives = self.drives(table, times, &inputs, &stretches, &mut warnings);
+        let integrator = Integrator::new(measured.len());
+        let mut stepper = Stepper { field, integrator, times, drives, point: Vec::new() };
+        let mut values = vec![vec![f64::NAN; table.rows()]; measured.len()];
+        let (mut failure, steps) = (None, steps_ahead.unwrap_or(usize::MAX));
+        'all: for stretch in &stretches {
+            for (values, measured) in values.iter_mut().zip(&measured) {
+                values[stretch.start] = measured[stretch.start];
+            }
+            for start in (stretch.start..stretch.end - 1).step_by(steps) {
+                let mut state: Vec<f64> = measured.iter().map(|values| values[start]).collect();
+                match state.iter().position(|value| value.is_nan()) {
+                    Some(_) if steps_ahead.is_some() => continue,
+                    Some(lacking) => {
+                        let place = table.place(start, &system.equations[lacking].target);
+                        return Err(data_error(format!(
+                            "{place}: the run needs this initial value"
+                        )));
+                    }
+                    None => stepper.integrator.restart(),
+                }
+                for row in (start + 1..stretch.end).take(steps) {
+                    if let Err(breakdown) = stepper.advance(&mut state, row) {
+                        failure = failure.or(Some((row, breakdown)));
+                        match breakdown {
+                            Breakdown::Stiff => break 'all,
+                            Breakdown::Diverged => break,
+                        }
+                    }
+                    values.iter_mut().zip(&state).for_each(|(values, &value)| values[row] = value);
+                }
+            }
+        }
+        let divergence = failure.map(|(row, breakdown)| {
+            let (title, place) = (table.title(), table.row_name(row));
+            let message = match breakdown {
+                Breakdown::Diverged => format!(
+                    "{title}: the run diverged at {place}, before which a state or its derivative is no longer finite"
+                ),
+                Breakdown::Stiff => format!(
+                    "{title}: the run gave up at {place}: the equations are too stiff, or the rows too far apart"
+                ),
+            };
+            Divergence { row, message }
+        });
+        let run = Trajectories { values, measured, stretches, copied: 1, divergence };
+        Ok(run.into_simulation(system, &self.magnitudes, table, warnings))
+    }
+
+    fn drives<'a>(
+        &self,
+        table: &Table<'_>,
+        times: &'a [f64],
+        inputs: &[(String, &'a [f64])],
+        stretches: &[Range<usize>],
+        warnings: &mut Vec<String>,
+    ) -> Vec<Drive<'a>> {
+        let pauses = if inputs.is_empty() { Vec::new() } else { pauses(table, times, stretches) };
+        if !pauses.is_empty() {
+            warnings.push(format!(
+                "the inputs are unknown during {} in the recording, before {}; each is \
+                 interpolated linearly there, unless it is held",
+                counted(pauses.len(), "pause"),
+                listed(pauses.iter().map(|&row| table.row_name(row)))
+            ));
+        }
+        let spans = cut(stretches, &pauses);
+        let drive = |(name, values): &(String, &'a [f64])| {
+            if self.held.contains(name) {
+                return Drive::new(values, times, &spans, None);
+            }
+            let Steps { rows, rests } = Steps::find(values, times, &spans);
+            if let Some(&first) = rows.first() {
+                let (name, first) = (quoted(name), table.row_name(first));
+                warnings.push(match rests {
+                    true => format!("the input {name} moves in steps; each row's value is held until the next row"),
+                    false => format!(
+                        "the input {name} makes {} (first at {first}); each takes effect at its row",
+                        counted(rows.len(), "step")
+                    ),
+                });
+            }
+            Drive::new(values, times, &spans, (!rests).then_some(rows))
+        };
+        inputs.iter().map(drive).collect()
+    }
+}
+
+/// The rows through which a run can go without a break. At least one has two rows.
+fn stretches(
+    table: &Table<'_>,
+    recordings: &[Range<usize>],
+    inputs: &[(String, &[f64])],
+    measured: &[Vec<f64>],
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Range<usize>>> {
+    let is_gap = |&row: &usize| inputs.iter().any(|(_, values)| values[row].is_nan());
+    let gaps: Vec<usize> = (0..table.rows()).filter(is_gap).collect();
+    if let Some(&first) = gaps.first() {
+        warnings.push(format!(
+            "no run passes {} with a missing input (first at {}); after each, it starts afresh from measurements",
+            counted(gaps.len(), "row"),
+            table.row_name(first)
+        ));
+    }
+    let mut stretches = Vec::new();
+    for recording in recordings {
+        let rows: Vec<usize> = recording.clone().collect();
+        let unbroken = rows.split(is_gap).filter(|rows| !rows.is_empty());
+        stretches.extend(unbroken.map(|rows| rows[0]..rows[0] + rows.len()));
+    }
+
+    let (restarts, passed): (Vec<usize>, Vec<usize>) = (stretches.iter().flat_map(later_rows))
+        .filter(|row| blanks(table).binary_search(row).is_ok())
+        .partition(|&row| measured.iter().all(|state| !state[row].is_nan()));
+    for (rows, outcome) in [
+        (&restarts, "starts afresh from measurements after"),
+        (&passed, "lacks a state to start afresh from, and goes straight through"),
+    ] {
+        if let Some(&first) = rows.first() {
+            let (count, first) = (counted(rows.len(), "blank row"), table.row_name(first));
+            warnings.push(format!("the run {outcome} {count} (first before {first})"));
+        }
+    }
+    let stretches = cut(&stretches, &restarts);
+    if stretches.iter().all(|stretch| stretch.len() < 2) {
+        let title = table.title();
+        return Err(data_error(format!(
+            "{title} has too few rows: a run needs 2 in a row with every input"
+        )));
+    }
+    Ok(stretches)
+}
+
+impl Stepper<'_> {
+    /// Moves `state` from the row before `row` to `row`.
+    fn advance(&mut self, state: &mut [f64], row: usize) -> Result<(), Breakdown> {
+        let Self { field, integrator, times, drives, point } = self;
+        drives.iter_mut().for_each(|drive| drive.approach(row));
+        let start = times[row - 1];
+        integrator.advance(state, times[row] - start, |elapsed, state, slopes| {
+            point.clear();
+            point.extend(state);
+            point.extend(drives.iter().map(|drive| drive.at(start, elapsed)));
+            point.push(start + elapsed);
+            field.evaluate(point, slopes);
+        })
+    }
+}

@@ -1,0 +1,79 @@
+//! Vector operations on the best instruction set of this processor.
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// Runs `work` with the processor's widest instructions enabled, for the loops inlined into it.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(work)
+}
+
+/// [`dot`], for a caller that has chosen its instruction set.
+#[inline(always)]
+pub fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (S::as_simd_f64s(a), S::as_simd_f64s(&b[..a.len()]));
+    let ((a_groups, a), (b_groups, b)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
+    let mut sums = [simd.splat_f64s(0.0); 4];
+    for (a, b) in a_groups.iter().zip(b_groups) {
+        for lane in 0..4 {
+            sums[lane] = simd.mul_add_e_f64s(a[lane], b[lane], sums[lane]);
+        }
+    }
+    for (&a, &b) in a.iter().zip(b) {
+        sums[0] = simd.mul_add_e_f64s(a, b, sums[0]);
+    }
+    let sum = simd.add_f64s(simd.add_f64s(sums[0], sums[1]), simd.add_f64s(sums[2], sums[3]));
+    a_rest.iter().zip(b_rest).fold(simd.reduce_sum_f64s(sum), |sum, (a, b)| sum + a * b)
+}
+
+/// Two inner products that share their loads of `a`.
+#[inline(always)]
+pub fn dots_with<S: Simd>(simd: S, a: &[f64], [b, c]: [&[f64]; 2]) -> [f64; 2] {
+    let whole = a.len() - a.len() % (4 * size_of::<S::f64s>() / size_of::<f64>());
+    let groups = |values| S::as_simd_f64s(values).0.as_chunks::<4>().0;
+    let mut sums = [[simd.splat_f64s(0.0); 4]; 2];
+    for ((a, b), c) in groups(a).iter().zip(groups(b)).zip(groups(c)) {
+        for lane in 0..4 {
+            sums[0][lane] = simd.mul_add_e_f64s(a[lane], b[lane], sums[0][lane]);
+            sums[1][lane] = simd.mul_add_e_f64s(a[lane], c[lane], sums[1][lane]);
+        }
+    }
+    let mut totals = [0.0; 2];
+    for ((total, [p, q, r, s]), other) in totals.iter_mut().zip(sums).zip([b, c]) {
+        *total = simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(p, q), simd.add_f64s(r, s)));
+        if whole < a.len() {
+            *total += dot_with(simd, &a[whole..], &other[whole..]);
+        }
+    }
+    totals
+}
+
+/// The inner product over the length of `a`.
+#[inline]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    struct Dot<'a>(&'a [f64], &'a [f64]);
+
+    impl WithSimd for Dot<'_> {
+        type Output = f64;
+
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, simd: S) -> f64 {
+            dot_with(simd, self.0, self.1)
+        }
+    }
+    Arch::new().dispatch(Dot(a, b))
+}
+
+/// The Euclidean norm.
+#[inline]
+pub fn norm(a: &[f64]) -> f64 {
+    dot(a, a).sqrt()
+}
+
+/// `sum += factor * values`.
+#[inline(always)]
+pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
+    for (sum, value) in sum.iter_mut().zip(values) {
+        *sum += factor * value;
+    }
+}

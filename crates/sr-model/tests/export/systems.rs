@@ -1,0 +1,94 @@
+//! The export of several lagged equations, run against `System::predict`.
+
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::json;
+use sr_model::{Format, System, Table};
+
+use crate::tools::{available, run_cleanly};
+
+/// Its outputs differ only in case, which C and Rust names lose.
+fn system() -> System {
+    let equation = |target, terms: [&str; 3], coefficients: [f64; 3]| {
+        json!({
+            "format": 1, "kind": "difference", "target": target, "columns": ["y", "Y", "u 1"],
+            "levels": {}, "terms": terms, "coefficients": coefficients, "std_errors": [0, 0, 0],
+            "rows": 9, "rss": 1.0, "r2": 0.5, "criterion": "ebic", "score": 0.0, "optimal": true,
+        })
+    };
+    let file = json!({
+        "format": 1, "kind": "narx", "max_lag": 2, "inputs": ["u 1"], "magnitudes": [9, 9],
+        "equations": [
+            equation("y", ["y[t-2]", "y[t-1]*Y[t-1]", "`u 1`[t]"], [0.5, -0.25, 2.0]),
+            equation("Y", ["1", "min(y[t-1],Y[t-1])", "`u 1`[t-2]^2"], [1.0, 3.0, -0.125]),
+        ],
+    });
+    System::from_json(&file.to_string()).unwrap()
+}
+
+/// y[t-1], y[t-2], Y[t-1], u[t] and u[t-2] at the last row of the table in [`check`].
+const ARGUMENTS: &str = "3.0, 2.0, 7.0, 17.0, 11.0";
+
+/// `command` must print the two outputs, one a line.
+fn check(command: &mut Command) {
+    let table = [("y", [2.0, 3.0, 0.0]), ("Y", [5.0, 7.0, 0.0]), ("u 1", [11.0, 13.0, 17.0])]
+        .into_iter()
+        .try_fold(Table::new(), |table, (name, values)| table.with_numbers(name, values.to_vec()));
+    let run = system().predict(&table.unwrap(), 1).unwrap();
+    let expected: Vec<f64> = run.outputs().map(|(_, output)| output.values()[2]).collect();
+    assert_eq!(expected, [29.75, -5.125]);
+    let printed: Vec<f64> =
+        run_cleanly(command).lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!(printed, expected);
+}
+
+#[test]
+fn rust_and_c_have_a_function_for_each_output() {
+    let calls = format!("predict_y({ARGUMENTS}), predict_y_2({ARGUMENTS})");
+    let rust = format!("fn main() {{ println!(\"{{}}\\n{{}}\", {calls}); }}");
+    let c = format!("#include <stdio.h>\nint main(void) {{ printf(\"%f\\n%f\\n\", {calls}); }}\n");
+    for (format, main, file, compiler, flags) in [
+        (Format::Rust, rust, "main.rs", "rustc", &["-Dwarnings"][..]),
+        (Format::C, c, "main.c", "cc", &["-std=c99", "-Wall", "-Wextra", "-Werror", "-lm"]),
+    ] {
+        if available(compiler, Command::new(compiler).arg("--version")) {
+            let folder = tempfile::tempdir().unwrap();
+            let (source, binary) = (folder.path().join(file), folder.path().join("main.exe"));
+            fs::write(&source, system().export(format) + &main).unwrap();
+            run_cleanly(Command::new(compiler).arg(source).arg("-o").arg(&binary).args(flags));
+            check(&mut Command::new(binary));
+        }
+    }
+}
+
+#[test]
+fn python_and_sympy_have_each_output() {
+    let python = || Command::new(env::var_os("SR_TEST_PYTHON").unwrap_or("python3".into()));
+    for (format, module, functions) in [
+        (Format::Python, "numpy", "[predict_y, predict_Y]"),
+        (
+            Format::Sympy,
+            "sympy",
+            "[sp.lambdify(symbols, expressions[name], 'math') for name in 'yY']",
+        ),
+    ] {
+        if available(
+            &format!("Python with {module}"),
+            python().args(["-c", &format!("import {module}")]),
+        ) {
+            let main = format!("for f in {functions}: print(float(f({ARGUMENTS})))");
+            check(python().arg("-c").arg(system().export(format) + &main));
+        }
+    }
+}
+
+#[test]
+fn latex_aligns_the_equations() {
+    let expected = r"\begin{aligned}
+y[t] &= 0.5 \cdot y[t-2] - 0.25 \cdot y[t-1] \cdot Y[t-1] + 2 \cdot \text{u 1}[t] \\
+Y[t] &= 1 + 3 \cdot \min\left(y[t-1], Y[t-1]\right) - 0.125 \cdot \text{u 1}[t-2]^{2}
+\end{aligned}
+";
+    assert_eq!(system().export(Format::Latex), expected);
+}
