@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 use sr_engine::internal::{Saved, json, printable, residuals, setting_error, significant};
-use sr_engine::{Band, Device, Engine, Prediction, ResidualTest, Simulation};
+use sr_engine::{Band, Device, Diagnostic, Engine, Prediction, ResidualTest, Simulation};
 
 use crate::arguments::{Applied, Predict, read_model};
 use crate::failure::Failure;
@@ -58,7 +58,7 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
             prediction.warnings().iter().for_each(|warning| tell("warning", warning));
             let outputs = [(model.target(), &prediction)];
             match as_json {
-                true => print_json(&as_object(&outputs, prediction.warnings()), out),
+                true => print_json(&as_object(&outputs, prediction.diagnostics()), out),
                 false => Ok(print_csv(&outputs, out)?),
             }
         }
@@ -106,7 +106,7 @@ fn print_simulation(
     warnings.for_each(|warning| tell("warning", warning));
     let outputs: Vec<_> = simulation.outputs().collect();
     let printed = if as_json {
-        let mut object = as_object(&outputs, simulation.warnings());
+        let mut object = as_object(&outputs, simulation.diagnostics());
         object["diverged_at"] = simulation.diverged_at().into();
         for (tests, (name, _)) in tests.iter().cycle().zip(&outputs) {
             object["outputs"][name]["residual_tests"] = residuals::json(tests, name);
@@ -121,7 +121,7 @@ fn print_simulation(
     divergence.map_or(printed, |message| Err(Failure::Run(message.clone())))
 }
 
-fn as_object(outputs: &[(&str, &Prediction)], warnings: &[String]) -> Value {
+fn as_object(outputs: &[(&str, &Prediction)], diagnostics: &[Diagnostic]) -> Value {
     let entry = |&(name, prediction): &(&str, &Prediction)| {
         let mut output = json!({ "predictions": prediction.values() });
         if let Some((lower, upper)) = prediction.lower().zip(prediction.upper()) {
@@ -133,7 +133,9 @@ fn as_object(outputs: &[(&str, &Prediction)], warnings: &[String]) -> Value {
         (name.to_owned(), output)
     };
     let outputs: Value = outputs.iter().map(entry).collect();
-    json!({ "format": json::FORMAT, "outputs": outputs, "warnings": warnings })
+    let mut object = json!({ "format": json::FORMAT, "outputs": outputs });
+    json::add_warnings(&mut object, diagnostics);
+    object
 }
 
 fn print_csv(outputs: &[(&str, &Prediction)], out: &mut impl Write) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 use sr_engine::internal::scores::Scores;
-use sr_engine::internal::{counted, json, printable, quoted, setting_error, text};
+use sr_engine::internal::{counted, json, printable, setting_error, text};
 use sr_engine::{
     CancelHandle, Page, Progress, Report, SystemReport, Table, save_model, save_system,
 };
@@ -144,7 +144,10 @@ fn deliver(
     print: impl FnOnce(Option<&Scores>) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let scored = scores.iter().flatten().next();
-    scored.iter().flat_map(|own| &own.warnings).for_each(|warning| tell("warning", warning));
+    scored
+        .iter()
+        .flat_map(|scores| scores.warnings.messages())
+        .for_each(|warning| tell("warning", warning));
     let printed = print(scored);
     saved?;
     scores.transpose()?;
@@ -175,11 +178,11 @@ fn check_paths(options: &FitOptions, validation: Option<&Path>) -> sr_engine::Re
 /// Prints once what holds for every equation, and the rest after its output's name.
 fn warn(equations: &[Report]) {
     for (position, report) in equations.iter().enumerate() {
-        for warning in report.warnings() {
+        for warning in report.diagnostics() {
             let output = report.best().target();
-            match equations.iter().all(|other| other.warnings().contains(warning)) {
+            match equations.iter().all(|other| other.diagnostics().contains(warning)) {
                 true if position > 0 => {}
-                false if !warning.contains(&format!(" of {}", quoted(output))) => {
+                false if warning.subject() != output => {
                     tell("warning", format!("{}: {warning}", printable(output)));
                 }
                 _ => tell("warning", warning),

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use sr_model::Result;
+use sr_model::diagnostic;
 use sr_model::internal::{
     Term, Variable, add_scaled, counted, data_error, dot, listed, norm, printable, quoted,
     setting_error,
 };
+use sr_model::{Diagnostic, Result};
 
 use crate::data::Dataset;
 use crate::judge::DEPENDENT;
@@ -44,7 +45,7 @@ pub(crate) fn usable_candidates(
     data: &Dataset<'_>,
     moments: &Moments,
     has_ridge: bool,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Vec<usize> {
     let Moments { factor, norms, .. } = moments;
     let first_fault = &factor.survey.first_fault;
@@ -70,7 +71,7 @@ impl Findings<'_> {
         &self,
         data: &Dataset<'_>,
         has_ridge: bool,
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Diagnostic>,
     ) -> Vec<usize> {
         let name = |position: usize| printable(&data.terms[position].to_string());
         let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
@@ -109,7 +110,8 @@ impl Findings<'_> {
             (duplicate, "duplicate candidate"),
         ] {
             if !names.is_empty() {
-                warnings.push(format!(
+                warnings.push(diagnostic!(
+                    UnusedCandidates,
                     "left out {}: {}",
                     counted(names.len(), noun),
                     listed(names.into_iter())
@@ -126,7 +128,7 @@ pub(crate) fn free_candidates(
     data: &Dataset<'_>,
     usable: &[usize],
     intercept: Intercept,
-    warnings: &[String],
+    warnings: &[Diagnostic],
 ) -> Result<Vec<usize>> {
     let reasons = || warnings.iter().map(|warning| format!("; {warning}")).collect::<String>();
     let forced = data.forced_positions();
@@ -181,7 +183,7 @@ pub(crate) fn offset_warning(
     data: &Dataset<'_>,
     usable: &[usize],
     spread: impl Fn(usize) -> f64,
-) -> Option<String> {
+) -> Option<Diagnostic> {
     let spread = |&position: &usize| match &data.terms[position] {
         Term::Variable(variable) => Some((variable, spread(position))),
         _ => None,
@@ -202,7 +204,8 @@ pub(crate) fn offset_warning(
     columns.sort_unstable();
     columns.dedup();
     (!columns.is_empty()).then(|| {
-        format!(
+        diagnostic!(
+            IllConditioned,
             "the powers and products of {} are too alike for double precision, so the true model \
              may be rejected as dependent; subtract a typical value from each such column",
             listed(columns.into_iter().map(quoted))

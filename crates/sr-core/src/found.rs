@@ -1,7 +1,8 @@
 //! The models that a search yields, before one is chosen.
 
+use sr_model::diagnostic;
 use sr_model::internal::{counted, data_error, listed, printable, quoted};
-use sr_model::{Error, Model, Result};
+use sr_model::{Diagnostic, Error, Model, Result};
 
 use crate::data::Dataset;
 use crate::estimate::{Draft, error_reduction_ratios};
@@ -19,7 +20,7 @@ pub(crate) struct Found {
     /// Whether rounding alone accounts for the residual of each.
     pub(crate) exact: Vec<bool>,
     pub(crate) candidates: usize,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) tally: Tally,
     pub(crate) interrupted: bool,
     pub(crate) conclusive: bool,
@@ -88,7 +89,7 @@ impl Found {
             draws: None,
         };
         found.warn_of_dependent(data, problem, &outcome.left_out);
-        found.warnings.extend(outcome.shortfall);
+        found.warnings.extend(outcome.shortfall.map(|text| diagnostic!(NoModel, "{text}")));
         Ok(found)
     }
 
@@ -100,7 +101,8 @@ impl Found {
     ) {
         if !left_out.is_empty() {
             let name = |&own: &u32| printable(&data.terms[problem.position(own)].to_string());
-            self.warnings.push(format!(
+            self.warnings.push(diagnostic!(
+                UnusedCandidates,
                 "left out {}, combined from earlier ones: {}",
                 counted(left_out.len(), "dependent candidate"),
                 listed(left_out.iter().map(name))

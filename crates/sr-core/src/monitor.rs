@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use sr_model::Diagnostic;
 
 use crate::choice::Choice;
 use crate::settings::Precision;
@@ -148,7 +149,7 @@ pub struct Monitor {
     task: Mutex<Option<Task>>,
     stages: Mutex<Vec<Stage>>,
     choices: Mutex<Vec<Choice>>,
-    warnings: Mutex<Vec<String>>,
+    warnings: Mutex<Vec<Diagnostic>>,
 }
 
 /// No lock here guards anything that a panic could leave half-done.
@@ -269,7 +270,7 @@ impl Monitor {
     }
 
     /// Adds a warning to the report, once.
-    pub fn warn(&self, warning: String) {
+    pub fn warn(&self, warning: Diagnostic) {
         let mut warnings = lock(&self.warnings);
         if !warnings.contains(&warning) {
             warnings.push(warning);
@@ -289,7 +290,7 @@ impl Monitor {
         std::mem::take(&mut lock(&self.stages))
     }
 
-    pub(crate) fn take_warnings(&self) -> Vec<String> {
+    pub(crate) fn take_warnings(&self) -> Vec<Diagnostic> {
         std::mem::take(&mut lock(&self.warnings))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use sr_model::internal::{error, setting_error};
-use sr_model::{ErrorKind, Result};
+use sr_model::internal::{Warnings, error, setting_error};
+use sr_model::{Diagnostic, ErrorKind, Result};
 
 use crate::backend::{Batch, Devices};
 use crate::data::{Dataset, Library, Roles};
@@ -39,6 +39,7 @@ pub struct Prepared<'a> {
     intercept: Intercept,
     problem: Problem,
     resident: Resident,
+    warnings: Warnings,
     candidates: Vec<String>,
 }
 
@@ -86,6 +87,7 @@ pub fn prepare<'a>(
         data,
         origin: origin(recipe, settings),
         intercept,
+        warnings: problem.warnings.iter().cloned().collect(),
         problem,
         resident,
         candidates,
@@ -127,7 +129,12 @@ impl Prepared<'_> {
 
     /// What was left out or assumed.
     pub fn warnings(&self) -> &[String] {
-        &self.problem.warnings
+        self.warnings.messages()
+    }
+
+    /// The same, each with its code.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.warnings.diagnostics()
     }
 
     /// Scores a batch. `subsets` holds `size` indices into [`candidates`](Self::candidates) for

@@ -1,8 +1,9 @@
 //! The least-squares problem that is left when the rows have been read.
 
 use serde::{Deserialize, Serialize};
-use sr_model::Result;
+use sr_model::diagnostic;
 use sr_model::internal::{Term, add_scaled, counted, data_error, listed, printable, quoted};
+use sr_model::{Diagnostic, Result};
 
 use crate::backend::Devices;
 use crate::candidates::{distance, free_candidates, offset_warning, usable_candidates};
@@ -78,7 +79,7 @@ pub struct Problem {
     #[serde(skip)]
     pub(crate) offsets: Option<(f64, Vec<(usize, f64)>)>,
     #[serde(skip)]
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 impl Problem {
@@ -135,7 +136,7 @@ impl Problem {
     }
 
     /// Beside parametric or screened terms, what is needed may be elsewhere.
-    fn orphan_warning(&self, data: &Dataset<'_>) -> Option<String> {
+    fn orphan_warning(&self, data: &Dataset<'_>) -> Option<Diagnostic> {
         let is_whole = data.parametric.is_empty() && data.before_screening == 0;
         let orphans = self.rules.as_ref().filter(|_| is_whole)?.orphans(0..self.free as u32);
         let name = |own: u32| printable(&self.term(data, own as usize).to_string());
@@ -143,7 +144,10 @@ impl Problem {
         (!names.is_empty()).then(|| {
             let candidates = counted(names.len(), "candidate");
             let names = listed(names.into_iter());
-            format!("the rules leave out {candidates} for want of another term: {names}")
+            diagnostic!(
+                UnusedCandidates,
+                "the rules leave out {candidates} for want of another term: {names}"
+            )
         })
     }
 

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sr_model::diagnostic;
 use sr_model::internal::{data_error, printable};
 use sr_model::{Error, Result};
 
@@ -73,7 +74,10 @@ pub(crate) fn contradiction() -> Error {
 pub fn warn_of_worker(fault: &Error, monitor: &Monitor) {
     if !monitor.is_cancelled() {
         let fault = printable(&fault.to_string());
-        monitor.warn(format!("took back the task of a worker that failed: {fault}"));
+        monitor.warn(diagnostic!(
+            DeviceFallback,
+            "took back the task of a worker that failed: {fault}"
+        ));
     }
 }
 

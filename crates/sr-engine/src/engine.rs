@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use sr_core::Precision;
 use sr_core::internal::{Devices, Monitor, Workers, predict_on, predict_one_step_on, serve};
 use sr_cpu::internal::Cpu;
+use sr_model::diagnostic;
 use sr_model::internal::setting_error;
 use sr_model::{Model, Prediction, Result, Simulation, System, Table};
 
@@ -166,7 +167,7 @@ impl Engine {
     ) -> Result<(T, Arc<Team>)> {
         let (host, backend) = (self.host()?, Routed(Team::new(self)?));
         if self.device == Device::Auto && has_lost_a_gpu() {
-            monitor.warn(format!("only the CPU was used: {FORKED}"));
+            monitor.warn(diagnostic!(DeviceFallback, "only the CPU was used: {FORKED}"));
         }
         Ok((work(Devices { host, backend: &backend, monitor })?, backend.0))
     }

@@ -39,8 +39,9 @@ pub use sr_core::{
 };
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use sr_model::{
-    Band, Criterion, Derivative, Differentiation, Error, ErrorKind, Format, Model, Parameter,
-    Prediction, ResidualTest, Result, RowStream, Simulation, System, Table,
+    Band, Criterion, Derivative, Diagnostic, DiagnosticCode, Differentiation, Error, ErrorKind,
+    Format, Model, Parameter, Prediction, ResidualTest, Result, RowStream, Simulation, System,
+    Table,
 };
 pub use sr_page::Page;
 pub use tune::Tuning;

@@ -10,6 +10,7 @@ use sr_core::internal::{
     Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, score_batch,
 };
 use sr_model::Result;
+use sr_model::diagnostic;
 use sr_model::internal::Term;
 use sr_shaders::{Kernel, Real};
 use wgpu::Buffer;
@@ -133,11 +134,8 @@ impl Optimiser for GpuOptimiser<'_> {
                 Err(objection) => objection,
             };
         starts.objectives.fill(f64::NAN);
-        monitor.warn(
-            context
-                .error(format!("the CPU searched parameters in its place, since {objection}"))
-                .to_string(),
-        );
+        let message = format!("the CPU searched parameters in its place, since {objection}");
+        monitor.warn(diagnostic!(DeviceFallback, "{}", context.error(message)));
         Ok(())
     }
 }

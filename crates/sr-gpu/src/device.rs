@@ -7,6 +7,7 @@ use std::time::Instant;
 use sr_core::Precision;
 use sr_core::internal::{Accuracy, Monitor};
 use sr_model::Result;
+use sr_model::diagnostic;
 use sr_shaders::{BATCH_THREADS, Kernel, Real};
 
 use crate::context::{Context, Pipeline};
@@ -164,9 +165,8 @@ impl Gpu {
 
     pub(crate) fn warn_if_without_f64(&self, monitor: &Monitor) {
         if self.precision == Precision::F64 && !self.context.info.has_f64 {
-            monitor.warn(
-                self.context.error("the adapter has no f64, so it screens in df64").to_string(),
-            );
+            let cause = self.context.error("the adapter has no f64, so it screens in df64");
+            monitor.warn(diagnostic!(DeviceFallback, "{cause}"));
         }
     }
 }

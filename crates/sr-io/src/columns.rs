@@ -1,5 +1,6 @@
 //! Decides what each column holds, and which decimal mark its numbers use.
 
+use sr_model::diagnostic;
 use sr_model::internal::{Categories, Column, NO_NUMBER, quoted};
 
 use crate::body::{Cells, RawColumn};
@@ -196,7 +197,7 @@ pub(crate) fn interpret(
 ) -> Vec<(String, Column<'static>)> {
     let marks = FileMarks::new(&evidence, (delimiter, chosen));
     if marks.has_commas && chosen.is_none() {
-        report.warn("read the comma as a decimal mark");
+        report.add(diagnostic!(NumberFormat, "read the comma as a decimal mark"));
     }
     let interpret_one = |((name, raw), evidence): ((String, RawColumn), Evidence)| {
         if let RawColumn::Spelled(cells) = &raw {
@@ -208,7 +209,8 @@ pub(crate) fn interpret(
             RawColumn::Spelled(cells) => {
                 let column = numbers(&name, &cells, &marks.convention(&evidence), report);
                 if matches!(column, Column::Numbers(_)) && marks.may_hide_thousands(&evidence) {
-                    report.warn(format!(
+                    report.add(diagnostic!(
+                        NumberFormat,
                         "read the points in column {} as decimal marks; pass --decimal , if they \
                          separate thousands",
                         quoted(&name)
@@ -246,7 +248,8 @@ fn numbers(
     }
     if let Some((cell, value)) = grouped {
         let name = quoted(name);
-        report.warn(format!("column {name} has thousands separators: read {cell} as {value}"));
+        let finding = format!("column {name} has thousands separators");
+        report.add(diagnostic!(NumberFormat, "{finding}: read {cell} as {value}").about(finding));
     }
     Column::Numbers(values.into())
 }
@@ -257,7 +260,10 @@ fn text(name: &str, cells: &Cells, lines: &[u64], report: &mut Report) -> Column
     let mut present = cells.iter().zip(lines).filter_map(|(cell, line)| Some((cell?, line)));
     if let Some((cell, line)) = present.find(|(cell, _)| begins_with_number(cell)) {
         let (name, cell) = (quoted(name), quoted(cell));
-        report.warn(format!("read column {name} as text, though line {line} holds {cell}"));
+        let finding = format!("read column {name} as text");
+        report.add(
+            diagnostic!(NumberFormat, "{finding}, though line {line} holds {cell}").about(finding),
+        );
     }
     Column::Text(Categories::new(cells.iter()))
 }

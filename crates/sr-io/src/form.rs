@@ -105,9 +105,12 @@ impl Form {
                 lines,
                 after_blanks: Vec::new(),
                 twins: Vec::new(),
-                warnings: Vec::new(),
             };
-            return table_from_file(self.names.iter().cloned().zip(columns).collect(), origin);
+            return table_from_file(
+                self.names.iter().cloned().zip(columns).collect(),
+                origin,
+                Vec::new(),
+            );
         }
         let mut report = Report::new(&self.file);
         let text = decode::decode_later(bytes, earlier_lines, &self.is_legacy, &mut report)?;
@@ -183,13 +186,7 @@ impl Form {
             }
         }
         let twins = self.positions.iter().map(|&own| twins[own].take()).collect();
-        let origin = Origin {
-            file: self.file.clone(),
-            lines,
-            after_blanks,
-            twins,
-            warnings: report.warnings,
-        };
-        table_from_file(columns, origin)
+        let origin = Origin { file: self.file.clone(), lines, after_blanks, twins };
+        table_from_file(columns, origin, report.warnings)
     }
 }

@@ -3,13 +3,14 @@
 use std::fmt::Display;
 use std::io;
 
+use sr_model::diagnostic;
 use sr_model::internal::{counted, data_error, error, printable, quoted};
-use sr_model::{Error, ErrorKind};
+use sr_model::{Diagnostic, Error, ErrorKind};
 
 /// The name of the file being read, and the warnings about it so far.
 pub(crate) struct Report {
     file: String,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl Report {
@@ -35,20 +36,23 @@ impl Report {
         data_error(format!("{}, line {line}, column {column}: {problem}", self.file))
     }
 
+    /// Of the file's layout.
     pub fn warn(&mut self, message: impl Display) {
-        self.warnings.push(format!("{}: {message}", self.file));
+        self.add(diagnostic!(TableLayout, "{message}"));
+    }
+
+    pub fn add(&mut self, warning: Diagnostic) {
+        self.warnings.push(warning.reworded(format!("{}: {warning}", self.file)));
     }
 
     /// One warning for any number of lines, and none for none.
     pub fn warn_of_lines(&mut self, message: &str, lines: &[u64]) {
-        match lines {
-            [] => {}
-            [line] => self.warn(format!("{message} on line {line}")),
-            [line, rest @ ..] => self.warn(format!(
-                "{message} on line {line} and {}",
-                counted(rest.len(), "later line")
-            )),
-        }
+        let Some((line, rest)) = lines.split_first() else { return };
+        let later = match rest.len() {
+            0 => String::new(),
+            count => format!(" and {}", counted(count, "later line")),
+        };
+        self.add(diagnostic!(TableLayout, "{message} on line {line}{later}").about(message));
     }
 }
 

@@ -2,14 +2,17 @@
 //!
 //! Programs should depend on `sr-engine`, which re-exports what is public here.
 
+mod diagnostic;
 mod error;
 mod model;
+mod named_enum;
 mod system;
 mod table;
 mod term;
 mod text;
 mod vector;
 
+pub use diagnostic::{Diagnostic, DiagnosticCode};
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Band, Criterion, Format, Model, Parameter, Prediction};
 pub use system::{Derivative, Differentiation, ResidualTest, Simulation, System};
@@ -18,6 +21,7 @@ pub use table::{RowStream, Table};
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::diagnostic::Warnings;
     pub use crate::error::{cancelled_reading, data_error, error, setting_error};
     pub use crate::model::{
         FORMAT, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty, bind_levels,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use sr_model::internal::{
     Categories, Input, LeftSide, ParameterBounds, Span, Term, Variable, data_error, recordings,
 };
-use sr_model::{Result, Table};
+use sr_model::{Diagnostic, Result, Table};
 
 use super::gaps::Gaps;
 use super::library::Library;
@@ -48,7 +48,7 @@ pub struct Dataset<'a> {
     /// The number of candidates of which `terms` are what a screen left, or else 0.
     pub(crate) before_screening: usize,
     pub(crate) rows: usize,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Diagnostic>,
     /// The largest configured lag, if the equation is a difference equation.
     pub(crate) max_lag: Option<usize>,
     /// The numeric inputs of a difference equation.
@@ -199,7 +199,7 @@ impl<'a> Dataset<'a> {
             knowledge: Arc::default(),
             before_screening: 0,
             rows,
-            warnings: table.warnings().to_vec(),
+            warnings: table.diagnostics().to_vec(),
             max_lag: None,
             lagged_inputs: Vec::new(),
             spans: vec![Span { start: 0, table_row: 0, len: table.rows() }],

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use sr_model::Result;
+use sr_model::diagnostic;
 use sr_model::internal::{
     Clock, Column, NO_NUMBER, Variable, data_error, find_clocks, find_level, listed, quoted,
     setting_error,
@@ -146,7 +147,8 @@ impl<'a> Dataset<'a> {
                 && let Some((first, second)) = cells.lookalikes()
             {
                 let (name, first, second) = (quoted(name), quoted(first), quoted(second));
-                self.warnings.push(format!(
+                self.warnings.push(diagnostic!(
+                    SimilarLevels,
                     "column {name}: {first} and {second} look alike, but count as different levels"
                 ));
             }
@@ -155,8 +157,7 @@ impl<'a> Dataset<'a> {
             {
                 let (name, [first, second]) =
                     (quoted(name), twins.each_ref().map(|own| quoted(own)));
-                self.warnings.push(format!(
-                    "column {name}: {first} and {second} are one number, and so one level; put a letter in the codes to keep them apart"
+                self.warnings.push(diagnostic!(SimilarLevels, "column {name}: {first} and {second} are one number, and so one level; put a letter in the codes to keep them apart"
                 ));
             }
             match &self.columns[name] {
@@ -165,7 +166,11 @@ impl<'a> Dataset<'a> {
                     None => variables.push(Variable::Column(name.into())),
                 },
                 Values::Categories(cells) if cells.levels.len() == 1 => {
-                    self.warnings.push(format!("left out column {}: it is constant", quoted(name)));
+                    self.warnings.push(diagnostic!(
+                        UnusedColumn,
+                        "left out column {}: it is constant",
+                        quoted(name)
+                    ));
                 }
                 Values::Categories(cells) => {
                     variables.extend(cells.levels[1..].iter().map(|level| Variable::Indicator {

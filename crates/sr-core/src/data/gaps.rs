@@ -1,6 +1,8 @@
 //! The rows that a fit dropped. The counts of several tables add up.
 
 use serde::{Deserialize, Serialize};
+use sr_model::Diagnostic;
+use sr_model::diagnostic;
 use sr_model::internal::{counted, listed, quoted};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,14 +33,19 @@ impl Gaps {
         (!self.causes.is_empty()).then(|| listed(self.causes.iter().map(cause)))
     }
 
-    pub(crate) fn incomplete_warning(&self) -> Option<String> {
+    pub(crate) fn incomplete_warning(&self) -> Option<Diagnostic> {
         let rows = counted(self.incomplete, "row");
-        Some(format!("dropped {rows} with missing values: {}", self.listed_causes()?))
+        Some(diagnostic!(
+            DroppedRows,
+            "dropped {rows} with missing values: {}",
+            self.listed_causes()?
+        ))
     }
 
-    pub(crate) fn weightless_warning(&self) -> Option<String> {
-        (self.weightless > 0)
-            .then(|| format!("dropped {} of weight 0", counted(self.weightless, "row")))
+    pub(crate) fn weightless_warning(&self) -> Option<Diagnostic> {
+        (self.weightless > 0).then(|| {
+            diagnostic!(DroppedRows, "dropped {} of weight 0", counted(self.weightless, "row"))
+        })
     }
 
     /// Why the table called `title`, with so many usable `rows`, cannot be fitted.

@@ -1,5 +1,7 @@
 //! Columns that only tell rows apart: indices, identifiers and dates.
 
+use sr_model::Diagnostic;
+use sr_model::diagnostic;
 use sr_model::internal::{Column, quoted};
 
 use super::dates::holds_dates;
@@ -129,6 +131,6 @@ fn counts_rows(values: &[f64]) -> bool {
     steps(0.0) == 0 && 2 * steps(1.0) >= values.len()
 }
 
-pub(crate) fn unused_warning(name: &str, reason: &str) -> String {
-    format!("left out column {}: {reason}", quoted(name))
+pub(crate) fn unused_warning(name: &str, reason: &str) -> Diagnostic {
+    diagnostic!(UnusedColumn, "left out column {}: {reason}", quoted(name))
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use sr_model::diagnostic;
 use sr_model::internal::{MAX_LAG, Term, Variable, counted, data_error, quoted, setting_error};
-use sr_model::{Result, Table};
+use sr_model::{Diagnostic, Result, Table};
 
 /// Rising, distinct lags.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,7 +124,7 @@ pub(super) fn drop_rows_without_history(
     stretches: &[Range<usize>],
     max_lag: usize,
     dropped: &mut [bool],
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<()> {
     dropped.fill(true);
     let (long, short): (Vec<_>, Vec<_>) = stretches.iter().partition(|rows| rows.len() > max_lag);
@@ -144,7 +145,8 @@ pub(super) fn drop_rows_without_history(
         )));
     }
     if let Some(first) = short.first() {
-        warnings.push(format!(
+        warnings.push(diagnostic!(
+            DroppedRows,
             "left out {} in stretches too short for a lag of {max_lag} (first at {})",
             counted(short.iter().map(|rows| rows.len()).sum(), "row"),
             table.row_name(first.start)

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use sr_model::internal::{Categories, Term, data_error, quoted};
-use sr_model::{Result, Table};
+use sr_model::{Diagnostic, Result, Table};
 
 use super::dataset::{Dataset, Values};
 use super::labels::{EMPTY, MOST_FOUND_LEVELS, unused_warning};
@@ -139,7 +139,7 @@ impl Layout {
         &self,
         (library, written): (&Library, &[Term]),
         is_final: bool,
-    ) -> Result<(Vec<Term>, Vec<String>)> {
+    ) -> Result<(Vec<Term>, Vec<Diagnostic>)> {
         let (table, features) = (Table::new(), &self.features);
         let mut data = Dataset::without_rows(&table, &self.target, &self.levels);
         for name in &self.names {

@@ -15,6 +15,7 @@ mod thrift;
 mod variations;
 
 use sr_model::Result;
+use sr_model::diagnostic;
 use sr_model::internal::{Term, Unary, Variable, count, counted, setting_error};
 
 use self::grammar::Grammar;
@@ -102,7 +103,8 @@ pub(crate) fn find(job: Job<'_>) -> Result<Found> {
         && found.models[best].size() == max_terms
         && !found.exact[best]
     {
-        found.warnings.push(format!(
+        found.warnings.push(diagnostic!(
+            SizeLimit,
             "no model of over {} was sought, since among generated terms it would fit {} rows by \
              chance; min-terms overrides that",
             counted(max_terms, "term"),
@@ -119,7 +121,8 @@ fn screen_and_search(job: Job<'_>, generation: &Generation) -> Result<Found> {
         data.terms.split_at(if data.terms.len() > MOST_UNSCREENED { 1 } else { data.terms.len() });
     let mut pool = Pool::new(job, own)?;
     if data.generation.is_none() {
-        pool.warnings.push(format!(
+        pool.warnings.push(diagnostic!(
+            Screened,
             "the {} terms without parameters were screened before the search",
             data.terms.len()
         ));
@@ -128,7 +131,8 @@ fn screen_and_search(job: Job<'_>, generation: &Generation) -> Result<Found> {
     let budget = if generation.screening == Screening::Mrmr { budget / 4 } else { budget };
     let grammar = devices.monitor.on_cpu("scan", || Grammar::new(generation, &raw, budget));
     if let Some(total) = grammar.total_if_cut() {
-        pool.warnings.push(format!(
+        pool.warnings.push(diagnostic!(
+            Screened,
             "a depth of {} makes {} terms or more, of which the simplest {budget} were screened",
             generation.depth,
             count(total)

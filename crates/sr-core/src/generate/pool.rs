@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use sr_model::Result;
 use sr_model::internal::{Binary, LeftSide, Term};
+use sr_model::{Diagnostic, Result};
 
 use super::thrift::{Thrift, symbols};
 use crate::backend::Devices;
@@ -32,7 +32,7 @@ pub(super) struct Pool<'a> {
     data: Dataset<'a>,
     /// Each term's place in the library. Generated ones come last, as they arrive.
     places: Vec<usize>,
-    pub(super) warnings: Vec<String>,
+    pub(super) warnings: Vec<Diagnostic>,
     tally: Tally,
 }
 

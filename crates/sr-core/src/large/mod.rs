@@ -7,6 +7,7 @@ mod shedding;
 mod sketch;
 
 use sr_model::Result;
+use sr_model::diagnostic;
 use sr_model::internal::{add_scaled, data_error, quoted};
 
 use crate::data::{Dataset, TermRows};
@@ -74,11 +75,11 @@ pub(crate) fn find(job: Job<'_>) -> Result<Option<Found>> {
         if may_use_qr {
             return Ok(None);
         }
-        problem.warnings.push(
+        problem.warnings.push(diagnostic!(
+            IllConditioned,
             "the candidates are too nearly dependent for the normal equations, so coefficients and \
              standard errors may have few correct digits; a ridge would help"
-                .to_owned(),
-        );
+        ));
     }
     let covariance = || -> Result<Matrix> {
         let mut covariance = Matrix::zeros(size, size);

@@ -1,7 +1,8 @@
 //! Extended least squares: coefficients that coloured noise does not bias.
 
+use sr_model::diagnostic;
 use sr_model::internal::{Term, counted, data_error, listed, norm, printable, quoted, significant};
-use sr_model::{Model, Result};
+use sr_model::{Diagnostic, Model, Result};
 
 use super::rows::{BLOCK_ROWS, ExtendedRows};
 use crate::data::Dataset;
@@ -53,9 +54,10 @@ pub(super) fn reestimate_all(
     }
     if dropped > 0 {
         let models = counted(dropped, "model");
-        report
-            .warnings
-            .push(format!("left out {models} to which extended least squares gives a wrong sign"));
+        report.warnings.push(diagnostic!(
+            NoModel,
+            "left out {models} to which extended least squares gives a wrong sign"
+        ));
     }
     report.retain(&kept);
     if data.knowledge.bounds_any(&report.best().terms) {
@@ -140,17 +142,19 @@ fn reestimate(
 }
 
 /// What a user should know of the chosen model, once it is estimated again.
-pub(super) fn warnings(model: &Model, outcome: Outcome, iterations: usize) -> Vec<String> {
+pub(super) fn warnings(model: &Model, outcome: Outcome, iterations: usize) -> Vec<Diagnostic> {
     let Outcome { settled, growth } = outcome;
     let mut warnings = Vec::new();
     if !settled {
-        warnings.push(format!(
+        warnings.push(diagnostic!(
+            NotConverged,
             "extended least squares had not settled after {}; try more, or other noise terms",
             counted(iterations, "iteration")
         ));
     }
     if growth > FAR_WORSE || growth.is_nan() {
-        warnings.push(format!(
+        warnings.push(diagnostic!(
+            LackOfFit,
             "extended least squares left {} times the RSS of least squares: the noise terms may \
              have taken the place of the model's own, so compare free runs with and without it",
             significant(growth, 3)
@@ -160,7 +164,8 @@ pub(super) fn warnings(model: &Model, outcome: Outcome, iterations: usize) -> Ve
     let name = |own: usize| printable(&model.terms[own].to_string());
     let idle: Vec<String> = (0..model.size()).filter(is_idle).map(name).collect();
     if !idle.is_empty() {
-        warnings.push(format!(
+        warnings.push(diagnostic!(
+            AmbiguousTerms,
             "these terms are within two standard errors of 0 after extended least squares, and may \
              only have stood in for the noise: {}",
             listed(idle.into_iter())

@@ -62,9 +62,11 @@ pub(super) fn choose_sizes(report: &mut SystemReport, table: &Table<'_>) -> Resu
     for (own, at) in report.equations.iter_mut().zip(choice) {
         own.choose(at);
     }
-    let warnings = report.best().simulate(table)?.warnings;
+    let warnings = report.best().simulate(table)?.diagnostics().to_vec();
     for own in &mut report.equations {
-        own.warnings.extend(warnings.iter().map(|warning| format!("in validation: {warning}")));
+        own.warnings.extend(
+            warnings.iter().map(|warning| warning.reworded(format!("in validation: {warning}"))),
+        );
     }
     Ok(())
 }

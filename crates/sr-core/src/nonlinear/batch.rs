@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use sr_model::internal::{counted, data_error, error, listed, range_of, setting_error};
-use sr_model::{ErrorKind, Model, Result};
+use sr_model::diagnostic;
+use sr_model::internal::{Warnings, counted, data_error, error, listed, range_of, setting_error};
+use sr_model::{Diagnostic, ErrorKind, Model, Result};
 
 use super::domain::power_warning;
 use super::exact::Polisher;
 use super::landscape::{Landscape, Subset};
 use super::swarm::{Basin, Effort, Swarm};
-use super::{MOST_PLAIN_VALUES, UNSETTLED, no_fit};
+use super::{MOST_PLAIN_VALUES, no_fit, unsettled_warning};
 use crate::backend::Devices;
 use crate::choice::Choice;
 use crate::data::Dataset;
@@ -22,7 +23,7 @@ use crate::settings::{Intercept, Settings};
 #[derive(Clone, Debug)]
 pub struct BatchFit {
     models: Vec<Result<Model>>,
-    warnings: Vec<String>,
+    warnings: Warnings,
     stages: Vec<Stage>,
     choices: Vec<Choice>,
 }
@@ -35,7 +36,12 @@ impl BatchFit {
 
     /// What was left out, and which data sets have doubtful parameters. Those count from 0.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        self.warnings.messages()
+    }
+
+    /// The same, each with its code.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.warnings.diagnostics()
     }
 
     /// What ran where.
@@ -134,12 +140,14 @@ pub fn fit_batch(
     let models = with_faults(fitted, faults);
     let failures = models.iter().filter(|model| model.is_err()).count();
     warnings.extend(
-        (failures > 0).then(|| format!("there is no model of {}", counted(failures, "data set"))),
+        (failures > 0).then(|| {
+            diagnostic!(NoModel, "there is no model of {}", counted(failures, "data set"))
+        }),
     );
     warnings.extend(devices.monitor.take_warnings());
     Ok(BatchFit {
         models,
-        warnings,
+        warnings: warnings.into_iter().collect(),
         stages: devices.monitor.take_stages(),
         choices: devices.monitor.take_choices(),
     })
@@ -180,11 +188,11 @@ fn fitted_rows(data: &Dataset<'_>, lengths: &[usize]) -> Result<Vec<Range<usize>
 }
 
 /// Each kind of doubt once, with the data sets that raise it.
-fn doubts(subsets: &[Subset], basins: &[Basin], models: &[Result<Model>]) -> Vec<String> {
-    let mut doubts: Vec<(String, Vec<usize>)> = Vec::new();
+fn doubts(subsets: &[Subset], basins: &[Basin], models: &[Result<Model>]) -> Vec<Diagnostic> {
+    let mut doubts: Vec<(Diagnostic, Vec<usize>)> = Vec::new();
     for ((subset, basin), model) in subsets.iter().zip(basins).zip(models) {
         let Ok(model) = model else { continue };
-        let unsettled = (!basin.is_settled()).then(|| UNSETTLED.to_owned());
+        let unsettled = (!basin.is_settled()).then(unsettled_warning);
         for doubt in model.doubts().chain(unsettled) {
             match doubts.iter_mut().find(|(known, _)| *known == doubt) {
                 Some((_, sets)) => sets.push(subset.set),
@@ -192,9 +200,9 @@ fn doubts(subsets: &[Subset], basins: &[Basin], models: &[Result<Model>]) -> Vec
             }
         }
     }
-    let line = |(doubt, sets): (String, Vec<usize>)| {
+    let line = |(doubt, sets): (Diagnostic, Vec<usize>)| {
         let numbers = listed(sets.iter().map(usize::to_string));
-        format!("in {} ({numbers}), {doubt}", counted(sets.len(), "data set"))
+        doubt.reworded(format!("in {} ({numbers}), {doubt}", counted(sets.len(), "data set")))
     };
     doubts.into_iter().map(line).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::cell::LazyCell;
 
+use sr_model::Diagnostic;
+use sr_model::diagnostic;
 use sr_model::internal::{Binary, Term, printable};
 
 use crate::raw::{Mixing, RawColumns};
@@ -29,12 +31,13 @@ fn negative_base<'a>(
 }
 
 /// Says that one of `terms` is defined only for whole exponents, which no search finds.
-pub(super) fn power_warning(terms: &[Term], raw: &RawColumns) -> Option<String> {
+pub(super) fn power_warning(terms: &[Term], raw: &RawColumns) -> Option<Diagnostic> {
     let rows = raw.samples(0..raw.rows).end;
     let samples = LazyCell::new(|| RawColumns { mixing: Mixing::Plain, rows, ..raw.clone() });
     let base = terms.iter().find_map(|term| negative_base(term, &samples))?;
     let base = printable(&base.to_string());
-    Some(format!(
+    Some(diagnostic!(
+        UnusedCandidates,
         "{base} is negative on some rows, and so has only whole powers; raise abs({base}) to the \
          fitted power, times sign({base}) if the law is odd"
     ))

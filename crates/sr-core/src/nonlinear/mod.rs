@@ -17,8 +17,9 @@ mod solved;
 mod sums;
 mod swarm;
 
+use sr_model::diagnostic;
 use sr_model::internal::{counted, listed, printable, setting_error};
-use sr_model::{Error, Model, Result};
+use sr_model::{Diagnostic, Error, Model, Result};
 
 pub use self::batch::{BatchFit, fit_batch};
 pub use self::descent::{FIRST_DAMPING, LONGEST_STEP, SEARCH_TOLERANCE};
@@ -47,8 +48,13 @@ fn no_fit() -> Error {
     )
 }
 
-const UNSETTLED: &str = "the search of the parameters met many minima, and may have missed the \
-                         lowest; narrow the bounds, or compare another seed";
+fn unsettled_warning() -> Diagnostic {
+    diagnostic!(
+        NotConverged,
+        "the search of the parameters met many minima, and may have missed the lowest; narrow the \
+         bounds, or compare another seed"
+    )
+}
 
 /// Runs the strategy on the plain candidates of `problem` and the parametric ones of the data.
 pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
@@ -80,7 +86,7 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
     let swarm = Swarm::new(&landscape, most_plain, settings.seed, devices)?;
     let mut selection = Selection::new(job, problem, Ranker::new(job, problem, swarm))?;
     let explained = |error: Error| match &power_warning {
-        Some(cause) if error.setting() == Some("param") => setting_error("term", cause.clone()),
+        Some(cause) if error.setting() == Some("param") => setting_error("term", cause.message()),
         _ => error,
     };
     let trials = selection.run().map_err(explained)?;
@@ -111,13 +117,14 @@ pub(crate) fn select(job: Job<'_>, problem: &Problem) -> Result<Found> {
     let unfit = data.parametric.iter().zip(&selection.ranker.was_fitted).filter(|own| !own.1);
     let unfit: Vec<String> = unfit.map(|(term, _)| printable(&term.to_string())).collect();
     if !unfit.is_empty() && !found.interrupted {
-        found.warnings.push(format!(
+        found.warnings.push(diagnostic!(
+            UnusedCandidates,
             "left out {} for which no values within the bounds gave a fit: {}",
             counted(unfit.len(), "parametric candidate"),
             listed(unfit.into_iter())
         ));
     }
-    found.warnings.extend((!selection.is_settled).then(|| UNSETTLED.to_owned()));
+    found.warnings.extend((!selection.is_settled).then(unsettled_warning));
     Ok(found)
 }
 

@@ -1,7 +1,7 @@
 //! Which columns are the time, states and inputs, and the candidates over them.
 
 use sr_model::internal::{Term, Variable, data_error, quoted, setting_error};
-use sr_model::{Result, Table};
+use sr_model::{Diagnostic, Result, Table};
 
 use super::OdeSettings;
 use crate::data::{Dataset, Library, Roles, objection, unused_warning};
@@ -19,7 +19,7 @@ pub(super) struct Columns {
     /// The columns from which candidates are built.
     features: Vec<String>,
     /// Of the columns that were left out.
-    warnings: Vec<String>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl Columns {

@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
+use sr_model::diagnostic;
 use sr_model::internal::{Differential, LeftSide, SystemKind, counted, data_error, dot, quoted};
-use sr_model::{Criterion, Derivative, Result, Table};
+use sr_model::{Criterion, Derivative, Diagnostic, Result, Table};
 
 use super::OdeSettings;
 use super::columns::Columns;
@@ -105,12 +106,13 @@ pub fn fit_ode(
     Ok(SystemReport { equations: reports, kind, run })
 }
 
-fn input_warnings(design: &Design, columns: &Columns) -> Vec<String> {
+fn input_warnings(design: &Design, columns: &Columns) -> Vec<Diagnostic> {
     let samples = &design.samples;
     let warning = |(signal, noise): (&Signal, &Vec<f64>)| {
         let is_rough = dot(noise, noise) > 0.1 * signal.spread() * noise.len() as f64;
         (is_rough && columns.inputs.contains(&signal.name)).then(|| {
-            format!(
+            diagnostic!(
+                InputBetweenRows,
                 "the input {} is too rough to interpolate; declare it held if it keeps each \
                  row's value until the next",
                 quoted(&signal.name)

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use sr_model::diagnostic;
 use sr_model::internal::{
     Steps, check_times, counted, cut, data_error, finite_numbers, later_rows, listed, pauses,
     quoted, recordings,
 };
-use sr_model::{Result, Table};
+use sr_model::{Diagnostic, Result, Table};
 
 use super::columns::Columns;
 use crate::settings::Missing;
@@ -50,7 +51,7 @@ pub(super) struct Samples {
     pub(super) pieces: Vec<Range<usize>>,
     /// The inputs that were seen to rest between steps.
     pub(super) stepping: Vec<String>,
-    pub(super) warnings: Vec<String>,
+    pub(super) warnings: Vec<Diagnostic>,
 }
 
 impl Samples {
@@ -81,7 +82,8 @@ impl Samples {
         }
         let pauses = pauses(table, times, &unbroken);
         if !pauses.is_empty() {
-            warnings.push(format!(
+            warnings.push(diagnostic!(
+                UnevenSampling,
                 "nothing was derived across {} in the recording, before {}",
                 counted(pauses.len(), "pause"),
                 listed(pauses.iter().map(|&row| table.row_name(row)))
@@ -195,14 +197,16 @@ impl Samples {
     }
 }
 
-fn step_warning(table: &Table<'_>, name: &str, steps: &Steps) -> Option<String> {
+fn step_warning(table: &Table<'_>, name: &str, steps: &Steps) -> Option<Diagnostic> {
     let (name, first) = (quoted(name), table.row_name(*steps.rows.first()?));
     Some(match steps.rests {
-        true => format!(
+        true => diagnostic!(
+            InputBetweenRows,
             "the input {name} moves in steps: nothing was derived across them, and a run holds \
              it; declare it held if each step takes effect exactly at its row"
         ),
-        false => format!(
+        false => diagnostic!(
+            InputBetweenRows,
             "the input {name} makes {} (first at {first}), across which nothing was derived",
             counted(steps.rows.len(), "step")
         ),
@@ -215,7 +219,7 @@ fn check_recorded(
     roles: &Columns,
     recordings: &[Range<usize>],
     missing: Missing,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<()> {
     let strays = table.rows() - recordings.iter().map(Range::len).sum::<usize>();
     let Some(run) = roles.run.as_ref().filter(|_| strays > 0) else { return Ok(()) };
@@ -229,12 +233,13 @@ fn drop_rows(
     count: usize,
     (row, column): (usize, &str),
     missing: Missing,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<()> {
     if missing == Missing::Error {
         return Err(data_error(format!("{}: the value is missing", table.place(row, column))));
     }
-    warnings.push(format!(
+    warnings.push(diagnostic!(
+        DroppedRows,
         "dropped {} with missing values (first in {} at {}); nothing was derived across them",
         counted(count, "row"),
         quoted(column),
@@ -248,7 +253,7 @@ fn complete_rows(
     names: &[&String],
     values: &[&[f64]],
     missing: Missing,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<bool>> {
     let gap = |row: usize| values.iter().position(|values| values[row].is_nan());
     let complete: Vec<bool> = (0..table.rows()).map(|row| gap(row).is_none()).collect();

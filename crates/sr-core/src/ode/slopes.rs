@@ -1,5 +1,6 @@
 //! The slopes of one state as the evidence for its equation.
 
+use sr_model::diagnostic;
 use sr_model::internal::{Term, Variable, counted, norm, printable, quoted, range_of, significant};
 use sr_model::{Derivative, Model};
 
@@ -45,19 +46,23 @@ impl Slopes<'_> {
         let residual = Residual::new(self.design, self.state, report.best());
         let (left, expected) = (residual.squares().sqrt(), residual.expected().sqrt());
         let (root_rows, slopes) = ((scheme.rows() as f64).sqrt(), self.norm());
-        let state = quoted(report.best().target());
+        let output = report.best().target().to_owned();
+        let state = quoted(&output);
         if left > SUSPICIOUS * expected && left > NEGLIGIBLE * slopes {
-            report.warnings.push(format!(
-                "the residual of {state} is {} times the derivative's estimated error: the \
+            report.warnings.push(
+                diagnostic!(
+                    LackOfFit,
+                    "the residual of {state} is {} times the derivative's estimated error: the \
                  equation may lack a term, state or input, or the noise may not be white",
-                significant(left / expected, 3)
-            ));
+                    significant(left / expected, 3)
+                )
+                .about(&output),
+            );
         } else if expected > BLINDING * slopes {
-            report.warnings.push(format!(
-                "the derivative of {state} has an estimated error of {:.0}%, which may hide terms: \
+            report.warnings.push(diagnostic!(AmbiguousTerms, "the derivative of {state} has an estimated error of {:.0}%, which may hide terms: \
                  the samples are too noisy or too far apart",
                 100.0 * expected / slopes
-            ));
+            ).about(&output));
         }
         // A simpler model may have taken the place of the one that was proved.
         report.conclusive &= report.best().is_optimal();
@@ -116,11 +121,13 @@ impl Evidence for Slopes<'_> {
         let leaders: Vec<Residual<'_>> = wanted.map(|ranked| residual(&ranked[0])).collect();
         let rule = StopRule { candidates: self.candidates, slopes: self.norm() };
         let chosen = rule.first_sufficient(&leaders);
-        let (best, state) = (&leaders[chosen], quoted(&models[0].target));
+        let (best, output) = (&leaders[chosen], models[0].target.clone());
+        let state = quoted(&output);
 
         let is_doubtful = |larger: &&Residual<'_>| rule.gain(best, larger) == Gain::Doubtful;
         if let Some(larger) = leaders[chosen + 1..].iter().find(is_doubtful) {
-            self.monitor.warn(format!(
+            self.monitor.warn(diagnostic!(
+                AmbiguousTerms,
                 "a model of {} fits {state} clearly better, but the derivative's error could \
                  account for that; denser or more exact samples would decide",
                 counted(larger.size, "term"),
@@ -139,11 +146,15 @@ impl Evidence for Slopes<'_> {
             ranked[0].optimal = false;
         }
         if let Some(rival) = ranked.get(1).filter(|rival| loss(rival) != Gain::Real) {
-            self.monitor.warn(format!(
-                "the data do not settle the terms of {state}: within the derivative's error, \
+            self.monitor.warn(
+                diagnostic!(
+                    AmbiguousTerms,
+                    "the data do not settle the terms of {state}: within the derivative's error, \
                  {} fits as well",
-                printable(&rival.to_string())
-            ));
+                    printable(&rival.to_string())
+                )
+                .about(&output),
+            );
         }
 
         *models = models

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use sr_model::internal::{FORMAT, ModelFile, data_error, malformed};
-use sr_model::{Derivative, Result, System};
+use sr_model::{Derivative, Diagnostic, DiagnosticCode, Result, System};
 
 use super::Report;
 use super::system::SystemReport;
@@ -44,6 +44,9 @@ struct Equation {
     candidates: usize,
     strategy: String,
     warnings: Vec<String>,
+    /// The code of each warning. The first release stored none.
+    #[serde(default)]
+    codes: Vec<String>,
     rules: Vec<String>,
     /// Method and window, and then noise, error and residual.
     derivative: Option<(String, usize, [String; 3])>,
@@ -109,7 +112,8 @@ impl Equation {
             best: report.best,
             candidates: report.candidates,
             strategy: report.strategy.to_string(),
-            warnings: report.warnings.clone(),
+            warnings: report.warnings().to_vec(),
+            codes: report.diagnostics().iter().map(|warning| warning.code().to_string()).collect(),
             rules: report.rules.clone(),
             derivative: report.derivative.map(derivative),
             stability: report.stability.clone().map(|own| (own.samples, own.terms, own.agreement)),
@@ -134,6 +138,11 @@ impl Equation {
         let stage = |(name, devices, precision, seconds): (String, _, String, _)| {
             Ok(Stage { name: name.into(), devices, precision: precision.parse()?, seconds })
         };
+        // A later release may know more codes.
+        let diagnostic = |(place, message): (usize, String)| {
+            let code = self.codes.get(place).and_then(|code| code.parse().ok());
+            Diagnostic::new(code.unwrap_or(DiagnosticCode::Unclassified), message)
+        };
         let models = self.models.into_iter().map(|own| own.into_model().map_err(malformed));
         let [scored, pruned] = self.subsets.map(|own| number(&own));
         Ok(Report {
@@ -141,7 +150,7 @@ impl Equation {
             best: self.best,
             candidates: self.candidates,
             strategy: self.strategy.parse()?,
-            warnings: self.warnings,
+            warnings: self.warnings.into_iter().enumerate().map(diagnostic).collect(),
             derivative: self.derivative.map(derivative).transpose()?,
             stages: self.stages.into_iter().map(stage).collect::<Result<_>>()?,
             choices: self.choices.into_iter().map(SavedChoice::restored).collect::<Result<_>>()?,

@@ -8,8 +8,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use sr_model::internal::{LeftSide, counted};
-use sr_model::{Criterion, Derivative, Model};
+use sr_model::diagnostic;
+use sr_model::internal::{LeftSide, Warnings, counted};
+use sr_model::{Criterion, Derivative, Diagnostic, Model};
 
 pub use self::file::AnyReport;
 pub use self::system::SystemReport;
@@ -27,7 +28,7 @@ pub struct Report {
     pub(crate) best: usize,
     candidates: usize,
     strategy: Strategy,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
     pub(crate) derivative: Option<Derivative>,
     stages: Vec<Stage>,
     choices: Vec<Choice>,
@@ -52,17 +53,19 @@ pub(crate) fn lowest_score(models: &[Model]) -> usize {
     leaders(models).min_by(|&a, &b| models[a].score.total_cmp(&models[b].score)).unwrap_or(0)
 }
 
-fn size_warnings(best: &Model, settings: &Settings, candidates: usize) -> Vec<String> {
+fn size_warnings(best: &Model, settings: &Settings, candidates: usize) -> Vec<Diagnostic> {
     let (size, rows) = (best.size(), best.rows);
     let mut warnings = Vec::new();
     if size + best.parameters.len() + 1 == rows || (3 * size > rows && candidates >= rows) {
         let (terms, candidates) = (counted(size, "term"), counted(candidates, "candidate"));
-        warnings.push(format!("the best model takes {terms} of {candidates} for only {rows} rows, and may just fit their noise"));
+        warnings.push(diagnostic!(Overfit, "the best model takes {terms} of {candidates} for only {rows} rows, and may just fit their noise"));
     }
     if size == settings.max_terms && size < candidates.min(rows - 1) && settings.min_terms < size {
         let advice = if warnings.is_empty() { "; a larger one may be better" } else { "" };
-        warnings
-            .push(format!("the best model has as many terms as max-terms allows ({size}){advice}"));
+        warnings.push(diagnostic!(
+            SizeLimit,
+            "the best model has as many terms as max-terms allows ({size}){advice}"
+        ));
     }
     warnings
 }
@@ -88,7 +91,10 @@ impl Report {
         if interrupted {
             let cause =
                 if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
-            warnings.push(format!("the search {cause}; these are the best models so far"));
+            warnings.push(diagnostic!(
+                Interrupted,
+                "the search {cause}; these are the best models so far"
+            ));
         }
         let general = warnings.len();
         warnings.extend(models[best].doubts());
@@ -102,7 +108,7 @@ impl Report {
             best,
             candidates,
             strategy: settings.strategy,
-            warnings,
+            warnings: warnings.into_iter().collect(),
             derivative: None,
             stages: monitor.take_stages(),
             choices: monitor.take_choices(),
@@ -128,9 +134,11 @@ impl Report {
 
     /// Replaces the warnings about the best model by those of the one at `best`.
     pub(crate) fn renew_doubts(&mut self, best: usize) {
-        let (start, before) = (self.about_best.start, self.warnings.len() - self.about_best.len());
-        self.warnings.splice(self.about_best.clone(), self.models[best].doubts());
-        self.about_best = start..start + self.warnings.len() - before;
+        let mut warnings = self.diagnostics().to_vec();
+        let (start, before) = (self.about_best.start, warnings.len() - self.about_best.len());
+        warnings.splice(self.about_best.clone(), self.models[best].doubts());
+        self.about_best = start..start + warnings.len() - before;
+        self.warnings = warnings.into_iter().collect();
     }
 
     /// Drops the models that are not `kept`, of which there is at least one.
@@ -193,7 +201,12 @@ impl Report {
 
     /// What was left out, assumed or cut short.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        self.warnings.messages()
+    }
+
+    /// The same, each with its code.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.warnings.diagnostics()
     }
 
     /// Whether a time limit or a cancellation cut the search short.

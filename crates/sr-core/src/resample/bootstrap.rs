@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use sr_model::diagnostic;
 use sr_model::internal::{cancelled_reading, counted};
 use sr_model::{Criterion, ErrorKind, Model, Result};
 
@@ -117,12 +118,14 @@ pub(super) fn draw(job: Job<'_>, found: &mut Found) -> Result<()> {
     let samples = counted(count, "bootstrap sample");
     if unfinished > 0 {
         found.interrupted = true;
-        found
-            .warnings
-            .push(format!("{unfinished} of {samples} were not finished, and do not count"));
+        found.warnings.push(diagnostic!(
+            Interrupted,
+            "{unfinished} of {samples} were not finished, and do not count"
+        ));
     }
     if let Some(first) = faults.first() {
-        found.warnings.push(format!(
+        found.warnings.push(diagnostic!(
+            NoModel,
             "{} of {samples} gave no model, and do not count; the first: {first}",
             faults.len()
         ));

@@ -1,6 +1,7 @@
 //! Cross-validation. Each fold is predicted by models that were searched for without it.
 
 use fastrand::Rng;
+use sr_model::diagnostic;
 use sr_model::internal::{add_scaled, cancelled_reading, data_error, listed};
 use sr_model::{Criterion, Error, ErrorKind, Result};
 
@@ -68,7 +69,9 @@ pub(super) fn cross_validate(job: Job<'_>) -> Result<Found> {
     };
     if folds.iter().any(is_cut) {
         found.models.iter_mut().for_each(|model| model.criterion = Criterion::Ebic);
-        found.warnings.push("the folds were not finished, so ebic chose the size".to_owned());
+        found
+            .warnings
+            .push(diagnostic!(Interrupted, "the folds were not finished, so ebic chose the size"));
         return Ok(Found { interrupted: true, conclusive: false, ..found });
     }
     let named = |(own, fold): (usize, Result<Fold>)| fold.map_err(|cause| without_fold(own, cause));
@@ -89,8 +92,7 @@ pub(super) fn cross_validate(job: Job<'_>) -> Result<Found> {
         unscored.filter(|own| own.score == f64::INFINITY).map(|own| own.size().to_string());
     let unscored = listed(unscored.collect::<Vec<_>>().into_iter());
     if !unscored.is_empty() {
-        found.warnings.push(format!(
-            "cv cannot choose a size for which some fold has no model with finite predictions: {unscored}"
+        found.warnings.push(diagnostic!(NoModel, "cv cannot choose a size for which some fold has no model with finite predictions: {unscored}"
         ));
     }
     for fold in folds {

@@ -11,8 +11,9 @@ mod source;
 use std::sync::Arc;
 use std::time::Instant;
 
+use sr_model::diagnostic;
 use sr_model::internal::{Term, data_error, quoted, setting_error};
-use sr_model::{Error, ErrorKind, Result, RowStream, Table};
+use sr_model::{Diagnostic, Error, ErrorKind, Result, RowStream, Table};
 
 use self::moments::Columns;
 pub use self::moments::RowMoments;
@@ -60,7 +61,7 @@ impl Recipe<'_> {
         self,
         (layout, written): (&Layout, &[Term]),
         is_final: bool,
-    ) -> Result<(Arc<Columns>, Vec<String>)> {
+    ) -> Result<(Arc<Columns>, Vec<Diagnostic>)> {
         if !self.library.is_fixed_and_linear() {
             let message = "parameters, generated terms and screens need the table in memory";
             return Err(setting_error("stream", message));
@@ -189,11 +190,11 @@ fn fit_with(
     let job = Job { evidence: &data, data: &data, settings, devices };
     let mut found = Found::refined_by(job, &problem, outcome, refine)?;
     if unrefined.get(found.favourite()) == Some(&true) {
-        found.warnings.push(
+        found.warnings.push(diagnostic!(
+            IllConditioned,
             "the rows were not read again to refine the best model, so its coefficients or its RSS \
              may have fewer than eleven correct digits"
-                .to_owned(),
-        );
+        ));
     }
     Ok(Report::new(job, found, started))
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sr_model::internal::{PortableTerms, Term, counted, data_error, error, quoted, widened};
-use sr_model::{ErrorKind, Result, Table};
+use sr_model::{Diagnostic, DiagnosticCode, ErrorKind, Result, Table};
 
 use crate::data::{Dataset, Factor, Gaps, Levels, Ranges, RowBlocks, Survey, TermRows};
 use crate::linalg::{Matrix, absorb};
@@ -34,8 +34,33 @@ struct Sums {
     ranges: Ranges,
     /// The column of weights.
     weights: Option<String>,
-    /// The first of each kind, and the number of later parts that had another of that kind.
-    warnings: Vec<(String, usize)>,
+    warnings: Vec<Recurring>,
+}
+
+/// The first warning about one subject.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Recurring {
+    #[serde(with = "crate::wire::by_name")]
+    code: DiagnosticCode,
+    message: String,
+    subject: String,
+    /// The later parts that had another.
+    repeats: usize,
+}
+
+impl Recurring {
+    fn new(warning: &Diagnostic) -> Self {
+        let (message, subject) = (warning.to_string(), warning.subject().to_owned());
+        Self { code: warning.code(), message, subject, repeats: 0 }
+    }
+
+    fn diagnostic(&self) -> Diagnostic {
+        let later = match self.repeats {
+            0 => String::new(),
+            parts => format!(", and likewise in {}", counted(parts, "later part")),
+        };
+        Diagnostic::new(self.code, format!("{}{later}", self.message))
+    }
 }
 
 /// A table reduced for one library. Its size grows with the square of the candidates, and not with
@@ -46,18 +71,14 @@ pub struct RowMoments {
     sums: Sums,
 }
 
-/// What a warning says before it cites a line or a cell.
-fn kind(warning: &str) -> &str {
-    let places = [" on line ", ", though line ", ": read \""].map(|own| warning.find(own));
-    &warning[..places.into_iter().flatten().min().unwrap_or(warning.len())]
-}
-
 impl Sums {
-    fn warn(&mut self, warnings: impl IntoIterator<Item = (String, usize)>) {
-        for (warning, more) in warnings {
-            match self.warnings.iter_mut().find(|own| kind(&own.0) == kind(&warning)) {
-                Some(own) => own.1 += more + usize::from(own.0 != warning),
-                None => self.warnings.push((warning, more)),
+    fn warn(&mut self, warnings: impl IntoIterator<Item = Recurring>) {
+        for later in warnings {
+            match self.warnings.iter_mut().find(|first| first.subject == later.subject) {
+                Some(first) => {
+                    first.repeats += later.repeats + usize::from(first.message != later.message)
+                }
+                None => self.warnings.push(later),
             }
         }
     }
@@ -133,12 +154,12 @@ impl RowMoments {
             weights: data.weights.clone(),
             warnings: Vec::new(),
         };
-        sums.warn(data.table.warnings().iter().map(|own| (own.clone(), 0)));
+        sums.warn(data.table.diagnostics().iter().map(Recurring::new));
         Ok(Self { columns, sums })
     }
 
-    pub(super) fn warn(&mut self, warnings: Vec<String>) {
-        self.sums.warn(warnings.into_iter().map(|own| (own, 0)));
+    pub(super) fn warn(&mut self, warnings: Vec<Diagnostic>) {
+        self.sums.warn(warnings.iter().map(Recurring::new));
     }
 
     /// The number of usable rows.
@@ -190,10 +211,7 @@ impl RowMoments {
         let mut data = Dataset::without_rows(table, target, levels);
         (data.rows, data.terms) = (sums.rows, terms.clone());
         (data.ranges, data.weights) = (sums.ranges.clone(), sums.weights.clone());
-        data.warnings.extend(sums.warnings.iter().map(|(warning, more)| match more {
-            0 => warning.clone(),
-            _ => format!("{warning}, and likewise in {}", counted(*more, "later part")),
-        }));
+        data.warnings.extend(sums.warnings.iter().map(Recurring::diagnostic));
         data.warnings.extend(sums.gaps.incomplete_warning());
         data.warnings.extend(sums.gaps.weightless_warning());
         let mut survey = Survey::new(terms.len() + 1);

@@ -4,8 +4,8 @@
 
 use std::collections::HashMap;
 
-use sr_model::Result;
 use sr_model::internal::{Term, cancelled_reading, data_error, quoted};
+use sr_model::{Diagnostic, Result};
 
 use super::lookalikes;
 use super::passes::Passes;
@@ -24,7 +24,7 @@ const LARGEST_UNDIVIDED: usize = 128;
 pub(super) struct Census {
     /// The positions of the free candidates, rising.
     pub(super) free: Vec<u32>,
-    pub(super) warnings: Vec<String>,
+    pub(super) warnings: Vec<Diagnostic>,
 }
 
 struct Examination<'a> {

@@ -11,6 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use sr_core::internal::{Member, Monitor, choice, lock};
+use sr_model::diagnostic;
 use sr_model::{Error, ErrorKind, Result};
 
 use self::cache::CostFile;
@@ -243,7 +244,8 @@ impl Team {
         if !self.is_auto() {
             return Err(fault);
         }
-        monitor.warn(format!("the CPU took over from a GPU that failed: {fault}"));
+        monitor
+            .warn(diagnostic!(DeviceFallback, "the CPU took over from a GPU that failed: {fault}"));
         Ok(())
     }
 

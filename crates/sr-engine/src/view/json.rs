@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use sr_core::{Choice, Report, Stage, SystemReport};
-use sr_model::{Derivative, Model, Parameter, Result};
+use sr_model::{Derivative, Diagnostic, Model, Parameter, Result};
 
 /// The version of every object.
 pub const FORMAT: u32 = 1;
@@ -29,9 +29,10 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
         "conclusive": report.is_conclusive(),
         "interrupted": report.was_interrupted(),
-        "warnings": report.warnings(),
+
         "seconds": { "read": read_seconds, "fit": report.seconds() },
     });
+    add_warnings(&mut object, report.diagnostics());
     if let Some(derivative) = report.derivative() {
         object["derivative"] = derivative_object(derivative);
     }
@@ -52,6 +53,17 @@ pub fn system(system: &SystemReport, read_seconds: f64, level: Option<f64>) -> R
         |own: &Report| Ok((own.best().target().to_owned(), report(own, read_seconds, level)?));
     let equations = system.equations().iter().map(entry).collect::<Result<Value>>()?;
     Ok(json!({ "format": FORMAT, "equations": equations }))
+}
+
+/// Appends `diagnostics` to both lists of an `object`, and makes those if it has none.
+pub fn add_warnings(object: &mut Value, diagnostics: &[Diagnostic]) {
+    let messages = diagnostics.iter().map(|warning| json!(warning.message()));
+    let coded = |warning: &Diagnostic| json!({ "code": warning.code().name(), "message": warning.message() });
+    let lists: [Vec<Value>; 2] = [messages.collect(), diagnostics.iter().map(coded).collect()];
+    for (field, more) in ["warnings", "diagnostics"].into_iter().zip(lists) {
+        let earlier = object[field].as_array().into_iter().flatten().cloned();
+        object[field] = earlier.chain(more).collect();
+    }
 }
 
 fn stage(stage: &Stage) -> Value {

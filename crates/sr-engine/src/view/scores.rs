@@ -1,9 +1,11 @@
 //! Scores on a test table.
 
+use super::json::add_warnings;
 use serde_json::{Value, json};
 use sr_core::Report;
-use sr_model::internal::{printable, setting_error, significant};
-use sr_model::{Error, Model, Prediction, Result, Simulation, System, Table};
+use sr_model::diagnostic;
+use sr_model::internal::{Warnings, printable, setting_error, significant};
+use sr_model::{Diagnostic, Error, Model, Prediction, Result, Simulation, System, Table};
 
 use super::text::table;
 
@@ -14,7 +16,7 @@ type Score = Option<(f64, f64)>;
 pub struct Scores {
     kind: Kind,
     /// Those of the best model.
-    pub warnings: Vec<String>,
+    pub warnings: Warnings,
 }
 
 enum Kind {
@@ -45,12 +47,9 @@ fn cells(score: Score) -> [String; 2] {
 }
 
 impl Scores {
-    fn new<'a>(kind: Kind, all: impl Iterator<Item = &'a String>) -> Self {
-        let mut warnings = Vec::new();
-        for warning in all.map(|warning| format!("in the test: {warning}")) {
-            warnings.extend((!warnings.contains(&warning)).then_some(warning));
-        }
-        Self { kind, warnings }
+    fn new<'a>(kind: Kind, all: impl Iterator<Item = &'a Diagnostic>) -> Self {
+        let warnings = all.map(|warning| warning.reworded(format!("in the test: {warning}")));
+        Self { kind, warnings: warnings.collect() }
     }
 
     /// It is an error if the best model has no score.
@@ -67,9 +66,12 @@ impl Scores {
         let models: Vec<_> = report.models().iter().map(row).collect();
         let is_uneven = models.iter().any(|own| own.3.is_some() && own.2 != models[0].2);
         let uneven = is_uneven.then(|| {
-            "the models predict different rows, so only scores of as many rows compare".to_owned()
+            diagnostic!(
+                NotScored,
+                "the models predict different rows, so only scores of as many rows compare"
+            )
         });
-        Ok(Self::new(Kind::Fit(models), best.warnings().iter().chain(&uneven)))
+        Ok(Self::new(Kind::Fit(models), best.diagnostics().iter().chain(&uneven)))
     }
 
     /// One step ahead, and in a free run.
@@ -84,16 +86,12 @@ impl Scores {
                 .ok_or_else(|| unscored(name))
         };
         let kind = Kind::System(system.equations().iter().map(row).collect::<Result<_>>()?);
-        Ok(Self::new(kind, one_step.warnings().iter().chain(free.warnings())))
+        Ok(Self::new(kind, one_step.diagnostics().iter().chain(free.diagnostics())))
     }
 
     /// Adds them to the report of a fit, or to that of each equation.
     pub fn add_to(&self, object: &mut Value) {
-        let warn = |report: &mut Value| {
-            let warnings = report["warnings"].as_array_mut().into_iter();
-            warnings
-                .for_each(|all| all.extend(self.warnings.iter().map(|own| own.as_str().into())));
-        };
+        let warn = |report: &mut Value| add_warnings(report, self.warnings.diagnostics());
         match &self.kind {
             Kind::Fit(models) => {
                 for (place, &(_, is_best, rows, score)) in models.iter().enumerate() {

@@ -4,6 +4,7 @@ use super::Model;
 use super::predict::Prediction;
 use super::student::critical_value;
 use super::uncertainty::MOST_COVARYING;
+use crate::diagnostic;
 use crate::error::{Result, data_error, setting_error};
 use crate::named_enum;
 use crate::table::Table;
@@ -84,7 +85,8 @@ impl Model {
         };
         let weights = match self.uncertainty.weights.as_ref().filter(|_| band != Band::Confidence) {
             Some(name) if table.position(name).is_none() => {
-                prediction.warn(format!(
+                prediction.warnings.push(diagnostic!(
+                    MissingColumn,
                     "{} has no column {}, so the band is that of a row of weight 1",
                     table.title(),
                     quoted(name)

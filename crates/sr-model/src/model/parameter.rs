@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use super::Model;
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::term::{Term, shortest};
 use crate::text::quoted;
 
@@ -54,12 +56,13 @@ impl Parameter {
         self.std_error
     }
 
-    fn warnings(&self) -> impl Iterator<Item = String> {
+    fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
         let ParameterBounds { low, high, logarithmic, .. } = self.bounds;
         let name = || quoted(self.name());
         let bound = [(low, "lower"), (high, "upper")].into_iter().find(|own| own.0 == self.value);
         let on_bound = bound.map(|(bound, side)| {
-            format!(
+            diagnostic!(
+                OnBound,
                 "the parameter {} ends on its {side} bound, {}; the best value may lie beyond, and \
                  the standard errors do not hold",
                 name(),
@@ -69,7 +72,8 @@ impl Parameter {
         let width = if logarithmic { self.value * (high / low).ln() } else { high - low };
         let is_open = self.std_error > width || self.std_error.is_nan();
         on_bound.into_iter().chain(is_open.then(|| {
-            format!(
+            diagnostic!(
+                NotIdentifiable,
                 "the parameter {} is not identifiable: the data allow any value within its bounds, \
                  or another parameter or a coefficient can stand in for it",
                 name()
@@ -89,7 +93,7 @@ impl Model {
         self.parameters.iter().find(|parameter| parameter.name() == name)
     }
 
-    pub(super) fn parameter_warnings(&self) -> impl Iterator<Item = String> {
+    pub(super) fn parameter_warnings(&self) -> impl Iterator<Item = Diagnostic> {
         self.parameters.iter().flat_map(Parameter::warnings)
     }
 

@@ -2,6 +2,8 @@
 
 use super::errors::errors;
 use super::{LeftSide, Model};
+use crate::diagnostic;
+use crate::diagnostic::{Diagnostic, Warnings};
 use crate::error::{Error, ErrorKind, Result, data_error, error};
 use crate::table::{CategoricalColumns, Input, Table, find_level};
 use crate::term::{Program, Term};
@@ -19,17 +21,14 @@ pub struct Prediction {
     pub(crate) copied: Vec<usize>,
     rmse: Option<f64>,
     rrse: Option<f64>,
-    warnings: Vec<String>,
+    pub(crate) warnings: Warnings,
 }
 
 impl Prediction {
     /// Values that are not scored yet.
-    pub(crate) fn new(values: Vec<f64>, warnings: Vec<String>) -> Self {
+    pub(crate) fn new(values: Vec<f64>, warnings: Vec<Diagnostic>) -> Self {
+        let warnings = warnings.into_iter().collect();
         Self { values, band: None, copied: Vec::new(), rmse: None, rrse: None, warnings }
-    }
-
-    pub(crate) fn warn(&mut self, warning: String) {
-        self.warnings.push(warning);
     }
 
     /// Puts the ends of the band at `reach` of each row from its value.
@@ -46,7 +45,8 @@ impl Prediction {
         let values = &self.values;
         let blank: Vec<usize> = (0..values.len()).filter(|&row| values[row].is_nan()).collect();
         if !blank.is_empty() {
-            self.warnings.push(format!(
+            self.warnings.push(diagnostic!(
+                NoPrediction,
                 "no prediction for {}, where {cause}: {}",
                 counted(blank.len(), "row"),
                 listed(blank.iter().map(|&row| table.row_name(row)))
@@ -58,9 +58,9 @@ impl Prediction {
     pub(crate) fn score(&mut self, table: &Table<'_>, target: &str) {
         match table.position(target).map(|_| table.numbers(target)) {
             Some(Ok(measured)) => (self.rmse, self.rrse) = errors(&self.values, measured).unzip(),
-            Some(Err(error)) => {
-                self.warnings.push(format!("the predictions are not scored: {error}"))
-            }
+            Some(Err(error)) => self
+                .warnings
+                .push(diagnostic!(NotScored, "the predictions are not scored: {error}")),
             None => {}
         }
     }
@@ -93,7 +93,12 @@ impl Prediction {
 
     /// Says which rows have no value or lie outside the fitted range, and why a target was not scored.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        self.warnings.messages()
+    }
+
+    /// The same, each with its code.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.warnings.diagnostics()
     }
 }
 
@@ -118,7 +123,7 @@ impl Model {
         }
         let mut prediction = Prediction::new(
             self.evaluate_with(table, bind_levels(self, table)?, known()?)?,
-            table.warnings().to_vec(),
+            table.diagnostics().to_vec(),
         );
         prediction.warn_of_blanks(table, "an input is missing or the equation is not finite");
         prediction.warnings.extend(self.range_warnings(table, |_| true));

@@ -1,6 +1,8 @@
 //! Warnings of predictions outside the range of the fit.
 
 use super::Model;
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::table::{Table, range_of};
 use crate::text::{counted, quoted, significant};
 
@@ -18,14 +20,15 @@ impl Model {
         table: &Table<'_>,
         (column, values): (&str, &[f64]),
         margin: f64,
-    ) -> Option<String> {
+    ) -> Option<Diagnostic> {
         let (low, high) = self.range(column)?;
         let margin = margin * high - margin * low;
         let is_outside = |value: &&f64| **value < low - margin || **value > high + margin;
         // That is much quicker than a search, and nearly always settles it.
         range_of(values).iter().find(is_outside)?;
         let first = values.iter().position(|value| is_outside(&value))?;
-        Some(format!(
+        Some(diagnostic!(
+            Extrapolation,
             "extrapolating: {} leaves the fitted range, {} to {}, in {} (first at {})",
             quoted(column),
             significant(low, 6),
@@ -40,7 +43,7 @@ impl Model {
         &self,
         table: &Table<'_>,
         is_read: impl Fn(&str) -> bool,
-    ) -> Vec<String> {
+    ) -> Vec<Diagnostic> {
         let warning = |own| self.range_warning(table, (own, table.numbers(own).ok()?), 0.0);
         self.columns().into_iter().filter(|own| is_read(own)).filter_map(warning).collect()
     }

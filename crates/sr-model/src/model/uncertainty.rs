@@ -3,6 +3,8 @@
 use super::Model;
 use super::conformal::Calibration;
 use super::student::critical_value;
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::term::{Term, shortest};
 use crate::text::quoted;
@@ -82,10 +84,9 @@ impl Model {
 
     /// What is doubtful about its coefficients and parameters.
     #[doc(hidden)]
-    pub fn doubts(&self) -> impl Iterator<Item = String> {
+    pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
         let on_bound = self.uncertainty.on_bound.iter().map(|&own| {
-            format!(
-                "the coefficient of {} ends on its bound, {}, so standard errors and intervals do not hold",
+            diagnostic!(OnBound, "the coefficient of {} ends on its bound, {}, so standard errors and intervals do not hold",
                 quoted(&self.terms[own].to_string()),
                 shortest(self.coefficients[own])
             )

@@ -119,7 +119,7 @@ impl System {
             }
         }
         for (place, (_, prediction)) in run.outputs.iter_mut().enumerate() {
-            let (equation, known) = (&self.equations[place], prediction.warnings().len());
+            let equation = &self.equations[place];
             equation.add_band(
                 prediction,
                 table,
@@ -127,12 +127,10 @@ impl System {
                 &deviations[place],
                 noise[place],
             )?;
-            let new =
-                prediction.warnings()[known..].iter().filter(|own| !run.warnings.contains(own));
-            // A divergence stays the last warning.
-            let at = run.warnings.len() - usize::from(run.divergence.is_some());
-            run.warnings.splice(at..at, new.cloned().collect::<Vec<_>>());
         }
-        Ok(run)
+        // A divergence stays the last warning.
+        let mut warnings = run.diagnostics().to_vec();
+        warnings.truncate(warnings.len() - usize::from(run.divergence.is_some()));
+        Ok(Simulation::new(run.outputs, warnings, run.divergence))
     }
 }

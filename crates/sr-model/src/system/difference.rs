@@ -8,6 +8,8 @@ use super::System;
 use super::recurrence::Recurrence;
 use super::simulation::{Divergence, Simulation};
 use super::trajectories::Trajectories;
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::error::{Result, data_error};
 use crate::model::variables;
 use crate::table::{Table, find_clocks, recordings, unbroken_stretches};
@@ -36,7 +38,7 @@ impl Difference {
     ) -> Result<Simulation> {
         let max_lag = self.max_lag;
         let mut recurrence = Recurrence::new(&system.equations, table)?;
-        let mut warnings = table.warnings().to_vec();
+        let mut warnings = table.diagnostics().to_vec();
         let stretches = self.stretches(system, table, &recurrence.gaps(), &mut warnings)?;
         let measured: Vec<Vec<f64>> =
             (0..system.equations.len()).map(|output| recurrence.output(output).to_vec()).collect();
@@ -90,7 +92,7 @@ impl Difference {
         system: &System,
         table: &Table<'_>,
         gaps: &[bool],
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Diagnostic>,
     ) -> Result<Vec<Range<usize>>> {
         let max_lag = self.max_lag;
         let recordings = recordings(table, system.run_column(table, warnings), warnings)?;
@@ -100,8 +102,7 @@ impl Difference {
         find_clocks(table, is_used, &recordings, warnings);
         let stretches = unbroken_stretches(table, &recordings, |row| gaps[row], warnings);
         if let Some(row) = gaps.iter().position(|&gap| gap) {
-            warnings.push(format!(
-                "an input is missing in {} (first at {}); after each, the run starts afresh from measurements",
+            warnings.push(diagnostic!(UnevenSampling, "an input is missing in {} (first at {}); after each, the run starts afresh from measurements",
                 counted(gaps.iter().filter(|&&gap| gap).count(), "row"),
                 table.row_name(row)
             ));

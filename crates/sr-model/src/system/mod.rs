@@ -20,6 +20,8 @@ pub use self::ode::{
 };
 pub use self::residuals::ResidualTest;
 pub use self::simulation::Simulation;
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::error::{Result, setting_error};
 use crate::model::{Format, Model, export, variables};
 use crate::table::Table;
@@ -119,11 +121,18 @@ impl System {
     }
 
     /// The run column, if `table` has it. A table without it is one recording.
-    pub(crate) fn run_column(&self, table: &Table<'_>, warnings: &mut Vec<String>) -> Option<&str> {
+    pub(crate) fn run_column(
+        &self,
+        table: &Table<'_>,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Option<&str> {
         let run = self.run.as_deref()?;
         if table.position(run).is_none() {
             let (title, run) = (table.title(), quoted(run));
-            warnings.push(format!("{title} has no column {run}, so it counts as one recording"));
+            warnings.push(diagnostic!(
+                MissingColumn,
+                "{title} has no column {run}, so it counts as one recording"
+            ));
             return None;
         }
         Some(run)

@@ -1,5 +1,7 @@
 //! A system's outputs on a table.
 
+use crate::diagnostic;
+use crate::diagnostic::{Diagnostic, Warnings};
 use crate::model::Prediction;
 
 /// The predictions of each output of a [`System`](super::System).
@@ -7,8 +9,7 @@ use crate::model::Prediction;
 pub struct Simulation {
     pub(crate) outputs: Vec<(String, Prediction)>,
     /// Those of the whole run, and those of each output.
-    #[doc(hidden)]
-    pub warnings: Vec<String>,
+    warnings: Warnings,
     pub(crate) divergence: Option<Divergence>,
 }
 
@@ -24,15 +25,13 @@ impl Simulation {
     /// Gathers the outputs' warnings, and the divergence, after `warnings`.
     pub(crate) fn new(
         outputs: Vec<(String, Prediction)>,
-        mut warnings: Vec<String>,
+        general: Vec<Diagnostic>,
         divergence: Option<Divergence>,
     ) -> Self {
-        for warning in outputs.iter().flat_map(|(_, prediction)| prediction.warnings()) {
-            if !warnings.contains(warning) {
-                warnings.push(warning.clone());
-            }
-        }
-        warnings.extend(divergence.iter().map(|divergence| divergence.message.clone()));
+        let of_outputs =
+            outputs.iter().flat_map(|(_, prediction)| prediction.diagnostics()).cloned();
+        let diverged = divergence.iter().map(|end| diagnostic!(Diverged, "{}", end.message));
+        let warnings = general.into_iter().chain(of_outputs).chain(diverged).collect();
         Self { outputs, warnings, divergence }
     }
 
@@ -48,7 +47,12 @@ impl Simulation {
 
     /// What was assumed or left without a value. If the run diverged, the last one says where.
     pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        self.warnings.messages()
+    }
+
+    /// The same, each with its code.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.warnings.diagnostics()
     }
 
     /// The first row, counted from 0, at which the run was no longer finite. From there the

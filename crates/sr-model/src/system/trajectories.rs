@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use super::System;
 use super::simulation::{Divergence, Simulation};
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::model::{Model, Prediction};
 use crate::table::{Table, range_of};
 use crate::text::quoted;
@@ -30,14 +32,12 @@ impl Trajectories {
         system: &System,
         magnitudes: &[f64],
         table: &Table<'_>,
-        mut warnings: Vec<String>,
+        mut warnings: Vec<Diagnostic>,
     ) -> Simulation {
         let Self { values, measured, stretches, copied, divergence } = self;
         let mut outputs = Vec::new();
         for equation in &system.equations {
-            let inputs = equation.range_warnings(table, |own| system.equation(own).is_none());
-            let new: Vec<_> = inputs.into_iter().filter(|own| !warnings.contains(own)).collect();
-            warnings.extend(new);
+            warnings.extend(equation.range_warnings(table, |name| system.equation(name).is_none()));
         }
         for (output, (values, measured)) in values.into_iter().zip(&measured).enumerate() {
             let name = &system.equations[output].target;
@@ -69,7 +69,7 @@ fn range_warning(
     measured: &[f64],
     fitted_magnitude: f64,
     table: &Table<'_>,
-) -> Option<String> {
+) -> Option<Diagnostic> {
     let magnitude = |values| {
         let [least, greatest] = range_of(values);
         greatest.max(-least)
@@ -77,7 +77,8 @@ fn range_warning(
     let limit = FAR_OUTSIDE * fitted_magnitude.max(magnitude(measured));
     let values = Some(values).filter(|own| magnitude(own) > limit)?;
     let row = values.iter().position(|value| value.abs() > limit)?;
-    Some(format!(
+    Some(diagnostic!(
+        Diverged,
         "the run is diverging: at {}, {} is over {FAR_OUTSIDE} times its largest measured value",
         table.row_name(row),
         quoted(name)

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::columns::Table;
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::text::{counted, quoted};
 
 /// Times are rounded when they are saved, so steps within this share of each other are equal.
@@ -26,7 +28,7 @@ pub fn find_clocks<'a>(
     table: &'a Table<'_>,
     is_used: impl Fn(&str) -> bool,
     recordings: &[Range<usize>],
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Vec<Clock<'a>> {
     let unused = table.names().filter(|name| !is_used(name));
     let clocks: Vec<_> = unused.filter_map(|name| Clock::find(table, name, recordings)).collect();
@@ -64,17 +66,17 @@ impl<'a> Clock<'a> {
         Some(Self { name, falls: usual < 0.0, jumps })
     }
 
-    fn warn(&self, table: &Table<'_>, warnings: &mut Vec<String>) {
+    fn warn(&self, table: &Table<'_>, warnings: &mut Vec<Diagnostic>) {
         let name = quoted(self.name);
         if self.falls {
-            warnings.push(format!(
+            warnings.push(diagnostic!(
+                UnevenSampling,
                 "column {name} looks like a time, but falls; lags take each row to be later than \
                  the one above, so sort the rows if the newest comes first"
             ));
         }
         if let Some(&first) = self.jumps.first() {
-            warnings.push(format!(
-                "column {name} looks like a time, but has {} (first at {}); lags cross a skipped \
+            warnings.push(diagnostic!(UnevenSampling, "column {name} looks like a time, but has {} (first at {}); lags cross a skipped \
                  sample or a new recording unless a row of missing values or the run column marks it",
                 counted(self.jumps.len(), "uneven step"),
                 table.row_name(first)

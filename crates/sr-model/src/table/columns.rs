@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::diagnostic::{Diagnostic, Warnings};
 use crate::error::{Result, data_error, setting_error};
 use crate::text::{counted, listed, printable, quoted, suggestion};
 
@@ -23,6 +24,7 @@ pub struct Table<'a> {
     /// Its place among the partitions of a larger table.
     partition: Option<usize>,
     origin: Option<Origin>,
+    warnings: Warnings,
 }
 
 /// The file that a table was read from, for messages.
@@ -36,8 +38,6 @@ pub struct Origin {
     pub after_blanks: Vec<usize>,
     /// For each column or for none, two spellings that were read as one number.
     pub twins: Vec<Option<[String; 2]>>,
-    /// What the reader skipped or assumed.
-    pub warnings: Vec<String>,
 }
 
 /// The cells of one column.
@@ -149,7 +149,12 @@ impl<'a> Table<'a> {
 
     /// What the reader skipped or assumed, if the table came from a file.
     pub fn warnings(&self) -> &[String] {
-        self.origin.as_ref().map_or(&[], |origin| &origin.warnings)
+        self.warnings.messages()
+    }
+
+    /// The same, each with its code.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.warnings.diagnostics()
     }
 
     /// The values of a numeric column. The error names the first cell that is no number.
@@ -284,13 +289,15 @@ impl<'a> Table<'a> {
     }
 }
 
-/// A table that a reader made from a file.
+/// A table that a reader made from a file, with `warnings` of what it skipped or assumed.
 pub fn table_from_file(
     columns: Vec<(String, Column<'static>)>,
     origin: Origin,
+    warnings: Vec<Diagnostic>,
 ) -> Result<Table<'static>> {
     let file = printable(&origin.file);
-    let empty = Table { origin: Some(origin), ..Table::default() };
+    let warnings = warnings.into_iter().collect();
+    let empty = Table { origin: Some(origin), warnings, ..Table::default() };
     columns
         .into_iter()
         .try_fold(empty, |table, (name, column)| table.with_column(&name, column))

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::columns::Table;
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::error::Result;
 use crate::text::{counted, quoted};
 
@@ -12,7 +14,7 @@ use crate::text::{counted, quoted};
 pub fn recordings(
     table: &Table<'_>,
     run: Option<&str>,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Range<usize>>> {
     let Some(run) = run else { return Ok(std::iter::once(0..table.rows()).collect()) };
     let cells = table.categories(run)?;
@@ -28,7 +30,8 @@ pub fn recordings(
         recordings.push(start..end);
     }
     if let Some(row) = resumed {
-        warnings.push(format!(
+        warnings.push(diagnostic!(
+            UnevenSampling,
             "{}: {} comes back after another recording, and counts as a new one",
             table.place(row, run),
             quoted(cells.cell(row).unwrap_or_default())
@@ -42,7 +45,7 @@ pub fn unbroken_stretches(
     table: &Table<'_>,
     recordings: &[Range<usize>],
     is_gap: impl Fn(usize) -> bool,
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Vec<Range<usize>> {
     let (mut stretches, mut blanks) = (Vec::new(), Vec::new());
     for recording in recordings {
@@ -62,8 +65,7 @@ pub fn unbroken_stretches(
         stretches.push(start..recording.end);
     }
     if let Some(&first) = blanks.first() {
-        warnings.push(format!(
-            "a blank or commented row may be a missing sample, so no lag crosses one: {}, the first before {}",
+        warnings.push(diagnostic!(UnevenSampling, "a blank or commented row may be a missing sample, so no lag crosses one: {}, the first before {}",
             counted(blanks.len(), "break"),
             table.row_name(first)
         ));

@@ -9,6 +9,8 @@ use super::integrator::{Breakdown, Integrator};
 use super::pauses::{blanks, cut, later_rows, pauses};
 use super::steps::Steps;
 use super::times::{check_times, finite_numbers};
+use crate::diagnostic;
+use crate::diagnostic::Diagnostic;
 use crate::error::{Result, data_error};
 use crate::model::Model;
 use crate::system::System;
@@ -34,7 +36,7 @@ impl Differential {
         table: &Table<'_>,
         steps_ahead: Option<usize>,
     ) -> Result<Simulation> {
-        let mut warnings = table.warnings().to_vec();
+        let mut warnings = table.diagnostics().to_vec();
         let recordings = recordings(table, system.run_column(table, &mut warnings), &mut warnings)?;
         let times = check_times(table, &self.time, &recordings)?;
         let field = Field::new(&system.equations, &self.time);
@@ -98,11 +100,12 @@ impl Differential {
         times: &'a [f64],
         inputs: &[(String, &'a [f64])],
         stretches: &[Range<usize>],
-        warnings: &mut Vec<String>,
+        warnings: &mut Vec<Diagnostic>,
     ) -> Vec<Drive<'a>> {
         let pauses = if inputs.is_empty() { Vec::new() } else { pauses(table, times, stretches) };
         if !pauses.is_empty() {
-            warnings.push(format!(
+            warnings.push(diagnostic!(
+                InputBetweenRows,
                 "the inputs are unknown during {} in the recording, before {}; each is \
                  interpolated linearly there, unless it is held",
                 counted(pauses.len(), "pause"),
@@ -118,9 +121,8 @@ impl Differential {
             if let Some(&first) = rows.first() {
                 let (name, first) = (quoted(name), table.row_name(first));
                 warnings.push(match rests {
-                    true => format!("the input {name} moves in steps; each row's value is held until the next row"),
-                    false => format!(
-                        "the input {name} makes {} (first at {first}); each takes effect at its row",
+                    true => diagnostic!(InputBetweenRows, "the input {name} moves in steps; each row's value is held until the next row"),
+                    false => diagnostic!(InputBetweenRows, "the input {name} makes {} (first at {first}); each takes effect at its row",
                         counted(rows.len(), "step")
                     ),
                 });
@@ -137,13 +139,12 @@ fn stretches(
     recordings: &[Range<usize>],
     inputs: &[(String, &[f64])],
     measured: &[Vec<f64>],
-    warnings: &mut Vec<String>,
+    warnings: &mut Vec<Diagnostic>,
 ) -> Result<Vec<Range<usize>>> {
     let is_gap = |&row: &usize| inputs.iter().any(|(_, values)| values[row].is_nan());
     let gaps: Vec<usize> = (0..table.rows()).filter(is_gap).collect();
     if let Some(&first) = gaps.first() {
-        warnings.push(format!(
-            "no run passes {} with a missing input (first at {}); after each, it starts afresh from measurements",
+        warnings.push(diagnostic!(UnevenSampling, "no run passes {} with a missing input (first at {}); after each, it starts afresh from measurements",
             counted(gaps.len(), "row"),
             table.row_name(first)
         ));
@@ -164,7 +165,10 @@ fn stretches(
     ] {
         if let Some(&first) = rows.first() {
             let (count, first) = (counted(rows.len(), "blank row"), table.row_name(first));
-            warnings.push(format!("the run {outcome} {count} (first before {first})"));
+            warnings.push(diagnostic!(
+                UnevenSampling,
+                "the run {outcome} {count} (first before {first})"
+            ));
         }
     }
     let stretches = cut(&stretches, &restarts);
