@@ -4,9 +4,11 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use sr_core::internal::{Backend, Batch, Dataset, Monitor, Problem, Projection, Roles, Side};
+use sr_core::internal::{
+    Backend, Batch, Monitor, Projection, Recipe, Settings, Side, stored_problem,
+};
 use sr_engine::internal::{Costs, Rehearsal, StandIn, duration, rehearsed, with_devices};
-use sr_engine::{Adapter, Choice, Device, Engine, Intercept, Library};
+use sr_engine::{Adapter, Choice, Device, Engine, Library};
 use sr_gpu::internal::Rig;
 
 use crate::table::{Table, median, median_time};
@@ -88,15 +90,10 @@ fn decision() -> Result<f64> {
         (Costs { launch: 1.0, ..Costs::CPU }, Costs { launch: 2.0, ..Costs::DISCRETE });
     let gpus = vec![StandIn { adapter: 0, costs, rig: Rig::default() }];
     let engine = rehearsed(Engine::new(), Rehearsal { cpu: Some(cpu), gpus, grid_height: None });
-    let (cubic, roles) = (data::cubic(100), Roles { target: "y".to_owned(), ..Roles::default() });
+    let (cubic, recipe) = (data::cubic(100), Recipe::new("y", Library::new()));
     let (table, monitor) = (cubic.table()?, Monitor::default());
     let screen = with_devices(&engine, |devices| {
-        let problem = Problem::new(
-            &Dataset::new(&table, &roles, &Library::new())?,
-            Intercept::Auto,
-            0.0,
-            devices,
-        )?;
+        let (.., problem) = stored_problem(&table, &recipe, &Settings::default(), devices)?;
         Backend::prepare(devices.backend, &Projection::of_all(&problem), &monitor)
     })?;
     let batch = Batch::Ranked { size: 1, first: 0, count: 1 };

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use sr_core::internal::{
-    Backend, Batch, Dataset, Devices, Monitor, Problem, Projection, Roles, Settings, Side,
-    binomial, fit,
+    Backend, Batch, Devices, Monitor, Projection, Recipe, Settings, Side, binomial, fit_table,
+    stored_problem,
 };
 use sr_cpu::internal::Cpu;
 use sr_engine::internal::count;
@@ -26,9 +26,8 @@ fn noise(columns: usize) -> Data {
     data::gaussian(1000, columns, 0.0, &[])
 }
 
-fn with_dataset<T>(data: &Data, work: impl FnOnce(&Dataset<'_>) -> Result<T>) -> Result<T> {
-    let roles = Roles { target: "y".to_owned(), ..Roles::default() };
-    work(&Dataset::new(&data.table()?, &roles, &Library::new().degree(1))?)
+fn linear_recipe() -> Recipe {
+    Recipe::new("y", Library::new().degree(1))
 }
 
 /// The seconds of the search for one size, and its report.
@@ -41,10 +40,8 @@ fn search(data: &Data, size: usize, backend: &dyn Backend) -> Result<(f64, Repor
         pruning: false,
         ..Settings::default()
     };
-    let report = with_dataset(data, |data| {
-        let devices = Devices { host: &Cpu::default(), backend, monitor: &Monitor::default() };
-        Ok(fit(data, &settings, devices, Instant::now())?)
-    })?;
+    let devices = Devices { host: &Cpu::default(), backend, monitor: &Monitor::default() };
+    let report = fit_table(&data.table()?, &linear_recipe(), &settings, devices)?;
     ensure!(
         report.subsets_pruned() == 0.0
             && report.subsets_scored() >= binomial(report.candidates(), size),
@@ -145,15 +142,10 @@ pub fn on_gpu(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
 /// Subsets a second of the batched kernel, unranking in the shader, at the search's last threshold.
 fn batched_rate(data: &Data, gpu: &Gpu, report: &Report) -> Result<f64> {
     let monitor = Monitor::default();
-    let problem = with_dataset(data, |data| {
-        let cpu = &Cpu::default();
-        Ok(Problem::new(
-            data,
-            Intercept::Never,
-            0.0,
-            Devices { host: cpu, backend: cpu, monitor: &monitor },
-        )?)
-    })?;
+    let (cpu, settings) =
+        (&Cpu::default(), Settings { intercept: Intercept::Never, ..Settings::default() });
+    let devices = Devices { host: cpu, backend: cpu, monitor: &monitor };
+    let (.., problem) = stored_problem(&data.table()?, &linear_recipe(), &settings, devices)?;
     let screen = gpu.prepare(&Projection::of_all(&problem), &monitor)?;
     let threshold =
         report.best().rss() / data.table()?.numbers("y")?.iter().map(|y| y * y).sum::<f64>();

@@ -1,11 +1,9 @@
 //! `full` on thousands of terms, in tiles on several logical devices, against faer's QR.
 
-use std::time::Instant;
-
 use anyhow::{Result, ensure};
 use faer::linalg::solvers::SolveLstsq;
 use faer::{Mat, MatRef};
-use sr_core::internal::{Dataset, Roles, Settings, fit};
+use sr_core::internal::{Recipe, Settings, fit_table};
 use sr_engine::internal::{Costs, Rehearsal, StandIn, duration, rehearsed, with_devices};
 use sr_engine::{Adapter, Device, Engine, Intercept, Library, Strategy};
 use sr_gpu::internal::Rig;
@@ -55,17 +53,14 @@ impl Reference {
 
     /// The cells of one solve, from its time on.
     fn solve(&self, engine: &Engine) -> Result<[String; 4]> {
-        let (table, roles) =
-            (self.data.table()?, Roles { target: "y".to_owned(), ..Roles::default() });
-        let data = Dataset::new(&table, &roles, &Library::new().degree(1))?;
+        let (table, recipe) = (self.data.table()?, &Recipe::new("y", Library::new().degree(1)));
         let settings = Settings {
             strategy: Strategy::Full,
             intercept: Intercept::Never,
             largest_untiled: 0,
             ..Settings::default()
         };
-        let report =
-            with_devices(engine, |devices| fit(&data, &settings, devices, Instant::now()))?;
+        let report = with_devices(engine, |devices| fit_table(&table, recipe, &settings, devices))?;
         let found =
             MatRef::from_column_major_slice(report.best().coefficients(), self.solution.nrows(), 1);
         let (error, limit) = (

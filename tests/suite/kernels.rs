@@ -1,10 +1,8 @@
 //! The kernels below the public API: self-tests, planted faults, and ranges that overflow.
 
-use std::time::Instant;
-
 use sr_core::internal::{
-    Backend, Batch, Dataset, Devices, Monitor, Problem, Projection, Roles, Screen, Settings, Side,
-    fit,
+    Backend, Batch, Devices, Monitor, Projection, Recipe, Screen, Settings, Side, fit_table,
+    stored_problem,
 };
 use sr_cpu::internal::Cpu;
 use sr_engine::{ErrorKind, Intercept, Library, Precision, Report, Result, Strategy};
@@ -13,21 +11,15 @@ use sr_gpu::internal::Gpu;
 use crate::backends::{adapter, say_skipped};
 use crate::data::Design;
 
-fn with_dataset<T>(design: &Design, work: impl FnOnce(&Dataset<'_>) -> T) -> T {
-    let roles = Roles { target: "y".to_owned(), ..Roles::default() };
-    work(&Dataset::new(&design.table(), &roles, &Library::new().degree(1)).unwrap())
+fn linear_recipe() -> Recipe {
+    Recipe::new("y", Library::new().degree(1))
 }
 
 fn screen(design: &Design, backend: &dyn Backend) -> Result<Box<dyn Screen>> {
     let monitor = Monitor::default();
-    let problem = with_dataset(design, |data| {
-        Problem::new(
-            data,
-            Intercept::Never,
-            0.0,
-            Devices { host: &Cpu::default(), backend, monitor: &monitor },
-        )
-    })?;
+    let settings = Settings { intercept: Intercept::Never, ..Settings::default() };
+    let devices = Devices { host: &Cpu::default(), backend, monitor: &monitor };
+    let (.., problem) = stored_problem(&design.table(), &linear_recipe(), &settings, devices)?;
     backend.prepare(&Projection::of_all(&problem), &monitor)
 }
 
@@ -49,10 +41,8 @@ fn search(
         pruning,
         ..Settings::default()
     };
-    with_dataset(design, |data| {
-        let devices = Devices { host: &Cpu::default(), backend, monitor: &Monitor::default() };
-        fit(data, &settings, devices, Instant::now())
-    })
+    let devices = Devices { host: &Cpu::default(), backend, monitor: &Monitor::default() };
+    fit_table(&design.table(), &linear_recipe(), &settings, devices)
 }
 
 fn backends() -> Vec<Box<dyn Backend>> {

@@ -7,8 +7,8 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 use sr_core::Precision;
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Host,
-    Landscape, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Products, Projection,
+    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Landscape,
+    Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Processor, Products, Projection,
     RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, score_batch,
 };
 use sr_model::Result;
@@ -94,7 +94,7 @@ impl Member for Cpu {
     }
 }
 
-impl Host for Cpu {
+impl Processor for Cpu {
     fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
         monitor.on_cpu("moments", || {
             self.run(factor::is_parallel(rows), || factor::factor(rows, true, monitor))?

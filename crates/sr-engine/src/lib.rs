@@ -33,10 +33,10 @@ pub use narx::Narx;
 pub use ode::Ode;
 pub use regression::Regression;
 pub use sr_core::{
-    BatchFit, CancelHandle, Choice, Intercept, Library, Missing, NoiseModel, Precision, Prepared,
-    Progress, Report, RowMoments, Rules, Screening, Split, Stability, Stage, Strategy, SubsetScore,
-    SystemReport,
+    BatchFit, CancelHandle, Choice, Intercept, Library, Missing, Precision, Prepared, Progress,
+    Report, RowMoments, Rules, Screening, Split, Stability, Stage, Strategy, SubsetScore,
 };
+pub use sr_dynamics::{NoiseModel, SystemReport};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use sr_model::{
     Band, Criterion, Derivative, Diagnostic, DiagnosticCode, Differentiation, Error, ErrorKind,
@@ -49,7 +49,8 @@ pub use tune::Tuning;
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use sr_core::internal::{AnyReport, Partitions, combine_answers};
+    pub use sr_core::internal::{Partitions, combine_answers};
+    pub use sr_dynamics::internal::AnyReport;
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, unpacked_size};
     pub use sr_model::internal::{
         Categories, Column, NO_NUMBER, Saved, as_partition, count, counted, data_error, duration,

@@ -1,9 +1,7 @@
 //! The fit of difference equations.
 
-use std::time::Instant;
-
-use sr_core::internal::{Identification, LagList, Lags, calibrate_system};
-use sr_core::{NoiseModel, SystemReport};
+use sr_dynamics::internal::{LagList, Lags, NarxSettings, fit_narx};
+use sr_dynamics::{NoiseModel, SystemReport};
 use sr_model::{Result, Table};
 
 use crate::options::{Options, fit_setters, names};
@@ -17,51 +15,50 @@ const DEFAULT_MAX_TERMS: usize = 15;
 #[derive(Clone, Debug)]
 pub struct Narx {
     options: Options,
-    lags: Lags,
-    noise: Option<NoiseModel>,
+    narx: NarxSettings,
 }
 
 impl Narx {
     /// Explains the columns `outputs` by monomials up to degree 2 of every column's lags 1 and 2.
     pub fn new(outputs: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let mut options = Options::default();
+        let mut options = Options::new("");
         options.settings.max_terms = DEFAULT_MAX_TERMS;
-        Self { options, lags: Lags::new(names(outputs)), noise: None }
+        Self { options, narx: NarxSettings { lags: Lags::new(names(outputs)), noise: None } }
     }
 
     /// The columns that drive the system. By default, all that have no other role and do not
     /// look like a time. A categorical input has no lags: its indicators are read at the row itself.
     #[must_use]
     pub fn inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.options.roles.features = Some(names(columns));
+        self.options.recipe.roles.features = Some(names(columns));
         self
     }
 
     /// The lags of each output, such as `1..=3` or `[1, 2, 24]`; none for a model of inputs only.
     #[must_use]
     pub fn ylag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
-        self.lags.of_outputs = LagList::new(lags);
+        self.narx.lags.of_outputs = LagList::new(lags);
         self
     }
 
     /// The lags of each input, which may include 0; none for a model of outputs only.
     #[must_use]
     pub fn xlag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
-        self.lags.of_inputs = LagList::new(lags);
+        self.narx.lags.of_inputs = LagList::new(lags);
         self
     }
 
     /// Gives one input or output lags of its own.
     #[must_use]
     pub fn lag(mut self, column: impl Into<String>, lags: impl IntoIterator<Item = usize>) -> Self {
-        self.lags.of_columns.push((column.into(), LagList::new(lags)));
+        self.narx.lags.of_columns.push((column.into(), LagList::new(lags)));
         self
     }
 
     /// The column that separates recordings: a new one begins wherever its value changes.
     #[must_use]
     pub fn run(mut self, column: impl Into<String>) -> Self {
-        self.options.roles.run = Some(column.into());
+        self.options.recipe.roles.run = Some(column.into());
         self
     }
 
@@ -72,7 +69,7 @@ impl Narx {
     /// terms in the residual. The scores and error reduction ratios remain those of the search.
     #[must_use]
     pub fn els(mut self, noise: NoiseModel) -> Self {
-        self.noise = Some(noise);
+        self.narx.noise = Some(noise);
         self
     }
 
@@ -90,14 +87,8 @@ impl Narx {
     }
 
     fn identify(&self, table: &Table<'_>, validation: Option<&Table<'_>>) -> Result<SystemReport> {
-        let Options { library, settings, .. } = &self.options;
-        let (monitor, roles) = (self.options.monitor(), &self.options.roles_for(table, true)?);
-        let (lags, noise) = (&self.lags, self.noise.as_ref());
-        let report = Identification { roles, lags, library, noise, settings }.run(
-            table,
-            validation,
-            |data, own| self.options.fit((data, own), &monitor, Instant::now()),
-        )?;
-        calibrate_system(report, table, &roles.held_out)
+        self.options.run(|recipe, settings, devices| {
+            fit_narx(table, validation, &self.narx, recipe, settings, devices)
+        })
     }
 }

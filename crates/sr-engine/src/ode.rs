@@ -1,7 +1,7 @@
 //! The fit of differential equations.
 
-use sr_core::SystemReport;
-use sr_core::internal::{Devices, OdeSettings, calibrate_system, fit_ode};
+use sr_dynamics::SystemReport;
+use sr_dynamics::internal::{OdeSettings, fit_ode};
 use sr_model::{Differentiation, Result, Table};
 
 use crate::options::{Options, fit_setters, names};
@@ -32,7 +32,7 @@ impl Ode {
     /// Explains the derivative of every column but `time` by their monomials up to degree 2.
     pub fn new(time: impl Into<String>) -> Self {
         Self {
-            options: Options::default(),
+            options: Options::new(""),
             ode: OdeSettings { time: time.into(), ..OdeSettings::default() },
         }
     }
@@ -41,7 +41,7 @@ impl Ode {
     /// By default, all that have no other role.
     #[must_use]
     pub fn features(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.options.roles.features = Some(names(columns));
+        self.options.recipe.roles.features = Some(names(columns));
         self
     }
 
@@ -70,7 +70,7 @@ impl Ode {
     /// The column that separates recordings. Times must rise within each.
     #[must_use]
     pub fn run(mut self, column: impl Into<String>) -> Self {
-        self.options.roles.run = Some(column.into());
+        self.options.recipe.roles.run = Some(column.into());
         self
     }
 
@@ -78,10 +78,7 @@ impl Ode {
 
     /// Finds the best models of each state of `table`.
     pub fn fit(&self, table: &Table<'_>) -> Result<SystemReport> {
-        let Options { library, settings, engine, .. } = &self.options;
-        let (monitor, roles) = (self.options.monitor(), &self.options.roles_for(table, true)?);
-        let fit =
-            |devices: Devices<'_>| fit_ode(table, &self.ode, roles, library, settings, devices);
-        calibrate_system(engine.run(&monitor, fit)?, table, &roles.held_out)
+        self.options
+            .run(|recipe, settings, devices| fit_ode(table, &self.ode, recipe, settings, devices))
     }
 }

@@ -1,19 +1,20 @@
 //! The settings that every kind of fit has, and their setters.
 
 use std::fmt;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use sr_core::internal::{Dataset, Monitor, ProgressCallback, Roles, Settings, fit, held_out};
-use sr_core::{CancelHandle, Library, Report};
-use sr_model::{Result, Table};
+use sr_io::internal::LABEL_GUESSES;
+
+use sr_core::internal::{Devices, Monitor, ProgressCallback, Recipe, Settings, check_settings};
+use sr_core::{CancelHandle, Library};
+use sr_model::Result;
 
 use crate::Engine;
 
 /// A builder holds these in a field `options`, and gets their setters from [`fit_setters`].
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Options {
-    pub(crate) roles: Roles,
-    pub(crate) library: Library,
+    pub(crate) recipe: Recipe,
     pub(crate) settings: Settings,
     pub(crate) engine: Engine,
     pub(crate) time_limit: Option<Duration>,
@@ -22,34 +23,33 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// Starts the clock of the time limit.
-    pub(crate) fn monitor(&self) -> Monitor {
-        Monitor::new(self.cancel.clone(), self.time_limit, self.progress.clone())
+    pub(crate) fn new(target: &str) -> Self {
+        Self {
+            recipe: Recipe { guesses: Some(LABEL_GUESSES), ..Recipe::new(target, Library::new()) },
+            settings: Settings::default(),
+            engine: Engine::new(),
+            time_limit: None,
+            cancel: CancelHandle::new(),
+            progress: None,
+        }
     }
 
-    /// Finds the best models of one equation, whose fit began at `started`.
-    pub(crate) fn fit(
+    /// Checks the settings, starts the clock of the time limit, and does `work` on the engine's devices.
+    pub(crate) fn run<T>(
         &self,
-        (data, settings): (&Dataset<'_>, &Settings),
-        monitor: &Monitor,
-        started: Instant,
-    ) -> Result<Report> {
-        self.engine.run(monitor, |devices| fit(data, settings, devices, started))
-    }
-
-    /// Checks the settings, and returns the roles with the rows of `table` that are held out.
-    pub(crate) fn roles_for(&self, table: &Table<'_>, is_dynamic: bool) -> Result<Roles> {
-        self.settings.check()?;
-        let held_out = held_out(table, &self.roles, &self.settings, is_dynamic)?;
-        Ok(Roles { held_out, ..self.roles.clone() })
+        work: impl FnOnce(&Recipe, &Settings, Devices<'_>) -> Result<T>,
+    ) -> Result<T> {
+        check_settings(&self.settings)?;
+        let monitor = Monitor::new(self.cancel.clone(), self.time_limit, self.progress.clone());
+        self.engine.run(&monitor, |devices| work(&self.recipe, &self.settings, devices))
     }
 }
 
 impl fmt::Debug for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Options")
-            .field("roles", &self.roles)
-            .field("library", &self.library)
+            .field("roles", &self.recipe.roles)
+            .field("library", &self.recipe.library)
             .field("settings", &self.settings)
             .field("engine", &self.engine)
             .field("time_limit", &self.time_limit)
@@ -67,35 +67,35 @@ macro_rules! fit_setters {
         /// The candidate terms.
         #[must_use]
         pub fn library(mut self, library: $crate::Library) -> Self {
-            self.options.library = library;
+            self.options.recipe.library = library;
             self
         }
 
         /// Columns to build no candidates from.
         #[must_use]
         pub fn ignore(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-            self.options.roles.ignore = $crate::options::names(columns);
+            self.options.recipe.roles.ignore = $crate::options::names(columns);
             self
         }
 
         /// Columns to treat as categories although they hold numbers.
         #[must_use]
         pub fn categorical(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-            self.options.roles.categorical = $crate::options::names(columns);
+            self.options.recipe.roles.categorical = $crate::options::names(columns);
             self
         }
 
         /// The column of weights w in Σw·e². Rows of weight 0 are dropped.
         #[must_use]
         pub fn weights(mut self, column: impl Into<String>) -> Self {
-            self.options.roles.weights = Some(column.into());
+            self.options.recipe.roles.weights = Some(column.into());
             self
         }
 
         /// What happens to incomplete rows.
         #[must_use]
         pub fn missing(mut self, missing: $crate::Missing) -> Self {
-            self.options.roles.missing = missing;
+            self.options.recipe.roles.missing = missing;
             self
         }
 
@@ -187,7 +187,7 @@ macro_rules! fit_setters {
         /// Deals whole groups instead: the rows that have one value in `column`.
         #[must_use]
         pub fn split_by(mut self, column: impl Into<String>) -> Self {
-            self.options.roles.split_by = Some(column.into());
+            self.options.recipe.roles.split_by = Some(column.into());
             self
         }
 

@@ -4,7 +4,7 @@
 
 use std::mem::take;
 
-use sr_model::internal::{counted, quoted};
+use sr_model::internal::{Spellings, counted, quoted};
 use sr_model::{Error, Result};
 
 use crate::header::Header;
@@ -12,7 +12,6 @@ use crate::number::{Decimal, is_missing, is_number, point_may_group};
 use crate::quoting::StrictText;
 use crate::records::{Records, Row, SPACES};
 use crate::report::Report;
-use crate::spellings::Spellings;
 
 pub(crate) struct Body {
     /// The line on which each row begins.
@@ -20,8 +19,8 @@ pub(crate) struct Body {
     /// The rows that follow a skipped blank row, or a sample in a comment.
     pub after_blanks: Vec<usize>,
     pub columns: Vec<RawColumn>,
-    /// For each column, two spellings of one number.
-    pub twins: Vec<Option<[String; 2]>>,
+    /// For each column, how its numbers were spelled.
+    pub spellings: Vec<Spellings>,
 }
 
 pub(crate) enum RawColumn {
@@ -73,7 +72,7 @@ impl Attempt {
         match cell.parse::<f64>() {
             Ok(value) if value.is_finite() => {
                 self.values.push(value);
-                self.spellings.hear(value, cell);
+                self.spellings.add(value, cell.as_bytes());
                 if !self.proves_point && cell.contains('.') {
                     self.has_point = true;
                     self.proves_point = !point_may_group(cell);
@@ -156,12 +155,12 @@ pub(crate) fn read(
         attempts.iter_mut().enumerate().for_each(|(column, to)| to.push(row.cell(column)));
     }
     odd.warn(width, report);
-    let twins = attempts.iter_mut().map(|own| own.spellings.twins.take()).collect();
+    let spellings = attempts.iter_mut().map(|attempt| take(&mut attempt.spellings)).collect();
     let mut columns: Vec<_> = attempts.into_iter().map(|column| column.finish(decimal)).collect();
     if columns.iter().any(|column| matches!(column, RawColumn::Spelled(_))) {
         collect_spellings(strict, &lines, &mut columns);
     }
-    Ok(Body { lines, after_blanks, columns, twins })
+    Ok(Body { lines, after_blanks, columns, spellings })
 }
 
 impl Oddities {

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use sr_model::internal::{Column, NO_NUMBER, Origin, table_from_file};
+use sr_model::internal::{Column, NO_NUMBER, Origin, Spellings, table_from_file};
 use sr_model::{Result, Table};
 
 use crate::body::Body;
@@ -61,7 +61,7 @@ impl Form {
         let (text, delimiter) = delimited_text(bytes, options, &mut report)?;
         let strict = StrictText::new(&text, delimiter);
         let header = header::find(&text, &strict, options.header, &mut report)?;
-        let Body { lines, after_blanks, columns, twins } =
+        let Body { lines, after_blanks, columns, spellings } =
             body::read(&strict, &header, (decimal, &[]), &mut report)?;
         if lines.is_empty() {
             let line = header.line.unwrap_or(header.data_line);
@@ -86,7 +86,7 @@ impl Form {
         };
         let table = form.table(
             (named, form.evidence.clone()),
-            (lines, after_blanks, twins),
+            (lines, after_blanks, spellings),
             false,
             report,
         )?;
@@ -95,17 +95,13 @@ impl Form {
 
     /// Reads whole lines that follow so many `earlier_lines`.
     pub(crate) fn read_later(&self, bytes: Vec<u8>, earlier_lines: u64) -> Result<Table<'static>> {
-        if let Some(columns) =
+        if let Some((columns, spellings)) =
             self.cells().and_then(|cells| plain::read(&bytes, self.delimiter, &cells))
         {
             let lines = (earlier_lines + 1..).take(columns[0].len()).collect();
             let columns = columns.into_iter().map(|values| Column::Numbers(values.into()));
-            let origin = Origin {
-                file: self.file.clone(),
-                lines,
-                after_blanks: Vec::new(),
-                twins: Vec::new(),
-            };
+            let origin =
+                Origin { file: self.file.clone(), lines, after_blanks: Vec::new(), spellings };
             return table_from_file(
                 self.names.iter().cloned().zip(columns).collect(),
                 origin,
@@ -128,7 +124,7 @@ impl Form {
             |&own: &usize| self.evidence[own].is_text || decimals[own] == Decimal::Comma;
         let texts: Vec<usize> =
             (0..decimals.len()).filter(is_spelled).map(|own| self.positions[own]).collect();
-        let Body { lines, after_blanks, columns, twins } =
+        let Body { lines, after_blanks, columns, spellings } =
             body::read(&strict, &header, (self.decimal, &texts), &mut report)?;
         let later =
             |problem: String| report.error(format!("after line {earlier_lines}, {problem}"));
@@ -146,7 +142,7 @@ impl Form {
                 ));
             }
         };
-        self.table((named, evidence), (lines, after_blanks, twins), true, report)
+        self.table((named, evidence), (lines, after_blanks, spellings), true, report)
     }
 
     /// What each cell of a line may be, if all are numbers that can be read in only one way.
@@ -167,7 +163,7 @@ impl Form {
     fn table(
         &self,
         (named, evidence): (Vec<Named>, Vec<Evidence>),
-        (lines, after_blanks, mut twins): (Vec<u64>, Vec<usize>, Vec<Option<[String; 2]>>),
+        (lines, after_blanks, mut spellings): (Vec<u64>, Vec<usize>, Vec<Spellings>),
         is_later: bool,
         mut report: Report,
     ) -> Result<Table<'static>> {
@@ -185,8 +181,9 @@ impl Form {
                 *problem += "; the first rows of a stream settle that, unless --decimal or --categorical does";
             }
         }
-        let twins = self.positions.iter().map(|&own| twins[own].take()).collect();
-        let origin = Origin { file: self.file.clone(), lines, after_blanks, twins };
+        let spellings =
+            self.positions.iter().map(|&own| std::mem::take(&mut spellings[own])).collect();
+        let origin = Origin { file: self.file.clone(), lines, after_blanks, spellings };
         table_from_file(columns, origin, report.warnings)
     }
 }

@@ -9,11 +9,13 @@
 
 mod body;
 mod columns;
+mod dates;
 mod decode;
 mod delimiter;
 mod form;
 mod gzip;
 mod header;
+mod labels;
 mod model_file;
 mod names;
 mod number;
@@ -23,7 +25,6 @@ mod reader;
 mod records;
 mod report;
 mod sheet;
-mod spellings;
 mod stream;
 mod units;
 mod workbook;
@@ -35,6 +36,7 @@ pub use reader::{TableReader, read_table};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::gzip::unpacked_size;
+    pub use crate::labels::LABEL_GUESSES;
     pub use crate::model_file::{load_saved, replace_in_cache, save_text};
     pub use crate::stream::{PART_BYTES, open_stream};
 }

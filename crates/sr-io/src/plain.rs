@@ -1,5 +1,7 @@
 //! The quick way through lines that hold nothing but numbers.
 
+use sr_model::internal::Spellings;
+
 /// What a column may hold.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Cell {
@@ -11,14 +13,19 @@ pub(crate) enum Cell {
     Vacant,
 }
 
-/// The columns that are kept, or `None` if any line needs more thought.
-pub(crate) fn read(mut bytes: &[u8], delimiter: u8, cells: &[Cell]) -> Option<Vec<Vec<f64>>> {
+/// The columns that are kept and how they were spelled, or `None` if any line needs more thought.
+pub(crate) fn read(
+    mut bytes: &[u8],
+    delimiter: u8,
+    cells: &[Cell],
+) -> Option<(Vec<Vec<f64>>, Vec<Spellings>)> {
     let kept = cells.iter().filter(|cell| matches!(cell, Cell::Number | Cell::Whole)).count();
     let first_line = bytes.iter().position(|&byte| byte == b'\n')? + 1;
     let expected = (bytes.len() / first_line).min(bytes.len() / (2 * cells.len())) * 9 / 8;
     let mut columns: Vec<Vec<f64>> = (0..kept).map(|_| Vec::with_capacity(expected)).collect();
+    let mut spellings = vec![Spellings::default(); kept];
     while !bytes.is_empty() {
-        let mut unfilled = columns.iter_mut();
+        let mut unfilled = columns.iter_mut().zip(&mut spellings);
         for (position, &cell) in cells.iter().enumerate() {
             if position > 0 {
                 bytes = bytes.strip_prefix(&[delimiter])?;
@@ -31,7 +38,9 @@ pub(crate) fn read(mut bytes: &[u8], delimiter: u8, cells: &[Cell]) -> Option<Ve
                 return None;
             }
             if cell != Cell::Index {
-                unfilled.next()?.push(value);
+                let (column, spellings) = unfilled.next()?;
+                column.push(value);
+                spellings.add(value, &bytes[..length]);
             }
             bytes = &bytes[length..];
         }
@@ -41,5 +50,5 @@ pub(crate) fn read(mut bytes: &[u8], delimiter: u8, cells: &[Cell]) -> Option<Ve
             _ => return None,
         };
     }
-    Some(columns)
+    Some((columns, spellings))
 }

@@ -32,8 +32,9 @@ pub mod internal {
         finite_numbers, later_rows, pauses,
     };
     pub use crate::table::{
-        Categories, Clock, Column, Input, NO_NUMBER, Origin, Part, Parts, Span, as_partition,
-        find_clocks, find_level, range_of, recordings, stream_of_parts, table_from_file,
+        Categories, Column, ColumnProfile, Counter, Input, LabelGuesses, NO_NUMBER, Origin,
+        PROFILED_LEVELS, Part, Parts, Span, Spellings, as_partition, find_clocks, find_level,
+        largest_magnitude, range_of, recordings, similar_levels, stream_of_parts, table_from_file,
         unbroken_stretches, widened, with_column,
     };
     pub use crate::term::{

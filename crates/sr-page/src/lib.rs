@@ -13,7 +13,8 @@ mod text;
 
 use std::path::Path;
 
-use sr_core::{Report, SystemReport};
+use sr_core::Report;
+use sr_dynamics::SystemReport;
 use sr_model::{Result, Table};
 
 /// A fit as one HTML page, with its equation, its rivals and plots of its errors.

@@ -1,7 +1,8 @@
 //! The page of difference or differential equations.
 
 use maud::{Markup, html};
-use sr_core::{Report, SystemReport};
+use sr_core::Report;
+use sr_dynamics::SystemReport;
 use sr_model::internal::listed;
 use sr_model::{Model, ResidualTest, Result, Table};
 

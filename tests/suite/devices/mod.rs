@@ -6,9 +6,7 @@ mod routing;
 mod sharing;
 mod tiled;
 
-use std::time::Instant;
-
-use sr_core::internal::{Dataset, Roles, Settings, fit};
+use sr_core::internal::{Recipe, Settings, fit_table};
 use sr_engine::internal::{Costs, Operation, Rehearsal, StandIn, rehearsed, with_devices};
 use sr_engine::{Engine, Library, Report, Result, Table};
 use sr_gpu::internal::Rig;
@@ -33,10 +31,9 @@ fn with_stand_in(engine: Engine, costs: Costs, rig: Rig) -> Engine {
 
 /// Fits each column as a candidate, with `full` and `backward` in tiles from 20 of them on.
 fn fit_tiled(engine: &Engine, table: &Table<'_>, settings: Settings) -> Result<Report> {
-    let roles = Roles { target: "y".to_owned(), ..Roles::default() };
-    let data = Dataset::new(table, &roles, &Library::new().degree(1))?;
+    let recipe = &Recipe::new("y", Library::new().degree(1));
     let settings = Settings { largest_untiled: 20, ..settings };
-    with_devices(engine, |devices| fit(&data, &settings, devices, Instant::now()))
+    with_devices(engine, |devices| fit_table(table, recipe, &settings, devices))
 }
 
 fn ran_on(report: &Report, stage: &str) -> Vec<String> {

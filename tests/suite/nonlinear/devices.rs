@@ -1,8 +1,6 @@
 //! The GPU's optimiser against the CPU's.
 
-use std::time::Instant;
-
-use sr_core::internal::{Dataset, Devices, Monitor, Roles, Settings, fit};
+use sr_core::internal::{Devices, Monitor, Recipe, Settings, fit_table};
 use sr_cpu::internal::Cpu;
 use sr_engine::{Precision, Stage, Strategy};
 use sr_gpu::internal::Gpu;
@@ -85,19 +83,16 @@ fn a_wrong_kernel_is_noticed_and_never_decides() {
     if adapter().is_none() {
         return;
     }
-    let (data, roles) = (
-        curve(50, 4.0, 0.01, |x| (-1.3 * x).exp()),
-        Roles { target: "y".to_owned(), ..Roles::default() },
-    );
-    let data = Dataset::new(&data, &roles, &written(&["exp(-k*x)"], &[("k", 0.1, 5.0)])).unwrap();
+    let table = curve(50, 4.0, 0.01, |x| (-1.3 * x).exp());
+    let recipe = Recipe::new("y", written(&["exp(-k*x)"], &[("k", 0.1, 5.0)]));
     let with_fault = |edit| {
         let backend = &Gpu::open_with_edit(0, Precision::Df64, edit).unwrap();
         let devices = Devices { host: &Cpu::default(), backend, monitor: &Monitor::default() };
-        fit(
-            &data,
+        fit_table(
+            &table,
+            &recipe,
             &Settings { strategy: Strategy::Full, ..Settings::default() },
             devices,
-            Instant::now(),
         )
     };
     let report =

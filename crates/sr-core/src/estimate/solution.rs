@@ -2,9 +2,8 @@
 
 use sr_model::internal::{add_scaled, dot, norm};
 
-use crate::judge::{Fit, Judge};
 use crate::linalg::{Matrix, ROUNDOFF, inverse_without, on_bounds};
-use crate::problem::Problem;
+use crate::problem::{Fit, Judge, Problem};
 
 /// Coefficients are refined on the rows where QR may have left a larger relative error.
 const WANTED_ACCURACY: f64 = 1e-11;

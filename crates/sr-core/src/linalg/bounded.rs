@@ -6,7 +6,7 @@ use super::householder::{absorb, invert_upper, solve_upper};
 use super::matrix::Matrix;
 
 /// A fit of some columns of a triangle, with the others held at given values.
-pub(crate) struct Partial {
+pub struct Partial {
     /// The values of all, those that were held included.
     values: Vec<f64>,
     /// What is left of each column of the triangle beside the free ones, and last the residual.
@@ -42,13 +42,13 @@ impl Partial {
 }
 
 /// Which of `values` lie on one of their `bounds`.
-pub(crate) fn on_bounds(values: &[f64], bounds: &[[f64; 2]]) -> Vec<bool> {
+pub fn on_bounds(values: &[f64], bounds: &[[f64; 2]]) -> Vec<bool> {
     values.iter().zip(bounds).map(|(value, ends)| ends.contains(value)).collect()
 }
 
 /// Turns `values`, the plain fit of the column `target` of the triangle `r` by its first columns,
 /// into the best fit within `bounds`. Returns that fit, unless they were all inside already.
-pub(crate) fn solve_within(
+pub fn solve_within(
     r: &Matrix,
     target: usize,
     bounds: &[[f64; 2]],

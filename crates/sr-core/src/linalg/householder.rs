@@ -133,7 +133,7 @@ fn reflect_group<'a, S: Simd, const N: usize>(
 }
 
 /// Solves Rx = b in place with the leading triangle of `r`. A zero pivot gives a zero.
-pub(crate) fn solve_upper(r: &Matrix, x: &mut [f64]) {
+pub fn solve_upper(r: &Matrix, x: &mut [f64]) {
     for row in (0..x.len()).rev() {
         let column = r.column(row);
         let (earlier, own) = x.split_at_mut(row);
@@ -143,7 +143,7 @@ pub(crate) fn solve_upper(r: &Matrix, x: &mut [f64]) {
 }
 
 /// The inverse of the leading `size` × `size` triangle of `r`.
-pub(crate) fn invert_upper(r: &Matrix, size: usize) -> Matrix {
+pub fn invert_upper(r: &Matrix, size: usize) -> Matrix {
     let mut inverse = Matrix::zeros(size, size);
     for column in 0..size {
         inverse[(column, column)] = 1.0;

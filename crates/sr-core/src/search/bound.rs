@@ -8,7 +8,7 @@ use pulp::{Arch, Simd, WithSimd};
 use super::forecast::bounding_work;
 use super::node::Node;
 use crate::linalg::{Aligned, Matrix, ROUNDOFF};
-use crate::monitor::Monitor;
+use crate::run::Monitor;
 
 /// Steps between looks at the clock. Only very wide nodes take this many.
 const STEPS_PER_CHECK: usize = 128;

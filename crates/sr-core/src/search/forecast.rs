@@ -5,12 +5,9 @@
 
 use super::node::Node;
 use super::{LEAF_SIZE, Search, Worker};
-use crate::backend::Batch;
-use crate::combinations::binomial;
-use crate::gram::{Projection, Side};
-use crate::judge::Judge;
-use crate::problem::Problem;
-use crate::scorer::score_batch;
+use crate::backend::{Batch, score_batch};
+use crate::linalg::binomial;
+use crate::problem::{Judge, Problem, Projection, Side};
 
 const MOST_PROBES: usize = 64;
 const FEWEST_PROBES: usize = 4;

@@ -17,13 +17,10 @@ use sr_model::Result;
 pub use self::forecast::Outlook;
 pub(crate) use self::forecast::{flat_forecast, refit_work};
 pub use self::node::Node;
-pub(crate) use self::remote::RangeTask;
-use crate::combinations::binomial;
-use crate::gram::{Gram, Projection};
-use crate::judge::{DependentSets, Judge};
-use crate::monitor::{Monitor, Tally, lock};
-use crate::problem::Problem;
-use crate::shortlist::Shortlist;
+pub(crate) use self::remote::{RangeAnswer, RangeTask};
+use crate::linalg::binomial;
+use crate::problem::{DependentSets, Gram, Judge, Problem, Projection, Shortlist};
+use crate::run::{Monitor, Tally, lock};
 
 /// The kernels choose at least this many candidates; smaller sizes are scored as batches.
 pub const LEAF_SIZE: usize = 3;

@@ -5,9 +5,8 @@ use std::ops::Range;
 use sr_model::internal::vectorized;
 
 use super::LEAF_SIZE;
-use crate::combinations::binomial;
-use crate::gram::{Gram, Side};
-use crate::linalg::{Aligned, Matrix, ROUNDOFF, padded};
+use crate::linalg::{Aligned, Matrix, ROUNDOFF, binomial, padded};
+use crate::problem::{Gram, Side};
 
 /// The subsets made of a prefix and `remaining` of some candidates, at least one of them at or
 /// above the floor. Candidates are addressed by their place in the node.
@@ -16,9 +15,9 @@ pub struct Node {
     prefix: Vec<u32>,
     remaining: usize,
     pub(super) candidates: Vec<u32>,
-    pub(super) floor: usize,
+    pub(crate) floor: usize,
     /// Whether its order and floor are final.
-    pub(super) is_bounded: bool,
+    pub(crate) is_bounded: bool,
     /// For each place, the floor that bounding this node proved for its child. Empty until then.
     pub(super) child_floors: Vec<usize>,
     /// A node of [`LEAF_SIZE`] may hold only the entries above the diagonal.
@@ -37,7 +36,7 @@ impl Node {
     }
 
     /// `gram` has the prefix projected out already.
-    pub(super) fn new(
+    pub(crate) fn new(
         gram: &Gram,
         prefix: Vec<u32>,
         candidates: Vec<u32>,

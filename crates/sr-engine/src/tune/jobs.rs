@@ -1,8 +1,6 @@
 //! Small fits that keep one operation busy, to find its rate.
 
-use std::time::Instant;
-
-use sr_core::internal::{Dataset, Monitor, Roles, Settings, fit, fit_batch, lock};
+use sr_core::internal::{Monitor, Recipe, Settings, fit_batch, fit_table, lock};
 use sr_core::{Intercept, Library, Strategy};
 use sr_model::{Result, Table};
 
@@ -89,11 +87,8 @@ fn sample_table(rows: usize, columns: usize) -> Result<Table<'static>> {
 impl Job {
     fn samples(&self, engine: &Engine, scale: f64) -> Result<Vec<Sample>> {
         let (rows, columns) = (self.shape)(scale);
-        let (table, roles) = (
-            sample_table(rows as usize, columns as usize)?,
-            Roles { target: "y".to_owned(), ..Roles::default() },
-        );
-        let data = Dataset::new(&table, &roles, &(self.library)())?;
+        let table = sample_table(rows as usize, columns as usize)?;
+        let recipe = &Recipe::new("y", (self.library)());
         let settings = Settings {
             strategy: self.strategy,
             intercept: Intercept::Never,
@@ -105,13 +100,14 @@ impl Job {
         let ((), team) =
             engine.run_as_team(&Monitor::default(), |devices| match self.strategy {
                 Strategy::Full => fit_batch(
-                    &data,
+                    &table,
+                    recipe,
                     &vec![CURVE_ROWS; table.rows() / CURVE_ROWS],
                     &settings,
                     devices,
                 )
                 .map(drop),
-                _ => fit(&data, &settings, devices, Instant::now()).map(drop),
+                _ => fit_table(&table, recipe, &settings, devices).map(drop),
             })?;
         Ok(std::mem::take(&mut lock(&team.samples)))
     }

@@ -1,7 +1,8 @@
 //! The objects that `--json` prints. A number that is not finite becomes `null`.
 
 use serde_json::{Value, json};
-use sr_core::{Choice, Report, Stage, SystemReport};
+use sr_core::{Choice, Report, Stage};
+use sr_dynamics::SystemReport;
 use sr_model::{Derivative, Diagnostic, Model, Parameter, Result};
 
 /// The version of every object.

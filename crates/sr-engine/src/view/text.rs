@@ -1,6 +1,7 @@
 //! Reports for people.
 
-use sr_core::{Choice, Report, Stage, Strategy, SystemReport};
+use sr_core::{Choice, Report, Stage, Strategy};
+use sr_dynamics::SystemReport;
 use sr_model::internal::{count, counted, duration, printable, significant};
 use sr_model::{Derivative, Model, Result};
 

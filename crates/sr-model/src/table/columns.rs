@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use super::spellings::Spellings;
 use crate::diagnostic::{Diagnostic, Warnings};
 use crate::error::{Result, data_error, setting_error};
 use crate::text::{counted, listed, printable, quoted, suggestion};
@@ -36,8 +37,8 @@ pub struct Origin {
     pub lines: Vec<u64>,
     /// The rows that follow a skipped blank row, in rising order.
     pub after_blanks: Vec<usize>,
-    /// For each column or for none, two spellings that were read as one number.
-    pub twins: Vec<Option<[String; 2]>>,
+    /// For each column, how its numbers were spelled.
+    pub spellings: Vec<Spellings>,
 }
 
 /// The cells of one column.
@@ -95,16 +96,6 @@ impl Categories {
         }
     }
 
-    /// Two levels that differ only in case, accents, width or a final full stop.
-    pub fn lookalikes(&self) -> Option<(&str, &str)> {
-        let mut seen = HashMap::new();
-        self.levels.iter().find_map(|level| {
-            let plain: String = level.nfkd().filter(|&c| !is_combining_mark(c)).collect();
-            let earlier = seen.insert(plain.trim_end_matches('.').to_lowercase(), level)?;
-            Some((earlier.as_str(), level.as_str()))
-        })
-    }
-
     /// The text of a row, unless it is missing.
     pub fn cell(&self, row: usize) -> Option<&str> {
         self.codes[row].map(|code| self.levels[code as usize].as_str())
@@ -112,7 +103,8 @@ impl Categories {
 }
 
 impl Column<'_> {
-    fn len(&self) -> usize {
+    /// The number of cells.
+    pub fn rows(&self) -> usize {
         match self {
             Self::Numbers(values) => values.len(),
             Self::Text(cells) | Self::Mistyped { cells, .. } => cells.codes.len(),
@@ -183,11 +175,11 @@ impl<'a> Table<'a> {
         if self.positions.insert(name.to_owned(), self.columns.len()).is_some() {
             return Err(data_error(format!("two columns are named {}", quoted(name))));
         }
-        if !self.columns.is_empty() && column.len() != self.rows {
-            let (name, rows) = (quoted(name), counted(column.len(), "row"));
+        if !self.columns.is_empty() && column.rows() != self.rows {
+            let (name, rows) = (quoted(name), counted(column.rows(), "row"));
             return Err(data_error(format!("column {name} has {rows}, the others {}", self.rows)));
         }
-        self.rows = column.len();
+        self.rows = column.rows();
         self.columns.push((name.to_owned(), column));
         Ok(self)
     }
@@ -256,11 +248,11 @@ impl<'a> Table<'a> {
         })
     }
 
-    /// Two spellings in the file that became one number of the column.
+    /// How the file spelled the numbers of a column.
     #[doc(hidden)]
-    pub fn twins(&self, name: &str) -> Option<&[String; 2]> {
+    pub fn spellings(&self, name: &str) -> Option<&Spellings> {
         self.numbers(name).ok()?;
-        self.origin.as_ref()?.twins.get(self.position(name)?)?.as_ref()
+        self.origin.as_ref()?.spellings.get(self.position(name)?)
     }
 
     /// The rows that follow a blank row of the file, which may stand for a missing sample.
@@ -312,4 +304,14 @@ pub fn with_column<'a>(table: Table<'a>, name: &str, column: Column<'a>) -> Resu
 /// `table`, whose rows messages are to name as those of a `partition`.
 pub fn as_partition(table: Table<'_>, partition: Option<usize>) -> Table<'_> {
     Table { partition, ..table }
+}
+
+/// Two levels that differ only in case, accents, width or a final full stop.
+pub fn similar_levels(levels: &[String]) -> Option<(&str, &str)> {
+    let mut seen = HashMap::new();
+    levels.iter().find_map(|level| {
+        let plain: String = level.nfkd().filter(|&c| !is_combining_mark(c)).collect();
+        let earlier = seen.insert(plain.trim_end_matches('.').to_lowercase(), level)?;
+        Some((earlier.as_str(), level.as_str()))
+    })
 }

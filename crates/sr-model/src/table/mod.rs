@@ -3,16 +3,21 @@
 mod clock;
 mod columns;
 mod inputs;
+mod profile;
 mod ranges;
 mod recordings;
+mod spellings;
 mod stream;
 
-pub use self::clock::{Clock, find_clocks};
+pub use self::clock::find_clocks;
 pub use self::columns::{
-    Categories, Column, NO_NUMBER, Origin, Table, as_partition, table_from_file, with_column,
+    Categories, Column, NO_NUMBER, Origin, Table, as_partition, similar_levels, table_from_file,
+    with_column,
 };
 pub(crate) use self::inputs::CategoricalColumns;
 pub use self::inputs::{Input, Span, find_level};
-pub use self::ranges::{range_of, widened};
+pub use self::profile::{ColumnProfile, Counter, LabelGuesses, PROFILED_LEVELS};
+pub use self::ranges::{largest_magnitude, range_of, widened};
 pub use self::recordings::{recordings, unbroken_stretches};
+pub use self::spellings::Spellings;
 pub use self::stream::{Part, Parts, RowStream, stream_of_parts};

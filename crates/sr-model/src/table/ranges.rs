@@ -27,3 +27,9 @@ pub fn range_of(values: &[f64]) -> [f64; 2] {
     );
     ends.map(<[f64; 2]>::from).chain(rest.iter().map(|&value| [value; 2])).fold(EMPTY, widened)
 }
+
+/// The largest magnitude among `values`, or 0. It passes over NaN.
+pub fn largest_magnitude(values: &[f64]) -> f64 {
+    let [least, greatest] = range_of(values);
+    greatest.max(-least).max(0.0)
+}

@@ -1,0 +1,23 @@
+//! What is asked of a device, with the operands.
+
+mod batch;
+mod devices;
+mod factored_library;
+mod predict;
+mod range_task;
+mod scorer;
+mod tiles;
+mod traits;
+
+pub use self::batch::{Batch, ForwardStep, Survivor};
+pub use self::devices::{Devices, PART_WORK};
+pub use self::factored_library::{
+    Accuracy, Correlations, Pass, Power, Products, Series, Tap, Tiling,
+};
+pub use self::predict::{predict_on, predict_one_step_on};
+pub use self::scorer::score_batch;
+pub use self::tiles::{
+    Cut, Normal, PANEL_ROWS, Panel, Tile, Tiles, Triangle, add_rows, product_error,
+};
+pub(crate) use self::traits::Host;
+pub use self::traits::{Backend, Correlator, Member, Optimiser, Scanned, Scanner, Screen};

@@ -1,0 +1,105 @@
+//! The models of a library with parametric terms.
+
+use sr_model::diagnostic;
+use sr_model::internal::{counted, listed, printable, setting_error};
+use sr_model::{Diagnostic, Error, Model, Result};
+
+use super::domain::power_warning;
+use super::draft::{Draft, error_reduction_ratios, refine};
+use super::result::{SearchResult, none_admissible};
+use super::scoring::Scoring;
+use crate::problem::{Landscape, Problem};
+use crate::select::{
+    Job, Outcome, ParametricOutcome, Trial, TrialFit, landscape_of, no_fit, select_parametric,
+};
+
+pub(crate) fn unsettled_warning() -> Diagnostic {
+    diagnostic!(
+        NotConverged,
+        "the search of the parameters met many minima, and may have missed the lowest; narrow the \
+         bounds, or compare another seed"
+    )
+}
+
+/// Runs the strategy on the plain candidates of `problem` and the parametric ones of `job`.
+pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchResult> {
+    let (landscape, candidates) = (&landscape_of(job, problem)?, job.candidates);
+    let power_warning = power_warning(&candidates.parametric, &landscape.raw);
+    let explained = |error: Error| match &power_warning {
+        Some(cause) if error.setting() == Some("param") => setting_error("term", cause.message()),
+        _ => error,
+    };
+    let ParametricOutcome {
+        outcome: Outcome { fits, course },
+        best_parametric,
+        was_fitted,
+        is_settled,
+    } = select_parametric(job, problem, landscape).map_err(explained)?;
+    if fits.is_empty() {
+        return Err(if problem.rules.is_some() {
+            none_admissible(job, false)
+        } else {
+            explained(no_fit())
+        });
+    }
+    let model = |trial: &Trial| model(job, problem, landscape, &course.path, trial);
+    let models = fits.iter().map(|(trial, _)| Ok((model(trial)?, trial.is_exact)));
+    let models = job.devices.monitor.on_cpu("refit", || models.collect::<Result<_>>())?;
+    let mut result = SearchResult::new(job, problem, models, &course);
+    if let Some(best) = best_parametric.filter(|_| candidates.screened_from > 0) {
+        result.linearised = model(&best).map(|best| best.jacobian()).unwrap_or_default();
+        result.linearised.retain(|term| candidates.position(term).is_none());
+    }
+    result.warnings.extend(power_warning);
+    let unfit = candidates.parametric.iter().zip(was_fitted).filter(|(_, was_fitted)| !was_fitted);
+    let unfit: Vec<String> = unfit.map(|(term, _)| printable(&term.to_string())).collect();
+    if !unfit.is_empty() && !result.interrupted {
+        let (count, names) =
+            (counted(unfit.len(), "parametric candidate"), listed(unfit.into_iter()));
+        result.warnings.push(diagnostic!(
+            UnusedCandidates,
+            "left out {count} for which no values within the bounds gave a fit: {names}"
+        ));
+    }
+    result.warnings.extend((!is_settled).then(unsettled_warning));
+    Ok(result)
+}
+
+/// `path` holds the candidates that forward steps added, in that order.
+fn model(
+    job: Job<'_>,
+    problem: &Problem,
+    landscape: &Landscape,
+    path: &[u32],
+    trial: &Trial,
+) -> Result<Model> {
+    let candidates = job.candidates;
+    let scoring = Scoring::new(job, problem.candidates.saturating_add(candidates.parametric.len()));
+    let wants_ratios = job.settings.strategy.definition().reports_ratios;
+    Ok(match &trial.solution {
+        TrialFit::Plain(fit) => {
+            let mut draft = [Draft::new(candidates, problem, fit)];
+            refine(&mut draft, job.rows)?;
+            let error_reduction_ratios =
+                wants_ratios.then(|| error_reduction_ratios(problem, fit, path));
+            Model { error_reduction_ratios, ..draft[0].model(scoring, false)? }
+        }
+        TrialFit::Parametric(solution) => {
+            let forced = problem.forced().len();
+            let mut order: Vec<usize> = (0..forced + trial.subset.len()).collect();
+            order[forced..].sort_by_key(|place| {
+                path.iter().take_while(|step| **step != trial.subset[place - forced]).count()
+            });
+            let mut model = solution.model(landscape, scoring)?;
+            model.error_reduction_ratios =
+                wants_ratios.then(|| solution.error_reduction_ratios(&order));
+            if !candidates.rules.forced.is_empty() {
+                let position =
+                    |place: usize| candidates.position(&model.terms[place]).unwrap_or(usize::MAX);
+                order.sort_by_cached_key(|&place| (position(place), place));
+                model.reorder(&order);
+            }
+            model
+        }
+    })
+}

@@ -1,0 +1,113 @@
+//! The models that a search yields, before one is chosen.
+
+use sr_model::diagnostic;
+use sr_model::internal::{Term, counted, data_error, listed, printable, quoted};
+use sr_model::{Diagnostic, Error, Model};
+
+use crate::problem::Problem;
+use crate::run::Tally;
+use crate::select::{Course, Job, Standing, no_model_with};
+use crate::settings::Strategy;
+
+/// The best models of each size.
+pub struct SearchResult {
+    /// By size, then rank. There is at least one.
+    pub models: Vec<Model>,
+    /// Whether rounding alone accounts for the residual of each.
+    pub(crate) exact: Vec<bool>,
+    /// The number of usable candidates in the library.
+    pub candidates: usize,
+    /// What the search left out or doubts.
+    pub warnings: Vec<Diagnostic>,
+    pub(crate) tally: Tally,
+    pub(crate) interrupted: bool,
+    /// Whether every size is proved or ruled out.
+    pub conclusive: bool,
+    /// In a screened library: the parametric terms of the best model that has any, as they were
+    /// fitted, and the derivatives by their parameters.
+    pub(crate) linearised: Vec<Term>,
+}
+
+/// The error of a search whose every subset broke a rule.
+pub(crate) fn none_admissible(
+    Job { rows, candidates, settings, .. }: Job<'_>,
+    is_proved: bool,
+) -> Error {
+    let (strategy, rules) = (settings.strategy, candidates.rules.descriptions().join("; "));
+    let (least, most) = (settings.min_terms, settings.max_terms);
+    let target = quoted(&rows.info().target);
+    data_error(match strategy {
+        Strategy::Full => format!("the fit of {target} by every candidate breaks a rule: {rules}"),
+        _ if is_proved => {
+            format!("no model of {target} with {least} to {most} terms keeps the rules: {rules}")
+        }
+        Strategy::Exhaustive => format!("found no model of {target} that keeps the rules: {rules}"),
+        _ => format!(
+            "the {strategy} strategy found no model of {target} that keeps the rules, though exhaustive might: {rules}"
+        ),
+    })
+}
+
+/// The place of the best model of each size.
+pub fn leaders(models: &[Model]) -> impl Iterator<Item = usize> {
+    (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size())
+}
+
+impl SearchResult {
+    /// The `models` that a strategy found in `problem`, each with whether it fits exactly.
+    pub(crate) fn new(
+        job: Job<'_>,
+        problem: &Problem,
+        models: Vec<(Model, bool)>,
+        course: &Course,
+    ) -> Self {
+        let mut warnings = problem.warnings.clone();
+        if !course.left_out.is_empty() {
+            let name = |&column: &u32| {
+                printable(&problem.term(job.candidates, column as usize).to_string())
+            };
+            let count = counted(course.left_out.len(), "dependent candidate");
+            let names = listed(course.left_out.iter().map(name));
+            warnings.push(diagnostic!(
+                UnusedCandidates,
+                "left out {count}, combined from earlier ones: {names}"
+            ));
+        }
+        let lack = |terms| no_model_with(terms, job.settings.strategy, problem.rules.is_some());
+        warnings
+            .extend(course.shortfall.map(|terms| diagnostic!(NoModel, "{} or more", lack(terms))));
+        let (models, exact) = models.into_iter().unzip();
+        let &Course { tally, interrupted, conclusive, .. } = course;
+        let candidates = problem.candidates.saturating_add(job.candidates.parametric.len());
+        Self {
+            models,
+            exact,
+            candidates,
+            warnings,
+            tally,
+            interrupted,
+            conclusive,
+            linearised: Vec::new(),
+        }
+    }
+
+    /// The place of the criterion's choice.
+    pub fn favourite(&self) -> usize {
+        let standing = |at: usize| {
+            Standing::new(self.models[at].size(), self.models[at].score(), self.exact[at])
+        };
+        Standing::favourite(leaders(&self.models).map(|at| (at, standing(at))))
+            .map_or(0, |(at, _)| at)
+    }
+
+    /// Whether the criterion's choice fits exactly.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.exact[self.favourite()]
+    }
+
+    /// Drops the model at `place`.
+    pub fn remove(&mut self, place: usize) {
+        self.models.remove(place);
+        self.exact.remove(place);
+    }
+}

@@ -1,0 +1,78 @@
+//! The numbers that a parametric model reports.
+
+use sr_model::internal::{Term, Uncertainty, data_error, dot};
+use sr_model::{Model, Parameter, Result};
+
+use super::scoring::{Estimates, Scoring};
+use crate::linalg::{Matrix, absorb, directions, on_bounds};
+use crate::problem::{Landscape, VarProSolution, column_bounds, column_penalty};
+
+impl VarProSolution {
+    /// The share of the target that each column explains beyond those before it in `order`.
+    pub(crate) fn error_reduction_ratios(&self, order: &[usize]) -> Vec<f64> {
+        let size = order.len();
+        let (mut r, mut block) =
+            (Matrix::zeros(size, size + 1), Matrix::zeros(self.r.rows(), size + 1));
+        for (own, &column) in order.iter().chain([&(self.r.columns() - 1)]).enumerate() {
+            block.column_mut(own).copy_from_slice(self.r.column(column));
+        }
+        absorb(&mut r, &mut block);
+        let mut ratios = vec![0.0; size];
+        order.iter().enumerate().for_each(|(own, &at)| ratios[at] = r[(own, size)].powi(2));
+        ratios
+    }
+
+    /// It is never optimal, since a better minimum may have been missed.
+    pub(crate) fn model(&self, landscape: &Landscape, scoring: Scoring<'_>) -> Result<Model> {
+        let (form, subset, set) = (&landscape.form, &self.subset, &landscape.sets[self.subset.set]);
+        let (size, rows) = (subset.size(), set.rows.len());
+        let plain = subset.plain.iter().map(|&own| landscape.plain_terms[own].clone());
+        let moving = subset.terms().iter().map(|&own| form.bound_term(own, &self.values));
+        let terms: Vec<Term> = plain.chain(moving).collect();
+        let coefficients = self.raw_coefficients(landscape);
+        let is_lost = |(raw, own): (&f64, &f64)| !raw.is_finite() || (*raw == 0.0 && *own != 0.0);
+        if coefficients.iter().zip(&self.coefficients).any(is_lost) {
+            return Err(data_error(
+                "a coefficient is beyond the range of a double; rescale the columns",
+            ));
+        }
+
+        let shrunk: Vec<f64> = (0..size)
+            .map(|own| self.coefficients[own] * column_penalty(landscape, self.scaled(), own))
+            .collect();
+        let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
+        let fixed = self.fixed(landscape).into_iter().filter(|&own| own).count();
+        let noise = (squares / (rows + fixed - size - self.parameters().len()) as f64).sqrt();
+        let (root, mut errors) = self.spread(landscape);
+        let unit = |own: usize| if own < size { self.unit(landscape, own) } else { 1.0 };
+        let entries: Vec<_> = (0..errors.len()).map(|own| (own, noise * unit(own))).collect();
+        let directions =
+            directions(&root, &entries).filter(|_| errors.iter().all(|own| own.is_finite()));
+        errors.iter_mut().filter(|error| error.is_finite()).for_each(|error| *error *= noise);
+        let parameter = |(&own, &std_error): (&usize, &f64)| Parameter {
+            bounds: form.bounds[own].clone(),
+            value: self.values[own],
+            std_error,
+        };
+        let mut model = scoring.model(Estimates {
+            terms,
+            coefficients,
+            std_errors: (0..size)
+                .map(|column| errors[column] * self.unit(landscape, column))
+                .collect(),
+            parameters: self.parameters().iter().zip(&errors[size..]).map(parameter).collect(),
+            uncertainty: Uncertainty::new(noise * set.norm, directions),
+            rows,
+            rss: (squares.sqrt() * set.norm).powi(2),
+            log_rss: squares.ln() + 2.0 * set.norm.ln(),
+            residual: squares.sqrt(),
+            spread: set.spread,
+            optimal: false,
+        });
+        if let Some(bounds) = column_bounds(landscape, self.scaled()) {
+            let held = on_bounds(&self.coefficients, &bounds);
+            model.mark_held(&held, |term| scoring.candidates.rules.limits_of_fitted(term).bounds);
+        }
+        Ok(model)
+    }
+}

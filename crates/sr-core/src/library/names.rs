@@ -1,0 +1,62 @@
+//! Finding the candidate that a rule names.
+
+use sr_model::internal::{Binary, Term, nearest, parse, quoted};
+
+use super::candidates::Candidates;
+
+/// The factors of a product, with whole powers written out.
+fn factors<'a>(term: &'a Term, all: &mut Vec<&'a Term>) {
+    match term {
+        Term::Binary(Binary::Mul, left, right) => {
+            factors(left, all);
+            factors(right, all);
+        }
+        Term::Binary(Binary::Pow, base, power) if term.degree().is_some() => {
+            (0..power.whole_power().unwrap_or(1)).for_each(|_| factors(base, all));
+        }
+        _ => all.push(term),
+    }
+}
+
+fn are_the_same_product(a: &Term, b: &Term) -> bool {
+    let [a, b] = [a, b].map(|term| {
+        let mut all = Vec::new();
+        factors(term, &mut all);
+        all
+    });
+    let count = |all: &[&Term], factor: &Term| all.iter().filter(|own| **own == factor).count();
+    a.len() == b.len() && a.iter().all(|factor| count(&a, factor) == count(&b, factor))
+}
+
+/// The candidate that `text` stands for.
+pub(super) fn named_candidate(
+    candidates: &Candidates,
+    text: &str,
+    is_lagged: bool,
+) -> Result<Term, String> {
+    let all = || candidates.terms.iter().chain(&candidates.parametric);
+    let is_column = |name: &str| all().flat_map(Term::variables).any(|own| own.column() == name);
+    let mut term = match parse(text, text.contains("pi") && is_column("pi")) {
+        Ok(term) if all().any(|own| *own == term) => return Ok(term),
+        // A column's own name needs no backticks.
+        _ if is_column(text.trim()) => Term::column(text.trim()),
+        parsed => parsed?,
+    };
+    let value =
+        |name: &str| candidates.parameters.iter().any(|own| *own.name == *name).then_some(0.0);
+    term = term.with_parameters(&value);
+    if is_lagged {
+        term = term.at_present();
+    }
+    let complexity = term.complexity();
+    let is_it = |own: &&Term| own.complexity() == complexity && are_the_same_product(own, &term);
+    all().find(is_it).cloned().ok_or_else(|| {
+        let names: Vec<String> = all().map(Term::to_string).collect();
+        let nearest = nearest(text, names.iter().map(String::as_str)).unwrap_or_default().1;
+        format!(
+            "{} is no candidate of the library; the nearest is {}",
+            quoted(text),
+            quoted(nearest)
+        )
+    })
+}

@@ -1,0 +1,98 @@
+//! The pipeline of one equation, from its rows to the choice of a size.
+
+use sr_model::{Criterion, Result, Table};
+
+use super::plan::rule_limits;
+use super::report::Report;
+use super::resample::{bootstrap, cross_validate, held_out};
+use super::search::search_with;
+use super::size_choice::PendingReport;
+use crate::backend::Devices;
+use crate::estimate::SearchResult;
+use crate::library::Candidates;
+use crate::rows::{HeldRows, Recipe, RowSource, TableRows, TermFactor};
+use crate::select::Job;
+use crate::settings::Settings;
+
+/// Finds the best models of a `table`.
+pub fn fit_table(
+    table: &Table<'_>,
+    recipe: &Recipe,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Report> {
+    let held_out = held_out(table, &recipe.roles, settings, false)?;
+    let (rows, mut candidates) = TableRows::read(table, recipe, &held_out)?;
+    let mut pending =
+        fit_equation(&rows, &mut candidates, settings, devices, &mut SharedFactor::default())?;
+    for model in pending.result.models.iter_mut().filter(|_| !held_out.is_empty()) {
+        model.calibrate(table, &model.values_where_known(table)?, |row| held_out[row], None)?;
+    }
+    Ok(pending.by_criterion())
+}
+
+/// The factor of a library and all outputs, once the equation of any has needed it.
+#[derive(Default)]
+pub struct SharedFactor(Option<TermFactor>);
+
+impl SharedFactor {
+    fn of_target(&mut self, job: Job<'_>) -> Result<TermFactor> {
+        let (info, terms, Devices { host, monitor, .. }) =
+            (job.rows.info(), &job.candidates.terms, job.devices);
+        let all = match &mut self.0 {
+            _ if info.outputs.len() == 1 => return job.factor(),
+            Some(all) => all,
+            unread => {
+                let pass =
+                    |scales| host.factor(&*job.held()?.blocks_of_outputs(terms, scales), monitor);
+                unread.insert(TermFactor::of_passes(
+                    info.count,
+                    terms.len() + info.outputs.len(),
+                    pass,
+                )?)
+            }
+        };
+        let place = info.outputs.iter().take_while(|output| **output != info.target).count();
+        all.for_target(terms.len(), place).checked(info)
+    }
+}
+
+/// Puts the rules of the target of `rows` in force among `candidates`, and finds its best models.
+/// The equations of all outputs pass the same `shared` factor.
+pub fn fit_equation(
+    rows: &dyn RowSource,
+    candidates: &mut Candidates,
+    settings: &Settings,
+    devices: Devices<'_>,
+    shared: &mut SharedFactor,
+) -> Result<PendingReport> {
+    let settings = &apply_rules(rows, candidates, settings)?;
+    let job = Job { rows, candidates, settings, devices };
+    resampled(job, |job| search_with(job, |job| shared.of_target(job)))
+}
+
+/// Puts the rules of the target of `rows` in force, and returns the settings as they leave them.
+pub(super) fn apply_rules(
+    rows: &dyn RowSource,
+    candidates: &mut Candidates,
+    settings: &Settings,
+) -> Result<Settings> {
+    let (info, table) = (rows.info(), rows.held().map(HeldRows::table));
+    let column =
+        |name: &str| table.and_then(|table| table.resolve(name)).unwrap_or_else(|| name.to_owned());
+    let rules = settings.rules.of_equation(&info.target, &info.outputs, column)?;
+    let intercept =
+        candidates.resolve_rules(&rules, info.history.is_some(), rule_limits(settings))?;
+    Ok(Settings { intercept, ..settings.clone() })
+}
+
+/// What `search` finds, with the folds and the bootstrap samples that the settings ask for.
+pub(super) fn resampled(
+    job: Job<'_>,
+    search: impl FnOnce(Job<'_>) -> Result<SearchResult>,
+) -> Result<PendingReport> {
+    let mut result =
+        if job.settings.criterion == Criterion::Cv { cross_validate(job)? } else { search(job)? };
+    let draws = if job.settings.bootstrap > 0 { bootstrap(job, &mut result)? } else { None };
+    Ok(PendingReport::new(job, result, draws))
+}

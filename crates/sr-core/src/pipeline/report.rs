@@ -1,0 +1,156 @@
+//! What a fit found.
+
+use sr_model::internal::Warnings;
+use sr_model::{Criterion, Derivative, Diagnostic, Model};
+
+use super::resample::Stability;
+use crate::run::{Choice, Stage, Tally};
+use crate::settings::Strategy;
+
+/// The models that a fit found, and how it found them.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub(super) models: Vec<Model>,
+    pub(super) best: usize,
+    pub(super) candidates: usize,
+    pub(super) strategy: Strategy,
+    pub(super) warnings: Warnings,
+    pub(super) derivative: Option<Derivative>,
+    pub(super) stages: Vec<Stage>,
+    pub(super) choices: Vec<Choice>,
+    pub(super) rules: Vec<String>,
+
+    pub(super) stability: Option<Stability>,
+    pub(super) tally: Tally,
+    pub(super) interrupted: bool,
+    pub(super) conclusive: bool,
+
+    pub(super) seconds: f64,
+}
+
+impl Report {
+    /// Of the best of each size, the one with the lowest score, or the smallest that fits exactly.
+    /// A validation table overrules that.
+    pub fn best(&self) -> &Model {
+        &self.models[self.best]
+    }
+
+    /// Every model kept, by size and then by rank.
+    pub fn models(&self) -> &[Model] {
+        &self.models
+    }
+
+    /// The best model with this many terms.
+    pub fn best_of_size(&self, size: usize) -> Option<&Model> {
+        self.models.iter().find(|model| model.size() == size)
+    }
+
+    /// Of [`models`](Self::models), those that fit better than every one that is no more complex,
+    /// by rising complexity.
+    pub fn pareto_front(&self) -> Vec<&Model> {
+        let mut models: Vec<&Model> = self.models.iter().collect();
+        models.sort_by(|a, b| a.complexity().cmp(&b.complexity()).then(a.rss.total_cmp(&b.rss)));
+        models.dedup_by(|later, kept| later.rss >= kept.rss);
+        models
+    }
+
+    /// The number of rows fitted.
+    pub fn rows(&self) -> usize {
+        self.best().rows
+    }
+
+    /// The number of candidates, before any screening and without those that were left out as useless.
+    pub fn candidates(&self) -> usize {
+        self.candidates
+    }
+
+    /// The strategy that was asked for.
+    pub fn strategy(&self) -> Strategy {
+        self.strategy
+    }
+
+    /// The criterion behind the models' scores.
+    pub fn criterion(&self) -> Criterion {
+        self.best().criterion
+    }
+
+    /// What was left out, assumed or cut short.
+    pub fn warnings(&self) -> &[String] {
+        self.warnings.messages()
+    }
+
+    /// The same, each with its code.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        self.warnings.diagnostics()
+    }
+
+    /// Whether a time limit or a cancellation cut the search short.
+    pub fn was_interrupted(&self) -> bool {
+        self.interrupted
+    }
+
+    /// Whether no admissible subset of any size in range could take the place of [`best`](Self::best): each
+    /// size is either proved, or proved unable to win.
+    pub fn is_conclusive(&self) -> bool {
+        self.conclusive
+    }
+
+    /// The rules of its equation, each as a short phrase.
+    pub fn rules(&self) -> &[String] {
+        &self.rules
+    }
+
+    /// How often the search chose each term on bootstrap samples, if it was asked to draw any.
+    pub fn stability(&self) -> Option<&Stability> {
+        self.stability.as_ref()
+    }
+
+    /// How the left side of a differential equation was taken.
+    pub fn derivative(&self) -> Option<&Derivative> {
+        self.derivative.as_ref()
+    }
+
+    /// What ran where.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+
+    /// Each choice of devices with its predicted and measured time, if the engine was asked to explain.
+    pub fn choices(&self) -> &[Choice] {
+        &self.choices
+    }
+
+    /// The device that did most of the screening: `cpu`, or `gpu:` and an adapter's name.
+    pub fn device(&self) -> &str {
+        let screening = || {
+            self.stages.iter().filter(|stage| {
+                matches!(stage.name(), "forward" | "batch" | "search" | "optimise" | "scan")
+            })
+        };
+        let seconds = |device: &String| {
+            screening()
+                .filter(|stage| stage.devices().contains(device))
+                .map(Stage::seconds)
+                .sum::<f64>()
+        };
+        screening()
+            .flat_map(Stage::devices)
+            .max_by(|a, b| seconds(a).total_cmp(&seconds(b)))
+            .map_or("cpu", String::as_str)
+    }
+
+    /// The subsets that a kernel scored. A float, since it can pass 2⁶⁴.
+    pub fn subsets_scored(&self) -> f64 {
+        self.tally.scored
+    }
+
+    /// The subsets that bounds settled without scoring them.
+    pub fn subsets_pruned(&self) -> f64 {
+        self.tally.pruned
+    }
+
+    /// The time that the fit took.
+    pub fn seconds(&self) -> f64 {
+        self.seconds
+    }
+}

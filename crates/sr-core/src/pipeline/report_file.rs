@@ -1,0 +1,149 @@
+//! The report of one equation as it is stored.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use sr_model::internal::{ModelFile, malformed};
+use sr_model::{Derivative, Diagnostic, DiagnosticCode, Result};
+
+use super::report::Report;
+use super::resample::Stability;
+use crate::run::{Choice, Stage, Tally, choice};
+
+type Frequencies = Vec<(String, f64)>;
+
+/// A figure that may not be finite is stored as text.
+#[derive(Serialize, Deserialize)]
+pub struct SavedReport {
+    models: Vec<ModelFile>,
+    best: usize,
+    candidates: usize,
+    strategy: String,
+    warnings: Vec<String>,
+    /// The code of each warning. The first release stored none.
+    #[serde(default)]
+    codes: Vec<String>,
+    rules: Vec<String>,
+    /// Method and window, and then noise, error and residual.
+    derivative: Option<(String, usize, [String; 3])>,
+    /// Samples, terms and agreement.
+    stability: Option<(usize, Frequencies, f64)>,
+    /// Name, devices, precision and seconds.
+    stages: Vec<(String, Vec<String>, String, f64)>,
+    choices: Vec<SavedChoice>,
+    /// Scored and pruned.
+    subsets: [String; 2],
+    interrupted: bool,
+    conclusive: bool,
+    seconds: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedChoice {
+    stage: String,
+    size: Option<usize>,
+    devices: Vec<String>,
+    calls: usize,
+    predicted: String,
+    measured: f64,
+    alternative: Option<(String, String)>,
+}
+
+fn number(text: &str) -> Result<f64> {
+    text.parse().map_err(malformed)
+}
+
+impl SavedChoice {
+    fn new(own: &Choice) -> Self {
+        let alternative = own.alternative().zip(own.alternative_seconds());
+        Self {
+            stage: own.stage().to_owned(),
+            size: own.size(),
+            devices: own.devices().to_vec(),
+            calls: own.calls(),
+            predicted: own.predicted_seconds().to_string(),
+            measured: own.measured_seconds(),
+            alternative: alternative.map(|(name, time)| (name.to_owned(), time.to_string())),
+        }
+    }
+
+    fn restored(self) -> Result<Choice> {
+        let alternative = self.alternative.map(|(name, time)| Ok((name, number(&time)?)));
+        let seconds = (number(&self.predicted)?, self.measured);
+        let own = choice(("", self.size), self.devices, seconds, alternative.transpose()?);
+        Ok(Choice { stage: Cow::Owned(self.stage), calls: self.calls, ..own })
+    }
+}
+
+impl SavedReport {
+    /// Keeps all that `report` shows.
+    pub fn new(report: &Report) -> Self {
+        let derivative = |Derivative { method, window, noise, error, residual }| {
+            (method.to_string(), window, [noise, error, residual].map(|own| own.to_string()))
+        };
+        let stage = |Stage { name, devices, precision, seconds }: &Stage| {
+            (name.to_string(), devices.clone(), precision.to_string(), *seconds)
+        };
+        Self {
+            models: report.models.iter().map(ModelFile::new).collect(),
+            best: report.best,
+            candidates: report.candidates,
+            strategy: report.strategy.to_string(),
+            warnings: report.warnings().to_vec(),
+            codes: report.diagnostics().iter().map(|warning| warning.code().to_string()).collect(),
+            rules: report.rules.clone(),
+            derivative: report.derivative.map(derivative),
+            stability: report.stability.clone().map(|own| (own.samples, own.terms, own.agreement)),
+            stages: report.stages.iter().map(stage).collect(),
+            choices: report.choices.iter().map(SavedChoice::new).collect(),
+            subsets: [report.tally.scored, report.tally.pruned].map(|own| own.to_string()),
+            interrupted: report.interrupted,
+            conclusive: report.conclusive,
+            seconds: report.seconds,
+        }
+    }
+
+    /// The report again.
+    pub fn restored(self) -> Result<Report> {
+        if self.best >= self.models.len() {
+            return Err(malformed("the best model is not among the models"));
+        }
+        let derivative = |(method, window, figures): (String, _, [String; 3])| {
+            let [noise, error, residual] = figures.map(|own| number(&own));
+            let (noise, error, residual) = (noise?, error?, residual?);
+            Ok(Derivative { method: method.parse()?, window, noise, error, residual })
+        };
+        let stage = |(name, devices, precision, seconds): (String, _, String, _)| {
+            Ok(Stage { name: name.into(), devices, precision: precision.parse()?, seconds })
+        };
+        // A later release may know more codes.
+        let diagnostic = |(place, message): (usize, String)| {
+            let code = self.codes.get(place).and_then(|code| code.parse().ok());
+            Diagnostic::new(code.unwrap_or(DiagnosticCode::Unclassified), message)
+        };
+        let models = self.models.into_iter().map(|own| own.into_model().map_err(malformed));
+        let [scored, pruned] = self.subsets.map(|own| number(&own));
+        Ok(Report {
+            models: models.collect::<Result<_>>()?,
+            best: self.best,
+            candidates: self.candidates,
+            strategy: self.strategy.parse()?,
+            warnings: self.warnings.into_iter().enumerate().map(diagnostic).collect(),
+            derivative: self.derivative.map(derivative).transpose()?,
+            stages: self.stages.into_iter().map(stage).collect::<Result<_>>()?,
+            choices: self.choices.into_iter().map(SavedChoice::restored).collect::<Result<_>>()?,
+            rules: self.rules,
+
+            stability: (self.stability).map(|(samples, terms, agreement)| Stability {
+                samples,
+                terms,
+                agreement,
+            }),
+            tally: Tally { scored: scored?, pruned: pruned?, work: 0.0 },
+            interrupted: self.interrupted,
+            conclusive: self.conclusive,
+
+            seconds: self.seconds,
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! Which terms the search keeps choosing when the rows are drawn again.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use sr_model::diagnostic;
+use sr_model::internal::{cancelled_reading, counted};
+use sr_model::{Criterion, ErrorKind, Model, Result};
+
+use super::partition::Partition;
+use super::repeat::repeat;
+use crate::backend::Devices;
+use crate::estimate::{SearchResult, leaders};
+use crate::pipeline::search::search;
+use crate::select::Job;
+use crate::settings::Settings;
+
+/// How often the whole search, repeated on bootstrap samples of the rows, chose each term.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stability {
+    pub(crate) samples: usize,
+    pub(crate) terms: Vec<(String, f64)>,
+    pub(crate) agreement: f64,
+}
+
+impl Stability {
+    /// The number of samples that gave a model.
+    pub fn samples(&self) -> usize {
+        self.samples
+    }
+
+    /// Each term that some sample or the best model has, with the share of the samples that chose
+    /// it. The most frequent comes first.
+    pub fn terms(&self) -> impl ExactSizeIterator<Item = (&str, f64)> {
+        self.terms.iter().map(|(term, share)| (term.as_str(), *share))
+    }
+
+    /// That share for a term as it prints.
+    pub fn frequency(&self, term: &str) -> f64 {
+        self.terms().find(|own| own.0 == term).map_or(0.0, |own| own.1)
+    }
+
+    /// The share of the samples that chose just the terms of the best model.
+    pub fn agreement(&self) -> f64 {
+        self.agreement
+    }
+}
+
+/// What the search found on one sample.
+#[derive(Debug)]
+struct Draw {
+    /// The terms of the best model of each size, by rising size.
+    leaders: Vec<Vec<String>>,
+    /// The size that the criterion chose.
+    size: usize,
+}
+
+/// There is at least one.
+#[derive(Debug)]
+pub(crate) struct Draws(Vec<Draw>);
+
+impl Draws {
+    /// If it `keeps_size`, each sample's choice is its best model of the size of `best`.
+    pub(crate) fn stability(&self, best: &Model, keeps_size: bool) -> Stability {
+        let (own, samples) = (best.terms(), self.0.len());
+        let mut counts: BTreeMap<&str, usize> = own.iter().map(|term| (term.as_str(), 0)).collect();
+        let mut agreeing = 0;
+        for Draw { leaders, size } in &self.0 {
+            let size = if keeps_size { own.len() } else { *size };
+            let terms = leaders.iter().rfind(|terms| terms.len() <= size).unwrap_or(&leaders[0]);
+            terms.iter().for_each(|term| *counts.entry(term).or_default() += 1);
+            agreeing += usize::from(
+                terms.len() == own.len() && terms.iter().all(|term| own.contains(term)),
+            );
+        }
+        let share = |count: usize| count as f64 / samples as f64;
+        let mut terms: Vec<_> =
+            counts.into_iter().map(|(term, count)| (term.to_owned(), share(count))).collect();
+        terms.sort_by(|a, b| b.1.total_cmp(&a.1));
+        Stability { samples, terms, agreement: share(agreeing) }
+    }
+}
+
+/// Repeats the search of `job` on its samples, unless none gives a model. What was `found` on all rows
+/// gains their work and their warnings.
+pub(crate) fn bootstrap(job: Job<'_>, found: &mut SearchResult) -> Result<Option<Draws>> {
+    let (source, candidates) = (job.held()?, job.candidates);
+    let (partition, count) = (Partition::new(source, job.settings)?, job.settings.bootstrap);
+    let proves_every_size =
+        job.settings.proves_every_size || job.settings.criterion == Criterion::Cv;
+    let settings = &Settings { top: 1, proves_every_size, ..job.settings.clone() };
+    let mut random = Rng::with_seed(settings.seed);
+    let seeds: Vec<u64> = (0..count).map(|_| random.u64(..)).collect();
+    let draw = |own: usize, devices: Devices<'_>| {
+        if devices.monitor.is_stopped() {
+            return Err(cancelled_reading());
+        }
+        let rows = partition.sample(&mut Rng::with_seed(seeds[own]));
+        let found = search(Job { rows: &*source.pick(&rows), candidates, settings, devices })?;
+        let leaders = leaders(&found.models).map(|at| found.models[at].terms()).collect();
+        let draw = Draw { leaders, size: found.models[found.favourite()].size() };
+        if found.interrupted { Err(cancelled_reading()) } else { Ok((draw, found.tally)) }
+    };
+
+    let (mut draws, mut faults, mut unfinished) = (Vec::new(), Vec::new(), 0);
+    for result in repeat(job, "bootstrap", count, true, draw)? {
+        match result {
+            Ok((draw, tally)) => {
+                draws.push(draw);
+                found.tally += tally;
+            }
+            Err(cause) => match cause.kind() {
+                ErrorKind::Cancelled => unfinished += 1,
+                ErrorKind::Data | ErrorKind::Usage => faults.push(cause),
+                _ => return Err(cause),
+            },
+        }
+    }
+    let samples = counted(count, "bootstrap sample");
+    if unfinished > 0 {
+        found.interrupted = true;
+        found.warnings.push(diagnostic!(
+            Interrupted,
+            "{unfinished} of {samples} were not finished, and do not count"
+        ));
+    }
+    if let Some(first) = faults.first() {
+        found.warnings.push(diagnostic!(
+            NoModel,
+            "{} of {samples} gave no model, and do not count; the first: {first}",
+            faults.len()
+        ));
+    }
+    Ok((!draws.is_empty()).then_some(Draws(draws)))
+}

@@ -1,0 +1,148 @@
+//! Fits of rows that are never in memory together.
+//!
+//! One pass merges the moments of the parts, and the search needs nothing else. Further passes
+//! refine the coefficients of all reported models at once.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use sr_model::internal::{Term, quoted, setting_error};
+use sr_model::{Diagnostic, ErrorKind, Result, RowStream, Table};
+
+use super::fit::{SharedFactor, fit_equation};
+use super::plan::{check_streamed, check_unheld, prefers_stream};
+use super::report::Report;
+use crate::backend::Devices;
+use crate::library::{Candidates, Library};
+use crate::rows::{
+    Gradients, Layout, MomentColumns, Partitions, Passes, Reading, Recipe, Refinement, RowBlocks,
+    RowMoments, Streamed, changed,
+};
+use crate::run::Precision;
+use crate::settings::Settings;
+
+/// A late feature has late levels, and can drop rows and so levels of others.
+const MOST_LAYOUTS: usize = 5;
+
+/// The columns of the moments under `layout`, and what they leave out.
+fn moment_columns(
+    layout: &Layout,
+    library: &Library,
+    written: &[Term],
+) -> Result<(Arc<MomentColumns>, Vec<Diagnostic>)> {
+    let (terms, warnings) = layout.terms(library, written)?;
+    check_streamed(library, terms.len())?;
+    let (target, levels) = (layout.target.clone(), layout.levels.clone());
+    Ok((Arc::new(MomentColumns { target, terms, levels }), warnings))
+}
+
+/// Whether a large file that begins with `first` is best streamed.
+pub fn prefers_streaming(first: &Table<'_>, recipe: &Recipe, settings: &Settings) -> bool {
+    let terms = Layout::new(first, recipe)
+        .and_then(|(layout, written)| layout.terms(&recipe.library, &written));
+    // A stream reports a mistake without reading the whole file.
+    terms.map_or(true, |(terms, _)| prefers_stream(&recipe.library, terms.len(), settings))
+}
+
+/// The moments of all rows, and the layout that all of them agree with. `read` makes one pass.
+fn read_all(
+    (mut layout, written): (Layout, Vec<Term>),
+    recipe: &Recipe,
+    mut read: impl FnMut(&Layout, Arc<MomentColumns>) -> Result<Reading>,
+) -> Result<(RowMoments, Layout)> {
+    for _ in 0..MOST_LAYOUTS {
+        let (columns, _) = moment_columns(&layout, &recipe.library, &written)?;
+        let Reading { mut moments, observed } = read(&layout, columns)?;
+        let revised = layout.revised(observed, recipe, &written)?;
+        if revised.reads_like(&layout) {
+            revised.check_levels(&written)?;
+            moments.warn(moment_columns(&revised, &recipe.library, &written)?.1);
+            return Ok((moments, revised));
+        }
+        layout = revised;
+    }
+    Err(changed())
+}
+
+/// The moments of one table.
+pub fn table_moments(
+    table: &Table<'_>,
+    recipe: &Recipe,
+    devices: Devices<'_>,
+) -> Result<RowMoments> {
+    let factor = |rows: &dyn RowBlocks| devices.host.factor(rows, devices.monitor);
+    let read = |layout: &Layout, columns| layout.read_part(table, recipe, columns, factor);
+    Ok(read_all(Layout::new(table, recipe)?, recipe, read)?.0)
+}
+
+/// Finds the best models of `stream`.
+pub fn fit_stream(
+    stream: &RowStream<'_>,
+    recipe: &Recipe,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Report> {
+    check_unheld(settings)?;
+    let Devices { host, monitor, .. } = devices;
+    let mut passes = monitor.on_cpu("moments", || Streamed::new(recipe, stream, host, monitor))?;
+    fit_in_passes(&mut passes, recipe, settings, devices)
+}
+
+/// Finds the best models of all `partitions`, which must answer by the same recipe.
+pub fn fit_remote_rows(
+    mut partitions: Partitions<'_>,
+    recipe: &Recipe,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Report> {
+    check_unheld(settings)?;
+    fit_in_passes(&mut partitions, recipe, settings, devices)
+}
+
+fn fit_in_passes(
+    passes: &mut dyn Passes,
+    recipe: &Recipe,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Report> {
+    let (started, first) = (Instant::now(), Layout::new(passes.first(), recipe)?);
+    let (moments, layout) =
+        read_all(first, recipe, |layout, columns| passes.read(layout, columns))?;
+    devices.monitor.record("moments", passes.device(), Precision::F64, started);
+    fit_summary(&moments, settings, devices, &|probes| match passes.gradients(&layout, probes) {
+        Err(stop) if stop.kind() == ErrorKind::Cancelled => Ok(None),
+        Ok(Some(Gradients { rows, .. })) if rows != moments.rows() => Err(changed()),
+        found => Ok(found?.map(|pass| pass.gradients)),
+    })
+}
+
+/// Finds the best models of `moments`, which must be of the recipe's target.
+pub fn fit_moments(
+    moments: &RowMoments,
+    recipe: &Recipe,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Report> {
+    check_unheld(settings)?;
+    let target = &moments.columns.target;
+    if target.to_lowercase() != recipe.roles.target.to_lowercase() {
+        return Err(setting_error(
+            "target",
+            format!("the moments are those of {}", quoted(target)),
+        ));
+    }
+    fit_summary(moments, settings, devices, &|_| Ok(None))
+}
+
+fn fit_summary(
+    moments: &RowMoments,
+    settings: &Settings,
+    devices: Devices<'_>,
+    gradients: &Refinement<'_>,
+) -> Result<Report> {
+    let (candidates, shared) =
+        (&mut Candidates::of(moments.columns.terms.clone()), &mut SharedFactor::default());
+    moments.as_rows(gradients, |rows| {
+        Ok(fit_equation(rows, candidates, settings, devices, shared)?.by_criterion())
+    })
+}

@@ -1,0 +1,224 @@
+//! Finding the candidates that are of no use. The factor's columns have unit norm here.
+
+use std::collections::HashMap;
+
+use sr_model::diagnostic;
+use sr_model::internal::{
+    Term, Variable, add_scaled, counted, data_error, dot, listed, norm, printable, quoted,
+    setting_error,
+};
+use sr_model::{Diagnostic, Result};
+
+use super::judge::DEPENDENT;
+use crate::library::Candidates;
+use crate::linalg::Matrix;
+use crate::rows::{RowSource, TermFactor};
+use crate::settings::Intercept;
+
+/// A column that is nearer than this to the constant lies far from zero.
+const FAR_SPREAD: f64 = 0.1;
+
+/// What is left of the unit column `b` when the unit column `a` is projected out.
+pub(crate) fn distance(matrix: &Matrix, a: usize, b: usize) -> f64 {
+    let (a, mut rest) = (matrix.column(a), matrix.column(b).to_vec());
+    // A second projection removes the first one's rounding along `a`.
+    for _ in 0..2 {
+        let along = dot(a, &rest);
+        add_scaled(&mut rest, -along, a);
+    }
+    norm(&rest)
+}
+
+/// What is known of each term of the library, by position.
+pub(crate) struct Findings<'a> {
+    /// The first row on which it is not finite.
+    pub(crate) first_fault: &'a [Option<usize>],
+    /// Zero for a term that is zero in every row. Only equal units need be comparable.
+    pub(crate) norms: &'a [f64],
+    /// The simpler or earlier term of which it is a multiple.
+    pub(crate) originals: &'a [Option<usize>],
+}
+
+/// The library's positions of the terms after the constant that are finite, vary, and are no
+/// multiple of a simpler or earlier one. `moments` are those of the whole library.
+pub(crate) fn usable_candidates(
+    rows: &dyn RowSource,
+    candidates: &Candidates,
+    moments: &TermFactor,
+    has_ridge: bool,
+    warnings: &mut Vec<Diagnostic>,
+) -> Vec<usize> {
+    let TermFactor { factor, norms, .. } = moments;
+    let first_fault = &factor.survey.first_fault;
+    let finite: Vec<usize> = (0..candidates.terms.len())
+        .filter(|&position| first_fault[position].is_none() && norms[position] != 0.0)
+        .collect();
+    let originals = &originals(&factor.matrix, &finite, |position| rank(candidates, position));
+    Findings { first_fault, norms, originals }.usable(rows, candidates, has_ridge, warnings)
+}
+
+/// The simpler term comes first, and then one that a rule names.
+pub(crate) type Rank = (u32, bool, usize);
+
+/// Of terms that are multiples of one another, the one with the lowest rank is kept.
+pub(crate) fn rank(candidates: &Candidates, position: usize) -> Rank {
+    let term = &candidates.terms[position];
+    (term.complexity(), position != 0 && !candidates.rules.names(term), position)
+}
+
+impl Findings<'_> {
+    /// The positions of the terms after the constant that are of use. The others get a warning.
+    pub(crate) fn usable(
+        &self,
+        rows: &dyn RowSource,
+        candidates: &Candidates,
+        has_ridge: bool,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Vec<usize> {
+        let name = |position: usize| printable(&candidates.terms[position].to_string());
+        let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
+        let mut usable = Vec::new();
+        let (rules, terms) = (&candidates.rules, &candidates.terms);
+        for position in (1..terms.len()).filter(|&own| !rules.forbids(&terms[own])) {
+            // A generated term is not to bring back a forbidden one in another spelling.
+            let is_set_apart = |original: usize| {
+                rules.names(&terms[position])
+                    || (rules.forbids(&terms[original]) && candidates.screened_from == 0)
+            };
+            // A ridge penalises the same quantity less in smaller units, so either may be the better.
+            let is_other_unit = |original: usize| {
+                has_ridge
+                    && candidates.terms[original].complexity()
+                        == candidates.terms[position].complexity()
+                    && (self.norms[original] / self.norms[position] - 1.0).abs() > DEPENDENT
+            };
+            match (self.first_fault[position], self.originals[position]) {
+                (Some(row), _) => {
+                    faulty.push(format!(
+                        "{} (at {})",
+                        name(position),
+                        rows.place_of_fault(&terms[position], row)
+                    ));
+                }
+                _ if self.norms[position] == 0.0 => constant.push(name(position)),
+                (_, None) => usable.push(position),
+                (_, Some(0)) => constant.push(name(position)),
+                (_, Some(original)) if is_other_unit(original) || is_set_apart(original) => {
+                    usable.push(position);
+                }
+                (_, Some(original)) => {
+                    duplicate.push(format!("{} (of {})", name(position), name(original)));
+                }
+            }
+        }
+        for (names, noun) in [
+            (faulty, "non-finite candidate"),
+            (constant, "constant candidate"),
+            (duplicate, "duplicate candidate"),
+        ] {
+            if !names.is_empty() {
+                warnings.push(diagnostic!(
+                    UnusedCandidates,
+                    "left out {}: {}",
+                    counted(names.len(), noun),
+                    listed(names.into_iter())
+                ));
+            }
+        }
+        usable
+    }
+}
+
+/// The `usable` positions that are not forced, with the constant's if it is a free candidate.
+/// `warnings` say what became of the rest.
+pub(crate) fn free_candidates(
+    candidates: &Candidates,
+    usable: &[usize],
+    intercept: Intercept,
+    warnings: &[Diagnostic],
+) -> Result<Vec<usize>> {
+    let reasons = || warnings.iter().map(|warning| format!("; {warning}")).collect::<String>();
+    let forced = candidates.forced_positions();
+    if let Some(&lost) = forced.iter().find(|own| usable.binary_search(own).is_err()) {
+        let term = quoted(&candidates.terms[lost].to_string());
+        return Err(data_error(format!("{term} cannot be in every model{}", reasons())));
+    }
+    if intercept == Intercept::Never && usable.is_empty() && candidates.parametric.is_empty() {
+        let message = format!("there is no candidate but the constant{}", reasons());
+        return Err(setting_error("intercept", message));
+    }
+    let free = usable.iter().copied().filter(|own| !forced.contains(own));
+    Ok((intercept == Intercept::Auto).then_some(0).into_iter().chain(free).collect())
+}
+
+/// For each of `columns` that is a multiple of one with a lower `rank`, that one.
+pub(crate) fn originals(
+    matrix: &Matrix,
+    columns: &[usize],
+    rank: impl Fn(usize) -> Rank,
+) -> Vec<Option<usize>> {
+    // Proportional unit columns have random projections of one length, so sorting brings them together.
+    let mut random = fastrand::Rng::with_seed(0);
+    let direction: Vec<f64> = (0..matrix.rows()).map(|_| random.f64() - 0.5).collect();
+    let reach = 4.0 * DEPENDENT * norm(&direction);
+    let mut projections: Vec<(f64, usize)> = columns
+        .iter()
+        .map(|&column| (dot(&direction, matrix.column(column)).abs(), column))
+        .collect();
+    projections.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+    let mut originals = vec![None; matrix.columns()];
+    for group in projections.chunk_by_mut(|a, b| b.0 - a.0 <= reach).filter(|group| group.len() > 1)
+    {
+        group.sort_by_key(|&(_, column)| rank(column));
+        let mut kept = Vec::new();
+        for &(_, column) in &*group {
+            originals[column] = kept
+                .iter()
+                .copied()
+                .find(|&earlier| distance(matrix, earlier, column) <= 2.0 * DEPENDENT);
+            if originals[column].is_none() {
+                kept.push(column);
+            }
+        }
+    }
+    originals
+}
+
+/// Names the columns that lie so far from zero that the judge may take their powers or products
+/// for dependent, although they are not. `spread` gives a term's [`distance`] from the constant.
+pub(crate) fn offset_warning(
+    candidates: &Candidates,
+    usable: &[usize],
+    spread: impl Fn(usize) -> f64,
+) -> Option<Diagnostic> {
+    let spread = |&position: &usize| match &candidates.terms[position] {
+        Term::Variable(variable) => Some((variable, spread(position))),
+        _ => None,
+    };
+    let spreads: HashMap<&Variable, f64> = usable.iter().filter_map(spread).collect();
+    if spreads.values().all(|&spread| spread >= FAR_SPREAD) {
+        return None;
+    }
+    let mut columns = Vec::new();
+    for factors in
+        candidates.terms.iter().filter_map(Term::factors).filter(|factors| factors.len() > 1)
+    {
+        let spreads = || factors.iter().filter_map(|&factor| Some((factor, *spreads.get(factor)?)));
+        // About what is left of a monomial beside all that divide it.
+        if spreads().map(|(_, spread)| spread / 2.0).product::<f64>() < 4.0 * DEPENDENT {
+            let far = spreads().filter(|&(_, spread)| spread < FAR_SPREAD);
+            columns.extend(far.map(|(factor, _)| factor.column()));
+        }
+    }
+    columns.sort_unstable();
+    columns.dedup();
+    (!columns.is_empty()).then(|| {
+        diagnostic!(
+            IllConditioned,
+            "the powers and products of {} are too alike for double precision, so the true model \
+             may be rejected as dependent; subtract a typical value from each such column",
+            listed(columns.into_iter().map(quoted))
+        )
+    })
+}

@@ -1,0 +1,133 @@
+//! Levenberg–Marquardt steps within bounds. `optimise.wgsl` takes the same steps.
+
+use super::form::{Form, Shape};
+
+/// The damping of the first step.
+pub const FIRST_DAMPING: f64 = 1e-3;
+/// No step moves a parameter by more than this share of its range.
+pub const LONGEST_STEP: f64 = 0.25;
+/// A search stops where a step would gain less than this share of the objective.
+pub const SEARCH_TOLERANCE: f64 = 1e-8;
+
+/// The objective near one position, with the coefficients solved out. A move by δ, in widths of
+/// the ranges, lowers it by about 2·δᵀg − δᵀHδ.
+#[derive(Default)]
+pub(crate) struct Local {
+    pub(crate) objective: f64,
+    /// A gain below this is rounding.
+    pub(crate) floor: f64,
+    gradient: Vec<f64>,
+    curvature: Vec<f64>,
+}
+
+impl Local {
+    /// Kaufman's Jacobian: the derivatives times their terms' `coefficients`, beside all terms.
+    /// `product` is that of two derivatives beside them, the target counting as one more.
+    pub(crate) fn set_slopes(
+        &mut self,
+        (form, shape): (&Form, &Shape),
+        values: &[f64],
+        coefficients: &[f64],
+        product: impl Fn(usize, usize) -> f64,
+    ) {
+        let count = shape.parameters.len();
+        let factor = |&(term, own): &(usize, usize)| {
+            let parameter = shape.parameters[own];
+            coefficients[term] * form.pace(parameter, values[parameter])
+        };
+        for (list, length) in [(&mut self.gradient, count), (&mut self.curvature, count * count)] {
+            list.clear();
+            list.resize(length, 0.0);
+        }
+        for (i, first) in shape.slopes.iter().enumerate() {
+            self.gradient[first.1] += factor(first) * product(shape.slopes.len(), i);
+            for (j, second) in shape.slopes.iter().enumerate() {
+                self.curvature[first.1 * count + second.1] +=
+                    factor(first) * product(i.max(j), i.min(j)) * factor(second);
+            }
+        }
+    }
+}
+
+/// Scratch memory for descents.
+#[derive(Default)]
+pub(crate) struct Descent {
+    here: Local,
+    there: Local,
+    trial: Vec<f64>,
+    step: Vec<f64>,
+    system: Vec<f64>,
+}
+
+impl Descent {
+    /// Moves `position` downhill by up to `steps` steps, and returns the objective there.
+    /// `look` describes a position, or returns false where there is no fit.
+    pub(crate) fn run(
+        &mut self,
+        (form, shape): (&Form, &Shape),
+        position: &mut [f64],
+        (steps, mut damping): (usize, f64),
+        mut look: impl FnMut(&[f64], &mut Local) -> bool,
+    ) -> f64 {
+        if !look(position, &mut self.here) {
+            return f64::INFINITY;
+        }
+        for _ in 0..steps {
+            let promised = self.propose((form, shape), position, damping);
+            if promised <= self.here.floor || promised.is_nan() {
+                break;
+            }
+            let is_fit = look(&self.trial, &mut self.there);
+            let gain = if is_fit { self.here.objective - self.there.objective } else { 0.0 };
+            if gain > 0.0 {
+                position.copy_from_slice(&self.trial);
+                std::mem::swap(&mut self.here, &mut self.there);
+                damping = (damping * if gain > 0.5 * promised { 0.125 } else { 1.5 }).max(1e-14);
+            } else {
+                damping = (damping * 8.0).max(1e-6);
+            }
+        }
+        self.here.objective
+    }
+
+    /// Sets the trial position, and returns about what it should gain.
+    fn propose(&mut self, (form, shape): (&Form, &Shape), position: &[f64], damping: f64) -> f64 {
+        let Self { here, trial, step, system, .. } = self;
+        let count = shape.parameters.len();
+        step.clone_from(&here.gradient);
+        system.clone_from(&here.curvature);
+        for (own, &parameter) in shape.parameters.iter().enumerate() {
+            let ([least, greatest], at) = (form.ends[parameter], position[parameter]);
+            // A parameter that presses on its bound stays there.
+            if (at <= least && step[own] < 0.0) || (at >= greatest && step[own] > 0.0) {
+                step[own] = 0.0;
+                for other in 0..count {
+                    (system[own * count + other], system[other * count + own]) = (0.0, 0.0);
+                }
+            }
+            // The objective's share keeps a parameter that hardly matters from leaping.
+            system[own * (count + 1)] += damping * (system[own * (count + 1)] + here.objective);
+        }
+        // Gauss–Jordan needs no pivoting on a positive definite matrix.
+        for pivot in 0..count {
+            for row in (0..count).filter(|&row| row != pivot) {
+                let multiple = system[row * count + pivot] / system[pivot * (count + 1)];
+                step[row] -= multiple * step[pivot];
+                for column in pivot..count {
+                    system[row * count + column] -= multiple * system[pivot * count + column];
+                }
+            }
+        }
+        trial.clear();
+        trial.extend_from_slice(position);
+        let mut promised = 0.0;
+        for (own, &parameter) in shape.parameters.iter().enumerate() {
+            let ([least, greatest], length) =
+                (form.ends[parameter], step[own] / system[own * (count + 1)]);
+            promised += length * here.gradient[own];
+            let moved = length.clamp(-LONGEST_STEP, LONGEST_STEP) * (greatest - least);
+            trial[parameter] = (position[parameter] + moved).clamp(least, greatest);
+        }
+        promised
+    }
+}

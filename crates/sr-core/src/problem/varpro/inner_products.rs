@@ -1,0 +1,200 @@
+//! The host's optimiser: each look at a subset is one pass of inner products.
+
+use std::ops::Range;
+
+use pulp::{Arch, Simd, WithSimd};
+use sr_model::internal::{add_scaled, dot_with, dots_with};
+
+use super::descent::{Descent, FIRST_DAMPING, Local, SEARCH_TOLERANCE};
+use super::form::is_moderate;
+use super::problem::{Landscape, Subset};
+use crate::linalg::ROUNDOFF;
+use crate::rows::{Block, blocks};
+
+/// Scratch memory with which one thread optimises one start after another.
+#[derive(Default)]
+pub struct Descender {
+    descent: Descent,
+    sums: Sums,
+}
+
+impl Descender {
+    /// Moves `position` downhill by up to `steps` steps, and returns the objective there.
+    pub fn descend(
+        &mut self,
+        landscape: &Landscape,
+        subset: &Subset,
+        position: &mut [f64],
+        steps: usize,
+    ) -> f64 {
+        self.descend_as(ROUNDOFF, landscape, subset, position, steps)
+    }
+
+    /// The same, with the allowance that a device with this `roundoff` makes.
+    pub fn descend_as(
+        &mut self,
+        roundoff: f64,
+        landscape: &Landscape,
+        subset: &Subset,
+        position: &mut [f64],
+        steps: usize,
+    ) -> f64 {
+        let (form, plan) = ((&landscape.form, &*subset.shape), (steps, FIRST_DAMPING));
+        self.descent.run(form, position, plan, |position, local| {
+            self.sums.scales.clear();
+            self.sums.add_up(landscape, subset, position, steps > 0);
+            if self.sums.needs_scales(subset.shape.terms.len()) {
+                let values = &self.sums.values;
+                self.sums.scales = subset.shape.scales(&landscape.raw, values, subset.rows.clone());
+                self.sums.add_up(landscape, subset, position, steps > 0);
+            }
+            self.sums.solve(landscape, subset, roundoff * subset.doubt, local)
+        })
+    }
+}
+
+/// The *moving* columns are the parametric terms and then their derivatives.
+#[derive(Default)]
+struct Sums {
+    block: Block,
+    values: Vec<f64>,
+    /// For each term, or for none.
+    scales: Vec<f64>,
+    /// The number of moving columns.
+    width: usize,
+    /// Each one's products with those up to it; then the target's with all, as a last row.
+    products: Vec<f64>,
+    /// Each one's products with the plain columns; then the target's coordinates.
+    crossed: Vec<f64>,
+    coefficients: Vec<f64>,
+}
+
+/// Adds the products of one block to the sums.
+struct Products<'a> {
+    sums: &'a mut Sums,
+    landscape: &'a Landscape,
+    subset: &'a Subset,
+    rows: Range<usize>,
+}
+
+impl WithSimd for Products<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { sums: Sums { block, width, products, crossed, .. }, landscape, subset, rows } =
+            self;
+        let (width, side, target) = (*width, *width + 1, landscape.target(rows.clone()));
+        for own in 0..width {
+            let column = block.column(own);
+            for other in 0..own {
+                products[own * side + other] += dot_with(simd, column, block.column(other));
+            }
+            let [square, with_target] = dots_with(simd, column, [column, target]);
+            products[own * side + own] += square;
+            products[width * side + own] += with_target;
+            let plain = |other: usize| &landscape.plain.column(other)[rows.clone()];
+            let sums = crossed[own * subset.plain.len()..].chunks_mut(2);
+            for (sums, others) in sums.zip(subset.plain.chunks(2)) {
+                if let [a, b] = *others {
+                    let [a, b] = dots_with(simd, column, [plain(a), plain(b)]);
+                    (sums[0], sums[1]) = (sums[0] + a, sums[1] + b);
+                } else {
+                    sums[0] += dot_with(simd, column, plain(others[0]));
+                }
+            }
+        }
+    }
+}
+
+impl Sums {
+    fn add_up(&mut self, landscape: &Landscape, subset: &Subset, position: &[f64], slopes: bool) {
+        let (shape, plain) = (&subset.shape, subset.plain.len());
+        self.values.resize(position.len(), 0.0);
+        for &parameter in &shape.parameters {
+            self.values[parameter] = landscape.form.value(parameter, position[parameter]);
+        }
+        let evaluator = if slopes { &shape.with_slopes } else { &shape.values };
+        self.width = shape.terms.len() + if slopes { shape.slopes.len() } else { 0 };
+        let side = self.width + 1;
+        for (list, length) in [(&mut self.products, side * side), (&mut self.crossed, side * plain)]
+        {
+            list.clear();
+            list.resize(length, 0.0);
+        }
+        for rows in blocks(subset.rows.clone()) {
+            evaluator.fill(&landscape.raw, &self.values, rows.clone(), &mut self.block);
+            shape.apply(&self.scales, self.width, &mut self.block);
+            Arch::new().dispatch(Products { sums: self, landscape, subset, rows });
+        }
+    }
+
+    fn needs_scales(&self, terms: usize) -> bool {
+        let squares = || (0..terms).map(|own| self.products[own * (self.width + 2)]);
+        !squares().any(f64::is_nan) && !squares().all(is_moderate)
+    }
+
+    /// The diagonal gains the share `shift`, so that terms that nearly cancel cannot win by rounding.
+    fn solve(
+        &mut self,
+        landscape: &Landscape,
+        subset: &Subset,
+        shift: f64,
+        out: &mut Local,
+    ) -> bool {
+        let Self { products, crossed, coefficients, values, scales, .. } = self;
+        let (width, side) = (self.width, self.width + 1);
+        let (terms, plain) = (subset.shape.terms.len(), subset.plain.len());
+        for own in 0..terms {
+            let square = &mut products[own * (side + 1)];
+            if !square.is_normal() {
+                return false;
+            }
+            let penalty = landscape.ridge.sqrt() * scales.get(own).unwrap_or(&1.0);
+            *square = (*square + penalty * penalty) * (1.0 + shift);
+        }
+        if plain > 0 {
+            for own in crossed.chunks_exact_mut(plain).take(width) {
+                for column in (0..plain).rev() {
+                    let inverse = &subset.inverse[column * (column + 1) / 2..][..=column];
+                    own[column] = inverse.iter().zip(&*own).map(|(a, b)| a * b).sum();
+                }
+            }
+            crossed[width * plain..].copy_from_slice(&subset.coordinates);
+            for (row, first) in crossed.chunks_exact(plain).enumerate() {
+                for (column, second) in crossed.chunks_exact(plain).take(row + 1).enumerate() {
+                    products[row * side + column] -=
+                        first.iter().zip(second).map(|(a, b)| a * b).sum::<f64>();
+                }
+            }
+        }
+        products[width * (side + 1)] = subset.remainder;
+
+        for pivot in 0..terms {
+            if products[pivot * (side + 1)] <= 0.0 {
+                return false;
+            }
+            for row in pivot + 1..side {
+                let multiple = products[row * side + pivot] / products[pivot * (side + 1)];
+                for column in pivot + 1..=row {
+                    products[row * side + column] -= multiple * products[column * side + pivot];
+                }
+            }
+        }
+        out.objective = products[width * (side + 1)].abs() + shift;
+        out.floor = SEARCH_TOLERANCE * out.objective + shift / 16.0;
+        if width > terms || subset.shape.slopes.is_empty() {
+            coefficients.clear();
+            coefficients.extend_from_slice(&products[width * side..][..terms]);
+            for pivot in (0..terms).rev() {
+                let coefficient = coefficients[pivot] / products[pivot * (side + 1)];
+                add_scaled(&mut coefficients[..pivot], -coefficient, &products[pivot * side..]);
+                coefficients[pivot] = coefficient;
+            }
+            let product =
+                |row: usize, column: usize| products[(terms + row) * side + terms + column];
+            out.set_slopes((&landscape.form, &subset.shape), values, coefficients, product);
+        }
+        out.objective.is_finite()
+    }
+}

@@ -1,0 +1,154 @@
+//! A parametric subset at its best position.
+
+use sr_model::internal::{add_scaled, norm};
+
+use super::problem::{Landscape, Subset};
+use crate::linalg::{Matrix, absorb, invert_upper, under_ridge};
+use crate::problem::judge::Fit;
+use crate::problem::least_squares::rounding;
+use crate::settings::Limits;
+
+/// This much on the diagonal lets a singular Jacobian be inverted. What the data leave open then
+/// has a deviation near its reciprocal, and the rest hardly change.
+const SINGULAR: f64 = 1e-12;
+const UNDETERMINED: f64 = 1e-2 / SINGULAR;
+
+/// A subset at its best position. Its *columns* are its plain terms and then its parametric ones.
+#[derive(Clone)]
+pub(crate) struct VarProSolution {
+    pub(crate) subset: Subset,
+    pub(crate) position: Vec<f64>,
+    /// The parameters there.
+    pub(crate) values: Vec<f64>,
+    /// With the ridge's penalty, for a target of unit norm.
+    pub(crate) objective: f64,
+    /// The triangle of the columns, their derivatives and the target.
+    pub(crate) r: Matrix,
+    pub(crate) coefficients: Vec<f64>,
+    /// What multiplies each parametric term there, or none.
+    pub(crate) scales: Vec<f64>,
+}
+
+impl VarProSolution {
+    pub(crate) fn scaled(&self) -> (&Subset, &[f64]) {
+        (&self.subset, &self.scales)
+    }
+
+    pub(crate) fn parameters(&self) -> &[usize] {
+        &self.subset.shape.parameters
+    }
+
+    /// The columns, and then the fit's derivative by each parameter, in the basis of the triangle.
+    fn jacobian(&self) -> Matrix {
+        let (shape, size) = (&self.subset.shape, self.subset.size());
+        let mut jacobian = Matrix::zeros(self.r.rows(), size + shape.parameters.len());
+        (0..size).for_each(|own| jacobian.column_mut(own).copy_from_slice(self.r.column(own)));
+        for (slope, &(term, parameter)) in shape.slopes.iter().enumerate() {
+            let coefficient = self.coefficients[self.subset.plain.len() + term];
+            add_scaled(
+                jacobian.column_mut(size + parameter),
+                coefficient,
+                self.r.column(size + slope),
+            );
+        }
+        jacobian
+    }
+
+    /// Whether rounding alone accounts for the residual, that of the parameters included.
+    pub(crate) fn is_exact(&self) -> bool {
+        let (jacobian, values) =
+            (self.jacobian(), self.parameters().iter().map(|&at| &self.values[at]));
+        let sizes = self.coefficients.iter().chain(values).enumerate();
+        let weight: f64 = sizes.map(|(own, value)| value.abs() * norm(jacobian.column(own))).sum();
+        Fit::is_rounding(self.objective.sqrt(), 1.0 + weight, rounding(self.subset.rows.len()))
+    }
+
+    pub(crate) fn keeps_signs(&self, landscape: &Landscape) -> bool {
+        let limits = landscape.limits_of(&self.subset).into_iter().flatten();
+        limits.zip(&self.coefficients).all(|(limits, &value)| limits.has_sign_of(value))
+    }
+
+    /// Whether each of its coefficients is fixed. There may be none, if no term has limits.
+    pub(crate) fn fixed(&self, landscape: &Landscape) -> Vec<bool> {
+        landscape.limits_of(&self.subset).into_iter().flatten().map(Limits::is_fixed).collect()
+    }
+
+    /// A square root of the covariance of its coefficients and parameters under unit noise, from the
+    /// whole Jacobian, and the standard deviation of each. That is infinite if the data leave it open.
+    pub(crate) fn spread(&self, landscape: &Landscape) -> (Matrix, Vec<f64>) {
+        let (mut jacobian, fixed) = (self.jacobian(), self.fixed(landscape));
+        let width = jacobian.columns();
+        let (mut r, mut norms) = (Matrix::zeros(width, width), Vec::with_capacity(width));
+        for own in 0..width {
+            let is_fixed = fixed.get(own) == Some(&true);
+            let length =
+                Some(norm(jacobian.column(own))).filter(|own| own.is_normal() && !is_fixed);
+            jacobian.column_mut(own).iter_mut().for_each(|x| *x = length.map_or(0.0, |by| *x / by));
+            norms.push(length.unwrap_or(1.0));
+            r[(own, own)] = if is_fixed { 0.0 } else { SINGULAR };
+        }
+        absorb(&mut r, &mut jacobian);
+        let mut root = invert_upper(&r, width);
+        if landscape.ridge > 0.0 {
+            let penalty = |own: usize| column_penalty(landscape, self.scaled(), own) / norms[own];
+            root = under_ridge(&root, &(0..self.subset.size()).map(penalty).collect::<Vec<_>>());
+        }
+        let deviation = |own: usize| {
+            let deviation = (0..width).map(|at| root[(own, at)].powi(2)).sum::<f64>().sqrt();
+            (0..width).for_each(|at| root[(own, at)] /= norms[own]);
+            if deviation < UNDETERMINED { deviation / norms[own] } else { f64::INFINITY }
+        };
+        let deviations = (0..width).map(deviation).collect();
+        (root, deviations)
+    }
+
+    /// For each column, about what the objective would gain without it.
+    pub(crate) fn importances(&self, landscape: &Landscape) -> Vec<f64> {
+        let pairs = self.coefficients.iter().zip(self.spread(landscape).1);
+        pairs.map(|(coefficient, deviation)| (coefficient / deviation).powi(2)).collect()
+    }
+
+    /// What turns each of its coefficients into that of the raw term.
+    pub(crate) fn unit(&self, landscape: &Landscape, column: usize) -> f64 {
+        column_scale(landscape, self.scaled(), column) * landscape.sets[self.subset.set].norm
+    }
+
+    pub(crate) fn raw_coefficients(&self, landscape: &Landscape) -> Vec<f64> {
+        let columns = self.coefficients.iter().enumerate();
+        columns.map(|(own, coefficient)| coefficient * self.unit(landscape, own)).collect()
+    }
+}
+
+/// What multiplied the raw values of one of a subset's columns.
+pub(crate) fn column_scale(
+    landscape: &Landscape,
+    (subset, scales): (&Subset, &[f64]),
+    column: usize,
+) -> f64 {
+    match subset.plain.get(column) {
+        Some(&own) => landscape.scales[own],
+        None => scales.get(column - subset.plain.len()).copied().unwrap_or(1.0),
+    }
+}
+
+/// The bounds of the coefficient of each of a subset's columns, unless no term has limits.
+pub(crate) fn column_bounds(
+    landscape: &Landscape,
+    scaled: (&Subset, &[f64]),
+) -> Option<Vec<[f64; 2]>> {
+    let (limits, norm) = (landscape.limits_of(scaled.0)?, landscape.sets[scaled.0.set].norm);
+    let bounds = |(own, limits): (usize, Limits)| {
+        limits.in_units_of(column_scale(landscape, scaled, own) * norm).bounds
+    };
+    Some(limits.enumerate().map(bounds).collect())
+}
+
+/// Its entry in the rows that a ridge appends.
+pub(crate) fn column_penalty(
+    landscape: &Landscape,
+    scaled: (&Subset, &[f64]),
+    column: usize,
+) -> f64 {
+    let is_constant = scaled.0.plain.get(column) == Some(&0);
+    if is_constant { 0.0 } else { landscape.ridge.sqrt() * column_scale(landscape, scaled, column) }
+}

@@ -1,0 +1,163 @@
+//! Choosing the generated terms that pay for their length.
+//!
+//! A strategy ranks the subsets of one size by their fit alone. Among millions of expressions, one
+//! always fits the noise a little better than the true and simpler term.
+
+use sr_model::Result;
+use sr_model::internal::LeftSide;
+
+use crate::backend::Devices;
+use crate::problem::{Judge, Problem};
+use crate::reduce::pool::{GENERATED, Pool, symbols};
+use crate::rows::TermFactor;
+use crate::run::Monitor;
+use crate::select::{Job, select};
+use crate::settings::{Settings, Strategy};
+
+/// Searches start from the best subsets of terms with at most so many symbols.
+const TIERS: [usize; 4] = [0, 3, 6, usize::MAX];
+
+/// The terms of `job`, and what it costs to name each.
+struct DescriptionLength<'a> {
+    job: Job<'a>,
+    moments: &'a TermFactor,
+    problem: &'a Problem,
+    /// By position: the [`symbols`] of a generated term, and 0 for one of the library's own.
+    lengths: Vec<usize>,
+    /// Twice the logarithm of the number of own terms, and of the number of symbols.
+    own_price: f64,
+    symbol_price: f64,
+}
+
+/// The length of a description of the data, and the rising positions of the terms in it.
+type Description = (f64, Vec<usize>);
+
+impl Pool<'_> {
+    /// Drops the generated terms that the shortest description of the data does without.
+    /// Those are built from so many `features`.
+    pub(super) fn keep_shortest(&mut self, features: usize) -> Result<()> {
+        let (Job { settings, devices, .. }, count) = (self.job, self.places.len());
+        if !self.places.contains(&GENERATED) {
+            return Ok(());
+        }
+        // Parametric terms take part as they stand in the best model, with their derivatives.
+        let mut settings = settings.clone();
+        if !self.candidates.parametric.is_empty() {
+            let found = self.fit(settings.max_terms)?;
+            let best = &found.models[found.favourite()];
+            settings.max_terms += best.parameters.len();
+            let standing = best.jacobian().into_iter().filter(|own| !self.holds(own));
+            self.candidates.terms.extend(standing.collect::<Vec<_>>());
+        }
+        let moments = self.factor()?;
+        let problem = Job { candidates: &self.candidates, ..self.job }.problem(&moments)?;
+        let length =
+            |(at, term)| if self.places.get(at) == Some(&GENERATED) { symbols(term) } else { 0 };
+        // A stop has ended the gathering, and this choice among few terms is still to be made.
+        let unstopped = Devices { monitor: &Monitor::default(), ..devices };
+        let devices = if devices.monitor.is_stopped() { unstopped } else { devices };
+        let description = DescriptionLength {
+            job: Job { candidates: &self.candidates, settings: &settings, devices, ..self.job },
+            moments: &moments,
+            problem: &problem,
+            lengths: self.candidates.terms.iter().enumerate().map(length).collect(),
+            own_price: 2.0 * (self.job.candidates.terms.len() as f64).ln(),
+            symbol_price: 2.0 * (features as f64 + 10.0).ln(),
+        };
+        let descriptions = description.shortest()?;
+        self.candidates.terms.truncate(count);
+        let by_length = |&a: &usize, &b: &usize| descriptions[a].0.total_cmp(&descriptions[b].0);
+        let Some(best) = (0..descriptions.len()).min_by(by_length) else { return Ok(()) };
+        // The size of a differential equation is chosen later, and may be less.
+        let first = if self.job.rows.info().left == LeftSide::Derivative { 0 } else { best };
+        let is_used = |at: usize| descriptions[first..=best].iter().any(|own| own.1.contains(&at));
+        let all = std::mem::take(&mut self.places)
+            .into_iter()
+            .zip(std::mem::take(&mut self.candidates.terms));
+        let kept = all.enumerate().filter(|(at, (place, _))| *place != GENERATED || is_used(*at));
+        (self.places, self.candidates.terms) = kept.map(|(_, own)| own).unzip();
+        Ok(())
+    }
+}
+
+impl DescriptionLength<'_> {
+    /// The shortest description found of each size, by size.
+    fn shortest(&self) -> Result<Vec<Description>> {
+        let mut best: Vec<Option<(f64, Vec<u32>)>> = vec![None; self.job.settings.max_terms + 1];
+        let (mut judge, forced) = (Judge::default(), self.problem.forced().len());
+        let mut offer = |best: &mut [Option<(f64, Vec<u32>)>], mut subset: Vec<u32>| {
+            subset.sort_unstable();
+            let size = forced + subset.len();
+            if let Some(known) = best.get_mut(size).filter(|_| size < self.problem.rows)
+                && let Some(length) = self.length(&mut judge, &subset)
+                && known.as_ref().is_none_or(|known| length < known.0)
+            {
+                *known = Some((length, subset));
+            }
+        };
+        self.starts()?.into_iter().for_each(|subset| offer(&mut best, subset));
+        let mut varied = Vec::new();
+        loop {
+            let mut leaders = best.iter().flatten().map(|own| &own.1);
+            let Some(subset) = leaders.find(|own| !varied.contains(*own)).cloned() else { break };
+            if self.job.devices.monitor.is_stopped() {
+                break;
+            }
+            // With one candidate less or none, and then with one more or none.
+            for dropped in 0..=subset.len() {
+                let kept = (0..).zip(&subset).filter(|own| own.0 != dropped);
+                let kept: Vec<u32> = kept.map(|own| *own.1).collect();
+                for added in (0..self.problem.free as u32).filter(|own| !subset.contains(own)) {
+                    offer(&mut best, [&kept[..], &[added]].concat());
+                }
+                if forced + kept.len() > 0 {
+                    offer(&mut best, kept);
+                }
+            }
+            varied.push(subset);
+        }
+        let placed = |(length, subset): (f64, Vec<u32>)| {
+            (length, subset.into_iter().map(|own| self.problem.position(own)).collect())
+        };
+        Ok(best.into_iter().skip(self.job.settings.min_terms).flatten().map(placed).collect())
+    }
+
+    /// BIC, and the price of naming each term. Exact fits differ only in that price.
+    fn length(&self, judge: &mut Judge, subset: &[u32]) -> Option<f64> {
+        let (problem, rows) = (self.problem, self.problem.rows as f64);
+        let fit = judge.fit_admissible(problem, subset)?;
+        let residual = if fit.is_exact(problem) { 1e-30 } else { fit.residual };
+        let price = |&own: &u32| match problem.position(own) {
+            0 => 0.0,
+            at if self.lengths[at] == 0 => self.own_price,
+            at => self.own_price + self.symbol_price * self.lengths[at] as f64,
+        };
+        let prices: f64 = subset.iter().map(price).sum();
+        Some(2.0 * rows * residual.ln() + subset.len() as f64 * rows.ln() + prices)
+    }
+
+    fn starts(&self) -> Result<Vec<Vec<u32>>> {
+        let (Job { candidates, settings, devices, .. }, whole) = (self.job, self.problem);
+        let settings =
+            Settings { strategy: Strategy::Auto, min_terms: 1, top: 1, ..settings.clone() };
+        let (mut starts, mut searched) = (Vec::new(), 0);
+        starts.extend((!whole.forced().is_empty()).then(Vec::new));
+        for most in TIERS {
+            let is_short = |&own: &u32| self.lengths[whole.position(own)] <= most;
+            let tier: Vec<u32> = (0..whole.free as u32).filter(is_short).collect();
+            if std::mem::replace(&mut searched, tier.len()) == tier.len() {
+                continue;
+            }
+            let positions: Vec<usize> = tier.iter().map(|&own| whole.position(own)).collect();
+            let problem = Problem {
+                candidates: whole.candidates,
+                ..Problem::assemble(candidates, self.moments, &positions, &settings)
+            };
+            let fits = select(&problem, &settings, devices)?.fits;
+            let in_whole =
+                |subset: Vec<u32>| subset.into_iter().map(|own| tier[own as usize]).collect();
+            starts.extend(fits.into_iter().map(|(fit, _)| in_whole(fit.subset)));
+        }
+        Ok(starts)
+    }
+}

@@ -1,0 +1,12 @@
+//! From a library that no one factor can hold to a problem of a few of its candidates.
+
+mod beside_parameters;
+mod generated;
+mod pool;
+mod tiled;
+mod wide;
+
+pub(crate) use self::beside_parameters::fit_beside_parameters;
+pub(crate) use self::generated::fit_generated;
+pub(crate) use self::tiled::{Tiled, solve_in_tiles};
+pub(crate) use self::wide::{gathered_per_step, select_wide};

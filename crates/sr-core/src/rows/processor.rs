@@ -1,0 +1,30 @@
+//! What only the processor does.
+
+use sr_model::Result;
+
+use super::blocks::{Factor, RowBlocks};
+use crate::linalg::Matrix;
+use crate::run::Monitor;
+
+/// Reads the rows, and does dense algebra. Its results feed the judge, so they must not depend on
+/// threads or devices.
+pub trait Processor: Sync {
+    /// One pass over the rows.
+    fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor>;
+
+    /// The same on the calling thread, for one of many parts that are read at once.
+    fn factor_alone(&self, rows: &dyn RowBlocks) -> Result<Factor>;
+
+    /// Turns the first rows of a positive definite matrix into those of its Cholesky factor, unless
+    /// the pivot of the column that it returns is nearly zero.
+    fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>>;
+
+    /// The inverse of the square, upper-triangular part of `factor`.
+    fn invert(&self, factor: &Matrix) -> Result<Matrix>;
+
+    /// Adds `sign`·AAᵀ to the symmetric `sum`.
+    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()>;
+
+    /// Calls `work` with each number below `count`, on any threads.
+    fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()>;
+}

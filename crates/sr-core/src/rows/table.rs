@@ -1,0 +1,282 @@
+//! The usable rows of a table in memory.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use sr_model::internal::{
+    Categories, Input, LeftSide, Span, Spellings, Term, Variable, quoted, range_of, widened,
+};
+use sr_model::{Result, Table};
+
+use super::blocks::{RowBlocks, TermRows};
+use super::columns::{UsedColumns, Values, check_levels, indicators};
+use super::gaps::{Gaps, RowMask};
+use super::info::{Ranges, RowInfo};
+use super::raw::Mixing;
+use super::recipe::Recipe;
+use super::roles::Roles;
+use super::source::{HeldRows, RowSource};
+use crate::library::{Candidates, Library};
+
+/// Complete rows of the columns in use.
+pub struct TableRows<'a> {
+    table: &'a Table<'a>,
+    info: RowInfo,
+    /// Lags read a whole column of numbers, through the spans. Any other holds just our rows.
+    columns: HashMap<String, Values<'a>>,
+    /// Where our rows lie in the table.
+    spans: Vec<Span>,
+    root_weights: Option<Vec<f64>>,
+    pub(super) gaps: Gaps,
+}
+
+/// What a plain fit reads of a table.
+pub(super) struct Usage<'a> {
+    pub(super) columns: UsedColumns<'a>,
+    pub(super) features: Vec<&'a str>,
+    pub(super) written: Vec<Term>,
+}
+
+impl<'a> Usage<'a> {
+    /// `roles` are resolved.
+    pub(super) fn new(table: &'a Table<'a>, recipe: &Recipe, roles: &Roles) -> Result<Self> {
+        let mut columns = UsedColumns::new(table, roles)?;
+        let features =
+            columns.add_features(recipe, roles, roles.feature_names(table), |_, _| None)?;
+        let written = recipe.library.parsed_terms(table)?;
+        columns.add_written(roles, &written, |variable| match variable {
+            Variable::Lag { .. } => Some(format!(
+                "{} is a lag, which only a NARX model can have",
+                quoted(&variable.to_string())
+            )),
+            _ => (variable.column() == roles.target)
+                .then(|| format!("a term cannot use the target, {}", quoted(&roles.target))),
+        })?;
+        Ok(Self { columns, features, written })
+    }
+}
+
+impl<'a> TableRows<'a> {
+    /// The rows of a plain fit but those `held_out`, and the candidates over them.
+    pub(crate) fn read(
+        table: &'a Table<'a>,
+        recipe: &Recipe,
+        held_out: &[bool],
+    ) -> Result<(Self, Candidates)> {
+        let roles = &recipe.roles.resolve(table)?;
+        let Usage { columns, features, written } = Usage::new(table, recipe, roles)?;
+        let mut rows = Self::complete(columns, roles, held_out)?;
+        let variable = |name: &str| vec![Variable::Column(name.into())];
+        let candidates = rows.candidates(&recipe.library, &features, variable, written)?;
+        Ok((rows, candidates))
+    }
+
+    /// The rows that have every one of `columns`, but for those `held_out`.
+    pub(super) fn complete(
+        mut columns: UsedColumns<'a>,
+        roles: &Roles,
+        held_out: &[bool],
+    ) -> Result<Self> {
+        let mask = RowMask::of_gaps(&mut columns, roles)?;
+        Self::new(columns, roles, mask, held_out, None)
+    }
+
+    /// The rows that are neither dropped by `mask` nor `held_out`. With a `history`, variables are lags.
+    pub fn new(
+        columns: UsedColumns<'a>,
+        roles: &Roles,
+        mut mask: RowMask,
+        held_out: &[bool],
+        history: Option<usize>,
+    ) -> Result<Self> {
+        let UsedColumns { table, values: mut columns, mut warnings, .. } = columns;
+        mask.dropped.iter_mut().zip(held_out).for_each(|(dropped, held)| *dropped |= held);
+        let root_weights =
+            roles.weights.as_ref().map(|name| mask.weigh(table, name)).transpose()?;
+        warnings.extend(mask.gaps.weightless_warning());
+        let (mut count, mut spans) = (table.rows(), whole_span(table.rows()));
+        if mask.dropped.contains(&true) {
+            let kept: Vec<usize> = (0..table.rows()).filter(|&row| !mask.dropped[row]).collect();
+            for values in columns.values_mut() {
+                *values = match values {
+                    Values::Numbers(_) if history.is_some() => continue,
+                    Values::Numbers(values) => {
+                        Values::Numbers(kept.iter().map(|&row| values[row]).collect())
+                    }
+                    // Built anew, since a level may have stood in dropped rows alone.
+                    Values::Categories(cells) => Values::Categories(Cow::Owned(Categories::new(
+                        kept.iter().map(|&row| cells.cell(row)),
+                    ))),
+                };
+            }
+            (count, spans) = (kept.len(), Span::covering(&kept));
+        }
+        let levels = columns.iter().filter_map(|(name, values)| match values {
+            Values::Categories(cells) => Some((name.clone(), cells.levels.clone())),
+            Values::Numbers(_) => None,
+        });
+        let mut info = RowInfo {
+            weights: roles.weights.clone(),
+            split_by: roles.split_by.clone(),
+            levels: levels.collect(),
+            history,
+            warnings,
+            ..RowInfo::new(table, &roles.target, count)
+        };
+        if history.is_some() {
+            (info.left, info.outputs) = (LeftSide::Sample, roles.outputs.clone());
+        }
+        Ok(Self { table, info, columns, spans, root_weights, gaps: mask.gaps })
+    }
+
+    /// The candidates of `library` over `features`, unless there are too few rows for any.
+    /// `variables` gives those of a numeric feature, and `written` are the library's parsed terms.
+    pub fn candidates(
+        &mut self,
+        library: &Library,
+        features: &[&str],
+        variables: impl Fn(&str) -> Vec<Variable>,
+        written: Vec<Term>,
+    ) -> Result<Candidates> {
+        let RowInfo { title, count, levels, warnings, .. } = &mut self.info;
+        self.gaps.check_enough(title, *count)?;
+        check_levels(&written, levels)?;
+        let of_feature = |&name: &&str| match levels.get(name) {
+            Some(levels) => indicators(
+                name,
+                levels,
+                self.table.spellings(name).and_then(Spellings::twins),
+                warnings,
+            ),
+            None => variables(name),
+        };
+        library.candidates(&features.iter().flat_map(of_feature).collect::<Vec<_>>(), written)
+    }
+
+    /// Turns to the equation of another of the outputs.
+    pub fn set_target(&mut self, output: &str) {
+        output.clone_into(&mut self.info.target);
+    }
+
+    /// The root of each row's weight, if there are weights.
+    pub fn root_weights(&self) -> Option<&[f64]> {
+        self.root_weights.as_deref()
+    }
+
+    pub(crate) fn numbers(&self, column: &str) -> Option<&[f64]> {
+        if let Values::Numbers(values) = self.columns.get(column)? { Some(values) } else { None }
+    }
+
+    pub(super) fn ranges(&self) -> Ranges {
+        self.columns.keys().filter_map(|name| Some((name.clone(), self.range(name)?))).collect()
+    }
+
+    pub(super) fn row_name(&self, row: usize) -> String {
+        self.table.row_name(self.table_row(row))
+    }
+
+    fn blocks_with(
+        &self,
+        terms: &[Term],
+        targets: &[String],
+        scales: Vec<f64>,
+    ) -> Box<dyn RowBlocks + '_> {
+        let targets: Vec<Term> = targets.iter().map(|name| Term::column(name)).collect();
+        let terms: Vec<&Term> = terms.iter().chain(&targets).collect();
+        let input = |variable: &Variable| self.input(variable);
+        Box::new(TermRows::new(&terms, input, self.info.count, self.root_weights(), scales))
+    }
+}
+
+fn whole_span(len: usize) -> Vec<Span> {
+    vec![Span { start: 0, table_row: 0, len }]
+}
+
+impl RowSource for TableRows<'_> {
+    fn info(&self) -> &RowInfo {
+        &self.info
+    }
+
+    /// On the fitted rows, and on those that their lags may read.
+    fn range(&self, column: &str) -> Option<[f64; 2]> {
+        let values = self.numbers(column)?;
+        let Some(lag) = self.info.history else { return Some(range_of(values)) };
+        let read = self.spans.iter().map(|span| span.table_row - lag..span.table_row + span.len);
+        read.map(|rows| range_of(&values[rows])).reduce(widened)
+    }
+
+    fn place_of_fault(&self, _: &Term, row: usize) -> String {
+        self.row_name(row)
+    }
+
+    fn held(&self) -> Option<&dyn HeldRows> {
+        Some(self)
+    }
+}
+
+impl HeldRows for TableRows<'_> {
+    fn table(&self) -> &Table<'_> {
+        self.table
+    }
+
+    fn table_row(&self, row: usize) -> usize {
+        let span = self.spans[self.spans.partition_point(|span| span.start <= row) - 1];
+        span.table_row + row - span.start
+    }
+
+    fn blocks(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
+        self.blocks_with(terms, std::slice::from_ref(&self.info.target), scales)
+    }
+
+    fn blocks_of_outputs(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
+        self.blocks_with(terms, &self.info.outputs, scales)
+    }
+
+    fn input(&self, variable: &Variable) -> Input<'_> {
+        match &self.columns[variable.column()] {
+            Values::Numbers(values) if self.info.history.is_some() => {
+                Input::Lagged { values, lag: variable.lag(), spans: &self.spans }
+            }
+            Values::Numbers(values) => Input::Numbers(values),
+            Values::Categories(cells) => Input::indicator(cells, variable),
+        }
+    }
+
+    fn spans(&self) -> &[Span] {
+        &self.spans
+    }
+
+    fn mixing(&self) -> Mixing {
+        self.root_weights.clone().map_or(Mixing::Plain, Mixing::Weighted)
+    }
+
+    /// Categories keep all their levels.
+    fn pick(&self, rows: &[u32]) -> Box<dyn HeldRows + '_> {
+        fn pick<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
+            rows.iter().map(|&row| values[row as usize]).collect()
+        }
+        let is_lagged = self.info.history.is_some();
+        let columns = self.columns.iter().map(|(name, values)| {
+            let values = match values {
+                Values::Numbers(values) if is_lagged => Values::Numbers(Cow::Borrowed(&**values)),
+                Values::Numbers(values) => Values::Numbers(pick(values, rows).into()),
+                Values::Categories(cells) => Values::Categories(Cow::Owned(Categories {
+                    levels: cells.levels.clone(),
+                    codes: pick(&cells.codes, rows),
+                })),
+            };
+            (name.clone(), values)
+        });
+        let table_rows =
+            || rows.iter().map(|&row| self.table_row(row as usize)).collect::<Vec<_>>();
+        Box::new(TableRows {
+            table: self.table,
+            info: self.info.resampled(rows.len()),
+            columns: columns.collect(),
+            // Without lags only warnings would look a row up, and those of a sample are dropped.
+            spans: if is_lagged { Span::covering(&table_rows()) } else { whole_span(rows.len()) },
+            root_weights: self.root_weights.as_ref().map(|roots| pick(roots, rows)),
+            gaps: Gaps::default(),
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! Other processes, which take tasks as bytes.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sr_model::diagnostic;
+use sr_model::internal::{data_error, printable};
+use sr_model::{Error, Result};
+
+use super::monitor::{CancelHandle, Monitor};
+use super::precision::Precision;
+use super::wire::{decode, encode, unseal};
+
+const TASK: &str = "search task";
+const ANSWER: &str = "search answer";
+
+type RunTask = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
+
+/// A way to have tasks served elsewhere.
+#[derive(Clone)]
+pub struct Workers {
+    /// The tasks that may be under way at once.
+    pub count: usize,
+    /// Gets a task to an engine that serves it, and returns the answer.
+    pub run: Arc<RunTask>,
+}
+
+impl fmt::Debug for Workers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} workers", self.count)
+    }
+}
+
+/// What a task asks for. Its operands follow it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum TaskKind {
+    /// A range of an exact search.
+    Range,
+    /// The whole selection of a fold or a bootstrap sample.
+    Selection,
+}
+
+impl Workers {
+    /// The answer to `task`, which stops when the time of `monitor` is up.
+    pub(crate) fn ask<A: DeserializeOwned>(
+        &self,
+        kind: TaskKind,
+        task: &impl Serialize,
+        monitor: &Monitor,
+    ) -> Result<A> {
+        let (started, task) = (Instant::now(), encode(TASK, &(kind, monitor.time_left(), task)));
+        let answer = (self.run)(&task).map_err(data_error)?;
+        monitor.record("search", "worker", Precision::F64, started);
+        let (checksum, answer): (u32, Vec<u8>) = decode(ANSWER, &answer)?;
+        if checksum != crc32fast::hash(unseal(TASK, &task)?) {
+            return Err(foreign_answer());
+        }
+        decode(ANSWER, &answer)
+    }
+}
+
+pub(crate) fn foreign_answer() -> Error {
+    data_error("the answer belongs to another task")
+}
+
+pub(crate) fn contradiction() -> Error {
+    data_error("the search task contradicts itself")
+}
+
+/// Says that a worker's task is done again, unless it only ended because the fit was cancelled.
+pub fn warn_of_worker(fault: &Error, monitor: &Monitor) {
+    if !monitor.is_cancelled() {
+        let fault = printable(&fault.to_string());
+        monitor.warn(diagnostic!(
+            DeviceFallback,
+            "took back the task of a worker that failed: {fault}"
+        ));
+    }
+}
+
+/// What the task in `bytes` asks for.
+pub(crate) fn task_kind(bytes: &[u8]) -> Result<TaskKind> {
+    decode(TASK, bytes)
+}
+
+/// Does the `work` of the task in `bytes`, within the sender's time limit, and returns the answer.
+pub(crate) fn answer_task<T: DeserializeOwned, A: Serialize>(
+    bytes: &[u8],
+    work: impl FnOnce(T, &Monitor) -> Result<A>,
+) -> Result<Vec<u8>> {
+    let (_, time_left, task): (TaskKind, Option<Duration>, T) = decode(TASK, bytes)?;
+    let answer = encode(ANSWER, &work(task, &Monitor::new(CancelHandle::new(), time_left, None))?);
+    Ok(encode(ANSWER, &(crc32fast::hash(unseal(TASK, bytes)?), answer)))
+}

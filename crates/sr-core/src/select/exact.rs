@@ -1,0 +1,81 @@
+//! The course of an exact search: good subsets first, then a proof for one size after another.
+
+use sr_model::Result;
+
+use super::evaluator::SizeSearch;
+use super::selection::Selection;
+
+impl Selection<'_> {
+    /// If it `is_budgeted`, a size whose proof would cost too much keeps its best subset so far.
+    pub(crate) fn search_exactly(&mut self, is_budgeted: bool) -> Result<()> {
+        self.step_forward()?;
+        let greedy: Vec<_> = (0..self.proofs.len()).map(|size| self.best(size)).collect();
+        let seeds = self.evaluator.consider_seeds(self.last_size())?;
+        let sizes = (*self.sizes.start()).max(1)..=*self.sizes.end();
+        let search = |selection: &Self, size| SizeSearch {
+            size,
+            rivals: *selection.sizes.start()..=selection.last_size(),
+            is_budgeted,
+        };
+        for size in sizes.clone() {
+            let search = search(self, size);
+            let is_due = size <= *search.rivals.end() && !self.is_proved(size);
+            if is_due && !self.evaluator.needs_seed(&search) && !self.stop.is_stopped() {
+                self.proofs[size] = self.evaluator.search_size(&search)?;
+            }
+        }
+        let mut tried = Vec::new();
+        self.improve_seeds(&greedy, &seeds, &mut tried)?;
+        let mut changed = false;
+        for size in sizes {
+            if size > self.last_size() || (!self.is_proved(size) && self.stop.is_stopped()) {
+                break;
+            }
+            if changed {
+                self.best(size - 1).iter().try_for_each(|smaller| self.try_additions(smaller))?;
+                self.try_swaps(size, &mut tried)?;
+            }
+            let seed = self.best(size);
+            // Without rules, that shows all subsets of this size to be dependent.
+            if seed.is_none() && self.rules.is_none() {
+                break;
+            }
+            if !self.is_proved(size) {
+                let search = search(self, size);
+                self.proofs[size] = self.evaluator.search_size(&search)?;
+            }
+            changed |= self.best(size) != seed;
+        }
+        Ok(())
+    }
+
+    /// Swaps at each size going up, then removals and swaps coming down: a term that greedy steps
+    /// took too early is often shed only once its betters are in. `greedy` holds what those steps
+    /// found of each size.
+    fn improve_seeds(
+        &mut self,
+        greedy: &[Option<Vec<u32>>],
+        seeds: &[Vec<u32>],
+        tried: &mut Vec<Vec<u32>>,
+    ) -> Result<()> {
+        let first = (*self.sizes.start()).max(1);
+        for size in first..=*self.sizes.end() {
+            if size > self.last_size() || self.stop.is_stopped() {
+                break;
+            }
+            let improved =
+                self.best(size - 1).filter(|best| Some(best) != greedy[size - 1].as_ref());
+            for smaller in improved.iter().chain(seeds.iter().find(|seed| seed.len() == size - 1)) {
+                self.try_additions(smaller)?;
+            }
+            self.try_swaps(size, tried)?;
+        }
+        for size in (first.max(2)..self.last_size()).rev() {
+            if let Some(larger) = self.best(size + 1).filter(|_| !self.stop.is_stopped()) {
+                self.try_removals(&larger)?;
+                self.try_swaps(size, tried)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,10 @@
+//! The evaluator of plain subsets.
+
+mod elimination;
+mod evaluator;
+mod proof;
+mod refit;
+mod resident;
+
+pub(crate) use self::evaluator::{fit_all_independent, select_here};
+pub(crate) use self::resident::Resident;

@@ -1,0 +1,27 @@
+//! The strategies, and the two evaluators of subsets on which they run.
+
+mod evaluator;
+mod exact;
+mod job;
+mod linear;
+mod moves;
+mod outcome;
+mod remote;
+mod rounds;
+mod run;
+mod selection;
+mod strategy;
+mod varpro;
+
+pub(crate) use self::evaluator::{GreedySteps, SubsetFit};
+pub(crate) use self::job::Job;
+pub(crate) use self::linear::{Resident, fit_all_independent, select_here};
+pub(crate) use self::outcome::{Course, Outcome, Standing, no_model_with, stopped_too_early};
+pub(crate) use self::remote::select;
+pub use self::remote::serve;
+pub(crate) use self::rounds::Rounds;
+pub(crate) use self::selection::{Approach, Definition};
+pub(crate) use self::varpro::{
+    Basin, Effort, MOST_PLAIN_VALUES, ParametricOutcome, Swarm, Trial, TrialFit, landscape_of,
+    no_fit, select_parametric,
+};

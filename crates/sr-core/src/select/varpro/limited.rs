@@ -1,0 +1,44 @@
+//! The best parameters within signs and bounds, of which a swarm knows nothing.
+
+use super::swarm::Basin;
+use crate::problem::{Landscape, Polisher, Subset, VarProSolution};
+
+/// The starts that are polished, of those that look best.
+const MOST_POLISHED: usize = 6;
+/// Starts lie at least this share of some parameter's range apart.
+const APART: f64 = 0.05;
+
+impl Polisher {
+    /// Polishes `basin`. If limits spoil it, a better minimum may be anywhere, and the best of
+    /// `starts` are polished too. A result with a wrong sign means that none kept the signs.
+    pub(super) fn within_limits(
+        &mut self,
+        landscape: &Landscape,
+        subset: &Subset,
+        basin: &Basin,
+        starts: &[f64],
+    ) -> Option<VarProSolution> {
+        let mut best = self.polish(landscape, subset, &basin.position)?;
+        let rank = |own: &VarProSolution| (!own.keeps_signs(landscape), own.objective);
+        if starts.is_empty() || (!rank(&best).0 && basin.reaches(best.objective)) {
+            return Some(best);
+        }
+        let ends = &landscape.form.ends;
+        let look = |start| Some((rank(&self.look(landscape, subset, start)?), start));
+        let mut looks: Vec<_> = starts.chunks_exact(ends.len()).filter_map(look).collect();
+        looks.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let mut tried: Vec<&[f64]> = Vec::new();
+        for (_, start) in looks {
+            let is_apart = |other: &&[f64]| {
+                let mut own = subset.shape.parameters.iter();
+                own.any(|&at| (start[at] - other[at]).abs() > APART * (ends[at][1] - ends[at][0]))
+            };
+            if tried.len() < MOST_POLISHED && tried.iter().all(is_apart) {
+                tried.push(start);
+                let other = self.polish(landscape, subset, start);
+                best = other.filter(|own| rank(own) < rank(&best)).unwrap_or(best);
+            }
+        }
+        Some(best)
+    }
+}

@@ -1,0 +1,17 @@
+//! What a fit is asked to do.
+
+mod choices;
+mod limits;
+mod rules;
+mod selection;
+mod strategies;
+
+pub use self::choices::{Intercept, Missing, Screening, Split};
+pub use self::limits::Limits;
+pub(crate) use self::rules::Rule;
+pub use self::rules::Rules;
+pub use self::selection::{MAX_TERMS, Settings};
+pub use self::strategies::Strategy;
+
+#[rustfmt::skip]
+pub(crate) use self::strategies::with_strategies;

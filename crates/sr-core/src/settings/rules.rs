@@ -1,0 +1,240 @@
+//! Prior knowledge, as it is written.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+use sr_model::Result;
+use sr_model::internal::{listed, quoted, setting_error, shortest};
+
+use super::limits::Limits;
+
+/// What is known of an equation before the fit. The search keeps to it, so an optimal model is the
+/// best of those that the rules admit.
+///
+/// Terms are named as they print, in any order of factors, and must be candidates. The rules are
+/// checked when they are used.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rules {
+    /// Each with the one output whose equation it is for, if it is not for all.
+    list: Vec<(Option<String>, Rule<String>)>,
+}
+
+/// Sends rules to a worker, so that serde is no part of their API.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Rules")]
+pub(super) struct SentRules {
+    list: Vec<(Option<String>, Rule<String>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Rule<T> {
+    Force(T),
+    Forbid(T),
+    Positive(T),
+    Negative(T),
+    Bound(T, [f64; 2]),
+    Fix(T, f64),
+    Together(Vec<T>),
+    AtMost(usize, Vec<T>),
+    Hierarchy,
+    MaxComplexity(u32),
+}
+
+fn texts(terms: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    terms.into_iter().map(Into::into).collect()
+}
+
+impl Rules {
+    /// No rules.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn with(mut self, rule: Rule<String>) -> Self {
+        self.list.push((None, rule));
+        self
+    }
+
+    /// Every model has this term.
+    #[must_use]
+    pub fn force(self, term: impl Into<String>) -> Self {
+        self.with(Rule::Force(term.into()))
+    }
+
+    /// No model has this term.
+    #[must_use]
+    pub fn forbid(self, term: impl Into<String>) -> Self {
+        self.with(Rule::Forbid(term.into()))
+    }
+
+    /// A model that has this term is admissible only if its fitted coefficient is above 0.
+    #[must_use]
+    pub fn positive(self, term: impl Into<String>) -> Self {
+        self.with(Rule::Positive(term.into()))
+    }
+
+    /// The same for a coefficient below 0.
+    #[must_use]
+    pub fn negative(self, term: impl Into<String>) -> Self {
+        self.with(Rule::Negative(term.into()))
+    }
+
+    /// A model that has this term is fitted with its coefficient within `bounds`, of which either
+    /// may be infinite.
+    #[must_use]
+    pub fn bound(self, term: impl Into<String>, bounds: RangeInclusive<f64>) -> Self {
+        self.with(Rule::Bound(term.into(), bounds.into_inner().into()))
+    }
+
+    /// Every model has this term, with this coefficient.
+    #[must_use]
+    pub fn fix(self, term: impl Into<String>, coefficient: f64) -> Self {
+        self.with(Rule::Fix(term.into(), coefficient))
+    }
+
+    /// A model has all of these terms, or none.
+    #[must_use]
+    pub fn together(self, terms: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(Rule::Together(texts(terms)))
+    }
+
+    /// A model has no more than `count` of these terms.
+    #[must_use]
+    pub fn at_most(self, count: usize, terms: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.with(Rule::AtMost(count, texts(terms)))
+    }
+
+    /// A model that has a monomial has every monomial that divides it, but need not have the constant.
+    #[must_use]
+    pub fn hierarchy(self) -> Self {
+        self.with(Rule::Hierarchy)
+    }
+
+    /// No model's [complexity](sr_model::Model::complexity) is above this.
+    #[must_use]
+    pub fn max_complexity(self, complexity: u32) -> Self {
+        self.with(Rule::MaxComplexity(complexity))
+    }
+
+    /// Those of the equation of `output`, one of `outputs`. `column` gives the table's spelling of a name.
+    pub(crate) fn of_equation(
+        &self,
+        output: &str,
+        outputs: &[String],
+        column: impl Fn(&str) -> String,
+    ) -> Result<Vec<&Rule<String>>> {
+        let mut rules = Vec::new();
+        for (named, rule) in &self.list {
+            if let Some(named) = named.as_ref().filter(|named| !outputs.contains(&column(named))) {
+                let known = listed(outputs.iter().map(|output| quoted(output)));
+                return Err(setting_error(
+                    rule.setting(),
+                    format!("{} has no equation; only {known}", quoted(named)),
+                ));
+            }
+            rules
+                .extend(named.as_ref().is_none_or(|named| column(named) == output).then_some(rule));
+        }
+        Ok(rules)
+    }
+
+    /// Adds all of `rules`.
+    #[must_use]
+    pub fn and(mut self, rules: Self) -> Self {
+        self.list.extend(rules.list);
+        self
+    }
+
+    /// Adds `rules` for the equation of one output or state alone.
+    #[must_use]
+    pub fn equation(mut self, output: impl Into<String>, rules: Self) -> Self {
+        let output = output.into();
+        let own = |(inner, rule): (Option<String>, _)| (inner.or(Some(output.clone())), rule);
+        self.list.extend(rules.list.into_iter().map(own));
+        self
+    }
+}
+
+impl<T> Rule<T> {
+    /// Its flag.
+    pub(crate) fn setting(&self) -> &'static str {
+        match self {
+            Self::Force(_) => "force",
+            Self::Forbid(_) => "forbid",
+            Self::Positive(_) => "positive",
+            Self::Negative(_) => "negative",
+            Self::Bound(..) => "bound",
+            Self::Fix(..) => "fix",
+            Self::Together(_) => "together",
+            Self::AtMost(..) => "at-most",
+            Self::Hierarchy => "hierarchy",
+            Self::MaxComplexity(_) => "max-complexity",
+        }
+    }
+
+    pub(crate) fn terms(&self) -> &[T] {
+        match self {
+            Self::Force(term)
+            | Self::Forbid(term)
+            | Self::Positive(term)
+            | Self::Negative(term)
+            | Self::Bound(term, _)
+            | Self::Fix(term, _) => std::slice::from_ref(term),
+            Self::Together(terms) | Self::AtMost(_, terms) => terms,
+            Self::Hierarchy | Self::MaxComplexity(_) => &[],
+        }
+    }
+
+    /// What it says of its term's coefficient.
+    pub(crate) fn limits(&self) -> Option<Limits> {
+        let none = Limits::NONE;
+        Some(match *self {
+            Self::Positive(_) => Limits { sign: 1.0, ..none },
+            Self::Negative(_) => Limits { sign: -1.0, ..none },
+            Self::Bound(_, bounds) => Limits { bounds, ..none },
+            Self::Fix(_, value) => Limits { bounds: [value; 2], ..none },
+            _ => return None,
+        })
+    }
+
+    /// The same rule on what `find` makes of its terms. A group holds each once.
+    pub(crate) fn resolved<U: PartialEq>(&self, find: impl Fn(&T) -> Result<U>) -> Result<Rule<U>> {
+        let all = |terms: &[T]| {
+            terms.iter().try_fold(Vec::new(), |mut found, term| {
+                let term = Some(find(term)?).filter(|term| !found.contains(term));
+                found.extend(term);
+                Ok(found)
+            })
+        };
+        Ok(match self {
+            Self::Force(term) => Rule::Force(find(term)?),
+            Self::Forbid(term) => Rule::Forbid(find(term)?),
+            Self::Positive(term) => Rule::Positive(find(term)?),
+            Self::Negative(term) => Rule::Negative(find(term)?),
+            Self::Bound(term, bounds) => Rule::Bound(find(term)?, *bounds),
+            Self::Fix(term, value) => Rule::Fix(find(term)?, *value),
+            Self::Together(terms) => Rule::Together(all(terms)?),
+            Self::AtMost(count, terms) => Rule::AtMost(*count, all(terms)?),
+            Self::Hierarchy => Rule::Hierarchy,
+            Self::MaxComplexity(most) => Rule::MaxComplexity(*most),
+        })
+    }
+}
+
+impl<T: fmt::Display> fmt::Display for Rule<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let setting = self.setting();
+        let terms = listed(self.terms().iter().map(|term| quoted(&term.to_string())));
+        match self {
+            Self::Bound(_, [low, high]) => {
+                write!(f, "{setting} {terms} to {}..{}", shortest(*low), shortest(*high))
+            }
+            Self::Fix(_, value) => write!(f, "{setting} {terms} at {}", shortest(*value)),
+            Self::AtMost(count, _) => write!(f, "{setting} {count} of {terms}"),
+            Self::Hierarchy => f.write_str(setting),
+            Self::MaxComplexity(most) => write!(f, "{setting} {most}"),
+            _ => write!(f, "{setting} {terms}"),
+        }
+    }
+}

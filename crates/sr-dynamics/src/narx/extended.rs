@@ -1,0 +1,250 @@
+//! Extended least squares: coefficients that coloured noise does not bias.
+
+use sr_core::internal::{
+    BLOCK_ROWS, Candidates, DEPENDENT, Limits, Matrix, RowSource, SearchResult, TableRows, absorb,
+    directions, invert_upper, on_bounds, solve_upper, solve_within,
+};
+use sr_model::diagnostic;
+use sr_model::internal::{Term, counted, data_error, listed, norm, printable, quoted, significant};
+use sr_model::{Diagnostic, Model, Result};
+
+use super::extended_rows::ExtendedRows;
+
+/// A residual this small beside the target is rounding, which has no colour.
+const EXACT: f64 = 1e-12;
+/// The share of its standard error by which the last iteration may still move a coefficient.
+const SETTLED: f64 = 0.1;
+/// Unbiased coefficients leave a somewhat larger RSS than least squares, but seldom this many times.
+const FAR_WORSE: f64 = 3.0;
+
+/// How one model's new estimate went.
+#[derive(Clone, Copy)]
+pub(super) struct Convergence {
+    settled: bool,
+    /// Its RSS over that of least squares.
+    growth: f64,
+    iterations: usize,
+}
+
+/// The estimator of one equation's coefficients beside those of its noise.
+#[derive(Clone, Copy)]
+pub(super) struct ExtendedLeastSquares<'a> {
+    pub(super) rows: &'a TableRows<'a>,
+    pub(super) candidates: &'a Candidates,
+    /// Each noise term, as its factors' lags.
+    pub(super) noise: &'a [Vec<usize>],
+    pub(super) iterations: usize,
+    pub(super) ridge: f64,
+}
+
+impl ExtendedLeastSquares<'_> {
+    /// Estimates every model again, and drops those that then break a sign.
+    pub(super) fn reestimate_all(&self, result: &mut SearchResult) -> Result<Vec<Convergence>> {
+        let (mut kept, count) = (Vec::new(), result.models.len());
+        while let Some(model) = result.models.get_mut(kept.len()) {
+            let convergence = self.reestimate(model)?;
+            let mut pairs = model.terms.iter().zip(&model.coefficients);
+            if pairs.all(|(term, &value)| self.candidates.limits(term).has_sign_of(value)) {
+                kept.push(convergence);
+            } else {
+                result.remove(kept.len());
+            }
+        }
+        if kept.is_empty() {
+            let target = quoted(&self.rows.info().target);
+            return Err(data_error(format!(
+                "extended least squares gives every model of {target} a wrong sign"
+            )));
+        }
+        if kept.len() < count {
+            let models = counted(count - kept.len(), "model");
+            result.warnings.push(diagnostic!(
+                NoModel,
+                "left out {models} to which extended least squares gives a wrong sign"
+            ));
+        }
+        result.conclusive = false;
+        Ok(kept)
+    }
+
+    /// Estimates the coefficients of `model` again beside those of `noise`, which are discarded.
+    fn reestimate(&self, model: &mut Model) -> Result<Convergence> {
+        let (Self { candidates, noise, iterations, ridge, .. }, info) = (*self, self.rows.info());
+        let size = model.size();
+        let mut rows = ExtendedRows::new(self.rows, &model.terms, noise.to_vec());
+        let units = rows.units();
+        let mut coefficients: Vec<f64> =
+            model.coefficients.iter().zip(&units).map(|(value, unit)| value / unit).collect();
+        let plain_residual = rows.update_residuals(&coefficients);
+        if plain_residual <= EXACT * rows.target_norm {
+            return Ok(Convergence { settled: true, growth: 1.0, iterations });
+        }
+        if info.count <= size + noise.len() {
+            return Err(data_error(format!(
+                "{} has {} to fit, too few for {} beside {}; lower max-terms, or take fewer noise terms",
+                info.title,
+                counted(info.count, "row"),
+                counted(size, "term"),
+                counted(noise.len(), "noise term")
+            )));
+        }
+        let penalty =
+            |(term, scale): (&Term, &f64)| f64::from(*term != Term::ONE) * ridge.sqrt() * scale;
+        let penalties: Vec<f64> = model.terms.iter().zip(&rows.scales).map(penalty).collect();
+
+        let bounds =
+            |(term, unit): (&Term, &f64)| candidates.limits(term).in_units_of(*unit).bounds;
+        let bounds: Vec<[f64; 2]> = model.terms.iter().zip(&units).map(bounds).collect();
+
+        let (mut previous, mut innovations) = (Vec::new(), 0.0);
+        let mut used = rows.residuals.clone();
+        for _ in 0..iterations {
+            previous = std::mem::replace(&mut coefficients, solve(&mut rows, &penalties, &bounds));
+            used.copy_from_slice(&rows.residuals);
+            innovations = rows.update_residuals(&coefficients);
+        }
+        rows.residuals = used;
+        let fixed = &model.uncertainty.fixed;
+        let noise_level =
+            innovations / ((info.count + fixed.len() - coefficients.len()) as f64).sqrt();
+        let root = covariance_root(&rows, &coefficients, &penalties, fixed);
+        let error = |own: usize| {
+            let variance: f64 = (0..root.columns()).map(|other| root[(own, other)].powi(2)).sum();
+            // An unstable filter leaves nothing to go by.
+            if variance.is_normal() || fixed.contains(&own) {
+                noise_level * variance.sqrt()
+            } else {
+                f64::NAN
+            }
+        };
+        let errors: Vec<f64> = (0..size).map(error).collect();
+        let settled =
+            (0..size).all(|own| (coefficients[own] - previous[own]).abs() <= SETTLED * errors[own]);
+
+        let growth = (rows.update_residuals(&coefficients[..size]) / plain_residual).powi(2);
+        let in_units = |values: &[f64]| values.iter().zip(&units).map(|(a, b)| a * b).collect();
+        model.coefficients = in_units(&coefficients);
+        model.std_errors = in_units(&errors);
+        let entries: Vec<_> = (0..size).map(|own| (own, noise_level * units[own])).collect();
+        model.uncertainty.directions =
+            directions(&root, &entries).filter(|_| errors.iter().all(|error| error.is_finite()));
+        model.uncertainty.noise *= growth.sqrt();
+        model.mark_held(&on_bounds(&coefficients, &bounds), |term| candidates.limits(term).bounds);
+        model.rss *= growth;
+        model.r2 = 1.0 - (1.0 - model.r2) * growth;
+        model.optimal = false;
+        Ok(Convergence { settled, growth, iterations })
+    }
+}
+
+impl Convergence {
+    /// What a user should know of the chosen model, once it is estimated again.
+    pub(super) fn warnings(self, model: &Model) -> Vec<Diagnostic> {
+        let Self { settled, growth, iterations } = self;
+        let mut warnings = Vec::new();
+        if !settled {
+            warnings.push(diagnostic!(
+                NotConverged,
+                "extended least squares had not settled after {}; try more, or other noise terms",
+                counted(iterations, "iteration")
+            ));
+        }
+        if growth > FAR_WORSE || growth.is_nan() {
+            warnings.push(diagnostic!(
+            LackOfFit,
+            "extended least squares left {} times the RSS of least squares: the noise terms may \
+             have taken the place of the model's own, so compare free runs with and without it",
+            significant(growth, 3)
+        ));
+        }
+        let is_idle = |&own: &usize| model.coefficients[own].abs() < 2.0 * model.std_errors[own];
+        let name = |own: usize| printable(&model.terms[own].to_string());
+        let idle: Vec<String> = (0..model.size()).filter(is_idle).map(name).collect();
+        if !idle.is_empty() {
+            warnings.push(diagnostic!(
+            AmbiguousTerms,
+            "these terms are within two standard errors of 0 after extended least squares, and may \
+             only have stood in for the noise: {}",
+            listed(idle.into_iter())
+        ));
+        }
+        warnings
+    }
+}
+
+/// The least-squares coefficients of the terms and then the noise terms. A noise term that the
+/// columns before it make up is removed.
+fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64], bounds: &[[f64; 2]]) -> Vec<f64> {
+    let mut block = Matrix::default();
+    loop {
+        let width = rows.width();
+        let mut r = Matrix::zeros(width, width + 1);
+        penalties.iter().enumerate().for_each(|(own, &penalty)| r[(own, own)] = penalty);
+        for start in (0..rows.residuals.len()).step_by(BLOCK_ROWS) {
+            rows.load(start, &mut block);
+            absorb(&mut r, &mut block);
+        }
+        let is_dependent = |&own: &usize| r[(own, own)].abs() <= DEPENDENT * norm(r.column(own));
+        match (penalties.len()..width).find(is_dependent) {
+            Some(own) => drop(rows.noise.remove(own - penalties.len())),
+            None => {
+                let mut coefficients = r.column(width)[..width].to_vec();
+                solve_upper(&r, &mut coefficients);
+                let mut bounds = bounds.to_vec();
+                bounds.resize(width, Limits::NONE.bounds);
+                if coefficients.iter().all(|own| own.is_finite()) {
+                    solve_within(&r, width, &bounds, &mut coefficients);
+                }
+                return coefficients;
+            }
+        }
+    }
+}
+
+/// A square root of the coefficients' covariance under unit noise.
+///
+/// (ΦᵀΦ)⁻¹ would be wrong, because the noise columns of Φ move with the coefficients. The residual's
+/// gradient is Ψ, which is Φ filtered by the inverse of the noise's linear part. The estimate solves
+/// Φᵀe = 0, so its covariance is that of instrumental variables, (ΨᵀΦ(ΦᵀΦ)⁻¹ΦᵀΨ)⁻¹.
+fn covariance_root(
+    rows: &ExtendedRows<'_>,
+    coefficients: &[f64],
+    penalties: &[f64],
+    fixed: &[usize],
+) -> Matrix {
+    let (size, width) = (penalties.len(), rows.width());
+    let linear = |(lags, coefficient): (&Vec<usize>, &f64)| match lags[..] {
+        [lag] => Some((lag, coefficient / rows.noise_unit)),
+        _ => None,
+    };
+    let filter: Vec<_> = rows.noise.iter().zip(&coefficients[size..]).filter_map(linear).collect();
+    let memory = filter.iter().map(|&(lag, _)| lag).fold(1, usize::max).min(rows.residuals.len());
+    let mut past = Matrix::zeros(memory, width);
+
+    let mut r = Matrix::zeros(width, 2 * width);
+    for (own, &penalty) in penalties.iter().enumerate().filter(|own| !fixed.contains(&own.0)) {
+        (r[(own, own)], r[(own, width + own)]) = (penalty, penalty);
+    }
+    let (mut block, mut both) = (Matrix::default(), Matrix::default());
+    for start in (0..rows.residuals.len()).step_by(BLOCK_ROWS) {
+        rows.load(start, &mut block);
+        both.reset(block.rows(), 2 * width);
+        for column in (0..width).filter(|own| !fixed.contains(own)) {
+            both.column_mut(column).copy_from_slice(block.column(column));
+            for row in start..start + block.rows() {
+                let known = filter.iter().filter(|&&(lag, _)| lag <= rows.history[row]);
+                let echo: f64 =
+                    known.map(|&(lag, share)| share * past[((row - lag) % memory, column)]).sum();
+                let weight = rows.root_weight(row);
+                let filtered = block[(row - start, column)] - weight * echo;
+                past[(row % memory, column)] = filtered / weight;
+                both[(row - start, width + column)] = filtered;
+            }
+        }
+        absorb(&mut r, &mut both);
+    }
+    let (mut projected, mut triangle) = (Matrix::zeros(width, width), Matrix::zeros(width, width));
+    projected.values_mut().copy_from_slice(&r.values()[width * r.stride()..]);
+    absorb(&mut triangle, &mut projected);
+    invert_upper(&triangle, width)
+}

@@ -1,0 +1,88 @@
+//! The choice of sizes by free runs on a second table.
+
+use sr_core::internal::{PendingReport, SizeChoice, leaders};
+use sr_model::internal::{SystemKind, data_error, quoted};
+use sr_model::{Diagnostic, Model, Prediction, Result, System, Table};
+
+/// Errors that agree this closely are a tie, which the smaller model wins.
+const TIE: f64 = 1e-9;
+
+/// Makes each equation's choice the leader of the size that runs best on `table`.
+///
+/// The outputs run together, so their mean squared RRSE decides. From the best of the
+/// criterion's choice and of equal sizes, one equation changes at a time until none gains.
+pub(super) fn choose_by_free_runs(
+    equations: &mut [(PendingReport, SizeChoice)],
+    kind: &SystemKind,
+    run: Option<&String>,
+    table: &Table<'_>,
+) -> Result<()> {
+    let models: Vec<&[Model]> =
+        equations.iter().map(|(pending, _)| &pending.result.models[..]).collect();
+    let leaders: Vec<Vec<usize>> = models.iter().map(|models| leaders(models).collect()).collect();
+    let system = |choice: &[usize]| System {
+        equations: models.iter().zip(choice).map(|(models, &at)| models[at].clone()).collect(),
+        kind: kind.clone(),
+        run: run.cloned(),
+    };
+    let errors = |choice: &[usize]| free_run_errors(&system(choice), table);
+    let total = |errors: &[f64]| errors.iter().map(|error| error * error).sum::<f64>().sqrt();
+    let improves = |error: f64, least: f64| error * (1.0 + TIE) + TIE * 1e-3 < least;
+
+    let mut choice: Vec<usize> = equations.iter().map(|(_, favourite)| favourite.best).collect();
+    let mut least = f64::INFINITY;
+    let equal_sizes = (0..leaders.iter().map(Vec::len).max().unwrap_or(0))
+        .map(|rank| leaders.iter().map(|own| own[rank.min(own.len() - 1)]).collect());
+    for start in equal_sizes.chain([choice.clone()]) {
+        let error = total(&errors(&start)?);
+        if improves(error, least) {
+            (choice, least) = (start, error);
+        }
+    }
+    // The last round changes nothing, so it tries each model beside the others' final ones.
+    let (mut tried, mut changed) = (Vec::new(), true);
+    while std::mem::take(&mut changed) {
+        tried.clear();
+        for (output, own) in leaders.iter().enumerate() {
+            for &at in own {
+                let mut trial = choice.clone();
+                trial[output] = at;
+                let errors = errors(&trial)?;
+                tried.push((output, at, errors[output]));
+                if improves(total(&errors), least) {
+                    (choice, least, changed) = (trial, total(&errors), true);
+                }
+            }
+        }
+    }
+    if least.is_infinite() {
+        return Err(data_error(format!("{}: the free run of every size diverges", table.title())));
+    }
+
+    let run = system(&choice).simulate(table)?;
+    let reworded = |warning: &Diagnostic| warning.reworded(format!("in validation: {warning}"));
+    for (output, at, error) in tried {
+        equations[output].0.result.models[at].validation_rrse = Some(error);
+    }
+    for ((pending, chosen), best) in equations.iter_mut().zip(choice) {
+        let warnings = run.diagnostics().iter().map(reworded).collect();
+        *chosen = SizeChoice { best, overrules: true, warnings, derivative: None };
+        pending.result.conclusive = false;
+    }
+    Ok(())
+}
+
+/// Each output's RRSE, which is infinite if the run diverges.
+fn free_run_errors(system: &System, table: &Table<'_>) -> Result<Vec<f64>> {
+    let simulation = system.simulate(table)?;
+    let error = |(name, prediction): (&str, &Prediction)| match prediction.rrse() {
+        _ if simulation.diverged_at().is_some() => Ok(f64::INFINITY),
+        Some(rrse) if !rrse.is_nan() => Ok(rrse),
+        _ => Err(data_error(format!(
+            "{} cannot validate: it needs measurements of {} that vary, beyond the initial values",
+            table.title(),
+            quoted(name)
+        ))),
+    };
+    simulation.outputs().map(error).collect()
+}

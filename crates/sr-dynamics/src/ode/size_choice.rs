@@ -1,0 +1,145 @@
+//! The size chooser of a differential equation: it weighs each model against the errors of the slopes.
+
+use sr_core::internal::{SearchResult, SizeChoice};
+use sr_model::diagnostic;
+use sr_model::internal::{counted, norm, printable, quoted, significant};
+use sr_model::{Derivative, Diagnostic, Model};
+
+use super::derivative::Design;
+use super::residual::Residual;
+use super::stop::{Gain, StopRule};
+
+/// A residual this many times its estimated error gets a warning.
+const SUSPICIOUS: f64 = 2.0;
+/// Unless it is this small a share of the slopes, as a solver's tolerance would leave.
+const NEGLIGIBLE: f64 = 1e-4;
+/// An estimated error above this share of the slopes gets a warning too.
+const BLINDING: f64 = 0.3;
+
+/// Chooses the model of one state.
+pub(super) struct SlopeChooser<'a> {
+    pub(super) design: &'a Design,
+    pub(super) state: usize,
+    pub(super) ridge: f64,
+    /// The models of each size that were asked for. The search keeps runners-up in any case.
+    pub(super) top: usize,
+}
+
+impl SlopeChooser<'_> {
+    /// It also traces the errors of the slopes into the standard errors of every model.
+    pub(super) fn choose(&self, result: &mut SearchResult) -> SizeChoice {
+        let mut warnings = Vec::new();
+        let best = self.first_sufficient(result, &mut warnings);
+        // A simpler model may have taken the place of the one that was proved.
+        result.conclusive &= result.models[best].is_optimal();
+        let derivative = Some(self.account(&result.models[best], &mut warnings));
+        SizeChoice { best, overrules: true, warnings, derivative }
+    }
+
+    fn norm(&self) -> f64 {
+        let Design { samples, scheme, .. } = self.design;
+        let values = &samples.columns[self.state].values;
+        norm(
+            &scheme
+                .windows
+                .iter()
+                .map(|window| window.slope(&scheme.rule, values))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// Says how the derivative was taken, and warns if its error does not explain the residual.
+    fn account(&self, best: &Model, warnings: &mut Vec<Diagnostic>) -> Derivative {
+        let Design { noise, scheme, method, window, .. } = self.design;
+        let residual = Residual::new(self.design, self.state, best);
+        let (left, expected) = (residual.squares().sqrt(), residual.expected().sqrt());
+        let (root_rows, slopes) = ((scheme.rows() as f64).sqrt(), self.norm());
+        let output = best.target().to_owned();
+        let state = quoted(&output);
+        if left > SUSPICIOUS * expected && left > NEGLIGIBLE * slopes {
+            warnings.push(
+                diagnostic!(
+                    LackOfFit,
+                    "the residual of {state} is {} times the derivative's estimated error: the \
+                 equation may lack a term, state or input, or the noise may not be white",
+                    significant(left / expected, 3)
+                )
+                .about(&output),
+            );
+        } else if expected > BLINDING * slopes {
+            warnings.push(diagnostic!(AmbiguousTerms, "the derivative of {state} has an estimated error of {:.0}%, which may hide terms: \
+                 the samples are too noisy or too far apart",
+                100.0 * expected / slopes
+            ).about(&output));
+        }
+        Derivative {
+            method: *method,
+            window: *window,
+            noise: norm(&noise[self.state]) / (noise[self.state].len() as f64).sqrt(),
+            error: expected / root_rows,
+            residual: left / root_rows,
+        }
+    }
+
+    /// The place of the smallest model on which no larger one makes a real gain.
+    fn first_sufficient(&self, result: &mut SearchResult, warnings: &mut Vec<Diagnostic>) -> usize {
+        let (favourite, models) = (result.favourite(), &mut result.models);
+        let residual = |model: &Model| Residual::new(self.design, self.state, model);
+        let same_size = |a: &Model, b: &Model| a.size() == b.size();
+        let wanted = models
+            .chunk_by(same_size)
+            .take_while(|ranked| ranked[0].size() <= models[favourite].size());
+        let leaders: Vec<Residual<'_>> = wanted.map(|ranked| residual(&ranked[0])).collect();
+        let rule = StopRule { candidates: result.candidates, slopes: self.norm() };
+        let chosen = rule.first_sufficient(&leaders);
+        let (best, output) = (&leaders[chosen], models[0].target.clone());
+        let state = quoted(&output);
+
+        let is_doubtful = |larger: &&Residual<'_>| rule.gain(best, larger) == Gain::Doubtful;
+        if let Some(larger) = leaders[chosen + 1..].iter().find(is_doubtful) {
+            warnings.push(diagnostic!(
+                AmbiguousTerms,
+                "a model of {} fits {state} clearly better, but the derivative's error could \
+                 account for that; denser or more exact samples would decide",
+                counted(larger.size, "term"),
+            ));
+        }
+        let first = models.partition_point(|model| model.size() < best.size);
+        let end = models.partition_point(|model| model.size() <= best.size);
+        let ranked = &mut models[first..end];
+        let loss = |model: &Model| rule.gain(&residual(model), best);
+        let simplest = (1..ranked.len())
+            .filter(|&at| ranked[at].complexity() < ranked[0].complexity())
+            .filter(|&at| loss(&ranked[at]) == Gain::None)
+            .min_by_key(|&at| ranked[at].complexity());
+        if let Some(at) = simplest {
+            ranked[..=at].rotate_right(1);
+        }
+        if let Some(rival) = ranked.get(1).filter(|rival| loss(rival) != Gain::Real) {
+            warnings.push(
+                diagnostic!(
+                    AmbiguousTerms,
+                    "the data do not settle the terms of {state}: within the derivative's error, \
+                 {} fits as well",
+                    printable(&rival.to_string())
+                )
+                .about(&output),
+            );
+        }
+
+        *models = models
+            .chunk_by(same_size)
+            .flat_map(|ranked| ranked.iter().take(self.top).cloned())
+            .collect();
+        for model in models.iter_mut() {
+            let (traced, directions) = residual(model).errors(model, self.ridge);
+            model.uncertainty.directions = model.uncertainty.directions.take().and(directions);
+            let parameters = model.parameters.iter_mut().map(|parameter| &mut parameter.std_error);
+            // What the data leave open stays so.
+            for (error, traced) in model.std_errors.iter_mut().chain(parameters).zip(traced) {
+                *error = if error.is_infinite() { *error } else { traced };
+            }
+        }
+        models.partition_point(|model| model.size() < best.size)
+    }
+}
