@@ -28,8 +28,8 @@ struct Params {
 // The error is in units of ROUNDOFF, so that its square stays within range.
 struct Bounded { value: real, error: rough }
 
-// Of any one function, beside the part that grows with its argument.
-const OWN = 8.0;
+// The roundoffs of any one function, beside the part that grows with its argument.
+const FUNCTION_ERROR = 8.0;
 
 var<workgroup> staged: array<Bounded, STRIPE>;
 
@@ -62,7 +62,7 @@ fn of_one(operation: u32, a: Bounded) -> Bounded {
     // The error is inherited + share · |value|.
     var value = a.value;
     var inherited = a.error;
-    var share = rough(OWN);
+    var share = rough(FUNCTION_ERROR);
     switch operation {
         case NEG: { return Bounded(-value, inherited); }
         case ABS: { return Bounded(term_abs(value), inherited); }
@@ -105,7 +105,7 @@ fn of_one(operation: u32, a: Bounded) -> Bounded {
 fn of_two(operation: u32, a: Bounded, b: Bounded) -> Bounded {
     var value = a.value;
     var inherited = a.error + b.error;
-    var share = rough(OWN);
+    var share = rough(FUNCTION_ERROR);
     switch operation {
         case ADD, SUB: {
             value = term_add(value, choose(b.value, -b.value, operation == SUB));
@@ -184,15 +184,15 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     start_real(params.zero);
     let length = params.stripes * STRIPE;
     let first = (group.x % params.stripes) * STRIPE;
-    var own = thread;
-    for (; own < STRIPE; own += THREADS) {
-        let found = run(params.first_term + group.x / params.stripes, first + own);
-        let weight = columns[params.weights * length + first + own];
+    var offset = thread;
+    for (; offset < STRIPE; offset += THREADS) {
+        let found = run(params.first_term + group.x / params.stripes, first + offset);
+        let weight = columns[params.weights * length + first + offset];
         let error = select(found.error * lead(weight), rough(-1.0), failed);
-        staged[own] = Bounded(mul(found.value, weight), error);
+        staged[offset] = Bounded(mul(found.value, weight), error);
         if params.gives_values == 1u {
-            results[2u * (first + own)] = found.value;
-            results[2u * (first + own) + 1u] = of_rough(error);
+            results[2u * (first + offset)] = found.value;
+            results[2u * (first + offset) + 1u] = of_rough(error);
         }
     }
     workgroupBarrier();
@@ -213,7 +213,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     if sums {
         results[group.x * (params.vectors + 2u) + thread] = choose(sum, to_real(-1.0), has_failed & (thread == 1u));
     }
-    if own >= STRIPE && row == select(2u, STRIPE, sums) {
+    if offset >= STRIPE && row == select(2u, STRIPE, sums) {
         atomicAdd(&done, 1u);
     }
 }

@@ -1,4 +1,4 @@
-// Many small nonlinear fits, one a thread. Each look at a position is a pass over the rows that sums
+// Many small nonlinear fits, one a thread. Each evaluation is a pass over the rows that sums
 // the products of the *moving* columns: the parametric terms, and then their derivatives. The
 // coefficients are solved out of those sums, and Levenberg–Marquardt moves the parameters.
 //
@@ -12,7 +12,7 @@ struct Params {
     // The distance between columns, and the places among them of the weights and the target.
     rows: u32,
     weights: u32,
-    aim: u32,
+    response: u32,
 }
 
 @group(0) @binding(0) var<storage, read> params: Params;
@@ -51,7 +51,7 @@ var<private> start: u32;
 var<private> subset: u32;
 var<private> mask: u32;
 var<private> values: array<real, PARAMETERS>;
-var<private> paces: array<real, PARAMETERS>;
+var<private> chain_factors: array<real, PARAMETERS>;
 var<private> moving: array<real, WIDTH>;
 
 fn stored(field: u32) -> real { return state[field * params.starts + start]; }
@@ -67,13 +67,13 @@ fn width_of(parameter: u32) -> real { return sub(greatest(parameter), least(para
 
 fn add_up(first: u32, end: u32) {
     var sums: array<real, SUMS>;
-    for (var own = 0u; own < SUMS; own++) { // unroll
-        sums[own] = to_real(0.0);
+    for (var slot = 0u; slot < SUMS; slot++) { // unroll
+        sums[slot] = to_real(0.0);
     }
     let plain = plan[subset + 4u];
     for (var row = first; row < end; row++) {
         evaluate(row);
-        let aim = raw(params.aim, row);
+        let response = raw(params.response, row);
         for (var i = 0u; i < WIDTH; i++) { // unroll
             if has(i) {
                 let is_within = size_of(moving[i]) <= LIMIT * 1e-4;
@@ -83,7 +83,7 @@ fn add_up(first: u32, end: u32) {
                     sums[packed(i, j)] = add(sums[packed(i, j)], mul(moving[i], moving[j]));
                 }
                 sums[packed(i, i)] = add(sums[packed(i, i)], mul(moving[i], moving[i]));
-                sums[packed(WIDTH, i)] = add(sums[packed(WIDTH, i)], mul(moving[i], aim));
+                sums[packed(WIDTH, i)] = add(sums[packed(WIDTH, i)], mul(moving[i], response));
                 for (var j = 0u; j < PLAIN; j++) { // unroll
                     if j < plain {
                         let at = TRIANGLE + i * PLAIN + j;
@@ -93,17 +93,17 @@ fn add_up(first: u32, end: u32) {
             }
         }
     }
-    for (var own = 0u; own < SUMS; own++) { // unroll
-        store(PRODUCTS + own, add(stored(PRODUCTS + own), sums[own]));
+    for (var slot = 0u; slot < SUMS; slot++) { // unroll
+        store(PRODUCTS + slot, add(stored(PRODUCTS + slot), sums[slot]));
     }
 }
 
 // Takes the plain columns and then the terms out of the sums, and returns the objective. The terms'
 // pivots are left as their reciprocals.
 fn eliminate() -> real {
-    let own = plan[subset + 3u];
+    let offset = plan[subset + 3u];
     let plain = plan[subset + 4u];
-    let shift = numbers[own + 1u];
+    let shift = numbers[offset + 1u];
     for (var term = 0u; term < TERMS; term++) {
         let square = stored(entry(term, term));
         demand(!has(term) | (lead(square) >= SMALLEST_SQUARE));
@@ -112,9 +112,9 @@ fn eliminate() -> real {
     for (var row = 0u; row <= WIDTH; row++) {
         for (var back = 1u; back <= plain; back++) {
             let column = plain - back;
-            var sum = zero_unless(row == WIDTH, numbers[own + 2u + column]);
+            var sum = zero_unless(row == WIDTH, numbers[offset + 2u + column]);
             for (var at = 0u; at <= column; at++) {
-                sum = add(sum, mul(numbers[own + 2u + plain + packed(column, at)], stored(crossed(row, at))));
+                sum = add(sum, mul(numbers[offset + 2u + plain + packed(column, at)], stored(crossed(row, at))));
             }
             store(crossed(row, column), sum);
         }
@@ -124,7 +124,7 @@ fn eliminate() -> real {
             }
         }
     }
-    store(entry(WIDTH, WIDTH), numbers[own]);
+    store(entry(WIDTH, WIDTH), numbers[offset]);
     for (var term = 0u; term < TERMS; term++) {
         let pivot = stored(entry(term, term));
         let is_sound = lead(pivot) >= SMALLEST_SQUARE;
@@ -175,8 +175,8 @@ fn propose() -> real {
     for (var i = 0u; i < PARAMETERS; i++) {
         store(STEP + i, zero_unless(!is_pressing(i), stored(GRADIENT + i)));
         for (var j = 0u; j < PARAMETERS; j++) {
-            let own = zero_unless(!is_pressing(i) & !is_pressing(j), stored(CURVATURE + i * PARAMETERS + j));
-            store(SYSTEM + i * PARAMETERS + j, add(own, zero_unless(i == j, mul(stored(DAMPING), add(own, stored(OBJECTIVE))))));
+            let curvature = zero_unless(!is_pressing(i) & !is_pressing(j), stored(CURVATURE + i * PARAMETERS + j));
+            store(SYSTEM + i * PARAMETERS + j, add(curvature, zero_unless(i == j, mul(stored(DAMPING), add(curvature, stored(OBJECTIVE))))));
         }
     }
     for (var pivot = 0u; pivot < PARAMETERS; pivot++) {
@@ -218,8 +218,8 @@ fn conclude(step: u32) -> bool {
         damping = clamp(damping * 8.0, 1e-6, 1e12);
     }
     store(DAMPING, choose(of_rough(damping), FIRST_DAMPING, step == 0u));
-    for (var own = 0u; own < SUMS; own++) {
-        store(PRODUCTS + own, to_real(0.0));
+    for (var slot = 0u; slot < SUMS; slot++) {
+        store(PRODUCTS + slot, to_real(0.0));
     }
     if step == params.steps {
         return false;

@@ -194,9 +194,9 @@ fn main(
     let first_i = corner.x + square.x;
     let first_j = corner.y + square.y;
     let off_diagonal = first_j < first_i;
-    let own = eliminate(min(place, last));
+    let candidate = eliminate(min(place, last));
     for (var p = 0u; p < LEADING; p++) { // unroll
-        factors[p * THREADS + thread] = choose(own.entries[p], mul(own.entries[p], leading_inverses[p]), stages_i);
+        factors[p * THREADS + thread] = choose(candidate.entries[p], mul(candidate.entries[p], leading_inverses[p]), stages_i);
     }
     if thread < CHUNK {
         prepare_first(thread, min(range.z + thread, last));
@@ -213,11 +213,11 @@ fn main(
             let a = chunk + slot;
             var entry = matrices[matrix + packed(a, min(place, a))];
             for (var p = 0u; p < LEADING; p++) { // unroll
-                entry = sub_product(entry, firsts[slot * (LEADING + 1u) + p], own.entries[p]);
+                entry = sub_product(entry, firsts[slot * (LEADING + 1u) + p], candidate.entries[p]);
             }
             let inverse = firsts[slot * (LEADING + 1u) + LEADING];
             let multiplier = mul(entry, inverse);
-            let pivot = sub_product(own.pivot, multiplier, entry);
+            let pivot = sub_product(candidate.pivot, multiplier, entry);
             let alive = is_pivot(pivot) & greater(inverse, to_real(0.0));
             factors[slot * THREADS + thread] = zero_unless(alive & (place < a), choose(entry, multiplier, stages_i));
             pivots[slot * THREADS + thread] = choose(to_real(ABSENT), zero_unless(alive, pivot), place < a);

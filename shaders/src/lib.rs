@@ -1,4 +1,4 @@
-//! The WGSL kernels of `sr`. This crate only assembles their text, and is internal to `sr-gpu`.
+//! The WGSL kernels of `sr`. This crate only assembles their text, and is internal to `sr`.
 //!
 //! Each kernel is written once over a type `real`. Sizes stand in the text as constants, since
 //! WGSL cannot size a function's arrays in any other way.
@@ -23,6 +23,8 @@ pub const GRAM_DEPTH: u32 = 8;
 pub const STRIPE: u32 = 256;
 /// The threads that a workgroup of the batched kernel may have. The first is the default.
 pub const BATCH_THREADS: [u32; 3] = [128, 64, 256];
+/// The sides of the tiles that a large Gram matrix may be cut into. The first is the default.
+pub const TILE_SIDES: [usize; 3] = [512, 256, 1024];
 /// The largest subset of the batched kernel.
 pub const MAX_BATCH_SIZE: usize = 32;
 /// The length of a row of the table of binomial coefficients, and so the most candidates.
@@ -135,8 +137,8 @@ impl Kernel {
             ),
             Self::Evaluate => {
                 // With the deeper operand first, this stack holds 2¹⁵ operands.
-                let own = [("THREADS", EVALUATE_THREADS), ("STRIPE", STRIPE), ("STACK", 16)];
-                let constants: Vec<_> = OPERATIONS.into_iter().zip(0..).chain(own).collect();
+                let sizes = [("THREADS", EVALUATE_THREADS), ("STRIPE", STRIPE), ("STACK", 16)];
+                let constants: Vec<_> = OPERATIONS.into_iter().zip(0..).chain(sizes).collect();
                 return real.preamble(&constants)
                     + &real.functions()
                     + include_str!("../kernels/evaluate.wgsl");
@@ -157,9 +159,9 @@ impl Kernel {
             Self::Search(size) => {
                 // Either way the workgroup stays within the 16 KiB that every adapter has.
                 let chunk = if real == Real::F32 { 16 } else { 8 };
-                let own = [("LEADING", size as u32 - 2), ("CHUNK", chunk), stride];
+                let sizes = [("LEADING", size as u32 - 2), ("CHUNK", chunk), stride];
                 (
-                    [&tile[..], &own].concat(),
+                    [&tile[..], &sizes].concat(),
                     &[RANKS, SURVIVORS, include_str!("../kernels/search.wgsl")],
                 )
             }

@@ -14,7 +14,7 @@ fn sources(real: Real) -> impl Iterator<Item = (String, String)> {
     let lowered = format!("fn set_parameters() {{}} fn evaluate(row: u32) {{ {calls} }}\n");
     let optimise = [2, 12].map(|width| Optimise { parameters: 2, terms: 1, width, plain: 4 });
     let optimise =
-        optimise.map(|own| (format!("{own:?}"), own.source(real, &lowered, 24, [0.5; 3])));
+        optimise.map(|sizes| (format!("{sizes:?}"), sizes.source(real, &lowered, 24, [0.5; 3])));
     Kernel::all().map(move |kernel| (format!("{kernel:?}"), kernel.source(real))).chain(optimise)
 }
 

@@ -1,15 +1,15 @@
 //! The backend's operations, and the threads that they run on.
 
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Instant;
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
 use sr_core::Precision;
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Landscape,
-    Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Processor, Products, Projection,
-    RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Host,
+    Landscape, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Products, Projection,
+    RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, lock, score_batch,
 };
 use sr_model::Result;
 
@@ -20,7 +20,7 @@ use crate::pool::Pool;
 use crate::{dense, factor, forward, gram, search};
 
 /// Subsets that one thread scores at a time.
-const BATCH_PART: usize = 4096;
+pub const BATCH_PART: usize = 4096;
 const TILE_SIDE: usize = 256;
 
 /// The processor. Its threads start with the first job that is large enough to need them.
@@ -55,15 +55,15 @@ impl Cpu {
         Ok(if parallel { self.pool()?.install(work) } else { work() })
     }
 
-    /// Deals `parts` out to this thread and the pool's, each with its own scratch memory `S`. A
-    /// short job then waits for no thread to wake.
-    pub(crate) fn deal<P, S: Default>(
+    /// Shares `parts` among this thread and the pool's, each with its own scratch memory `S`. This
+    /// thread takes part so that a short job need not wait for another to wake.
+    pub(crate) fn for_each_part<P, S: Default>(
         &self,
         parts: impl ExactSizeIterator<Item = P> + Send,
         work: impl Fn(&mut S, P) + Sync,
     ) -> Result<()> {
         let (threads, parts) = (parts.len().min(self.threads()), Mutex::new(parts));
-        let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || lock(&parts).next();
         let take_parts = || {
             let mut scratch = S::default();
             std::iter::from_fn(next).for_each(|part| work(&mut scratch, part));
@@ -118,7 +118,7 @@ impl Processor for Cpu {
     }
 
     fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
-        self.deal(0..count, |(): &mut (), part| work(part))
+        self.for_each_part(0..count, |(): &mut (), part| work(part))
     }
 }
 
@@ -168,7 +168,7 @@ impl Optimiser for CpuOptimiser<'_> {
         monitor: &Monitor,
     ) -> Result<()> {
         let Self { cpu, landscape } = self;
-        monitor.on_cpu("optimise", || optimise(cpu, (landscape, subsets), starts, steps, monitor))
+        monitor.on_cpu("optimise", || optimise(cpu, landscape, subsets, starts, steps, monitor))
     }
 }
 

@@ -18,7 +18,7 @@ const PART: usize = 256;
 /// Rounding in df64 could account for a smaller pivot of a unit column.
 const LEAST_PIVOT: f64 = 1e-10;
 
-fn view(matrix: &Matrix) -> MatRef<'_, f64> {
+pub(crate) fn view(matrix: &Matrix) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice_with_stride(
         matrix.values(),
         matrix.rows(),
@@ -28,7 +28,7 @@ fn view(matrix: &Matrix) -> MatRef<'_, f64> {
 }
 
 /// The first `rows` of whole columns.
-fn view_mut(values: &mut [f64], rows: usize, stride: usize) -> MatMut<'_, f64> {
+pub(crate) fn view_mut(values: &mut [f64], rows: usize, stride: usize) -> MatMut<'_, f64> {
     let columns = values.len() / stride;
     MatMut::from_column_major_slice_mut(values, stride, columns).subrows_mut(0, rows)
 }
@@ -53,7 +53,7 @@ impl Tiles for CpuTiles {
             let zeros = || Matrix::zeros(cut.columns(tile[0]).len(), cut.columns(tile[1]).len());
             taken.push((*tile, self.tiles.remove(tile).unwrap_or_else(zeros)));
         }
-        self.cpu.deal(taken.iter_mut(), |(): &mut (), (tile, sums)| {
+        self.cpu.for_each_part(taken.iter_mut(), |(): &mut (), (tile, sums)| {
             let [left, right] = tile.map(|place| {
                 let columns = cut.columns(place);
                 view(panel.values).subcols(columns.start - panel.first_column, columns.len())
@@ -78,19 +78,19 @@ impl Tiles for CpuTiles {
 pub(crate) fn eliminate(cpu: &Cpu, rows: &mut Matrix) -> Result<Option<usize>> {
     let (size, stride) = (rows.rows(), rows.stride());
     let (corner, rest) = rows.values_mut().split_at_mut(size * stride);
-    for own in 0..size {
-        let (earlier, column) = corner.split_at_mut(own * stride);
-        let earlier = MatRef::from_column_major_slice_with_stride(earlier, own, own, stride);
-        let above = MatMut::from_column_major_slice_mut(&mut column[..own], own, 1);
+    for j in 0..size {
+        let (earlier, column) = corner.split_at_mut(j * stride);
+        let earlier = MatRef::from_column_major_slice_with_stride(earlier, j, j, stride);
+        let above = MatMut::from_column_major_slice_mut(&mut column[..j], j, 1);
         solve_lower_triangular_in_place(earlier.transpose(), above, Par::Seq);
-        let pivot = column[own] - column[..own].iter().map(|entry| entry * entry).sum::<f64>();
+        let pivot = column[j] - column[..j].iter().map(|entry| entry * entry).sum::<f64>();
         if pivot < LEAST_PIVOT || pivot.is_nan() {
-            return Ok(Some(own));
+            return Ok(Some(j));
         }
-        column[own] = pivot.sqrt();
+        column[j] = pivot.sqrt();
     }
     let corner = MatRef::from_column_major_slice_with_stride(corner, size, size, stride);
-    cpu.deal(rest.chunks_mut(PART * stride), |(): &mut (), part| {
+    cpu.for_each_part(rest.chunks_mut(PART * stride), |(): &mut (), part| {
         solve_lower_triangular_in_place(corner.transpose(), view_mut(part, size, stride), Par::Seq);
     })?;
     Ok(None)
@@ -107,11 +107,11 @@ pub(crate) fn invert(factor: &Matrix) -> Matrix {
 pub(crate) fn add_outer(cpu: &Cpu, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()> {
     let (size, stride, a) = (sum.rows(), sum.stride(), view(a));
     let parts = sum.values_mut().chunks_mut(PART * stride).enumerate().rev();
-    cpu.deal(parts, |(): &mut (), (part, values)| {
+    cpu.for_each_part(parts, |(): &mut (), (part, values)| {
         let (first, width) = (part * PART, values.len() / stride);
-        let (above, own) = (a.subrows(0, first + width), a.subrows(first, width));
+        let (above, block) = (a.subrows(0, first + width), a.subrows(first, width));
         let upper = view_mut(values, first + width, stride);
-        matmul(upper, Accum::Add, above, own.transpose(), sign, Par::Seq);
+        matmul(upper, Accum::Add, above, block.transpose(), sign, Par::Seq);
     })?;
     mirror(sum.values_mut(), size, stride);
     Ok(())

@@ -92,23 +92,19 @@ fn absorb_blocked(r: &mut Matrix, block: &mut Matrix) {
         corner.reset(width, width);
         panel.reuse(block.rows(), width);
         panel.values_mut().copy_from_slice(&block.values()[first * stride..][..width * stride]);
-        for own in 0..width {
-            corner.column_mut(own)[..=own]
-                .copy_from_slice(&r.column(first + own)[first..=first + own]);
+        for j in 0..width {
+            corner.column_mut(j)[..=j].copy_from_slice(&r.column(first + j)[first..=first + j]);
         }
         absorb(&mut corner, &mut panel);
 
-        // Reflection j is along (heads[j], column j of the panel). One that was skipped has no head.
+        // Reflection j is along (heads[j], column j of the panel). The head of a skipped one is 0.
         let heads: Vec<f64> =
-            (0..width).map(|own| r[(first + own, first + own)] - corner[(own, own)]).collect();
+            (0..width).map(|j| r[(first + j, first + j)] - corner[(j, j)]).collect();
         let scales: Vec<f64> = (0..width)
-            .map(|own| {
-                if heads[own] == 0.0 { 0.0 } else { 1.0 / (heads[own] * corner[(own, own)]).abs() }
-            })
+            .map(|j| if heads[j] == 0.0 { 0.0 } else { 1.0 / (heads[j] * corner[(j, j)]).abs() })
             .collect();
-        for own in 0..width {
-            r.column_mut(first + own)[first..=first + own]
-                .copy_from_slice(&corner.column(own)[..=own]);
+        for j in 0..width {
+            r.column_mut(first + j)[first..=first + j].copy_from_slice(&corner.column(j)[..=j]);
         }
         let vectors = MatRef::from_column_major_slice(panel.values(), stride, width);
         let mut overlaps = Mat::zeros(width, width);
@@ -131,12 +127,12 @@ fn absorb_blocked(r: &mut Matrix, block: &mut Matrix) {
                 multiples.col_as_slice_mut(column),
                 &mut r.column_mut(first + width + column)[first..],
             );
-            for own in 0..width {
-                let multiple = (heads[own] * entries[own] + multiples[own]) * scales[own];
-                entries[own] -= multiple * heads[own];
-                multiples[own] = multiple;
+            for j in 0..width {
+                let multiple = (heads[j] * entries[j] + multiples[j]) * scales[j];
+                entries[j] -= multiple * heads[j];
+                multiples[j] = multiple;
                 for (later, overlap) in
-                    multiples.iter_mut().zip(overlaps.col_as_slice(own)).skip(own + 1)
+                    multiples.iter_mut().zip(overlaps.col_as_slice(j)).skip(j + 1)
                 {
                     *later -= overlap * multiple;
                 }

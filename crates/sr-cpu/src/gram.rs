@@ -1,11 +1,14 @@
 //! The Gram matrix, in panels of fixed width so that threads cannot change the rounding.
 
 use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::{Accum, Par};
 use rayon::prelude::*;
 use sr_core::internal::{Gram, Matrix, Projection};
 
-const PANEL: usize = 128;
+use crate::dense::{view, view_mut};
+
+/// The columns that one thread takes at a time.
+pub const GRAM_PANEL: usize = 128;
 /// The side of the squares in which one triangle is copied to the other.
 const MIRROR_TILE: usize = 32;
 
@@ -13,39 +16,26 @@ const MIRROR_TILE: usize = 32;
 const FEWEST_FOR_FAER: usize = 32;
 
 pub(crate) fn is_parallel(projection: &Projection) -> bool {
-    projection.columns.columns() > PANEL
+    projection.columns.columns() > GRAM_PANEL
 }
 
 pub(crate) fn gram(projection: &Projection) -> Gram {
-    let (source, size) = (&projection.columns, projection.columns.columns());
+    let (columns, size) = (view(&projection.columns), projection.columns.columns());
     if size < FEWEST_FOR_FAER {
         return projection.plain_gram();
     }
-    let columns = MatRef::from_column_major_slice_with_stride(
-        source.values(),
-        source.rows(),
-        size,
-        source.stride(),
-    );
     let mut products = Matrix::zeros(size, size);
     let stride = products.stride();
     let fill_panel = |(panel, values): (usize, &mut [f64])| {
-        let (first, width) = (panel * PANEL, values.len() / stride);
-        let upper = MatMut::from_column_major_slice_mut(values, stride, width)
-            .subrows_mut(0, first + width);
-        matmul(
-            upper,
-            Accum::Replace,
-            columns.subcols(0, first + width).transpose(),
-            columns.subcols(first, width),
-            1.0,
-            Par::Seq,
-        );
+        let (first, width) = (panel * GRAM_PANEL, values.len() / stride);
+        let (left, right) = (columns.subcols(0, first + width), columns.subcols(first, width));
+        let upper = view_mut(values, first + width, stride);
+        matmul(upper, Accum::Replace, left.transpose(), right, 1.0, Par::Seq);
     };
     if is_parallel(projection) {
         products
             .values_mut()
-            .par_chunks_mut(PANEL * stride)
+            .par_chunks_mut(GRAM_PANEL * stride)
             .enumerate()
             .with_max_len(1)
             .for_each(fill_panel);

@@ -17,5 +17,8 @@ mod sweep;
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::backend::Cpu;
+    pub use crate::backend::{BATCH_PART, Cpu};
+    pub use crate::correlate::LEAF_ROWS;
+    pub use crate::gram::GRAM_PANEL;
+    pub use crate::search::SHARED_NODE;
 }

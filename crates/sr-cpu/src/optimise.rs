@@ -1,4 +1,4 @@
-//! Many small nonlinear fits, dealt out to the threads.
+//! Many small nonlinear fits, shared among the threads.
 
 use sr_core::internal::{Descender, Landscape, Monitor, PART_WORK, Starts, Subset};
 use sr_model::Result;
@@ -8,17 +8,19 @@ use crate::backend::Cpu;
 
 pub(crate) fn optimise(
     cpu: &Cpu,
-    (landscape, subsets): (&Landscape, &[Subset]),
+    landscape: &Landscape,
+    subsets: &[Subset],
     Starts { subsets: owners, positions, objectives }: &mut Starts,
     steps: usize,
     monitor: &Monitor,
 ) -> Result<()> {
-    let look = owners.first().map_or(0.0, |&own| subsets[own as usize].work(&landscape.raw));
-    let length = (PART_WORK / (look + 1.0) / (1 + steps / 4) as f64).ceil() as usize;
+    let step_work =
+        owners.first().map_or(0.0, |&owner| subsets[owner as usize].work(&landscape.raw));
+    let length = (PART_WORK / (step_work + 1.0) / (1 + steps / 4) as f64).ceil() as usize;
     let width = landscape.form.bounds.len();
     let parts = owners.chunks(length).zip(positions.chunks_mut(length * width));
     let parts = parts.zip(objectives.chunks_mut(length));
-    cpu.deal(parts, |descender: &mut Descender, ((owners, positions), objectives)| {
+    cpu.for_each_part(parts, |descender: &mut Descender, ((owners, positions), objectives)| {
         if monitor.is_cancelled() {
             return;
         }

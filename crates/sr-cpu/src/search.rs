@@ -11,7 +11,7 @@ use sr_model::Result;
 use crate::sweep::{Sweeper, Tile};
 
 /// A node of fewer subsets is not worth handing to other threads.
-const SHARED_NODE: f64 = 4e6;
+pub const SHARED_NODE: f64 = 4e6;
 
 pub(crate) fn is_parallel(node: &Node) -> bool {
     node.count() >= SHARED_NODE
@@ -20,62 +20,59 @@ pub(crate) fn is_parallel(node: &Node) -> bool {
 pub(crate) fn search(search: &Search<'_>, root: Node, f64_only: bool) -> Result<()> {
     let started = Instant::now();
     let threads = if is_parallel(&root) { rayon::current_num_threads() } else { 1 };
-    let hands = (0..threads)
+    let executors = (0..threads)
         .map(|_| Mutex::new((Worker::default(), Sweeper::new(search, f64_only))))
         .collect();
-    let team = Team { search, hands };
-    team.settle(root)?;
+    let scheduler = Scheduler { search, executors };
+    scheduler.search_node(root)?;
 
     let (mut in_f32, mut in_f64) = (0.0, 0.0);
-    for hand in &team.hands {
-        let (worker, sweeper) = &mut *lock(hand);
+    for executor in &scheduler.executors {
+        let (worker, sweeper) = &mut *lock(executor);
         search.report(worker);
         in_f32 += sweeper.swept_in_f32();
         in_f64 += sweeper.swept_in_f64();
     }
-    search.monitor().record(
-        "search",
-        "cpu",
-        if in_f32 > in_f64 { Precision::F32 } else { Precision::F64 },
-        started,
-    );
+    let precision = if in_f32 > in_f64 { Precision::F32 } else { Precision::F64 };
+    search.monitor().record("search", "cpu", precision, started);
     Ok(())
 }
 
-struct Team<'a> {
+struct Scheduler<'a> {
     search: &'a Search<'a>,
     /// One for each thread, and never held across a call into rayon.
-    hands: Vec<Mutex<(Worker, Sweeper<'a>)>>,
+    executors: Vec<Mutex<(Worker, Sweeper<'a>)>>,
 }
 
-impl<'a> Team<'a> {
-    fn with_hand<T>(&self, work: impl FnOnce(&mut Worker, &mut Sweeper<'a>) -> T) -> T {
-        let (worker, sweeper) =
-            &mut *lock(&self.hands[rayon::current_thread_index().unwrap_or(0) % self.hands.len()]);
+impl<'a> Scheduler<'a> {
+    fn with_executor<T>(&self, work: impl FnOnce(&mut Worker, &mut Sweeper<'a>) -> T) -> T {
+        let (worker, sweeper) = &mut *lock(
+            &self.executors[rayon::current_thread_index().unwrap_or(0) % self.executors.len()],
+        );
         work(worker, sweeper)
     }
 
-    fn settle(&self, mut node: Node) -> Result<()> {
+    fn search_node(&self, mut node: Node) -> Result<()> {
         if !is_parallel(&node) {
-            return self.with_hand(|worker, sweeper| self.search.walk(node, worker, sweeper));
+            return self.with_executor(|worker, sweeper| self.search.walk(node, worker, sweeper));
         }
         if node.remaining() == LEAF_SIZE {
             let tiles: Vec<Tile> = Tile::all(&node).collect();
             tiles.par_iter().with_max_len(1).for_each(|tile| {
-                self.with_hand(|worker, sweeper| sweeper.sweep_tile(&node, tile, worker))
+                self.with_executor(|worker, sweeper| sweeper.sweep_tile(&node, tile, worker))
             });
         } else {
-            self.with_hand(|worker, _| self.search.prune(&mut node, worker));
+            self.with_executor(|worker, _| self.search.prune(&mut node, worker));
             // The most important candidates come last, and their subsets tighten the threshold.
             node.branches().into_par_iter().rev().with_max_len(1).try_for_each(|branch| {
-                let child = self.with_hand(|worker, _| {
+                let child = self.with_executor(|worker, _| {
                     (!self.search.should_stop(worker))
                         .then(|| self.search.child(&node, branch, worker))
                 });
-                child.map_or(Ok(()), |child| self.settle(child))
+                child.map_or(Ok(()), |child| self.search_node(child))
             })?;
         }
-        self.with_hand(|worker, _| self.search.recycle(node, worker));
+        self.with_executor(|worker, _| self.search.recycle(node, worker));
         Ok(())
     }
 }

@@ -24,9 +24,22 @@ use crate::numbers::{Arithmetic, triangle};
 use crate::tiles::DeviceTiles;
 use crate::{batch, forward, gram, optimise, search};
 
+/// One value for each arithmetic, made when it is first needed.
+struct PerReal<T>([OnceLock<Result<T>>; Real::ALL.len()]);
+
+impl<T> PerReal<T> {
+    fn new() -> Self {
+        Self(Default::default())
+    }
+
+    fn get(&self, real: Real, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+        self.0[real as usize].get_or_init(make).as_ref().map_err(Clone::clone)
+    }
+}
+
 impl Member for Gpu {
     fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
-        Box::new(GpuScreen { gpu: self.clone(), gram, buffer: OnceLock::new() })
+        Box::new(GpuScreen { gpu: self.clone(), gram, buffers: PerReal::new() })
     }
 
     fn tiles(&self, cut: Cut) -> Result<Box<dyn Tiles>> {
@@ -52,15 +65,9 @@ impl Backend for Gpu {
 
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
         self.warn_if_without_f64(monitor);
-        let (products, error) =
-            self.run("gram", Kernel::Gram, self.wide_real(), monitor, |pipeline| {
-                gram::products(
-                    &self.context,
-                    pipeline,
-                    &projection.columns,
-                    self.preferences.tile_side,
-                )
-            })?;
+        let (columns, side) = (&projection.columns, self.preferences.tile_side);
+        let form = |pipeline: &Pipeline| gram::products(&self.context, pipeline, columns, side);
+        let (products, error) = self.run("gram", Kernel::Gram, self.wide_real(), monitor, form)?;
         Ok(self.screen(Arc::new(projection.gram(products, error))))
     }
 
@@ -70,7 +77,7 @@ impl Backend for Gpu {
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         self.warn_if_without_f64(monitor);
-        Ok(Box::new(GpuCorrelator { gpu: self.clone(), products, uploads: Default::default() }))
+        Ok(Box::new(GpuCorrelator { gpu: self.clone(), products, uploads: PerReal::new() }))
     }
 
     fn optimiser<'a>(
@@ -80,18 +87,14 @@ impl Backend for Gpu {
         monitor: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
         self.warn_if_without_f64(monitor);
-        Ok(Box::new(GpuOptimiser {
-            gpu: self.clone(),
-            landscape,
-            most_plain,
-            residents: Default::default(),
-        }))
+        let residents = PerReal::new();
+        Ok(Box::new(GpuOptimiser { gpu: self.clone(), landscape, most_plain, residents }))
     }
 
     fn scanner(&self, raw: &dyn Fn() -> RawColumns, _: bool) -> Result<Option<Box<dyn Scanner>>> {
         let raw = Some(raw()).filter(|raw| !matches!(raw.mixing, Mixing::Windows(_)));
         Ok(raw.map(|raw| {
-            Box::new(GpuScanner { gpu: self.clone(), raw, uploads: Default::default() }) as _
+            Box::new(GpuScanner { gpu: self.clone(), raw, uploads: PerReal::new() }) as _
         }))
     }
 }
@@ -100,8 +103,7 @@ struct GpuOptimiser<'a> {
     gpu: Gpu,
     landscape: &'a Landscape,
     most_plain: usize,
-    /// In f32, and in the arithmetic of [`Gpu::wide_real`].
-    residents: [OnceLock<Result<Result<optimise::Resident<'a>, &'static str>>>; 2],
+    residents: PerReal<Result<optimise::Resident<'a>, &'static str>>,
 }
 
 impl Optimiser for GpuOptimiser<'_> {
@@ -113,28 +115,27 @@ impl Optimiser for GpuOptimiser<'_> {
         monitor: &Monitor,
     ) -> Result<()> {
         let (gpu, context) = (&self.gpu, &*self.gpu.context);
-        // f32 can find a basin, but not its floor.
+        // f32 can rank starting points, but cannot locate a minimum accurately.
         let is_rough = steps == 0 && gpu.precision == Precision::F32;
-        let (real, place) = gpu.pass_real(if is_rough { Accuracy::Rough } else { Accuracy::Full });
+        let real = gpu.pass_real(if is_rough { Accuracy::Rough } else { Accuracy::Full });
         let prepare = || {
             context
                 .guarded(|| optimise::Resident::new(context, real, self.landscape, self.most_plain))
         };
         let started = Instant::now();
-        let objection =
-            match self.residents[place].get_or_init(prepare).as_ref().map_err(Clone::clone)? {
-                Ok(resident) => {
-                    monitor.record("optimise", &gpu.label, real.precision(), started);
-                    let work = || resident.optimise(context, (subsets, starts), steps, monitor);
-                    if gpu.timed("optimise", real, monitor, work)? {
-                        return Ok(());
-                    }
-                    "its results were not accurate enough"
+        let reason = match self.residents.get(real, prepare)? {
+            Ok(resident) => {
+                monitor.record("optimise", &gpu.label, real.precision(), started);
+                let work = || resident.optimise(context, subsets, starts, steps, monitor);
+                if gpu.timed("optimise", real, monitor, work)? {
+                    return Ok(());
                 }
-                Err(objection) => objection,
-            };
+                "its results were not accurate enough"
+            }
+            Err(reason) => reason,
+        };
         starts.objectives.fill(f64::NAN);
-        let message = format!("the CPU searched parameters in its place, since {objection}");
+        let message = format!("the CPU searched parameters in its place, since {reason}");
         monitor.warn(diagnostic!(DeviceFallback, "{}", context.error(message)));
         Ok(())
     }
@@ -143,8 +144,7 @@ impl Optimiser for GpuOptimiser<'_> {
 struct GpuScanner {
     gpu: Gpu,
     raw: RawColumns,
-    /// In f32, and in the arithmetic of [`Gpu::wide_real`].
-    uploads: [OnceLock<Result<Columns>>; 2],
+    uploads: PerReal<Columns>,
 }
 
 impl GpuScanner {
@@ -152,12 +152,12 @@ impl GpuScanner {
         &self,
         accuracy: Accuracy,
         monitor: &Monitor,
-        work: impl FnOnce(&Columns, &Pipeline) -> Result<T>,
+        work: impl FnOnce(&Columns) -> Result<T>,
     ) -> Result<T> {
-        let (real, place) = self.gpu.pass_real(accuracy);
+        let real = self.gpu.pass_real(accuracy);
         self.gpu.run("scan", Kernel::Evaluate, real, monitor, |pipeline| {
-            let upload = || Columns::new(&self.gpu.context, real, &self.raw);
-            work(self.uploads[place].get_or_init(upload).as_ref().map_err(Clone::clone)?, pipeline)
+            let upload = || Columns::new(&self.gpu.context, pipeline, &self.raw);
+            work(self.uploads.get(real, upload)?)
         })
     }
 }
@@ -170,8 +170,8 @@ impl Scanner for GpuScanner {
         accuracy: Accuracy,
         monitor: &Monitor,
     ) -> Result<Vec<Scanned>> {
-        self.run(accuracy, monitor, |columns, pipeline| {
-            columns.scan((&self.gpu.context, pipeline), terms, vectors, monitor)
+        self.run(accuracy, monitor, |columns| {
+            columns.scan(&self.gpu.context, terms, vectors, monitor)
         })
     }
 
@@ -181,26 +181,23 @@ impl Scanner for GpuScanner {
         accuracy: Accuracy,
         monitor: &Monitor,
     ) -> Result<Vec<(f64, f64)>> {
-        self.run(accuracy, monitor, |columns, pipeline| {
-            columns.values(&self.gpu.context, pipeline, term)
-        })
+        self.run(accuracy, monitor, |columns| columns.values(&self.gpu.context, term))
     }
 }
 
 struct GpuCorrelator<'a> {
     gpu: Gpu,
     products: &'a Products<'a>,
-    /// In f32, and in the arithmetic of [`Gpu::wide_real`].
-    uploads: [OnceLock<Result<Uploaded>>; 2],
+    uploads: PerReal<Uploaded>,
 }
 
 impl Correlator for GpuCorrelator<'_> {
     fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
         let Self { gpu, products, uploads } = self;
-        let (real, place) = gpu.pass_real(pass.accuracy);
+        let real = gpu.pass_real(pass.accuracy);
         gpu.run("forward", Kernel::Correlate, real, monitor, |pipeline| {
             let upload = || Uploaded::new(&gpu.context, real, products, CHUNK_BYTES);
-            let library = uploads[place].get_or_init(upload).as_ref().map_err(Clone::clone)?;
+            let library = uploads.get(real, upload)?;
             library.correlate(&gpu.context, pipeline, pass, monitor)
         })
     }
@@ -209,8 +206,7 @@ impl Correlator for GpuCorrelator<'_> {
 struct GpuScreen {
     gpu: Gpu,
     gram: Arc<Gram>,
-    /// In the arithmetic of [`Gpu::screen_real`].
-    buffer: OnceLock<Result<Buffer>>,
+    buffers: PerReal<Buffer>,
 }
 
 impl GpuScreen {
@@ -223,11 +219,7 @@ impl GpuScreen {
     ) -> Result<T> {
         let (context, real) = (&*self.gpu.context, self.gpu.screen_real());
         self.gpu.run(stage, kernel, real, monitor, |pipeline| {
-            let buffer = self
-                .buffer
-                .get_or_init(|| gram::upload(context, real, &self.gram))
-                .as_ref()
-                .map_err(Clone::clone)?;
+            let buffer = self.buffers.get(real, || gram::upload(context, real, &self.gram))?;
             work(context, pipeline, Resident { gram: &self.gram, buffer })
         })
     }
@@ -261,18 +253,7 @@ impl Screen for GpuScreen {
     }
 
     fn search(&self, search: &Search<'_>, node: Node) -> Result<()> {
-        let Gpu { context, precision, as_hardware, .. } = &self.gpu;
-        let tuning = search::Tuning::of(context.info.software && !as_hardware);
         self.gpu.warn_if_without_f64(search.monitor());
-        let wide = self.gpu.screen_real();
-        context.guarded(|| {
-            search::search(
-                (context, &self.gpu.label),
-                (search, node),
-                tuning,
-                if *precision == Precision::Auto { Real::F32 } else { wide },
-                wide,
-            )
-        })
+        self.gpu.context.guarded(|| search::search(&self.gpu, search, node))
     }
 }

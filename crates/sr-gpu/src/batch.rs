@@ -63,13 +63,8 @@ pub(crate) fn score(
 
         let mut commands = results.commands(context);
         let buffers = [&params, resident.buffer, &results.buffer, &binomials, &listed];
-        context.dispatch(
-            &mut commands,
-            pipeline,
-            &buffers,
-            part.count().div_ceil(pipeline.batch_threads as usize),
-            1,
-        );
+        let groups = part.count().div_ceil(pipeline.batch_threads as usize);
+        context.dispatch(&mut commands, pipeline, &buffers, groups, 1);
         let found =
             results.collect(context, results.submit(context, commands), part.count() as u64)?;
         if found.count > results.capacity {

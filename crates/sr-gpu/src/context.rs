@@ -64,7 +64,7 @@ impl Context {
         static OPEN: Mutex<Vec<([usize; 2], Arc<Context>)>> = Mutex::new(Vec::new());
         let mut open = lock(&OPEN);
         open.retain(|(_, context)| context.fault.get().is_none());
-        if let Some((_, context)) = open.iter().find(|(own, _)| *own == index) {
+        if let Some((_, context)) = open.iter().find(|(key, _)| *key == index) {
             return Ok(context.clone());
         }
         let context = Arc::new(Self::open(index[0], Rig::default(), cache)?);
@@ -93,13 +93,9 @@ impl Context {
             required_limits,
             ..Default::default()
         };
-        let (device, queue) =
-            pollster::block_on(adapter.request_device(&descriptor)).map_err(|cause| {
-                error(
-                    ErrorKind::Device,
-                    format!("{}: cannot open the device: {cause}", printable(&label)),
-                )
-            })?;
+        let refused = |cause| format!("{}: cannot open the device: {cause}", printable(&label));
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|cause| error(ErrorKind::Device, refused(cause)))?;
 
         // Without these, wgpu panics on an error and says nothing of a loss.
         let fault = Arc::new(OnceLock::new());
@@ -140,6 +136,12 @@ impl Context {
         }
     }
 
+    pub(crate) fn check_self_test(&self, passed: bool, kernel: &str, real: Real) -> Result<()> {
+        let precision = real.precision();
+        let failure = || format!("the {kernel} kernel failed its self-test in {precision}");
+        if passed { Ok(()) } else { Err(self.error(failure())) }
+    }
+
     /// Runs `work`, and turns a panic inside wgpu, as on a lost device, into an error.
     pub(crate) fn guarded<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
@@ -164,18 +166,10 @@ impl Context {
             let (label, source) =
                 (format!("{kernel:?} in {real:?}"), kernel.source_with(real, batch_threads));
             let pipeline = Pipeline { batch_threads, ..self.compile(&label, source, real)? };
-            let passes = self_test::passes(
-                self,
-                kernel,
-                &Pipeline { is_doomed: false, ..pipeline.clone() },
-            )?;
-            match passes && self.rigging.aims_at(&label) != Some(Fault::SelfTest) {
-                true => Ok(pipeline),
-                false => Err(self.error(format!(
-                    "the {kernel:?} kernel failed its self-test in {}",
-                    real.precision()
-                ))),
-            }
+            let spared = Pipeline { is_doomed: false, ..pipeline.clone() };
+            let passes = self_test::passes(self, kernel, &spared)?
+                && self.rigging.aims_at(&label) != Some(Fault::SelfTest);
+            self.check_self_test(passes, &format!("{kernel:?}"), real).map(|()| pipeline)
         };
         compiled.get_or_init(compile).clone()
     }
@@ -221,9 +215,9 @@ impl Context {
         }
         // With wgpu's checks the f64 search runs over thirty times slower on NVIDIA's driver.
         let checks = wgpu::ShaderRuntimeChecks::unchecked();
-        // SAFETY: the text is ours alone, but for the numbers in lowered terms. Its loops count to bounds, and its indices and divisors
-        // follow from sizes, that this crate computes with the buffers or that `Prepared` has
-        // checked. No value from a table reaches any of them.
+        // SAFETY: the text is ours alone, but for the numbers in lowered terms. Its loop bounds,
+        // indices and divisors follow from sizes that this crate computes with the buffers or that
+        // `Prepared` has checked. No value from a table reaches any of them.
         unsafe { self.device.create_shader_module_trusted(describe(source), checks) }
     }
 

@@ -8,12 +8,13 @@ use sr_core::Precision;
 use sr_core::internal::{Accuracy, Monitor};
 use sr_model::Result;
 use sr_model::diagnostic;
-use sr_shaders::{BATCH_THREADS, Kernel, Real};
+use sr_shaders::{BATCH_THREADS, Kernel, Real, TILE_SIDES};
 
 use crate::context::{Context, Pipeline};
 use crate::faults::Rig;
 use crate::numbers::Arithmetic;
 use crate::optimise;
+use crate::search::SearchProfile;
 
 /// What `sr tune` chooses for an adapter.
 #[derive(Clone, Copy, Debug)]
@@ -33,19 +34,22 @@ pub struct Gpu {
     pub(crate) precision: Precision,
     pub(crate) preferences: Preferences,
     pub(crate) label: Arc<str>,
-    pub(crate) as_hardware: bool,
+    pub(crate) search_profile: SearchProfile,
 }
 
 impl Gpu {
     fn new(context: Arc<Context>, precision: Precision) -> Self {
-        let preferences =
-            Preferences { tile_side: 512, batch_threads: BATCH_THREADS[0], prefers_df64: false };
+        let preferences = Preferences {
+            tile_side: TILE_SIDES[0],
+            batch_threads: BATCH_THREADS[0],
+            prefers_df64: false,
+        };
         Self {
             label: context.label.as_str().into(),
+            search_profile: SearchProfile::of(context.info.software),
             context,
             precision,
             preferences,
-            as_hardware: false,
         }
     }
 
@@ -77,22 +81,16 @@ impl Gpu {
         Self::open_rigged(index, precision, Rig { edit: Some(edit), ..Rig::default() })
     }
 
-    /// The same device under another name in the stages of a report.
+    /// The same device with these `preferences`, which reports call `label`.
     #[must_use]
-    pub fn named(self, label: &str) -> Self {
-        Self { label: label.into(), ..self }
-    }
-
-    /// The same device, used in another way.
-    #[must_use]
-    pub fn preferring(self, preferences: Preferences) -> Self {
-        Self { preferences, ..self }
+    pub fn configured(self, label: &str, preferences: Preferences) -> Self {
+        Self { label: label.into(), preferences, ..self }
     }
 
     /// Gives a software adapter the large nodes of a hardware one, so that tests can cover them.
     #[must_use]
     pub fn tuned_as_hardware(self) -> Self {
-        Self { as_hardware: true, ..self }
+        Self { search_profile: SearchProfile::of(false), ..self }
     }
 
     /// Compiles and tests every kernel in this precision.
@@ -100,13 +98,7 @@ impl Gpu {
         self.context.guarded(|| {
             let (context, real) = (&self.context, self.screen_real());
             Kernel::all().try_for_each(|kernel| context.pipeline(kernel, real).map(drop))?;
-            match optimise::passes(context, real)? {
-                true => Ok(()),
-                false => Err(context.error(format!(
-                    "the Optimise kernel failed its self-test in {}",
-                    real.precision()
-                ))),
-            }
+            context.check_self_test(optimise::passes(context, real)?, "Optimise", real)
         })
     }
 
@@ -122,11 +114,11 @@ impl Gpu {
         if self.precision == Precision::F32 { Real::F32 } else { self.wide_real() }
     }
 
-    /// The arithmetic of a pass, and its place among f32 and the wide one.
-    pub(crate) fn pass_real(&self, accuracy: Accuracy) -> (Real, usize) {
+    /// The arithmetic of a pass.
+    pub(crate) fn pass_real(&self, accuracy: Accuracy) -> Real {
         match (accuracy, self.precision) {
-            (Accuracy::Rough, Precision::Auto | Precision::F32) => (Real::F32, 0),
-            _ => (self.wide_real(), 1),
+            (Accuracy::Rough, Precision::Auto | Precision::F32) => Real::F32,
+            _ => self.wide_real(),
         }
     }
 

@@ -32,13 +32,8 @@ pub(crate) fn forward(
     let bounds = context.zeroed(steps * row_bytes)?;
 
     let mut commands = context.commands();
-    context.dispatch(
-        &mut commands,
-        pipeline,
-        &[&params, resident.buffer, &choices, &state, &bounds],
-        1,
-        size,
-    );
+    let buffers = [&params, resident.buffer, &choices, &state, &bounds];
+    context.dispatch(&mut commands, pipeline, &buffers, 1, size);
     let result = context.wait(
         context.submit(commands, &[(&choices, choices_bytes), (&bounds, steps * row_bytes)]),
     )?;

@@ -12,7 +12,7 @@ use wgpu::Buffer;
 use crate::context::{Context, Pipeline};
 use crate::numbers::{Arithmetic, Encoder, triangle, words};
 
-/// `C` leads to the device.
+/// `C` is a shared or a borrowed [`Context`].
 pub(crate) struct DeviceTiles<C> {
     context: C,
     pipeline: Pipeline,
@@ -44,11 +44,8 @@ impl<C: Deref<Target = Context>> DeviceTiles<C> {
                 if let Entry::Vacant(entry) = blocks.entry(place) {
                     let mut block = Encoder::new(real);
                     for column in self.cut.columns(place) {
-                        block.reals(
-                            panel.values.column(column - panel.first_column)[..rows]
-                                .iter()
-                                .copied(),
-                        );
+                        let values = panel.values.column(column - panel.first_column);
+                        block.reals(values[..rows].iter().copied());
                     }
                     entry.insert(context.upload(block.finish())?);
                 }
@@ -103,12 +100,9 @@ impl<C: Deref<Target = Context> + Clone + Send> Tiles for DeviceTiles<C> {
             .ok_or_else(|| self.context.error("a tile was never formed"))?;
         let bytes = self.read(Some((&buffer, rows * columns * real.bytes())))?;
         let mut matrix = Matrix::zeros(rows, columns);
-        for (own, bytes) in bytes.chunks_exact(rows * real.bytes()).enumerate() {
-            matrix
-                .column_mut(own)
-                .iter_mut()
-                .zip(real.decode(bytes))
-                .for_each(|(out, value)| *out = value);
+        for (column, bytes) in bytes.chunks_exact(rows * real.bytes()).enumerate() {
+            let entries = matrix.column_mut(column).iter_mut();
+            entries.zip(real.decode(bytes)).for_each(|(out, value)| *out = value);
         }
         Ok(matrix)
     }

@@ -90,7 +90,7 @@ impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
                     atom[run.clone()].copy_from_slice(values);
                 }
             }
-            atoms.iter_mut().chain(&mut *vector).for_each(|own| own[count..].fill(T::ZERO));
+            atoms.iter_mut().chain(&mut *vector).for_each(|column| column[count..].fill(T::ZERO));
             if pass.power == Power::Second {
                 atoms.as_flattened_mut().iter_mut().for_each(|value| *value = *value * *value);
             }
@@ -132,7 +132,8 @@ impl<S: Simd, T: Float, const ROWS: usize> Block<'_, S, T, ROWS> {
         for (half, out) in halves.iter().zip(out) {
             let out = &mut cast_slice_mut::<T, T::Vector<S>>(out)[..self.length];
             let atoms = half.iter().map(|&atom| &self.atoms[atom as usize]);
-            let mut factors = vector.into_iter().chain(atoms).map(|own| cast_slice(own.as_slice()));
+            let mut factors =
+                vector.into_iter().chain(atoms).map(|column| cast_slice(column.as_slice()));
             match (factors.next(), factors.next(), factors.next()) {
                 (None, ..) => out.fill(T::splat(simd, T::ONE)),
                 (Some(a), None, _) => out.copy_from_slice(&a[..self.length]),

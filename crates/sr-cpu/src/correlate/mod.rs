@@ -17,7 +17,7 @@ use crate::float::Float;
 const ROUGH_ROWS: usize = 528;
 const FULL_ROWS: usize = 264;
 /// The rows of a leaf of the tree.
-const LEAF_ROWS: usize = 3 * ROUGH_ROWS;
+pub const LEAF_ROWS: usize = 3 * ROUGH_ROWS;
 
 pub(crate) struct Plan<'a> {
     products: &'a Products<'a>,

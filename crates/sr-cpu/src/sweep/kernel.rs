@@ -139,14 +139,14 @@ fn pack_row<T: Real>(
     columns: &Range<usize>,
     out: &mut [T],
 ) {
-    let (own, needed) = (target[place], columns.start..padded(columns.end.min(place)));
+    let (row_target, needed) = (target[place], columns.start..padded(columns.end.min(place)));
     let sources = node.products(place)[needed.clone()]
         .as_chunks::<8>()
         .0
         .iter()
         .zip(target[needed].as_chunks::<8>().0);
     for (out, (products, target)) in out.as_chunks_mut::<8>().0.iter_mut().zip(sources) {
-        *out = std::array::from_fn(|lane| T::round(products[lane] - own * target[lane]));
+        *out = std::array::from_fn(|lane| T::round(products[lane] - row_target * target[lane]));
     }
 }
 

@@ -15,7 +15,7 @@ const TILE: usize = 256;
 /// The work, in subsets, of finding that f64 discards a triple that f32 kept.
 const FALSE_ALARM_WORK: f64 = 500.0;
 /// False alarms are forgiven up to this work, so that a few cannot end the use of f32.
-const PILOT_WORK: f64 = 1e5;
+const FORGIVEN_WORK: f64 = 1e5;
 
 /// The triples `a > i > j` with `i` and `j` in these ranges.
 pub(crate) struct Tile {
@@ -45,7 +45,7 @@ impl Tile {
     }
 }
 
-/// One thread's buffers, and its running pilot of whether f32 pays.
+/// One thread's buffers, and its running count of whether f32 pays.
 pub(crate) struct Sweeper<'a> {
     search: &'a Search<'a>,
     f64_only: bool,
@@ -71,30 +71,15 @@ impl<'a> Sweeper<'a> {
         let mut firsts = node.branches().start.max(tile.rows.start + 1)..node.branches().end;
         while !firsts.is_empty() && !search.should_stop(worker) {
             // f32 saves about one unit of work a subset. Work in f64 earns it another try.
-            let allowance = PILOT_WORK + self.single.swept + self.double.swept / 16.0;
+            let allowance = FORGIVEN_WORK + self.single.swept + self.double.swept / 16.0;
             let tolerated = (allowance / FALSE_ALARM_WORK) as usize;
+            let (arch, firsts) = (Arch::new(), &mut firsts);
             if self.f64_only || self.single.false_alarms >= tolerated {
-                let packed = &mut self.double;
-                Arch::new().dispatch(Sweep {
-                    search,
-                    node,
-                    tile,
-                    firsts: &mut firsts,
-                    worker,
-                    packed,
-                    tolerated: usize::MAX,
-                });
+                let (packed, tolerated) = (&mut self.double, usize::MAX);
+                arch.dispatch(Sweep { search, node, tile, firsts, worker, packed, tolerated });
             } else {
                 let packed = &mut self.single;
-                Arch::new().dispatch(Sweep {
-                    search,
-                    node,
-                    tile,
-                    firsts: &mut firsts,
-                    worker,
-                    packed,
-                    tolerated,
-                });
+                arch.dispatch(Sweep { search, node, tile, firsts, worker, packed, tolerated });
             }
         }
     }

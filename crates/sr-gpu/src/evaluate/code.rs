@@ -11,7 +11,7 @@ const MOST_COST: usize = 10_000;
 
 /// The kernel's code for `name`, which is that of a variant of `Unary` or `Binary` too.
 fn operation(name: &str) -> u32 {
-    OPERATIONS.iter().take_while(|own| !own.eq_ignore_ascii_case(name)).count() as u32
+    OPERATIONS.iter().take_while(|known| !known.eq_ignore_ascii_case(name)).count() as u32
 }
 
 /// `value`, or else one at which the kernel fails.
@@ -39,8 +39,8 @@ impl<'a> Code<'a> {
         let mut code = Self {
             real,
             columns,
-            unary: Unary::ALL.iter().map(|&own| (own, operation(&format!("{own:?}")))).collect(),
-            binary: Binary::ALL.iter().map(|&own| (own, operation(&format!("{own:?}")))).collect(),
+            unary: Unary::ALL.iter().map(|&op| (op, operation(&format!("{op:?}")))).collect(),
+            binary: Binary::ALL.iter().map(|&op| (op, operation(&format!("{op:?}")))).collect(),
             others: ["LOAD", "CONSTANT", "EXACT", "POWER"].map(operation),
             instructions: Vec::new(),
             ends: vec![0],

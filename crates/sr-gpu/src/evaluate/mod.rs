@@ -27,14 +27,20 @@ const MOST_GROUPS: usize = 1 << 14;
 /// The terms whose code is uploaded together. An instruction has 24 bits for a constant's place.
 const TERMS_PER_UPLOAD: usize = 8192;
 
-/// Raw columns on the device.
+/// Raw columns on the device, and the kernel that reads them.
 pub(crate) struct Columns {
+    pipeline: Pipeline,
     places: HashMap<Variable, usize>,
-    /// Each holds the columns on some rows, and then the weights.
-    chunks: Vec<(Range<usize>, Buffer)>,
+    chunks: Vec<Chunk>,
     rows: usize,
     /// The roots of the weights were divided by this, to be at most 1.
-    heaviest: f64,
+    weight_scale: f64,
+}
+
+/// The columns on some rows, and then the weights.
+struct Chunk {
+    rows: Range<usize>,
+    buffer: Buffer,
 }
 
 /// The buffers of some terms.
@@ -46,9 +52,10 @@ struct Compiled {
 
 impl Columns {
     /// The rows are single samples.
-    pub(crate) fn new(context: &Context, real: Real, raw: &RawColumns) -> Result<Self> {
+    pub(crate) fn new(context: &Context, pipeline: &Pipeline, raw: &RawColumns) -> Result<Self> {
+        let real = pipeline.real;
         let roots = if let Mixing::Weighted(roots) = &raw.mixing { Some(roots) } else { None };
-        let heaviest =
+        let weight_scale =
             roots.map_or(1.0, |roots| roots.iter().copied().fold(f64::MIN_POSITIVE, f64::max));
         let length =
             (CHUNK_VALUES / (raw.values.len() + 1)).next_multiple_of(STRIPE).min(CHUNK_ROWS);
@@ -56,27 +63,25 @@ impl Columns {
             let rows = start..raw.rows.min(start + length);
             let (mut encoder, padded) = (Encoder::new(real), rows.len().next_multiple_of(STRIPE));
             for values in &raw.values {
-                encoder.reals(
-                    values[rows.clone()]
-                        .iter()
-                        .cycle()
-                        .take(padded)
-                        .map(|&x| representable(real, x)),
-                );
+                let values = values[rows.clone()].iter().cycle().take(padded);
+                encoder.reals(values.map(|&x| representable(real, x)));
             }
-            let weights = rows.clone().map(|row| roots.map_or(1.0, |roots| roots[row] / heaviest));
+            let weights =
+                rows.clone().map(|row| roots.map_or(1.0, |roots| roots[row] / weight_scale));
             encoder.reals(weights.chain(std::iter::repeat(0.0)).take(padded));
-            Ok((rows, context.upload(encoder.finish())?))
+            Ok(Chunk { rows, buffer: context.upload(encoder.finish())? })
         };
         Ok(Self {
+            pipeline: pipeline.clone(),
             places: raw.variables.iter().cloned().zip(0..).collect(),
             chunks: (0..raw.rows).step_by(length).map(chunk).collect::<Result<_>>()?,
             rows: raw.rows,
-            heaviest,
+            weight_scale,
         })
     }
 
-    fn compile(&self, context: &Context, real: Real, terms: &[Term]) -> Result<Compiled> {
+    fn compile(&self, context: &Context, terms: &[Term]) -> Result<Compiled> {
+        let real = self.pipeline.real;
         let code = Code::new(real, &self.places, terms);
         Ok(Compiled {
             code: context.upload(bytemuck::cast_slice(&code.words()))?,
@@ -88,23 +93,24 @@ impl Columns {
     /// One dispatch over a chunk, for the values of one term or for the sums of several.
     fn run(
         &self,
-        (context, pipeline): (&Context, &Pipeline),
-        (compiled, terms): (&Compiled, Range<usize>),
-        (rows, columns): &(Range<usize>, Buffer),
+        context: &Context,
+        compiled: &Compiled,
+        terms: Range<usize>,
+        chunk: &Chunk,
         vectors: Option<(&Buffer, usize)>,
     ) -> Result<Vec<f64>> {
-        let (real, stripes) = (pipeline.real, rows.len().div_ceil(STRIPE));
-        let groups = terms.len() * stripes;
-        let bytes = groups * vectors.map_or(2 * STRIPE, |(_, count)| count + 2) * real.bytes();
-        let mut params = Encoder::new(real);
-        params.words([0, usize::from(vectors.is_none()), stripes, terms.start, self.places.len()]);
-        let params = context.upload(params.words([vectors.map_or(0, |own| own.1)]).finish())?;
+        let (real, stripes) = (self.pipeline.real, chunk.rows.len().div_ceil(STRIPE));
+        let (groups, gives_values) = (terms.len() * stripes, vectors.is_none());
+        let (vectors, count) = vectors.unwrap_or((&chunk.buffer, 0));
+        let bytes = groups * if gives_values { 2 * STRIPE } else { count + 2 } * real.bytes();
+        let params = [0, gives_values.into(), stripes, terms.start, self.places.len(), count];
+        let params = context.upload(Encoder::new(real).words(params).finish())?;
         let (results, done, mut commands) =
             (context.zeroed(bytes)?, context.zeroed(4)?, context.commands());
-        let vectors = vectors.map_or(columns, |own| own.0);
+
         let buffers =
-            [&params, &compiled.code, &compiled.constants, columns, vectors, &results, &done];
-        context.dispatch(&mut commands, pipeline, &buffers, groups, 1);
+            [&params, &compiled.code, &compiled.constants, &chunk.buffer, vectors, &results, &done];
+        context.dispatch(&mut commands, &self.pipeline, &buffers, groups, 1);
         let result = context.wait(context.submit(commands, &[(&results, bytes), (&done, 4)]))?;
         context.check_work(
             words(&result[bytes..]).sum(),
@@ -113,59 +119,51 @@ impl Columns {
         Ok(real.decode(&result[..bytes]).collect())
     }
 
-    pub(crate) fn values(
-        &self,
-        context: &Context,
-        pipeline: &Pipeline,
-        term: &Term,
-    ) -> Result<Vec<(f64, f64)>> {
-        let compiled = self.compile(context, pipeline.real, std::slice::from_ref(term))?;
+    pub(crate) fn values(&self, context: &Context, term: &Term) -> Result<Vec<(f64, f64)>> {
+        let compiled = self.compile(context, std::slice::from_ref(term))?;
         let mut values = Vec::with_capacity(self.rows);
         for chunk in &self.chunks {
-            let found = self.run((context, pipeline), (&compiled, 0..1), chunk, None)?;
-            let bounded = |&[value, error]: &[f64; 2]| (value, distance(pipeline.real, error));
-            values.extend(found.as_chunks().0[..chunk.0.len()].iter().map(bounded));
+            let found = self.run(context, &compiled, 0..1, chunk, None)?;
+            let bounded = |&[value, error]: &[f64; 2]| (value, distance(self.pipeline.real, error));
+            values.extend(found.as_chunks().0[..chunk.rows.len()].iter().map(bounded));
         }
         Ok(values)
     }
 
     pub(crate) fn scan(
         &self,
-        (context, pipeline): (&Context, &Pipeline),
+        context: &Context,
         terms: &[Term],
         vectors: &Matrix,
         monitor: &Monitor,
     ) -> Result<Vec<Scanned>> {
-        let (real, width) = (pipeline.real, vectors.columns() + 2);
+        let (real, width) = (self.pipeline.real, vectors.columns() + 2);
         let mut sums = vec![0.0; terms.len() * width];
         let chunks = if width <= EVALUATE_THREADS as usize { &self.chunks[..] } else { &[] };
         for (terms, sums) in
             terms.chunks(TERMS_PER_UPLOAD).zip(sums.chunks_mut(TERMS_PER_UPLOAD * width))
         {
-            let compiled = self.compile(context, real, terms)?;
+            let compiled = self.compile(context, terms)?;
             for chunk in chunks {
-                let (mut encoder, stripes) = (Encoder::new(real), chunk.0.len().div_ceil(STRIPE));
+                let (mut encoder, stripes) =
+                    (Encoder::new(real), chunk.rows.len().div_ceil(STRIPE));
                 for vector in 0..vectors.columns() {
-                    let entries = vectors.column(vector)[chunk.0.clone()].iter().copied();
+                    let entries = vectors.column(vector)[chunk.rows.clone()].iter().copied();
                     encoder.reals(entries.chain(std::iter::repeat(0.0)).take(stripes * STRIPE));
                 }
-                let part = context.upload(encoder.finish())?;
+                let uploaded = context.upload(encoder.finish())?;
+                let vectors = Some((&uploaded, vectors.columns()));
                 let longest = compiled.costs.iter().copied().fold(1, usize::max);
                 let count = ((DISPATCH_WORK / longest).min(MOST_GROUPS) / stripes).max(1);
                 for (first, sums) in (0..).step_by(count).zip(sums.chunks_mut(count * width)) {
                     if monitor.is_cancelled() {
                         return Err(cancelled_reading());
                     }
-                    let own = (&compiled, first..first + sums.len() / width);
-                    let found = self.run(
-                        (context, pipeline),
-                        own,
-                        chunk,
-                        Some((&part, vectors.columns())),
-                    )?;
+                    let range = first..first + sums.len() / width;
+                    let found = self.run(context, &compiled, range, chunk, vectors)?;
                     for (group, found) in found.chunks(width).enumerate() {
                         let sums = &mut sums[group / stripes * width..][..width];
-                        sums.iter_mut().zip(found).for_each(|(sum, own)| *sum += own);
+                        sums.iter_mut().zip(found).for_each(|(sum, part)| *sum += part);
                         sums[1] = if found[1] < 0.0 { f64::INFINITY } else { sums[1] };
                     }
                 }
@@ -178,8 +176,8 @@ impl Columns {
         let is_sound = sums[0] >= self.rows as f64 * real.smallest_square();
         let summing = (STRIPE + 8) as f64 * real.roundoff() + self.rows as f64 * ROUNDOFF;
         Scanned {
-            norm: sums[0].sqrt() * self.heaviest,
-            products: sums[2..].iter().map(|product| product * self.heaviest).collect(),
+            norm: sums[0].sqrt() * self.weight_scale,
+            products: sums[2..].iter().map(|product| product * self.weight_scale).collect(),
             error: if is_sound {
                 distance(real, (sums[1] / sums[0]).sqrt()) + summing
             } else {
@@ -189,7 +187,8 @@ impl Columns {
     }
 }
 
-/// How far the host's value can be from one with the kernel's `error`. The host rounds too, by no more.
+/// Bounds the distance from the host's value, given the kernel's `error` in roundoffs. The host makes
+/// no more roundoffs than the kernel.
 fn distance(real: Real, error: f64) -> f64 {
     if error >= 0.0 { error * (real.roundoff() + 2.0 * ROUNDOFF) * 1.01 } else { f64::INFINITY }
 }

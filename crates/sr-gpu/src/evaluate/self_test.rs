@@ -8,7 +8,7 @@ use super::Columns;
 use crate::context::{Context, Pipeline};
 
 const ROWS: usize = 300;
-/// No bound on these arguments is more roundoffs than this, beside the sums' own.
+/// The largest error bound, in roundoffs, that these arguments should give before summing.
 const LOOSEST: f64 = 1000.0;
 
 /// Every function must be within its bound of the host's, and that bound tight.
@@ -31,17 +31,16 @@ pub(crate) fn passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
 
     let variables = ["x", "y"].map(|name| Variable::Column(name.into())).to_vec();
     let raw = RawColumns { variables, values: vec![x, y], rows: ROWS, mixing: Mixing::Plain };
-    let (columns, mut vectors) =
-        (Columns::new(context, pipeline.real, &raw)?, Matrix::zeros(ROWS, 1));
+    let (columns, mut vectors) = (Columns::new(context, pipeline, &raw)?, Matrix::zeros(ROWS, 1));
     vectors.column_mut(0)[..ROWS].copy_from_slice(&vector);
-    let scanned = columns.scan((context, pipeline), &terms, &vectors, &Monitor::default())?;
+    let scanned = columns.scan(context, &terms, &vectors, &Monitor::default())?;
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-    for ((term, truth), own) in terms.iter().zip(&truths).zip(scanned) {
-        let values = columns.values(context, pipeline, term)?;
-        let reach = own.error * own.norm;
-        let is_right = own.error <= 2.0 * LOOSEST * pipeline.real.roundoff()
-            && (own.norm - dot(truth, truth).sqrt()).abs() <= reach
-            && (own.products[0] - dot(truth, &vector)).abs() <= reach
+    for ((term, truth), scan) in terms.iter().zip(&truths).zip(scanned) {
+        let values = columns.values(context, term)?;
+        let tolerance = scan.error * scan.norm;
+        let is_right = scan.error <= 2.0 * LOOSEST * pipeline.real.roundoff()
+            && (scan.norm - dot(truth, truth).sqrt()).abs() <= tolerance
+            && (scan.products[0] - dot(truth, &vector)).abs() <= tolerance
             && values
                 .iter()
                 .zip(truth)

@@ -14,33 +14,34 @@ pub(super) fn lower(
     real: Real,
 ) -> Option<(String, usize)> {
     let mut text = "fn set_parameters() {\n".to_owned();
-    for (own, bounds) in form.bounds.iter().enumerate() {
-        let (value, pace) = match bounds.logarithmic {
+    for (index, bounds) in form.bounds.iter().enumerate() {
+        let (value, factor) = match bounds.logarithmic {
             true => (
-                format!("term_exp(stored(TRIAL + {own}u))"),
-                format!("mul(values[{own}], width_of({own}u))"),
+                format!("term_exp(stored(TRIAL + {index}u))"),
+                format!("mul(values[{index}], width_of({index}u))"),
             ),
-            false => (format!("stored(TRIAL + {own}u)"), format!("width_of({own}u)")),
+            false => (format!("stored(TRIAL + {index}u)"), format!("width_of({index}u)")),
         };
-        text += &format!("    values[{own}] = {value};\n    paces[{own}] = {pace};\n");
+        text +=
+            &format!("    values[{index}] = {value};\n    chain_factors[{index}] = {factor};\n");
     }
     text += "}\n\nfn evaluate(row: u32) {\n";
     let mut operations = 0;
     for (place, term) in form.terms.iter().enumerate() {
         let slopes = || form.slopes.iter().enumerate().filter(|(_, slope)| slope.term == place);
         let outputs: Vec<&Term> =
-            [term].into_iter().chain(slopes().map(|(_, own)| &own.derivative)).collect();
+            [term].into_iter().chain(slopes().map(|(_, slope)| &slope.derivative)).collect();
         let program = Program::new(&outputs);
         operations += program.steps().len();
         text += &format!("    if has({place}u) {{\n");
         for &(slot, operation) in program.steps() {
             let value = match operation {
                 Operation::Constant(bits) => {
-                    real.literal(Some(f64::from_bits(bits)).filter(|&own| real.holds(own))?)
+                    real.literal(Some(f64::from_bits(bits)).filter(|&value| real.holds(value))?)
                 }
                 Operation::Load(at) => {
                     let variable = &program.variables()[at];
-                    match form.bounds.iter().position(|own| *own.name == *variable.column()) {
+                    match form.bounds.iter().position(|bounds| *bounds.name == *variable.column()) {
                         Some(parameter) => format!("values[{parameter}]"),
                         None => format!("raw({}u, row)", raw.place(variable)?),
                     }
@@ -60,8 +61,10 @@ pub(super) fn lower(
         }
         for (slot, (at, slope)) in (1..).zip(slopes()) {
             let column = form.terms.len() + at;
-            text +=
-                &format!("        moving[{column}] = mul(v{slot}, paces[{}]);\n", slope.parameter);
+            text += &format!(
+                "        moving[{column}] = mul(v{slot}, chain_factors[{}]);\n",
+                slope.parameter
+            );
         }
         text += "        }\n        failed = before;\n    }\n";
     }

@@ -54,16 +54,17 @@ impl<'a> Resident<'a> {
             Mixing::Weighted(roots) => roots,
             Mixing::Windows(_) => return Ok(Err("its rows are sums of samples")),
         };
-        let bounds = form.bounds.iter().flat_map(|own| [&own.low, &own.high]);
+        let bounds = form.bounds.iter().flat_map(|bounds| [&bounds.low, &bounds.high]);
         let columns = || raw.values.iter().chain([weights]).flatten();
         // A few tiny values among ordinary ones are as good as zero.
         let largest =
             |values: &Vec<f64>| values.iter().fold(0.0, |largest, x| x.abs().max(largest));
-        let is_within = raw.values.iter().chain([weights]).all(|own| real.holds(largest(own)))
-            && largest(weights) <= 1e3
-            && bounds.chain([ridge]).all(|&own| real.holds(own));
+        let is_within =
+            raw.values.iter().chain([weights]).all(|column| real.holds(largest(column)))
+                && largest(weights) <= 1e3
+                && bounds.chain([ridge]).all(|&value| real.holds(value));
         let values = (raw.values.len() + 1 + plain.columns()) * raw.rows;
-        let objection = match lower::lower(landscape, real) {
+        let reason = match lower::lower(landscape, real) {
             _ if !is_within => "a column, weight or bound is beyond the range of this precision",
             _ if values * real.bytes() > context.largest_buffer() => {
                 "the rows do not fit one buffer"
@@ -73,7 +74,8 @@ impl<'a> Resident<'a> {
                 let pipeline =
                     context.lowered(sizes.source(real, &lowered, operations, constants), real)?;
                 let finite = |&value: &f64| if value.is_finite() { value } else { 0.0 };
-                let plain = (0..plain.columns()).flat_map(|own| &plain.column(own)[..raw.rows]);
+                let plain =
+                    (0..plain.columns()).flat_map(|column| &plain.column(column)[..raw.rows]);
                 let columns = context.upload(
                     Encoder::new(real).reals(columns().chain(plain).map(finite)).finish(),
                 )?;
@@ -83,27 +85,28 @@ impl<'a> Resident<'a> {
                 "the terms are too many or too long for one thread, or have a constant beyond its range"
             }
         };
-        Ok(Err(objection))
+        Ok(Err(reason))
     }
 
     /// Returns false, and leaves every start to the host, if the host does not confirm the best.
     pub(crate) fn optimise(
         &self,
         context: &Context,
-        (subsets, starts): (&[Subset], &mut Starts),
+        subsets: &[Subset],
+        starts: &mut Starts,
         steps: usize,
         monitor: &Monitor,
     ) -> Result<bool> {
         let takes = |&at: &usize| {
             let Subset { plain, inverse, .. } = &subsets[starts.subsets[at] as usize];
             plain.len() <= self.sizes.plain
-                && inverse.iter().all(|own| own.abs() <= 1e-4 * self.pipeline.real.limit())
+                && inverse.iter().all(|entry| entry.abs() <= 1e-4 * self.pipeline.real.limit())
         };
         let taken: Vec<usize> = (0..starts.subsets.len()).filter(takes).collect();
         let before = starts.positions.clone();
         starts.objectives.fill(f64::NAN);
         for part in taken.chunks((MOST_STATE / self.sizes.fields()).min(MOST_STARTS)) {
-            self.run(context, (subsets, starts), part, steps, monitor)?;
+            self.run(context, subsets, starts, part, steps, monitor)?;
         }
         let known = taken.into_iter().filter(|&at| !starts.objectives[at].is_nan());
         let best = known.min_by(|&a, &b| starts.objectives[a].total_cmp(&starts.objectives[b]));
@@ -119,7 +122,8 @@ impl<'a> Resident<'a> {
         start * self.sizes.parameters..(start + 1) * self.sizes.parameters
     }
 
-    /// Every form is a new kernel, and its terms may cancel beyond what this precision can follow.
+    /// Repeats one evaluation on the host, since a form's kernel has no self-test, and its terms may
+    /// cancel beyond what this precision can follow.
     fn is_confirmed(&self, subsets: &[Subset], starts: &Starts, at: usize) -> bool {
         let (subset, roundoff) =
             (&subsets[starts.subsets[at] as usize], self.pipeline.real.roundoff());
@@ -135,7 +139,7 @@ impl<'a> Resident<'a> {
     fn describe(&self, subsets: &[Subset], owners: &[u32]) -> (Vec<u32>, Vec<f64>) {
         let Landscape { form, raw, ridge, .. } = self.landscape;
         let mut plan: Vec<usize> =
-            form.slopes.iter().flat_map(|own| [own.term, own.parameter]).collect();
+            form.slopes.iter().flat_map(|slope| [slope.term, slope.parameter]).collect();
         let mut numbers: Vec<f64> =
             [*ridge].into_iter().chain(form.ends.iter().flatten().copied()).collect();
         let mut next = plan.len();
@@ -155,7 +159,7 @@ impl<'a> Resident<'a> {
                 numbers.len(),
                 subset.plain.len(),
             ]);
-            plan.extend(subset.plain.iter().map(|own| raw.values.len() + 1 + own));
+            plan.extend(subset.plain.iter().map(|column| raw.values.len() + 1 + column));
             numbers.extend([subset.remainder, subset.doubt * self.pipeline.real.roundoff()]);
             numbers.extend(subset.coordinates.iter().chain(&subset.inverse));
         }
@@ -166,7 +170,8 @@ impl<'a> Resident<'a> {
     fn run(
         &self,
         context: &Context,
-        (subsets, starts): (&[Subset], &mut Starts),
+        subsets: &[Subset],
+        starts: &mut Starts,
         part: &[usize],
         steps: usize,
         monitor: &Monitor,
@@ -182,14 +187,10 @@ impl<'a> Resident<'a> {
         let numbers = context.upload(Encoder::new(real).reals(numbers).finish())?;
         let state = context.zeroed(self.sizes.fields() * count * real.bytes())?;
         let (width, positions) = (self.sizes.parameters, &starts.positions);
-        let trials =
-            (0..width).flat_map(|own| part.iter().map(move |at| positions[at * width + own]));
-        context.write(
-            &state,
-            Encoder::new(real)
-                .reals(std::iter::repeat_n(0.0, (width + 1) * count).chain(trials))
-                .finish(),
-        );
+        let trials = (0..width)
+            .flat_map(|parameter| part.iter().map(move |at| positions[at * width + parameter]));
+        let initial = std::iter::repeat_n(0.0, (width + 1) * count).chain(trials);
+        context.write(&state, Encoder::new(real).reals(initial).finish());
         let progress = context.zeroed(3 * count * 4)?;
 
         // No start needs more dispatches than it has rows to sum.
@@ -199,13 +200,8 @@ impl<'a> Resident<'a> {
             }
             let (counts, mut commands) = (context.zeroed(8)?, context.commands());
             let buffers = [&params, &plan, &numbers, &self.columns, &state, &progress, &counts];
-            context.dispatch(
-                &mut commands,
-                &self.pipeline,
-                &buffers,
-                count.div_ceil(OPTIMISE_THREADS),
-                1,
-            );
+            let groups = count.div_ceil(OPTIMISE_THREADS);
+            context.dispatch(&mut commands, &self.pipeline, &buffers, groups, 1);
             let counts: Vec<u32> =
                 words(&context.wait(context.submit(commands, &[(&counts, 8)]))?).collect();
             context.check_work(counts[0], 2 * count as u64)?;
@@ -217,9 +213,9 @@ impl<'a> Resident<'a> {
         let result = context
             .wait(context.submit(context.commands(), &[(&state, bytes), (&progress, 4 * count)]))?;
         let fields: Vec<f64> = real.decode(&result[..bytes]).collect();
-        for (own, (&at, status)) in part.iter().zip(words(&result[bytes..])).enumerate() {
-            let field = |field: usize| fields[field * count + own];
-            if status == FINISHED && (0..=width).all(|own| field(own).is_finite()) {
+        for (thread, (&at, status)) in part.iter().zip(words(&result[bytes..])).enumerate() {
+            let field = |field: usize| fields[field * count + thread];
+            if status == FINISHED && (0..=width).all(|index| field(index).is_finite()) {
                 starts.objectives[at] = field(width);
                 for (parameter, [least, most]) in form.ends.iter().enumerate().filter(|_| steps > 0)
                 {

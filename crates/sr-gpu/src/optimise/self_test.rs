@@ -41,6 +41,6 @@ pub(crate) fn passes(context: &Context, real: Real) -> Result<bool> {
     let mut starts =
         Starts { subsets: vec![0; 3], positions: vec![-0.5, 0.5, 2.0], objectives: vec![0.0; 3] };
     let tolerance = 1e-7 * least + 8.0 * subset.doubt * real.roundoff();
-    Ok(resident.optimise(context, (&[subset], &mut starts), STEPS, &Monitor::default())?
+    Ok(resident.optimise(context, &[subset], &mut starts, STEPS, &Monitor::default())?
         && starts.objectives.iter().all(|objective| (objective - least).abs() <= tolerance))
 }

@@ -1,20 +1,22 @@
 //! Exact search: the host walks the top of the tree, and keeps a few short dispatches in flight.
 
-mod flight;
+mod dispatch;
 mod segment;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-pub(crate) use flight::flagged;
-use flight::{CAPACITY, Flight, Parcel};
+pub(crate) use dispatch::flagged;
+use dispatch::{CAPACITY, Dispatch, NodeBatch, RECORD_BYTES};
 use segment::Segment;
+use sr_core::Precision;
 use sr_core::internal::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker, binomial};
 use sr_model::Result;
 use sr_shaders::{Kernel, Real, SEARCH_SIZES, TILE};
 
-use crate::context::{Context, Readback};
+use crate::context::Readback;
+use crate::device::Gpu;
 use crate::numbers::Arithmetic;
 use crate::survivors::SurvivorBuffer;
 
@@ -24,7 +26,7 @@ const DISPATCH_TIME: Duration = Duration::from_millis(10);
 /// Keeps the number of workgroups, and 64 records a step, within 32 bits.
 const MOST_STEPS: u64 = 1 << 25;
 /// Matrix entries that are gathered before an upload.
-const PARCEL_ENTRIES: usize = 1 << 18;
+const BATCH_ENTRIES: usize = 1 << 18;
 /// The host's time for finding that a record holds no survivor in f64.
 const FALSE_ALARM_SECONDS: f64 = 1e-6;
 const FORGIVEN_FALSE_ALARMS: usize = 128;
@@ -40,8 +42,9 @@ const PACKING_WORK: f64 = 30.0;
 const NARROW_NODE: f64 = 64.0;
 
 /// What suits an adapter of one kind.
-pub(crate) struct Tuning {
-    /// The first dispatch is the pilot of both speed and precision.
+#[derive(Clone, Copy)]
+pub(crate) struct SearchProfile {
+    /// The size of the first dispatch, which measures the speed and shows whether f32 will do.
     first_steps: u64,
     /// Larger nodes of up to [`NARROW_NODE`] candidates are split and bounded by the host.
     node_subsets: f64,
@@ -50,10 +53,12 @@ pub(crate) struct Tuning {
     node_growth: i32,
 }
 
-const HARDWARE: Tuning = Tuning { first_steps: 1 << 19, node_subsets: 1e7, node_growth: 6 };
-const SOFTWARE: Tuning = Tuning { first_steps: 1 << 10, node_subsets: 2e4, node_growth: 2 };
+const HARDWARE: SearchProfile =
+    SearchProfile { first_steps: 1 << 19, node_subsets: 1e7, node_growth: 6 };
+const SOFTWARE: SearchProfile =
+    SearchProfile { first_steps: 1 << 10, node_subsets: 2e4, node_growth: 2 };
 
-impl Tuning {
+impl SearchProfile {
     pub(crate) fn of(is_software: bool) -> Self {
         if is_software { SOFTWARE } else { HARDWARE }
     }
@@ -75,38 +80,33 @@ impl Tuning {
 /// The work of sweeping `node`, if an adapter of this kind would take it whole. The device's is in
 /// subsets, the idle places of its tiles included.
 pub fn sweep_work(search: &Search<'_>, node: &Node, is_software: bool) -> Option<Outlook> {
-    (node.remaining() == LEAF_SIZE || Tuning::of(is_software).wants(search, node)).then(|| {
-        let segments = Segment::cover(0, node);
-        let steps =
-            segments.iter().map(|own| own.steps() as f64 + GROUP_STEPS * own.groups() as f64);
-        Outlook {
-            host: PACKING_WORK * (node.candidates().len().pow(2) / 2 + 20 * segments.len()) as f64,
-            device: steps.sum::<f64>() * f64::from(TILE * TILE),
-        }
-    })
+    (node.remaining() == LEAF_SIZE || SearchProfile::of(is_software).wants(search, node)).then(
+        || {
+            let segments = Segment::cover(0, node);
+            let steps = segments
+                .iter()
+                .map(|part| part.steps() as f64 + GROUP_STEPS * part.groups() as f64);
+            Outlook {
+                host: PACKING_WORK
+                    * (node.candidates().len().pow(2) / 2 + 20 * segments.len()) as f64,
+                device: steps.sum::<f64>() * f64::from(TILE * TILE),
+            }
+        },
+    )
 }
 
-/// Searches in `first`, and goes on in `wide` if too much survives.
-pub(crate) fn search(
-    (context, label): (&Context, &str),
-    (search, node): (&Search<'_>, Node),
-    tuning: Tuning,
-    first: Real,
-    wide: Real,
-) -> Result<()> {
+/// Under `auto` precision, searches in f32 until too much survives.
+pub(crate) fn search(gpu: &Gpu, search: &Search<'_>, node: Node) -> Result<()> {
     let mut dispatcher = Dispatcher {
-        context,
-        label,
+        gpu,
         search,
-        real: first,
-        wide,
-        steps: tuning.first_steps,
-        tuning,
+        real: if gpu.precision == Precision::Auto { Real::F32 } else { gpu.screen_real() },
+        steps: gpu.search_profile.first_steps,
         gathered: (0..=*SEARCH_SIZES.end()).map(|_| Gathered::default()).collect(),
         ready: VecDeque::new(),
-        flights: VecDeque::new(),
+        in_flight: VecDeque::new(),
         spare_results: Vec::new(),
-        last_landing: Instant::now(),
+        last_finished: Instant::now(),
         recorded: Instant::now(),
     };
     let mut worker = Worker::default();
@@ -117,50 +117,48 @@ pub(crate) fn search(
     Ok(())
 }
 
-/// Nodes that wait for enough company to fill a dispatch.
+/// Nodes that do not yet fill a dispatch.
 #[derive(Default)]
 struct Gathered {
-    parcel: Parcel,
+    batch: NodeBatch,
     segments: VecDeque<Segment>,
     steps: u64,
 }
 
 struct InFlight {
-    flight: Flight,
+    dispatch: Dispatch,
     readback: Readback,
     results: SurvivorBuffer,
     launched: Instant,
 }
 
 struct Dispatcher<'a> {
-    context: &'a Context,
-    label: &'a str,
+    gpu: &'a Gpu,
     search: &'a Search<'a>,
     real: Real,
-    wide: Real,
-    tuning: Tuning,
+
     /// The size of the next dispatch.
     steps: u64,
     /// By the number of candidates that the nodes choose.
     gathered: Vec<Gathered>,
-    ready: VecDeque<(Rc<Parcel>, VecDeque<Segment>)>,
-    flights: VecDeque<InFlight>,
+    ready: VecDeque<(Rc<NodeBatch>, VecDeque<Segment>)>,
+    in_flight: VecDeque<InFlight>,
     spare_results: Vec<SurvivorBuffer>,
-    last_landing: Instant,
+    last_finished: Instant,
     recorded: Instant,
 }
 
 impl Leaves for Dispatcher<'_> {
     fn wants(&self, node: &Node) -> bool {
-        self.tuning.wants(self.search, node)
+        self.gpu.search_profile.wants(self.search, node)
     }
 
     fn sweep(&mut self, node: &Node, worker: &mut Worker) -> Result<()> {
         let gathered = &mut self.gathered[node.remaining()];
-        let segments = gathered.parcel.add(node.clone());
+        let segments = gathered.batch.add(node.clone());
         gathered.steps += segments.iter().map(Segment::steps).sum::<u64>();
         gathered.segments.extend(segments);
-        if gathered.steps >= self.steps || gathered.parcel.entries >= PARCEL_ENTRIES {
+        if gathered.steps >= self.steps || gathered.batch.entries >= BATCH_ENTRIES {
             self.release(node.remaining());
             self.launch_ready(worker)?;
         }
@@ -170,17 +168,17 @@ impl Leaves for Dispatcher<'_> {
 
 impl Dispatcher<'_> {
     fn release(&mut self, size: usize) {
-        let Gathered { parcel, segments, .. } = std::mem::take(&mut self.gathered[size]);
+        let Gathered { batch, segments, .. } = std::mem::take(&mut self.gathered[size]);
         if !segments.is_empty() {
-            self.ready.push_back((Rc::new(parcel), segments));
+            self.ready.push_back((Rc::new(batch), segments));
         }
     }
 
     fn finish(&mut self, worker: &mut Worker) -> Result<()> {
         SEARCH_SIZES.for_each(|size| self.release(size));
         self.launch_ready(worker)?;
-        while !self.flights.is_empty() {
-            self.land(worker)?;
+        while !self.in_flight.is_empty() {
+            self.collect_oldest(worker)?;
             self.launch_ready(worker)?;
         }
         Ok(())
@@ -188,77 +186,66 @@ impl Dispatcher<'_> {
 
     fn launch_ready(&mut self, worker: &mut Worker) -> Result<()> {
         while !self.ready.is_empty() && !self.search.should_stop(worker) {
-            if self.flights.len() == IN_FLIGHT {
-                self.land(worker)?;
-            } else if let Some((parcel, mut waiting)) = self.ready.pop_front() {
+            if self.in_flight.len() == IN_FLIGHT {
+                self.collect_oldest(worker)?;
+            } else if let Some((batch, mut waiting)) = self.ready.pop_front() {
                 let segments = take(&mut waiting, self.steps);
                 if !waiting.is_empty() {
-                    self.ready.push_front((parcel.clone(), waiting));
+                    self.ready.push_front((batch.clone(), waiting));
                 }
-                let pipeline = self
-                    .context
-                    .pipeline(Kernel::Search(parcel.nodes[0].remaining()), self.real)?;
+                let (context, threshold) = (&*self.gpu.context, self.search.threshold());
+                let kernel = Kernel::Search(batch.nodes[0].remaining());
+                let pipeline = context.pipeline(kernel, self.real)?;
                 let results = self
                     .spare_results
                     .pop()
-                    .map_or_else(|| flight::survivor_buffer(self.context), Ok)?;
-                let (flight, readback) = Flight::launch(
-                    self.context,
-                    &pipeline,
-                    &results,
-                    parcel,
-                    segments,
-                    self.search.threshold(),
-                )?;
-                self.flights.push_back(InFlight {
-                    flight,
-                    readback,
-                    results,
-                    launched: Instant::now(),
-                });
+                    .map_or_else(|| dispatch::survivor_buffer(context), Ok)?;
+                let (dispatch, readback) =
+                    Dispatch::launch(context, &pipeline, &results, batch, segments, threshold)?;
+                let launched = Instant::now();
+                self.in_flight.push_back(InFlight { dispatch, readback, results, launched });
             }
         }
         Ok(())
     }
 
     /// Waits for the oldest dispatch, and hands its survivors to the judge.
-    fn land(&mut self, worker: &mut Worker) -> Result<()> {
-        let Some(InFlight { flight, readback, results, launched }) = self.flights.pop_front()
+    fn collect_oldest(&mut self, worker: &mut Worker) -> Result<()> {
+        let Some(InFlight { dispatch, readback, results, launched }) = self.in_flight.pop_front()
         else {
             return Ok(());
         };
-        let landing = flight.land(self.context, &results, readback)?;
+        let found = results.collect(&self.gpu.context, readback, dispatch.steps)?;
         self.spare_results.push(results);
-        let seconds = launched.max(self.last_landing).elapsed().as_secs_f64();
-        self.last_landing = Instant::now();
+        let seconds = launched.max(self.last_finished).elapsed().as_secs_f64();
+        self.last_finished = Instant::now();
 
         let (search, mut false_alarms) = (self.search, 0);
-        for &record in &landing.records {
+        let records = found.records.chunks_exact(RECORD_BYTES);
+        for record in records.clone() {
             let mut kept = false;
-            flight.visit(record, |node, places| {
+            dispatch.visit(record, |node, places| {
                 if node.keeps(places, search.threshold()) {
                     kept = true;
-                    search.offer(
-                        node.prefix(),
-                        places.iter().map(|&place| node.candidates()[place]),
-                        worker,
-                    );
+                    let members = places.iter().map(|&place| node.candidates()[place]);
+                    search.offer(node.prefix(), members, worker);
                 }
             });
             false_alarms += usize::from(!kept);
         }
         // A record also misses when the threshold has fallen since the launch.
-        let false_alarms = false_alarms * landing.found / landing.records.len().max(1);
+        let false_alarms = false_alarms * found.count / records.len().max(1);
         let is_wasteful = false_alarms > FORGIVEN_FALSE_ALARMS
             && (false_alarms as f64 * FALSE_ALARM_SECONDS > seconds
-                || false_alarms as u64 > flight.steps * HOPELESS_FALSE_ALARMS);
-        if is_wasteful && flight.threshold == search.threshold() && self.real != self.wide {
+                || false_alarms as u64 > dispatch.steps * HOPELESS_FALSE_ALARMS);
+        let wide = self.gpu.screen_real();
+        if is_wasteful && dispatch.threshold == search.threshold() && self.real != wide {
             self.record_stage();
-            self.real = self.wide;
+            self.real = wide;
         }
 
-        let by_time = flight.steps as f64 * DISPATCH_TIME.as_secs_f64() / seconds;
-        let by_survivors = flight.steps as f64 * (CAPACITY / 2) as f64 / landing.found as f64;
+        let by_time = dispatch.steps as f64 * DISPATCH_TIME.as_secs_f64() / seconds;
+        let by_survivors = dispatch.steps as f64 * (CAPACITY / 2) as f64 / found.count as f64;
         // A dispatch that was not full says little about the time of a full one.
         let by_time = if seconds < DISPATCH_TIME.as_secs_f64() {
             by_time.max(self.steps as f64)
@@ -266,18 +253,23 @@ impl Dispatcher<'_> {
             by_time.max(self.steps as f64 / 2.0)
         };
         self.steps = (by_time.min(by_survivors) as u64).clamp(1, MOST_STEPS.min(4 * self.steps));
-        if landing.found > CAPACITY {
+        if found.count > CAPACITY {
             // Nothing is ever cut off: the range is done again in smaller pieces.
-            self.ready.push_front((flight.parcel, flight.segments.into()));
+            self.ready.push_front((dispatch.batch, dispatch.segments.into()));
         } else {
-            search.count_scored(flight.segments.iter().map(Segment::subsets).sum(), worker);
+            search.count_scored(dispatch.segments.iter().map(Segment::subsets).sum(), worker);
         }
         search.report(worker);
         Ok(())
     }
 
     fn record_stage(&mut self) {
-        self.search.monitor().record("search", self.label, self.real.precision(), self.recorded);
+        self.search.monitor().record(
+            "search",
+            &self.gpu.label,
+            self.real.precision(),
+            self.recorded,
+        );
         self.recorded = Instant::now();
     }
 }

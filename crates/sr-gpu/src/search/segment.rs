@@ -11,7 +11,7 @@ use crate::numbers::{triangle, unpacked};
 /// Places fall: the prefix, then a, i and j.
 #[derive(Clone, Debug)]
 pub(super) struct Segment {
-    /// The node's place in its parcel.
+    /// The node's place in its batch.
     pub(super) node: usize,
     /// The smallest place of the prefix, if there is a prefix.
     pub(super) last_member: usize,

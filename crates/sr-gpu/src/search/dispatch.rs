@@ -10,15 +10,15 @@ use wgpu::Buffer;
 
 use super::segment::Segment;
 use crate::context::{Context, Pipeline, Readback};
-use crate::numbers::{Encoder, triangle, words};
+use crate::numbers::{Encoder, triangle};
 use crate::survivors::SurvivorBuffer;
 
-const RECORD_BYTES: usize = 8;
+pub(super) const RECORD_BYTES: usize = 8;
 pub(super) const CAPACITY: usize = 1 << 16;
 
 /// Nodes that choose the same number of candidates, and share one buffer.
 #[derive(Default)]
-pub(super) struct Parcel {
+pub(super) struct NodeBatch {
     pub(super) nodes: Vec<Node>,
     offsets: Vec<usize>,
     pub(super) entries: usize,
@@ -36,7 +36,7 @@ fn unit_scale(pivot: f64) -> f64 {
     if pivot > 1e-30 { 1.0 / pivot.sqrt() } else { 0.0 }
 }
 
-impl Parcel {
+impl NodeBatch {
     /// Adds a node, and returns the segments that cover it.
     pub(super) fn add(&mut self, node: Node) -> Vec<Segment> {
         let segments = Segment::cover(self.nodes.len(), &node);
@@ -54,23 +54,16 @@ impl Parcel {
             for node in &self.nodes {
                 let (count, diagonal) = (node.candidates().len(), unit_diagonal(node, real));
                 scales.clear();
-                scales.extend(
-                    node.pivots()[..count]
-                        .iter()
-                        .chain([&node.headroom(0.0)])
-                        .map(|&pivot| unit_scale(pivot)),
-                );
-                for (row, &own) in scales.iter().enumerate() {
+                let pivots = node.pivots()[..count].iter().copied().chain([node.headroom(0.0)]);
+                scales.extend(pivots.map(unit_scale));
+                for (row, &scale) in scales.iter().enumerate() {
                     let products =
                         if row < count { node.products(row) } else { node.with_target() };
+                    let pairs = products[..row].iter().zip(&scales);
+                    let scaled = pairs.map(|(product, other)| product * scale * other);
                     // Beyond ±1 a pair fails whatever the value.
-                    encoder.reals(
-                        products[..row]
-                            .iter()
-                            .zip(&scales)
-                            .map(|(product, other)| (product * own * other).clamp(-2.0, 2.0)),
-                    );
-                    encoder.reals([if own > 0.0 { diagonal } else { 0.0 }]);
+                    encoder.reals(scaled.map(|product| product.clamp(-2.0, 2.0)));
+                    encoder.reals([if scale > 0.0 { diagonal } else { 0.0 }]);
                 }
             }
             context.upload(encoder.finish())
@@ -80,31 +73,24 @@ impl Parcel {
 }
 
 /// A dispatch that has been submitted.
-pub(super) struct Flight {
-    pub(super) parcel: Rc<Parcel>,
+pub(super) struct Dispatch {
+    pub(super) batch: Rc<NodeBatch>,
     pub(super) segments: Vec<Segment>,
     pub(super) threshold: f64,
     pub(super) steps: u64,
     first_groups: Vec<usize>,
 }
 
-/// What a flight brings back.
-pub(super) struct Landing {
-    /// It can pass [`CAPACITY`], and then `records` holds only a sample.
-    pub(super) found: usize,
-    pub(super) records: Vec<[u32; 2]>,
-}
-
 pub(super) fn survivor_buffer(context: &Context) -> Result<SurvivorBuffer> {
     SurvivorBuffer::new(context, CAPACITY, RECORD_BYTES)
 }
 
-impl Flight {
+impl Dispatch {
     pub(super) fn launch(
         context: &Context,
         pipeline: &Pipeline,
         results: &SurvivorBuffer,
-        parcel: Rc<Parcel>,
+        batch: Rc<NodeBatch>,
         segments: Vec<Segment>,
         threshold: f64,
     ) -> Result<(Self, Readback)> {
@@ -115,13 +101,13 @@ impl Flight {
         let (mut first_groups, mut first_group) = (Vec::with_capacity(segments.len()), 0);
         for segment in &segments {
             let (node, Segment { ranks, tiles, firsts, .. }) =
-                (&parcel.nodes[segment.node], segment);
+                (&batch.nodes[segment.node], segment);
             let headroom =
                 node.headroom(threshold).max(0.0) * unit_scale(node.headroom(0.0)).powi(2);
             params.reals([headroom * unit_diagonal(node, real)]);
             params.words([
                 first_group,
-                parcel.offsets[segment.node],
+                batch.offsets[segment.node],
                 node.candidates().len(),
                 segment.last_member,
             ]);
@@ -129,44 +115,21 @@ impl Flight {
             first_groups.push(first_group);
             first_group += segment.groups();
         }
-        let (params, matrices) = (context.upload(params.finish())?, parcel.buffer(context, real)?);
+        let (params, matrices) = (context.upload(params.finish())?, batch.buffer(context, real)?);
         let mut commands = results.commands(context);
-        context.dispatch(
-            &mut commands,
-            pipeline,
-            &[&params, &matrices, &results.buffer, &context.binomials()?],
-            groups,
-            1,
-        );
+        let buffers = [&params, &matrices, &results.buffer, &context.binomials()?];
+        context.dispatch(&mut commands, pipeline, &buffers, groups, 1);
         let steps = segments.iter().map(Segment::steps).sum();
-        Ok((
-            Self { parcel, segments, threshold, steps, first_groups },
-            results.submit(context, commands),
-        ))
-    }
-
-    pub(super) fn land(
-        &self,
-        context: &Context,
-        results: &SurvivorBuffer,
-        readback: Readback,
-    ) -> Result<Landing> {
-        let found = results.collect(context, readback, self.steps)?;
-        Ok(Landing {
-            found: found.count,
-            records: words(&found.records).collect::<Vec<_>>().as_chunks().0.to_vec(),
-        })
+        let readback = results.submit(context, commands);
+        Ok((Self { batch, segments, threshold, steps, first_groups }, readback))
     }
 
     /// Calls `visit` with the node and the places of each subset behind a record.
-    pub(super) fn visit(
-        &self,
-        [group, a_and_thread]: [u32; 2],
-        mut visit: impl FnMut(&Node, &[usize]),
-    ) {
+    pub(super) fn visit(&self, record: &[u8], mut visit: impl FnMut(&Node, &[usize])) {
+        let [group, a_and_thread] = bytemuck::pod_read_unaligned::<[u32; 2]>(record);
         let index = self.first_groups.partition_point(|&first| first <= group as usize) - 1;
         let (segment, within) = (&self.segments[index], group as usize - self.first_groups[index]);
-        let node = &self.parcel.nodes[segment.node];
+        let node = &self.batch.nodes[segment.node];
         segment.visit(node, within, a_and_thread as usize, |places| visit(node, places));
     }
 }
@@ -178,14 +141,15 @@ pub(crate) fn flagged(
     node: Node,
     threshold: f64,
 ) -> Result<Vec<Vec<Vec<usize>>>> {
-    let (mut parcel, results) = (Parcel::default(), survivor_buffer(context)?);
-    let segments = parcel.add(node);
-    let (flight, readback) =
-        Flight::launch(context, pipeline, &results, Rc::new(parcel), segments, threshold)?;
+    let (mut batch, results) = (NodeBatch::default(), survivor_buffer(context)?);
+    let segments = batch.add(node);
+    let (dispatch, readback) =
+        Dispatch::launch(context, pipeline, &results, Rc::new(batch), segments, threshold)?;
+    let found = results.collect(context, readback, dispatch.steps)?;
     let subsets = |record| {
         let mut subsets = Vec::new();
-        flight.visit(record, |_, places| subsets.push(places.to_vec()));
+        dispatch.visit(record, |_, places| subsets.push(places.to_vec()));
         subsets
     };
-    Ok(flight.land(context, &results, readback)?.records.into_iter().map(subsets).collect())
+    Ok(found.records.chunks_exact(RECORD_BYTES).map(subsets).collect())
 }
