@@ -8,7 +8,7 @@ use sr_core::Precision;
 use sr_model::internal::{counted, error, quoted, setting_error};
 use sr_model::{Error, ErrorKind, Result};
 
-use crate::routing::MOST_SEATS;
+use crate::routing::MOST_SLOTS;
 
 /// Where subsets are screened. It changes the speed, never the model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,7 +41,7 @@ fn is_forked() -> bool {
 }
 
 pub(crate) fn has_lost_a_gpu() -> bool {
-    FOUND.get().is_some_and(|found| found.iter().any(|own| !own.software)) && is_forked()
+    FOUND.get().is_some_and(|found| found.iter().any(|adapter| !adapter.software)) && is_forked()
 }
 
 pub(crate) fn no_such_adapter(index: usize, count: usize) -> Error {
@@ -72,10 +72,10 @@ impl Device {
         };
         let Self::Several(devices) = self else { return Ok(one(self).into_iter().collect()) };
         match devices.iter().map(one).collect::<Option<Vec<_>>>() {
-            _ if !(1..=MOST_SEATS).contains(&devices.len()) => {
-                refuse(format!("a list has 1 to {MOST_SEATS} devices"))
+            _ if !(1..=MOST_SLOTS).contains(&devices.len()) => {
+                refuse(format!("a list has 1 to {MOST_SLOTS} devices"))
             }
-            Some(members) if members.iter().filter(|own| own.is_none()).count() <= 1 => Ok(members),
+            Some(members) if members.iter().filter(|gpu| gpu.is_none()).count() <= 1 => Ok(members),
             _ => refuse("a list holds only GPUs, and the CPU once".to_owned()),
         }
     }

@@ -14,8 +14,8 @@ use sr_model::{Model, Prediction, Result, Simulation, System, Table};
 use crate::device::{FORKED, has_lost_a_gpu};
 use crate::routing::cache::default_folder;
 use crate::routing::costs::Costs;
-use crate::routing::seat::StandIn;
-use crate::routing::{Routed, Team};
+use crate::routing::slot::StandIn;
+use crate::routing::{Routed, Scheduler};
 use crate::{Device, Tuning};
 
 const MAX_THREADS: usize = 1024;
@@ -152,24 +152,24 @@ impl Engine {
         monitor: &Monitor,
         work: impl FnOnce(Devices<'_>) -> Result<T>,
     ) -> Result<T> {
-        let (result, team) = self.run_as_team(monitor, work)?;
+        let (result, scheduler) = self.run_scheduled(monitor, work)?;
         if self.learns {
-            team.learn();
+            scheduler.learn();
         }
         Ok(result)
     }
 
-    /// The same, and the team that did it.
-    pub(crate) fn run_as_team<T>(
+    /// The same, and the scheduler that did it.
+    pub(crate) fn run_scheduled<T>(
         &self,
         monitor: &Monitor,
         work: impl FnOnce(Devices<'_>) -> Result<T>,
-    ) -> Result<(T, Arc<Team>)> {
-        let (host, backend) = (self.host()?, Routed(Team::new(self)?));
+    ) -> Result<(T, Arc<Scheduler>)> {
+        let (host, backend) = (self.host()?, Routed { scheduler: Scheduler::new(self)? });
         if self.device == Device::Auto && has_lost_a_gpu() {
             monitor.warn(diagnostic!(DeviceFallback, "only the CPU was used: {FORKED}"));
         }
-        Ok((work(Devices { host, backend: &backend, monitor })?, backend.0))
+        Ok((work(Devices { host, backend: &backend, monitor })?, backend.scheduler))
     }
 
     pub(crate) fn cache(&self) -> Option<PathBuf> {
@@ -177,14 +177,11 @@ impl Engine {
     }
 
     fn host(&self) -> Result<&Cpu> {
-        let counts =
-            [("threads", self.threads), ("workers", self.workers.as_ref().map(|own| own.count))];
-        for (setting, count) in counts {
+        let workers = self.workers.as_ref().map(|workers| workers.count);
+        for (setting, count) in [("threads", self.threads), ("workers", workers)] {
             if let Some(count) = count.filter(|count| !(1..=MAX_THREADS).contains(count)) {
-                return Err(setting_error(
-                    setting,
-                    format!("{count} is not between 1 and {MAX_THREADS}"),
-                ));
+                let message = format!("{count} is not between 1 and {MAX_THREADS}");
+                return Err(setting_error(setting, message));
             }
         }
         Ok(&self.cpu)

@@ -60,7 +60,7 @@ pub mod internal {
     pub use crate::engine::{Rehearsal, rehearsed, with_devices};
     pub use crate::regression::{LARGEST_HELD, answer, fit_partitions, suits_stream};
     pub use crate::routing::costs::{Costs, Demand, Estimate, Operation, State};
-    pub use crate::routing::seat::StandIn;
+    pub use crate::routing::slot::StandIn;
     pub use crate::view::{devices, json, residuals, scores, text};
 }
 

@@ -1,8 +1,8 @@
-//! Measured costs in the user's cache folder. A file that cannot be used is as good as none.
+//! Measured costs in the user's cache folder. A file that cannot be used is ignored.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +10,7 @@ use sr_core::internal::lock;
 use sr_io::internal::replace_in_cache;
 
 use super::costs::Costs;
+use crate::Engine;
 
 /// What this process has read or written.
 static KNOWN: Mutex<BTreeMap<PathBuf, Option<Costs>>> = Mutex::new(BTreeMap::new());
@@ -22,14 +23,14 @@ struct Contents {
 
 /// `SR_CACHE_DIR`, or else `sr` in the system's place for caches.
 pub(crate) fn default_folder() -> Option<PathBuf> {
-    let named = std::env::var_os("SR_CACHE_DIR").filter(|own| !own.is_empty());
+    let named = std::env::var_os("SR_CACHE_DIR").filter(|path| !path.is_empty());
     named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("sr")))
 }
 
 fn processor() -> &'static str {
     static NAME: LazyLock<String> = LazyLock::new(|| {
         let described = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        let is_naming = |line: &&str| ["model", "CPU part"].iter().any(|own| line.starts_with(own));
+        let is_naming = |line: &&str| ["model", "CPU part"].iter().any(|key| line.starts_with(key));
         let model: String = described
             .lines()
             .filter(is_naming)
@@ -43,7 +44,7 @@ fn processor() -> &'static str {
     &NAME
 }
 
-/// The place of one device's costs.
+/// The file of one device's costs.
 #[derive(Clone)]
 pub(crate) struct CostFile {
     path: Option<PathBuf>,
@@ -52,11 +53,11 @@ pub(crate) struct CostFile {
 
 impl CostFile {
     /// `gpu` is the fingerprint of an adapter, its driver and the kernels, or `None` for the CPU.
-    pub(crate) fn new(folder: Option<&Path>, gpu: Option<u32>) -> Self {
-        let device = gpu.map_or("cpu".to_owned(), |own| format!("gpu {own:08x}"));
+    pub(crate) fn new(engine: &Engine, gpu: Option<u32>) -> Self {
+        let device = gpu.map_or("cpu".to_owned(), |hash| format!("gpu {hash:08x}"));
         let fingerprint = format!("sr {}, {}, {device}", env!("CARGO_PKG_VERSION"), processor());
         let name = format!("costs-{:08x}.json", crc32fast::hash(fingerprint.as_bytes()));
-        Self { path: folder.map(|folder| folder.join(name)), fingerprint }
+        Self { path: engine.cache().map(|folder| folder.join(name)), fingerprint }
     }
 
     pub(crate) fn load(&self) -> Option<Costs> {

@@ -1,6 +1,7 @@
 //! The cost model: how long a call would take on a device.
 
 use serde::{Deserialize, Serialize};
+use sr_shaders::{BATCH_THREADS, TILE_SIDES};
 
 /// A GPU must be predicted to win by this factor.
 const MARGIN: f64 = 1.25;
@@ -12,13 +13,13 @@ pub enum Operation {
     Gram,
     /// In multiplications.
     Forward,
-    /// In the square of three more than its size, for each subset.
+    /// In (size + 3)² for each subset.
     Batch,
     /// In subsets.
     Search,
     /// In multiplications in f32.
     Correlate,
-    /// In the counted work of looks at a subset.
+    /// In the counted work of evaluating an objective.
     Optimise,
     /// In the same units.
     Scan,
@@ -66,9 +67,6 @@ pub struct Costs {
     pub prefers_df64: bool,
 }
 
-pub(crate) const TILE_SIDES: [usize; 3] = [512, 256, 1024];
-pub(crate) const BATCH_THREADS: [u32; 3] = [128, 64, 256];
-
 /// One call.
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {
@@ -80,9 +78,9 @@ pub struct Demand {
     pub work: f64,
     /// The most CPU threads that can share it.
     pub parts: f64,
-    /// The threads that it has for a GPU.
+    /// The most GPU threads that can share it.
     pub threads: f64,
-    /// The multiple of `work` that it is for a GPU.
+    /// A GPU does this multiple of `work`.
     pub gpu_factor: f64,
     /// A GPU's round trips.
     pub launches: f64,
@@ -167,7 +165,7 @@ impl Costs {
         batch_threads: BATCH_THREADS[0],
         prefers_df64: false,
     };
-    /// Well below the one such GPU that was measured.
+    /// Well below an H200, the only discrete GPU that was measured.
     pub const DISCRETE: Self = Self {
         start: 0.5,
         compile: 0.3,
@@ -200,8 +198,8 @@ impl Costs {
     pub(crate) fn is_sound(&self) -> bool {
         let mut positive =
             self.rates.iter().chain([&self.transfer, &self.wide_factor, &self.lanes]);
-        positive.all(|own| own.is_normal() && *own > 0.0)
-            && [self.start, self.compile, self.launch].iter().all(|own| (0.0..1e3).contains(own))
+        positive.all(|value| value.is_normal() && *value > 0.0)
+            && [self.start, self.compile, self.launch].iter().all(|time| (0.0..1e3).contains(time))
             && TILE_SIDES.contains(&self.tile_side)
             && BATCH_THREADS.contains(&self.batch_threads)
     }

@@ -10,10 +10,10 @@ use sr_core::internal::{
 };
 use sr_model::Result;
 
-use super::{Place, Team};
+use super::{DeviceId, Scheduler};
 
 /// Does `work` with each of `items` at once, the first on this thread.
-pub(super) fn at_once<I: Send, T: Send>(
+pub(super) fn in_parallel<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,
     work: impl Fn(I) -> T + Sync,
 ) -> Vec<T> {
@@ -24,56 +24,57 @@ pub(super) fn at_once<I: Send, T: Send>(
         let first = first.map(work);
         let others = others
             .into_iter()
-            .map(|own| own.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         first.into_iter().chain(others).collect()
     })
 }
 
-fn cut(team: &Team, places: &[Place], size: usize) -> Cut {
-    let sides = places.iter().flatten().map(|&seat| team.seats()[seat].costs.tile_side);
-    Cut { size, side: sides.min().unwrap_or(team.cpu_costs().tile_side) }
+/// The smallest tiles that any GPU prefers. Several devices always include one.
+fn cut(scheduler: &Scheduler, ids: &[DeviceId], size: usize) -> Cut {
+    let sides = ids.iter().flatten().map(|&slot| scheduler.slots()[slot].costs.tile_side);
+    Cut { size, side: sides.fold(usize::MAX, usize::min) }
 }
 
 fn precision(tiles: &dyn Tiles) -> Precision {
     if tiles.roundoff() > ROUNDOFF { Precision::Df64 } else { Precision::F64 }
 }
 
-/// Each device takes a block of rows whenever it is free, and their sums are added up.
-pub(super) fn deal_rows(
-    team: &Team,
-    places: &[Place],
+/// Each device takes a block of rows whenever it is free, and their sums are added up. There must be
+/// no more devices than blocks.
+pub(super) fn gram_by_rows(
+    scheduler: &Scheduler,
+    ids: &[DeviceId],
     projection: &Projection,
     monitor: &Monitor,
 ) -> Result<Gram> {
-    let (columns, next) = (&projection.columns, AtomicUsize::new(places.len()));
-    let (cut, blocks) = (cut(team, places, columns.columns()), columns.rows().div_ceil(PANEL_ROWS));
-    let sum = |(mut block, &place): (usize, &Place)| -> Result<_> {
-        let (started, mut tiles) = (Instant::now(), team.device(place)?.tiles(cut)?);
+    let (columns, next) = (&projection.columns, AtomicUsize::new(ids.len()));
+    let (cut, blocks) =
+        (cut(scheduler, ids, columns.columns()), columns.rows().div_ceil(PANEL_ROWS));
+    let sum = |(mut block, &id): (usize, &DeviceId)| -> Result<_> {
+        let (started, mut tiles) = (Instant::now(), scheduler.device(id)?.tiles(cut)?);
         while block < blocks {
             add_rows(&mut *tiles, cut, columns, block * PANEL_ROWS)?;
             tiles.finish()?;
             block = next.fetch_add(1, Ordering::Relaxed);
         }
-        monitor.record("gram", &team.label(place), precision(&*tiles), started);
+        monitor.record("gram", &scheduler.label(id), precision(&*tiles), started);
         Ok(tiles)
     };
     let mut all: Vec<_> =
-        at_once(places.iter().enumerate().take(blocks), sum).into_iter().collect::<Result<_>>()?;
-    let roundoff = all.iter().map(|own| own.roundoff()).fold(ROUNDOFF, f64::max);
+        in_parallel(ids.iter().enumerate(), sum).into_iter().collect::<Result<_>>()?;
+    let roundoff = all.iter().map(|tiles| tiles.roundoff()).fold(ROUNDOFF, f64::max);
     let products = cut.assemble(|tile| {
         let mut sum = all[0].take(tile)?;
         for other in &mut all[1..] {
-            sum.values_mut()
-                .iter_mut()
-                .zip(other.take(tile)?.values())
-                .for_each(|(sum, own)| *sum += own);
+            let part = other.take(tile)?;
+            sum.values_mut().iter_mut().zip(part.values()).for_each(|(sum, part)| *sum += part);
         }
         Ok(sum)
     })?;
     Ok(projection.gram(products, product_error(columns.rows(), roundoff)))
 }
 
-/// Tiles dealt block-cyclically to a grid of devices, so that each keeps its share as the matrix shrinks.
+/// Tiles distributed block-cyclically to a grid of devices, so that each keeps its share as the matrix shrinks.
 struct Grid {
     devices: Vec<Box<dyn Tiles>>,
     /// The grid's rows.
@@ -91,8 +92,10 @@ impl Tiles for Grid {
     fn add_products(&mut self, panel: Panel<'_>, tiles: &[Tile]) -> Result<()> {
         let mut shares = vec![Vec::new(); self.devices.len()];
         tiles.iter().for_each(|&tile| shares[self.owner(tile)].push(tile));
-        let work = self.devices.iter_mut().zip(shares).filter(|own| !own.1.is_empty());
-        at_once(work, |(device, share)| device.add_products(panel, &share)).into_iter().collect()
+        let work = self.devices.iter_mut().zip(shares).filter(|(_, share)| !share.is_empty());
+        in_parallel(work, |(device, share)| device.add_products(panel, &share))
+            .into_iter()
+            .collect()
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -105,26 +108,26 @@ impl Tiles for Grid {
     }
 
     fn roundoff(&self) -> f64 {
-        self.devices.iter().map(|own| own.roundoff()).fold(ROUNDOFF, f64::max)
+        self.devices.iter().map(|tiles| tiles.roundoff()).fold(ROUNDOFF, f64::max)
     }
 }
 
 pub(super) fn factorise(
-    team: &Team,
-    places: &[Place],
+    scheduler: &Scheduler,
+    ids: &[DeviceId],
     normal: Normal<'_>,
     monitor: &Monitor,
 ) -> Result<Triangle> {
     let (started, cut, count) =
-        (Instant::now(), cut(team, places, normal.rows.columns()), places.len());
-    let devices = at_once(places, |&place| team.device(place)?.tiles(cut));
+        (Instant::now(), cut(scheduler, ids, normal.rows.columns()), ids.len());
+    let devices = in_parallel(ids, |&id| scheduler.device(id)?.tiles(cut));
     // On a square grid a device needs the fewest of a panel's columns.
-    let most = team.engine.rehearsal.grid_height.unwrap_or(count.isqrt());
+    let most = scheduler.engine.rehearsal.grid_height.unwrap_or(count.isqrt());
     let height = (1..=most).rev().find(|&height| count.is_multiple_of(height)).unwrap_or(1);
     let mut grid = Grid { devices: devices.into_iter().collect::<Result<_>>()?, height };
     let factor = normal.factorise(&mut grid, cut.side, monitor)?;
-    for (&place, device) in places.iter().zip(&grid.devices) {
-        monitor.record("solve", &team.label(place), precision(&**device), started);
+    for (&id, device) in ids.iter().zip(&grid.devices) {
+        monitor.record("solve", &scheduler.label(id), precision(&**device), started);
     }
     Ok(factor)
 }

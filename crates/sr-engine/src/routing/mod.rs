@@ -5,7 +5,7 @@ pub(crate) mod costs;
 mod grid;
 mod operations;
 mod ranges;
-pub(crate) mod seat;
+pub(crate) mod slot;
 
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
@@ -17,36 +17,46 @@ use sr_model::{Error, ErrorKind, Result};
 use self::cache::CostFile;
 use self::costs::{Costs, Demand, Estimate, Operation};
 pub(crate) use self::operations::Routed;
-use self::seat::Seat;
+use self::slot::DeviceSlot;
 use crate::device::no_such_adapter;
 use crate::{Device, Engine, adapters};
 
-/// Until a fit has cost the CPU so many seconds, no GPU could repay starting it, and wgpu is left alone.
-const WORTH_LOOKING: f64 = 0.25;
+/// wgpu is not started until a fit has cost so many seconds, since no GPU could repay that sooner.
+const DISCOVERY_SECONDS: f64 = 0.25;
 /// The most GPUs in one fit.
-pub(crate) const MOST_SEATS: usize = 16;
-/// Learning takes calls of so many seconds together, and moves a rate by this power of its error.
-const INSTRUCTIVE: f64 = 0.02;
+pub(crate) const MOST_SLOTS: usize = 16;
+/// A rate is corrected only by calls that took so many seconds in all.
+const LEAST_LEARNING_SECONDS: f64 = 0.02;
+/// It is multiplied by this power of its measured ratio.
 const LEARNING_RATE: f64 = 0.25;
 
-/// A seat's index, or `None` for the CPU.
-type Place = Option<usize>;
+/// A device slot's index, or `None` for the CPU.
+type DeviceId = Option<usize>;
 
 /// How one call went on a device that was ready for it.
 #[derive(Clone, Copy)]
 pub(crate) struct Sample {
-    place: Place,
-    pub(crate) operation: Operation,
+    id: DeviceId,
+    operation: Operation,
     estimate: Estimate,
-    pub(crate) seconds: f64,
+    seconds: f64,
 }
 
-/// How many times as fast as its rate says a device did the arithmetic of `samples`.
-pub(crate) fn speed_of(samples: &[Sample]) -> f64 {
-    let sum = |part: fn(&Sample) -> f64| samples.iter().map(part).sum::<f64>();
-    let (seconds, rest) =
-        (sum(|own| own.seconds), sum(|own| own.estimate.setup + own.estimate.overhead));
-    sum(|own| own.estimate.arithmetic) / (seconds - rest).max(seconds / 4.0)
+/// The calls of one operation together.
+pub(crate) struct Measurement {
+    pub(crate) seconds: f64,
+    /// How many times its assumed rate the device reached.
+    pub(crate) speed: f64,
+}
+
+pub(crate) fn measure(samples: &[Sample], operation: Operation) -> Measurement {
+    let (mut seconds, mut overhead, mut arithmetic) = (0.0, 0.0, 0.0);
+    for sample in samples.iter().filter(|sample| sample.operation == operation) {
+        seconds += sample.seconds;
+        overhead += sample.estimate.setup + sample.estimate.overhead;
+        arithmetic += sample.estimate.arithmetic;
+    }
+    Measurement { seconds, speed: arithmetic / f64::max(seconds - overhead, seconds / 4.0) }
 }
 
 /// The calls so far, in seconds.
@@ -60,55 +70,53 @@ struct Ledger {
 /// Where a call goes, and why.
 struct Decision {
     /// There are several only where they were all asked for, or share a search.
-    places: Vec<Place>,
+    ids: Vec<DeviceId>,
     estimates: Vec<Estimate>,
-    alternative: Option<(Place, Estimate)>,
+    alternative: Option<(DeviceId, Estimate)>,
 }
 
 impl Decision {
+    fn single(id: DeviceId, estimate: Estimate, alternative: Option<(DeviceId, Estimate)>) -> Self {
+        Self { ids: vec![id], estimates: vec![estimate], alternative }
+    }
+
     /// Leaves out the devices beyond the first `count`.
     fn truncate(&mut self, count: usize) {
-        self.places.truncate(count);
+        self.ids.truncate(count);
         self.estimates.truncate(count);
     }
 }
 
-pub(crate) struct Team {
+/// Sends each call of one fit to the CPU or to GPUs, and records how it went.
+pub(crate) struct Scheduler {
     engine: Engine,
     /// The devices that were asked for. There are none under `auto`.
-    named: Vec<Place>,
-    seats: OnceLock<Vec<Seat>>,
+    named: Vec<DeviceId>,
+    slots: OnceLock<Vec<DeviceSlot>>,
     cpu_costs: OnceLock<Costs>,
     ledger: Mutex<Ledger>,
     pub(crate) samples: Mutex<Vec<Sample>>,
 }
 
-impl Team {
+impl Scheduler {
     /// GPUs that were asked for are opened at once, so that a missing one is an error at once.
     pub(crate) fn new(engine: &Engine) -> Result<Arc<Self>> {
-        let wanted = engine.device.members()?;
-        let (mut named, mut seats, mut indices) = (Vec::new(), Vec::new(), Vec::new());
-        for index in &wanted {
-            named.push(index.map(|_| seats.len()));
-            if let Some(index) = *index {
-                let adapters = adapters();
-                let adapter =
-                    adapters.get(index).ok_or_else(|| no_such_adapter(index, adapters.len()))?;
-                let copy = indices.iter().filter(|&&own| own == index).count();
-                let seat = Seat::new(
-                    engine,
-                    adapter,
-                    copy,
-                    engine.rehearsal.gpus.get(seats.len()).copied(),
-                );
-                seat.device(engine)?;
-                seats.push(seat);
-                indices.push(index);
-            }
+        let (wanted, mut named, mut slots) = (engine.device.members()?, Vec::new(), Vec::new());
+        for (position, &gpu) in wanted.iter().enumerate() {
+            named.push(gpu.map(|_| slots.len()));
+            let Some(index) = gpu else { continue };
+            let adapters = adapters();
+            let adapter =
+                adapters.get(index).ok_or_else(|| no_such_adapter(index, adapters.len()))?;
+            let copy = wanted[..position].iter().filter(|&&earlier| earlier == gpu).count();
+            let stand_in = engine.rehearsal.gpus.get(slots.len()).copied();
+            let slot = DeviceSlot::new(engine, adapter, copy, stand_in);
+            slot.device(engine)?;
+            slots.push(slot);
         }
         Ok(Arc::new(Self {
             engine: engine.clone(),
-            seats: if named.is_empty() { OnceLock::new() } else { seats.into() },
+            slots: if named.is_empty() { OnceLock::new() } else { slots.into() },
             named,
             cpu_costs: OnceLock::new(),
             ledger: Mutex::default(),
@@ -120,40 +128,47 @@ impl Team {
         self.engine.device == Device::Auto
     }
 
-    fn seats(&self) -> &[Seat] {
-        self.seats.get_or_init(|| {
+    /// The device that was named first, or under `auto` the CPU.
+    fn first_device(&self) -> DeviceId {
+        self.named.first().copied().flatten()
+    }
+
+    fn slots(&self) -> &[DeviceSlot] {
+        self.slots.get_or_init(|| {
             let (engine, adapters) = (&self.engine, adapters());
             let stand_ins = engine.rehearsal.gpus.iter().enumerate();
-            let stand_ins = stand_ins.filter_map(|(copy, own)| {
-                Some(Seat::new(engine, adapters.get(own.adapter)?, copy, Some(*own)))
+            let stand_ins = stand_ins.filter_map(|(copy, stand_in)| {
+                Some(DeviceSlot::new(
+                    engine,
+                    adapters.get(stand_in.adapter)?,
+                    copy,
+                    Some(*stand_in),
+                ))
             });
-            let is_hardware =
-                |own: &&crate::Adapter| !own.is_software() && engine.rehearsal.cpu.is_none();
-            // A card that two interfaces reach is listed once for each.
             let hardware =
-                adapters.iter().filter(is_hardware).filter(|own| own.api() == adapters[0].api());
-            stand_ins
-                .chain(hardware.map(|own| Seat::new(engine, own, 0, None)))
-                .take(MOST_SEATS)
-                .collect()
+                adapters.iter().filter(|gpu| !gpu.is_software() && engine.rehearsal.cpu.is_none());
+            // A card that two interfaces reach is listed once for each.
+            let hardware = hardware.filter(|gpu| gpu.api() == adapters[0].api());
+            let hardware = hardware.map(|gpu| DeviceSlot::new(engine, gpu, 0, None));
+            stand_ins.chain(hardware).take(MOST_SLOTS).collect()
         })
     }
 
-    fn device(&self, place: Place) -> Result<&dyn Member> {
-        place.map_or(Ok(&self.engine.cpu), |seat| self.seats()[seat].device(&self.engine))
+    fn device(&self, id: DeviceId) -> Result<&dyn Member> {
+        id.map_or(Ok(&self.engine.cpu), |slot| self.slots()[slot].device(&self.engine))
     }
 
-    fn label(&self, place: Place) -> String {
-        place.map_or("cpu", |seat| &self.seats()[seat].label).to_owned()
-    }
-
-    fn cpu_file(&self) -> CostFile {
-        CostFile::new(self.engine.cache().as_deref(), None)
+    fn label(&self, id: DeviceId) -> String {
+        id.map_or("cpu", |slot| &self.slots()[slot].label).to_owned()
     }
 
     fn cpu_costs(&self) -> &Costs {
         self.cpu_costs.get_or_init(|| {
-            self.engine.rehearsal.cpu.or_else(|| self.cpu_file().load()).unwrap_or(Costs::CPU)
+            self.engine
+                .rehearsal
+                .cpu
+                .or_else(|| CostFile::new(&self.engine, None).load())
+                .unwrap_or(Costs::CPU)
         })
     }
 
@@ -161,9 +176,23 @@ impl Team {
         self.cpu_costs().on_cpu(demand, self.engine.cpu.threads())
     }
 
-    /// Whether predictions are wanted even where there is nothing to choose.
-    fn is_watched(&self) -> bool {
+    /// Whether estimates are wanted even where there is nothing to choose.
+    fn wants_estimates(&self) -> bool {
         self.engine.explains || self.engine.learns
+    }
+
+    /// The estimate for a device that is already chosen, or zero if none is wanted.
+    fn estimate(
+        &self,
+        id: DeviceId,
+        demand: &Demand,
+        on_gpu: impl Fn(usize, &DeviceSlot) -> Estimate,
+    ) -> Estimate {
+        match id {
+            _ if !self.wants_estimates() => Estimate::default(),
+            None => self.on_cpu(demand),
+            Some(slot) => on_gpu(slot, &self.slots()[slot]),
+        }
     }
 
     /// Whether `auto` might give a call to a GPU. It neither starts wgpu nor reads a file.
@@ -172,75 +201,58 @@ impl Team {
             self.cpu_costs.get().or(self.engine.rehearsal.cpu.as_ref()).unwrap_or(&Costs::CPU);
         let seconds = costs.on_cpu(demand, self.engine.cpu.threads()).total();
         self.is_auto()
-            && self.seats.get().is_none_or(|seats| !seats.is_empty())
-            && (lock(&self.ledger).spent + seconds > WORTH_LOOKING || seat::any_is_open())
+            && self.slots.get().is_none_or(|slots| !slots.is_empty())
+            && (lock(&self.ledger).spent + seconds > DISCOVERY_SECONDS || slot::any_is_open())
     }
 
-    /// `on_gpu` estimates the call for a seat, and `wins` says whether that repays taking it.
+    /// `on_gpu` estimates the call for a slot, and `wins` says whether that repays taking it.
     fn decide(
         &self,
         demand: &Demand,
-        on_gpu: impl Fn(usize, &Seat) -> Estimate,
+        on_gpu: impl Fn(usize, &DeviceSlot) -> Estimate,
         wins: fn(Estimate, f64, f64) -> bool,
     ) -> Decision {
-        let alone = |estimate, alternative| Decision {
-            places: vec![None],
-            estimates: vec![estimate],
-            alternative,
-        };
+        let estimate = |&id: &DeviceId| self.estimate(id, demand, &on_gpu);
         if !self.is_auto() {
-            let estimate = |place: &Place| match place {
-                _ if !self.is_watched() => Estimate::default(),
-                None => self.on_cpu(demand),
-                Some(seat) => on_gpu(*seat, &self.seats()[*seat]),
-            };
-            let alternative = (self.is_watched() && !self.named.contains(&None))
+            let alternative = (self.wants_estimates() && !self.named.contains(&None))
                 .then(|| (None, self.on_cpu(demand)));
-            return Decision {
-                places: self.named.clone(),
-                estimates: self.named.iter().map(estimate).collect(),
-                alternative,
-            };
+            let estimates = self.named.iter().map(estimate).collect();
+            return Decision { ids: self.named.clone(), estimates, alternative };
         }
         if !self.may_need_gpu(demand) {
-            return alone(
-                if self.is_watched() { self.on_cpu(demand) } else { Estimate::default() },
-                None,
-            );
+            return Decision::single(None, estimate(&None), None);
         }
-        let sound = self.seats().iter().enumerate().filter(|own| own.1.is_sound());
-        let mut gpus: Vec<(Place, Estimate)> =
-            sound.map(|(at, seat)| (Some(at), on_gpu(at, seat))).collect();
-        gpus.sort_by(|a, b| a.1.total().total_cmp(&b.1.total()));
+        let healthy = self.slots().iter().enumerate().filter(|(_, slot)| slot.is_healthy());
+        let mut gpus: Vec<(DeviceId, Estimate)> =
+            healthy.map(|(at, slot)| (Some(at), on_gpu(at, slot))).collect();
+        gpus.sort_by(|(_, a), (_, b)| a.total().total_cmp(&b.total()));
         let (cpu, best, mut ledger) =
             (self.on_cpu(demand), gpus.first().copied(), lock(&self.ledger));
         let forgone = &mut ledger.forgone[demand.operation as usize];
-        gpus.retain(|own| wins(own.1, cpu.total(), *forgone));
+        gpus.retain(|&(_, gpu)| wins(gpu, cpu.total(), *forgone));
         if gpus.is_empty() {
-            *forgone += best.map_or(0.0, |best| (cpu.total() - best.1.warm()).max(0.0));
-            return alone(cpu, best);
+            *forgone += best.map_or(0.0, |(_, gpu)| (cpu.total() - gpu.warm()).max(0.0));
+            return Decision::single(None, cpu, best);
         }
         *forgone = 0.0;
-        let (places, estimates) = gpus.into_iter().unzip();
-        Decision { places, estimates, alternative: Some((None, cpu)) }
+        let (ids, estimates) = gpus.into_iter().unzip();
+        Decision { ids, estimates, alternative: Some((None, cpu)) }
     }
 
-    /// The one device for a call. `is_resident` says whether a seat has its data.
+    /// The one device for a call. `is_resident` says whether a slot has its data.
     fn choose(&self, demand: &Demand, is_resident: impl Fn(usize) -> bool) -> Decision {
-        let mut decision =
-            self.decide(demand, |at, seat| seat.estimate(demand, is_resident(at)), Estimate::beats);
-        let first = decision.places.iter().position(Option::is_some).unwrap_or(0);
-        (decision.places, decision.estimates) =
-            (vec![decision.places[first]], vec![decision.estimates[first]]);
-        decision
+        let Decision { ids, estimates, alternative } =
+            self.decide(demand, |at, slot| slot.estimate(demand, is_resident(at)), Estimate::beats);
+        let first = ids.iter().position(Option::is_some).unwrap_or(0);
+        Decision::single(ids[first], estimates[first], alternative)
     }
 
     /// Under `auto`, turns a device's `fault` into a warning, so that the CPU can do its work.
-    fn survive(&self, places: &[Place], fault: Error, monitor: &Monitor) -> Result<()> {
-        if fault.kind() != ErrorKind::Device || places == [None] {
+    fn recover(&self, ids: &[DeviceId], fault: Error, monitor: &Monitor) -> Result<()> {
+        if fault.kind() != ErrorKind::Device || ids == [None] {
             return Err(fault);
         }
-        places.iter().flatten().for_each(|&seat| self.seats()[seat].mark_failed());
+        ids.iter().flatten().for_each(|&slot| self.slots()[slot].mark_failed());
         if !self.is_auto() {
             return Err(fault);
         }
@@ -250,73 +262,70 @@ impl Team {
     }
 
     /// Does `work` where it was decided, or after a fault on the CPU.
-    fn carry_out<T>(
+    fn execute<T>(
         &self,
-        (stage, demand): (&'static str, &Demand),
+        stage: &'static str,
+        demand: &Demand,
         decision: &Decision,
         monitor: &Monitor,
-        mut work: impl FnMut(&[Place]) -> Result<T>,
+        mut work: impl FnMut(&[DeviceId]) -> Result<T>,
     ) -> Result<T> {
         let started = Instant::now();
-        match work(&decision.places) {
+        match work(&decision.ids) {
             Ok(result) => {
-                self.record((stage, None), demand, decision, started, monitor);
+                self.record(stage, None, demand, decision, started, monitor);
                 Ok(result)
             }
-            Err(fault) => {
-                self.survive(&decision.places, fault, monitor).and_then(|()| work(&[None]))
-            }
+            Err(fault) => self.recover(&decision.ids, fault, monitor).and_then(|()| work(&[None])),
         }
     }
 
     fn record(
         &self,
-        stage: (&'static str, Option<usize>),
+        stage: &'static str,
+        size: Option<usize>,
         demand: &Demand,
-        Decision { places, estimates, alternative }: &Decision,
+        Decision { ids, estimates, alternative }: &Decision,
         started: Instant,
         monitor: &Monitor,
     ) {
         let seconds = started.elapsed().as_secs_f64();
         lock(&self.ledger).spent += seconds;
-        let seats = places.iter().flatten().map(|&seat| &self.seats()[seat]);
-        seats.filter(|seat| seat.is_sound()).for_each(|seat| seat.mark_warm(demand));
+        let slots = ids.iter().flatten().map(|&slot| &self.slots()[slot]);
+        slots.filter(|slot| slot.is_healthy()).for_each(|slot| slot.mark_warm(demand));
         if self.engine.explains {
-            // Each device does its share once it is ready, and the call ends no sooner than the last is.
-            let speed: f64 = estimates.iter().map(|own| own.warm().recip()).sum();
-            let delays: f64 = estimates.iter().map(|own| own.setup / own.warm()).sum();
-            let predicted =
-                estimates.iter().fold((1.0 + delays) / speed, |end, own| end.max(own.setup));
-            let devices = places.iter().map(|&place| self.label(place)).collect();
-            let alternative = alternative.map(|(place, own)| (self.label(place), own.total()));
-            monitor.explain(choice(stage, devices, (predicted, seconds), alternative));
+            // Devices share the work by speed, each from the end of its setup.
+            let speed: f64 = estimates.iter().map(|cost| cost.warm().recip()).sum();
+            let delays: f64 = estimates.iter().map(|cost| cost.setup / cost.warm()).sum();
+            let setups = estimates.iter().map(|cost| cost.setup);
+            let predicted = setups.fold((1.0 + delays) / speed, f64::max);
+            let devices = ids.iter().map(|&id| self.label(id)).collect();
+            let alternative = alternative.map(|(id, cost)| (self.label(id), cost.total()));
+            monitor.explain(choice((stage, size), devices, (predicted, seconds), alternative));
         }
-        if let (&[place], &[estimate]) = (&places[..], &estimates[..])
-            && self.is_watched()
+        if let (&[id], &[estimate]) = (&ids[..], &estimates[..])
+            && self.wants_estimates()
             && estimate.setup < estimate.warm()
         {
-            lock(&self.samples).push(Sample {
-                place,
-                operation: demand.operation,
-                estimate,
-                seconds,
-            });
+            let sample = Sample { id, operation: demand.operation, estimate, seconds };
+            lock(&self.samples).push(sample);
         }
     }
 
-    /// Moves each device's rates towards what its calls showed. A cache that refuses costs only that.
+    /// Moves each device's rates towards what its calls showed. A failure to store them is ignored.
     pub(crate) fn learn(&self) {
         let samples = std::mem::take(&mut *lock(&self.samples));
-        let seats = self.seats.get().into_iter().flatten().enumerate();
-        let seats = seats.map(|(at, seat)| (Some(at), seat.file.clone(), seat.costs));
-        for (place, file, before) in seats.chain([(None, self.cpu_file(), *self.cpu_costs())]) {
+        let slots = self.slots.get().into_iter().flatten().enumerate();
+        let slots = slots.map(|(at, slot)| (Some(at), slot.file.clone(), slot.costs));
+        for (id, file, before) in
+            slots.chain([(None, CostFile::new(&self.engine, None), *self.cpu_costs())])
+        {
+            let calls: Vec<_> = samples.iter().copied().filter(|call| call.id == id).collect();
             let mut costs = before;
             for (operation, rate) in Operation::ALL.into_iter().zip(&mut costs.rates) {
-                let own =
-                    samples.iter().filter(|own| (own.place, own.operation) == (place, operation));
-                let own: Vec<Sample> = own.copied().collect();
-                if own.iter().map(|own| own.seconds).sum::<f64>() >= INSTRUCTIVE {
-                    *rate *= speed_of(&own).clamp(0.1, 10.0).powf(LEARNING_RATE);
+                let Measurement { seconds, speed } = measure(&calls, operation);
+                if seconds >= LEAST_LEARNING_SECONDS {
+                    *rate *= speed.clamp(0.1, 10.0).powf(LEARNING_RATE);
                 }
             }
             if costs != before && costs.is_sound() {

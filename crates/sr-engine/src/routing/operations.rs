@@ -9,65 +9,68 @@ use sr_core::internal::{
     RawColumns, Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Triangle,
     Workers,
 };
+use sr_cpu::internal::{BATCH_PART, GRAM_PANEL, LEAF_ROWS};
 use sr_model::Result;
 use sr_model::internal::Term;
+use sr_shaders::{Kernel, MAX_BATCH_SIZE, STRIPE, TILE_SIDES};
 
 use super::costs::{Demand, Estimate, Operation};
-use super::{Decision, MOST_SEATS, Place, Team, grid, ranges};
+use super::{Decision, DeviceId, DeviceSlot, MOST_SLOTS, Scheduler, grid, ranges};
 
 /// The passes that a wide library is expected to need.
 const EXPECTED_PASSES: f64 = 8.0;
 
-/// One thing on each device that has needed it.
-pub(super) struct Residents<T>([OnceLock<Result<T>>; 1 + MOST_SEATS]);
+/// One value for each device, made when it is first needed.
+struct PerDevice<T>([OnceLock<Result<T>>; 1 + MOST_SLOTS]);
 
-impl<T> Residents<T> {
+impl<T> PerDevice<T> {
     fn new() -> Self {
         Self(std::array::from_fn(|_| OnceLock::new()))
     }
 
-    fn has(&self, seat: usize) -> bool {
-        self.0[1 + seat].get().is_some()
+    fn has(&self, slot: usize) -> bool {
+        self.0[1 + slot].get().is_some()
     }
 
     fn on(
         &self,
-        team: &Team,
-        place: Place,
+        scheduler: &Scheduler,
+        id: DeviceId,
         make: impl FnOnce(&dyn Member) -> Result<T>,
     ) -> Result<&T> {
-        let own = &self.0[place.map_or(0, |seat| 1 + seat)];
-        own.get_or_init(|| make(team.device(place)?)).as_ref().map_err(Clone::clone)
+        let cell = &self.0[id.map_or(0, |slot| 1 + slot)];
+        cell.get_or_init(|| make(scheduler.device(id)?)).as_ref().map_err(Clone::clone)
     }
 }
 
-/// A team as a backend.
-pub(crate) struct Routed(pub(crate) Arc<Team>);
+/// A scheduler as a backend.
+pub(crate) struct Routed {
+    pub(crate) scheduler: Arc<Scheduler>,
+}
 
 impl Routed {
     /// Forming the products of so many `columns` in tiles, and `more` multiplications.
     fn products(rows: usize, columns: usize, more: f64) -> Demand {
         let (panels, side, rows) = (rows.div_ceil(PANEL_ROWS) as f64, columns as f64, rows as f64);
-        let tiles = (side / 512.0).ceil() * (side / 512.0 + 1.0).ceil() / 2.0;
+        let across = side / TILE_SIDES[0] as f64;
+        let tiles = across.ceil() * (across + 1.0).ceil() / 2.0;
+        // Each product is also stored twice, and a small matrix is no full tile.
+        let work = (rows + (side / 4.0).min(100.0)) * (side + 16.0) * side / 2.0 + more;
         Demand {
-            parts: if columns > 128 { side / 128.0 } else { 1.0 },
+            parts: (side / GRAM_PANEL as f64).max(1.0),
             launches: panels * (1.0 + tiles / 2.0) + tiles,
             bytes: 8.0 * side * (rows + 2.0 * side),
-            // Each product is also stored twice, and a small matrix is no full tile.
-            ..Demand::new(
-                Operation::Gram,
-                (rows + (side / 4.0).min(100.0)) * (side + 16.0) * side / 2.0 + more,
-            )
+            ..Demand::new(Operation::Gram, work)
         }
     }
 
     /// The GPUs that are nearly as fast as the best one, where a call can use several.
     fn choose_several(&self, demand: &Demand) -> Decision {
         let mut decision =
-            self.0.decide(demand, |_, seat| seat.estimate(demand, true), Estimate::beats);
-        if self.0.is_auto() {
+            self.scheduler.decide(demand, |_, slot| slot.estimate(demand, true), Estimate::beats);
+        if self.scheduler.is_auto() {
             let limit = 2.0 * decision.estimates[0].total();
-            decision.truncate(decision.estimates.partition_point(|own| own.total() <= limit));
+            decision.truncate(decision.estimates.partition_point(|cost| cost.total() <= limit));
         }
         decision
     }
@@ -75,35 +78,31 @@ impl Routed {
 
 impl Backend for Routed {
     fn workers(&self) -> Option<&Workers> {
-        self.0.engine.workers.as_ref()
+        self.scheduler.engine.workers.as_ref()
     }
 
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
-        let (team, columns) = (&self.0, &projection.columns);
+        let (scheduler, columns) = (&self.scheduler, &projection.columns);
         let demand = Self::products(columns.rows(), columns.columns(), 0.0);
-        let form = |places: &[Place]| match *places {
-            [place] => Ok(team.device(place)?.prepare(projection, monitor)?.gram().clone()),
-            _ => grid::deal_rows(team, places, projection, monitor).map(Arc::new),
+        let form = |ids: &[DeviceId]| match *ids {
+            [id] => Ok(scheduler.device(id)?.prepare(projection, monitor)?.gram().clone()),
+            _ => grid::gram_by_rows(scheduler, ids, projection, monitor).map(Arc::new),
         };
         let mut decision = self.choose_several(&demand);
         decision.truncate(columns.rows().div_ceil(PANEL_ROWS).max(1));
-        let gram = team.carry_out(("gram", &demand), &decision, monitor, form)?;
-        Ok(Box::new(RoutedScreen {
-            team: team.clone(),
-            gram,
-            screens: Residents::new(),
-            uploads: Residents::new(),
-        }))
+        let gram = scheduler.execute("gram", &demand, &decision, monitor, form)?;
+        let (screens, uploads) = (PerDevice::new(), PerDevice::new());
+        Ok(Box::new(RoutedScreen { scheduler: scheduler.clone(), gram, screens, uploads }))
     }
 
     fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle> {
-        let (team, size) = (&self.0, normal.rows.columns());
+        let (scheduler, size) = (&self.scheduler, normal.rows.columns());
         let demand = Self::products(normal.rows.rows(), size, (size as f64).powi(3) / 6.0);
-        let factorise = |places: &[Place]| match *places {
-            [place] => team.device(place)?.factorise(normal, monitor),
-            _ => grid::factorise(team, places, normal, monitor),
+        let factorise = |ids: &[DeviceId]| match *ids {
+            [id] => scheduler.device(id)?.factorise(normal, monitor),
+            _ => grid::factorise(scheduler, ids, normal, monitor),
         };
-        team.carry_out(("solve", &demand), &self.choose_several(&demand), monitor, factorise)
+        scheduler.execute("solve", &demand, &self.choose_several(&demand), monitor, factorise)
     }
 
     fn correlator<'a>(
@@ -119,15 +118,10 @@ impl Backend for Routed {
             bytes: EXPECTED_PASSES * one.bytes,
             ..one
         };
-        let place = self.0.choose(&all, |_| false).places[0];
-        let (team, correlators) = (self.0.clone(), Residents::new());
-        Ok(Box::new(RoutedCorrelator {
-            team,
-            products,
-            place,
-            has_moved: AtomicBool::new(false),
-            correlators,
-        }))
+        let id = self.scheduler.choose(&all, |_| false).ids[0];
+        let (scheduler, correlators) = (self.scheduler.clone(), PerDevice::new());
+        let has_moved = AtomicBool::new(false);
+        Ok(Box::new(RoutedCorrelator { scheduler, products, id, has_moved, correlators }))
     }
 
     fn optimiser<'a>(
@@ -136,12 +130,8 @@ impl Backend for Routed {
         most_plain: usize,
         _: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
-        Ok(Box::new(RoutedOptimiser {
-            team: self.0.clone(),
-            landscape,
-            most_plain,
-            optimisers: Residents::new(),
-        }))
+        let (scheduler, optimisers) = (self.scheduler.clone(), PerDevice::new());
+        Ok(Box::new(RoutedOptimiser { scheduler, landscape, most_plain, optimisers }))
     }
 
     fn scanner(
@@ -149,31 +139,31 @@ impl Backend for Routed {
         raw: &dyn Fn() -> RawColumns,
         may_decline: bool,
     ) -> Result<Option<Box<dyn Scanner>>> {
-        let team = &self.0;
-        match team.named.iter().find(|place| place.is_some()) {
-            None if !(team.is_auto() && may_decline) => Ok(None),
-            Some(&place) if !may_decline => team.device(place)?.scanner(raw, false),
+        let scheduler = &self.scheduler;
+        match scheduler.named.iter().find(|id| id.is_some()) {
+            None if !(scheduler.is_auto() && may_decline) => Ok(None),
+            Some(&id) if !may_decline => scheduler.device(id)?.scanner(raw, false),
             _ => Ok(Some(Box::new(RoutedScanner {
-                team: team.clone(),
+                scheduler: scheduler.clone(),
                 raw: raw(),
-                scanners: Residents::new(),
+                scanners: PerDevice::new(),
             }))),
         }
     }
 }
 
 pub(super) struct RoutedScreen {
-    pub(super) team: Arc<Team>,
+    pub(super) scheduler: Arc<Scheduler>,
     gram: Arc<Gram>,
-    screens: Residents<Box<dyn Screen>>,
+    screens: PerDevice<Box<dyn Screen>>,
     /// The devices whose batches or greedy steps have needed the matrix.
-    uploads: Residents<()>,
+    uploads: PerDevice<()>,
 }
 
 impl RoutedScreen {
-    pub(super) fn on(&self, place: Place) -> Result<&dyn Screen> {
+    pub(super) fn on(&self, id: DeviceId) -> Result<&dyn Screen> {
         self.screens
-            .on(&self.team, place, |device| Ok(device.screen(self.gram.clone())))
+            .on(&self.scheduler, id, |device| Ok(device.screen(self.gram.clone())))
             .map(AsRef::as_ref)
     }
 
@@ -185,19 +175,15 @@ impl RoutedScreen {
         monitor: &Monitor,
         work: impl Fn(&dyn Screen) -> Result<T>,
     ) -> Result<T> {
-        let (team, columns) = (&self.team, self.gram.candidates() + 1);
+        let (scheduler, columns) = (&self.scheduler, self.gram.candidates() + 1);
         let demand = Demand { resident_bytes: 4.0 * (columns * columns) as f64, ..demand };
-        let mut decision = team.choose(&demand, |seat| self.uploads.has(seat));
-        if team.device(decision.places[0]).is_ok_and(|device| !device.holds_gram(columns)) {
-            decision = Decision {
-                places: vec![None],
-                estimates: vec![team.on_cpu(&demand)],
-                alternative: None,
-            };
+        let mut decision = scheduler.choose(&demand, |slot| self.uploads.has(slot));
+        if scheduler.device(decision.ids[0]).is_ok_and(|device| !device.holds_gram(columns)) {
+            decision = Decision::single(None, scheduler.on_cpu(&demand), None);
         }
-        team.carry_out((stage, &demand), &decision, monitor, |places| {
-            self.uploads.on(team, places[0], |_| Ok(()))?;
-            work(self.on(places[0])?)
+        scheduler.execute(stage, &demand, &decision, monitor, |ids| {
+            self.uploads.on(scheduler, ids[0], |_| Ok(()))?;
+            work(self.on(ids[0])?)
         })
     }
 }
@@ -218,8 +204,11 @@ impl Screen for RoutedScreen {
         let listed =
             if matches!(batch, Batch::Listed { .. }) { 4.0 * count * size as f64 } else { 0.0 };
         let demand = Demand {
-            variant: if size <= 6 { size } else { size.next_multiple_of(12).min(24) },
-            parts: (count / 4096.0).ceil(),
+            variant: match Kernel::batch(size) {
+                Some(Kernel::Batch(capacity)) => capacity,
+                _ => MAX_BATCH_SIZE,
+            },
+            parts: (count / BATCH_PART as f64).ceil(),
             bytes: listed + if threshold.is_finite() { 0.0 } else { 16.0 * count },
             ..Demand::new(Operation::Batch, count * (size + 3).pow(2) as f64)
         };
@@ -245,7 +234,7 @@ fn pass_demand(products: &Products<'_>, rows: usize, accuracy: Accuracy) -> Dema
     let (terms, rows) = (products.terms.len() as f64, rows as f64);
     Demand {
         variant: usize::from(accuracy == Accuracy::Full),
-        parts: (rows / 1584.0).ceil(),
+        parts: (rows / LEAF_ROWS as f64).ceil(),
         launches: 2.0 + terms * rows / 5e8,
         bytes: 8.0 * (terms + rows),
         resident_bytes: 8.0 * (products.series_and_history().0 * products.times.len()) as f64
@@ -255,43 +244,38 @@ fn pass_demand(products: &Products<'_>, rows: usize, accuracy: Accuracy) -> Dema
 }
 
 struct RoutedCorrelator<'a> {
-    team: Arc<Team>,
+    scheduler: Arc<Scheduler>,
     products: &'a Products<'a>,
-    place: Place,
+    id: DeviceId,
     has_moved: AtomicBool,
-    correlators: Residents<Box<dyn Correlator + 'a>>,
+    correlators: PerDevice<Box<dyn Correlator + 'a>>,
 }
 
 impl Correlator for RoutedCorrelator<'_> {
     fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
-        let Self { team, products, correlators, .. } = self;
-        let place = self.place.filter(|_| !self.has_moved.load(Ordering::Relaxed));
+        let Self { scheduler, products, correlators, .. } = self;
+        let id = self.id.filter(|_| !self.has_moved.load(Ordering::Relaxed));
         let demand = pass_demand(products, pass.vector.len(), pass.accuracy);
-        let estimate = match place {
-            _ if !team.is_watched() => Estimate::default(),
-            Some(seat) => team.seats()[seat].estimate(&demand, correlators.has(seat)),
-            None => team.on_cpu(&demand),
-        };
-        let decision =
-            Decision { places: vec![place], estimates: vec![estimate], alternative: None };
-        team.carry_out(("forward", &demand), &decision, monitor, |places| {
+        let on_gpu = |at, slot: &DeviceSlot| slot.estimate(&demand, correlators.has(at));
+        let decision = Decision::single(id, scheduler.estimate(id, &demand, on_gpu), None);
+        scheduler.execute("forward", &demand, &decision, monitor, |ids| {
             // In f64 the CPU errs no more than the GPU that it replaces, in whatever precision.
-            let has_moved = places[0] != self.place;
+            let has_moved = ids[0] != self.id;
             self.has_moved.store(has_moved, Ordering::Relaxed);
             let pass =
                 Pass { accuracy: if has_moved { Accuracy::Full } else { pass.accuracy }, ..pass };
             correlators
-                .on(team, places[0], |device| device.correlator(products, monitor))?
+                .on(scheduler, ids[0], |device| device.correlator(products, monitor))?
                 .correlate(pass, monitor)
         })
     }
 }
 
 struct RoutedOptimiser<'a> {
-    team: Arc<Team>,
+    scheduler: Arc<Scheduler>,
     landscape: &'a Landscape,
     most_plain: usize,
-    optimisers: Residents<Box<dyn Optimiser + 'a>>,
+    optimisers: PerDevice<Box<dyn Optimiser + 'a>>,
 }
 
 impl Optimiser for RoutedOptimiser<'_> {
@@ -302,20 +286,20 @@ impl Optimiser for RoutedOptimiser<'_> {
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()> {
-        let Self { team, landscape, most_plain, optimisers } = self;
+        let Self { scheduler, landscape, most_plain, optimisers } = self;
         let (raw, count) = (&landscape.raw, starts.subsets.len() as f64);
-        let Some(last) = starts.subsets.last().map(|&own| &subsets[own as usize]) else {
+        let Some(last) = starts.subsets.last().map(|&index| &subsets[index as usize]) else {
             return Ok(());
         };
-        let (look, rows) = (last.work(raw), last.rows.len() as f64);
-        // A look without derivatives costs half, and most descents end early.
-        let work = count * look * if steps == 0 { 0.5 } else { 1.0 + steps as f64 / 6.0 };
+        let (step_work, rows) = (last.work(raw), last.rows.len() as f64);
+        // An evaluation without derivatives costs half, and most descents end early.
+        let work = count * step_work * if steps == 0 { 0.5 } else { 1.0 + steps as f64 / 6.0 };
         let demand = Demand {
             // Every form is a kernel of its own.
             variant: landscape.form.fingerprint(),
             parts: (work / PART_WORK).ceil(),
             threads: count,
-            // The CPU's count allows for what each look costs besides its rows.
+            // The CPU's count allows for what each evaluation costs besides its rows.
             gpu_factor: (rows + 8.0) / (rows + 128.0),
             launches: 2.0 + (1 + steps / 4) as f64 * rows / 2000.0,
             bytes: 100.0 * count,
@@ -323,22 +307,22 @@ impl Optimiser for RoutedOptimiser<'_> {
                 * (raw.rows * (raw.values.len() + landscape.plain.columns())) as f64,
             ..Demand::new(Operation::Optimise, work)
         };
-        let decision = team.choose(&demand, |seat| optimisers.has(seat));
+        let decision = scheduler.choose(&demand, |slot| optimisers.has(slot));
         let before =
-            (team.is_auto() && decision.places != [None]).then(|| starts.positions.clone());
-        team.carry_out(("optimise", &demand), &decision, monitor, |places| {
+            (scheduler.is_auto() && decision.ids != [None]).then(|| starts.positions.clone());
+        scheduler.execute("optimise", &demand, &decision, monitor, |ids| {
             before.iter().for_each(|before| starts.positions.clone_from(before));
             let make = |device: &dyn Member| device.optimiser(landscape, *most_plain, monitor);
-            optimisers.on(team, places[0], make)?.optimise(subsets, starts, steps, monitor)
+            optimisers.on(scheduler, ids[0], make)?.optimise(subsets, starts, steps, monitor)
         })
     }
 }
 
 /// It declines the scans that the CPU should do, which the host then makes in its own way.
 struct RoutedScanner {
-    team: Arc<Team>,
+    scheduler: Arc<Scheduler>,
     raw: RawColumns,
-    scanners: Residents<Option<Box<dyn Scanner>>>,
+    scanners: PerDevice<Option<Box<dyn Scanner>>>,
 }
 
 impl Scanner for RoutedScanner {
@@ -349,22 +333,23 @@ impl Scanner for RoutedScanner {
         accuracy: Accuracy,
         monitor: &Monitor,
     ) -> Result<Vec<Scanned>> {
-        let Self { team, raw, scanners } = self;
+        let Self { scheduler, raw, scanners } = self;
         let (count, width) = (terms.len() as f64, vectors.columns() as f64);
+        let stripes = raw.rows.div_ceil(STRIPE as usize) as f64;
         let demand = Demand {
             parts: count,
-            gpu_factor: raw.rows.next_multiple_of(256) as f64 / raw.rows as f64,
+            gpu_factor: stripes * f64::from(STRIPE) / raw.rows as f64,
             launches: 1.0 + count * raw.rows as f64 / 4e6,
             // The host compiles each term.
-            bytes: count * (600.0 + 8.0 * width * raw.rows.div_ceil(256) as f64),
+            bytes: count * (600.0 + 8.0 * width * stripes),
             ..Demand::new(Operation::Scan, count * raw.rows as f64 * (8.0 + width))
         };
-        let decision = team.choose(&demand, |_| true);
-        if decision.places == [None] {
+        let decision = scheduler.choose(&demand, |_| true);
+        if decision.ids == [None] {
             return Ok(Vec::new());
         }
-        team.carry_out(("scan", &demand), &decision, monitor, |places| {
-            match scanners.on(team, places[0], |device| device.scanner(&|| raw.clone(), true))? {
+        scheduler.execute("scan", &demand, &decision, monitor, |ids| {
+            match scanners.on(scheduler, ids[0], |device| device.scanner(&|| raw.clone(), true))? {
                 Some(scanner) => scanner.scan(terms, vectors, accuracy, monitor),
                 None => Ok(Vec::new()),
             }

@@ -6,55 +6,56 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use sr_core::internal::{Node, Search, Worker, Workers, binomial, lock, warn_of_worker};
+use sr_cpu::internal::SHARED_NODE;
 use sr_model::Result;
 use sr_model::internal::data_error;
+use sr_shaders::SEARCH_SIZES;
 
-use super::Place;
 use super::costs::{Demand, Estimate, Operation};
-use super::grid::at_once;
+use super::grid::in_parallel;
 use super::operations::RoutedScreen;
+use super::{Decision, DeviceId, DeviceSlot};
 
 /// A range lasts about so many seconds at most, which bounds what a fault loses.
 const LONGEST_RANGE: f64 = 2.0;
 /// A worker's range lasts at least about so many seconds, since each task is sent and prepared anew.
 const SHORTEST_TASK: f64 = 0.3;
-/// The counted work of a first range at most, before anything is known of a hand's speed.
+/// The counted work of a first range at most, before anything is known of an executor's speed.
 const FIRST_WORK: f64 = 1e10;
 /// Each range copies the root's matrix, so there are no more than about so many.
 const MOST_RANGES: f64 = 256.0;
 /// Tasks are worth sending once the CPU would take so many seconds.
 const WORTH_SENDING: f64 = 0.05;
-/// The CPU shares a node of at least so many subsets among its threads.
-const SHARED_NODE: f64 = 4e6;
 
 /// What takes ranges.
 #[derive(Clone, Copy)]
-enum Hand<'a> {
-    Device(Place),
+enum Executor<'a> {
+    Device(DeviceId),
     Worker(&'a Workers),
 }
 
-struct Dealer {
+struct RangeQueue {
     size: usize,
-    /// The last is dealt first, from its end, where the most important candidates are.
+    /// The last is taken first, from its end, where the most important candidates are.
     pending: Vec<Range<usize>>,
-    /// The subsets a second of each hand, or 0 if that is unknown.
+    /// The subsets a second of each executor, or 0 if that is unknown.
     rates: Vec<f64>,
     first_range: f64,
     least_range: f64,
     least_seconds: f64,
 }
 
-impl Dealer {
+impl RangeQueue {
     fn subsets(&self, branches: &Range<usize>) -> f64 {
         binomial(branches.end, self.size) - binomial(branches.start, self.size)
     }
 
-    /// Half of the hand's share of what is left, so that all end together.
-    fn take(&mut self, hand: usize) -> Option<Range<usize>> {
-        let (left, rate): (f64, _) =
-            (self.pending.iter().map(|own| self.subsets(own)).sum(), self.rates[hand]);
-        let speed: f64 = self.rates.iter().map(|&own| if own > 0.0 { own } else { rate }).sum();
+    /// Half of the executor's share of what is left, so that all end together.
+    fn take(&mut self, executor: usize) -> Option<Range<usize>> {
+        let left: f64 = self.pending.iter().map(|range| self.subsets(range)).sum();
+        let rate = self.rates[executor];
+        let speed: f64 =
+            self.rates.iter().map(|&known| if known > 0.0 { known } else { rate }).sum();
         let wanted = if rate > 0.0 {
             let least = self.least_range.max(rate * self.least_seconds);
             (left * rate / speed / 2.0).max(least).min(rate * LONGEST_RANGE)
@@ -70,22 +71,23 @@ impl Dealer {
 }
 
 pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node) -> Result<()> {
-    let (team, monitor) = (&*screen.team, search.monitor());
+    let (scheduler, monitor) = (&*screen.scheduler, search.monitor());
     let parts = if root.count() < SHARED_NODE { 1.0 } else { f64::INFINITY };
     let demand = |work| Demand {
-        variant: search.size().min(8),
+        variant: search.size().min(*SEARCH_SIZES.end()),
         parts,
         ..Demand::new(Operation::Search, work)
     };
-    // The strategy's own forecast may take nothing to be pruned, but is enough to leave wgpu alone.
+    // This forecast may assume no pruning, but suffices to rule out a GPU for a small search.
     let most = demand(search.expected_work());
-    let workers = team.engine.workers.as_ref().filter(|_| !monitor.is_repetition());
-    let is_chosen = workers.is_none() && team.named.len() <= 1 && !team.may_need_gpu(&most);
-    if is_chosen && !team.is_watched() {
-        let (decision, started) =
-            (team.decide(&most, |_, _| Estimate::default(), Estimate::helps), Instant::now());
-        screen.on(decision.places[0])?.search(search, root)?;
-        team.record(("search", None), &most, &decision, started, monitor);
+    let workers = scheduler.engine.workers.as_ref().filter(|_| !monitor.is_repetition());
+    let is_chosen =
+        workers.is_none() && scheduler.named.len() <= 1 && !scheduler.may_need_gpu(&most);
+    if is_chosen && !scheduler.wants_estimates() {
+        let (local, started) = (scheduler.first_device(), Instant::now());
+        screen.on(local)?.search(search, root)?;
+        let decision = Decision::single(local, Estimate::default(), None);
+        scheduler.record("search", None, &most, &decision, started, monitor);
         return Ok(());
     }
 
@@ -98,91 +100,96 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
     let demand = demand(
         search.outlook(&root, &|_| None).host + 12.0 * root.candidates().len().pow(2) as f64,
     );
-    // This process only deals, since it may share its cores with the workers, or be a laptop.
-    if let Some(workers) = workers.filter(|_| team.on_cpu(&demand).total() > WORTH_SENDING) {
-        let hands = vec![Hand::Worker(workers); workers.count];
-        return share(screen, (search, &root), &hands, demand.work);
+    // This process only distributes, since it may share its cores with the workers, or be a laptop.
+    if let Some(workers) = workers.filter(|_| scheduler.on_cpu(&demand).total() > WORTH_SENDING) {
+        let executors = vec![Executor::Worker(workers); workers.count];
+        return share(screen, search, &root, &executors, demand.work);
     }
-    let on_gpu = |_, seat: &super::Seat| {
-        let outlook = seat.outlook(search, &root);
-        let own = seat.estimate(&Demand { work: outlook.device, launches: 2.0, ..demand }, true);
-        let host = outlook.host / team.cpu_costs().rates[Operation::Search as usize];
-        Estimate { overhead: own.overhead + host, ..own }
+    let on_gpu = |_, slot: &DeviceSlot| {
+        let outlook = slot.outlook(search, &root);
+        let gpu = slot.estimate(&Demand { work: outlook.device, launches: 2.0, ..demand }, true);
+        let host = outlook.host / scheduler.cpu_costs().rates[Operation::Search as usize];
+        Estimate { overhead: gpu.overhead + host, ..gpu }
     };
-    let mut decision = team.decide(&demand, on_gpu, Estimate::helps);
+    let mut decision = scheduler.decide(&demand, on_gpu, Estimate::helps);
     // The CPU works while a GPU starts, and goes on unless it would only hold that up.
-    if let Some((None, cpu)) = decision.alternative.filter(|_| team.is_auto())
+    if let Some((None, cpu)) = decision.alternative.filter(|_| scheduler.is_auto())
         && cpu.total() < 8.0 * decision.estimates[0].total()
     {
-        decision.places.insert(0, None);
+        decision.ids.insert(0, None);
         decision.estimates.insert(0, cpu);
     }
     decision.truncate(root.branches().len());
-    let hands: Vec<_> = decision.places.iter().map(|&place| Hand::Device(place)).collect();
+    let executors: Vec<_> = decision.ids.iter().map(|&id| Executor::Device(id)).collect();
     let started = Instant::now();
-    match hands[..] {
-        [Hand::Device(place)] if place.is_none() || !team.is_auto() => {
-            screen.on(place)?.search(search, root)?
-        }
-        _ => share(screen, (search, &root), &hands, demand.work)?,
+    match decision.ids[..] {
+        [id] if id.is_none() || !scheduler.is_auto() => screen.on(id)?.search(search, root)?,
+        _ => share(screen, search, &root, &executors, demand.work)?,
     }
-    team.record(("search", Some(search.size())), &demand, &decision, started, monitor);
+    scheduler.record("search", Some(search.size()), &demand, &decision, started, monitor);
     Ok(())
 }
 
 fn share(
     screen: &RoutedScreen,
-    (search, root): (&Search<'_>, &Node),
-    hands: &[Hand<'_>],
+    search: &Search<'_>,
+    root: &Node,
+    executors: &[Executor<'_>],
     work: f64,
 ) -> Result<()> {
-    let (team, monitor, total) = (&*screen.team, search.monitor(), root.count());
-    let mut dealer = Dealer {
+    let (scheduler, monitor, total) = (&*screen.scheduler, search.monitor(), root.count());
+    let mut queue = RangeQueue {
         size: root.remaining(),
         pending: vec![root.branches()],
-        rates: vec![0.0; hands.len()],
-        first_range: total * (FIRST_WORK / work).min(0.125 / hands.len() as f64),
+        rates: vec![0.0; executors.len()],
+        first_range: total * (FIRST_WORK / work).min(0.125 / executors.len() as f64),
         least_range: total / MOST_RANGES,
-        least_seconds: if matches!(hands, [Hand::Worker(_), ..]) { SHORTEST_TASK } else { 0.0 },
+        least_seconds: if matches!(executors, [Executor::Worker(_), ..]) {
+            SHORTEST_TASK
+        } else {
+            0.0
+        },
     };
-    let firsts: Vec<_> = (0..hands.len()).map(|hand| (hand, dealer.take(hand))).collect();
-    let dealer = Mutex::new(dealer);
-    let settle = |hand: Hand<'_>, branches: Range<usize>| match hand {
-        Hand::Worker(workers) => match search.send(root, branches, workers)? {
+    let firsts: Vec<_> =
+        (0..executors.len()).map(|executor| (executor, queue.take(executor))).collect();
+    let queue = Mutex::new(queue);
+    let run_range = |executor: Executor<'_>, branches: Range<usize>| match executor {
+        Executor::Worker(workers) => match search.send(root, branches, workers)? {
             false if !monitor.is_stopped() => Err(data_error("its clock ran ahead")),
             _ => Ok(()),
         },
-        Hand::Device(place) => screen.on(place)?.search(search, root.part(branches)),
+        Executor::Device(id) => screen.on(id)?.search(search, root.part(branches)),
     };
-    let work = |(hand, mut next): (usize, Option<Range<usize>>)| {
+    let work = |(executor, mut next): (usize, Option<Range<usize>>)| {
         while let Some(branches) = next.filter(|_| !monitor.is_stopped()) {
             let started = Instant::now();
-            let (outcome, mut dealer) = (settle(hands[hand], branches.clone()), lock(&dealer));
+            let (outcome, mut queue) =
+                (run_range(executors[executor], branches.clone()), lock(&queue));
             if let Err(fault) = outcome {
-                // What it offered before the fault was refitted by the judge, and so can stay.
-                dealer.pending.push(branches);
-                dealer.rates[hand] = f64::MIN_POSITIVE;
-                return match hands[hand] {
-                    Hand::Device(place) => team
-                        .survive(&[place], fault, monitor)
-                        .inspect_err(|_| dealer.pending.clear()),
-                    Hand::Worker(_) => {
+                // Subsets that it found before the fault were refitted on the host, and stay valid.
+                queue.pending.push(branches);
+                queue.rates[executor] = f64::MIN_POSITIVE;
+                return match executors[executor] {
+                    Executor::Device(id) => scheduler
+                        .recover(&[id], fault, monitor)
+                        .inspect_err(|_| queue.pending.clear()),
+                    Executor::Worker(_) => {
                         warn_of_worker(&fault, monitor);
                         Ok(())
                     }
                 };
             }
-            dealer.rates[hand] =
-                dealer.subsets(&branches) / started.elapsed().as_secs_f64().max(1e-9);
-            next = dealer.take(hand);
+            queue.rates[executor] =
+                queue.subsets(&branches) / started.elapsed().as_secs_f64().max(1e-9);
+            next = queue.take(executor);
         }
         Ok(())
     };
-    at_once(firsts, work).into_iter().collect::<Result<()>>()?;
+    in_parallel(firsts, work).into_iter().collect::<Result<()>>()?;
     // A range may have come back after all the others had ended.
-    let local = Hand::Device(if team.is_auto() { None } else { team.named[0] });
-    let left = std::mem::take(&mut lock(&dealer).pending);
+    let local = Executor::Device(scheduler.first_device());
+    let left = std::mem::take(&mut lock(&queue).pending);
     left.into_iter()
         .filter(|_| !monitor.is_stopped())
-        .try_for_each(|branches| settle(local, branches))
+        .try_for_each(|branches| run_range(local, branches))
 }

@@ -6,7 +6,7 @@ use sr_model::{Result, Table};
 
 use crate::Engine;
 use crate::routing::costs::Operation;
-use crate::routing::{Sample, speed_of};
+use crate::routing::{Sample, measure};
 
 /// A job grows until its operation takes so many seconds, or it is as large as it may be.
 const ENOUGH: f64 = 0.03;
@@ -81,7 +81,7 @@ fn sample_table(rows: usize, columns: usize) -> Result<Table<'static>> {
         y.iter_mut().zip(&first).for_each(|(y, x)| *y = x.exp() + 0.05 * *y);
     }
     let table = Table::new().with_numbers("y", y)?.with_numbers("x0", first)?;
-    (1..columns).try_fold(table, |table, own| table.with_numbers(&format!("x{own}"), column()))
+    (1..columns).try_fold(table, |table, i| table.with_numbers(&format!("x{i}"), column()))
 }
 
 impl Job {
@@ -97,8 +97,8 @@ impl Job {
             pruning: false,
             ..Settings::default()
         };
-        let ((), team) =
-            engine.run_as_team(&Monitor::default(), |devices| match self.strategy {
+        let ((), scheduler) =
+            engine.run_scheduled(&Monitor::default(), |devices| match self.strategy {
                 Strategy::Full => fit_batch(
                     &table,
                     recipe,
@@ -109,17 +109,12 @@ impl Job {
                 .map(drop),
                 _ => fit_table(&table, recipe, &settings, devices).map(drop),
             })?;
-        Ok(std::mem::take(&mut lock(&team.samples)))
+        Ok(std::mem::take(&mut lock(&scheduler.samples)))
     }
 
     /// For each of its operations that ran, how many times its present rate the device reaches.
     pub(super) fn speeds(&self, engine: &Engine) -> Result<Vec<(Operation, f64)>> {
-        let of = |samples: &[Sample], operation| -> Vec<Sample> {
-            samples.iter().filter(|own| own.operation == operation).copied().collect()
-        };
-        let is_enough = |samples: &[Sample]| {
-            of(samples, self.operations[0]).iter().map(|own| own.seconds).sum::<f64>() >= ENOUGH
-        };
+        let is_enough = |samples: &[Sample]| measure(samples, self.operations[0]).seconds >= ENOUGH;
         // The first run compiles the kernels.
         self.samples(engine, 1.0)?;
         let mut step = 0;
@@ -130,8 +125,9 @@ impl Job {
         }
         // Other work on the machine only ever slows a run down.
         let second = self.samples(engine, 4f64.powi(step))?;
-        let speed = |own| speed_of(&of(&first, own)).max(speed_of(&of(&second, own)));
-        let speeds = self.operations.iter().map(|&own| (own, speed(own)));
-        Ok(speeds.filter(|own| own.1.is_normal()).collect())
+        let speed =
+            |operation| measure(&first, operation).speed.max(measure(&second, operation).speed);
+        let speeds = self.operations.iter().map(|&operation| (operation, speed(operation)));
+        Ok(speeds.filter(|(_, speed)| speed.is_normal()).collect())
     }
 }

@@ -14,7 +14,7 @@ use sr_model::{ErrorKind, Result};
 use self::jobs::JOBS;
 use crate::routing::cache::CostFile;
 use crate::routing::costs::{Costs, Operation};
-use crate::{Device, Engine, adapters};
+use crate::{Adapter, Device, Engine, adapters};
 
 /// What [`Engine::tune`] measured and stored. It displays as a table for each device.
 #[derive(Clone, Debug)]
@@ -34,21 +34,18 @@ struct TunedGpu {
     precisions: Vec<(Precision, f64)>,
 }
 
-/// Corrects the rates of `costs`, which `file` holds for the device of `engine`, and stores them.
+/// Corrects the rates of `costs` for the device of `engine`, and stores them in `file`.
 fn measure_rates(engine: &Engine, file: &CostFile, mut costs: Costs) -> Result<Costs> {
-    let store = |costs| {
-        file.store(costs).map_err(|cause| {
-            let folder = engine.cache().unwrap_or_default();
-            error(
-                ErrorKind::Io,
-                format!("cannot write to {}: {cause}", printable(&folder.to_string_lossy())),
-            )
-        })
-    };
+    let folder = engine.cache().unwrap_or_default();
+    let failed =
+        |cause| format!("cannot write to {}: {cause}", printable(&folder.to_string_lossy()));
+    let store = |costs| file.store(costs).map_err(|cause| error(ErrorKind::Io, failed(cause)));
     store(costs)?;
     let is_cpu = engine.device == Device::Cpu;
     for job in JOBS.iter().filter(|job| !(is_cpu && job.operations == [Operation::Scan])) {
-        job.speeds(engine)?.into_iter().for_each(|(own, speed)| costs.rates[own as usize] *= speed);
+        for (operation, speed) in job.speeds(engine)? {
+            costs.rates[operation as usize] *= speed;
+        }
     }
     if is_cpu {
         // One evaluator serves both.
@@ -60,51 +57,35 @@ fn measure_rates(engine: &Engine, file: &CostFile, mut costs: Costs) -> Result<C
 pub(crate) fn tune(engine: &Engine) -> Result<Tuning> {
     let mut engine = engine.clone().explain(true).precision(Precision::Auto);
     engine.workers = None;
-    let (named, folder) = (engine.device.members()?, engine.cache());
-    let file = CostFile::new(folder.as_deref(), None);
-    let cpu = measure_rates(
-        &engine.clone().device(Device::Cpu),
-        &file,
-        file.load().unwrap_or(Costs::CPU),
-    )?;
-    let threads = engine.cpu.threads();
-    let mut tuning = Tuning {
-        folder: folder.clone().unwrap_or_default(),
-        threads,
-        cpu,
-        gpus: Vec::new(),
-        warnings: Vec::new(),
-    };
+    let (named, file) = (engine.device.members()?, CostFile::new(&engine, None));
+    let on_cpu = engine.clone().device(Device::Cpu);
+    let cpu = measure_rates(&on_cpu, &file, file.load().unwrap_or(Costs::CPU))?;
+    let (mut gpus, mut warnings) = (Vec::new(), Vec::new());
     let all = if named == [None] { Vec::new() } else { adapters() };
     if let Some(&index) = named.iter().flatten().find(|&&index| index >= all.len()) {
         return Err(crate::device::no_such_adapter(index, all.len()));
     }
-    for adapter in all
-        .iter()
-        .filter(|own| named.contains(&Some(own.index)) || (named.is_empty() && !own.is_software()))
-    {
-        let (engine, file) = (
-            engine.clone().device(adapter.device()),
-            CostFile::new(folder.as_deref(), Some(adapter.fingerprint)),
-        );
+    let is_wanted = |gpu: &&Adapter| {
+        named.contains(&Some(gpu.index)) || (named.is_empty() && !gpu.is_software())
+    };
+    for adapter in all.iter().filter(is_wanted) {
+        let engine = engine.clone().device(adapter.device());
+        let file = CostFile::new(&engine, Some(adapter.fingerprint));
         let measured = trials::overheads(&engine, adapter).and_then(|(costs, precisions)| {
             let (name, is_software) = (adapter.name().to_owned(), adapter.is_software());
-            Ok(TunedGpu {
-                name,
-                is_software,
-                costs: measure_rates(&engine, &file, costs)?,
-                precisions,
-            })
+            let costs = measure_rates(&engine, &file, costs)?;
+            Ok(TunedGpu { name, is_software, costs, precisions })
         });
         match measured {
-            Ok(gpu) => tuning.gpus.push(gpu),
+            Ok(gpu) => gpus.push(gpu),
             Err(fault) if named.is_empty() && fault.kind() == ErrorKind::Device => {
-                tuning.warnings.push(format!("left out a GPU that failed: {fault}"));
+                warnings.push(format!("left out a GPU that failed: {fault}"));
             }
             Err(fault) => return Err(fault),
         }
     }
-    Ok(tuning)
+    let (folder, threads) = (engine.cache().unwrap_or_default(), engine.cpu.threads());
+    Ok(Tuning { folder, threads, cpu, gpus, warnings })
 }
 
 impl Tuning {
@@ -127,17 +108,20 @@ impl Tuning {
     fn crossovers(&self, gpu: &Costs, operation: Operation) -> Option<[f64; 2]> {
         let saved = 1.0 - self.cpu_rate(operation) / gpu.rates[operation as usize];
         (saved > 0.0)
-            .then(|| [gpu.launch, gpu.launch + gpu.start + gpu.compile].map(|own| own / saved))
+            .then(|| [gpu.launch, gpu.launch + gpu.start + gpu.compile].map(|setup| setup / saved))
     }
 
     /// The object that `sr tune --json` prints.
     pub fn to_json(&self) -> String {
         let each = |value: &dyn Fn(Operation) -> Value| -> Map<_, _> {
-            Operation::ALL.into_iter().map(|own| (own.name().to_owned(), value(own))).collect()
+            Operation::ALL
+                .into_iter()
+                .map(|operation| (operation.name().to_owned(), value(operation)))
+                .collect()
         };
         let gpu = |TunedGpu { name, is_software, costs, precisions }: &TunedGpu| {
-            let crossover = |own| {
-                self.crossovers(costs, own)
+            let crossover = |operation| {
+                self.crossovers(costs, operation)
                     .map(|[ready, cold]| json!({ "ready": ready, "cold": cold }))
             };
             json!({
@@ -147,13 +131,12 @@ impl Tuning {
                 "bytes_per_second": costs.transfer,
                 "tile_side": costs.tile_side,
                 "workgroup": costs.batch_threads,
-                "precisions": precisions.iter().map(|own| (own.0.to_string(), own.1.into())).collect::<Map<_, _>>(),
-                "rates": each(&|own| costs.rates[own as usize].into()),
-                "crossovers": each(&|own| crossover(own).into()),
+                "precisions": precisions.iter().map(|&(precision, rate)| (precision.to_string(), rate.into())).collect::<Map<_, _>>(),
+                "rates": each(&|operation| costs.rates[operation as usize].into()),
+                "crossovers": each(&|operation| crossover(operation).into()),
             })
         };
-        let cpu =
-            json!({ "threads": self.threads, "rates": each(&|own| self.cpu_rate(own).into()) });
+        let cpu = json!({ "threads": self.threads, "rates": each(&|operation| self.cpu_rate(operation).into()) });
         let gpus: Value = self.gpus.iter().map(gpu).collect();
         json!({ "format": 1, "folder": self.folder.to_string_lossy(), "cpu": cpu, "gpus": gpus, "warnings": self.warnings }).to_string()
     }
@@ -162,16 +145,12 @@ impl Tuning {
 impl fmt::Display for Tuning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "cpu, on {}", counted(self.threads, "thread"))?;
-        for own in Operation::ALL {
-            writeln!(f, "  {:9}  {:>8}/s", own.name(), count(self.cpu_rate(own)))?;
+        for operation in Operation::ALL {
+            writeln!(f, "  {:9}  {:>8}/s", operation.name(), count(self.cpu_rate(operation)))?;
         }
         for TunedGpu { name, is_software, costs, precisions } in &self.gpus {
-            writeln!(
-                f,
-                "\ngpu:{}{}",
-                printable(name),
-                if *is_software { ", software, which auto never takes" } else { "" }
-            )?;
+            let note = if *is_software { ", software, which auto never takes" } else { "" };
+            writeln!(f, "\ngpu:{}{note}", printable(name))?;
             let [start, compile, launch] = [costs.start, costs.compile, costs.launch].map(duration);
             writeln!(
                 f,
@@ -179,7 +158,7 @@ impl fmt::Display for Tuning {
                 costs.transfer / 1e6
             )?;
             let rates: Vec<String> =
-                precisions.iter().map(|(own, rate)| format!("{own} {}", count(*rate))).collect();
+                precisions.iter().map(|(real, rate)| format!("{real} {}", count(*rate))).collect();
             writeln!(
                 f,
                 "  tiles of {}, workgroups of {}; subsets/s in {}",
@@ -187,19 +166,16 @@ impl fmt::Display for Tuning {
                 costs.batch_threads,
                 rates.join(", ")
             )?;
-            for own in Operation::ALL {
-                let verdict = match self.crossovers(costs, own).map(|own| own.map(duration)) {
-                    Some([ready, cold]) => {
-                        format!("wins where the CPU takes over {ready}, or {cold} from cold")
-                    }
-                    None => "slower than the CPU".to_owned(),
-                };
-                writeln!(
-                    f,
-                    "  {:9}  {:>8}/s  {verdict}",
-                    own.name(),
-                    count(costs.rates[own as usize])
-                )?;
+            for operation in Operation::ALL {
+                let verdict =
+                    match self.crossovers(costs, operation).map(|times| times.map(duration)) {
+                        Some([ready, cold]) => {
+                            format!("wins where the CPU takes over {ready}, or {cold} from cold")
+                        }
+                        None => "slower than the CPU".to_owned(),
+                    };
+                let rate = count(costs.rates[operation as usize]);
+                writeln!(f, "  {:9}  {rate:>8}/s  {verdict}", operation.name())?;
             }
         }
         write!(f, "\nKept in {}", printable(&self.folder.to_string_lossy()))

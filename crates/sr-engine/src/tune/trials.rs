@@ -6,9 +6,11 @@ use std::time::Instant;
 use sr_core::Precision;
 use sr_core::internal::{Batch, Cut, Gram, Matrix, Member, Monitor, Panel, Screen, Side, binomial};
 use sr_model::Result;
+use sr_shaders::{BATCH_THREADS, TILE_SIDES};
 
-use crate::routing::costs::{BATCH_THREADS, Costs, TILE_SIDES};
-use crate::routing::seat::Seat;
+use crate::routing::MOST_SLOTS;
+use crate::routing::costs::Costs;
+use crate::routing::slot::DeviceSlot;
 use crate::{Adapter, Engine};
 
 /// A trial grows until it takes so many seconds.
@@ -28,13 +30,14 @@ fn least_of(runs: usize, work: impl Fn() -> Result<f64>) -> Result<f64> {
 
 /// Of `choices`, the first unless another is clearly quicker.
 fn quickest<T: Copy>(choices: &[T], seconds: impl Fn(T) -> Result<f64>) -> Result<T> {
-    let mut best = (least_of(2, || seconds(choices[0]))? / CLEAR_GAIN, choices[0]);
+    let (mut best, mut least) = (choices[0], least_of(2, || seconds(choices[0]))? / CLEAR_GAIN);
     for &choice in &choices[1..] {
-        best = std::cmp::min_by(best, (least_of(2, || seconds(choice))?, choice), |a, b| {
-            a.0.total_cmp(&b.0)
-        });
+        let time = least_of(2, || seconds(choice))?;
+        if time < least {
+            (best, least) = (choice, time);
+        }
     }
-    Ok(best.1)
+    Ok(best)
 }
 
 /// The first of `sizes` for which `seconds` is enough, or the last.
@@ -75,21 +78,21 @@ pub(super) fn overheads(
 ) -> Result<(Costs, Vec<(Precision, f64)>)> {
     let engine = &engine.clone().precision(Precision::Auto);
     // A logical device that no fit has used shows what a first fit pays.
-    let seat = |costs: Option<Costs>| {
-        let mut seat = Seat::new(engine, adapter, crate::routing::MOST_SEATS, None);
-        seat.costs = costs.unwrap_or(seat.costs);
-        seat
+    let slot = |costs: Option<Costs>| {
+        let mut slot = DeviceSlot::new(engine, adapter, MOST_SLOTS, None);
+        slot.costs = costs.unwrap_or(slot.costs);
+        slot
     };
-    let first = seat(None);
+    let first = slot(None);
     let mut costs = Costs { prefers_df64: false, ..first.costs };
     let start = timed(|| first.device(engine))?;
     let (device, small) = (first.device(engine)?, orthogonal(8));
     let screen = device.screen(small.clone());
     let compile = score(&*screen, 3)?;
-    // The mean, since waking the driver's threads takes now more and now less.
+    // The mean, since waking the driver's threads takes a varying time.
     costs.launch =
         timed(|| (0..LAUNCHES).try_for_each(|_| score(&*screen, 3).map(drop)))? / LAUNCHES as f64;
-    // They were paid before if this is not the first tuning in the process.
+    // A second tuning in one process pays for neither, and must not overwrite them.
     if compile > 10.0 * costs.launch {
         (costs.start, costs.compile) = (start, compile);
     }
@@ -98,12 +101,13 @@ pub(super) fn overheads(
     let upload = least_of(2, || score(&*device.screen(large.clone()), 1))?;
     costs.transfer = 4.0 * 1400f64.powi(2) / (upload - costs.launch).max(upload / 2.0);
 
-    let candidates =
-        large_enough([60, 120, 240, 480, 960], |own| score(&*device.screen(orthogonal(own)), 3))?;
+    let candidates = large_enough([60, 120, 240, 480, 960], |count| {
+        score(&*device.screen(orthogonal(count)), 3)
+    })?;
     let gram = orthogonal(candidates);
     let batch = |engine: &Engine, costs| {
-        let seat = seat(Some(costs));
-        score(&*seat.device(engine)?.screen(gram.clone()), 3)
+        let slot = slot(Some(costs));
+        score(&*slot.device(engine)?.screen(gram.clone()), 3)
     };
     costs.batch_threads =
         quickest(&BATCH_THREADS, |batch_threads| batch(engine, Costs { batch_threads, ..costs }))?;
@@ -117,7 +121,7 @@ pub(super) fn overheads(
         Ok((precision, binomial(candidates, 3) / seconds))
     };
     let rates = adapter.precisions().iter().map(rate).collect::<Result<Vec<_>>>()?;
-    let (narrow, paired, native) = (rates[0].1, rates[1].1, rates.get(2).map_or(0.0, |own| own.1));
+    let [narrow, paired, native] = [0, 1, 2].map(|at| rates.get(at).map_or(0.0, |&(_, rate)| rate));
     costs.prefers_df64 = paired > CLEAR_GAIN * native;
     costs.wide_factor = (narrow / if costs.prefers_df64 { paired } else { native }).max(1.0);
     Ok((costs, rates))

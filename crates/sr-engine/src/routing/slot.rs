@@ -1,6 +1,6 @@
 //! A GPU that may take part in a fit. It is opened when it first gets work.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
@@ -11,8 +11,8 @@ use super::cache::CostFile;
 use super::costs::{Costs, Demand, Estimate, Operation, State};
 use crate::{Adapter, Engine};
 
-/// The kernels that have run, by adapter and logical device.
-type Warm = Mutex<HashSet<([usize; 2], Operation, usize)>>;
+/// The kernels that have run, as operation and variant, by adapter and logical device.
+type Warm = Mutex<HashMap<[usize; 2], HashSet<(Operation, usize)>>>;
 
 static WARM: LazyLock<Arc<Warm>> = LazyLock::new(Arc::default);
 
@@ -33,7 +33,7 @@ pub struct StandIn {
     pub rig: sr_gpu::internal::Rig,
 }
 
-pub(crate) struct Seat {
+pub(crate) struct DeviceSlot {
     index: [usize; 2],
     /// As reports name it.
     pub(super) label: String,
@@ -48,7 +48,7 @@ pub(crate) struct Seat {
     has_failed: AtomicBool,
 }
 
-impl Seat {
+impl DeviceSlot {
     /// The logical device `copy` of `adapter`.
     pub(crate) fn new(
         engine: &Engine,
@@ -56,7 +56,7 @@ impl Seat {
         copy: usize,
         stand_in: Option<StandIn>,
     ) -> Self {
-        let file = CostFile::new(engine.cache().as_deref(), Some(adapter.fingerprint));
+        let file = CostFile::new(engine, Some(adapter.fingerprint));
         let default = match adapter.is_software() {
             true => Costs::SOFTWARE,
             false if adapter.discrete => Costs::DISCRETE,
@@ -66,7 +66,10 @@ impl Seat {
             index: [adapter.index, copy],
             label: format!("gpu:{}", adapter.name())
                 + &if copy > 0 { format!(" #{}", copy + 1) } else { String::new() },
-            costs: stand_in.map(|own| own.costs).or_else(|| file.load()).unwrap_or(default),
+            costs: stand_in
+                .map(|stand_in| stand_in.costs)
+                .or_else(|| file.load())
+                .unwrap_or(default),
             file,
             is_software: adapter.is_software(),
             stand_in,
@@ -84,14 +87,12 @@ impl Seat {
     fn open(&self, engine: &Engine) -> Result<Arc<dyn Member>> {
         use sr_gpu::internal::{Gpu, Preferences};
         let gpu = match self.stand_in {
-            Some(own) => Gpu::open_rigged(own.adapter, engine.precision, own.rig)?,
+            Some(StandIn { adapter, rig, .. }) => Gpu::open_rigged(adapter, engine.precision, rig)?,
             None => Gpu::open_logical(self.index, engine.precision, engine.cache().as_deref())?,
         };
         let Costs { tile_side, batch_threads, prefers_df64, .. } = self.costs;
-        Ok(Arc::new(
-            gpu.preferring(Preferences { tile_side, batch_threads, prefers_df64 })
-                .named(&self.label),
-        ))
+        let preferences = Preferences { tile_side, batch_threads, prefers_df64 };
+        Ok(Arc::new(gpu.configured(&self.label, preferences)))
     }
 
     #[cfg(not(feature = "gpu"))]
@@ -111,23 +112,23 @@ impl Seat {
 
     pub(super) fn estimate(&self, demand: &Demand, is_resident: bool) -> Estimate {
         let warm = lock(&self.warm);
-        let is_compiled = warm.contains(&(self.index, demand.operation, demand.variant));
-        let is_open = is_compiled
-            || self.device.get().is_some()
-            || warm.iter().any(|own| own.0 == self.index);
+        let kernels = warm.get(&self.index);
+        let is_compiled =
+            kernels.is_some_and(|run| run.contains(&(demand.operation, demand.variant)));
+        let is_open = kernels.is_some() || self.device.get().is_some();
         self.costs.on_gpu(demand, State { is_open, is_compiled, is_resident })
     }
 
     pub(super) fn mark_warm(&self, demand: &Demand) {
-        lock(&self.warm).insert((self.index, demand.operation, demand.variant));
+        lock(&self.warm).entry(self.index).or_default().insert((demand.operation, demand.variant));
     }
 
     pub(super) fn mark_failed(&self) {
         self.has_failed.store(true, Ordering::Relaxed);
-        lock(&self.warm).retain(|own| own.0 != self.index);
+        lock(&self.warm).remove(&self.index);
     }
 
-    pub(super) fn is_sound(&self) -> bool {
+    pub(super) fn is_healthy(&self) -> bool {
         !self.has_failed.load(Ordering::Relaxed)
     }
 }
