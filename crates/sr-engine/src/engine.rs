@@ -13,8 +13,6 @@ use sr_model::{Model, Prediction, Result, Simulation, System, Table};
 
 use crate::device::{FORKED, has_lost_a_gpu};
 use crate::routing::cache::default_folder;
-use crate::routing::costs::Costs;
-use crate::routing::slot::StandIn;
 use crate::routing::{Routed, Scheduler};
 use crate::{Device, Tuning};
 
@@ -33,18 +31,8 @@ pub struct Engine {
     pub(crate) learns: bool,
     cache_folder: Option<PathBuf>,
     pub(crate) workers: Option<Workers>,
-    pub(crate) rehearsal: Arc<Rehearsal>,
-}
-
-/// For tests and benchmarks: what an engine takes in place of what it would find.
-#[derive(Clone, Debug, Default)]
-pub struct Rehearsal {
-    /// With these, `auto` sees no GPUs but the stand-ins.
-    pub cpu: Option<Costs>,
-    /// They replace the GPUs that are named, in order.
-    pub gpus: Vec<StandIn>,
-    /// The rows of the grid of devices.
-    pub grid_height: Option<usize>,
+    #[cfg(feature = "rehearsal")]
+    pub(crate) rehearsal: Arc<crate::rehearsal::Rehearsal>,
 }
 
 impl Default for Engine {
@@ -60,6 +48,7 @@ impl Default for Engine {
             learns: false,
             cache_folder: None,
             workers: None,
+            #[cfg(feature = "rehearsal")]
             rehearsal: Arc::default(),
         }
     }
@@ -186,11 +175,6 @@ impl Engine {
         }
         Ok(&self.cpu)
     }
-}
-
-/// `engine`, with made-up costs and devices.
-pub fn rehearsed(engine: Engine, rehearsal: Rehearsal) -> Engine {
-    Engine { rehearsal: Arc::new(rehearsal), ..engine }
 }
 
 /// Does `work` on the devices of `engine`.

@@ -23,6 +23,8 @@ mod narx;
 mod ode;
 mod options;
 mod regression;
+#[cfg_attr(not(feature = "rehearsal"), path = "rehearsal/off.rs")]
+mod rehearsal;
 mod routing;
 mod tune;
 mod view;
@@ -57,10 +59,11 @@ pub mod internal {
         error, printable, quoted, setting_error, significant, with_column,
     };
 
-    pub use crate::engine::{Rehearsal, rehearsed, with_devices};
+    pub use crate::engine::with_devices;
     pub use crate::regression::{LARGEST_HELD, answer, fit_partitions, suits_stream};
+    #[cfg(feature = "rehearsal")]
+    pub use crate::rehearsal::{Rehearsal, StandIn, rehearsed};
     pub use crate::routing::costs::{Costs, Demand, Estimate, Operation, State};
-    pub use crate::routing::slot::StandIn;
     pub use crate::view::{devices, json, residuals, scores, text};
 }
 

@@ -1,7 +1,7 @@
 //! One open device: its pipelines, buffers, submissions and faults.
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
@@ -12,9 +12,9 @@ use sr_shaders::{BATCH_THREADS, BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FOR
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 
 use crate::adapter::{ADAPTERS, AdapterInfo, describe};
-use crate::faults::{Fault, Rig, Rigging};
 use crate::numbers::Arithmetic;
 use crate::pipeline_cache::PipelineCache;
+use crate::rehearsal::Injector;
 use crate::self_test;
 
 /// The most workgroups in one dimension of a dispatch is 65,535.
@@ -29,7 +29,7 @@ pub(crate) struct Context {
     pub(crate) info: AdapterInfo,
     /// As reports name the device.
     pub(crate) label: String,
-    device: wgpu::Device,
+    pub(crate) device: wgpu::Device,
     queue: wgpu::Queue,
     /// The first error that wgpu reported. The device is not trusted after it.
     fault: Arc<OnceLock<String>>,
@@ -37,7 +37,7 @@ pub(crate) struct Context {
     lowered: Mutex<Vec<(String, Pipeline)>>,
     binomials: OnceLock<Result<Buffer>>,
     cache: Option<PipelineCache>,
-    rigging: Rigging,
+    injector: Injector,
 }
 
 #[derive(Clone)]
@@ -45,8 +45,8 @@ pub(crate) struct Pipeline {
     pub(crate) real: Real,
     pub(crate) batch_threads: u32,
     inner: ComputePipeline,
-    /// Whether a planted fault awaits it.
-    is_doomed: bool,
+    /// Whether a test injects a fault into its dispatches.
+    is_targeted: bool,
 }
 
 /// A copy on its way to the host.
@@ -67,30 +67,28 @@ impl Context {
         if let Some((_, context)) = open.iter().find(|(key, _)| *key == index) {
             return Ok(context.clone());
         }
-        let context = Arc::new(Self::open(index[0], Rig::default(), cache)?);
+        let context = Arc::new(Self::open(index[0], Injector::default(), cache)?);
         open.push((index, context.clone()));
         Ok(context)
     }
 
-    pub(crate) fn open(index: usize, rig: Rig, cache: Option<&Path>) -> Result<Self> {
+    pub(crate) fn open(index: usize, injector: Injector, cache: Option<&Path>) -> Result<Self> {
         let failed =
             |_| Err(error(ErrorKind::Device, format!("the driver of gpu:{index} failed to start")));
-        catch_unwind(AssertUnwindSafe(|| Self::start(index, rig, cache))).unwrap_or_else(failed)
+        catch_unwind(AssertUnwindSafe(|| Self::start(index, injector, cache)))
+            .unwrap_or_else(failed)
     }
 
-    fn start(index: usize, rig: Rig, cache: Option<&Path>) -> Result<Self> {
+    fn start(index: usize, injector: Injector, cache: Option<&Path>) -> Result<Self> {
         let adapter = ADAPTERS
             .get(index)
             .ok_or_else(|| error(ErrorKind::Device, format!("there is no gpu:{index}")))?;
         let info = describe(adapter);
         let label = format!("gpu:{}", info.name);
-        let mut required_limits = adapter.limits();
-        let binding = &mut required_limits.max_storage_buffer_binding_size;
-        *binding = rig.largest_buffer.map_or(*binding, |most| (most as u64).min(*binding));
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features()
                 & (wgpu::Features::SHADER_F64 | wgpu::Features::PIPELINE_CACHE),
-            required_limits,
+            required_limits: injector.limits(adapter.limits()),
             ..Default::default()
         };
         let refused = |cause| format!("{}: cannot open the device: {cause}", printable(&label));
@@ -114,7 +112,7 @@ impl Context {
             pipelines: Mutex::default(),
             lowered: Mutex::default(),
             binomials: OnceLock::new(),
-            rigging: Rigging::new(rig),
+            injector,
         })
     }
 
@@ -166,9 +164,9 @@ impl Context {
             let (label, source) =
                 (format!("{kernel:?} in {real:?}"), kernel.source_with(real, batch_threads));
             let pipeline = Pipeline { batch_threads, ..self.compile(&label, source, real)? };
-            let spared = Pipeline { is_doomed: false, ..pipeline.clone() };
-            let passes = self_test::passes(self, kernel, &spared)?
-                && self.rigging.aims_at(&label) != Some(Fault::SelfTest);
+            let spared = Pipeline { is_targeted: false, ..pipeline.clone() };
+            let passes =
+                self_test::passes(self, kernel, &spared)? && !self.injector.fails_self_test(&label);
             self.check_self_test(passes, &format!("{kernel:?}"), real).map(|()| pipeline)
         };
         compiled.get_or_init(compile).clone()
@@ -200,8 +198,8 @@ impl Context {
         });
         self.check()?;
         self.cache.iter().for_each(PipelineCache::save);
-        let is_doomed = self.rigging.aims_at(label).is_some();
-        Ok(Pipeline { real, batch_threads: BATCH_THREADS[0], inner, is_doomed })
+        let is_targeted = self.injector.targets(label);
+        Ok(Pipeline { real, batch_threads: BATCH_THREADS[0], inner, is_targeted })
     }
 
     #[expect(unsafe_code)]
@@ -210,7 +208,7 @@ impl Context {
             label: None,
             source: wgpu::ShaderSource::Wgsl(text.into()),
         };
-        if let Some(edit) = self.rigging.rig.edit {
+        if let Some(edit) = self.injector.shader_edit() {
             return self.device.create_shader_module(describe(edit(source)));
         }
         // With wgpu's checks the f64 search runs over thirty times slower on NVIDIA's driver.
@@ -251,7 +249,7 @@ impl Context {
         self.queue.write_buffer(buffer, 0, contents);
     }
 
-    fn buffer(&self, bytes: u64, usage: BufferUsages) -> Buffer {
+    pub(crate) fn buffer(&self, bytes: u64, usage: BufferUsages) -> Buffer {
         // A binding must hold at least one element of its array.
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: None,
@@ -284,16 +282,12 @@ impl Context {
         commands: &mut CommandEncoder,
         pipeline: &Pipeline,
         buffers: &[&Buffer],
-        mut groups: usize,
+        groups: usize,
         repeats: usize,
     ) {
-        match pipeline.is_doomed.then(|| self.rigging.strikes()).flatten() {
-            Some(Fault::Loss) => self.device.destroy(),
-            Some(Fault::OutOfMemory) => drop(self.buffer(1 << 60, BufferUsages::STORAGE)),
-            Some(Fault::ShortDispatch) if groups == 1 => return,
-            Some(Fault::ShortDispatch) => groups -= 1,
-            Some(Fault::Panic) => resume_unwind(Box::new(())),
-            Some(Fault::SelfTest) | None => {}
+        let groups = if pipeline.is_targeted { self.injector.inject(self, groups) } else { groups };
+        if groups == 0 {
+            return;
         }
         let entries: Vec<_> = (0..)
             .zip(buffers)

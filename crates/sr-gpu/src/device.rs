@@ -11,7 +11,6 @@ use sr_model::diagnostic;
 use sr_shaders::{BATCH_THREADS, Kernel, Real, TILE_SIDES};
 
 use crate::context::{Context, Pipeline};
-use crate::faults::Rig;
 use crate::numbers::Arithmetic;
 use crate::optimise;
 use crate::search::SearchProfile;
@@ -38,7 +37,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    fn new(context: Arc<Context>, precision: Precision) -> Self {
+    pub(crate) fn new(context: Arc<Context>, precision: Precision) -> Self {
         let preferences = Preferences {
             tile_side: TILE_SIDES[0],
             batch_threads: BATCH_THREADS[0],
@@ -67,30 +66,10 @@ impl Gpu {
         Ok(Self::new(Context::shared(index, cache)?, precision))
     }
 
-    /// A device of its own, for tests.
-    pub fn open_rigged(index: usize, precision: Precision, rig: Rig) -> Result<Self> {
-        Ok(Self::new(Arc::new(Context::open(index, rig, None)?), precision))
-    }
-
-    /// The same, with `edit` applied to every shader.
-    pub fn open_with_edit(
-        index: usize,
-        precision: Precision,
-        edit: fn(String) -> String,
-    ) -> Result<Self> {
-        Self::open_rigged(index, precision, Rig { edit: Some(edit), ..Rig::default() })
-    }
-
     /// The same device with these `preferences`, which reports call `label`.
     #[must_use]
     pub fn configured(self, label: &str, preferences: Preferences) -> Self {
         Self { label: label.into(), preferences, ..self }
-    }
-
-    /// Gives a software adapter the large nodes of a hardware one, so that tests can cover them.
-    #[must_use]
-    pub fn tuned_as_hardware(self) -> Self {
-        Self { search_profile: SearchProfile::of(false), ..self }
     }
 
     /// Compiles and tests every kernel in this precision.

@@ -10,12 +10,13 @@ mod context;
 mod correlate;
 mod device;
 mod evaluate;
-mod faults;
 mod forward;
 mod gram;
 mod numbers;
 mod optimise;
 mod pipeline_cache;
+#[cfg_attr(not(feature = "rehearsal"), path = "rehearsal/off.rs")]
+mod rehearsal;
 mod search;
 mod self_test;
 mod survivors;
@@ -26,6 +27,7 @@ mod tiles;
 pub mod internal {
     pub use crate::adapter::{AdapterInfo, adapters, has_looked};
     pub use crate::device::{Gpu, Preferences};
-    pub use crate::faults::{Fault, Rig};
+    #[cfg(feature = "rehearsal")]
+    pub use crate::rehearsal::{Fault, Rig};
     pub use crate::search::sweep_work;
 }

@@ -11,6 +11,7 @@ use sr_core::internal::{
 use sr_model::Result;
 
 use super::{DeviceId, Scheduler};
+use crate::rehearsal;
 
 /// Does `work` with each of `items` at once, the first on this thread.
 pub(super) fn in_parallel<I: Send, T: Send>(
@@ -122,7 +123,7 @@ pub(super) fn factorise(
         (Instant::now(), cut(scheduler, ids, normal.rows.columns()), ids.len());
     let devices = in_parallel(ids, |&id| scheduler.device(id)?.tiles(cut));
     // On a square grid a device needs the fewest of a panel's columns.
-    let most = scheduler.engine.rehearsal.grid_height.unwrap_or(count.isqrt());
+    let most = rehearsal::grid_height(&scheduler.engine).unwrap_or(count.isqrt());
     let height = (1..=most).rev().find(|&height| count.is_multiple_of(height)).unwrap_or(1);
     let mut grid = Grid { devices: devices.into_iter().collect::<Result<_>>()?, height };
     let factor = normal.factorise(&mut grid, cut.side, monitor)?;

@@ -19,7 +19,7 @@ use self::costs::{Costs, Demand, Estimate, Operation};
 pub(crate) use self::operations::Routed;
 use self::slot::DeviceSlot;
 use crate::device::no_such_adapter;
-use crate::{Device, Engine, adapters};
+use crate::{Device, Engine, adapters, rehearsal};
 
 /// wgpu is not started until a fit has cost so many seconds, since no GPU could repay that sooner.
 const DISCOVERY_SECONDS: f64 = 0.25;
@@ -109,8 +109,8 @@ impl Scheduler {
             let adapter =
                 adapters.get(index).ok_or_else(|| no_such_adapter(index, adapters.len()))?;
             let copy = wanted[..position].iter().filter(|&&earlier| earlier == gpu).count();
-            let stand_in = engine.rehearsal.gpus.get(slots.len()).copied();
-            let slot = DeviceSlot::new(engine, adapter, copy, stand_in);
+            let slot = rehearsal::named_slot(engine, slots.len(), adapter, copy)
+                .unwrap_or_else(|| DeviceSlot::new(engine, adapter, copy, None));
             slot.device(engine)?;
             slots.push(slot);
         }
@@ -136,17 +136,9 @@ impl Scheduler {
     fn slots(&self) -> &[DeviceSlot] {
         self.slots.get_or_init(|| {
             let (engine, adapters) = (&self.engine, adapters());
-            let stand_ins = engine.rehearsal.gpus.iter().enumerate();
-            let stand_ins = stand_ins.filter_map(|(copy, stand_in)| {
-                Some(DeviceSlot::new(
-                    engine,
-                    adapters.get(stand_in.adapter)?,
-                    copy,
-                    Some(*stand_in),
-                ))
-            });
-            let hardware =
-                adapters.iter().filter(|gpu| !gpu.is_software() && engine.rehearsal.cpu.is_none());
+            let stand_ins = rehearsal::auto_slots(engine, &adapters).into_iter();
+            let is_rehearsed = rehearsal::cpu_costs(engine).is_some();
+            let hardware = adapters.iter().filter(|gpu| !gpu.is_software() && !is_rehearsed);
             // A card that two interfaces reach is listed once for each.
             let hardware = hardware.filter(|gpu| gpu.api() == adapters[0].api());
             let hardware = hardware.map(|gpu| DeviceSlot::new(engine, gpu, 0, None));
@@ -163,13 +155,9 @@ impl Scheduler {
     }
 
     fn cpu_costs(&self) -> &Costs {
-        self.cpu_costs.get_or_init(|| {
-            self.engine
-                .rehearsal
-                .cpu
-                .or_else(|| CostFile::new(&self.engine, None).load())
-                .unwrap_or(Costs::CPU)
-        })
+        let load = || CostFile::new(&self.engine, None).load();
+        self.cpu_costs
+            .get_or_init(|| rehearsal::cpu_costs(&self.engine).or_else(load).unwrap_or(Costs::CPU))
     }
 
     fn on_cpu(&self, demand: &Demand) -> Estimate {
@@ -197,9 +185,8 @@ impl Scheduler {
 
     /// Whether `auto` might give a call to a GPU. It neither starts wgpu nor reads a file.
     fn may_need_gpu(&self, demand: &Demand) -> bool {
-        let costs =
-            self.cpu_costs.get().or(self.engine.rehearsal.cpu.as_ref()).unwrap_or(&Costs::CPU);
-        let seconds = costs.on_cpu(demand, self.engine.cpu.threads()).total();
+        let known = self.cpu_costs.get().copied().or(rehearsal::cpu_costs(&self.engine));
+        let seconds = known.unwrap_or(Costs::CPU).on_cpu(demand, self.engine.cpu.threads()).total();
         self.is_auto()
             && self.slots.get().is_none_or(|slots| !slots.is_empty())
             && (lock(&self.ledger).spent + seconds > DISCOVERY_SECONDS || slot::any_is_open())
@@ -317,9 +304,8 @@ impl Scheduler {
         let samples = std::mem::take(&mut *lock(&self.samples));
         let slots = self.slots.get().into_iter().flatten().enumerate();
         let slots = slots.map(|(at, slot)| (Some(at), slot.file.clone(), slot.costs));
-        for (id, file, before) in
-            slots.chain([(None, CostFile::new(&self.engine, None), *self.cpu_costs())])
-        {
+        let cpu = (None, CostFile::new(&self.engine, None), *self.cpu_costs());
+        for (id, file, before) in slots.chain([cpu]) {
             let calls: Vec<_> = samples.iter().copied().filter(|call| call.id == id).collect();
             let mut costs = before;
             for (operation, rate) in Operation::ALL.into_iter().zip(&mut costs.rates) {

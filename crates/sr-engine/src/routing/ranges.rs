@@ -138,17 +138,14 @@ fn share(
     work: f64,
 ) -> Result<()> {
     let (scheduler, monitor, total) = (&*screen.scheduler, search.monitor(), root.count());
+    let is_remote = matches!(executors, [Executor::Worker(_), ..]);
     let mut queue = RangeQueue {
         size: root.remaining(),
         pending: vec![root.branches()],
         rates: vec![0.0; executors.len()],
         first_range: total * (FIRST_WORK / work).min(0.125 / executors.len() as f64),
         least_range: total / MOST_RANGES,
-        least_seconds: if matches!(executors, [Executor::Worker(_), ..]) {
-            SHORTEST_TASK
-        } else {
-            0.0
-        },
+        least_seconds: if is_remote { SHORTEST_TASK } else { 0.0 },
     };
     let firsts: Vec<_> =
         (0..executors.len()).map(|executor| (executor, queue.take(executor))).collect();
@@ -163,8 +160,8 @@ fn share(
     let work = |(executor, mut next): (usize, Option<Range<usize>>)| {
         while let Some(branches) = next.filter(|_| !monitor.is_stopped()) {
             let started = Instant::now();
-            let (outcome, mut queue) =
-                (run_range(executors[executor], branches.clone()), lock(&queue));
+            let outcome = run_range(executors[executor], branches.clone());
+            let mut queue = lock(&queue);
             if let Err(fault) = outcome {
                 // Subsets that it found before the fault were refitted on the host, and stay valid.
                 queue.pending.push(branches);

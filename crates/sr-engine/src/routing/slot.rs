@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use sr_core::internal::{Member, Node, Outlook, Search, lock};
+#[cfg(feature = "gpu")]
+use sr_gpu::internal::{Gpu, Preferences, sweep_work};
 use sr_model::Result;
 
 use super::cache::CostFile;
@@ -21,17 +23,12 @@ pub(super) fn any_is_open() -> bool {
     !lock(&WARM).is_empty()
 }
 
-/// For tests and benchmarks: a device of its own, which `auto` takes for hardware of these costs.
-#[derive(Clone, Copy, Debug)]
-pub struct StandIn {
-    /// The index of its adapter.
-    pub adapter: usize,
-    /// What it is believed to cost.
-    pub costs: Costs,
-    /// Its faults and limits.
-    #[cfg(feature = "gpu")]
-    pub rig: sr_gpu::internal::Rig,
+#[cfg(not(feature = "gpu"))]
+fn sweep_work(_: &Search<'_>, _: &Node, _: bool) -> Option<Outlook> {
+    None
 }
+
+type Open = dyn Fn(&DeviceSlot, &Engine) -> Result<Arc<dyn Member>> + Send + Sync;
 
 pub(crate) struct DeviceSlot {
     index: [usize; 2],
@@ -39,22 +36,20 @@ pub(crate) struct DeviceSlot {
     pub(super) label: String,
     pub(crate) costs: Costs,
     pub(crate) file: CostFile,
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     is_software: bool,
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
-    stand_in: Option<StandIn>,
+    pub(crate) open: Box<Open>,
     device: OnceLock<Result<Arc<dyn Member>>>,
-    warm: Arc<Warm>,
+    pub(crate) warm: Arc<Warm>,
     has_failed: AtomicBool,
 }
 
 impl DeviceSlot {
-    /// The logical device `copy` of `adapter`.
+    /// The logical device `copy` of `adapter`. Without `costs` it has the cached or the default ones.
     pub(crate) fn new(
         engine: &Engine,
         adapter: &Adapter,
         copy: usize,
-        stand_in: Option<StandIn>,
+        costs: Option<Costs>,
     ) -> Self {
         let file = CostFile::new(engine, Some(adapter.fingerprint));
         let default = match adapter.is_software() {
@@ -66,48 +61,40 @@ impl DeviceSlot {
             index: [adapter.index, copy],
             label: format!("gpu:{}", adapter.name())
                 + &if copy > 0 { format!(" #{}", copy + 1) } else { String::new() },
-            costs: stand_in
-                .map(|stand_in| stand_in.costs)
-                .or_else(|| file.load())
-                .unwrap_or(default),
+            costs: costs.or_else(|| file.load()).unwrap_or(default),
             file,
             is_software: adapter.is_software(),
-            stand_in,
+            open: Box::new(Self::open_shared),
             device: OnceLock::new(),
-            warm: if stand_in.is_some() { Arc::default() } else { WARM.clone() },
+            warm: WARM.clone(),
             has_failed: AtomicBool::new(false),
         }
     }
 
     pub(crate) fn device(&self, engine: &Engine) -> Result<&dyn Member> {
-        self.device.get_or_init(|| self.open(engine)).as_deref().map_err(Clone::clone)
+        self.device.get_or_init(|| (self.open)(self, engine)).as_deref().map_err(Clone::clone)
     }
 
     #[cfg(feature = "gpu")]
-    fn open(&self, engine: &Engine) -> Result<Arc<dyn Member>> {
-        use sr_gpu::internal::{Gpu, Preferences};
-        let gpu = match self.stand_in {
-            Some(StandIn { adapter, rig, .. }) => Gpu::open_rigged(adapter, engine.precision, rig)?,
-            None => Gpu::open_logical(self.index, engine.precision, engine.cache().as_deref())?,
-        };
+    fn open_shared(&self, engine: &Engine) -> Result<Arc<dyn Member>> {
+        let gpu = Gpu::open_logical(self.index, engine.precision, engine.cache().as_deref())?;
+        Ok(self.configure(gpu))
+    }
+
+    #[cfg(feature = "gpu")]
+    pub(crate) fn configure(&self, gpu: Gpu) -> Arc<dyn Member> {
         let Costs { tile_side, batch_threads, prefers_df64, .. } = self.costs;
         let preferences = Preferences { tile_side, batch_threads, prefers_df64 };
-        Ok(Arc::new(gpu.configured(&self.label, preferences)))
+        Arc::new(gpu.configured(&self.label, preferences))
     }
 
     #[cfg(not(feature = "gpu"))]
-    fn open(&self, _: &Engine) -> Result<Arc<dyn Member>> {
+    fn open_shared(&self, _: &Engine) -> Result<Arc<dyn Member>> {
         Err(crate::device::no_such_adapter(self.index[0], 0))
     }
 
-    #[cfg(feature = "gpu")]
     pub(super) fn outlook(&self, search: &Search<'_>, root: &Node) -> Outlook {
-        search.outlook(root, &|node| sr_gpu::internal::sweep_work(search, node, self.is_software))
-    }
-
-    #[cfg(not(feature = "gpu"))]
-    pub(super) fn outlook(&self, search: &Search<'_>, root: &Node) -> Outlook {
-        search.outlook(root, &|_| None)
+        search.outlook(root, &|node| sweep_work(search, node, self.is_software))
     }
 
     pub(super) fn estimate(&self, demand: &Demand, is_resident: bool) -> Estimate {

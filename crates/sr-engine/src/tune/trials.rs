@@ -78,11 +78,7 @@ pub(super) fn overheads(
 ) -> Result<(Costs, Vec<(Precision, f64)>)> {
     let engine = &engine.clone().precision(Precision::Auto);
     // A logical device that no fit has used shows what a first fit pays.
-    let slot = |costs: Option<Costs>| {
-        let mut slot = DeviceSlot::new(engine, adapter, MOST_SLOTS, None);
-        slot.costs = costs.unwrap_or(slot.costs);
-        slot
-    };
+    let slot = |costs| DeviceSlot::new(engine, adapter, MOST_SLOTS, costs);
     let first = slot(None);
     let mut costs = Costs { prefers_df64: false, ..first.costs };
     let start = timed(|| first.device(engine))?;
