@@ -44,11 +44,11 @@ impl Model {
             let changes = deviations.iter_mut().zip(change.evaluate(table)?);
             changes.for_each(|(deviation, change)| *deviation = deviation.hypot(change));
         }
-        self.add_band(&mut prediction, table, (band, level), &deviations, self.uncertainty.noise)?;
+        self.add_band(&mut prediction, table, band, level, &deviations, self.uncertainty.noise)?;
         Ok(prediction)
     }
 
-    /// Those that `band` needs.
+    /// The columns of a square root of the covariance. A conformal band needs none.
     pub(crate) fn directions(&self, band: Band) -> Result<impl Iterator<Item = &[f64]>> {
         let all = match &self.uncertainty.directions {
             _ if band == Band::Conformal => &[][..],
@@ -64,12 +64,13 @@ impl Model {
         Ok(all.chunks(self.size() + self.parameters.len()))
     }
 
-    /// `deviations` are those of the predictions themselves, and `noise` that of a measurement.
+    /// `deviations` are the predictions' standard errors, and `noise` is a measurement's.
     pub(crate) fn add_band(
         &self,
         prediction: &mut Prediction,
         table: &Table<'_>,
-        (band, level): (Band, f64),
+        band: Band,
+        level: f64,
         deviations: &[f64],
         noise: f64,
     ) -> Result<()> {
@@ -95,10 +96,8 @@ impl Model {
             }
             name => name.map(|name| table.numbers(name)).transpose()?,
         };
-        let reach = |row: usize| {
-            factor * deviations[row].hypot(noise / weights.map_or(1.0, |own| own[row].sqrt()))
-        };
-        prediction.set_band(reach);
+        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+        prediction.set_band(|row| factor * deviations[row].hypot(noise / weight(row).sqrt()));
         Ok(())
     }
 }

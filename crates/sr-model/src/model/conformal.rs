@@ -8,7 +8,7 @@ use crate::error::{Result, data_error, setting_error};
 use crate::table::Table;
 use crate::text::{counted, quoted};
 
-/// Of more errors, so many evenly spaced ones are kept, which widens a band by at most one of them.
+/// More errors are thinned to this many evenly spaced ranks, which widens a band by at most one.
 const MOST_ERRORS: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

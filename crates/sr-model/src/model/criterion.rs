@@ -43,7 +43,7 @@ pub fn size_penalty(
         Criterion::Lilc => 2.0 * k * n.ln().ln(),
         Criterion::Apress => -2.0 * n * (-k / n).ln_1p(),
         Criterion::Bic => k * n.ln(),
-        // What a search must weigh before there are folds.
+        // Cross-validation searches under EBIC, since the folds come later.
         Criterion::Ebic | Criterion::Cv => {
             let ratio = |i: usize| ((candidates - i) as f64 / (i + 1) as f64).ln();
             k * n.ln() + 2.0 * (0..terms.min(candidates / 2)).map(ratio).sum::<f64>()

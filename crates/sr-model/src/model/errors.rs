@@ -6,24 +6,25 @@ const LANES: usize = 16;
 
 /// RMSE and RRSE over the rows where both are finite, scaled so that squares cannot overflow.
 pub(super) fn errors(predicted: &[f64], measured: &[f64]) -> Option<(f64, f64)> {
-    let pairs = (predicted, measured);
-    let first = predicted.iter().zip(measured).find(|(p, m)| p.is_finite() && m.is_finite())?;
+    let (_, first) =
+        predicted.iter().zip(measured).find(|(p, m)| p.is_finite() && m.is_finite())?;
     let larger = |a: f64, b: f64| if a > b { a } else { b };
-    let [largest] = combined(pairs, |p, m| [larger(p.abs(), m.abs())], larger);
+    let [largest] = combined(predicted, measured, |p, m| [larger(p.abs(), m.abs())], larger);
     let scale = 2f64.powi(-(largest.log2().clamp(-1000.0, 1000.0) as i32));
-    // About one of its own values, a constant target has a spread of exactly 0.
-    let (origin, add) = (first.1 * scale, |a, b| a + b);
-    let [count, sum, residual] =
-        combined(pairs, |p, m| [1.0, m * scale - origin, (p * scale - m * scale).powi(2)], add);
+    // Shifting by a measured value gives a constant target a spread of exactly 0.
+    let (origin, add) = (first * scale, |a, b| a + b);
+    let moments = |p: f64, m: f64| [1.0, m * scale - origin, (p * scale - m * scale).powi(2)];
+    let [count, sum, residual] = combined(predicted, measured, moments, add);
     let mean = sum / count;
-    let [spread] = combined(pairs, |_, m| [(m * scale - origin - mean).powi(2)], add);
+    let [spread] = combined(predicted, measured, |_, m| [(m * scale - origin - mean).powi(2)], add);
     Some(((residual / count).sqrt() / scale, (residual / spread).sqrt()))
 }
 
 /// Combines the `parts` of each finite pair, from 0. Independent lanes let the loop vectorise.
 #[inline(always)]
 fn combined<const N: usize>(
-    (left, right): (&[f64], &[f64]),
+    left: &[f64],
+    right: &[f64],
     parts: impl Fn(f64, f64) -> [f64; N],
     combine: impl Fn(f64, f64) -> f64 + Copy,
 ) -> [f64; N] {
@@ -58,7 +59,7 @@ mod tests {
     fn errors_pass_over_gaps_at_any_magnitude() {
         for unit in [1.0, 1e300, 1e-300] {
             let mut measured: Vec<f64> = (0..37).map(|row| f64::from(row) * unit).collect();
-            let mut predicted: Vec<f64> = measured.iter().map(|own| own + 2.0 * unit).collect();
+            let mut predicted: Vec<f64> = measured.iter().map(|value| value + 2.0 * unit).collect();
             (measured[0], predicted[36]) = (f64::NAN, f64::INFINITY);
             let (rmse, rrse) = errors(&predicted, &measured).unwrap();
             // The variance of 35 whole numbers in a row is 102.

@@ -109,22 +109,24 @@ impl SavedUncertainty {
     /// For a model of `size` terms and so many `parameters`.
     fn restored(self, size: usize, parameters: usize) -> Result<Uncertainty, String> {
         let Self { noise, directions, fixed, on_bound, weights, calibration } = self;
-        if directions.iter().flatten().any(|own| own.len() != size + parameters) {
+        if directions.iter().flatten().any(|column| column.len() != size + parameters) {
             return Err(
                 "each of directions must have one entry for each term and parameter".to_owned()
             );
         }
-        let are_places = |own: &[usize]| own.is_sorted_by(|a, b| a < b) && own.last() < Some(&size);
+        let are_places =
+            |list: &[usize]| list.is_sorted_by(|a, b| a < b) && list.last() < Some(&size);
         if !(are_places(&fixed) && are_places(&on_bound)) {
             return Err(
                 "fixed and on_bound must be rising places of terms, counted from 0".to_owned()
             );
         }
-        if calibration.as_ref().is_some_and(|own| !own.is_sound()) {
+        if calibration.as_ref().is_some_and(|saved| !saved.is_sound()) {
             return Err("the calibration's errors must rise from 0, and be no more than its rows"
                 .to_owned());
         }
-        let (noise, directions) = (noise.value("noise")?, directions.map(|own| own.concat()));
+        let (noise, directions) =
+            (noise.value("noise")?, directions.map(|columns| columns.concat()));
         Ok(Uncertainty { noise, directions, fixed, on_bound, weights, calibration })
     }
 }
@@ -242,9 +244,8 @@ impl ModelFile {
             return Err("err must have one entry for each term".to_owned());
         }
         let pi_is_column = self.columns.iter().any(|column| column == "pi");
-        let named =
-            |name: &str| self.parameters.iter().filter(|own| own.name == name).collect::<Vec<_>>();
-        let value = |name: &str| named(name).first().map(|parameter| parameter.value);
+        let saved = || self.parameters.iter();
+        let value = |name: &str| Some(saved().find(|parameter| parameter.name == name)?.value);
         let terms = self
             .terms
             .iter()
@@ -252,9 +253,10 @@ impl ModelFile {
             .collect::<Result<Vec<_>, String>>()?;
         let used: Vec<&str> = terms.iter().flat_map(Term::parameters).collect();
         let is_amiss = |name: &&String| {
-            named(name).len() > 1 || !used.contains(&name.as_str()) || self.columns.contains(name)
+            let count = saved().filter(|parameter| parameter.name == **name).count();
+            count > 1 || !used.contains(&name.as_str()) || self.columns.contains(name)
         };
-        if let Some(name) = self.parameters.iter().map(|own| &own.name).find(is_amiss) {
+        if let Some(name) = saved().map(|parameter| &parameter.name).find(is_amiss) {
             return Err(format!(
                 "the parameter {} must stand once in parameters, in a term, and not in columns",
                 quoted(name)
@@ -266,22 +268,17 @@ impl ModelFile {
                 quoted(&term.to_string())
             ));
         }
-        let uncertainty = self.uncertainty.map(|own| own.restored(size, self.parameters.len()));
+        let uncertainty = self.uncertainty.map(|saved| saved.restored(size, self.parameters.len()));
+        let parameters = self.parameters.iter().map(SavedParameter::restored);
+        let std_errors = self.std_errors.iter().map(|figure| figure.value("std_errors"));
+        let validation_rrse = self.validation_rrse.map(|figure| figure.value("validation_rrse"));
         let mut model = Model {
             uncertainty: uncertainty.transpose()?.unwrap_or_default(),
             cv_rmse: self.cv_rmse.map(|figure| figure.value("cv_rmse")).transpose()?,
             ranges: Vec::new(),
             terms,
-            parameters: self
-                .parameters
-                .iter()
-                .map(SavedParameter::restored)
-                .collect::<Result<_, _>>()?,
-            std_errors: self
-                .std_errors
-                .iter()
-                .map(|figure| figure.value("std_errors"))
-                .collect::<Result<_, _>>()?,
+            parameters: parameters.collect::<Result<_, _>>()?,
+            std_errors: std_errors.collect::<Result<_, _>>()?,
             rss: self.rss.value("rss")?,
             r2: self.r2.value("r2")?,
             score: self.score.value("score")?,
@@ -293,13 +290,10 @@ impl ModelFile {
             levels: self.levels,
             rows: self.rows,
             optimal: self.optimal,
-            validation_rrse: self
-                .validation_rrse
-                .map(|figure| figure.value("validation_rrse"))
-                .transpose()?,
+            validation_rrse: validation_rrse.transpose()?,
         };
         model.ranges =
-            model.columns().into_iter().map(|own| self.ranges.get(own).copied()).collect();
+            model.columns().into_iter().map(|name| self.ranges.get(name).copied()).collect();
         Ok(model)
     }
 

@@ -59,7 +59,8 @@ impl Parameter {
     fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
         let ParameterBounds { low, high, logarithmic, .. } = self.bounds;
         let name = || quoted(self.name());
-        let bound = [(low, "lower"), (high, "upper")].into_iter().find(|own| own.0 == self.value);
+        let bound =
+            [(low, "lower"), (high, "upper")].into_iter().find(|&(end, _)| end == self.value);
         let on_bound = bound.map(|(bound, side)| {
             diagnostic!(
                 OnBound,
@@ -97,10 +98,10 @@ impl Model {
         self.parameters.iter().flat_map(Parameter::warnings)
     }
 
-    /// The same model with `share` of a `change` of its coefficients and then its parameters.
+    /// The model after a step of `share` times `change`: coefficients first, then parameters.
     pub(crate) fn moved(&self, change: &[f64], share: f64) -> Self {
         let mut moved = self.clone();
-        let parameters = moved.parameters.iter_mut().map(|own| &mut own.value);
+        let parameters = moved.parameters.iter_mut().map(|parameter| &mut parameter.value);
         let values = moved.coefficients.iter_mut().chain(parameters);
         values.zip(change).for_each(|(value, change)| *value += share * change);
         let refitted = |leaf: &Term| match leaf {
@@ -118,9 +119,9 @@ impl Model {
     pub fn jacobian(&self) -> Vec<Term> {
         let slope = |parameter: &Parameter| {
             let parts = self.coefficients.iter().zip(&self.terms);
-            Term::combination(
-                parts.filter_map(|(&own, term)| Some((own, term.derivative(parameter.name())?))),
-            )
+            Term::combination(parts.filter_map(|(&coefficient, term)| {
+                Some((coefficient, term.derivative(parameter.name())?))
+            }))
         };
         self.terms.iter().cloned().chain(self.parameters.iter().map(slope)).collect()
     }

@@ -31,12 +31,11 @@ impl Prediction {
         Self { values, band: None, copied: Vec::new(), rmse: None, rrse: None, warnings }
     }
 
-    /// Puts the ends of the band at `reach` of each row from its value.
-    pub(super) fn set_band(&mut self, reach: impl Fn(usize) -> f64) {
-        let mut reaches: Vec<f64> = (0..self.values.len()).map(reach).collect();
-        self.copied.iter().for_each(|&row| reaches[row] = f64::NAN);
-        let ends =
-            |sign: f64| self.values.iter().zip(&reaches).map(|(a, b)| a + sign * b).collect();
+    /// Sets each row's band to its value ± `half_width`.
+    pub(super) fn set_band(&mut self, half_width: impl Fn(usize) -> f64) {
+        let mut widths: Vec<f64> = (0..self.values.len()).map(half_width).collect();
+        self.copied.iter().for_each(|&row| widths[row] = f64::NAN);
+        let ends = |sign: f64| self.values.iter().zip(&widths).map(|(a, b)| a + sign * b).collect();
         self.band = Some([ends(-1.0), ends(1.0)]);
     }
 
@@ -207,7 +206,7 @@ fn recoded<'t>(
                     listed(known.iter().map(|level| quoted(level)))
                 ))
             };
-            *code = recoded[found].map(|own| own as u32);
+            *code = recoded[found].map(|level| level as u32);
             if code.is_none() {
                 on_unseen(&unseen)?;
             }

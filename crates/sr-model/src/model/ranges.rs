@@ -10,7 +10,7 @@ impl Model {
     /// The least and the greatest value that the fit saw in a numeric one of its
     /// [`columns`](Self::columns).
     pub fn range(&self, column: &str) -> Option<(f64, f64)> {
-        let place = self.columns().iter().position(|&own| own == column)?;
+        let place = self.columns().iter().position(|&name| name == column)?;
         self.ranges.get(place).copied()?.map(Into::into)
     }
 
@@ -18,13 +18,14 @@ impl Model {
     pub(crate) fn range_warning(
         &self,
         table: &Table<'_>,
-        (column, values): (&str, &[f64]),
+        column: &str,
+        values: &[f64],
         margin: f64,
     ) -> Option<Diagnostic> {
         let (low, high) = self.range(column)?;
         let margin = margin * high - margin * low;
         let is_outside = |value: &&f64| **value < low - margin || **value > high + margin;
-        // That is much quicker than a search, and nearly always settles it.
+        // Testing the extremes is much quicker than a search, and nearly always enough.
         range_of(values).iter().find(is_outside)?;
         let first = values.iter().position(|value| is_outside(&value))?;
         Some(diagnostic!(
@@ -44,7 +45,7 @@ impl Model {
         table: &Table<'_>,
         is_read: impl Fn(&str) -> bool,
     ) -> Vec<Diagnostic> {
-        let warning = |own| self.range_warning(table, (own, table.numbers(own).ok()?), 0.0);
-        self.columns().into_iter().filter(|own| is_read(own)).filter_map(warning).collect()
+        let warning = |name| self.range_warning(table, name, table.numbers(name).ok()?, 0.0);
+        self.columns().into_iter().filter(|name| is_read(name)).filter_map(warning).collect()
     }
 }

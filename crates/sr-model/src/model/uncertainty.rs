@@ -17,13 +17,12 @@ pub const MOST_COVARYING: usize = 256;
 pub struct Uncertainty {
     /// The standard deviation of the error of a row of weight 1.
     pub noise: f64,
-    /// Independent changes of the coefficients and then the parameters, one after another, each of
-    /// one standard deviation. Their outer products add up to the covariance, and unlike that they
-    /// do not cancel in a band.
+    /// The columns of a square root L of the covariance LLᵀ: coefficients, then parameters. A band
+    /// sums squares along them, where the quadratic form in the covariance would cancel.
     pub directions: Option<Vec<f64>>,
     /// The places of the terms whose coefficients were given.
     pub fixed: Vec<usize>,
-    /// Those of the others whose coefficients ended on a bound.
+    /// The places of the fitted coefficients that ended on a bound.
     pub on_bound: Vec<usize>,
     /// The column of weights.
     pub weights: Option<String>,
@@ -31,7 +30,7 @@ pub struct Uncertainty {
 }
 
 impl Model {
-    /// The rows less the coefficients and parameters that were fitted.
+    /// The residual degrees of freedom.
     pub(super) fn freedom(&self) -> usize {
         self.rows
             .saturating_add(self.uncertainty.fixed.len())
@@ -48,7 +47,8 @@ impl Model {
 
     /// The same for each of the [`parameters`](Self::parameters).
     pub fn parameter_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
-        self.around(level, self.parameters.iter().map(|own| (own.value, own.std_error)))
+        let estimate = |parameter: &super::Parameter| (parameter.value, parameter.std_error);
+        self.around(level, self.parameters.iter().map(estimate))
     }
 
     fn around(
@@ -62,44 +62,44 @@ impl Model {
 
     /// The terms whose coefficients were given, and not fitted. Their standard errors are 0.
     pub fn fixed_terms(&self) -> Vec<String> {
-        self.uncertainty.fixed.iter().map(|&own| self.terms[own].to_string()).collect()
+        self.uncertainty.fixed.iter().map(|&index| self.terms[index].to_string()).collect()
     }
 
-    /// Notes which coefficients the `limits` of their terms hold, and takes out the rounding of
-    /// their units, so that a fixed one is just as it was given.
+    /// Records which coefficients are `held` at their `bounds`, and sets those exactly to the bound,
+    /// which undoes the rounding from scaling.
     #[doc(hidden)]
     pub fn mark_held(&mut self, held: &[bool], bounds: impl Fn(&Term) -> [f64; 2]) {
         let Uncertainty { fixed, on_bound, .. } = &mut self.uncertainty;
         (*fixed, *on_bound) = Default::default();
-        for (own, (term, value)) in self.terms.iter().zip(&mut self.coefficients).enumerate() {
+        for (index, (term, value)) in self.terms.iter().zip(&mut self.coefficients).enumerate() {
             let [low, high] = bounds(term);
             *value = value.max(low).min(high);
-            if held[own] {
+            if held[index] {
                 *value = if *value - low <= high - *value { low } else { high };
-                if low == high { &mut *fixed } else { &mut *on_bound }.push(own);
+                if low == high { &mut *fixed } else { &mut *on_bound }.push(index);
             }
         }
-        fixed.iter().for_each(|&own| self.std_errors[own] = 0.0);
+        fixed.iter().for_each(|&index| self.std_errors[index] = 0.0);
     }
 
     /// What is doubtful about its coefficients and parameters.
     #[doc(hidden)]
     pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
-        let on_bound = self.uncertainty.on_bound.iter().map(|&own| {
+        let on_bound = self.uncertainty.on_bound.iter().map(|&index| {
             diagnostic!(OnBound, "the coefficient of {} ends on its bound, {}, so standard errors and intervals do not hold",
-                quoted(&self.terms[own].to_string()),
-                shortest(self.coefficients[own])
+                quoted(&self.terms[index].to_string()),
+                shortest(self.coefficients[index])
             )
         });
         on_bound.chain(self.parameter_warnings())
     }
 
-    /// Puts the term at each place of `order` in the next place.
+    /// Permutes the terms, so that term `i` is the former term `order[i]`.
     #[doc(hidden)]
     pub fn reorder(&mut self, order: &[usize]) {
         fn permute<T: Clone>(values: &mut [T], order: &[usize]) {
             let old = values.to_vec();
-            values.iter_mut().zip(order).for_each(|(new, &own)| *new = old[own].clone());
+            values.iter_mut().zip(order).for_each(|(new, &index)| *new = old[index].clone());
         }
         let Uncertainty { directions, fixed, on_bound, .. } = &mut self.uncertainty;
         let width = self.terms.len() + self.parameters.len();

@@ -9,8 +9,8 @@ use crate::model::Band;
 use crate::table::Table;
 use crate::text::counted;
 
-/// The share of a standard deviation by which a run is changed: small enough to be linear, and
-/// large enough to stand out from an integrator's error.
+/// The finite-difference step, in standard deviations: small enough to be linear, and large enough
+/// to stand out from an integrator's error.
 const NUDGE: f64 = 0.01;
 
 impl System {
@@ -66,8 +66,8 @@ impl System {
 
     fn check_band(&self, steps_ahead: Option<usize>, band: Band) -> Result<()> {
         let calibrations =
-            self.equations.iter().filter_map(|own| own.uncertainty.calibration.as_ref());
-        let other = calibrations.map(|own| own.steps_ahead).find(|&own| own != steps_ahead);
+            self.equations.iter().filter_map(|model| model.uncertainty.calibration.as_ref());
+        let other = calibrations.map(|kept| kept.steps_ahead).find(|&steps| steps != steps_ahead);
         let message = match (band, &self.kind, other) {
             (Band::Conformal, _, _) if steps_ahead.is_none() => {
                 "a free run has no conformal band, since its errors grow along it".to_owned()
@@ -99,34 +99,29 @@ impl System {
         self.check_band(steps_ahead, band)?;
         let mut deviations = vec![vec![0.0f64; table.rows()]; self.equations.len()];
         let mut add = |other: Simulation| {
-            for ((own, before), after) in deviations.iter_mut().zip(&run.outputs).zip(other.outputs)
-            {
-                let changes =
-                    before.1.values().iter().zip(after.1.values()).map(|(a, b)| (b - a) / NUDGE);
-                own.iter_mut().zip(changes).for_each(|(own, change)| *own = own.hypot(change));
+            let pairs = run.outputs().zip(other.outputs());
+            for (totals, ((_, before), (_, after))) in deviations.iter_mut().zip(pairs) {
+                for ((total, a), b) in totals.iter_mut().zip(before.values()).zip(after.values()) {
+                    *total = total.hypot((b - a) / NUDGE);
+                }
             }
         };
-        let mut noise: Vec<f64> = self.equations.iter().map(|own| own.uncertainty.noise).collect();
+        let mut noise: Vec<f64> =
+            self.equations.iter().map(|model| model.uncertainty.noise).collect();
         for (place, equation) in self.equations.iter().enumerate() {
             let mut moved = self.clone();
             for direction in equation.directions(band)? {
                 moved.equations[place] = equation.moved(direction, NUDGE);
                 add(moved.run(table, steps_ahead)?);
             }
-            if let (SystemKind::Differential(own), Band::Prediction) = (&self.kind, band) {
-                noise[place] = own.noise[place];
+            if let (SystemKind::Differential(ode), Band::Prediction) = (&self.kind, band) {
+                noise[place] = ode.noise[place];
                 add(self.run(&table.shifted(&equation.target, NUDGE * noise[place]), steps_ahead)?);
             }
         }
         for (place, (_, prediction)) in run.outputs.iter_mut().enumerate() {
             let equation = &self.equations[place];
-            equation.add_band(
-                prediction,
-                table,
-                (band, level),
-                &deviations[place],
-                noise[place],
-            )?;
+            equation.add_band(prediction, table, band, level, &deviations[place], noise[place])?;
         }
         // A divergence stays the last warning.
         let mut warnings = run.diagnostics().to_vec();

@@ -54,11 +54,10 @@ impl Difference {
             }
             let steps = steps_ahead.unwrap_or(usize::MAX);
             for start in (first..stretch.end).step_by(steps) {
-                if !known.is_empty() && known.iter().all(|own| !own[start].is_nan()) {
-                    values
-                        .iter_mut()
-                        .zip(known)
-                        .for_each(|(values, own)| values[start] = own[start]);
+                if !known.is_empty() && known.iter().all(|output| !output[start].is_nan()) {
+                    for (values, known) in values.iter_mut().zip(known) {
+                        values[start] = known[start];
+                    }
                     continue;
                 }
                 let block = start..stretch.end.min(start.saturating_add(steps));
@@ -128,7 +127,7 @@ fn check_initial_values(
 ) -> Result<()> {
     for variable in variables(&system.equations) {
         let name = variable.column();
-        let Some(output) = system.equations.iter().position(|own| own.target == name) else {
+        let Some(output) = system.equations.iter().position(|model| model.target == name) else {
             continue;
         };
         let mut needed = history.end - variable.lag()..history.end;

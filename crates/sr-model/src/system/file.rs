@@ -2,31 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::difference::Difference;
-use super::ode::Differential;
 use super::{System, SystemKind};
 use crate::error::{Result, data_error};
 use crate::model::{FORMAT, Header, LeftSide, Model, ModelFile, malformed, variables};
 use crate::term::MAX_LAG;
 use crate::text::quoted;
 
-/// The tags of [`KindFile`].
+/// The tags of [`SystemKind`].
 pub(crate) const SYSTEM_KINDS: [&str; 2] = ["narx", "ode"];
 
 #[derive(Serialize, Deserialize)]
 struct SystemFile {
     format: u64,
     #[serde(flatten)]
-    kind: KindFile,
+    kind: SystemKind,
     run: Option<String>,
     equations: Vec<ModelFile>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "lowercase")]
-enum KindFile {
-    Narx(Difference),
-    Ode(Differential),
 }
 
 /// Whatever a model file holds.
@@ -56,10 +47,7 @@ impl System {
     pub fn to_json(&self) -> String {
         let file = SystemFile {
             format: FORMAT,
-            kind: match self.kind.clone() {
-                SystemKind::Difference(difference) => KindFile::Narx(difference),
-                SystemKind::Differential(differential) => KindFile::Ode(differential),
-            },
+            kind: self.kind.clone(),
             run: self.run.clone(),
             equations: self.equations.iter().map(ModelFile::new).collect(),
         };
@@ -81,17 +69,17 @@ impl SystemFile {
     fn into_system(self) -> Result<System, String> {
         let equations: Vec<Model> =
             self.equations.into_iter().map(ModelFile::into_model).collect::<Result<_, _>>()?;
-        let (kind, left) = match self.kind {
-            KindFile::Narx(difference) => {
+        let left = match &self.kind {
+            SystemKind::Difference(difference) => {
                 check_lags(&equations, difference.max_lag)?;
                 if difference.magnitudes.len() != equations.len() {
                     return Err("magnitudes and equations must have one length".to_owned());
                 }
-                (SystemKind::Difference(difference), LeftSide::Sample)
+                LeftSide::Sample
             }
-            KindFile::Ode(differential) => {
+            SystemKind::Differential(differential) => {
                 differential.check(&equations)?;
-                (SystemKind::Differential(differential), LeftSide::Derivative)
+                LeftSide::Derivative
             }
         };
         if equations.is_empty() || equations.iter().any(|equation| equation.left != left) {
@@ -116,7 +104,7 @@ impl SystemFile {
                 }
             }
         }
-        Ok(System { equations, kind, run: self.run })
+        Ok(System { equations, kind: self.kind, run: self.run })
     }
 }
 

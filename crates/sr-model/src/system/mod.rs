@@ -11,6 +11,8 @@ mod trajectories;
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::difference::Difference;
 pub(crate) use self::file::SYSTEM_KINDS;
 pub use self::file::Saved;
@@ -28,11 +30,14 @@ use crate::table::Table;
 use crate::text::quoted;
 
 /// How a system's equations advance.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind")]
 pub enum SystemKind {
     /// From row to row.
+    #[serde(rename = "narx")]
     Difference(Difference),
     /// In continuous time.
+    #[serde(rename = "ode")]
     Differential(Differential),
 }
 

@@ -57,7 +57,7 @@ impl Recurrence {
                 (signal * rows).wrapping_sub(variable.lag())
             }));
         }
-        signals.iter_mut().for_each(|own| *own = if own.is_infinite() { f64::NAN } else { *own });
+        signals.iter_mut().for_each(|x| *x = if x.is_infinite() { f64::NAN } else { *x });
         Ok(Self { equations, signals, rows })
     }
 
@@ -109,9 +109,9 @@ impl Equation {
         let (mut others, mut coefficients) = (Vec::new(), Vec::new());
         for (term, &coefficient) in model.terms.iter().zip(&model.coefficients) {
             match term.factors().or_else(|| (*term == Term::ONE).then(Vec::new)) {
-                Some(own) => {
-                    monomials.push((coefficient, own.len()));
-                    factors.extend(own.into_iter().map(&offset));
+                Some(variables) => {
+                    monomials.push((coefficient, variables.len()));
+                    factors.extend(variables.into_iter().map(&offset));
                 }
                 None => {
                     others.push(term);
@@ -137,7 +137,7 @@ impl Equation {
                     [] => 1.0,
                     [a] => read(a),
                     [a, b] => read(a) * read(b),
-                    [a, others @ ..] => others.iter().fold(read(a), |all, own| all * read(own)),
+                    [a, others @ ..] => others.iter().fold(read(a), |all, next| all * read(next)),
                 };
         }
         if !self.coefficients.is_empty() {

@@ -42,7 +42,7 @@ impl Simulation {
 
     /// The predictions of one output.
     pub fn output(&self, name: &str) -> Option<&Prediction> {
-        self.outputs().find(|(own, _)| *own == name).map(|(_, prediction)| prediction)
+        self.outputs().find(|(output, _)| *output == name).map(|(_, prediction)| prediction)
     }
 
     /// What was assumed or left without a value. If the run diverged, the last one says where.

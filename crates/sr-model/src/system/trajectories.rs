@@ -41,7 +41,7 @@ impl Trajectories {
         }
         for (output, (values, measured)) in values.into_iter().zip(&measured).enumerate() {
             let name = &system.equations[output].target;
-            let outside = |own: &Model| own.range_warning(table, (name, &values), RUN_MARGIN);
+            let outside = |model: &Model| model.range_warning(table, name, &values, RUN_MARGIN);
             let far = range_warning(name, &values, measured, magnitudes[output], table)
                 .or_else(|| system.equations.iter().find_map(outside));
             // Copied rows alone would score as a perfect run.
@@ -75,7 +75,7 @@ fn range_warning(
         greatest.max(-least)
     };
     let limit = FAR_OUTSIDE * fitted_magnitude.max(magnitude(measured));
-    let values = Some(values).filter(|own| magnitude(own) > limit)?;
+    let values = (magnitude(values) > limit).then_some(values)?;
     let row = values.iter().position(|value| value.abs() > limit)?;
     Some(diagnostic!(
         Diverged,

@@ -1,4 +1,4 @@
-//! Columns that count time. They are no inputs, and they betray skipped or reversed samples.
+//! Columns of times. They are left out as inputs, and checked for skipped or reversed samples.
 
 use std::ops::Range;
 

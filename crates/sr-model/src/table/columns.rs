@@ -217,7 +217,7 @@ impl<'a> Table<'a> {
         }
         let folded = |text: &str| text.trim().nfkc().collect::<String>().to_lowercase();
         let wanted = folded(name);
-        let mut alike = self.names().filter(|own| folded(own) == wanted);
+        let mut alike = self.names().filter(|column| folded(column) == wanted);
         alike.next().filter(|_| alike.next().is_none()).map(str::to_owned)
     }
 
@@ -231,7 +231,7 @@ impl<'a> Table<'a> {
     pub fn no_such_column(&self, name: &str) -> String {
         let hint = suggestion(name, self.names())
             .unwrap_or_else(|| format!("; it has {}", listed(self.names().map(quoted))));
-        let has_preamble = self.origin.as_ref().is_some_and(|own| own.lines.first() > Some(&2));
+        let has_preamble = self.origin.as_ref().is_some_and(|file| file.lines.first() > Some(&2));
         let header = if has_preamble { " (--header says which line holds the names)" } else { "" };
         format!("{} has no column {}{hint}{header}", self.title(), quoted(name))
     }

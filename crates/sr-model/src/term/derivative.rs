@@ -38,12 +38,10 @@ impl Term {
     /// The derivative by the parameter `name`, or `None` where that is zero almost everywhere.
     pub fn derivative(&self, name: &str) -> Option<Self> {
         match self {
-            Self::Parameter(own, _) => (**own == *name).then_some(Self::ONE),
+            Self::Parameter(parameter, _) => (**parameter == *name).then_some(Self::ONE),
             Self::Number(_) | Self::Pi | Self::Variable(_) => None,
             Self::Unary(function, x) => self.through_unary(*function, x, &x.derivative(name)?),
-            Self::Binary(function, a, b) => {
-                self.through_binary(*function, (a, a.derivative(name)), (b, b.derivative(name)))
-            }
+            Self::Binary(function, a, b) => self.through_binary(*function, a, b, name),
         }
     }
 
@@ -67,12 +65,8 @@ impl Term {
         })
     }
 
-    fn through_binary(
-        &self,
-        function: Binary,
-        (a, da): (&Self, Option<Self>),
-        (b, db): (&Self, Option<Self>),
-    ) -> Option<Self> {
+    fn through_binary(&self, function: Binary, a: &Self, b: &Self, name: &str) -> Option<Self> {
+        let (da, db) = (a.derivative(name), b.derivative(name));
         let scaled = |slope: Option<Self>, factor: &Self| slope.map(|slope| times(factor, &slope));
         match function {
             Binary::Add => sum(da, db),

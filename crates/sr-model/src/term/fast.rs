@@ -9,7 +9,7 @@ use super::function::{Binary, Unary};
 
 /// Adding this leaves the nearest whole number in the low bits.
 const SHIFTER: f64 = (3u64 << 51) as f64;
-/// What the constants lack.
+/// The rounding errors of `LN_2` and `FRAC_PI_2`, for Cody–Waite range reduction.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 const FRAC_PI_2_REST: f64 = 6.123_233_995_736_766e-17;
 /// Powers of e between these are normal numbers.
@@ -81,11 +81,12 @@ fn is_positive(x: f64) -> bool {
     (f64::MIN_POSITIVE..=f64::MAX).contains(&x)
 }
 
-/// Fills `out` by `fast`, which also says whether it covers its arguments, and mends it by `exact`.
+/// Fills `out` by `fast`, and by `exact` where `fast` says that it does not cover the arguments.
 #[inline(always)]
 fn fill(
     out: &mut [f64],
-    (left, right): (&[f64], &[f64]),
+    left: &[f64],
+    right: &[f64],
     fast: impl Fn(f64, f64) -> (f64, bool),
     exact: impl Fn(f64, f64) -> f64,
 ) {
@@ -96,8 +97,10 @@ fn fill(
         misses |= u64::from(!is_covered);
     }
     if misses != 0 {
-        for ((out, &a), &b) in out.iter_mut().zip(left).zip(right).filter(|own| own.0.0.is_nan()) {
-            *out = exact(a, b);
+        for ((out, &a), &b) in out.iter_mut().zip(left).zip(right) {
+            if out.is_nan() {
+                *out = exact(a, b);
+            }
         }
     }
 }
@@ -109,7 +112,8 @@ pub fn fast_unary(function: Unary, out: &mut [f64], x: &[f64]) -> bool {
         (|$x:ident| $value:expr, $is_covered:expr) => {
             fill(
                 out,
-                (x, x),
+                x,
+                x,
                 #[inline(always)]
                 |$x, _| ($value, $is_covered),
                 |x, _| function.apply(x),
@@ -131,7 +135,8 @@ pub fn fast_unary(function: Unary, out: &mut [f64], x: &[f64]) -> bool {
 pub fn fast_power(out: &mut [f64], bases: &[f64], exponents: &[f64]) {
     fill(
         out,
-        (bases, exponents),
+        bases,
+        exponents,
         #[inline(always)]
         |base, exponent| {
             let logarithm = exponent * log(base);

@@ -68,8 +68,8 @@ impl<'a> Parser<'a> {
     }
 
     fn complain(&self, problem: &str) -> String {
-        let position = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
         let before = &self.text[..self.text.len() - self.rest.len()];
+        let position = before.chars().count() + 1;
         format!(
             "{}, character {position}: {problem}{}",
             quoted(self.text),

@@ -15,7 +15,8 @@ pub struct PortableTerms {
 impl PortableTerms {
     /// Writes `terms` out.
     pub fn new(terms: &[Term]) -> Self {
-        let pi_is_column = terms.iter().flat_map(Term::variables).any(|own| own.column() == "pi");
+        let pi_is_column =
+            terms.iter().flat_map(Term::variables).any(|variable| variable.column() == "pi");
         Self { names: terms.iter().map(Term::to_string).collect(), pi_is_column }
     }
 

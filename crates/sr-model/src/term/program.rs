@@ -8,7 +8,7 @@ use super::{Term, Variable};
 /// With the standard hash, look-ups would take a tenth of a wide fit.
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
-///  Operands are slots: columns of the block that is being filled.
+/// One step of a program. Operands are slots: columns of the block that is being filled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// The number with these bits.
@@ -120,8 +120,8 @@ impl Program {
     ) {
         for &(slot, operation) in &self.steps {
             let (before, rest) = block.split_at_mut(slot * stride);
-            let (own, after) = rest.split_at_mut(stride);
-            let out = &mut own[..rows];
+            let (column, after) = rest.split_at_mut(stride);
+            let out = &mut column[..rows];
             let operand = |other: usize| match other < slot {
                 true => &before[other * stride..][..rows],
                 false => &after[(other - slot - 1) * stride..][..rows],

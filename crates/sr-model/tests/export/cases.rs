@@ -204,7 +204,7 @@ fn badly_scaled() -> Case {
 fn parameters() -> Case {
     let values = [("X", -0.75), ("log", 1.5), ("lambda", 2e-7), ("z", -2.0)];
     let terms = [(2.0, "exp(X*x)-X"), (-0.5, "log(x)^log/lambda"), (1.0, "x^z+z^2")];
-    let columns: Vec<&str> = values.iter().map(|own| own.0).chain(["x"]).collect();
+    let columns: Vec<&str> = values.iter().map(|&(name, _)| name).chain(["x"]).collect();
     let mut file: serde_json::Value =
         serde_json::from_str(&model("z", &columns, "", &terms).to_json()).unwrap();
     let saved = |(name, value)| json!({"name": name, "value": value, "std_error": 0.1, "bounds": [-9, 9], "log": false});

@@ -1,32 +1,27 @@
 //! The Rust and C exports, compiled with warnings as errors.
 
 use std::fs;
-use std::process::Command;
 
 use sr_model::Format;
 
 use crate::cases::{self, Case, Cell};
-use crate::tools::{available, run_cleanly};
+use crate::tools::{compile, run_cleanly};
 
 /// Writes one program that prints the bits of each case's results, and checks what it prints.
 fn check(format: Format, program: fn(&[Case]) -> String, compiler: &str, flags: &[&str]) {
-    if !available(compiler, Command::new(compiler).arg("--version")) {
-        return;
-    }
     let mut rounded = cases::all();
     rounded.push(cases::unseen_levels());
     for (cases, tolerance) in [(rounded, 1e-14), (cases::exact(), 0.0)] {
         let folder = tempfile::tempdir().unwrap();
         let extension = if format == Format::C { "c" } else { "rs" };
         let main = folder.path().join(format!("main.{extension}"));
-        let binary = folder.path().join("main.exe");
         for (number, case) in cases.iter().enumerate() {
             let path = folder.path().join(format!("case{number}.{extension}"));
             fs::write(path, case.model.export(format)).unwrap();
         }
         fs::write(&main, program(&cases)).unwrap();
-        run_cleanly(Command::new(compiler).arg(main).arg("-o").arg(&binary).args(flags));
-        let printed = run_cleanly(&mut Command::new(binary));
+        let Some(mut binary) = compile(compiler, &main, flags) else { return };
+        let printed = run_cleanly(&mut binary);
         let mut results = printed.lines().map(|bits| f64::from_bits(bits.parse().unwrap()));
         for case in &cases {
             let results: Vec<f64> = results.by_ref().take(case.rows.len()).collect();

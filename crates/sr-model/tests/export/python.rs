@@ -1,15 +1,14 @@
 //! The Python and SymPy exports, run with warnings as errors.
 
 use std::collections::HashSet;
-use std::process::Command;
-use std::{env, fs};
+use std::fs;
 
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use sr_model::Format;
 
 use crate::cases::{self, Case, Cell};
-use crate::tools::{available, run_cleanly};
+use crate::tools::{python_with, run_cleanly};
 
 /// Numbers travel as their bits, since JSON has no NaN.
 const PRELUDE: &str = r#"
@@ -34,12 +33,8 @@ def each_case(answer):
 
 /// What the function `answer` in `script` returns for each case, or `None` after a skip.
 fn answers<T: DeserializeOwned>(format: Format, cases: &[Case], script: &str) -> Option<Vec<T>> {
-    let python = || Command::new(env::var_os("SR_TEST_PYTHON").unwrap_or("python3".into()));
     let module = if format == Format::Sympy { "sympy" } else { "numpy" };
-    let import = format!("import {module}");
-    if !available(&format!("Python with {module}"), python().args(["-c", &import])) {
-        return None;
-    }
+    let mut python = python_with(module)?;
     let described = cases.iter().map(|Case { model, rows, .. }| {
         json!({"source": model.export(format), "rows": rows, "columns": model.columns()})
     });
@@ -48,9 +43,9 @@ fn answers<T: DeserializeOwned>(format: Format, cases: &[Case], script: &str) ->
     fs::write(&input, json!(described.collect::<Vec<_>>()).to_string()).unwrap();
     let strict = "import warnings; warnings.simplefilter('error')";
     let program = folder.path().join("main.py");
-    fs::write(&program, format!("{import}\n{strict}\n{PRELUDE}{script}\neach_case(answer)\n"))
-        .unwrap();
-    let printed = run_cleanly(python().arg(program).arg(input));
+    let source = format!("import {module}\n{strict}\n{PRELUDE}{script}\neach_case(answer)\n");
+    fs::write(&program, source).unwrap();
+    let printed = run_cleanly(python.arg(program).arg(input));
     let answers: Vec<T> = serde_json::from_str(&printed).unwrap();
     assert_eq!(answers.len(), cases.len());
     Some(answers)

@@ -1,12 +1,12 @@
 //! The export of several lagged equations, run against `System::predict`.
 
+use std::fs;
 use std::process::Command;
-use std::{env, fs};
 
 use serde_json::json;
 use sr_model::{Format, System, Table};
 
-use crate::tools::{available, run_cleanly};
+use crate::tools::{compile, python_with, run_cleanly};
 
 /// Its outputs differ only in case, which C and Rust names lose.
 fn system() -> System {
@@ -52,19 +52,17 @@ fn rust_and_c_have_a_function_for_each_output() {
         (Format::Rust, rust, "main.rs", "rustc", &["-Dwarnings"][..]),
         (Format::C, c, "main.c", "cc", &["-std=c99", "-Wall", "-Wextra", "-Werror", "-lm"]),
     ] {
-        if available(compiler, Command::new(compiler).arg("--version")) {
-            let folder = tempfile::tempdir().unwrap();
-            let (source, binary) = (folder.path().join(file), folder.path().join("main.exe"));
-            fs::write(&source, system().export(format) + &main).unwrap();
-            run_cleanly(Command::new(compiler).arg(source).arg("-o").arg(&binary).args(flags));
-            check(&mut Command::new(binary));
+        let folder = tempfile::tempdir().unwrap();
+        let source = folder.path().join(file);
+        fs::write(&source, system().export(format) + &main).unwrap();
+        if let Some(mut binary) = compile(compiler, &source, flags) {
+            check(&mut binary);
         }
     }
 }
 
 #[test]
 fn python_and_sympy_have_each_output() {
-    let python = || Command::new(env::var_os("SR_TEST_PYTHON").unwrap_or("python3".into()));
     for (format, module, functions) in [
         (Format::Python, "numpy", "[predict_y, predict_Y]"),
         (
@@ -73,12 +71,9 @@ fn python_and_sympy_have_each_output() {
             "[sp.lambdify(symbols, expressions[name], 'math') for name in 'yY']",
         ),
     ] {
-        if available(
-            &format!("Python with {module}"),
-            python().args(["-c", &format!("import {module}")]),
-        ) {
+        if let Some(mut python) = python_with(module) {
             let main = format!("for f in {functions}: print(float(f({ARGUMENTS})))");
-            check(python().arg("-c").arg(system().export(format) + &main));
+            check(python.arg("-c").arg(system().export(format) + &main));
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::env;
 use std::io::Write;
+use std::path::Path;
 use std::process::Command;
 
 /// Whether `probe` succeeds. If not, the test is reported as skipped, or fails under
 /// `SR_REQUIRE_TOOLS=1`.
-pub fn available(tool: &str, probe: &mut Command) -> bool {
+fn available(tool: &str, probe: &mut Command) -> bool {
     if probe.output().is_ok_and(|output| output.status.success()) {
         return true;
     }
@@ -17,6 +18,22 @@ pub fn available(tool: &str, probe: &mut Command) -> bool {
     // `eprintln!` would be captured, and shown only for a failure.
     std::io::stderr().write_all(line.as_bytes()).unwrap();
     false
+}
+
+/// The tests' Python, if it has `module`.
+pub fn python_with(module: &str) -> Option<Command> {
+    let python = || Command::new(env::var_os("SR_TEST_PYTHON").unwrap_or("python3".into()));
+    let import = format!("import {module}");
+    available(&format!("Python with {module}"), python().args(["-c", &import])).then(python)
+}
+
+/// Compiles `source`, and returns the command that runs it, or `None` if there is no `compiler`.
+pub fn compile(compiler: &str, source: &Path, flags: &[&str]) -> Option<Command> {
+    let binary = source.with_extension("exe");
+    available(compiler, Command::new(compiler).arg("--version")).then(|| {
+        run_cleanly(Command::new(compiler).arg(source).arg("-o").arg(&binary).args(flags));
+        Command::new(binary)
+    })
 }
 
 /// The standard output of a command that must succeed without a warning.

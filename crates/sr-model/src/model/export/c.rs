@@ -1,7 +1,7 @@
 //! C99.
 
 use super::expression::{Notation, Spelling};
-use super::function::{Argument, Function, Language, prefixed};
+use super::function::{Argument, Language, prefixed};
 use crate::term::{Binary, Term, Unary};
 
 pub(super) struct C;
@@ -77,11 +77,9 @@ impl Language for C {
         format!("const double {name} = {value};")
     }
 
-    fn assemble(
-        Function { name: function, description, arguments, sum, statements }: &Function,
-    ) -> String {
+    fn assemble(function: &str, arguments: &[Argument], sum: &str, body: &[String]) -> String {
         let (mut parameters, mut checks) = (Vec::new(), Vec::new());
-        for Argument { name, levels } in *arguments {
+        for Argument { name, levels } in arguments {
             let (kind, unusable) = match levels {
                 None => ("double ", format!("isnan({name})")),
                 Some(levels) => {
@@ -94,10 +92,9 @@ impl Language for C {
             checks.push(format!("if ({unusable}) return NAN;"));
         }
         let parameters = if arguments.is_empty() { "void".into() } else { parameters.join(", ") };
-        let description = prefixed("// ", description);
-        let (checks, statements) = (prefixed("    ", checks), prefixed("    ", statements));
+        let (checks, statements) = (prefixed("    ", checks), prefixed("    ", body));
         format!(
-            "{description}double {function}({parameters}) {{
+            "double {function}({parameters}) {{
 {checks}    double {sum} = 0.0;
 {statements}    return isfinite({sum}) ? {sum} : NAN;
 }}

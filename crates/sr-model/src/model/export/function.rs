@@ -17,6 +17,8 @@ pub(super) trait Language: Notation {
     /// Completes "A level that the fit never saw …".
     const ON_UNSEEN_LEVEL: &str;
     const BETWEEN_FUNCTIONS: &str = "\n";
+    /// Starts a line comment. In a doc comment, users' text would be read as Markdown.
+    const COMMENT: &str = "// ";
 
     /// The imports that stand before all functions.
     fn preamble(_arguments: &[Argument]) -> &'static str {
@@ -34,19 +36,9 @@ pub(super) trait Language: Notation {
         format!("{sum} {sign}= {magnitude};")
     }
 
-    /// Puts the signature, the checks of the arguments and the return around the statements.
-    fn assemble(function: &Function) -> String;
-}
-
-/// The parts of an exported function.
-pub(super) struct Function<'a> {
-    pub(super) name: String,
-    /// Lines for line comments. Users' text in them is quoted, so it cannot end or continue one.
-    pub(super) description: Vec<String>,
-    pub(super) arguments: &'a [Argument],
-    /// The variable to which the statements add. It must start at zero.
-    pub(super) sum: String,
-    pub(super) statements: Vec<String>,
+    /// Puts the signature, the checks of the arguments and the return around `body`, which adds to
+    /// the variable `sum`. That must start at zero.
+    fn assemble(function: &str, arguments: &[Argument], sum: &str, body: &[String]) -> String;
 }
 
 /// One column, or one lag of it.
@@ -92,9 +84,9 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
             LeftSide::Sample => lag_name(&model.target, 0),
             LeftSide::Derivative => format!("d{}_dt", model.target),
         }));
-        let parameters: Vec<String> =
-            model.parameters.iter().map(|own| names.claim(&cased::<L>(own.name()))).collect();
-        let values = model.parameters.iter().map(|own| signed::<L>(own.value));
+        let wanted = model.parameters.iter().map(|parameter| cased::<L>(parameter.name()));
+        let parameters: Vec<String> = wanted.map(|name| names.claim(&name)).collect();
+        let values = model.parameters.iter().map(|parameter| signed::<L>(parameter.value));
         let mut statements: Vec<String> =
             parameters.iter().zip(values).map(|(name, value)| L::define(name, &value)).collect();
         for summand in summands::<L>(model, &mut names, variable, &parameters) {
@@ -102,9 +94,10 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
                 .extend(summand.definitions.iter().map(|(name, value)| L::define(name, value)));
             statements.push(L::accumulate(&sum, summand.sign, &summand.magnitude));
         }
-        let mut description = vec![format!("Predicts {}. Exported by sr.", outcome(model))];
-        description.extend_from_slice(&notes);
-        L::assemble(&Function { name, description, arguments: &arguments, sum, statements })
+        // Users' text in these is quoted, so it cannot end or continue a comment.
+        let summary = format!("Predicts {}. Exported by sr.", outcome(model));
+        let comment = prefixed(L::COMMENT, [&summary].into_iter().chain(&notes));
+        comment + &L::assemble(&name, &arguments, &sum, &statements)
     };
     let functions: Vec<String> = models.iter().zip(function_names).map(function).collect();
     L::preamble(&arguments).to_owned() + &functions.join(L::BETWEEN_FUNCTIONS)

@@ -123,7 +123,8 @@ fn equation(model: &Model, equals: &str) -> String {
         (LeftSide::Sample, name) => format!("{name}[t] {equals}"),
         (LeftSide::Derivative, name) => format!(r"\frac{{d{name}}}{{dt}} {equals}"),
     };
-    let parameters: Vec<String> = model.parameters.iter().map(|own| symbol(own.name())).collect();
+    let parameters: Vec<String> =
+        model.parameters.iter().map(|parameter| symbol(parameter.name())).collect();
     let summands = summands::<Latex>(model, &mut Names::avoiding(""), variable, &parameters);
     for (position, summand) in summands.iter().enumerate() {
         line += &match (position, summand.sign) {

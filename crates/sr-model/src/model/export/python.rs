@@ -1,7 +1,7 @@
 //! Python on NumPy.
 
 use super::expression::{Notation, Spelling};
-use super::function::{Argument, Function, Language, prefixed};
+use super::function::{Argument, Language, prefixed};
 use crate::term::{Binary, Precedence, Term, Unary};
 
 pub(super) struct Python;
@@ -59,6 +59,7 @@ impl Language for Python {
     const KEEPS_CASE: bool = true;
     const ON_UNSEEN_LEVEL: &str = "raises ValueError";
     const BETWEEN_FUNCTIONS: &str = "\n\n";
+    const COMMENT: &str = "# ";
 
     // Comments must follow it, since one in the first two lines can set the file's encoding.
     fn preamble(_: &[Argument]) -> &'static str {
@@ -88,11 +89,9 @@ impl Language for Python {
         format!("{sum} = {sum} {sign} {magnitude}")
     }
 
-    fn assemble(
-        Function { name: function, description, arguments, sum, statements }: &Function,
-    ) -> String {
+    fn assemble(function: &str, arguments: &[Argument], sum: &str, body: &[String]) -> String {
         let (mut conversions, mut masks) = (Vec::new(), Vec::new());
-        for Argument { name, levels } in *arguments {
+        for Argument { name, levels } in arguments {
             if let Some(levels) = levels {
                 let levels = levels.join(", ");
                 conversions.push(format!(
@@ -108,11 +107,10 @@ if unseen:
         }
         let parameters: Vec<&str> = arguments.iter().map(|argument| &*argument.name).collect();
         let parameters = parameters.join(", ");
-        let description = prefixed("# ", description);
         let (conversions, masks) = (prefixed("    ", conversions), prefixed("    ", masks));
-        let statements = prefixed("        ", statements);
+        let statements = prefixed("        ", body);
         format!(
-            r#"{description}def {function}({parameters}):
+            r#"def {function}({parameters}):
     """Takes scalars or arrays, which are broadcast together."""
 {conversions}    with np.errstate(all="ignore"):
         {sum} = 0.0

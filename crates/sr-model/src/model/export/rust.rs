@@ -1,7 +1,7 @@
 //! Rust.
 
 use super::expression::{Notation, Spelling};
-use super::function::{Argument, Function, Language, prefixed};
+use super::function::{Argument, Language, prefixed};
 use crate::term::{Binary, Term, Unary};
 
 pub(super) struct Rust;
@@ -58,11 +58,9 @@ impl Language for Rust {
         format!("let {name}: f64 = {value};")
     }
 
-    fn assemble(
-        Function { name: function, description, arguments, sum, statements }: &Function,
-    ) -> String {
+    fn assemble(function: &str, arguments: &[Argument], sum: &str, body: &[String]) -> String {
         let (mut parameters, mut checks) = (Vec::new(), Vec::new());
-        for Argument { name, levels } in *arguments {
+        for Argument { name, levels } in arguments {
             let (kind, unusable) = match levels {
                 None => ("f64", format!("{name}.is_nan()")),
                 Some(levels) => ("&str", format!("![{}].contains(&{name})", levels.join(", "))),
@@ -70,12 +68,10 @@ impl Language for Rust {
             parameters.push(format!("{name}: {kind}"));
             checks.push(format!("if {unusable} {{\n    return f64::NAN;\n}}"));
         }
-        // In a doc comment, users' text would be read as Markdown.
-        let description = prefixed("// ", description);
         let parameters = parameters.join(", ");
-        let (checks, statements) = (prefixed("    ", checks), prefixed("    ", statements));
+        let (checks, statements) = (prefixed("    ", checks), prefixed("    ", body));
         format!(
-            "{description}pub fn {function}({parameters}) -> f64 {{
+            "pub fn {function}({parameters}) -> f64 {{
 {checks}    let mut {sum}: f64 = 0.0;
 {statements}    if {sum}.is_finite() {{ {sum} }} else {{ f64::NAN }}
 }}

@@ -98,7 +98,7 @@ pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
     for model in models {
         let mut parts = Vec::new();
         let parameters: Vec<String> =
-            model.parameters.iter().map(|own| names.claim(own.name())).collect();
+            model.parameters.iter().map(|parameter| names.claim(parameter.name())).collect();
         for (name, parameter) in parameters.iter().zip(&model.parameters) {
             definitions.push(Python::define(name, &signed::<Sympy>(parameter.value)));
         }

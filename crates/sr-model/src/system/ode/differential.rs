@@ -27,12 +27,13 @@ impl Differential {
         if [self.magnitudes.len(), self.noise.len()] != [equations.len(); 2] {
             return Err("magnitudes, noise and equations must have one length".to_owned());
         }
-        if equations.iter().any(|own| own.target == self.time || !own.levels.is_empty()) {
+        if equations.iter().any(|model| model.target == self.time || !model.levels.is_empty()) {
             return Err("an ODE has no equation for its time, and no categorical column".to_owned());
         }
         let arguments = self.arguments(equations);
-        let is_amiss =
-            |variable: &&Variable| arguments.iter().filter(|own| own == variable).count() != 1;
+        let is_amiss = |variable: &&Variable| {
+            arguments.iter().filter(|argument| argument == variable).count() != 1
+        };
         match variables(equations).into_iter().chain(&arguments).find(is_amiss) {
             Some(variable) => Err(format!(
                 "{} must be exactly one of the states, the inputs and the time",

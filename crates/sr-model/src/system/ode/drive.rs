@@ -44,9 +44,9 @@ impl<'a> Drive<'a> {
         if is_held {
             return;
         }
-        let own = &self.smooth[self.smooth.partition_point(|rows| rows.end <= row)];
+        let piece = &self.smooth[self.smooth.partition_point(|rows| rows.end <= row)];
         // Across a pause, a curve would magnify the noise at its ends.
-        let rows = if own.start == row { row - 1..row + 1 } else { own.clone() };
+        let rows = if piece.start == row { row - 1..row + 1 } else { piece.clone() };
         let count = rows.len().min(POINTS);
         let first = row.saturating_sub(count / 2).clamp(rows.start, rows.end - count);
         self.basis.build(&self.times[first..first + count], count - 1);

@@ -27,7 +27,7 @@ impl<'a> Field<'a> {
         Self {
             equations,
             places: columns()
-                .map(|name| names.iter().take_while(|own| **own != name).count())
+                .map(|name| names.iter().take_while(|other| **other != name).count())
                 .collect(),
             slots: vec![0.0; program.slots()],
             inputs: inputs.into_iter().map(str::to_owned).collect(),

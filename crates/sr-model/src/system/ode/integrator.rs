@@ -111,21 +111,20 @@ impl Integrator {
         length: f64,
         field: &mut impl FnMut(f64, &[f64], &mut [f64]),
     ) -> f64 {
-        let blend = |slopes: &[Vec<f64>], weights: &[f64], own: usize| {
-            step * weights.iter().zip(slopes).map(|(weight, k)| weight * k[own]).sum::<f64>()
+        let blend = |slopes: &[Vec<f64>], weights: &[f64], i: usize| {
+            step * weights.iter().zip(slopes).map(|(weight, k)| weight * k[i]).sum::<f64>()
         };
         for (stage, (weights, node)) in STAGES.iter().zip(NODES).enumerate() {
-            for (own, trial) in self.trial.iter_mut().enumerate() {
-                *trial = state[own] + blend(&self.slopes, weights, own);
+            for (i, trial) in self.trial.iter_mut().enumerate() {
+                *trial = state[i] + blend(&self.slopes, weights, i);
             }
             field(elapsed + node * step, &self.trial, &mut self.slopes[stage + 1]);
         }
-        let share = |own: usize| {
-            let (error, end) = (blend(&self.slopes, &ERROR, own).abs(), self.trial[own].abs());
-            // A state that starts from zero has no size yet, but it has a pace.
-            let reach =
-                if self.peaks[own] == 0.0 { self.slopes[6][own].abs() * length } else { 0.0 };
-            let size = end.max(state[own].abs()).max(1e-6 * self.peaks[own].max(reach));
+        let share = |i: usize| {
+            let (error, end) = (blend(&self.slopes, &ERROR, i).abs(), self.trial[i].abs());
+            // A state that starts from zero has no magnitude yet, so scale by its slope.
+            let reach = if self.peaks[i] == 0.0 { self.slopes[6][i].abs() * length } else { 0.0 };
+            let size = end.max(state[i].abs()).max(1e-6 * self.peaks[i].max(reach));
             match error / (TOLERANCE * size).max(f64::MIN_POSITIVE) {
                 share if share.is_finite() && end.is_finite() => share,
                 _ => f64::INFINITY,

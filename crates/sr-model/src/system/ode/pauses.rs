@@ -6,12 +6,12 @@ use crate::table::Table;
 
 /// An interval this many times the mean of its neighbours is a pause.
 const OVER_MEAN: f64 = 8.0;
-/// So is one this many times most of them: between short bursts, other pauses swell the mean.
-const OVER_MOST: f64 = 32.0;
+/// So is one this many times their median: between short bursts, other pauses inflate the mean.
+const OVER_MEDIAN: f64 = 32.0;
 /// The neighbours on each side.
 const REACH: usize = 8;
 
-/// The rows that follow a blank row. In a double-spaced file, one stands for no missing sample.
+/// The rows that follow a blank row, or none if the file is merely double-spaced.
 pub(super) fn blanks<'t>(table: &'t Table<'_>) -> &'t [usize] {
     Some(table.rows_after_blanks()).filter(|rows| 2 * rows.len() < table.rows()).unwrap_or_default()
 }
@@ -49,8 +49,9 @@ pub fn cut(spans: &[Range<usize>], rows: &[usize]) -> Vec<Range<usize>> {
 fn is_long(times: &[f64], span: &Range<usize>, row: usize) -> bool {
     let first = row.saturating_sub(REACH + 1).max(span.start);
     let last = (row + REACH).min(span.end - 1);
-    let (own, others) = (times[row] - times[row - 1], last - first - 1);
-    let dwarfed = times[first..=last].windows(2).filter(|two| own > OVER_MOST * (two[1] - two[0]));
-    (others >= 4 && own > OVER_MEAN * (times[last] - times[first] - own) / others as f64)
+    let (interval, others) = (times[row] - times[row - 1], last - first - 1);
+    let dwarfed =
+        times[first..=last].windows(2).filter(|two| interval > OVER_MEDIAN * (two[1] - two[0]));
+    (others >= 4 && interval > OVER_MEAN * (times[last] - times[first] - interval) / others as f64)
         || (others >= 2 && 2 * dwarfed.count() > others)
 }

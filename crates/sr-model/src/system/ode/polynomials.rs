@@ -40,7 +40,7 @@ impl Polynomials {
                 *next = last * place;
             }
             let centre = dot(next, last);
-            // Against every earlier degree: the short recurrence drifts on clustered times.
+            // Full reorthogonalisation: the three-term recurrence drifts on clustered times.
             for other in earlier.chunks(count).rev() {
                 let along = dot(next, other);
                 add_scaled(next, -along, other);
@@ -59,17 +59,16 @@ impl Polynomials {
     /// The value and the slope of each degree at `offset` after `time`.
     pub fn at(&self, time: f64, offset: f64) -> impl Iterator<Item = (f64, f64)> {
         let place = (time - self.origin + offset) / self.span;
-        let first = (self.values[0], 0.0);
-        let step = move |state: &mut ((f64, f64), (f64, f64), f64), &(centre, height): &_| {
-            let (before, last, last_height) = *state;
-            let next = (
-                ((place - centre) * last.0 - last_height * before.0) / height,
-                ((place - centre) * last.1 + last.0 - last_height * before.1) / height,
-            );
-            *state = (last, next, height);
-            Some((next.0, next.1 / self.span))
+        // Each pair is of degrees k − 1 and k.
+        let (mut values, mut slopes, mut last_height) = ([0.0, self.values[0]], [0.0; 2], 0.0);
+        let step = move |&(centre, height): &(f64, f64)| {
+            let value = ((place - centre) * values[1] - last_height * values[0]) / height;
+            let slope =
+                ((place - centre) * slopes[1] + values[1] - last_height * slopes[0]) / height;
+            (values, slopes, last_height) = ([values[1], value], [slopes[1], slope], height);
+            (value, slope / self.span)
         };
-        std::iter::once(first).chain(self.steps.iter().scan(((0.0, 0.0), first, 0.0), step))
+        std::iter::once((self.values[0], 0.0)).chain(self.steps.iter().map(step))
     }
 
     /// The mean of each degree, up to 7, between two times.

@@ -26,14 +26,15 @@ impl Steps {
         if let Some(rows) = followed_by_rests(spans, |row| change(row) > 0.0) {
             return Self { rows, rests: true };
         }
-        let Some(usual) = median(spans, change).zip(median(spans, interval)) else {
+        let Some((usual, usual_interval)) = median(spans, change).zip(median(spans, interval))
+        else {
             return Self::default();
         };
         // A smooth signal changes more over a longer interval, and noise no less over a shorter.
-        let exceeds = |row: usize, factor: f64, (other, its_interval): (f64, f64)| {
+        let exceeds = |row: usize, factor: f64, other: f64, its_interval: f64| {
             change(row) > factor * other * (interval(row) / its_interval).max(1.0)
         };
-        let is_large = |row: usize| exceeds(row, OVER_MEDIAN, usual);
+        let is_large = |row: usize| exceeds(row, OVER_MEDIAN, usual, usual_interval);
         if let Some(rows) = followed_by_rests(spans, is_large)
             && is_level(values, &cut(spans, &rows))
         {
@@ -44,7 +45,7 @@ impl Steps {
             let stands_out = |&row: &usize| {
                 let mut beside = [row - 1, row + 1].into_iter().filter(|row| later.contains(row));
                 is_large(row)
-                    && beside.all(|at| exceeds(row, OVER_NEIGHBOURS, (change(at), interval(at))))
+                    && beside.all(|at| exceeds(row, OVER_NEIGHBOURS, change(at), interval(at)))
             };
             rows.extend(later.clone().filter(stands_out));
         }
