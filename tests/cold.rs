@@ -10,8 +10,8 @@ fn a_small_job_never_starts_wgpu() {
     let (a, b, c) = (column(), column(), column());
     let y: Vec<f64> = (0..200).map(|row| a[row] * b[row] + 0.01 * c[row].powi(9).sin()).collect();
     let columns = [("a", a), ("b", b), ("c", c), ("y", y)].into_iter();
-    let table =
-        columns.fold(Table::new(), |table, (name, own)| table.with_numbers(name, own).unwrap());
+    let table = columns
+        .fold(Table::new(), |table, (name, values)| table.with_numbers(name, values).unwrap());
     let parametric = Library::new().degree(1).term("a^p").param("p", 0.1..=3.0);
     for library in [Library::new().degree(3), parametric, Library::new().expand(1)] {
         for strategy in [Strategy::Auto, Strategy::Exhaustive] {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use sr_engine::{Adapter, Device, Engine, Regression, Report, Table, adapters};
+use sr_engine::{Adapter, Device, Engine, Model, Regression, Report, Table, adapters};
 
 /// The first adapter. Without one the test's GPU part is skipped aloud, or fails under
 /// `SR_REQUIRE_GPU=1`.
@@ -46,17 +46,14 @@ pub fn fit_on(gpus: &[Engine], regression: &Regression, table: &Table<'_>) -> Re
     same_on(gpus, |engine| regression.clone().engine(engine).fit(table).unwrap())
 }
 
-/// The same, for any `fit`.
+/// Every model as its file, and then the best one.
+pub fn files(report: &Report) -> Vec<String> {
+    report.models().iter().chain([report.best()]).map(Model::to_json).collect()
+}
+
+/// As [`fit_on`], for any `fit`.
 pub fn same_on(gpus: &[Engine], fit: impl Fn(&Engine) -> Report) -> Report {
     let report = fit(&cpu());
-    let files = |report: &Report| {
-        report
-            .models()
-            .iter()
-            .chain([report.best()])
-            .map(|model| model.to_json())
-            .collect::<Vec<_>>()
-    };
     for gpu in gpus {
         let other = fit(gpu);
         assert_eq!(files(&other), files(&report), "{gpu:?}");

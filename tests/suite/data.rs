@@ -27,11 +27,19 @@ pub fn planted(rows: usize, deviation: f64, law: impl Fn(f64, f64, f64) -> f64) 
     table([("a", a), ("b", b), ("c", c), ("y", y)])
 }
 
-pub fn table<const N: usize>(columns: [(&str, Vec<f64>); N]) -> Table<'static> {
-    columns
-        .into_iter()
-        .try_fold(Table::new(), |table, (name, values)| table.with_numbers(name, values))
-        .unwrap()
+pub fn table(columns: impl IntoIterator<Item = (impl AsRef<str>, Vec<f64>)>) -> Table<'static> {
+    let mut table = Table::new();
+    for (name, values) in columns {
+        table = table.with_numbers(name.as_ref(), values).unwrap();
+    }
+    table
+}
+
+/// An input u on [-1, 1], and y[t] = gain·y[t-1] + u[t-1] with noise of this deviation.
+pub fn first_order(random: &mut Rng, rows: usize, gain: f64, deviation: f64) -> [Vec<f64>; 2] {
+    let (u, mut y) = (uniform(random, rows, -1.0, 1.0), vec![0.0; rows]);
+    (1..rows).for_each(|t| y[t] = gain * y[t - 1] + u[t - 1] + deviation * noise(random));
+    [u, y]
 }
 
 /// Each column of a design as one candidate.
@@ -54,11 +62,8 @@ impl Design {
         let mut random = Rng::with_seed(seed);
         let mut columns = vec![(0..rows).map(|_| noise(&mut random)).collect::<Vec<f64>>()];
         while columns.len() < count {
-            let next = columns[columns.len() - 1]
-                .iter()
-                .map(|x| sharing * x + (1.0 - sharing) * noise(&mut random))
-                .collect();
-            columns.push(next);
+            let next = |x: &f64| sharing * x + (1.0 - sharing) * noise(&mut random);
+            columns.push(columns[columns.len() - 1].iter().map(next).collect());
         }
         let signal = |row: usize| {
             columns.iter().step_by(3).take(active).map(|column| column[row]).sum::<f64>()
@@ -91,34 +96,21 @@ impl Design {
     pub fn dependent(seed: u64) -> Self {
         let mut design = Self::correlated(seed, 40, 8, 0.3, 3);
         for (a, b) in [(0, 1), (2, 5), (0, 3), (8, 9)] {
-            design.columns.push(
-                design.columns[a]
-                    .iter()
-                    .zip(&design.columns[b])
-                    .map(|(a, b)| a + 2.0 * b)
-                    .collect(),
-            );
+            let pairs = design.columns[a].iter().zip(&design.columns[b]);
+            design.columns.push(pairs.map(|(a, b)| a + 2.0 * b).collect());
         }
         design
     }
 
     pub fn table(&self) -> Table<'static> {
-        let add = |table: Table<'static>, (index, values): (usize, &Vec<f64>)| {
-            table.with_numbers(&format!("x{index}"), values.clone())
-        };
-        self.columns
-            .iter()
-            .enumerate()
-            .try_fold(Table::new(), add)
-            .unwrap()
-            .with_numbers("y", self.y.clone())
-            .unwrap()
+        let features = self.names().into_iter().zip(self.columns.clone());
+        table(features.chain([("y".to_owned(), self.y.clone())]))
     }
 
     /// The values of a monomial.
     pub fn term(&self, name: &str) -> Vec<f64> {
         let factors = factors(name);
-        let value = |row: usize| factors.iter().map(|&own| self.columns[own][row]).product();
+        let value = |row: usize| factors.iter().map(|&column| self.columns[column][row]).product();
         (0..self.y.len()).map(value).collect()
     }
 

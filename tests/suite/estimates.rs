@@ -51,12 +51,9 @@ fn a_whole_weight_is_a_repeated_row() {
     let design = Design::correlated(3, 30, 4, 0.3, 2);
     let weights: Vec<f64> = (0..30).map(|row| f64::from(row % 4)).collect();
     let repeat = |values: &Vec<f64>| (0..30).flat_map(|row| vec![values[row]; row % 4]).collect();
-    let repeated = full()
-        .fit(
-            &Design { columns: design.columns.iter().map(repeat).collect(), y: repeat(&design.y) }
-                .table(),
-        )
-        .unwrap();
+    let copies =
+        Design { columns: design.columns.iter().map(repeat).collect(), y: repeat(&design.y) };
+    let repeated = full().fit(&copies.table()).unwrap();
     let weighted =
         full().weights("w").fit(&design.table().with_numbers("w", weights).unwrap()).unwrap();
     assert_eq!(

@@ -2,11 +2,11 @@
 
 use fastrand::Rng;
 use proptest::prelude::{any, proptest};
-use sr_engine::{Engine, Intercept, Regression, Report, Strategy};
+use sr_engine::{Engine, Intercept, Regression, Strategy};
 
 use crate::backends::{cpu, fit_everywhere, fit_on, gpus};
 use crate::data::{Design, linear, planted};
-use crate::reference::{assert_close, least_squares, seeded, subsets};
+use crate::reference::{assert_close, least_squares, seeded, subsets, supports};
 
 const TOP: usize = 3;
 
@@ -46,17 +46,13 @@ fn check(
         let models: Vec<_> = report.models().iter().filter(|model| model.size() == size).collect();
         assert_eq!(models.len(), TOP.min(objectives.len()));
         for (rank, model) in models.into_iter().enumerate() {
-            let own = least_squares(design, &model.terms(), ridge).unwrap();
+            let reference = least_squares(design, &model.terms(), ridge).unwrap();
             assert!(admissible(&model.terms()));
-            assert_close(own.objective, objectives[rank], tolerance);
-            assert_close(model.rss(), own.rss, tolerance);
+            assert_close(reference.objective, objectives[rank], tolerance);
+            assert_close(model.rss(), reference.rss, tolerance);
             assert_eq!(model.is_optimal(), rank == 0);
         }
     }
-}
-
-fn terms(report: &Report) -> Vec<Vec<String>> {
-    report.models().iter().map(|model| model.terms()).collect()
 }
 
 proptest! {
@@ -96,7 +92,7 @@ proptest! {
         let disturbed = Design { y: disturb(&design.y), columns: design.columns.iter().map(disturb).collect() };
         let before = exhaustive(5).top(2).engine(&cpu()).fit(&design.table()).unwrap();
         let after = fit_everywhere(&exhaustive(5).top(2), &disturbed.table());
-        assert_eq!(terms(&after), terms(&before));
+        assert_eq!(supports(&after), supports(&before));
         assert_eq!(after.best().terms(), before.best().terms());
     }
 }

@@ -68,7 +68,8 @@ impl Bench {
     fn check(
         &self,
         term: &Term,
-        (x, y): (&[f64], &[f64]),
+        x: &[f64],
+        y: &[f64],
         exact: impl Fn(f64, f64) -> f64,
         scale: impl Fn(f64, f64, f64) -> f64,
     ) {
@@ -118,12 +119,8 @@ fn every_function_of_one_argument_keeps_its_documented_error() {
                 Tan => value + x.abs() * (1.0 + value * value),
                 _ => value,
             };
-            bench.check(
-                &Term::unary(function, Term::column("x")),
-                (&x, &x),
-                |x, _| function.apply(x),
-                scale,
-            );
+            let term = Term::unary(function, Term::column("x"));
+            bench.check(&term, &x, &x, |x, _| function.apply(x), scale);
         }
     }
 }
@@ -143,7 +140,7 @@ fn every_function_of_two_arguments_keeps_its_documented_error() {
             let scale =
                 |_, _, value: f64| value * if is_power { 1.0 + value.ln().abs() } else { 1.0 };
             let term = Term::binary(function, Term::column("x"), Term::column("y"));
-            bench.check(&term, (&x, &y), |x, y| function.apply(x, y), scale);
+            bench.check(&term, &x, &y, |x, y| function.apply(x, y), scale);
         }
     }
 }
@@ -201,9 +198,8 @@ fn bounds_hold_through_cancellation_and_nothing_undefined_gets_a_value() {
     for bench in benches() {
         let mut known = 0;
         for term in &terms {
-            for (row, (value, bound)) in
-                bench.values(term, &x, &y).into_iter().enumerate().filter(|own| own.1.1.is_finite())
-            {
+            let values = bench.values(term, &x, &y).into_iter().enumerate();
+            for (row, (value, bound)) in values.filter(|(_, (_, bound))| bound.is_finite()) {
                 let (x, y, truth) = (x[row], y[row], exact(term, x[row], y[row]));
                 assert!(
                     (value - truth).abs() <= bound,
@@ -228,7 +224,7 @@ fn a_wide_library_of_functions_selects_the_same_on_every_device() {
     let y: Vec<f64> = (0..300).map(|row| law(row) + 0.01 * noise(&mut random)).collect();
     let data = columns.iter().enumerate().fold(
         table([("y", y), ("w", uniform(&mut random, 300, 1.0, 50.0))]),
-        |data, (own, values)| data.with_numbers(&format!("x{own}"), values.clone()).unwrap(),
+        |data, (index, values)| data.with_numbers(&format!("x{index}"), values.clone()).unwrap(),
     );
     let library = Library::new()
         .degree(5)
@@ -244,12 +240,8 @@ fn a_wide_library_of_functions_selects_the_same_on_every_device() {
     );
     for gpu in gpus() {
         let report = regression.clone().engine(&gpu).fit(&data).unwrap();
-        assert!(
-            report
-                .stages()
-                .iter()
-                .any(|stage| stage.name() == "scan" && stage.devices()[0] != "cpu")
-        );
+        let mut scans = report.stages().iter().filter(|stage| stage.name() == "scan");
+        assert!(scans.any(|stage| stage.devices()[0] != "cpu"));
     }
 }
 
@@ -272,11 +264,11 @@ fn predictions_on_a_gpu_are_those_of_the_cpu() {
     let (plain, ahead) = (model.predict(&data).unwrap(), system.predict(&data, 1).unwrap());
     assert_eq!(format!("{:?}", cpu().predict(&model, &data).unwrap()), format!("{plain:?}"));
     for gpu in gpus() {
-        let (own, run) =
+        let (on_gpu, run) =
             (gpu.predict(&model, &data).unwrap(), gpu.predict_one_step(&system, &data).unwrap());
-        assert_eq!((own.warnings(), run.warnings()), (plain.warnings(), ahead.warnings()));
+        assert_eq!((on_gpu.warnings(), run.warnings()), (plain.warnings(), ahead.warnings()));
         for (got, wanted) in
-            [(&own, &plain), (run.output("y").unwrap(), ahead.output("y").unwrap())]
+            [(&on_gpu, &plain), (run.output("y").unwrap(), ahead.output("y").unwrap())]
         {
             let pairs = || got.values().iter().zip(wanted.values());
             assert!(

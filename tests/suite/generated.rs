@@ -113,7 +113,7 @@ fn every_device_gathers_the_same_terms() {
     let report = same_on(&gpus(), |engine| {
         let report = regression.clone().engine(engine).fit(&data).unwrap();
         let on_gpu = |name| {
-            report.stages().iter().any(|own| own.name() == name && own.devices()[0] != "cpu")
+            report.stages().iter().any(|stage| stage.name() == name && stage.devices()[0] != "cpu")
         };
         assert_eq!(on_gpu("scan"), on_gpu("gram"));
         report

@@ -6,7 +6,7 @@ use sr_engine::{
 };
 
 use crate::backends::cpu;
-use crate::data::{noise, table, uniform};
+use crate::data::{first_order, noise, table, uniform};
 use crate::reference::assert_close;
 
 const LEVEL: f64 = 0.9;
@@ -26,6 +26,12 @@ impl Coverage {
     fn add(&mut self, prediction: &Prediction, truths: &[f64]) {
         let ends = prediction.lower().unwrap().iter().zip(prediction.upper().unwrap());
         ends.zip(truths).for_each(|((&low, &high), &truth)| self.add_one((low, high), truth));
+    }
+
+    /// A confidence band is to hold the column `mean`, and any other band `y`.
+    fn add_band(&mut self, model: &Model, test: &Table<'_>, band: Band) {
+        let truths = test.numbers(if band == Band::Confidence { "mean" } else { "y" }).unwrap();
+        self.add(&model.predict_interval(test, band, LEVEL).unwrap(), truths);
     }
 
     fn share(&self, what: &str) -> f64 {
@@ -73,24 +79,14 @@ fn prediction_bands_cover_after_a_search_and_the_rest_without_one() {
         let mut random = Rng::with_seed(1);
         let [mut new, mut mean, mut slope, mut chosen] = [(); 4].map(|()| Coverage::default());
         for _ in 0..600 {
-            let mut draw = |rows| {
-                drawn(&mut random, rows, |a, b| 4.0 + 2.0 * a * b, |own| 0.2 * noise(own), weighted)
-            };
+            let law = |a: f64, b: f64| 4.0 + 2.0 * a * b;
+            let mut draw = |rows| drawn(&mut random, rows, law, |rng| 0.2 * noise(rng), weighted);
             let (train, test) = (draw(60), draw(10));
             let [searched, given] =
-                [&regression(), &known].map(|own| reloaded(own.fit(&train).unwrap().best()));
-            new.add(
-                &searched.predict_interval(&test, Band::Prediction, LEVEL).unwrap(),
-                test.numbers("y").unwrap(),
-            );
-            mean.add(
-                &given.predict_interval(&test, Band::Confidence, LEVEL).unwrap(),
-                test.numbers("mean").unwrap(),
-            );
-            chosen.add(
-                &searched.predict_interval(&test, Band::Confidence, LEVEL).unwrap(),
-                test.numbers("mean").unwrap(),
-            );
+                [&regression(), &known].map(|search| reloaded(search.fit(&train).unwrap().best()));
+            new.add_band(&searched, &test, Band::Prediction);
+            mean.add_band(&given, &test, Band::Confidence);
+            chosen.add_band(&searched, &test, Band::Confidence);
             slope.add_one(given.intervals(LEVEL).unwrap()[1], 2.0);
         }
         new.check("prediction");
@@ -111,10 +107,7 @@ fn few_rows_get_the_width_of_students_t() {
     for _ in 0..2000 {
         let mut draw = |rows| drawn(&mut random, rows, |a, b| a + b, noise, false);
         let (report, test) = (full.fit(&draw(5)).unwrap(), draw(2));
-        new.add(
-            &report.best().predict_interval(&test, Band::Prediction, LEVEL).unwrap(),
-            test.numbers("y").unwrap(),
-        );
+        new.add_band(report.best(), &test, Band::Prediction);
     }
     new.check("prediction with two degrees of freedom");
 }
@@ -124,27 +117,14 @@ fn bands_allow_for_nonlinear_parameters() {
     let (mut random, mut new, mut mean) =
         (Rng::with_seed(3), Coverage::default(), Coverage::default());
     let library = Library::new().degree(0).term("exp(-k*a)").param("k", 0.1..=2.0);
+    let law = |a: f64, _| 1.0 + 8.0 * (-0.6 * a).exp();
     for _ in 0..400 {
-        let mut draw = |rows| {
-            drawn(
-                &mut random,
-                rows,
-                |a, _| 1.0 + 8.0 * (-0.6 * a).exp(),
-                |own| 0.05 * noise(own),
-                false,
-            )
-        };
+        let mut draw = |rows| drawn(&mut random, rows, law, |rng| 0.05 * noise(rng), false);
         let report =
             regression().library(library.clone()).strategy(Strategy::Full).fit(&draw(20)).unwrap();
         let (model, test) = (reloaded(report.best()), draw(10));
-        new.add(
-            &model.predict_interval(&test, Band::Prediction, LEVEL).unwrap(),
-            test.numbers("y").unwrap(),
-        );
-        mean.add(
-            &model.predict_interval(&test, Band::Confidence, LEVEL).unwrap(),
-            test.numbers("mean").unwrap(),
-        );
+        new.add_band(&model, &test, Band::Prediction);
+        mean.add_band(&model, &test, Band::Confidence);
     }
     new.check("parametric prediction");
     mean.check("parametric confidence");
@@ -163,9 +143,9 @@ fn a_band_at_a_unit_row_is_the_coefficients_interval() {
             .ridge(ridge);
         let model = full.fit(&train).unwrap().best().clone();
         let band = model.predict_interval(&units, Band::Confidence, LEVEL).unwrap();
-        for (own, (low, high)) in model.intervals(LEVEL).unwrap().into_iter().enumerate() {
-            assert_close(band.lower().unwrap()[own], low, 1e-10);
-            assert_close(band.upper().unwrap()[own], high, 1e-10);
+        for (row, (low, high)) in model.intervals(LEVEL).unwrap().into_iter().enumerate() {
+            assert_close(band.lower().unwrap()[row], low, 1e-10);
+            assert_close(band.upper().unwrap()[row], high, 1e-10);
         }
         let unweighted = model.predict_interval(&units, Band::Prediction, LEVEL).unwrap();
         assert!(unweighted.warnings().last().unwrap().ends_with("a row of weight 1"));
@@ -183,15 +163,9 @@ fn conformal_bands_cover_a_wrong_model_with_skewed_noise() {
         let report = regression().calibration(0.5).seed(round).fit(&draw(118)).unwrap();
         assert_eq!(report.rows(), 59);
         let (model, test) = (reloaded(report.best()), draw(20));
-        held.add(
-            &model.predict_interval(&test, Band::Conformal, LEVEL).unwrap(),
-            test.numbers("y").unwrap(),
-        );
+        held.add_band(&model, &test, Band::Conformal);
         let model = reloaded(&model.calibrated(&draw(1500)).unwrap());
-        apart.add(
-            &model.predict_interval(&test, Band::Conformal, LEVEL).unwrap(),
-            test.numbers("y").unwrap(),
-        );
+        apart.add_band(&model, &test, Band::Conformal);
     }
     held.check("conformal, from a share");
     apart.check("conformal, from a table");
@@ -209,11 +183,8 @@ fn a_conformal_band_is_the_error_of_its_rank_or_refused() {
         .calibrated(&table([("a", vec![0.0; 19]), ("y", (1..20).map(f64::from).collect())]))
         .unwrap();
     for (level, error) in [(0.9, 18.0), (0.95, 19.0), (0.51, 11.0)] {
-        assert_close(
-            model.predict_interval(&line, Band::Conformal, level).unwrap().upper().unwrap()[0],
-            2.0 + error,
-            1e-12,
-        );
+        let band = model.predict_interval(&line, Band::Conformal, level).unwrap();
+        assert_close(band.upper().unwrap()[0], 2.0 + error, 1e-12);
     }
     let refusal = model.predict_interval(&line, Band::Conformal, 0.99).unwrap_err();
     assert_eq!(
@@ -227,8 +198,7 @@ fn a_conformal_band_is_the_error_of_its_rank_or_refused() {
 }
 
 fn driven(random: &mut Rng, rows: usize, deviation: f64) -> Table<'static> {
-    let (u, mut y) = (uniform(random, rows, -1.0, 1.0), vec![0.0; rows]);
-    (1..rows).for_each(|t| y[t] = 0.7 * y[t - 1] + u[t - 1] + deviation * noise(random));
+    let [u, y] = first_order(random, rows, 0.7, deviation);
     table([("u", u), ("y", y)])
 }
 
@@ -249,12 +219,8 @@ fn bands_of_difference_equations_cover() {
         add(&mut held, &system, 1, Band::Conformal);
         assert!(system.predict_interval(&test, 5, Band::Conformal, LEVEL).is_err());
         assert!(system.simulate_interval(&test, Band::Prediction, LEVEL).is_err());
-        add(
-            &mut ahead,
-            &system.calibrated(&driven(&mut random, 200, 0.1), 5).unwrap(),
-            5,
-            Band::Conformal,
-        );
+        let recalibrated = system.calibrated(&driven(&mut random, 200, 0.1), 5).unwrap();
+        add(&mut ahead, &recalibrated, 5, Band::Conformal);
         let clean = driven(&mut random, 22, 0.0);
         let run = system.simulate_interval(&clean, Band::Confidence, LEVEL).unwrap();
         free.add(run.output("y").unwrap(), clean.numbers("y").unwrap());

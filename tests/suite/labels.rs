@@ -57,7 +57,7 @@ fn a_label_is_left_out_with_its_reason() {
         {
             let (start, warnings) = (format!("left out column \"{name}\""), report.warnings());
             assert!(
-                warnings.iter().any(|own| own.starts_with(&start) && own.contains(reason)),
+                warnings.iter().any(|text| text.starts_with(&start) && text.contains(reason)),
                 "{warnings:?}"
             );
             assert_eq!(report.candidates(), 3, "{name}");
@@ -83,7 +83,7 @@ fn a_quantity_with_such_a_name_or_a_label_on_request_is_used() {
     ];
     for (name, cell, regression) in cases {
         let report = regression.fit(&beside(name, cell)).unwrap();
-        let is_left_out = report.warnings().iter().any(|own| own.starts_with("left out column"));
+        let is_left_out = report.warnings().iter().any(|text| text.starts_with("left out column"));
         assert!(report.candidates() > 3 && !is_left_out, "{name}: {:?}", report.warnings());
     }
 }
@@ -91,7 +91,8 @@ fn a_quantity_with_such_a_name_or_a_label_on_request_is_used() {
 #[test]
 fn codes_that_are_one_number_are_warned_of() {
     let table = beside("lot", |row| ["1.1", "1.10", "1.2"][row % 3].into());
-    let warnings = |own: Regression| own.max_terms(2).fit(&table).unwrap().warnings().join("\n");
+    let warnings =
+        |search: Regression| search.max_terms(2).fit(&table).unwrap().warnings().join("\n");
     let merged = "\"1.1\" and \"1.10\" are one number";
     assert!(warnings(Regression::new("y").categorical(["lot"])).contains(merged));
     assert!(!warnings(Regression::new("y")).contains(merged));

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use sr_engine::{Library, Ode, SystemReport, Table};
 
 use crate::backends::cpu;
-use crate::data::noise;
+use crate::data::{noise, table};
 
 /// The states are named `x`, `y` and `z`. An input is `u`.
 pub struct Plant {
@@ -103,8 +103,8 @@ impl Plant {
             };
             let steps = ((pair[1] - pair[0]) / self.length * 3e4).ceil();
             let step = (pair[1] - pair[0]) / steps;
-            let advance = |state: Vec<f64>, own: u32| {
-                let time = pair[0] + f64::from(own) * step;
+            let advance = |state: Vec<f64>, index: u32| {
+                let time = pair[0] + f64::from(index) * step;
                 let fine =
                     midpoint(&midpoint(&state, time, step / 2.0), time + step / 2.0, step / 2.0);
                 let coarse = midpoint(&state, time, step);
@@ -113,7 +113,8 @@ impl Plant {
             path.push((0..steps as u32).fold(path[row].clone(), advance));
         }
         let inputs = times.iter().enumerate().map(|(row, &time)| input(row, time)).collect();
-        let state = |own: usize| (["x", "y", "z"][own], path.iter().map(|at| at[own]).collect());
+        let state =
+            |index: usize| (["x", "y", "z"][index], path.iter().map(|at| at[index]).collect());
         let states = (0..self.start.len()).map(state);
         Recording([("t", times)].into_iter().chain(states).chain([("u", inputs)]).collect())
     }
@@ -125,10 +126,10 @@ impl Plant {
         assert_eq!(system.equations().len(), self.truth.len());
         for (model, truth) in system.equations().iter().zip(self.truth) {
             assert!(model.terms().iter().eq(truth.iter().map(|(term, _)| term)), "{system}");
-            for (own, (_, value)) in truth.iter().enumerate() {
-                let error = model.coefficients()[own] - value;
+            for (index, (_, value)) in truth.iter().enumerate() {
+                let error = model.coefficients()[index] - value;
                 assert!((error / value).abs() < tolerance, "{system}");
-                errors.push((error, model.std_errors()[own]));
+                errors.push((error, model.std_errors()[index]));
             }
         }
         errors
@@ -147,7 +148,7 @@ impl Recording {
     }
 
     pub fn column(&mut self, name: &str) -> &mut Vec<f64> {
-        &mut self.0.iter_mut().find(|(own, _)| *own == name).unwrap().1
+        &mut self.0.iter_mut().find(|(column, _)| *column == name).unwrap().1
     }
 
     pub fn with(mut self, name: &str, rows: std::ops::Range<usize>, value: f64) -> Self {
@@ -157,16 +158,17 @@ impl Recording {
 
     /// One after another, numbered in the column `run`.
     pub fn joined(parts: &[Self]) -> Self {
-        let column = |own: usize| parts.iter().flat_map(|part| part.0[own].1.clone()).collect();
-        let runs = (0..).zip(parts).flat_map(|(run, part)| vec![f64::from(run); part.0[0].1.len()]);
-        let columns = parts[0].0.iter().enumerate().map(|(own, (name, _))| (*name, column(own)));
+        let column =
+            |index: usize| parts.iter().flat_map(|Self(part)| part[index].1.clone()).collect();
+        let runs =
+            (0..).zip(parts).flat_map(|(run, Self(part))| vec![f64::from(run); part[0].1.len()]);
+        let Self(first) = &parts[0];
+        let columns = first.iter().enumerate().map(|(index, (name, _))| (*name, column(index)));
         Self(columns.chain([("run", runs.collect())]).collect())
     }
 
     pub fn table(&self) -> Table<'_> {
-        self.0
-            .iter()
-            .fold(Table::new(), |table, (name, values)| table.with_numbers(name, values).unwrap())
+        table(self.0.clone())
     }
 
     pub fn fit(&self, ode: &Ode) -> SystemReport {

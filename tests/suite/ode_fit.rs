@@ -105,8 +105,8 @@ fn units_change_only_the_coefficients() {
         recording.column(name).iter_mut().for_each(|value| *value = *value * factor + offset);
     }
     let scaled = recording.fit(&cubic()).best();
-    for (own, factors) in [[1e-3, 1e-15], [1e-3, 1e6]].iter().enumerate() {
-        let (plain, scaled) = (&plain.equations()[own], &scaled.equations()[own]);
+    for (state, factors) in [[1e-3, 1e-15], [1e-3, 1e6]].iter().enumerate() {
+        let (plain, scaled) = (&plain.equations()[state], &scaled.equations()[state]);
         assert_eq!(plain.terms(), scaled.terms());
         for ((a, b), factor) in plain.coefficients().iter().zip(scaled.coefficients()).zip(factors)
         {

@@ -26,7 +26,8 @@ fn bad_cells_are_named() {
     ] {
         refused(&cubic(), &good.clone().with(column, rows, value), expected);
     }
-    let pairs = (0..26).fold(good.clone(), |own, at| own.with("x", 3 * at..3 * at + 1, f64::NAN));
+    let pairs =
+        (0..26).fold(good.clone(), |gappy, at| gappy.with("x", 3 * at..3 * at + 1, f64::NAN));
     refused(&cubic(), &pairs, "seldom has 3 rows in a row");
     let gap = good.with("u", 5..6, f64::NAN);
     refused(&cubic().missing(Missing::Error), &gap, "row 6, column \"u\": the value is missing");

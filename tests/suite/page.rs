@@ -6,7 +6,7 @@ use sr_engine::{
     Criterion, ErrorKind, Intercept, Library, Narx, Ode, Page, Regression, Rules, Strategy, Table,
 };
 
-use crate::data::{linear, noise, planted, table, uniform};
+use crate::data::{first_order, linear, noise, planted, table, uniform};
 
 const TAGS: &str = "html head meta title style body main footer h1 h2 h3 h4 p b ul li dl dt dd div \
     span var bdi sup sub abbr code pre details summary table thead tbody tr th td figure \
@@ -27,7 +27,7 @@ fn checked(page: Page<'_>) -> Checked {
     assert!(
         !html.contains(|c: char| c.is_control() && c != '\n' || "\u{202e}\u{200f}".contains(c))
     );
-    let is_in = |list: &str, name: &str| list.split_whitespace().any(|own| own == name);
+    let is_in = |list: &str, name: &str| list.split_whitespace().any(|word| word == name);
     let (mut open, mut text) = (Vec::new(), String::new());
     for piece in html.strip_prefix("<!DOCTYPE html><").unwrap().split('<') {
         let (tag, following) = piece.split_once('>').unwrap();
@@ -80,14 +80,8 @@ fn law(a: f64, b: f64, _: f64) -> f64 {
     3.0 + 2.0 * a * a - 0.5 * b
 }
 
-/// y[t] = gain·y[t-1] + u[t-1] + noise.
 fn driven(names: [&str; 2], rows: usize, gain: f64) -> Table<'static> {
-    let mut random = Rng::with_seed(3);
-    let (u, mut y) = (uniform(&mut random, rows, -1.0, 1.0), vec![0.0; rows]);
-    for t in 1..rows {
-        y[t] = gain * y[t - 1] + u[t - 1] + 0.01 * noise(&mut random);
-    }
-    table([(names[0], u), (names[1], y)])
+    table(names.into_iter().zip(first_order(&mut Rng::with_seed(3), rows, gain, 0.01)))
 }
 
 /// An oscillator, measured with noise from the time 100 to 120.
@@ -176,7 +170,7 @@ fn difference_equations_show_runs_and_correlation_tests() {
     let page = checked(Page::of_system(&report, &data).test(&test));
     let [one_step, free] = [report.best().predict(&test, 1), report.best().simulate(&test)]
         .map(|run| run.unwrap().output("y").unwrap().clone())
-        .map(|own| [own.rmse(), own.rrse()].map(|error| significant(error.unwrap(), 4)).join("|"));
+        .map(|run| [run.rmse(), run.rrse()].map(|error| significant(error.unwrap(), 4)).join("|"));
     page.says(&[
         "y[t] = ",
         "·u[t−1]",
@@ -245,7 +239,7 @@ fn a_million_rows_make_a_small_page_that_shows_their_one_outlier() {
     // Each stroke is "x y h length", from the top down.
     let strokes = page.path("Residuals", "cells-1").split('M').skip(1);
     let cells: Vec<Vec<u32>> =
-        strokes.map(|own| own.split([' ', 'h']).map(|n| n.parse().unwrap()).collect()).collect();
+        strokes.map(|path| path.split([' ', 'h']).map(|n| n.parse().unwrap()).collect()).collect();
     assert!(cells[0][1] < 5 && cells[0][2] == 0 && cells[1][1] > 60, "{cells:?}");
 }
 
@@ -258,10 +252,7 @@ fn long_runs_large_models_and_long_names_make_small_pages() {
 
     let (mut random, long) = (Rng::with_seed(2), "n".repeat(2000));
     let names = (0..20).map(|column| format!("x{column}")).chain([long.clone(), "y".to_owned()]);
-    let add = |table: Table<'static>, name: String| {
-        table.with_numbers(&name, uniform(&mut random, 400, -1.0, 1.0))
-    };
-    let data = names.into_iter().try_fold(Table::new(), add).unwrap();
+    let data = table(names.map(|name| (name, uniform(&mut random, 400, -1.0, 1.0))));
     let report = Regression::new("y").strategy(Strategy::Full).fit(&data).unwrap();
     let page = checked(Page::of_fit(&report, &data));
     let equation = report.best().equation();

@@ -4,6 +4,7 @@ use faer::Mat;
 use faer::linalg::solvers::SolveLstsq;
 use proptest::prelude::ProptestConfig;
 use proptest::test_runner::RngSeed;
+use sr_engine::{Model, Report};
 
 use crate::data::Design;
 
@@ -50,6 +51,11 @@ pub fn subsets(names: &[String], size: usize) -> Vec<Vec<String>> {
             .map(move |rest| [rest, vec![names[last].clone()]].concat())
     };
     (size - 1..names.len()).flat_map(ending_in).collect()
+}
+
+/// The terms of each of its models.
+pub fn supports(report: &Report) -> Vec<Vec<String>> {
+    report.models().iter().map(Model::terms).collect()
 }
 
 pub fn seeded(cases: u32) -> ProptestConfig {

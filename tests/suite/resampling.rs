@@ -22,9 +22,9 @@ fn check_by_hand(plain: &Regression, report: &Report, design: &Design, folds: &[
     let fits: Vec<Report> = folds.iter().map(without).collect();
     for model in report.models() {
         let squares = |(fit, fold): (&Report, &Vec<usize>)| {
-            let own =
+            let prediction =
                 fit.best_of_size(model.size()).unwrap().predict(&design.of_rows(fold).table());
-            own.unwrap().rmse().unwrap().powi(2) * fold.len() as f64
+            prediction.unwrap().rmse().unwrap().powi(2) * fold.len() as f64
         };
         let mean = fits.iter().zip(folds).map(squares).sum::<f64>() / rows as f64;
         assert_close(model.cv_rmse().unwrap(), mean.sqrt(), 1e-7);
@@ -118,7 +118,7 @@ fn a_term_that_one_row_spoils_is_in_no_fold() {
         .criterion(Criterion::Cv);
     let report = cv.engine(&cpu()).fit(&design.table()).unwrap();
     assert!(report.warnings()[0].contains("log(x0) (at row 40)"), "{:?}", report.warnings());
-    assert!(report.models().iter().all(|own| own.cv_rmse().unwrap().is_finite()));
+    assert!(report.models().iter().all(|model| model.cv_rmse().unwrap().is_finite()));
 }
 
 #[test]
@@ -161,12 +161,9 @@ fn dynamic_systems_are_resampled_in_runs() {
     let (plain, report) = (narx.fit(&tank).unwrap().best(), &auto.equations()[0]);
     let noise = (report.best().rss() / report.rows() as f64).sqrt();
     assert!((noise..1.1 * noise).contains(&report.best().cv_rmse().unwrap()));
+    let stability = report.stability().unwrap();
     assert!(
-        plain.equations()[0].terms().iter().take(2).all(|term| report
-            .stability()
-            .unwrap()
-            .frequency(term)
-            > 0.8)
+        plain.equations()[0].terms().iter().take(2).all(|term| stability.frequency(term) > 0.8)
     );
 
     let ode = Ode::new("t").engine(&cpu());

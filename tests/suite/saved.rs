@@ -29,12 +29,12 @@ fn file(name: &str) -> String {
 fn figures(saved: &Saved, table: &Table<'_>) -> Result<Vec<f64>> {
     let first = |run: sr_engine::Simulation| run.outputs().next().unwrap().1.clone();
     let banded = |&band| match saved {
-        Saved::Model(own) => own.predict_interval(table, band, 0.9),
-        Saved::System(own) => own.predict_interval(table, 1, band, 0.9).map(first),
+        Saved::Model(model) => model.predict_interval(table, band, 0.9),
+        Saved::System(system) => system.predict_interval(table, 1, band, 0.9).map(first),
     };
     let plain = match saved {
-        Saved::Model(own) => own.predict(table),
-        Saved::System(own) => own.simulate(table).map(first),
+        Saved::Model(model) => model.predict(table),
+        Saved::System(system) => system.simulate(table).map(first),
     }?;
     let ends = Band::ALL.iter().filter_map(|band| Some(banded(band).ok()?.upper()?[20]));
     Ok([plain.values()[20]].into_iter().chain(ends).collect())
@@ -42,20 +42,20 @@ fn figures(saved: &Saved, table: &Table<'_>) -> Result<Vec<f64>> {
 
 fn rewritten(saved: &Saved) -> String {
     match saved {
-        Saved::Model(own) => own.to_json(),
-        Saved::System(own) => own.to_json(),
+        Saved::Model(model) => model.to_json(),
+        Saved::System(system) => system.to_json(),
     }
 }
 
 /// The JSON pointer of every value, the root first.
 fn places(value: &Value, path: String) -> Vec<String> {
-    let below = |key: String, own| places(own, format!("{path}/{key}"));
+    let below = |key: String, child| places(child, format!("{path}/{key}"));
     let inner: Vec<_> = match value {
         Value::Array(items) => {
-            items.iter().enumerate().flat_map(|(key, own)| below(key.to_string(), own)).collect()
+            items.iter().enumerate().flat_map(|(key, item)| below(key.to_string(), item)).collect()
         }
         Value::Object(fields) => {
-            fields.iter().flat_map(|(key, own)| below(key.clone(), own)).collect()
+            fields.iter().flat_map(|(key, child)| below(key.clone(), child)).collect()
         }
         _ => Vec::new(),
     };
@@ -66,9 +66,9 @@ fn places(value: &Value, path: String) -> Vec<String> {
 fn every_kind_opens_whole_and_predicts_as_it_did() {
     for (name, data, expected) in FILES {
         let saved = Saved::from_json(&file(name)).unwrap();
-        let [old, new] = [file(name), rewritten(&saved)].map(|own| own.parse::<Value>().unwrap());
+        let [old, new] = [file(name), rewritten(&saved)].map(|text| text.parse::<Value>().unwrap());
         for place in places(&old, String::new()) {
-            let value = old.pointer(&place).filter(|own| !own.is_object() && !own.is_array());
+            let value = old.pointer(&place).filter(|node| !node.is_object() && !node.is_array());
             assert!(value.is_none() || value == new.pointer(&place), "{name} loses {place}");
         }
         let found = figures(&saved, &read_table(sample(data)).unwrap()).unwrap();
@@ -129,7 +129,7 @@ fn damage(model: &mut Value, random: &mut Rng) {
 /// `SR_FUZZ=N` tries N times as many.
 #[test]
 fn a_damaged_file_is_refused_or_can_be_used_without_a_panic() {
-    let rounds = 300 * std::env::var("SR_FUZZ").map_or(1, |own| own.parse().unwrap());
+    let rounds = 300 * std::env::var("SR_FUZZ").map_or(1, |factor| factor.parse().unwrap());
     let mut random = Rng::with_seed(1);
     for (name, data, _) in FILES {
         let head: Vec<_> =
@@ -145,8 +145,8 @@ fn a_damaged_file_is_refused_or_can_be_used_without_a_panic() {
                 let _ = figures(&saved, &table);
                 for &format in Format::ALL {
                     let code = match &saved {
-                        Saved::Model(own) => own.export(format),
-                        Saved::System(own) => own.export(format),
+                        Saved::Model(model) => model.export(format),
+                        Saved::System(system) => system.export(format),
                     };
                     assert!(!code.is_empty());
                 }

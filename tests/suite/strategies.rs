@@ -6,7 +6,7 @@ use sr_engine::{Criterion, Intercept, Library, Model, Regression, Strategy};
 
 use crate::backends::{fit_everywhere, fit_on, gpus};
 use crate::data::{Design, linear, planted};
-use crate::reference::{assert_close, least_squares};
+use crate::reference::{assert_close, least_squares, supports};
 
 fn best_of(design: &Design, options: impl Iterator<Item = Vec<String>>) -> Vec<String> {
     let rss = |terms: &Vec<String>| {
@@ -81,7 +81,8 @@ fn textbook_aols(design: &Design, rounds: usize, picks: usize) -> Vec<String> {
     }
     let mut ranked: Vec<_> = fit(&taken).coefficients.into_iter().zip(&taken).collect();
     ranked.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
-    names.into_iter().filter(|name| ranked[..rounds].iter().any(|own| own.1 == name)).collect()
+    let largest: Vec<_> = ranked[..rounds].iter().map(|&(_, term)| term).collect();
+    names.into_iter().filter(|name| largest.contains(&name)).collect()
 }
 
 #[test]
@@ -125,11 +126,7 @@ fn backward_drops_the_weakest_term_each_time_and_keeps_to_the_size_limit() {
                 .strategy(Strategy::Backward)
                 .intercept(Intercept::Never)
                 .max_terms(max_terms);
-            let found: Vec<_> = fit_everywhere(&regression, &design.table())
-                .models()
-                .iter()
-                .map(|model| model.terms())
-                .collect();
+            let found = supports(&fit_everywhere(&regression, &design.table()));
             assert_eq!(found, expected[..max_terms.min(expected.len())]);
         }
     }
@@ -180,11 +177,7 @@ fn lasso_reports_every_support_of_the_path_also_where_terms_leave() {
         let mut expected = lasso_supports(&design);
         departures += expected.windows(2).filter(|pair| pair[1].len() < pair[0].len()).count();
         let regression = linear().strategy(Strategy::Lasso).intercept(Intercept::Always).top(20);
-        let mut found: Vec<_> = fit_on(&gpus, &regression, &design.table())
-            .models()
-            .iter()
-            .map(|model| model.terms())
-            .collect();
+        let mut found = supports(&fit_on(&gpus, &regression, &design.table()));
         found.sort();
         expected.sort();
         expected.dedup();
@@ -215,7 +208,7 @@ fn criteria_follow_their_formulas_and_the_lowest_wins() {
     let design = Design::correlated(5, 50, 9, 0.2, 2);
     let choose =
         |n: usize, k: usize| (0..k).map(|i| (n - i) as f64 / (i + 1) as f64).product::<f64>();
-    for &criterion in Criterion::ALL.iter().filter(|&&own| own != Criterion::Cv) {
+    for &criterion in Criterion::ALL.iter().filter(|&&other| other != Criterion::Cv) {
         let report = linear().criterion(criterion).fit(&design.table()).unwrap();
         for model in report.models() {
             let (k, n) = (model.size() as f64, 50f64);

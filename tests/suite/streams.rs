@@ -23,8 +23,8 @@ pub fn assert_alike(found: &Report, expected: &Report, tolerance: f64) {
     assert_eq!(counts(found), counts(expected));
     for (a, b) in found.models().iter().zip(expected.models()) {
         assert_eq!((a.terms(), a.is_optimal()), (b.terms(), b.is_optimal()));
-        let numbers = |own: &sr_engine::Model| {
-            [own.coefficients(), own.std_errors(), &[own.rss(), 1.0 - own.r2()]].concat()
+        let numbers = |model: &sr_engine::Model| {
+            [model.coefficients(), model.std_errors(), &[model.rss(), 1.0 - model.r2()]].concat()
         };
         for (x, y) in numbers(a).into_iter().zip(numbers(b)) {
             assert!((x - y).abs() <= tolerance * y.abs(), "{x} is not {y} in {a}");
@@ -49,7 +49,7 @@ fn both_ways(regression: &Regression, bytes: &[u8]) -> [Result<Report>; 2] {
     std::fs::write(&file, bytes).unwrap();
     let (reader, regression) = (TableReader::new(), regression.clone().max_terms(4));
     let streamed =
-        open_stream(&reader, file.path(), 2000).and_then(|own| regression.fit_stream(&own.0));
+        open_stream(&reader, file.path(), 2000).and_then(|(rows, _)| regression.fit_stream(&rows));
     [streamed, reader.open(&file).and_then(|table| regression.fit(&table))]
 }
 
@@ -82,7 +82,7 @@ fn a_file_in_any_dress_gives_the_models_and_warnings_of_its_table() {
     ];
     for (number, text) in files.iter().enumerate() {
         let [streamed, held] = both_ways(&Regression::new("y"), text.as_bytes())
-            .map(|own| own.unwrap_or_else(|own| panic!("{number}: {own}")));
+            .map(|fit| fit.unwrap_or_else(|error| panic!("{number}: {error}")));
         assert_alike(&streamed, &held, 1e-10);
         assert_eq!(streamed.warnings(), held.warnings(), "{number}");
     }
@@ -163,7 +163,7 @@ fn a_decimal_mark_that_shows_late_is_an_error_and_no_misreading() {
 fn parts_in_two_encodings_do_not_make_two_levels() {
     let city = |row: usize| if row > 1200 && row % 2 == 1 { "Zürich" } else { "Bern" };
     let text = text("a,site,y\n", |row, a, _, y| format!("{a},{},{y}\n", city(row)));
-    let legacy: Vec<u8> = text.chars().map(|own| own as u8).collect();
+    let legacy: Vec<u8> = text.chars().map(|c| c as u8).collect();
     let [streamed, held] = both_ways(&Regression::new("y"), &legacy).map(Result::unwrap);
     assert_alike(&streamed, &held, 1e-10);
     let [mixed, _] =
@@ -235,7 +235,7 @@ fn no_thread_count_or_device_changes_a_streamed_model() {
     let expected = regression.clone().engine(&cpu().threads(1)).fit_stream(&stream).unwrap();
     assert_alike(&expected, &regression.fit(&design.table()).unwrap(), 1e-10);
     for engine in
-        [cpu().threads(5)].into_iter().chain(adapter().map(|own| cpu().device(own.device())))
+        [cpu().threads(5)].into_iter().chain(adapter().map(|gpu| cpu().device(gpu.device())))
     {
         assert_eq!(
             regression.clone().engine(&engine).fit_stream(&stream).unwrap().models(),
@@ -251,7 +251,7 @@ fn moments_travel_as_bytes_and_merge() {
     let bytes = |part: Result<Table<'_>>| regression.moments(&part.unwrap()).unwrap().to_bytes();
     let all: Vec<Vec<u8>> = parts(&design, 400).map(bytes).collect();
     let mut total = RowMoments::from_bytes(&all[2]).unwrap();
-    all[..2].iter().for_each(|own| total.merge(RowMoments::from_bytes(own).unwrap()).unwrap());
+    all[..2].iter().for_each(|part| total.merge(RowMoments::from_bytes(part).unwrap()).unwrap());
     assert_alike(
         &regression.fit_moments(&total).unwrap(),
         &regression.fit(&design.table()).unwrap(),

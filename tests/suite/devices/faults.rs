@@ -16,8 +16,10 @@ const FAULTS: [Fault; 5] =
 /// `stage` runs `kernel`, which fails after so many dispatches. Under `auto` the models then differ
 /// from the CPU's by no more than `tolerance`.
 fn survives(
-    (stage, operation): (&str, Operation),
-    (kernel, after): (&'static str, usize),
+    stage: &str,
+    operation: Operation,
+    kernel: &'static str,
+    after: usize,
     tolerance: f64,
     fit: impl Fn(&Engine) -> Result<Report>,
 ) {
@@ -26,17 +28,18 @@ fn survives(
         return;
     }
     let undisturbed = fit(&with_stand_in(Engine::new(), costs, Rig::default())).unwrap();
-    assert!(ran_on(&undisturbed, stage).iter().any(|own| own.starts_with("gpu:")), "{stage}");
+    assert!(ran_on(&undisturbed, stage).iter().any(|device| device.starts_with("gpu:")), "{stage}");
     assert_eq!(undisturbed.warnings(), expected.warnings());
     assert_alike(&undisturbed, &expected, tolerance);
 
     // A lowered kernel has no self-test. The CPU confirms its results instead.
-    for fault in FAULTS.into_iter().filter(|&own| own != Fault::SelfTest || kernel != "Optimise") {
+    for fault in FAULTS.into_iter().filter(|&kind| kind != Fault::SelfTest || kernel != "Optimise")
+    {
         let rig = Rig { fault: Some((kernel, fault, after)), ..Rig::default() };
         let report = fit(&with_stand_in(Engine::new(), costs, rig))
-            .unwrap_or_else(|own| panic!("{fault:?}: {own}"));
+            .unwrap_or_else(|error| panic!("{fault:?}: {error}"));
         let said =
-            report.warnings().iter().filter(|own| own.contains("the CPU took over from a GPU"));
+            report.warnings().iter().filter(|text| text.contains("the CPU took over from a GPU"));
         assert_eq!(said.count(), 1, "{fault:?} in {stage}: {:?}", report.warnings());
         assert_alike(&report, &expected, tolerance);
 
@@ -52,22 +55,22 @@ fn exact_search(engine: &Engine) -> Result<Report> {
 
 #[test]
 fn while_forming_the_gram_matrix() {
-    survives(("gram", Operation::Gram), ("Gram", 0), 0.0, exact_search);
+    survives("gram", Operation::Gram, "Gram", 0, 0.0, exact_search);
 }
 
 #[test]
 fn in_greedy_steps() {
-    survives(("forward", Operation::Forward), ("Forward", 0), 0.0, exact_search);
+    survives("forward", Operation::Forward, "Forward", 0, 0.0, exact_search);
 }
 
 #[test]
 fn in_a_batch() {
-    survives(("batch", Operation::Batch), ("Batch", 1), 0.0, exact_search);
+    survives("batch", Operation::Batch, "Batch", 1, 0.0, exact_search);
 }
 
 #[test]
 fn in_a_search() {
-    survives(("search", Operation::Search), ("Search", 0), 0.0, exact_search);
+    survives("search", Operation::Search, "Search", 0, 0.0, exact_search);
 }
 
 #[test]
@@ -77,7 +80,7 @@ fn between_passes_over_a_wide_library() {
         .library(Library::new().degree(4))
         .strategy(Strategy::Forward)
         .max_terms(4);
-    survives(("forward", Operation::Correlate), ("Correlate", 8), 0.0, |engine| {
+    survives("forward", Operation::Correlate, "Correlate", 8, 0.0, |engine| {
         regression.clone().engine(engine).fit(&table)
     });
 }
@@ -87,7 +90,7 @@ fn among_parameters() {
     let table = planted(60, 0.01, |a, b, _| 2.0 * (-0.7 * a).exp() + b);
     let library = Library::new().degree(1).term("exp(-k*a)").param("k", 0.1..=3.0);
     let regression = Regression::new("y").library(library).strategy(Strategy::Forward).max_terms(2);
-    survives(("optimise", Operation::Optimise), ("Optimise", 2), 1e-7, |engine| {
+    survives("optimise", Operation::Optimise, "Optimise", 2, 1e-7, |engine| {
         regression.clone().engine(engine).fit(&table)
     });
 }
@@ -100,7 +103,7 @@ fn in_a_screen() {
         .expand(2)
         .functions(["exp", "log", "sin", "cos", "tan", "tanh", "cosh", "cbrt"]);
     let regression = Regression::new("y").library(library).max_terms(1);
-    survives(("scan", Operation::Scan), ("Evaluate", 0), 0.0, |engine| {
+    survives("scan", Operation::Scan, "Evaluate", 0, 0.0, |engine| {
         regression.clone().engine(engine).fit(&table)
     });
 }
@@ -111,7 +114,7 @@ fn in_a_tiled_solve() {
         Design::correlated(3, 1200, 50, 0.5, 9).table(),
         Settings { strategy: Strategy::Full, ..Settings::default() },
     );
-    survives(("solve", Operation::Gram), ("Gram", 1), 1e-10, |engine| {
+    survives("solve", Operation::Gram, "Gram", 1, 1e-10, |engine| {
         fit_tiled(engine, &table, full.clone())
     });
 }

@@ -16,11 +16,17 @@ const SLOW_CPU: Costs = Costs { rates: [1e3; 7], ..Costs::CPU };
 
 /// A GPU that is ready at once, four times as fast as that CPU at `operation`, and useless otherwise.
 fn good_at(operation: Operation) -> Costs {
-    let rates = Operation::ALL.map(|own| if own == operation { 4e3 } else { 1e-3 });
+    let rates = Operation::ALL.map(|other| if other == operation { 4e3 } else { 1e-3 });
     // Its searches and scans count their idle threads too.
     let is_padded = matches!(operation, Operation::Search | Operation::Scan);
     let rates = rates.map(|rate| if is_padded { 20.0 * rate } else { rate });
     Costs { start: 0.0, compile: 0.0, rates, wide_factor: 1.0, lanes: 1.0, ..Costs::DISCRETE }
+}
+
+/// The first adapter, with buffers so small that a matrix needs several tiles.
+fn small_gpu() -> StandIn {
+    let rig = Rig { largest_buffer: Some(1 << 20), ..Rig::default() };
+    StandIn { adapter: 0, costs: Costs { tile_side: 256, ..Costs::SOFTWARE }, rig }
 }
 
 /// `engine` on one thread, where the first adapter stands in for a GPU of these costs.
@@ -37,8 +43,8 @@ fn fit_tiled(engine: &Engine, table: &Table<'_>, settings: Settings) -> Result<R
 }
 
 fn ran_on(report: &Report, stage: &str) -> Vec<String> {
-    let stages = report.stages().iter().filter(|own| own.name() == stage);
-    let mut devices: Vec<String> = stages.flat_map(|own| own.devices().to_vec()).collect();
+    let stages = report.stages().iter().filter(|entry| entry.name() == stage);
+    let mut devices: Vec<String> = stages.flat_map(|entry| entry.devices().to_vec()).collect();
     devices.sort();
     devices.dedup();
     devices

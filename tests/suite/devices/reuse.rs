@@ -10,7 +10,7 @@ use crate::data::{Design, linear};
 fn engines() -> impl Iterator<Item = Engine> {
     [cpu(), Engine::new()]
         .into_iter()
-        .chain(adapter().map(|own| Engine::new().device(own.device())))
+        .chain(adapter().map(|gpu| Engine::new().device(gpu.device())))
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn threads_fit_on_one_engine_at_once() {
         (0..6).map(|seed| Design::correlated(seed, 5000, 70, 0.5, 3).table()).collect();
     let regression = linear().strategy(Strategy::Exhaustive).max_terms(4).top(3);
     let expected: Vec<_> =
-        tables.iter().map(|own| regression.clone().engine(&cpu()).fit(own).unwrap()).collect();
+        tables.iter().map(|table| regression.clone().engine(&cpu()).fit(table).unwrap()).collect();
     for engine in engines() {
         let regression = regression.clone().engine(&engine);
         std::thread::scope(|scope| {
@@ -45,7 +45,9 @@ fn a_prepared_table_serves_any_strategy_without_being_read_again() {
                 base.clone().strategy(strategy).max_terms(size).criterion(Criterion::Aic).top(2);
             let report = regression.fit_prepared(&prepared).unwrap();
             assert_eq!(report.models(), regression.fit(&table).unwrap().models(), "{strategy}");
-            assert!(report.stages().iter().all(|own| !["moments", "gram"].contains(&own.name())));
+            assert!(
+                report.stages().iter().all(|stage| !["moments", "gram"].contains(&stage.name()))
+            );
         }
         let others = [
             base.clone().ridge(1.0),

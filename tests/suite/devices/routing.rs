@@ -12,16 +12,11 @@ const COLD: State = State { is_open: false, is_compiled: false, is_resident: fal
 const READY: State = State { is_open: true, is_compiled: true, is_resident: true };
 
 /// Whether a GPU takes a call that `threads` cores would need so many `seconds` for.
-fn takes(
-    gpu: &Costs,
-    state: State,
-    (operation, threads): (Operation, usize),
-    seconds: f64,
-) -> bool {
+fn takes(gpu: &Costs, state: State, operation: Operation, threads: usize, seconds: f64) -> bool {
     let work = seconds * threads as f64 * Costs::CPU.rates[operation as usize];
     let demand = Demand { parts: 64.0, resident_bytes: 3e8, ..Demand::new(operation, work) };
-    let (cpu, own) = (Costs::CPU.on_cpu(&demand, threads).total(), gpu.on_gpu(&demand, state));
-    if operation == Operation::Search { own.helps(cpu, 0.0) } else { own.beats(cpu, 0.0) }
+    let (cpu, on_gpu) = (Costs::CPU.on_cpu(&demand, threads).total(), gpu.on_gpu(&demand, state));
+    if operation == Operation::Search { on_gpu.helps(cpu, 0.0) } else { on_gpu.beats(cpu, 0.0) }
 }
 
 #[test]
@@ -45,23 +40,21 @@ fn each_crossover_lies_where_the_costs_put_it() {
         (integrated, COLD, (Search, 2), 0.7, 2.0),
         (integrated, READY, (Batch, 2), 5e-4, 5e-3),
     ];
-    for (gpu, state, call, below, above) in crossovers {
-        assert!(
-            !takes(&gpu, state, call, below) && takes(&gpu, state, call, above),
-            "{call:?} {state:?}"
-        );
+    for (gpu, state, (operation, threads), below, above) in crossovers {
+        let takes = |seconds| takes(&gpu, state, operation, threads, seconds);
+        assert!(!takes(below) && takes(above), "{operation:?} {threads} {state:?}");
     }
     // A few starts on many rows leave a GPU idle.
     let few = Demand { threads: 60.0, parts: 60.0, ..Demand::new(Optimise, 1e13) };
     assert!(!h200.on_gpu(&few, READY).beats(Costs::CPU.on_cpu(&few, 2).total(), 0.0));
     // No amount of work repays a slower device.
-    for (gpu, call) in [
-        (integrated, (Search, 16)),
-        (integrated, (Gram, 2)),
-        (integrated, (Optimise, 2)),
-        (discrete, (Forward, 1)),
+    for (gpu, operation, threads) in [
+        (integrated, Search, 16),
+        (integrated, Gram, 2),
+        (integrated, Optimise, 2),
+        (discrete, Forward, 1),
     ] {
-        assert!(!takes(&gpu, READY, call, 1e4), "{call:?}");
+        assert!(!takes(&gpu, READY, operation, threads, 1e4), "{operation:?} {threads}");
     }
 }
 
@@ -73,10 +66,14 @@ fn search(engine: &Engine) -> Report {
 
 #[test]
 fn a_fit_follows_the_costs_and_explains_itself() {
-    let scaled = |costs: Costs, by: f64| Costs { rates: costs.rates.map(|own| own * by), ..costs };
+    let scaled =
+        |costs: Costs, by: f64| Costs { rates: costs.rates.map(|rate| rate * by), ..costs };
     let on = |gpu: Option<Costs>, speed: f64| {
-        let gpus =
-            gpu.map(|own| StandIn { adapter: 0, costs: scaled(own, speed), rig: Rig::default() });
+        let gpus = gpu.map(|costs| StandIn {
+            adapter: 0,
+            costs: scaled(costs, speed),
+            rig: Rig::default(),
+        });
         let rehearsal = Rehearsal {
             cpu: Some(scaled(Costs::CPU, speed)),
             gpus: gpus.into_iter().collect(),
@@ -84,11 +81,13 @@ fn a_fit_follows_the_costs_and_explains_itself() {
         };
         search(&rehearsed(Engine::new().threads(2), rehearsal))
     };
-    let uses_gpu = |report: &Report| ran_on(report, "search").iter().any(|own| own != "cpu");
+    let uses_gpu = |report: &Report| ran_on(report, "search").iter().any(|device| device != "cpu");
     // Slowing every device down stands for a larger search.
     let alone = on(None, 1e-6);
-    assert!(!uses_gpu(&alone) && alone.choices().iter().all(|own| own.alternative().is_none()));
-    let searched = alone.choices().iter().find(|own| own.size() == Some(3)).unwrap();
+    assert!(
+        !uses_gpu(&alone) && alone.choices().iter().all(|choice| choice.alternative().is_none())
+    );
+    let searched = alone.choices().iter().find(|choice| choice.size() == Some(3)).unwrap();
     assert!(searched.predicted_seconds() > 10.0 && searched.measured_seconds() > 0.0);
     if adapter().is_none() {
         return;
@@ -105,7 +104,7 @@ fn a_fit_follows_the_costs_and_explains_itself() {
             (is_used, alone.models()),
             "{gpu:?} {speed}"
         );
-        let searched = report.choices().iter().find(|own| own.size() == Some(3)).unwrap();
+        let searched = report.choices().iter().find(|choice| choice.size() == Some(3)).unwrap();
         if let Some(other) = searched.alternative_seconds() {
             assert!(
                 searched.predicted_seconds() < other
@@ -124,7 +123,7 @@ fn a_gpu_is_started_once_the_calls_that_it_missed_would_have_paid_for_that() {
     let costs = Costs { start: 10.0, ..Costs::DISCRETE };
     let cpu = Costs {
         rates: Operation::ALL
-            .map(|own| if own == Operation::Batch { SLOW_CPU.rates[0] } else { 1e12 }),
+            .map(|operation| if operation == Operation::Batch { SLOW_CPU.rates[0] } else { 1e12 }),
         ..Costs::CPU
     };
     let gpus = vec![StandIn { adapter: 0, costs, rig: Rig::default() }];
@@ -135,8 +134,11 @@ fn a_gpu_is_started_once_the_calls_that_it_missed_would_have_paid_for_that() {
     let table = Design::correlated(1, 60, 40, 0.0, 0).table();
     let regression = linear().engine(&engine).max_terms(2).strategy(Strategy::Exhaustive);
     let report = regression.fit(&table).unwrap();
-    let batches = report.choices().iter().filter(|own| own.stage() == "batch");
-    assert_eq!(batches.map(|own| own.devices() == ["cpu"]).collect::<Vec<_>>(), [true, false]);
+    let batches = report.choices().iter().filter(|choice| choice.stage() == "batch");
+    assert_eq!(
+        batches.map(|choice| choice.devices() == ["cpu"]).collect::<Vec<_>>(),
+        [true, false]
+    );
     let (cold, call) = (costs.on_gpu(&Demand::new(Operation::Batch, 1e3), COLD), 1.0);
     assert!(!cold.beats(call, 5.0) && cold.beats(call, 10.0));
 }

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use sr_engine::internal::{Costs, Rehearsal, StandIn, rehearsed};
+use sr_engine::internal::{Rehearsal, rehearsed};
 use sr_engine::{Device, Engine, Intercept, Regression, Report, Strategy, Table, adapters};
-use sr_gpu::internal::Rig;
 
-use super::{SLOW_CPU, ran_on};
+use super::{SLOW_CPU, ran_on, small_gpu};
 use crate::backends::{adapter, cpu};
 use crate::data::{Design, linear};
 
@@ -28,7 +27,7 @@ fn searches() -> Vec<(Regression, Table<'static>)> {
 fn same_as_alone(engine: &Engine) -> Report {
     let mut reports = searches().into_iter().map(|(regression, table)| {
         let [alone, shared] =
-            [&cpu(), engine].map(|own| regression.clone().engine(own).fit(&table).unwrap());
+            [&cpu(), engine].map(|on| regression.clone().engine(on).fit(&table).unwrap());
         assert_eq!(shared.models(), alone.models());
         let subsets = |report: &Report| report.subsets_scored() + report.subsets_pruned();
         assert!((subsets(&shared) / subsets(&alone) - 1.0).abs() < 0.01);
@@ -57,11 +56,8 @@ fn a_gram_matrix_too_large_for_one_buffer_is_formed_in_tiles_from_dealt_rows() {
     }
     let table = Design::correlated(5, 1300, 700, 0.3, 2).table();
     let regression = linear().strategy(Strategy::Exhaustive).max_terms(2).top(3);
-    let rig = Rig { largest_buffer: Some(1 << 20), ..Rig::default() };
-    let gpus =
-        vec![StandIn { adapter: 0, costs: Costs { tile_side: 256, ..Costs::SOFTWARE }, rig }];
     let engine = Engine::new().device("gpu,cpu".parse().unwrap());
-    let engine = rehearsed(engine, Rehearsal { gpus, ..Rehearsal::default() });
+    let engine = rehearsed(engine, Rehearsal { gpus: vec![small_gpu()], ..Rehearsal::default() });
     let report = regression.clone().engine(&engine).fit(&table).unwrap();
     assert_eq!(report.models(), regression.engine(&cpu()).fit(&table).unwrap().models());
     assert_eq!(

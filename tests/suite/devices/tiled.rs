@@ -1,11 +1,10 @@
 //! `full` and `backward` by the normal equations in tiles, against QR.
 
 use sr_core::internal::Settings;
-use sr_engine::internal::{Costs, Rehearsal, StandIn, rehearsed};
+use sr_engine::internal::{Rehearsal, rehearsed};
 use sr_engine::{Device, Engine, Intercept, Precision, Report, Strategy, Table};
-use sr_gpu::internal::Rig;
 
-use super::{fit_tiled, ran_on};
+use super::{fit_tiled, ran_on, small_gpu};
 use crate::backends::{adapter, cpu};
 use crate::data::{Design, linear};
 use crate::streams::assert_alike;
@@ -66,12 +65,7 @@ fn any_grid_of_devices_solves_a_matrix_that_no_buffer_holds() {
     {
         let table = Design::correlated(3, columns + 200, columns, 0.6, 50).table();
         let settings = Settings { strategy: Strategy::Full, ..Settings::default() };
-        let rig = Rig { largest_buffer: Some(1 << 20), ..Rig::default() };
-        let gpus =
-            vec![
-                StandIn { adapter: 0, costs: Costs { tile_side: 256, ..Costs::SOFTWARE }, rig };
-                count
-            ];
+        let gpus = vec![small_gpu(); count];
         let engine =
             Engine::new().device(Device::Several(vec![Device::Gpu; count])).precision(precision);
         let engine =
@@ -80,7 +74,7 @@ fn any_grid_of_devices_solves_a_matrix_that_no_buffer_holds() {
             (by_qr(&table, &settings), fit_tiled(&engine, &table, settings).unwrap());
         assert_alike(&report, &expected, 1e-9);
         assert_eq!(
-            ran_on(&report, "solve").iter().filter(|own| own.starts_with("gpu:")).count(),
+            ran_on(&report, "solve").iter().filter(|device| device.starts_with("gpu:")).count(),
             count
         );
     }

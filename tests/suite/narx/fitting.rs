@@ -10,11 +10,11 @@ fn every_strategy_finds_the_law_in_a_lagged_library() {
     let table = Record::bilinear(1, 400, 0.01).table();
     for &strategy in Strategy::ALL.iter().filter(|&&strategy| strategy != Strategy::Full) {
         let report = narx().strategy(strategy).fit(&table).unwrap();
-        let own = report.equation("y").unwrap();
-        assert_eq!((own.rows(), own.candidates()), (398, 15));
-        assert_eq!(own.best().terms(), BILINEAR, "{strategy}");
-        assert_near(own.best().coefficients(), &[0.2, 0.9, 0.1], 0.005);
-        assert_eq!(own.best().complexity(), 4);
+        let fit = report.equation("y").unwrap();
+        assert_eq!((fit.rows(), fit.candidates()), (398, 15));
+        assert_eq!(fit.best().terms(), BILINEAR, "{strategy}");
+        assert_near(fit.best().coefficients(), &[0.2, 0.9, 0.1], 0.005);
+        assert_eq!(fit.best().complexity(), 4);
     }
 }
 
@@ -64,21 +64,16 @@ fn lags_cross_no_recording_missing_value_or_blank_row() {
         (narx(), file("\n")),
     ] {
         let report = narx.fit(&table).unwrap();
-        let own = &report.equations()[0];
-        assert_eq!((own.rows(), own.best().terms()), (337, BILINEAR.map(String::from).to_vec()));
-        assert_near(own.best().coefficients(), &[0.2, 0.9, 0.1], 1e-13);
-        assert!(own.warnings().iter().any(|text| text.contains("2 rows in stretches too short")));
+        let fit = &report.equations()[0];
+        assert_eq!((fit.rows(), fit.best().terms()), (337, BILINEAR.map(String::from).to_vec()));
+        assert_near(fit.best().coefficients(), &[0.2, 0.9, 0.1], 1e-13);
+        assert!(fit.warnings().iter().any(|text| text.contains("2 rows in stretches too short")));
     }
     for gap in ["NA,0.5\n", ",\n", "\n"] {
         let run = narx().fit(&file(gap)).unwrap().best().simulate(&file(gap)).unwrap();
         assert!(run.output("y").unwrap().rmse().unwrap() < 1e-13);
-        assert_eq!(
-            run.warnings()
-                .iter()
-                .filter(|text| text.contains("afresh") || text.contains("no lag"))
-                .count(),
-            1
-        );
+        let is_break = |text: &&String| text.contains("afresh") || text.contains("no lag");
+        assert_eq!(run.warnings().iter().filter(is_break).count(), 1);
     }
 }
 
@@ -140,7 +135,7 @@ fn written_terms_functions_and_levels_join_the_lags() {
 
 #[test]
 fn several_outputs_are_fitted_and_run_together() {
-    let u = uniform(&mut fastrand::Rng::with_seed(9), 300);
+    let u = uniform(&mut fastrand::Rng::with_seed(9), 300, -1.0, 1.0);
     let (mut a, mut b) = (vec![0.3], vec![-0.2]);
     for t in 1..300 {
         a.push(0.5 * b[t - 1] + u[t]);
@@ -172,16 +167,16 @@ fn a_free_run_on_another_table_can_choose_the_size() {
     let narx = given(&["y[t-1]", "u[t-1]", "u[t-2]^2", "y[t-2]^3", "u[t-1]^3"])
         .strategy(Strategy::Forward);
     let report = narx.fit_validated(&table, &clean).unwrap();
-    let own = &report.equations()[0];
-    for model in own.models() {
+    let fit = &report.equations()[0];
+    for model in fit.models() {
         let fixed =
             narx.clone().min_terms(model.size()).max_terms(model.size()).fit(&table).unwrap();
         let rrse = fixed.best().simulate(&clean).unwrap().output("y").unwrap().rrse();
         assert_eq!(model.validation_rrse(), rrse);
-        assert!(own.best().validation_rrse() <= rrse);
+        assert!(fit.best().validation_rrse() <= rrse);
     }
     assert_eq!(narx.fit(&table).unwrap().best().equations()[0].size(), 2);
-    assert_eq!(own.best().size(), 3);
+    assert_eq!(fit.best().size(), 3);
 }
 
 #[test]

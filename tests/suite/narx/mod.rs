@@ -8,16 +8,13 @@ mod running;
 use sr_engine::{Library, Narx, Strategy, Table};
 
 use crate::backends::cpu;
+use crate::data::{table, uniform};
 
 /// Samples of one input and one output.
 #[derive(Clone)]
 struct Record {
     u: Vec<f64>,
     y: Vec<f64>,
-}
-
-fn uniform(random: &mut fastrand::Rng, rows: usize) -> Vec<f64> {
-    (0..rows).map(|_| 2.0 * random.f64() - 1.0).collect()
 }
 
 impl Record {
@@ -30,8 +27,7 @@ impl Record {
         law: impl Fn(&[f64], &[f64], usize) -> f64,
     ) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (u, v) = (uniform(&mut random, rows), uniform(&mut random, rows));
-        let mut y = uniform(&mut random, 2);
+        let [u, v, mut y] = [rows, rows, 2].map(|rows| uniform(&mut random, rows, -1.0, 1.0));
         for t in 2..rows {
             y.push(law(&y, &u, t) + noise * (v[t] + colour * v[t - 1]));
         }
@@ -52,22 +48,15 @@ impl Record {
 const BILINEAR: [&str; 3] = ["y[t-1]", "u[t-2]", "y[t-1]*u[t-1]"];
 
 fn columns(columns: &[(&str, &[f64])]) -> Table<'static> {
-    let add = |table: Table<'static>, (name, values): &(&str, &[f64])| {
-        table.with_numbers(name, values.to_vec()).unwrap()
-    };
-    columns.iter().fold(Table::new(), add)
+    table(columns.iter().map(|(name, values)| (name, values.to_vec())))
 }
 
 /// `records` one after another, numbered in the column `batch`.
 fn joined(records: &[Record]) -> Table<'static> {
-    let all =
-        |part: fn(&Record) -> &Vec<f64>| records.iter().flat_map(part).copied().collect::<Vec<_>>();
-    let numbers = records.iter().enumerate().flat_map(|(at, own)| vec![at as f64; own.y.len()]);
-    columns(&[
-        ("u", &all(|own| &own.u)),
-        ("y", &all(|own| &own.y)),
-        ("batch", &numbers.collect::<Vec<_>>()),
-    ])
+    let u = records.iter().flat_map(|record| record.u.clone()).collect();
+    let y = records.iter().flat_map(|record| record.y.clone()).collect();
+    let batch = records.iter().enumerate().flat_map(|(at, record)| vec![at as f64; record.y.len()]);
+    table([("u", u), ("y", y), ("batch", batch.collect())])
 }
 
 fn narx() -> Narx {

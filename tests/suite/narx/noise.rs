@@ -25,8 +25,8 @@ fn extended_least_squares_removes_the_bias_and_knows_its_own_error() {
         let table = coloured(seed, 1000).table();
         plain += equation(&given(&TERMS), &table).coefficients()[0] / 200.0;
         let model = equation(&extended(), &table);
-        for (own, truth) in [0.5, 1.0].into_iter().enumerate() {
-            scores[own].push((model.coefficients()[own] - truth) / model.std_errors()[own]);
+        for (term, truth) in [0.5, 1.0].into_iter().enumerate() {
+            scores[term].push((model.coefficients()[term] - truth) / model.std_errors()[term]);
         }
     }
     assert!(plain > 0.6, "{plain}");
@@ -104,9 +104,9 @@ fn it_leaves_an_exact_fit_alone_and_says_when_it_has_not_settled() {
 fn it_names_the_terms_that_only_stood_in_for_the_noise() {
     let narx = narx().library(sr_engine::Library::new().degree(1)).xlag([1]);
     let report = narx.els(NoiseModel::new()).fit(&coloured(10, 3000).table()).unwrap();
-    let own = &report.equations()[0];
-    assert_eq!(own.best().terms(), ["y[t-1]", "y[t-2]", "u[t-1]"]);
-    assert!(own.warnings().last().unwrap().ends_with("stood in for the noise: y[t-2]"));
+    let fit = &report.equations()[0];
+    assert_eq!(fit.best().terms(), ["y[t-1]", "y[t-2]", "u[t-1]"]);
+    assert!(fit.warnings().last().unwrap().ends_with("stood in for the noise: y[t-2]"));
 }
 
 #[test]
@@ -130,11 +130,8 @@ fn the_tests_point_at_what_a_model_lacks() {
     let failed = |terms: &[&str], record: Record| {
         let system = given(terms).fit(&record.table()).unwrap().best();
         let tests = system.residual_tests(&record.table(), 10).unwrap();
-        tests
-            .iter()
-            .filter(|test| !test.passed())
-            .map(|test| test.name().to_owned())
-            .collect::<Vec<_>>()
+        let failed = tests.iter().filter(|test| !test.passed());
+        failed.map(|test| test.name().to_owned()).collect::<Vec<_>>()
     };
     let echo = Record::new(7, 2000, 0.5, 0.0, |y, u, t| 0.5 * y[t - 1] + 0.1 * u[t - 2]);
     assert_eq!(failed(&["y[t-1]", "u[t-2]"], echo.clone()), [""; 0]);

@@ -8,8 +8,8 @@ use super::{curve, given, written};
 fn each_fault_is_named() {
     let data = curve(20, 4.0, 0.01, |x| x);
     let with = |name, low, high| written(&["x^p"], &[(name, low, high)]);
-    let many =
-        (0..33).fold(Library::new(), |library, own| library.param(&format!("p{own}"), 0.0..=1.0));
+    let many = (0..33)
+        .fold(Library::new(), |library, index| library.param(&format!("p{index}"), 0.0..=1.0));
     for (library, complaint) in [
         (with("p", 2.0, 1.0), "param: \"p\" has the empty range 2.0..1.0"),
         (with("p", 1.0, 1.0), "empty range"),
@@ -38,13 +38,8 @@ fn each_fault_is_named() {
             "{error}"
         );
     }
-    assert!(
-        given(with("p", 0.0, 1.0))
-            .prepare(&data)
-            .unwrap_err()
-            .to_string()
-            .contains("no parameters")
-    );
+    let error = given(with("p", 0.0, 1.0)).prepare(&data).unwrap_err();
+    assert!(error.to_string().contains("no parameters"));
     let narx = Narx::new(["y"]).library(with("p", 0.0, 1.0)).els(NoiseModel::new());
     assert_eq!(narx.fit(&data).unwrap_err().setting(), Some("els"));
 }
@@ -57,9 +52,11 @@ fn the_shortest_tables_never_panic() {
             let fit =
                 given(library.param("p", 0.5..=3.0).param("q", -1.0..=1.0)).strategy(strategy);
             match fit.fit(&curve(rows, 4.0, 0.1, |x| x.powf(1.5))) {
-                Ok(report) => assert!(
-                    report.models().iter().all(|own| own.size() + own.parameters().len() < rows)
-                ),
+                Ok(report) => {
+                    for model in report.models() {
+                        assert!(model.size() + model.parameters().len() < rows);
+                    }
+                }
                 Err(error) => assert_eq!(error.setting(), Some("strategy"), "{error}"),
             }
         }

@@ -61,7 +61,7 @@ fn a_bad_set_fails_alone_and_a_doubtful_one_is_named() {
     let data = table([("x", x), ("y", y)]);
     let batch = decay().fit_batch(&data, &[10, 10, 10, 0, 10, 3]).unwrap();
     let errors: Vec<String> =
-        batch.models().iter().filter_map(|own| Some(own.as_ref().err()?.to_string())).collect();
+        batch.models().iter().filter_map(|fit| Some(fit.as_ref().err()?.to_string())).collect();
     assert_eq!(
         errors,
         [
@@ -83,12 +83,7 @@ fn a_bad_set_fails_alone_and_a_doubtful_one_is_named() {
         "{said}"
     );
     assert!(said.contains("dropped 1 row") && said.contains("no model of 3 data sets"), "{said}");
-    assert!(
-        decay()
-            .fit_batch(&data, &[10, 10])
-            .unwrap_err()
-            .to_string()
-            .contains("have 20 rows, and the table 43")
-    );
+    let error = decay().fit_batch(&data, &[10, 10]).unwrap_err();
+    assert!(error.to_string().contains("have 20 rows, and the table 43"));
     assert_eq!(Regression::new("y").fit_batch(&data, &[43]).unwrap_err().setting(), Some("param"));
 }

@@ -59,12 +59,12 @@ fn errors_and_scores_are_those_of_the_whole_jacobian_under_weights_and_a_ridge()
         let fit = given(library.clone()).intercept(Intercept::Always).weights("w").ridge(ridge);
         let model = fit.criterion(Criterion::Bic).fit(&data).unwrap().best().clone();
         let (b, k) = (model.coefficients(), value(&model, "k"));
-        let jacobian = Mat::from_fn(60, 4, |row, own| {
+        let jacobian = Mat::from_fn(60, 4, |row, j| {
             let (x, decay) = (x[row], (-k * x[row]).exp());
-            w[row].sqrt() * [1.0, decay, x * decay, -x * decay * (b[1] + b[2] * x)][own]
+            w[row].sqrt() * [1.0, decay, x * decay, -x * decay * (b[1] + b[2] * x)][j]
         });
         let residual = Mat::from_fn(60, 1, |row, _| {
-            w[row].sqrt() * y[row] - (0..3).map(|own| b[own] * jacobian[(row, own)]).sum::<f64>()
+            w[row].sqrt() * y[row] - (0..3).map(|j| b[j] * jacobian[(row, j)]).sum::<f64>()
         });
         let penalty =
             Mat::from_fn(4, 4, |i, j| if i == j && (1..3).contains(&i) { ridge } else { 0.0 });
@@ -72,12 +72,9 @@ fn errors_and_scores_are_those_of_the_whole_jacobian_under_weights_and_a_ridge()
         let inverse = (&gram + &penalty).llt(Side::Lower).unwrap().inverse();
         let (sandwich, rss) = (&inverse * &gram * &inverse, residual.squared_norm_l2());
         let errors = [model.std_errors(), &[model.parameters()[0].std_error()]].concat();
-        for own in 0..4 {
-            assert!(
-                (slope[(own, 0)] - penalty[(own, own)] * b[own.min(2)]).abs() < 1e-6,
-                "{slope:?}"
-            );
-            assert_close(errors[own], (sandwich[(own, own)] * rss / 56.0).sqrt(), 1e-8);
+        for j in 0..4 {
+            assert!((slope[(j, 0)] - penalty[(j, j)] * b[j.min(2)]).abs() < 1e-6, "{slope:?}");
+            assert_close(errors[j], (sandwich[(j, j)] * rss / 56.0).sqrt(), 1e-8);
         }
         assert_close(model.rss(), rss, 1e-10);
         assert_close(model.score(), 60.0 * (rss / 60.0).ln() + 4.0 * 60f64.ln(), 1e-10);
@@ -98,7 +95,7 @@ fn a_parameter_on_a_bound_or_left_open_draws_a_warning() {
             let warning = format!("\"{}\" is not identifiable", parameter.name());
             let is_open = open.contains(&parameter.name());
             assert_eq!(
-                report.warnings().iter().any(|own| own.contains(&warning)),
+                report.warnings().iter().any(|text| text.contains(&warning)),
                 is_open,
                 "{term}"
             );
@@ -155,17 +152,8 @@ fn a_differential_equation_may_have_parameters() {
         enzyme.found_in(&report, 0.03);
         let parameter = &report.equations()[0].best().parameters()[0];
         scores.push((parameter.value() - 1.5) / parameter.std_error());
-        assert!(
-            report
-                .best()
-                .simulate(&recording.table())
-                .unwrap()
-                .output("x")
-                .unwrap()
-                .rrse()
-                .unwrap()
-                < 0.02
-        );
+        let run = report.best().simulate(&recording.table()).unwrap();
+        assert!(run.output("x").unwrap().rrse().unwrap() < 0.02);
     }
     assert_close((scores.iter().map(|z| z * z).sum::<f64>() / 20.0).sqrt(), 1.0, 0.5);
 }

@@ -12,6 +12,7 @@ use sr_engine::{Intercept, Library, Model, Regression, Strategy, Table};
 
 use crate::backends::cpu;
 use crate::data::{noise, table};
+use crate::reference::assert_close;
 
 /// `law` of x, which runs evenly from 0 to `end`, with noise of this deviation.
 fn curve(rows: usize, end: f64, deviation: f64, law: impl Fn(f64) -> f64) -> Table<'static> {
@@ -38,9 +39,4 @@ fn given(library: Library) -> Regression {
 
 fn value(model: &Model, name: &str) -> f64 {
     model.parameter(name).unwrap_or_else(|| panic!("{model} has no {name}")).value()
-}
-
-#[track_caller]
-fn assert_close(got: f64, wanted: f64, share: f64) {
-    assert!((got / wanted - 1.0).abs() <= share, "{got}, not {wanted}");
 }

@@ -45,9 +45,9 @@ fn exhaustive_search_is_no_worse_than_any_fixed_value_of_the_parameter() {
     for step in 1..=20 {
         let fixed = search(Library::new().term(format!("sin({}*b)", 0.2 * f64::from(step))));
         for model in fixed.intercept(Intercept::Always).fit(&data).unwrap().models() {
-            let rivals = report.models().iter().filter(|own| own.size() == model.size());
+            let rivals = report.models().iter().filter(|rival| rival.size() == model.size());
             assert!(
-                rivals.map(|own| own.rss()).any(|rss| rss <= model.rss() * (1.0 + 1e-9)),
+                rivals.map(|rival| rival.rss()).any(|rss| rss <= model.rss() * (1.0 + 1e-9)),
                 "{model}"
             );
         }
@@ -89,7 +89,10 @@ fn large_libraries_are_swapped_screened_or_cut_down() {
         let mut terms = report.best().terms();
         terms.retain(|term| strategy != Strategy::Forward || term != "a^2*b");
         assert_eq!(terms, ["c^2", "b*exp(-E/a)"], "{degree} {strategy}");
-        assert_eq!(report.warnings().iter().any(|own| own.contains("were screened")), degree == 14);
+        assert_eq!(
+            report.warnings().iter().any(|text| text.contains("were screened")),
+            degree == 14
+        );
     }
 }
 

@@ -1,14 +1,8 @@
 //! Data on which a search could end in a wrong answer without a word.
 
-use sr_engine::{Intercept, Library, Regression, Strategy};
-
+use super::{given, value, written};
 use crate::backends::{cpu, gpus};
 use crate::data::table;
-
-fn alone(library: Library) -> Regression {
-    let regression = Regression::new("y").library(library.degree(0)).engine(&cpu());
-    regression.intercept(Intercept::Never).strategy(Strategy::Full)
-}
 
 #[test]
 fn a_term_whose_square_leaves_the_range_of_a_double_is_still_fitted() {
@@ -18,7 +12,7 @@ fn a_term_whose_square_leaves_the_range_of_a_double_is_still_fitted() {
         let y = years.iter().map(|&x| 3.0 * (rate * (x - 2000.0)).exp() * wobble(x)).collect();
         let data = table([("x", years.clone()), ("y", y)]);
         for engine in gpus().into_iter().chain([cpu()]) {
-            let regression = alone(Library::new().term(term).param("k", 0.0..=0.3));
+            let regression = given(written(&[term], &[("k", 0.0, 0.3)]));
             let report = regression.engine(&engine).fit(&data).unwrap();
             let (model, k) = (report.best(), report.best().parameter("k").unwrap());
             assert!((k.value() - rate.abs()).abs() < 1e-5 && k.std_error() < 1e-5, "{model}");
@@ -33,10 +27,10 @@ fn a_broad_basin_does_not_hide_a_deeper_narrow_one() {
     let x: Vec<f64> = (0..1000).map(|row| f64::from(row) / 10.0).collect();
     let y = x.iter().map(|x| (17.3 * x).sin() + 0.6 * (0.3 * x).sin()).collect();
     let data = table([("x", x), ("y", y)]);
-    let regression = alone(Library::new().term("sin(w*x)").log_param("w", 0.1..=30.0));
+    let regression = given(written(&["sin(w*x)"], &[]).log_param("w", 0.1..=30.0));
     for seed in 0..5 {
         let report = regression.clone().seed(seed).fit(&data).unwrap();
-        let frequency = report.best().parameter("w").unwrap().value();
+        let frequency = value(report.best(), "w");
         assert!((frequency - 17.3).abs() < 1e-2, "seed {seed}: {frequency}");
     }
 }
@@ -45,9 +39,10 @@ fn a_broad_basin_does_not_hide_a_deeper_narrow_one() {
 fn a_fitted_power_of_a_negative_number_is_named() {
     let x: Vec<f64> = (0..41).map(|row| f64::from(row) / 10.0 - 2.0).collect();
     let data = table([("y", x.iter().map(|x| x * x * x).collect()), ("x", x)]);
-    let fit = |low, high| alone(Library::new().term("x^p").param("p", low..=high)).fit(&data);
+    let fit = |low, high| given(written(&["x^p"], &[("p", low, high)])).fit(&data);
     for (low, high) in [(0.5, 4.5), (1.0, 5.0)] {
-        let said = fit(low, high).map_or_else(|own| own.to_string(), |own| own.warnings().concat());
+        let said = fit(low, high)
+            .map_or_else(|error| error.to_string(), |report| report.warnings().concat());
         assert!(said.contains("x is negative on some rows"), "{said}");
     }
 }

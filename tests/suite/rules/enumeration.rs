@@ -26,12 +26,12 @@ enum Rule {
 }
 
 impl Rule {
-    /// A rule of this kind that bites: it is about the terms of the `free` fit, or against them.
+    /// Rules of this kind, drawn so that the unconstrained fit `free` is likely to break them.
     fn drawn(kind: usize, names: &[String], free: &Model, random: &mut Rng) -> Vec<Self> {
         let place = random.usize(..free.size());
         let (chosen, value) = (free.terms()[place].clone(), free.coefficients()[place]);
         let others: Vec<String> =
-            random.choose_multiple(names.iter().filter(|own| **own != chosen).cloned(), 4);
+            random.choose_multiple(names.iter().filter(|name| **name != chosen).cloned(), 4);
         let group = |count: usize| [std::slice::from_ref(&chosen), &others[..count]].concat();
         match kind {
             0 => vec![Self::Force(others[0].clone()), Self::Force(others[1].clone())],
@@ -39,13 +39,13 @@ impl Rule {
             2 => {
                 let signs = others
                     .iter()
-                    .map(|own| Self::Sign(own.clone(), if random.bool() { 1.0 } else { -1.0 }));
+                    .map(|term| Self::Sign(term.clone(), if random.bool() { 1.0 } else { -1.0 }));
                 signs.chain([Self::Sign(chosen, -value.signum())]).collect()
             }
             3 => {
                 let halved = free.terms().into_iter().zip(free.coefficients());
-                let halved =
-                    halved.map(|(term, own)| Self::Bound(term, -own.abs() / 2.0, own.abs() / 2.0));
+                let halved = halved
+                    .map(|(term, value)| Self::Bound(term, -value.abs() / 2.0, value.abs() / 2.0));
                 halved.take(3).chain([Self::Bound(others[0].clone(), 0.0, f64::INFINITY)]).collect()
             }
             4 => vec![Self::Fix(chosen, value * random.f64())],
@@ -72,12 +72,12 @@ impl Rule {
     }
 
     fn allows(&self, terms: &[String]) -> bool {
-        let count = |group: &[String]| group.iter().filter(|own| terms.contains(own)).count();
+        let count = |group: &[String]| group.iter().filter(|term| terms.contains(term)).count();
         let has_divisors = |term: &String| {
-            let own = factors(term);
-            let less = |at: usize| [&own[..at], &own[at + 1..]].concat();
-            own.len() < 2
-                || (0..own.len()).all(|at| terms.iter().any(|other| factors(other) == less(at)))
+            let columns = factors(term);
+            let less = |at: usize| [&columns[..at], &columns[at + 1..]].concat();
+            columns.len() < 2
+                || (0..columns.len()).all(|at| terms.iter().any(|other| factors(other) == less(at)))
         };
         match self {
             Self::Force(term) | Self::Fix(term, _) => terms.contains(term),
@@ -86,30 +86,30 @@ impl Rule {
             Self::AtMost(most, group) => count(group) <= *most,
             Self::Hierarchy => terms.iter().all(has_divisors),
             Self::MaxComplexity(most) => {
-                terms.iter().map(|own| factors(own).len()).sum::<usize>() <= *most
+                terms.iter().map(|term| factors(term).len()).sum::<usize>() <= *most
             }
             Self::Sign(..) | Self::Bound(..) => true,
         }
     }
 }
 
-/// The best of the plain fits with each coefficient free or on a bound that lies within them all.
+/// Bounded least squares by enumeration: the best feasible fit over all active sets.
 fn admitted(design: &Design, terms: &[String], rules: &[Rule], ridge: f64) -> Option<Reference> {
     if !rules.iter().all(|rule| rule.allows(terms)) {
         return None;
     }
     let bounds = |term: &String| {
         rules.iter().fold([f64::NEG_INFINITY, f64::INFINITY], |[low, high], rule| match rule {
-            Rule::Bound(own, a, b) if own == term => [low.max(*a), high.min(*b)],
-            Rule::Fix(own, value) if own == term => [*value; 2],
+            Rule::Bound(name, a, b) if name == term => [low.max(*a), high.min(*b)],
+            Rule::Fix(name, value) if name == term => [*value; 2],
             _ => [low, high],
         })
     };
     let mut states: Vec<Vec<Option<f64>>> = vec![Vec::new()];
     for term in terms {
-        let own = bounds(term).into_iter().filter(|end| end.is_finite()).map(Some).chain([None]);
-        states = own
-            .flat_map(|own| states.iter().map(move |rest| [&rest[..], &[own]].concat()))
+        let ends = bounds(term).into_iter().filter(|end| end.is_finite()).map(Some).chain([None]);
+        states = ends
+            .flat_map(|end| states.iter().map(move |rest| [&rest[..], &[end]].concat()))
             .collect();
     }
     let fit = |held: Vec<Option<f64>>| {
@@ -122,16 +122,16 @@ fn admitted(design: &Design, terms: &[String], rules: &[Rule], ridge: f64) -> Op
         }
         let rss = rest.y.iter().map(|y| y * y).sum();
         let none = Reference { coefficients: Vec::new(), rss, objective: rss };
-        let own = if free.is_empty() { none } else { least_squares(&rest, &free, ridge)? };
-        let mut fitted = own.coefficients.iter().copied();
+        let solution = if free.is_empty() { none } else { least_squares(&rest, &free, ridge)? };
+        let mut fitted = solution.coefficients.iter().copied();
         let coefficients: Vec<f64> =
-            held.iter().filter_map(|own| own.or_else(|| fitted.next())).collect();
+            held.iter().filter_map(|bound| bound.or_else(|| fitted.next())).collect();
         let is_inside =
             |(term, value): (&String, &f64)| (bounds(term)[0]..=bounds(term)[1]).contains(value);
         terms.iter().zip(&coefficients).all(is_inside).then_some(Reference {
             coefficients,
-            objective: own.objective + penalty,
-            ..own
+            objective: solution.objective + penalty,
+            ..solution
         })
     };
     let best =
@@ -140,7 +140,7 @@ fn admitted(design: &Design, terms: &[String], rules: &[Rule], ridge: f64) -> Op
         Rule::Sign(term, sign) => terms
             .iter()
             .zip(&best.coefficients)
-            .all(|(own, value)| own != term || value * sign > 0.0),
+            .all(|(name, value)| name != term || value * sign > 0.0),
         _ => true,
     };
     rules.iter().all(has_sign).then_some(best)
@@ -169,19 +169,20 @@ impl Case {
         let drawn =
             kinds.iter().flat_map(|&kind| Rule::drawn(kind, &names, free.best(), &mut random));
         let rules: Vec<Rule> = drawn.collect();
-        let regression = plain.rules(rules.iter().fold(Rules::new(), |all, own| own.added_to(all)));
+        let regression =
+            plain.rules(rules.iter().fold(Rules::new(), |all, rule| rule.added_to(all)));
         Self { design, names, rules, ridge, regression: regression.max_terms(MAX_TERMS) }
     }
 
     /// The objective of `model`, once it is found to keep the rules and to have the right numbers.
     fn objective(&self, model: &Model) -> f64 {
-        let own = admitted(&self.design, &model.terms(), &self.rules, self.ridge);
-        let own = own.unwrap_or_else(|| panic!("{model} breaks {:?}", self.rules));
-        assert_close(model.rss(), own.rss, 1e-9);
-        for (&got, expected) in model.coefficients().iter().zip(own.coefficients) {
+        let reference = admitted(&self.design, &model.terms(), &self.rules, self.ridge);
+        let reference = reference.unwrap_or_else(|| panic!("{model} breaks {:?}", self.rules));
+        assert_close(model.rss(), reference.rss, 1e-9);
+        for (&got, expected) in model.coefficients().iter().zip(reference.coefficients) {
             assert_close(got, expected, 1e-8);
         }
-        own.objective
+        reference.objective
     }
 
     fn objectives(&self, size: usize) -> Vec<f64> {
@@ -189,7 +190,7 @@ impl Case {
         let mut all: Vec<f64> = subsets(&self.names, size)
             .into_iter()
             .filter_map(fit)
-            .map(|own| own.objective)
+            .map(|fit| fit.objective)
             .collect();
         all.sort_by(f64::total_cmp);
         all
@@ -206,7 +207,8 @@ impl Case {
         assert!(report.is_conclusive());
         for size in 1..=MAX_TERMS {
             let objectives = self.objectives(size);
-            let models: Vec<_> = report.models().iter().filter(|own| own.size() == size).collect();
+            let models: Vec<_> =
+                report.models().iter().filter(|model| model.size() == size).collect();
             assert_eq!(
                 models.len(),
                 TOP.min(objectives.len()),
@@ -267,13 +269,13 @@ fn bounds_on_every_coefficient_are_met_by_least_squares() {
     for seed in 0..30 {
         let mut case = Case::new(seed, &[], 0.0);
         case.names.truncate(5);
-        case.rules = case.names.iter().map(|own| Rule::Bound(own.clone(), -0.1, 0.4)).collect();
-        let rules = case.rules.iter().fold(Rules::new(), |all, own| own.added_to(all));
+        case.rules = case.names.iter().map(|term| Rule::Bound(term.clone(), -0.1, 0.4)).collect();
+        let rules = case.rules.iter().fold(Rules::new(), |all, rule| rule.added_to(all));
         let full =
             case.regression.clone().library(Library::new().degree(1)).strategy(Strategy::Full);
         let report = full.rules(rules).fit(&case.design.table()).unwrap();
         case.objective(report.best());
-        assert!(report.warnings().iter().any(|own| own.contains("ends on its bound")));
+        assert!(report.warnings().iter().any(|warning| warning.contains("ends on its bound")));
     }
 }
 

@@ -1,9 +1,9 @@
 //! Rules on wide, parametric, generated, streamed and prepared libraries.
 
-use sr_engine::{Library, Model, Regression, Report, RowStream, Rules, Strategy};
+use sr_engine::{Library, Model, Regression, RowStream, Rules, Strategy};
 
 use super::coefficient;
-use crate::backends::{cpu, fit_everywhere};
+use crate::backends::{cpu, files, fit_everywhere};
 use crate::data::{Design, planted, table};
 use crate::reference::assert_close;
 
@@ -13,10 +13,6 @@ fn regression(library: Library, rules: Rules) -> Regression {
 
 fn has(model: &Model, terms: &[&str]) -> bool {
     terms.iter().all(|term| coefficient(model, term).is_some())
-}
-
-fn files(report: &Report) -> Vec<String> {
-    report.models().iter().map(Model::to_json).collect()
 }
 
 #[test]
@@ -30,17 +26,17 @@ fn a_wide_library_keeps_the_rules() {
         let fit = |rules| regression(library.clone(), rules).strategy(strategy).max_terms(6);
         let forced =
             fit_everywhere(&fit(Rules::new().force("x9^3").force("1").forbid("x0")), &table);
-        assert!(forced.models().iter().all(|own| has(own, &["1", "x9^3"]) && !has(own, &["x0"])));
+        assert!(
+            forced.models().iter().all(|model| has(model, &["1", "x9^3"]) && !has(model, &["x0"]))
+        );
         assert!(
             has(forced.best(), &["x3", "x4*x7"]) && forced.best_of_size(3).unwrap().is_optimal()
         );
 
         let signed = fit(Rules::new().negative("x3").fix("x0", 0.9)).fit(&table).unwrap();
-        assert!(
-            signed.models().iter().all(
-                |own| coefficient(own, "x3") < Some(0.0) && coefficient(own, "x0") == Some(0.9)
-            )
-        );
+        for model in signed.models() {
+            assert!(coefficient(model, "x3") < Some(0.0) && coefficient(model, "x0") == Some(0.9));
+        }
         assert!(has(signed.best(), &["x4*x7"]) && !signed.best().is_optimal());
     }
     let nested = regression(library, Rules::new().hierarchy()).fit(&table).unwrap();
@@ -61,19 +57,16 @@ fn parametric_models_keep_the_rules() {
             regression(library.clone(), rules).strategy(strategy).max_terms(4).fit(&table).unwrap()
         };
         let forced = fit(Rules::new().force("c").force("c^p"));
-        assert!(forced.models().iter().all(|own| has(own, &["c", "c^p"])));
+        assert!(forced.models().iter().all(|model| has(model, &["c", "c^p"])));
         assert_eq!(forced.best().terms(), ["b", "c", "exp(-k*a)", "c^p"]);
         assert_close(coefficient(forced.best(), "b").unwrap(), 0.5, 0.01);
 
         let without = fit(Rules::new().forbid("exp(-k*a)").negative("b"));
-        assert!(
-            without
-                .models()
-                .iter()
-                .all(|own| !has(own, &["exp(-k*a)"]) && coefficient(own, "b") < Some(0.0))
-        );
+        for model in without.models() {
+            assert!(!has(model, &["exp(-k*a)"]) && coefficient(model, "b") < Some(0.0));
+        }
         let signed = fit(Rules::new().negative("exp(-k*a)"));
-        assert!(signed.models().iter().all(|own| coefficient(own, "exp(-k*a)") < Some(0.0)));
+        assert!(signed.models().iter().all(|model| coefficient(model, "exp(-k*a)") < Some(0.0)));
         let grouped = fit(Rules::new().together(["exp(-k*a)", "c"]));
         assert!(has(grouped.best(), &["b", "c", "exp(-k*a)"]));
     }
@@ -119,8 +112,10 @@ fn generated_models_keep_the_rules() {
         fit(Rules::new().hierarchy()).best().terms(),
         ["a", "b", "c", "a*b", "b^2", "a*b^2"]
     );
-    assert!(fit(Rules::new().max_complexity(3)).models().iter().all(|own| own.complexity() <= 3));
-    assert!(fit(Rules::new().forbid("a*b^2")).models().iter().all(|own| !has(own, &["a*b^2"])));
+    assert!(
+        fit(Rules::new().max_complexity(3)).models().iter().all(|model| model.complexity() <= 3)
+    );
+    assert!(fit(Rules::new().forbid("a*b^2")).models().iter().all(|model| !has(model, &["a*b^2"])));
 }
 
 #[test]
@@ -135,7 +130,7 @@ fn streams_and_prepared_tables_keep_the_rules() {
     let prepared = regression.prepare(&table).unwrap();
     assert_eq!(files(&regression.fit_prepared(&prepared).unwrap()), files(&report));
     let place =
-        |name: &str| prepared.candidates().iter().position(|own| own == name).unwrap() as u32;
+        |name: &str| prepared.candidates().iter().position(|term| term == name).unwrap() as u32;
     let scores = prepared.score(3, &["a", "b", "a*b", "a", "a^2", "a*b"].map(place)).unwrap();
     assert_close(scores[0].unwrap().rss(), report.best().rss(), 1e-10);
     assert_eq!(scores[1], None);

@@ -8,5 +8,5 @@ mod systems;
 use sr_engine::Model;
 
 fn coefficient(model: &Model, term: &str) -> Option<f64> {
-    model.terms().iter().position(|own| own == term).map(|own| model.coefficients()[own])
+    model.terms().iter().position(|name| name == term).map(|index| model.coefficients()[index])
 }

@@ -11,23 +11,21 @@ use crate::reference::assert_close;
 fn each_state_has_its_own_rules() {
     let table = read_table(sample("predators.csv")).unwrap();
     let plain = Ode::new("t").engine(&cpu()).fit(&table).unwrap().best();
-    let [first, second] = [0, 1].map(|own| plain.equations()[own].target());
+    let [first, second] = [0, 1].map(|state| plain.equations()[state].target());
     let product = format!("{first}*{second}");
     let rules = Rules::new()
         .forbid(format!("{first}^2"))
         .equation(first, Rules::new().force("1").fix(first, 1.0))
         .equation(second.to_uppercase(), Rules::new().negative(&product));
     let report = Ode::new("t").rules(rules).engine(&cpu()).fit(&table).unwrap();
-    let [one, other] = [0, 1].map(|own| &report.equations()[own]);
+    let [one, other] = [0, 1].map(|state| &report.equations()[state]);
     assert_eq!((one.rules().len(), other.rules().len()), (3, 2));
-    assert!(
-        one.models()
-            .iter()
-            .all(|own| coefficient(own, "1").is_some() && coefficient(own, first) == Some(1.0))
-    );
+    for model in one.models() {
+        assert!(coefficient(model, "1").is_some() && coefficient(model, first) == Some(1.0));
+    }
     assert!(one.best().std_errors()[1] == 0.0 && one.best().std_errors()[0] > 0.0);
     assert!(coefficient(&plain.equations()[1], &product) > Some(0.0));
-    assert!(other.models().iter().all(|own| coefficient(own, &product) < Some(0.0)));
+    assert!(other.models().iter().all(|model| coefficient(model, &product) < Some(0.0)));
 }
 
 #[test]
@@ -49,7 +47,7 @@ fn lags_are_named_as_they_print_and_extended_least_squares_keeps_the_rules() {
         );
     }
     assert_eq!(extended.best().fixed_terms(), ["pump[t-1]"]);
-    assert!(extended.best().std_errors().iter().all(|own| own.is_finite()));
+    assert!(extended.best().std_errors().iter().all(|error| error.is_finite()));
     assert_ne!(extended.best().coefficients(), plain.best().coefficients());
     assert_close(extended.best().rss(), plain.best().rss(), 1.0);
 }
