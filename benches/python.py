@@ -45,9 +45,10 @@ def binding() -> None:
             regressor.fit(data, y)
             whole.append(time.perf_counter() - started)
             reports.append(regressor.report_)
-        own = [report.to_dict()["seconds"]["fit"] for report in reports]
-        added = median(a / b - 1 for a, b in zip(whole, own, strict=True))
-        print(f"{name:<18}{median(whole) * 1e3:>7.2f} ms{median(own) * 1e3:>7.2f} ms{added:>8.1%}")
+        inner = [report.to_dict()["seconds"]["fit"] for report in reports]
+        added = median(a / b - 1 for a, b in zip(whole, inner, strict=True))
+        times = "".join(f"{median(seconds) * 1e3:>7.2f} ms" for seconds in (whole, inner))
+        print(f"{name:<18}{times}{added:>8.1%}")
 
 
 def search(client: Client, columns: int) -> tuple[float, SymbolicRegressor]:

@@ -36,7 +36,7 @@ fn compare(workload: &Explained, engine: &Engine, verbose: bool) -> Result<[Stri
         measured.push(choices.iter().map(Choice::measured_seconds).sum());
     }
     if verbose {
-        choices.iter().for_each(|own| eprintln!("{} {own:?}", workload.name));
+        choices.iter().for_each(|choice| eprintln!("{} {choice:?}", workload.name));
     }
     let (predicted, measured): (f64, _) =
         (choices.iter().map(Choice::predicted_seconds).sum(), median(measured));
@@ -46,7 +46,7 @@ fn compare(workload: &Explained, engine: &Engine, verbose: bool) -> Result<[Stri
 fn accuracy(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
     let cache = tempfile::tempdir()?;
     let cpu = Engine::new().device(Device::Cpu).cache_folder(cache.path()).explain(true);
-    let gpu = adapter.map(|own| cpu.clone().device(own.device()));
+    let gpu = adapter.map(|adapter| cpu.clone().device(adapter.device()));
     let started = Instant::now();
     if !options.shrink {
         let tuning = gpu.as_ref().unwrap_or(&cpu).tune()?;
@@ -70,13 +70,10 @@ fn accuracy(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
     for workload in all.into_iter().flatten() {
         let mut cells = vec![workload.name.to_owned()];
         cells.extend(compare(&workload, &cpu, options.verbose)?);
-        if let Some(gpu) = gpu
-            .as_ref()
-            .filter(|_| !(workload.is_heavy && adapter.is_some_and(Adapter::is_software)))
-        {
+        let is_too_slow = workload.is_heavy && adapter.is_some_and(Adapter::is_software);
+        if let Some(gpu) = gpu.as_ref().filter(|_| !is_too_slow) {
             cells.extend(compare(&workload, gpu, options.verbose)?);
         }
-        cells.resize(7, "-".to_owned());
         table.row(&cells);
     }
     Ok(table.rows)
@@ -123,16 +120,12 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
     let rows = if options.wants("costs") { accuracy(options, adapter)? } else { 0 };
     let mut table = Table::new(&[("workload", 8), ("what", 44), ("time", 9)]);
     if options.wants("deciding") && adapter.is_some() {
-        table.row(
-            &["deciding", "one routed call, with its choice of device", &duration(decision()?)]
-                .map(str::to_owned),
-        );
+        let time = duration(decision()?);
+        table.row(&["deciding", "one routed call, with its choice of device", &time]);
     }
     if options.wants("process") {
         let time = whole_process()?.map_or("no sr beside this program".to_owned(), duration);
-        table.row(
-            &["process", "sr fit on the sample table, start to exit", &time].map(str::to_owned),
-        );
+        table.row(&["process", "sr fit on the sample table, start to exit", &time]);
     }
     Ok(rows + table.rows)
 }

@@ -10,6 +10,10 @@ pub struct Data {
     pub columns: Vec<(String, Vec<f64>)>,
 }
 
+pub fn uniform(random: &mut Rng, rows: usize, low: f64, high: f64) -> Vec<f64> {
+    (0..rows).map(|_| low + (high - low) * random.f64()).collect()
+}
+
 pub fn normal(random: &mut Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }
@@ -65,8 +69,7 @@ impl Data {
 /// Five of the 20 monomials of three inputs up to degree 3, with a little noise.
 pub fn cubic(rows: usize) -> Data {
     let mut random = Rng::with_seed(1);
-    let x: Vec<Vec<f64>> =
-        (0..3).map(|_| (0..rows).map(|_| 4.0 * random.f64() - 2.0).collect()).collect();
+    let x: Vec<Vec<f64>> = (0..3).map(|_| uniform(&mut random, rows, -2.0, 2.0)).collect();
     let law = |a: f64, b: f64, c: f64| {
         2.5 * a + 1.2 * a * b - 0.8 * b * b + 0.6 * c * c * c + 0.9 * b * c
     };
@@ -83,12 +86,8 @@ pub fn gaussian(rows: usize, columns: usize, correlation: f64, coefficients: &[f
     let mut x: Vec<Vec<f64>> = vec![(0..rows).map(|_| normal(&mut random)).collect()];
     while x.len() < columns {
         let fresh = (1.0 - correlation * correlation).sqrt();
-        x.push(
-            x[x.len() - 1]
-                .iter()
-                .map(|previous| correlation * previous + fresh * normal(&mut random))
-                .collect(),
-        );
+        let next = |previous: &f64| correlation * previous + fresh * normal(&mut random);
+        x.push(x[x.len() - 1].iter().map(next).collect());
     }
     let signal = |row: usize| {
         let part = |(index, coefficient): (usize, &f64)| {
@@ -110,16 +109,15 @@ pub fn diabetes_like() -> Data {
 /// SysIdentPy's example plants, of one input and of two, driven by uniform noise.
 pub fn plant(rows: usize, inputs: usize) -> Data {
     let mut random = Rng::with_seed(3);
-    let x: Vec<Vec<f64>> =
-        (0..inputs).map(|_| (0..rows).map(|_| 2.0 * random.f64() - 1.0).collect()).collect();
+    let x: Vec<Vec<f64>> = (0..inputs).map(|_| uniform(&mut random, rows, -1.0, 1.0)).collect();
     let mut y = vec![0.0; rows];
     for t in 2..rows {
         let (last, u) = (y[t - 1], &x[0]);
-        let own = match x.get(1) {
+        let response = match x.get(1) {
             None => 0.2 * last + 0.9 * u[t - 2],
             Some(v) => 0.4 * last * last + 0.6 * v[t - 1] - 0.3 * u[t - 1] * v[t - 2],
         };
-        y[t] = own + 0.1 * last * u[t - 1] + 0.001 * normal(&mut random);
+        y[t] = response + 0.1 * last * u[t - 1] + 0.001 * normal(&mut random);
     }
     Data::new(x, y)
 }

@@ -10,7 +10,7 @@ use sr_engine::{Intercept, Library, Model, Regression, Strategy};
 use sr_model::internal::{Program, parse};
 
 use crate::Options;
-use crate::data::{Data, normal};
+use crate::data::{Data, normal, uniform};
 use crate::laws::deviation;
 use crate::table::{Table, median};
 
@@ -35,7 +35,7 @@ fn read(path: &Path) -> Result<Vec<Formula>> {
     let formula = |record: csv::Result<csv::StringRecord>| {
         let record = record?;
         let cell = |name: &str| {
-            let cell = header.iter().zip(&record).find(|(own, _)| *own == name);
+            let cell = header.iter().zip(&record).find(|(heading, _)| *heading == name);
             cell.map(|(_, cell)| cell).with_context(|| format!("there is no column {name}"))
         };
         let ranges = cell("low")?.split(' ').zip(cell("high")?.split(' '));
@@ -57,29 +57,20 @@ impl Formula {
         let split = |(name, function)| Some((self.text.strip_prefix::<&str>(name)?, function));
         let (inner, outer) = inverses.into_iter().find_map(split).context("no formula")?;
         let program = Program::new(&[&parse(inner, false).map_err(|cause| anyhow!(cause))?]);
-        let mut uniform =
-            |low: f64, high: f64| (0..ROWS).map(|_| low + (high - low) * random.f64()).collect();
-        let mut columns: Vec<(String, Vec<f64>)> = self
-            .variables
-            .iter()
-            .map(|(name, low, high)| (name.clone(), uniform(*low, *high)))
-            .collect();
-        let place = |name: &str| {
-            columns
-                .iter()
-                .position(|own| own.0 == name)
-                .with_context(|| format!("{name} has no range"))
-        };
-        let places = program
-            .variables()
-            .iter()
-            .map(|own| place(own.column()))
-            .collect::<Result<Vec<_>>>()?;
+        let mut columns = Vec::new();
+        for (name, low, high) in &self.variables {
+            columns.push((name.clone(), uniform(random, ROWS, *low, *high)));
+        }
+        let mut inputs = Vec::new();
+        for name in program.variables().iter().map(|variable| variable.column()) {
+            let column = columns.iter().find(|(column, _)| column == name);
+            let (_, values) = column.with_context(|| format!("{name} has no range"))?;
+            inputs.push(values);
+        }
         let mut block = vec![0.0; program.slots() * ROWS];
-        program
-            .run(&mut block, ROWS, ROWS, |own, out| out.copy_from_slice(&columns[places[own]].1));
-        columns
-            .push(("target".to_owned(), block[..ROWS].iter().map(|&value| outer(value)).collect()));
+        program.run(&mut block, ROWS, ROWS, |input, out| out.copy_from_slice(inputs[input]));
+        let target = block[..ROWS].iter().map(|&value| outer(value)).collect();
+        columns.push(("target".to_owned(), target));
         Ok(Data { columns })
     }
 
@@ -94,7 +85,7 @@ impl Formula {
         let search = Regression::new("target").library(Library::new().expand(depth)).max_terms(4);
         let report = search.time_limit(TIME_LIMIT).fit(&noisy.table()?)?;
 
-        // Under noise the terms are what can be right: refitted without it, all must be needed.
+        // Under noise only the terms can be exact. Refit them to the clean data: all must be needed.
         let mut model = report.best().clone();
         if noise > 0.0 {
             let terms = model.terms();
@@ -107,11 +98,8 @@ impl Formula {
         let limit = TOLERANCE * (truth.iter().map(|y| y * y).sum::<f64>() / ROWS as f64).sqrt();
         let prediction = model.predict(&fresh.table()?)?;
         let is_near = prediction.values().iter().zip(truth).all(|(a, b)| (a - b).abs() < limit);
-        Ok((
-            is_near && model.size() == report.best().size(),
-            report.best().clone(),
-            report.seconds(),
-        ))
+        let is_recovered = is_near && model.size() == report.best().size();
+        Ok((is_recovered, report.best().clone(), report.seconds()))
     }
 }
 

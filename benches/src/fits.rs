@@ -13,7 +13,7 @@ use crate::Options;
 use crate::costs::Explained;
 use crate::data::{self, Data};
 use crate::peers::{self, PeerRun};
-use crate::table::{Table, median_time};
+use crate::table::{Table, median_time, software_note};
 
 /// Keeps the whole benchmark under five minutes on a slow adapter.
 const GPU_TIME_LIMIT: Duration = Duration::from_secs(8);
@@ -155,10 +155,7 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         let regression = workload.regression(Device::Cpu);
         let (seconds, report) = median_time(|| workload.fit(&regression))?;
         let on_gpu = match adapter {
-            Some(adapter) if adapter.is_software() => {
-                format!("{} (software)", workload.time_on_gpu(adapter, &report)?)
-            }
-            Some(adapter) => workload.time_on_gpu(adapter, &report)?,
+            Some(adapter) => workload.time_on_gpu(adapter, &report)? + software_note(adapter),
             None => "-".to_owned(),
         };
         let mut cells = vec![
@@ -169,16 +166,12 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
             count(report.subsets_pruned()),
         ];
         if let Some(peer) = workload.run_peer(options)? {
-            let ours = |size| {
-                if matches!(workload.peer, Peer::Leaps) {
-                    report.best_of_size(size)
-                } else {
-                    Some(report.best())
-                }
+            let ours = |size| match workload.peer {
+                Peer::Leaps => report.best_of_size(size),
+                _ => Some(report.best()),
             };
             cells.extend(peer.cells(seconds, peer.agreement(ours)?));
         }
-        cells.resize(9, "-".to_owned());
         table.row(&cells);
     }
     Ok(table.rows)
@@ -186,9 +179,9 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
 
 pub fn explained(options: &Options) -> Result<Vec<Explained>> {
     let explained = |name| {
-        let own = workload(name, options)?;
+        let job = workload(name, options)?;
         let run = move |engine: &Engine| {
-            Ok(own.fit(&own.regression(Device::Cpu).engine(engine))?.choices().to_vec())
+            Ok(job.fit(&job.regression(Device::Cpu).engine(engine))?.choices().to_vec())
         };
         Ok(Explained { name, is_heavy: false, run: Box::new(run) })
     };

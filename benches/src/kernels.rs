@@ -9,11 +9,11 @@ use sr_core::internal::{
 };
 use sr_cpu::internal::Cpu;
 use sr_engine::internal::count;
-use sr_engine::{Adapter, Intercept, Library, Report, Stage, Strategy};
+use sr_engine::{Adapter, Intercept, Library, Report, Strategy};
 use sr_gpu::internal::Gpu;
 
 use crate::data::{self, Data};
-use crate::table::{Table, median};
+use crate::table::{Table, median, software_note, stage_seconds};
 use crate::{Options, limit};
 
 /// The plain prefix-sharing test takes five multiplies a subset, and the limit is stated for it.
@@ -47,10 +47,7 @@ fn search(data: &Data, size: usize, backend: &dyn Backend) -> Result<(f64, Repor
             && report.subsets_scored() >= binomial(report.candidates(), size),
         "subsets were skipped"
     );
-    Ok((
-        report.stages().iter().filter(|stage| stage.name() == "search").map(Stage::seconds).sum(),
-        report,
-    ))
+    Ok((stage_seconds(&report, "search"), report))
 }
 
 /// Returns the number of rows printed.
@@ -73,17 +70,9 @@ pub fn on_cpu(options: &Options) -> Result<usize> {
     let rates: Vec<f64> =
         seconds.into_iter().map(|seconds| binomial(columns, 4) / median(seconds)).collect();
     let limit = limit::multiplies_per_second() / MULTIPLIES;
-    table.row(&[
-        "f64 multiply limit".to_owned(),
-        count(limit),
-        "one core, at five multiplies a subset".to_owned(),
-    ]);
+    table.row(&["f64 multiply limit", &count(limit), "one core, at five multiplies a subset"]);
     for (name, rate) in ["f64, one thread", "f32 screen, one thread"].into_iter().zip(&rates) {
-        table.row(&[
-            name.to_owned(),
-            count(*rate),
-            format!("{:.0}% of that limit", 100.0 * rate / limit),
-        ]);
+        table.row(&[name, &count(*rate), &format!("{:.0}% of that limit", 100.0 * rate / limit)]);
     }
     for (cpu, rate) in cpus.iter().zip(&rates).skip(2) {
         table.row(&[
@@ -127,9 +116,8 @@ pub fn on_gpu(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         let searched =
             binomial(columns, size) / median(more.chain([Ok(first)]).collect::<Result<_>>()?);
         let batched = batched_rate(&data, &gpu, &report)?;
-        let name = format!("{precision}{}", if adapter.is_software() { " (software)" } else { "" });
         table.row(&[
-            name,
+            format!("{precision}{}", software_note(adapter)),
             format!("{size} of {columns}"),
             count(batched),
             count(searched),

@@ -7,7 +7,7 @@ use sr_engine::{Engine, Library, Regression};
 
 use crate::Options;
 use crate::costs::Explained;
-use crate::data::{Data, normal};
+use crate::data::{Data, normal, uniform};
 use crate::table::{Table, median};
 
 const INPUTS: usize = 4;
@@ -33,12 +33,8 @@ fn name(powers: &[usize; INPUTS]) -> String {
         1 => Some(format!("x{input}")),
         _ => Some(format!("x{input}^{power}")),
     };
-    powers
-        .iter()
-        .enumerate()
-        .filter_map(factor)
-        .reduce(|product, factor| format!("{product}*{factor}"))
-        .unwrap_or("1".to_owned())
+    let factors: Vec<String> = powers.iter().enumerate().filter_map(factor).collect();
+    if factors.is_empty() { "1".to_owned() } else { factors.join("*") }
 }
 
 pub fn deviation(values: &[f64]) -> f64 {
@@ -52,7 +48,7 @@ fn law(seed: u64) -> (Data, Vec<String>) {
     let mut random = Rng::with_seed(seed);
     let low = if seed % 2 == 1 { 1.0 } else { -2.0 };
     let x: Vec<Vec<f64>> =
-        (0..INPUTS).map(|_| (0..ROWS).map(|_| low + 4.0 * random.f64()).collect()).collect();
+        (0..INPUTS).map(|_| uniform(&mut random, ROWS, low, low + 4.0)).collect();
     let size = random.usize(2..=5);
     let terms = random.choose_multiple(monomials(), size);
     let mut y = vec![0.0; ROWS];

@@ -31,7 +31,7 @@ fn step(state: [f64; 3], length: f64) -> [f64; 3] {
 }
 
 /// The times and the three states. The seed sets both the start and the noise.
-fn recording(seed: u64) -> [Vec<f64>; 4] {
+fn recording(seed: u64) -> Data {
     let mut random = Rng::with_seed(seed);
     let start = [-8.0, 7.0, 27.0].map(|value| value + normal(&mut random));
     let next =
@@ -42,7 +42,14 @@ fn recording(seed: u64) -> [Vec<f64>; 4] {
         let noise = NOISE * deviation(&values);
         values.iter().map(|value| value + noise * normal(&mut random)).collect()
     });
-    [(0..ROWS).map(|row| row as f64 * INTERVAL).collect(), x, y, z]
+    let t = (0..ROWS).map(|row| row as f64 * INTERVAL).collect();
+    Data {
+        columns: ["t", "x", "y", "z"].map(str::to_owned).into_iter().zip([t, x, y, z]).collect(),
+    }
+}
+
+fn ode() -> Ode {
+    Ode::new("t").library(Library::new().degree(DEGREE))
 }
 
 /// Returns the number of rows printed.
@@ -51,17 +58,12 @@ pub fn run(options: &Options) -> Result<usize> {
         return Ok(0);
     }
     let recordings: Vec<_> = (0..if options.shrink { 2 } else { 20 }).map(recording).collect();
-    let ode = Ode::new("t").library(Library::new().degree(DEGREE));
     let (mut exact, mut seconds) = (0, Vec::new());
     for recording in &recordings {
-        let mut columns = ["t", "x", "y", "z"].into_iter().zip(recording);
-        let add = |table: sr_engine::Table<'static>, (name, values): (&str, &Vec<f64>)| {
-            table.with_numbers(name, values.clone())
-        };
-        let report = ode.fit(&columns.try_fold(sr_engine::Table::new(), add)?)?;
+        let report = ode().fit(&recording.table()?)?;
         let mut equations = report.equations().iter().zip(TERMS);
-        exact += usize::from(equations.all(|(own, terms)| own.best().terms() == terms));
-        seconds.push(report.equations().iter().map(|own| own.seconds()).sum());
+        exact += usize::from(equations.all(|(fit, terms)| fit.best().terms() == terms));
+        seconds.push(report.equations().iter().map(|fit| fit.seconds()).sum());
     }
     let mut cells = vec![
         "lorenz".to_owned(),
@@ -70,8 +72,9 @@ pub fn run(options: &Options) -> Result<usize> {
         duration(median(seconds)),
     ];
     if let Some(python) = &options.python {
-        let joined =
-            |column: usize| recordings.iter().flat_map(|own| own[column].clone()).collect();
+        let joined = |column: usize| {
+            recordings.iter().flat_map(|data| data.columns[column].1.clone()).collect()
+        };
         let data = Data::new((0..3).map(joined).collect(), joined(3));
         let printed = peers::pysindy(python, &data, DEGREE)?;
         let [name, exact, tuning] = printed.lines().collect::<Vec<_>>()[..] else {
@@ -95,15 +98,10 @@ pub fn run(options: &Options) -> Result<usize> {
 
 /// The first seed.
 pub fn explained() -> Explained {
-    let data = Data {
-        columns: ["t", "x", "y", "z"].map(str::to_owned).into_iter().zip(recording(0)).collect(),
-    };
+    let data = recording(0);
     let run = move |engine: &Engine| {
-        let report = Ode::new("t")
-            .library(Library::new().degree(DEGREE))
-            .engine(engine)
-            .fit(&data.table()?)?;
-        Ok(report.equations().iter().flat_map(|own| own.choices().to_vec()).collect())
+        let report = ode().engine(engine).fit(&data.table()?)?;
+        Ok(report.equations().iter().flat_map(|fit| fit.choices().to_vec()).collect())
     };
     Explained { name: "lorenz", is_heavy: false, run: Box::new(run) }
 }

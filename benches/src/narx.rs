@@ -7,7 +7,7 @@ use sr_engine::{Adapter, Device, Engine, Library, Model, Narx, Strategy, System,
 use crate::costs::Explained;
 use crate::data::{self, Data};
 use crate::peers::{self, PeerRun};
-use crate::table::{Table, median_time};
+use crate::table::{Table, median_time, software_note};
 use crate::{Options, memory};
 
 const ROWS: usize = 25_000;
@@ -78,7 +78,7 @@ impl Workload {
         let Some(adapter) = adapter.filter(fits) else { return Ok("-".to_owned()) };
         let (seconds, system) = median_time(|| self.fit(data, adapter.device()))?;
         ensure!(system == *expected, "{}: the GPU's model differs from the CPU's", self.name);
-        Ok(duration(seconds) + if adapter.is_software() { " (software)" } else { "" })
+        Ok(duration(seconds) + software_note(adapter))
     }
 
     /// The peer would need 80 GB for the longest record.
@@ -139,9 +139,7 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         if matches!(workload.name, "frols-25k" | "frols-250k") {
             long_fits.push(seconds);
         }
-        let mut cells = [vec![workload.name.to_owned(), duration(seconds)], rest].concat();
-        cells.resize(8, "-".to_owned());
-        table.row(&cells);
+        table.row(&[vec![workload.name.to_owned(), duration(seconds)], rest].concat());
     }
     if let [shorter, longer] = long_fits[..] {
         println!("\nTen times the rows take {:.1}× the time.", longer / shorter);
@@ -156,10 +154,10 @@ pub fn fit_once(name: &str, options: &Options) -> Result<()> {
 }
 
 pub fn explained(options: &Options) -> Vec<Explained> {
-    let explained = |own: Workload| {
-        let (name, is_heavy, data) = (own.name, own.rows > ROWS, own.data());
+    let explained = |job: Workload| {
+        let (name, is_heavy, data) = (job.name, job.rows > ROWS, job.data());
         let run =
-            move |engine: &Engine| Ok(own.report(&data, engine)?.equations()[0].choices().to_vec());
+            move |engine: &Engine| Ok(job.report(&data, engine)?.equations()[0].choices().to_vec());
         Explained { name, is_heavy, run: Box::new(run) }
     };
     workloads(options).into_iter().map(explained).collect()

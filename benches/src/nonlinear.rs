@@ -1,14 +1,16 @@
 //! Nonlinear parameters: one term chosen among plain ones against JAXSR, and many small fits
 //! against SciPy.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use fastrand::Rng;
 use sr_engine::internal::duration;
-use sr_engine::{Adapter, Criterion, Device, Engine, Intercept, Library, Regression, Strategy};
+use sr_engine::{
+    Adapter, Criterion, Device, Engine, Intercept, Library, Model, Regression, Strategy,
+};
 
 use crate::costs::Explained;
-use crate::data::{Data, normal};
-use crate::table::{Table, median_time};
+use crate::data::{Data, normal, uniform};
+use crate::table::{Table, median_time, software_note};
 use crate::{Options, peers};
 
 /// The rows of each small fit.
@@ -19,9 +21,8 @@ const SAME: f64 = 1e-6;
 /// A rate from a temperature `x0`, a concentration `x1` and a third input.
 fn reaction(rows: usize) -> Data {
     let mut random = Rng::with_seed(8);
-    let x = [(300.0, 400.0), (0.5, 2.0), (-2.0, 2.0)].map(|(low, high)| {
-        (0..rows).map(|_| low + (high - low) * random.f64()).collect::<Vec<f64>>()
-    });
+    let x = [(300.0, 400.0), (0.5, 2.0), (-2.0, 2.0)]
+        .map(|(low, high)| uniform(&mut random, rows, low, high));
     let law = |t: f64, c: f64, z: f64| 5e6 * c * (-6000.0 / t).exp() + 0.3 * c * c + 0.1 * z;
     let y = (0..rows)
         .map(|row| law(x[0][row], x[1][row], x[2][row]) + 0.005 * normal(&mut random))
@@ -55,7 +56,7 @@ fn measure(
         sums.iter().zip(others).all(|(a, b)| (a / b - 1.0).abs() < SAME),
         "the GPU's fit differs from the CPU's"
     );
-    Ok((seconds, sums, duration(on_gpu) + if adapter.is_software() { " (software)" } else { "" }))
+    Ok((seconds, sums, duration(on_gpu) + software_note(adapter)))
 }
 
 fn arrhenius_job(options: &Options) -> (Data, Regression) {
@@ -92,14 +93,11 @@ fn many_fits(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<Vec<Str
     let (data, lengths, regression) = many_fits_job(options);
     let (seconds, sums, on_gpu) = measure(adapter, |engine| {
         let batch = regression.clone().engine(engine).fit_batch(&data.table()?, &lengths)?;
-        batch
-            .models()
-            .iter()
-            .map(|own| own.as_ref().map(|own| own.rss()).map_err(|cause| anyhow!("{cause}")))
-            .collect()
+        let rss = |fit: &sr_engine::Result<Model>| Ok(fit.as_ref().map_err(Clone::clone)?.rss());
+        batch.models().iter().map(rss).collect()
     })?;
-    let own = vec!["many-fits".to_owned(), duration(seconds), on_gpu];
-    let Some(python) = &options.python else { return Ok(vec![own]) };
+    let our_cells = vec!["many-fits".to_owned(), duration(seconds), on_gpu];
+    let Some(python) = &options.python else { return Ok(vec![our_cells]) };
     let against = |method: &str| {
         let peer = peers::scipy(python, &data, CURVE_ROWS, method)?;
         let ratios = || peer.models.iter().zip(&sums).map(|((theirs, _), ours)| theirs / ours);
@@ -108,7 +106,7 @@ fn many_fits(options: &Options, adapter: Option<&Adapter>) -> Result<Vec<Vec<Str
             0 => "same".to_owned(),
             worse => format!("peer worse in {worse}"),
         };
-        Ok([&own[..], &peer.cells(seconds, agreement)].concat())
+        Ok([&our_cells[..], &peer.cells(seconds, agreement)].concat())
     };
     ["bounded", "unbounded"].into_iter().map(against).collect()
 }
@@ -124,16 +122,11 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         ("peer / CPU", 10),
         ("models", 12),
     ]);
-    let mut rows = Vec::new();
     if options.wants("arrhenius") {
-        rows.push(arrhenius(options, adapter)?);
+        table.row(&arrhenius(options, adapter)?);
     }
     if options.wants("many-fits") {
-        rows.extend(many_fits(options, adapter)?);
-    }
-    for mut cells in rows {
-        cells.resize(7, "-".to_owned());
-        table.row(&cells);
+        many_fits(options, adapter)?.iter().for_each(|cells| table.row(cells));
     }
     Ok(table.rows)
 }

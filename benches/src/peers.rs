@@ -22,43 +22,23 @@ pub struct PeerRun {
 }
 
 pub fn jaxsr(python: &Path, data: &Data, strategy: &str, max_terms: usize) -> Result<PeerRun> {
-    parse(&run(
-        python,
-        include_str!("../peers/jaxsr_fit.py"),
-        Some(data),
-        &[strategy, &max_terms.to_string()],
-    )?)
+    timed(python, include_str!("../peers/jaxsr_fit.py"), data, &[strategy, &max_terms.to_string()])
 }
 
 /// `max_terms` does not count the constant.
 pub fn leaps(rscript: &Path, data: &Data, max_terms: usize) -> Result<PeerRun> {
-    parse(&run(
-        rscript,
-        include_str!("../peers/leaps_fit.R"),
-        Some(data),
-        &[&max_terms.to_string()],
-    )?)
+    timed(rscript, include_str!("../peers/leaps_fit.R"), data, &[&max_terms.to_string()])
 }
 
 /// `numbers` are the largest lags of the output and the inputs, the degree and the size.
 pub fn sysidentpy(python: &Path, data: &Data, job: &str, numbers: [usize; 4]) -> Result<PeerRun> {
     let [a, b, c, d] = numbers.map(|number| number.to_string());
-    parse(&run(
-        python,
-        include_str!("../peers/sysidentpy_fit.py"),
-        Some(data),
-        &[job, &a, &b, &c, &d],
-    )?)
+    timed(python, include_str!("../peers/sysidentpy_fit.py"), data, &[job, &a, &b, &c, &d])
 }
 
 /// Its models are just the sums of squares of the curves, which have `rows` rows each.
 pub fn scipy(python: &Path, data: &Data, rows: usize, method: &str) -> Result<PeerRun> {
-    parse(&run(
-        python,
-        include_str!("../peers/scipy_fit.py"),
-        Some(data),
-        &[&rows.to_string(), method],
-    )?)
+    timed(python, include_str!("../peers/scipy_fit.py"), data, &[&rows.to_string(), method])
 }
 
 /// The lines that `pysindy_fit.py` prints.
@@ -108,7 +88,9 @@ fn run(program: &Path, script: &str, data: Option<&Data>, arguments: &[&str]) ->
     Ok(fs::read_to_string(&out)?)
 }
 
-fn parse(output: &str) -> Result<PeerRun> {
+/// Runs a script that prints its name, its seconds, and then one model a line.
+fn timed(program: &Path, script: &str, data: &Data, arguments: &[&str]) -> Result<PeerRun> {
+    let output = run(program, script, Some(data), arguments)?;
     let mut lines = output.lines();
     let name = lines.next().context("the peer printed nothing")?.to_owned();
     let seconds = lines.next().map_or(Ok(PATIENCE.as_secs_f64()), str::parse)?;
@@ -141,30 +123,24 @@ impl PeerRun {
         if self.models.is_empty() {
             return Ok("peer stopped".to_owned());
         }
-        let sorted = |mut terms: Vec<String>| {
+        let sorted = |terms: &[String]| {
+            let mut terms = terms.to_vec();
             terms.sort();
             terms
         };
         for (rss, terms) in &self.models {
-            let model = ours(terms.len()).with_context(|| {
-                format!("{} has a model of {} terms, and sr none", self.name, terms.len())
-            })?;
-            if sorted(model.terms()) != sorted(terms.clone())
-                || (our_rss(model) / rss - 1.0).abs() > 1e-6
-            {
-                if model.size() == terms.len() && *rss < our_rss(model) {
+            let (name, size) = (&self.name, terms.len());
+            let model = ours(size)
+                .with_context(|| format!("{name} has a model of {size} terms, and sr none"))?;
+            let (our_terms, our_size, our_rss) = (model.terms(), model.size(), our_rss(model));
+            if sorted(&our_terms) != sorted(terms) || (our_rss / rss - 1.0).abs() > 1e-6 {
+                if our_size == size && *rss < our_rss {
                     bail!(
-                        "{} found {terms:?} with RSS {rss}, and sr {:?} with {}",
-                        self.name,
-                        model.terms(),
-                        our_rss(model)
+                        "{name} found {terms:?} with RSS {rss}, and sr {our_terms:?} with {our_rss}"
                     );
                 }
                 return Ok(format!(
-                    "DIFFER: RSS {:.6} at {} terms, peer {rss:.6} at {}",
-                    our_rss(model),
-                    model.size(),
-                    terms.len()
+                    "DIFFER: RSS {our_rss:.6} at {our_size} terms, peer {rss:.6} at {size}"
                 ));
             }
         }

@@ -15,10 +15,11 @@ pub fn run(options: &Options) -> Result<usize> {
     let mut table =
         Table::new(&[("workload", 10), ("CPU", 9), ("against", 14), ("its time", 9), ("ratio", 6)]);
     let mut row = |name: &str, seconds: f64, other: Option<(&str, f64)>| {
-        let other = other
-            .map(|(own, time)| [own.to_owned(), duration(time), format!("{:.3}", seconds / time)]);
-        let other = other.unwrap_or(["-"; 3].map(str::to_owned));
-        table.row(&[&[name.to_owned(), duration(seconds)][..], &other].concat());
+        let mut cells = vec![name.to_owned(), duration(seconds)];
+        if let Some((other, time)) = other {
+            cells.extend([other.to_owned(), duration(time), format!("{:.3}", seconds / time)]);
+        }
+        table.row(&cells);
     };
     if options.wants("cv") {
         let tall = workload("greedy-tall", options)?;
@@ -37,14 +38,11 @@ pub fn run(options: &Options) -> Result<usize> {
         let sampled = greedy.regression(Device::Cpu).bootstrap(SAMPLES);
         let (seconds, report) = median_time(|| greedy.fit(&sampled))?;
         ensure!(
-            report.stability().is_some_and(|own| own.samples() == SAMPLES),
+            report.stability().is_some_and(|stability| stability.samples() == SAMPLES),
             "a sample is missing"
         );
-        row(
-            "bootstrap",
-            seconds,
-            greedy.run_peer(options)?.map(|own| ("one JAXSR fit", own.seconds)),
-        );
+        let peer = greedy.run_peer(options)?;
+        row("bootstrap", seconds, peer.map(|peer| ("one JAXSR fit", peer.seconds)));
     }
     Ok(table.rows)
 }

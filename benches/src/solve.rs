@@ -10,7 +10,7 @@ use sr_gpu::internal::Rig;
 
 use crate::Options;
 use crate::data::{self, Data};
-use crate::table::Table;
+use crate::table::{Table, software_note};
 
 const LARGEST_BUFFER: usize = 128 << 20;
 
@@ -21,7 +21,7 @@ struct Reference {
     condition: f64,
 }
 
-/// The largest singular value of what `apply` applies twice, by the power method.
+/// The largest singular value of A, by the power method, where `apply` multiplies by AᵀA.
 fn largest_singular_value(size: usize, apply: impl Fn(Mat<f64>) -> Mat<f64>) -> f64 {
     let (mut random, mut square) = (fastrand::Rng::with_seed(1), 0.0);
     let mut vector = Mat::from_fn(size, 1, |_, _| random.f64() - 0.5);
@@ -38,15 +38,15 @@ fn condition(r: MatRef<'_, f64>) -> f64 {
         r.solve_upper_triangular_in_place(&mut vector);
         vector
     };
-    largest_singular_value(r.ncols(), |own| r.transpose() * (r * own))
+    largest_singular_value(r.ncols(), |vector| r.transpose() * (r * vector))
         * largest_singular_value(r.ncols(), inverse)
 }
 
 impl Reference {
     fn new(terms: usize) -> Self {
         let data = data::gaussian(terms + terms / 10, terms, 0.7, &[1.0; 5]);
-        let (rows, column) = (data.columns[0].1.len(), |own: usize| &data.columns[own].1);
-        let qr = Mat::from_fn(rows, terms, |row, own| column(own)[row]).qr();
+        let (rows, column) = (data.columns[0].1.len(), |index: usize| &data.columns[index].1);
+        let qr = Mat::from_fn(rows, terms, |row, index| column(index)[row]).qr();
         let solution = qr.solve_lstsq(Mat::from_fn(rows, 1, |row, _| column(terms)[row]));
         Self { condition: condition(qr.thin_R()), solution, data }
     }
@@ -63,10 +63,8 @@ impl Reference {
         let report = with_devices(engine, |devices| fit_table(&table, recipe, &settings, devices))?;
         let found =
             MatRef::from_column_major_slice(report.best().coefficients(), self.solution.nrows(), 1);
-        let (error, limit) = (
-            (found - &self.solution).norm_l2() / self.solution.norm_l2(),
-            self.condition * f64::EPSILON,
-        );
+        let error = (found - &self.solution).norm_l2() / self.solution.norm_l2();
+        let limit = self.condition * f64::EPSILON;
         ensure!(error <= 10.0 * limit, "the solution is {error:e} from faer's");
         Ok([
             duration(report.seconds()),
@@ -108,16 +106,14 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         let terms = if options.shrink { terms / 100 } else { terms };
         let reference = Reference::new(terms);
         let mut row = |devices: String, side: usize, cells: [String; 4]| {
-            table.row(
-                &[&[name.to_owned(), terms.to_string(), devices, side.to_string()], &cells[..]]
-                    .concat(),
-            );
+            let setup = [name.to_owned(), terms.to_string(), devices, side.to_string()];
+            table.row(&[setup, cells].concat());
         };
         row("cpu".to_owned(), 256, reference.solve(&Engine::new().device(Device::Cpu))?);
         let Some(adapter) = adapter else { continue };
         for &(shape, side) in grids {
             let mut cells = reference.solve(&grid(adapter, shape, side))?;
-            cells[0] += if adapter.is_software() { " (software)" } else { "" };
+            cells[0] += software_note(adapter);
             row(format!("{}×{}", shape[0], shape[1]), side, cells);
         }
     }

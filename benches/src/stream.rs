@@ -9,7 +9,7 @@ use sr_engine::internal::duration;
 use sr_engine::{Library, Regression, Report, TableReader, read_table};
 
 use crate::data::normal;
-use crate::table::Table;
+use crate::table::{Table, stage_seconds};
 use crate::{Options, memory};
 
 /// `--memory-of` takes this, and then a path.
@@ -36,19 +36,17 @@ fn append_rows(file: &std::fs::File, rows: usize, random: &mut Rng) -> Result<()
 
 /// The largest relative difference of a coefficient, if all models have the same terms.
 fn difference(streamed: &Report, held: &Report) -> Result<f64> {
-    let terms = |report: &Report| report.models().iter().map(|own| own.terms()).collect::<Vec<_>>();
+    let terms =
+        |report: &Report| report.models().iter().map(|model| model.terms()).collect::<Vec<_>>();
     ensure!(
         terms(streamed) == terms(held) && streamed.best().size() == held.best().size(),
         "the streamed models differ"
     );
     let all = |report: &Report| {
-        report.models().iter().flat_map(|own| own.coefficients().to_vec()).collect::<Vec<_>>()
+        report.models().iter().flat_map(|model| model.coefficients().to_vec()).collect::<Vec<_>>()
     };
-    Ok(all(streamed)
-        .into_iter()
-        .zip(all(held))
-        .map(|(a, b)| (a / b - 1.0).abs())
-        .fold(0.0, f64::max))
+    let pairs = all(streamed).into_iter().zip(all(held));
+    Ok(pairs.map(|(a, b)| (a / b - 1.0).abs()).fold(0.0, f64::max))
 }
 
 /// Returns the number of rows printed.
@@ -76,12 +74,7 @@ pub fn run(options: &Options) -> Result<usize> {
         file.as_file().sync_all()?;
         let (report, megabytes) =
             (fit(file.path())?, file.as_file().metadata()?.len() as f64 / 1e6);
-        let pass: f64 = report
-            .stages()
-            .iter()
-            .filter(|own| own.name() == "moments")
-            .map(|own| own.seconds())
-            .sum();
+        let pass = stage_seconds(&report, "moments");
         let peak = memory::peak_of(&format!("{PREFIX}{}", file.path().display()), options)?;
         let started = std::time::Instant::now();
         let held = regression().fit(&read_table(&file)?)?;

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use sr_engine::{Adapter, Report, Stage};
 
 const ENOUGH_SECONDS: f64 = 1.0;
 const MOST_RUNS: usize = 1001;
@@ -18,13 +19,14 @@ impl Table {
         Self { columns, rows: 0 }
     }
 
-    pub fn row(&mut self, cells: &[String]) {
+    /// Columns past the end of `cells` get a dash.
+    pub fn row(&mut self, cells: &[impl ToString]) {
         if self.rows == 0 {
             println!();
             self.line(self.columns.iter().map(|&(heading, _)| heading.to_owned()));
             self.line(self.columns.iter().map(|&(_, width)| "-".repeat(width)));
         }
-        self.line(cells.iter().cloned());
+        self.line(cells.iter().map(ToString::to_string).chain(std::iter::repeat("-".to_owned())));
         self.rows += 1;
     }
 
@@ -33,6 +35,15 @@ impl Table {
             cells.zip(self.columns).map(|(cell, &(_, width))| format!("{cell:width$}")).collect();
         println!("| {} |", padded.join(" | "));
     }
+}
+
+/// What follows a figure from `adapter`.
+pub fn software_note(adapter: &Adapter) -> &'static str {
+    if adapter.is_software() { " (software)" } else { "" }
+}
+
+pub fn stage_seconds(report: &Report, name: &str) -> f64 {
+    report.stages().iter().filter(|stage| stage.name() == name).map(Stage::seconds).sum()
 }
 
 /// The median seconds of `work` after a first run that warms up, and that run's result.

@@ -37,33 +37,28 @@ pub fn run() -> Result<ExitCode> {
 fn declarations(item: &str, page: &str) -> Vec<String> {
     let between = |text: &str, start: &str, end: &str| -> Vec<String> {
         let parts = text.split(start).skip(1);
-        parts.filter_map(|own| Some(plain(own.split_once(end)?.0))).collect()
+        parts.filter_map(|part| Some(plain(part.split_once(end)?.0))).collect()
     };
     let section = |name: &str| {
-        let rest = page.split_once(&format!("<h2 id=\"{name}\"")).map_or("", |own| own.1);
+        let rest = page.split_once(&format!("<h2 id=\"{name}\"")).map_or("", |(_, rest)| rest);
         rest.split("<h2 id=\"").next().unwrap_or_default()
     };
     let headers = |name, level: u8| {
-        between(
-            section(name),
-            &format!("<h{level} class=\"code-header\">"),
-            &format!("</h{level}>"),
-        )
+        let start = format!("<h{level} class=\"code-header\">");
+        between(section(name), &start, &format!("</h{level}>"))
     };
     let mut lines = between(page, "<pre class=\"rust item-decl\">", "</pre>");
     // Variants have lines of their own.
-    lines.iter_mut().for_each(|own| own.truncate(own.find(" {").unwrap_or(own.len())));
+    lines.iter_mut().for_each(|line| line.truncate(line.find(" {").unwrap_or(line.len())));
     lines.extend(headers("variants", 3));
     lines.extend(headers("implementations", 4));
-    lines.extend(
-        headers("trait-implementations", 3).into_iter().filter(|own| !own.contains("Structural")),
-    );
-    let automatic = headers("synthetic-implementations", 3).into_iter();
-    let unbound = |own: &str| own.replace("impl<'a> ", "impl ");
-    lines.extend(
-        automatic
-            .filter(|own| PROMISED_AUTOMATIC.iter().any(|start| unbound(own).starts_with(start))),
-    );
+    let traits = headers("trait-implementations", 3).into_iter();
+    lines.extend(traits.filter(|header| !header.contains("Structural")));
+    let is_promised = |header: &String| {
+        let header = header.replace("impl<'a> ", "impl ");
+        PROMISED_AUTOMATIC.iter().any(|start| header.starts_with(start))
+    };
+    lines.extend(headers("synthetic-implementations", 3).into_iter().filter(is_promised));
     lines.into_iter().map(|line| format!("{item}: {line}")).collect()
 }
 
@@ -71,7 +66,7 @@ fn declarations(item: &str, page: &str) -> Vec<String> {
 fn plain(html: &str) -> String {
     let html = html.replace("<div", " <div").replace("</div>", " ");
     let text: String =
-        html.split('<').map(|own| own.split_once('>').map_or(own, |own| own.1)).collect();
+        html.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect();
     let mut text = text.replace('ⓘ', "").split_whitespace().collect::<Vec<_>>().join(" ");
     for (from, to) in
         [("&lt;", "<"), ("&gt;", ">"), ("&#39;", "'"), ("&amp;", "&"), ("( ", "("), (", )", ")")]

@@ -6,8 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use crate::driver::Driver;
-use crate::process::{self, Environment};
-use crate::{install, probe, python, r};
+use crate::{install, probe, process, python, r};
 
 /// Runs the benchmark, with `--peers` replaced by the paths of the peers' interpreters.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
@@ -26,16 +25,9 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         let (rscript, environment) = r::with_leaps(&folder)?;
         command.arg("--python").arg(python).arg("--rscript").arg(rscript).envs(environment);
     }
-    match adapter_environment() {
+    match probe::with_adapter("release", [Driver::LavapipeNew, Driver::Lavapipe]) {
         Ok(environment) => _ = command.envs(environment),
         Err(error) => eprintln!("warning: the benchmark may run without a GPU: {error:#}"),
     }
     process::hand_over(&mut command)
-}
-
-fn adapter_environment() -> Result<Environment> {
-    if probe::has_adapter("release", &Environment::new())? {
-        return Ok(Environment::new());
-    }
-    probe::first_working("release", [Driver::LavapipeNew, Driver::Lavapipe])
 }

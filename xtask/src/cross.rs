@@ -13,8 +13,8 @@ const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
 
 pub fn run() -> Result<ExitCode> {
     let folder = install::target_folder()?.join("cross");
-    let (toolchain, libraries) =
-        (folder.join("toolchain"), TARGETS.map(|own| format!("rust-std-{own}={RUST}")));
+    let toolchain = folder.join("toolchain");
+    let libraries = TARGETS.map(|target| format!("rust-std-{target}={RUST}"));
     let compiler = format!("rust={RUST}");
     let packages = [&*compiler, &libraries[0], &libraries[1]];
     let root = toolchain.join("root");
@@ -22,16 +22,8 @@ pub fn run() -> Result<ExitCode> {
         .context("cannot install the compiler")?;
     for target in TARGETS {
         let mut command = Command::new(root.join("bin/cargo"));
-        command.args([
-            "check",
-            "--locked",
-            "--package",
-            "sr-engine",
-            "--package",
-            "sr-cli",
-            "--target",
-            target,
-        ]);
+        command.args(["check", "--locked", "--target", target]);
+        command.args(["--package", "sr-engine", "--package", "sr-cli"]);
         command.env("RUSTC", root.join("bin/rustc")).env("CARGO_TARGET_DIR", folder.join("build"));
         // Build scripts are linked by this machine's compiler, and not by conda's.
         command.env(

@@ -9,7 +9,7 @@ use crate::install;
 use crate::process::{self, Environment};
 
 /// Whether the `sr` that was built into the folder of this `profile` sees an adapter in `environment`.
-pub fn has_adapter(profile: &str, environment: &Environment) -> Result<bool> {
+fn has_adapter(profile: &str, environment: &Environment) -> Result<bool> {
     let sr = install::target_folder()?.join(profile).join("sr");
     let report = process::output(
         Command::new(sr).args(["devices", "--json"]).envs(environment.iter().cloned()),
@@ -18,8 +18,11 @@ pub fn has_adapter(profile: &str, environment: &Environment) -> Result<bool> {
         .with_context(|| format!("`sr devices --json` printed no list of adapters: {report:?}"))
 }
 
-/// The environment of the first of `drivers` that can be installed and that `sr` then sees.
-pub fn first_working(profile: &str, drivers: [Driver; 2]) -> Result<Environment> {
+/// An environment in which `sr` sees an adapter: empty, or that of the first of `drivers` to work.
+pub fn with_adapter(profile: &str, drivers: [Driver; 2]) -> Result<Environment> {
+    if has_adapter(profile, &Environment::new())? {
+        return Ok(Environment::new());
+    }
     for driver in drivers {
         let tried = driver
             .provide()

@@ -9,9 +9,9 @@ use crate::{install, process};
 
 /// The interpreter of a virtual environment in `folder` that has `packages`.
 pub fn environment(folder: &Path, packages: &[&str]) -> Result<PathBuf> {
-    let (system, own) =
+    let (system, interpreter) =
         if cfg!(windows) { ("python", "Scripts/python.exe") } else { ("python3", "bin/python") };
-    let python = folder.join(own);
+    let python = folder.join(interpreter);
     install::once(folder, packages, || {
         ensure!(process::succeeds(Command::new(system).arg("--version")), "there is no {system}");
         process::run(Command::new(system).args(["-m", "venv"]).arg(folder))

@@ -20,10 +20,7 @@ fn prepare() -> Result<(PathBuf, Environment)> {
     let python = installing.join().map_err(|_| anyhow!("the installation panicked"))?;
     built?;
     let python = python.context("cannot set up Python; `cargo test` needs none")?;
-    let mut environment = Environment::new();
-    if !probe::has_adapter("debug", &environment)? {
-        environment = probe::first_working("debug", [Driver::Lavapipe, Driver::LavapipeNew])?;
-    }
+    let mut environment = probe::with_adapter("debug", [Driver::Lavapipe, Driver::LavapipeNew])?;
     environment.push(("SR_REQUIRE_GPU", "1".into()));
     environment.push(("SR_CACHE_DIR", install::target_folder()?.join("test-cache").into()));
     environment.push(("SR_TEST_PYTHON", python.clone().into()));
