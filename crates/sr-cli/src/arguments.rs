@@ -7,11 +7,9 @@ use std::str::FromStr;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use sr_engine::internal::{
-    PART_BYTES, Saved, load_saved, open_stream, setting_error, unpacked_size,
+    PART_BYTES, Saved, load_saved, open_stream, read_saved, setting_error, unpacked_size,
 };
 use sr_engine::{Band, Device, Format, Precision, RowStream, Table, TableReader};
-
-use crate::failure::Failure;
 
 /// Finds the few terms that explain a table, and proves that no other set of that size fits better.
 #[derive(Parser)]
@@ -209,13 +207,11 @@ impl Data {
     }
 }
 
-pub fn read_model(path: &Path) -> Result<Saved, Failure> {
-    if !is_standard_input(path) {
-        return Ok(load_saved(path)?);
+pub fn read_model(path: &Path) -> sr_engine::Result<Saved> {
+    match is_standard_input(path) {
+        true => read_saved("standard input", io::stdin().lock()),
+        false => load_saved(path),
     }
-    let complain = |error: &dyn std::fmt::Display| Failure::Run(format!("standard input: {error}"));
-    let text = io::read_to_string(io::stdin()).map_err(|error| complain(&error))?;
-    Saved::from_json(&text).map_err(|error| complain(&error))
 }
 
 /// The names in lists such as `A,B`. A list that is itself a column's name stays whole.

@@ -37,6 +37,6 @@ pub use reader::{TableReader, read_table};
 pub mod internal {
     pub use crate::gzip::unpacked_size;
     pub use crate::labels::LABEL_GUESSES;
-    pub use crate::model_file::{load_saved, replace_in_cache, save_text};
+    pub use crate::model_file::{load_saved, read_saved, replace_in_cache, save_text};
     pub use crate::stream::{PART_BYTES, open_stream};
 }

@@ -28,17 +28,22 @@ pub fn save_system(system: &System, path: impl AsRef<Path>) -> Result<()> {
 
 /// Reads a model file of at most 64 MiB.
 pub fn load_model(path: impl AsRef<Path>) -> Result<Model> {
-    read(path.as_ref(), Model::from_json)
+    load(path.as_ref(), Model::from_json)
 }
 
 /// Reads the model file of a dynamic system, of at most 64 MiB.
 pub fn load_system(path: impl AsRef<Path>) -> Result<System> {
-    read(path.as_ref(), System::from_json)
+    load(path.as_ref(), System::from_json)
 }
 
 /// Reads a model file of any kind.
 pub fn load_saved(path: &Path) -> Result<Saved> {
-    read(path, Saved::from_json)
+    load(path, Saved::from_json)
+}
+
+/// The same from any `source`, which messages call `name`.
+pub fn read_saved(name: &str, source: impl Read) -> Result<Saved> {
+    read(name, source, Saved::from_json)
 }
 
 /// Writes any text as [`save_model`] writes a model.
@@ -46,14 +51,19 @@ pub fn save_text(text: &str, path: &Path) -> Result<()> {
     save(text.as_bytes(), path).map_err(|cause| io_error("write", &path.to_string_lossy(), &cause))
 }
 
-fn read<T>(path: &Path, parse: fn(&str) -> Result<T>) -> Result<T> {
+fn load<T>(path: &Path, parse: fn(&str) -> Result<T>) -> Result<T> {
     let name = path.to_string_lossy();
+    read(&name, File::open(path).map_err(|cause| io_error("read", &name, &cause))?, parse)
+}
+
+fn read<T>(name: &str, source: impl Read, parse: fn(&str) -> Result<T>) -> Result<T> {
     let limit = LARGEST_MODEL_MIB << 20;
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|cause| io_error("read", &name, &cause))?;
-    let report = Report::new(&name);
+    source
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| io_error("read", name, &cause))?;
+    let report = Report::new(name);
     if bytes.len() as u64 > limit {
         return Err(report.error(format!("a model file may hold at most {LARGEST_MODEL_MIB} MiB")));
     }

@@ -34,10 +34,10 @@ fn command(arguments: &[&str]) -> Command {
     command
 }
 
-fn sr(arguments: &[&str], input: &str) -> Run {
+fn sr(arguments: &[&str], input: impl AsRef<[u8]>) -> Run {
     let mut child = command(arguments).spawn().unwrap();
     // A wrong call ends before it reads.
-    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
     let output = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run {
@@ -102,6 +102,20 @@ fn a_model_is_saved_predicts_and_exports() {
     assert_eq!(sr(&["fit", "-", "--target", "y", "--output", model], "x,y\n1,0\n2,0\n").status, 1);
     assert_eq!(std::fs::read_to_string(&path).unwrap(), saved);
     assert!(sr(&["export", "-", "--format", "c"], &saved).out.contains("double predict("));
+}
+
+#[test]
+fn standard_input_takes_the_model_files_that_a_path_does() {
+    let path = "tests/models/regression.json";
+    let text = std::fs::read_to_string(root().join(path)).unwrap();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let run = sr(&["export", "-"], utf16);
+    assert_eq!((run.status, run.out), (0, sr(&["export", path], "").out), "{}", run.err);
+
+    let run = sr(&["export", "-"], vec![b' '; (64 << 20) + 1]);
+    assert_eq!(run.status, 1);
+    assert_eq!(run.err, "error: standard input: a model file may hold at most 64 MiB\n");
 }
 
 #[test]
