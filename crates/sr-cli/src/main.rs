@@ -13,6 +13,7 @@ mod progress;
 mod rules;
 mod session;
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
@@ -66,7 +67,7 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
         }
         Command::Tune { device } => {
             let tuning = sr_engine::Engine::new().device(device.clone()).tune()?;
-            tuning.warnings().iter().for_each(|warning| tell("warning", warning));
+            warn(tuning.warnings());
             Ok(writeln!(
                 out,
                 "{}",
@@ -81,6 +82,10 @@ fn print_json(value: &serde_json::Value, out: &mut impl Write) -> Result<(), Fai
 }
 
 /// Writes to standard error. Unlike `eprintln!`, it does not panic if that is closed.
-fn tell(kind: &str, message: impl std::fmt::Display) {
+fn tell(kind: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{kind}: {message}");
+}
+
+fn warn(warnings: impl IntoIterator<Item: Display>) {
+    warnings.into_iter().for_each(|warning| tell("warning", warning));
 }

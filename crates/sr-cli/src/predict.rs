@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use sr_engine::internal::{Saved, json, printable, residuals, setting_error, significant};
+use sr_engine::internal::{
+    Saved, json, printable, residuals, setting_error, significant, warnings,
+};
 use sr_engine::{Band, Device, Diagnostic, Engine, Prediction, ResidualTest, Simulation};
 
 use crate::arguments::{Applied, Predict, read_model};
 use crate::failure::Failure;
-use crate::{print_json, tell};
+use crate::{print_json, tell, warn};
 
 const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
@@ -55,7 +57,7 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
                 Some((band, level)) => model.predict_interval(&table, band, level)?,
                 None => engine.predict(&model, &table)?,
             };
-            prediction.warnings().iter().for_each(|warning| tell("warning", warning));
+            warn(prediction.diagnostics());
             let outputs = [(model.target(), &prediction)];
             match as_json {
                 true => print_json(&as_object(&outputs, prediction.diagnostics()), out),
@@ -101,9 +103,8 @@ fn print_simulation(
     as_json: bool,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
-    let mut warnings = simulation.warnings().iter();
-    let divergence = simulation.diverged_at().and_then(|_| warnings.next_back());
-    warnings.for_each(|warning| tell("warning", warning));
+    let divergence = warnings::divergence(simulation);
+    warn(simulation.diagnostics().iter().filter(|&warning| Some(warning) != divergence));
     let outputs: Vec<_> = simulation.outputs().collect();
     let printed = if as_json {
         let mut object = as_object(&outputs, simulation.diagnostics());
@@ -118,7 +119,7 @@ fn print_simulation(
         let _ = io::stderr().write_all(residuals::text(tests.unwrap_or_default()).as_bytes());
         printed.map_err(Failure::from)
     };
-    divergence.map_or(printed, |message| Err(Failure::Run(message.clone())))
+    divergence.map_or(printed, |warning| Err(Failure::Run(warning.to_string())))
 }
 
 fn as_object(outputs: &[(&str, &Prediction)], diagnostics: &[Diagnostic]) -> Value {

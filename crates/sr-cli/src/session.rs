@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 use sr_engine::internal::scores::Scores;
-use sr_engine::internal::{counted, json, printable, setting_error, text};
+use sr_engine::internal::{counted, json, setting_error, text, warnings};
 use sr_engine::{
     CancelHandle, Page, Progress, Report, SystemReport, Table, save_model, save_system,
 };
@@ -15,7 +15,7 @@ use crate::arguments::{column_names, is_same_file};
 use crate::failure::Failure;
 use crate::options::FitOptions;
 use crate::progress::ProgressDisplay;
-use crate::{print_json, tell};
+use crate::{print_json, tell, warn};
 
 /// The status with which a shell reports a command that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -89,7 +89,7 @@ impl<'a> Session<'a> {
         as_json: bool,
         out: &mut impl Write,
     ) -> Result<(), Failure> {
-        warn(std::slice::from_ref(report));
+        warn(report.diagnostics());
         let saved =
             self.options.output.as_ref().map_or(Ok(()), |path| save_model(report.best(), path));
         let scores = self.test.as_ref().map(|table| Scores::of_fit(report, table));
@@ -118,7 +118,7 @@ impl<'a> Session<'a> {
         amend: Option<impl FnOnce(Value) -> Value>,
         out: &mut impl Write,
     ) -> Result<(), Failure> {
-        warn(report.equations());
+        warn(warnings::of_equations(report.equations()));
         let system = report.best();
         let saved = self.options.output.as_ref().map_or(Ok(()), |path| save_system(&system, path));
         let scores = self.test.as_ref().map(|table| Scores::of_system(&system, table));
@@ -173,22 +173,6 @@ fn check_paths(options: &FitOptions, validation: Option<&Path>) -> sr_engine::Re
         taken.push((path, content));
     }
     Ok(())
-}
-
-/// Prints once what holds for every equation, and the rest after its output's name.
-fn warn(equations: &[Report]) {
-    for (position, report) in equations.iter().enumerate() {
-        for warning in report.diagnostics() {
-            let output = report.best().target();
-            match equations.iter().all(|other| other.diagnostics().contains(warning)) {
-                true if position > 0 => {}
-                false if warning.subject() != output => {
-                    tell("warning", format!("{}: {warning}", printable(output)));
-                }
-                _ => tell("warning", warning),
-            }
-        }
-    }
 }
 
 /// The first Ctrl-C ends the search, and a second the process.

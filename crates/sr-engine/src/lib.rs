@@ -64,7 +64,7 @@ pub mod internal {
     #[cfg(feature = "rehearsal")]
     pub use crate::rehearsal::{Rehearsal, StandIn, rehearsed};
     pub use crate::routing::costs::{Costs, Demand, Estimate, Operation, State};
-    pub use crate::view::{devices, json, residuals, scores, text};
+    pub use crate::view::{devices, json, residuals, scores, text, warnings};
 }
 
 #[cfg(doctest)]
@@ -72,6 +72,7 @@ pub mod internal {
 #[doc = include_str!("../../../docs/rust.md")]
 #[doc = include_str!("../../../docs/rules.md")]
 #[doc = include_str!("../../../docs/validation.md")]
+#[doc = include_str!("../../../docs/diagnostics.md")]
 #[doc = include_str!("../../../docs/routing.md")]
 #[doc = include_str!("../../../docs/large.md")]
 #[doc = include_str!("../../../docs/report.md")]

@@ -1,8 +1,8 @@
-//! The engine's errors as the package's exceptions.
+//! The engine's errors and warnings, as the package takes them.
 
 use pyo3::import_exception;
 use pyo3::prelude::*;
-use sr_engine::ErrorKind;
+use sr_engine::{Diagnostic, ErrorKind};
 
 import_exception!(sr_engine._errors, SrError);
 import_exception!(sr_engine._errors, InputError);
@@ -10,6 +10,13 @@ import_exception!(sr_engine._errors, SettingError);
 import_exception!(sr_engine._errors, FileError);
 import_exception!(sr_engine._errors, DeviceError);
 import_exception!(sr_engine._errors, StoppedError);
+
+/// A warning's code and message.
+pub type Coded = (&'static str, String);
+
+pub fn coded(warning: &Diagnostic) -> Coded {
+    (warning.code().name(), warning.message().to_owned())
+}
 
 /// Lets `?` take the errors of both sides.
 pub struct Failure(PyErr);

@@ -10,7 +10,7 @@ use sr_engine::internal::{Saved, load_saved};
 use sr_engine::{Prediction, save_model};
 
 use crate::builders::engine;
-use crate::errors::Result;
+use crate::errors::{Coded, Result, coded};
 use crate::parameters::Parameters;
 use crate::running::detached;
 use crate::system::System;
@@ -67,14 +67,14 @@ impl Model {
         data: Columns<'py>,
         parameters: Bound<'py, PyDict>,
         interval: Option<(String, f64)>,
-    ) -> Result<(Predicted<'py>, Vec<String>)> {
+    ) -> Result<(Predicted<'py>, Vec<Coded>)> {
         let (py, engine) = (parameters.py(), engine(&Parameters::new(&parameters)?)?);
         let table = data.table()?;
         let prediction = detached(py, || match interval {
             Some((band, level)) => self.0.predict_interval(&table, band.parse()?, level),
             None => engine.predict(&self.0, &table),
         })?;
-        Ok((predicted(py, &prediction), prediction.warnings().to_vec()))
+        Ok((predicted(py, &prediction), prediction.diagnostics().iter().map(coded).collect()))
     }
 
     fn calibrated(&self, py: Python<'_>, data: Columns<'_>) -> Result<Self> {

@@ -1,14 +1,13 @@
 //! What a fit found. A method that takes an `equation` takes its place among the outputs.
 
-use std::ffi::CString;
 use std::path::PathBuf;
 
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use sr_engine::Page;
-use sr_engine::internal::{AnyReport, json, setting_error, text};
+use sr_engine::internal::{AnyReport, json, setting_error, text, warnings};
 
-use crate::errors::Result;
+use crate::errors::{Coded, Result, coded};
 use crate::model::Model;
 use crate::running::detached;
 use crate::system::System;
@@ -34,26 +33,17 @@ impl Report {
         self.0.to_json()
     }
 
-    /// Each output, with its warnings.
-    fn warnings(&self) -> Vec<(&str, &[String])> {
-        self.0.equations().iter().map(|own| (own.best().target(), own.warnings())).collect()
+    fn outputs(&self) -> Vec<&str> {
+        self.0.equations().iter().map(|report| report.best().target()).collect()
     }
 
-    /// Says once what holds for every equation, and the rest after its output's name.
-    fn warn(&self, category: &Bound<'_, PyAny>, level: i32) -> PyResult<()> {
-        let equations = self.0.equations();
-        for (place, equation) in equations.iter().enumerate() {
-            for warning in equation.warnings() {
-                let message = match equations.iter().all(|own| own.warnings().contains(warning)) {
-                    true if place > 0 => continue,
-                    true => warning.clone(),
-                    false => format!("{}: {warning}", equation.best().target()),
-                };
-                let message = CString::new(message.replace('\0', "\\0"))?;
-                PyErr::warn(category.py(), category, &message, level)?;
-            }
-        }
-        Ok(())
+    fn diagnostics(&self, equation: usize) -> PyResult<Vec<Coded>> {
+        Ok(self.equation(equation)?.diagnostics().iter().map(coded).collect())
+    }
+
+    /// Those of all equations, as the command tells them.
+    fn warnings(&self) -> Vec<Coded> {
+        warnings::of_equations(self.0.equations()).iter().map(coded).collect()
     }
 
     /// With the place of the best.

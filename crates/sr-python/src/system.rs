@@ -4,18 +4,18 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sr_engine::internal::{printable, setting_error};
+use sr_engine::internal::{printable, setting_error, warnings};
 use sr_engine::{Device, save_system};
 
 use crate::builders::engine;
-use crate::errors::Result;
+use crate::errors::{Coded, Result, coded};
 use crate::model::{Model, Predicted, predicted};
 use crate::parameters::Parameters;
 use crate::running::detached;
 use crate::table::Columns;
 
-/// Each output, the warnings, and whether the last of them says that the run diverged.
-type Simulated<'py> = (Vec<Predicted<'py>>, Vec<String>, bool);
+/// Each output, the other warnings, and the one that says where the run diverged.
+type Simulated<'py> = (Vec<Predicted<'py>>, Vec<Coded>, Option<Coded>);
 /// The output, the name, the first lag, the correlations, the band, and whether it passed.
 type Tested = (String, String, usize, Vec<f64>, f64, bool);
 
@@ -52,7 +52,9 @@ impl System {
             _ => Err(setting_error("device", "a GPU predicts only one step ahead")),
         })?;
         let outputs = run.outputs().map(|(_, own)| predicted(py, own)).collect();
-        Ok((outputs, run.warnings().to_vec(), run.diverged_at().is_some()))
+        let divergence = warnings::divergence(&run);
+        let others = run.diagnostics().iter().filter(|&warning| Some(warning) != divergence);
+        Ok((outputs, others.map(coded).collect(), divergence.map(coded)))
     }
 
     fn calibrated(&self, py: Python<'_>, data: Columns<'_>, steps_ahead: usize) -> Result<Self> {

@@ -120,7 +120,15 @@ def test_parameters_mean_what_the_options_mean(call, parameters, flags, tmp_path
     reports = fitted.report_ if command == "ode" else {column: fitted.report_}
     for output, report in reports.items():
         expected, own = printed.get("equations", {}).get(output, printed), report.to_dict()
-        for field in ("models", "best", "candidates", "warnings", "rules", "stability"):
+        for field in (
+            "models",
+            "best",
+            "candidates",
+            "diagnostics",
+            "warnings",
+            "rules",
+            "stability",
+        ):
             assert own.get(field) == expected.get(field)
     fitted.save(tmp_path / "own.json")
     assert (tmp_path / "own.json").read_bytes() == saved.read_bytes()

@@ -10,7 +10,8 @@ from conftest import ROOT
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/python.md", "docs/clusters.md", "docs/peers.md"]
+    "page",
+    ["README.md", "docs/python.md", "docs/clusters.md", "docs/peers.md", "docs/diagnostics.md"],
 )
 def test_the_examples_run(page, tmp_path):
     blocks = re.findall(

@@ -84,3 +84,6 @@ def test_a_pickle_of_format_1_opens_whole(name, table, terms, sixth):
     report = fitted.report_["prey"] if name == "ode" else fitted.report_
     assert (report.stability.samples, report.best.rows) == (10, report.to_dict()["rows"])
     assert report.best in report.models
+    assert report.diagnostics == [
+        sr_engine.Diagnostic("unclassified", message) for message in report.warnings
+    ]

@@ -2,6 +2,7 @@
 
 mod api;
 mod devices;
+mod diagnostics;
 mod knowledge;
 mod limits;
 mod manual;

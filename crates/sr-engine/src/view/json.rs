@@ -30,7 +30,6 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
         "conclusive": report.is_conclusive(),
         "interrupted": report.was_interrupted(),
-
         "seconds": { "read": read_seconds, "fit": report.seconds() },
     });
     add_warnings(&mut object, report.diagnostics());
@@ -58,13 +57,15 @@ pub fn system(system: &SystemReport, read_seconds: f64, level: Option<f64>) -> R
 
 /// Appends `diagnostics` to both lists of an `object`, and makes those if it has none.
 pub fn add_warnings(object: &mut Value, diagnostics: &[Diagnostic]) {
-    let messages = diagnostics.iter().map(|warning| json!(warning.message()));
-    let coded = |warning: &Diagnostic| json!({ "code": warning.code().name(), "message": warning.message() });
-    let lists: [Vec<Value>; 2] = [messages.collect(), diagnostics.iter().map(coded).collect()];
-    for (field, more) in ["warnings", "diagnostics"].into_iter().zip(lists) {
+    let mut append = |field: &str, entry: fn(&Diagnostic) -> Value| {
         let earlier = object[field].as_array().into_iter().flatten().cloned();
-        object[field] = earlier.chain(more).collect();
-    }
+        object[field] = earlier.chain(diagnostics.iter().map(entry)).collect();
+    };
+    append("warnings", |warning| warning.message().into());
+    append(
+        "diagnostics",
+        |warning| json!({ "code": warning.code().name(), "message": warning.message() }),
+    );
 }
 
 fn stage(stage: &Stage) -> Value {

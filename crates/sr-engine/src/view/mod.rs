@@ -5,3 +5,4 @@ pub mod json;
 pub mod residuals;
 pub mod scores;
 pub mod text;
+pub mod warnings;

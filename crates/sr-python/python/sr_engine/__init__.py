@@ -23,12 +23,13 @@ from ._narx import NarxRegressor
 from ._native import __version__
 from ._ode import OdeRegressor
 from ._regressor import SymbolicRegressor
-from ._report import Report, Stability
+from ._report import Diagnostic, Report, Stability
 from ._system import ResidualTest, System
 from ._tables import Table, read_table
 
 __all__ = [
     "DeviceError",
+    "Diagnostic",
     "DivergenceWarning",
     "FileError",
     "InputError",

@@ -14,12 +14,12 @@ def devices(*, test: bool = False) -> list[dict[str, Any]]:
     under `self_test`, and each failure draws a warning.
     """
     text, faults = _native.devices(test)
-    warn(faults)
+    warn((None, fault) for fault in faults)
     return list(json.loads(text)["adapters"])
 
 
 def tune(*, device: str = "auto") -> dict[str, Any]:
     """Measures this machine's devices, so that later fits choose among them better."""
     text, warnings = _native.tune({"device": device})
-    warn(warnings)
+    warn(("device-fallback", message) for message in warnings)
     return dict(json.loads(text))

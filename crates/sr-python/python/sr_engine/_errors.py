@@ -37,16 +37,21 @@ class StoppedError(SrError):
 class SrWarning(UserWarning):
     """Something was left out, assumed or cut short."""
 
+    #: The code of its `Diagnostic`. It is None for a warning that has none.
+    code: str | None = None
+
 
 class DivergenceWarning(SrWarning):
     """A simulation diverged, and has no values from that row on."""
 
 
-def warn(messages: Iterable[str], category: type[SrWarning] = SrWarning) -> None:
-    """Warns on behalf of the first caller outside this package."""
-    for message in messages:
+def warn(coded: Iterable[tuple[str | None, str]], category: type[SrWarning] = SrWarning) -> None:
+    """Raises each code and message on behalf of the first caller outside this package."""
+    for code, message in coded:
+        warning = category(message)
+        warning.code = code
         frame: FrameType | None = sys._getframe()
         level = 1
         while frame and frame.f_globals.get("__package__") == __package__:
             frame, level = frame.f_back, level + 1
-        warnings.warn(message, category, stacklevel=level)
+        warnings.warn(warning, stacklevel=level)

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from . import _native
 from ._cluster import with_executor
-from ._errors import InputError, SettingError, SrWarning
+from ._errors import InputError, SettingError, warn
 from ._exports import Exportable
 from ._report import Found
 from ._tables import Path
@@ -141,13 +141,14 @@ class Estimator(RegressorMixin, BaseEstimator):
         inputs: list[str] | None = None,
     ) -> Self:
         """Warns on behalf of the caller of `fit`. After Ctrl-C, it keeps the models and raises."""
-        self._found = Found(fitted[0], names if inputs is None else inputs)
+        report, raised = fitted
+        self._found = Found(report, names if inputs is None else inputs)
         self.n_features_in_ = len(names)
         if is_named:
             self.feature_names_in_ = np.array(names, dtype=object)
-        fitted[0].warn(SrWarning, 3)
-        if fitted[1] is not None:
-            raise fitted[1]
+        warn(report.warnings())
+        if raised is not None:
+            raise raised
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -192,7 +192,7 @@ class SymbolicRegressor(Estimator):
             )
         grouping = {}
         if weights.max(initial=0) > 1:
-            warn([f"whole numbers in sample_weight count as repeats of rows; {advice}"])
+            warn([(None, f"whole numbers in sample_weight count as repeats of rows; {advice}")])
             # The copies of a row must not predict each other.
             is_held_out = self.criterion == "cv" or self.calibration
             if is_held_out and self.split_by is None and self.split != "contiguous":

@@ -13,6 +13,14 @@ from ._system import System
 
 
 @dataclass(frozen=True)
+class Diagnostic:
+    """A warning, with a stable code. Its message is for people, and may be reworded."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
 class Stability:
     """How often the search, repeated on bootstrap samples, chose each term."""
 
@@ -77,7 +85,12 @@ class Report:
     @property
     def warnings(self) -> list[str]:
         """What was left out, assumed or cut short."""
-        return self._inner.warnings()[self._place][1]
+        return [message for _, message in self._inner.diagnostics(self._place)]
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        """The same, each with its code."""
+        return [Diagnostic(code, message) for code, message in self._inner.diagnostics(self._place)]
 
     @property
     def stability(self) -> Stability | None:
@@ -136,8 +149,8 @@ class Found:
 
     @cached_property
     def reports(self) -> dict[str, Report]:
-        outputs = enumerate(self.native.warnings())
-        return {name: Report(self.native, place, self.names) for place, (name, _) in outputs}
+        outputs = enumerate(self.native.outputs())
+        return {name: Report(self.native, place, self.names) for place, name in outputs}
 
     @cached_property
     def system(self) -> System:

@@ -169,10 +169,10 @@ class System(Exportable):
         band: tuple[str, float] | None = None,
     ) -> "list[_native._Predicted]":
         steps = None if steps_ahead is None else _count("steps_ahead", steps_ahead)
-        outputs, warnings, diverged = self._inner.run(columns.blocks, steps, options or {}, band)
-        divergence = [warnings.pop()] if diverged else []
+        outputs, warnings, divergence = self._inner.run(columns.blocks, steps, options or {}, band)
         warn(warnings)
-        warn(divergence, DivergenceWarning)
+        if divergence is not None:
+            warn([divergence], DivergenceWarning)
         return outputs
 
 

@@ -72,7 +72,8 @@ class Columns:
         if self.index is None or index is None or self.index is index or self.index.equals(index):
             self.index = index if self.index is None else self.index
         elif len(index) == len(self.index) and index.isin(self.index).all():
-            warn([f"the index of {name!r} has another order, but rows are paired by position"])
+            message = f"the index of {name!r} has another order, but rows are paired by position"
+            warn([(None, message)])
 
     def add(self, name: str, values: Any) -> None:
         if name in self.names:
