@@ -11,7 +11,8 @@ use crate::header::Header;
 use crate::number::{Decimal, is_missing, is_number, point_may_group};
 use crate::quoting::StrictText;
 use crate::records::{Records, Row, SPACES};
-use crate::report::Report;
+use crate::report::ReadLog;
+use crate::spellings::Spellings;
 
 pub(crate) struct Body {
     /// The line on which each row begins.
@@ -106,8 +107,9 @@ struct Oddities {
 pub(crate) fn read(
     strict: &StrictText,
     header: &Header,
-    (decimal, texts): (Option<Decimal>, &[usize]),
-    report: &mut Report,
+    decimal: Option<Decimal>,
+    texts: &[usize],
+    log: &mut ReadLog,
 ) -> Result<Body> {
     let width = header.names.len();
     let named_width = header.names.iter().rposition(|name| !name.is_empty());
@@ -138,7 +140,7 @@ pub(crate) fn read(
             continue;
         }
         if !fits {
-            return Err(ragged(row, header, strict.delimiter, report));
+            return Err(ragged(row, header, strict.delimiter, log));
         }
         if width == 1 {
             // With one column, a blank line is how a missing value is saved.
@@ -154,8 +156,8 @@ pub(crate) fn read(
         lines.push(row.line);
         attempts.iter_mut().enumerate().for_each(|(column, to)| to.push(row.cell(column)));
     }
-    odd.warn(width, report);
-    let spellings = attempts.iter_mut().map(|attempt| take(&mut attempt.spellings)).collect();
+    odd.warn(width, log);
+    let spellings = attempts.iter_mut().map(|column| take(&mut column.spellings)).collect();
     let mut columns: Vec<_> = attempts.into_iter().map(|column| column.finish(decimal)).collect();
     if columns.iter().any(|column| matches!(column, RawColumn::Spelled(_))) {
         collect_spellings(strict, &lines, &mut columns);
@@ -164,13 +166,13 @@ pub(crate) fn read(
 }
 
 impl Oddities {
-    fn warn(&self, width: usize, report: &mut Report) {
+    fn warn(&self, width: usize, log: &mut ReadLog) {
         let blank = if width == 1 { "read a missing value" } else { "skipped a blank row" };
-        report.warn_of_lines(blank, &self.blank);
-        report.warn_of_lines("skipped a comment", &self.comments);
-        report.warn_of_lines("read a row that begins with \"#\" as data", &self.marked);
-        report.warn_of_lines("ignored empty cells after the last column", &self.extra_separators);
-        report.warn_of_lines("a quoted cell runs over several lines, starting", &self.line_breaks);
+        log.warn_of_lines(blank, &self.blank);
+        log.warn_of_lines("skipped a comment", &self.comments);
+        log.warn_of_lines("read a row that begins with \"#\" as data", &self.marked);
+        log.warn_of_lines("ignored empty cells after the last column", &self.extra_separators);
+        log.warn_of_lines("a quoted cell runs over several lines, starting", &self.line_breaks);
     }
 }
 
@@ -198,7 +200,7 @@ fn collect_spellings(strict: &StrictText, lines: &[u64], columns: &mut [RawColum
     }
 }
 
-fn ragged(row: &Row, header: &Header, delimiter: u8, report: &Report) -> Error {
+fn ragged(row: &Row, header: &Header, delimiter: u8, log: &ReadLog) -> Error {
     let width = header.names.len();
     let position = row.width().min(width);
     let column = match header.names.get(position) {
@@ -217,5 +219,5 @@ fn ragged(row: &Row, header: &Header, delimiter: u8, report: &Report) -> Error {
     };
     let (cells, shown) = (counted(row.width(), "cell"), quoted(&char::from(delimiter).to_string()));
     let problem = format!("the row has {cells}, but {expected} (with --delimiter {shown}){hint}");
-    report.error_at(row.line, column, problem)
+    log.error_at(row.line, column, problem)
 }

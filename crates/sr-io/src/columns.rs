@@ -5,7 +5,7 @@ use sr_model::internal::{Categories, Column, NO_NUMBER, quoted};
 
 use crate::body::{Cells, RawColumn};
 use crate::number::{Decimal, Number, is_number, parse, resembles_number};
-use crate::report::Report;
+use crate::report::ReadLog;
 
 /// What a column's cells, or a whole file's, show about one decimal mark.
 #[derive(Clone, Copy, Default)]
@@ -114,7 +114,7 @@ impl Convention {
 }
 
 /// What is known about the decimal mark of a whole file.
-struct FileMarks {
+pub(crate) struct FileMarks {
     chosen: Option<Decimal>,
     has_points: bool,
     has_commas: bool,
@@ -123,7 +123,7 @@ struct FileMarks {
 }
 
 impl FileMarks {
-    fn new(evidence: &[Evidence], (delimiter, chosen): (u8, Option<Decimal>)) -> Self {
+    pub fn new(evidence: &[Evidence], delimiter: u8, chosen: Option<Decimal>) -> Self {
         Self {
             chosen,
             has_points: evidence.iter().any(|column| column.point.cells > 0),
@@ -136,6 +136,10 @@ impl FileMarks {
     fn may_hide_thousands(&self, column: &Evidence) -> bool {
         let is_known = self.chosen.is_some() || self.has_points || self.has_commas;
         !is_known && column.has_ambiguous && column.has_whole
+    }
+
+    pub fn decimal(&self, column: &Evidence) -> Decimal {
+        self.convention(column).decimal
     }
 
     fn convention(&self, column: &Evidence) -> Convention {
@@ -160,12 +164,6 @@ pub(crate) fn evidence(columns: &[(String, RawColumn)]) -> Vec<Evidence> {
     columns.iter().map(|(_, column)| Evidence::of(column)).collect()
 }
 
-/// The decimal mark of each column.
-pub(crate) fn decimals(evidence: &[Evidence], form: (u8, Option<Decimal>)) -> Vec<Decimal> {
-    let marks = FileMarks::new(evidence, form);
-    evidence.iter().map(|own| marks.convention(own).decimal).collect()
-}
-
 /// The evidence of a later part of a file, after the `first` with its `decimals`. `None` if it
 /// shows the first decimal comma of a file whose points were in doubt.
 pub(crate) fn later_evidence(
@@ -173,14 +171,15 @@ pub(crate) fn later_evidence(
     first: &[Evidence],
     decimals: &[Decimal],
 ) -> Option<Vec<Evidence>> {
-    let own = evidence(columns);
+    let later = evidence(columns);
     let has_commas = |all: &[Evidence]| {
-        all.iter().zip(first).any(|(own, first)| own.comma.cells > 0 && !first.is_text)
+        all.iter().zip(first).any(|(column, first)| column.comma.cells > 0 && !first.is_text)
     };
-    let was_in_doubt = first.iter().any(|own| own.has_ambiguous && own.point.cells == 0);
-    let casts_doubt = was_in_doubt && has_commas(&own) && !has_commas(first);
-    let both = own.into_iter().zip(first).zip(decimals);
-    (!casts_doubt).then(|| both.map(|((own, first), &decimal)| own.after(first, decimal)).collect())
+    let was_in_doubt = first.iter().any(|column| column.has_ambiguous && column.point.cells == 0);
+    let casts_doubt = was_in_doubt && has_commas(&later) && !has_commas(first);
+    let both = later.into_iter().zip(first).zip(decimals);
+    (!casts_doubt)
+        .then(|| both.map(|((later, first), &decimal)| later.after(first, decimal)).collect())
 }
 
 /// Whether a column with this evidence reads every number with a point as Rust does.
@@ -190,26 +189,25 @@ pub(crate) fn trusts_points(evidence: &Evidence) -> bool {
 
 pub(crate) fn interpret(
     columns: Vec<(String, RawColumn)>,
-    evidence: Vec<Evidence>,
+    evidence: &[Evidence],
     lines: &[u64],
-    (delimiter, chosen): (u8, Option<Decimal>),
-    report: &mut Report,
+    marks: &FileMarks,
+    log: &mut ReadLog,
 ) -> Vec<(String, Column<'static>)> {
-    let marks = FileMarks::new(&evidence, (delimiter, chosen));
-    if marks.has_commas && chosen.is_none() {
-        report.add(diagnostic!(NumberFormat, "read the comma as a decimal mark"));
+    if marks.has_commas && marks.chosen.is_none() {
+        log.add(diagnostic!(NumberFormat, "read the comma as a decimal mark"));
     }
-    let interpret_one = |((name, raw), evidence): ((String, RawColumn), Evidence)| {
+    let interpret_one = |((name, raw), evidence): ((String, RawColumn), &Evidence)| {
         if let RawColumn::Spelled(cells) = &raw {
-            warn_of_summary(cells, lines, report);
+            warn_of_summary(cells, lines, log);
         }
         let column = match raw {
             RawColumn::Plain { values, .. } => Column::Numbers(values.into()),
-            RawColumn::Spelled(cells) if evidence.is_text => text(&name, &cells, lines, report),
+            RawColumn::Spelled(cells) if evidence.is_text => text(&name, &cells, lines, log),
             RawColumn::Spelled(cells) => {
-                let column = numbers(&name, &cells, &marks.convention(&evidence), report);
-                if matches!(column, Column::Numbers(_)) && marks.may_hide_thousands(&evidence) {
-                    report.add(diagnostic!(
+                let column = numbers(&name, &cells, &marks.convention(evidence), log);
+                if matches!(column, Column::Numbers(_)) && marks.may_hide_thousands(evidence) {
+                    log.add(diagnostic!(
                         NumberFormat,
                         "read the points in column {} as decimal marks; pass --decimal , if they \
                          separate thousands",
@@ -228,7 +226,7 @@ fn numbers(
     name: &str,
     cells: &Cells,
     convention: &Convention,
-    report: &mut Report,
+    log: &mut ReadLog,
 ) -> Column<'static> {
     let mut values = Vec::new();
     let mut grouped = None;
@@ -249,19 +247,19 @@ fn numbers(
     if let Some((cell, value)) = grouped {
         let name = quoted(name);
         let finding = format!("column {name} has thousands separators");
-        report.add(diagnostic!(NumberFormat, "{finding}: read {cell} as {value}").about(finding));
+        log.add(diagnostic!(NumberFormat, "{finding}: read {cell} as {value}").about(finding));
     }
     Column::Numbers(values.into())
 }
 
-fn text(name: &str, cells: &Cells, lines: &[u64], report: &mut Report) -> Column<'static> {
+fn text(name: &str, cells: &Cells, lines: &[u64], log: &mut ReadLog) -> Column<'static> {
     // Measurements with units, or with many placeholders, must not become categories unnoticed.
     let begins_with_number = |cell: &str| cell.split_whitespace().next().is_some_and(is_number);
     let mut present = cells.iter().zip(lines).filter_map(|(cell, line)| Some((cell?, line)));
     if let Some((cell, line)) = present.find(|(cell, _)| begins_with_number(cell)) {
         let (name, cell) = (quoted(name), quoted(cell));
         let finding = format!("read column {name} as text");
-        report.add(
+        log.add(
             diagnostic!(NumberFormat, "{finding}, though line {line} holds {cell}").about(finding),
         );
     }
@@ -269,7 +267,7 @@ fn text(name: &str, cells: &Cells, lines: &[u64], report: &mut Report) -> Column
 }
 
 /// Warns if one of the last rows is the only one with a label such as `Total`.
-fn warn_of_summary(cells: &Cells, lines: &[u64], report: &mut Report) {
+fn warn_of_summary(cells: &Cells, lines: &[u64], log: &mut ReadLog) {
     const LAST_ROWS: usize = 5;
     const WORDS: [&str; 13] = [
         "average", "avg", "max", "mean", "median", "min", "overall", "sd", "std", "stdev", "sum",
@@ -277,14 +275,14 @@ fn warn_of_summary(cells: &Cells, lines: &[u64], report: &mut Report) {
     ];
     let is_summary = |cell: &str| {
         let mut words = cell.split(|c: char| !c.is_alphanumeric());
-        words.any(|word| WORDS.iter().any(|own| word.eq_ignore_ascii_case(own)))
+        words.any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
             && cells.iter().filter(|&other| other == Some(cell)).count() == 1
     };
     let last = cells.iter().zip(lines).skip(lines.len().saturating_sub(LAST_ROWS));
     if let Some((cell, line)) =
-        last.filter_map(|(cell, line)| Some((cell?, line))).find(|own| is_summary(own.0))
+        last.filter_map(|(cell, line)| Some((cell?, line))).find(|(cell, _)| is_summary(cell))
     {
-        report.warn(format!(
+        log.warn(format!(
             "read line {line}, {}, as data, though it may be a summary",
             quoted(cell)
         ));

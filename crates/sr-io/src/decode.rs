@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use sr_model::Result;
 
-use crate::report::Report;
+use crate::report::ReadLog;
 
 /// First bytes of the formats that are most often mistaken for a text table.
 const SIGNATURES: &[(&[u8], &str)] = &[
@@ -20,20 +20,20 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"%PDF-", "a PDF document; save the table as CSV"),
 ];
 
-pub(crate) fn decode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {
+pub(crate) fn decode(bytes: Vec<u8>, log: &mut ReadLog) -> Result<String> {
     if let Some((_, format)) = SIGNATURES.iter().find(|(start, _)| bytes.starts_with(start)) {
-        return Err(report.error(format!("the file is {format}")));
+        return Err(log.error(format!("the file is {format}")));
     }
-    let mut text = unify_line_ends(to_unicode(bytes, report)?);
+    let mut text = unify_line_ends(to_unicode(bytes, log)?);
     // DOS programs end a file with Ctrl-Z.
     text.truncate(text.trim_end_matches('\x1a').len());
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    refuse_nul(&text, 0, report)?;
+    refuse_nul(&text, 0, log)?;
     if text.trim().is_empty() {
-        return Err(report.error("the file is empty"));
+        return Err(log.error("the file is empty"));
     }
     if looks_like_json(&text) {
-        return Err(report.error("the file is JSON, not a table; save the table as CSV"));
+        return Err(log.error("the file is JSON, not a table; save the table as CSV"));
     }
     Ok(text)
 }
@@ -49,43 +49,44 @@ pub(crate) fn decode_later(
     bytes: Vec<u8>,
     earlier_lines: u64,
     file_is_legacy: &OnceLock<bool>,
-    report: &mut Report,
+    log: &mut ReadLog,
 ) -> Result<String> {
-    if is_legacy(&bytes).is_some_and(|own| own != *file_is_legacy.get_or_init(|| own)) {
+    if is_legacy(&bytes).is_some_and(|found| found != *file_is_legacy.get_or_init(|| found)) {
         let problem = "is partly in UTF-8 and partly not; save it as UTF-8, or pass --stream never";
-        return Err(report.error(format!("the file {problem}")));
+        return Err(log.error(format!("the file {problem}")));
     }
-    let text = String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), report))?;
+    let text = String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), log))?;
     let mut text = unify_line_ends(text);
     text.truncate(text.trim_end_matches('\x1a').len());
-    refuse_nul(&text, earlier_lines, report).map(|()| text)
+    refuse_nul(&text, earlier_lines, log).map(|()| text)
 }
 
-fn refuse_nul(text: &str, earlier_lines: u64, report: &Report) -> Result<()> {
+fn refuse_nul(text: &str, earlier_lines: u64, log: &ReadLog) -> Result<()> {
     let Some(offset) = text.find('\0') else { return Ok(()) };
     let line = earlier_lines + line_at(text, offset) as u64;
-    Err(report.error(format!("line {line} holds a NUL: the file is binary or damaged")))
+    Err(log.error(format!("line {line} holds a NUL: the file is binary or damaged")))
 }
 
 /// Whether a file that begins with these bytes is in UTF-16.
 pub(crate) fn is_utf16(bytes: &[u8]) -> bool {
     let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-    marked.or_else(|| unmarked_utf16(bytes)).is_some_and(|own| [UTF_16BE, UTF_16LE].contains(&own))
+    let encoding = marked.or_else(|| unmarked_utf16(bytes));
+    encoding == Some(UTF_16BE) || encoding == Some(UTF_16LE)
 }
 
-fn to_unicode(bytes: Vec<u8>, report: &mut Report) -> Result<String> {
+fn to_unicode(bytes: Vec<u8>, log: &mut ReadLog) -> Result<String> {
     let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
     let Some(encoding) = marked.or_else(|| unmarked_utf16(&bytes)) else {
-        return String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), report));
+        return String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), log));
     };
     let (text, damaged) = encoding.decode_with_bom_removal(&bytes);
     if damaged {
         let text = unify_line_ends(text.into_owned());
         let line = line_at(&text, text.find('\u{fffd}').unwrap_or(0));
-        return Err(report.error(format!("line {line} is not valid {}", encoding.name())));
+        return Err(log.error(format!("line {line} is not valid {}", encoding.name())));
     }
     if marked.is_none() {
-        report.warn(format!("read as {}, though it has no byte-order mark", encoding.name()));
+        log.warn(format!("read as {}, though it has no byte-order mark", encoding.name()));
     }
     Ok(text.into_owned())
 }
@@ -97,15 +98,15 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
         let ascii = pairs().filter(|pair| pair[high] == 0 && pair[1 - high] >= b'\t').count();
         4 * ascii > 3 * pairs().count()
     };
-    [UTF_16BE, UTF_16LE].into_iter().enumerate().find(|(high, _)| is_high_byte(*high)).map(|e| e.1)
+    (0..2).find(|&high| is_high_byte(high)).map(|high| [UTF_16BE, UTF_16LE][high])
 }
 
-fn legacy_text(bytes: &[u8], report: &mut Report) -> Result<String> {
+fn legacy_text(bytes: &[u8], log: &mut ReadLog) -> Result<String> {
     // Any bytes are valid Windows-1252, so only control codes give a binary file away.
     if bytes.iter().any(|byte| matches!(byte, 0..=8 | 14..=25 | 28..=31)) {
-        return Err(report.error("the file is binary, not a text table"));
+        return Err(log.error("the file is binary, not a text table"));
     }
-    report.warn("not UTF-8, so read as Windows-1252; if names look wrong, save it as UTF-8");
+    log.warn("not UTF-8, so read as Windows-1252; if names look wrong, save it as UTF-8");
     Ok(WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned())
 }
 

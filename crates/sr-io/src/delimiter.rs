@@ -8,7 +8,7 @@ use crate::quoting::StrictText;
 use crate::records::{
     Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
 };
-use crate::report::Report;
+use crate::report::ReadLog;
 
 /// A tie goes to the earlier, which is less likely to occur inside a cell.
 const CANDIDATES: [u8; 5] = [b'\t', b';', b'|', b',', SPACES];
@@ -20,19 +20,20 @@ pub(crate) fn as_delimiter(c: char) -> Option<u8> {
 }
 
 /// Empties a first line such as `sep=;`, which is Excel's, and returns the delimiter it names.
-pub(crate) fn take_declared(text: &mut String, report: &mut Report) -> Option<u8> {
+pub(crate) fn take_declared(text: &mut String, log: &mut ReadLog) -> Option<u8> {
     let line = text.lines().next()?;
     let declared = line.trim_matches('"').strip_prefix("sep=")?;
     let delimiter = as_delimiter(declared.chars().next()?)?;
     text.drain(..line.len());
-    report.warn("skipped the \"sep=\" declaration on line 1");
+    log.warn("skipped the \"sep=\" declaration on line 1");
     Some(delimiter)
 }
 
-pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &mut Report) -> Result<u8> {
+pub(crate) fn detect(text: &str, decimal: Option<Decimal>, log: &mut ReadLog) -> Result<u8> {
     let head = head(text);
     // A table of one column gets a delimiter that is no decimal mark.
-    let mut best = (if decimal == Some(Decimal::Comma) { b';' } else { b',' }, Fit::default());
+    let mut delimiter = if decimal == Some(Decimal::Comma) { b';' } else { b',' };
+    let mut best = Fit::default();
     for candidate in CANDIDATES {
         let strict = StrictText::new(head, candidate);
         let rows = sample(&strict);
@@ -46,27 +47,27 @@ pub(crate) fn detect(text: &str, decimal: Option<Decimal>, report: &mut Report) 
                     let problem = "the comma may separate columns or belong to a number; pass \
                         --delimiter , for columns, --decimal , for decimals, or --decimal . for \
                         thousands under a header";
-                    return Err(report.error_at(line, 1, problem));
+                    return Err(log.error_at(line, 1, problem));
                 }
             }
         }
         let fit = Fit::of(&rows);
         // Spaces split at tabs as well, and would win by finding the number in a cell like "Run 1".
-        let is_whole_table = best.1.has_header && 2 * best.1.rows > rows.len();
+        let is_whole_table = best.has_header && 2 * best.rows > rows.len();
         let only_splits_finer =
-            candidate == SPACES && best.0 == b'\t' && (fit.rows <= best.1.rows || is_whole_table);
-        if fit.score() > best.1.score() && !only_splits_finer {
-            best = (candidate, fit);
+            candidate == SPACES && delimiter == b'\t' && (fit.rows <= best.rows || is_whole_table);
+        if fit.score() > best.score() && !only_splits_finer {
+            (delimiter, best) = (candidate, fit);
         }
     }
-    if best.0 == SPACES {
-        check_single_spaces(head, report)?;
+    if delimiter == SPACES {
+        check_single_spaces(head, log)?;
     }
-    Ok(best.0)
+    Ok(delimiter)
 }
 
 /// Aligned columns are in doubt if the wider gaps alone split every line, into fewer cells.
-fn check_single_spaces(head: &str, report: &mut Report) -> Result<()> {
+fn check_single_spaces(head: &str, log: &mut ReadLog) -> Result<()> {
     let (rows, lines) = (sample(&StrictText::new(head, SPACES)), head.lines().collect::<Vec<_>>());
     let width = usual_width(&rows);
     let wide = |row: &Row| between_wide_gaps(lines[row.line as usize - 1]);
@@ -75,23 +76,22 @@ fn check_single_spaces(head: &str, report: &mut Report) -> Result<()> {
     let Some(((line, first), rest)) = rows.split_first() else { return Ok(()) };
     if !(2..width).contains(&first.len())
         || rest.is_empty()
-        || rest.iter().any(|row| row.1.len() != first.len())
+        || rest.iter().any(|(_, cells)| cells.len() != first.len())
     {
         return Ok(());
     }
-    let is_joined = |column: usize| rest.iter().all(|row| row.1[column].contains(' '));
-    let Some(column) = (0..first.len()).find(|&own| first[own].contains(' ') && is_joined(own))
-    else {
+    let is_joined = |column: usize| rest.iter().all(|(_, cells)| cells[column].contains(' '));
+    let Some(column) = (0..first.len()).find(|&at| first[at].contains(' ') && is_joined(at)) else {
         return Ok(());
     };
     let (cell, advice) = (quoted(first[column]), "if it is one cell, save the table with tabs");
-    if rest.iter().all(|row| is_number(row.1[column])) {
+    if rest.iter().all(|(_, cells)| is_number(cells[column])) {
         let problem = format!(
             "{cell} may be one column or several; pass --delimiter \" \" for several, and {advice}"
         );
-        return Err(report.error_at(*line, column + 1, problem));
+        return Err(log.error_at(*line, column + 1, problem));
     }
-    report.warn(format!("split {cell} on line {line} at its space; {advice}"));
+    log.warn(format!("split {cell} on line {line} at its space; {advice}"));
     Ok(())
 }
 

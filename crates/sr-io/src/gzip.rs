@@ -1,6 +1,6 @@
 //! Files that may be compressed with gzip.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -42,7 +42,7 @@ impl<R: Read> Read for Unpacked<R> {
 
 /// About how many bytes an ordinary file holds once it is unpacked.
 pub fn unpacked_size(path: &Path) -> Option<u64> {
-    let size = path.metadata().ok().filter(|own| own.is_file())?.len();
+    let size = path.metadata().ok().filter(Metadata::is_file)?.len();
     let stated = || {
         let (mut file, mut start, mut end) = (File::open(path).ok()?, [0; 2], [0; 4]);
         file.read_exact(&mut start).ok().filter(|()| start == SIGNATURE)?;

@@ -10,7 +10,7 @@ use crate::quoting::StrictText;
 use crate::records::{
     Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
 };
-use crate::report::Report;
+use crate::report::ReadLog;
 use crate::units::{are_surely_units, could_be_units};
 
 /// Data loggers write a row of units and one of statistics; more than that is data.
@@ -47,21 +47,21 @@ pub(crate) fn find(
     original: &str,
     strict: &StrictText,
     place: Place,
-    report: &mut Report,
+    log: &mut ReadLog,
 ) -> Result<Header> {
     let sample = Sample::new(original, strict);
     if sample.rows.is_empty() {
-        return Err(report.error("the file has no rows of data"));
+        return Err(log.error("the file has no rows of data"));
     }
     let header = match place {
-        Place::Line(line) => sample.header_on_line(line, report),
+        Place::Line(line) => sample.header_on_line(line, log),
         Place::Absent => Ok(sample.no_header(&sample.rows[0])),
-        Place::Unknown => sample.above_units(report).map_or_else(|| sample.guess(report), Ok),
+        Place::Unknown => sample.above_units(log).map_or_else(|| sample.guess(log), Ok),
     };
     // Without a header, the line at fault may be the one that was meant as it.
     let first_line = header.as_ref().ok().and_then(|header| header.line).unwrap_or(0);
     if let Some(fault) = strict.faults.iter().find(|fault| fault.line >= first_line) {
-        return Err(report.error_at(fault.line, fault.column, fault.problem));
+        return Err(log.error_at(fault.line, fault.column, fault.problem));
     }
     let header = header?;
     let top = header.line.unwrap_or(header.data_line);
@@ -70,7 +70,7 @@ pub(crate) fn find(
     if let Some((_, first)) = skipped.first() {
         let lines: Vec<u64> = skipped.iter().map(|(line, _)| *line).collect();
         let first = quoted(first.trim_end_matches([',', ';', '\t']));
-        report.warn_of_lines(&format!("skipped text above the table, {first},"), &lines);
+        log.warn_of_lines(&format!("skipped text above the table, {first},"), &lines);
     }
     Ok(header)
 }
@@ -158,40 +158,40 @@ impl<'a> Sample<'a> {
         labels.rev().max_by_key(|&position| self.merit(&rows[position]))
     }
 
-    fn guess(&self, report: &mut Report) -> Result<Header> {
+    fn guess(&self, log: &mut ReadLog) -> Result<Header> {
         match self.row_of_labels() {
-            Some(position) => self.header_at(position, report),
-            None => self.header_without_labels(report),
+            Some(position) => self.header_at(position, log),
+            None => self.header_without_labels(log),
         }
     }
 
     /// If the best guess is a row of units, the names in the line of words before it.
-    fn above_units(&self, report: &mut Report) -> Option<Header> {
-        let unheard = &mut Report::new("");
-        let units = self.guess(unheard).ok().filter(|own| are_surely_units(&own.names))?;
+    fn above_units(&self, log: &mut ReadLog) -> Option<Header> {
+        let unheard = &mut ReadLog::new("");
+        let units = self.guess(unheard).ok().filter(|guess| are_surely_units(&guess.names))?;
         let above = (1..units.line?).zip(self.original.lines());
-        let (line, _) = above.filter(|own| own.1.contains(char::is_alphanumeric)).last()?;
+        let (line, _) = above.filter(|(_, text)| text.contains(char::is_alphanumeric)).last()?;
         let Header { names, .. } = self.header_on_line(line, unheard).ok()?;
         let words = names.iter().filter(|name| !name.is_empty() && !is_number(name)).count();
         if names.len() != units.names.len() || words + 1 < names.len().max(3) {
             return None;
         }
-        report.warn(format!("took the names from line {line}, and line {} as units", units.line?));
+        log.warn(format!("took the names from line {line}, and line {} as units", units.line?));
         Some(Header { names, line: Some(line), ..units })
     }
 
-    fn header_at(&self, position: usize, report: &mut Report) -> Result<Header> {
+    fn header_at(&self, position: usize, log: &mut ReadLog) -> Result<Header> {
         let row = &self.rows[position];
         let mut names = self.names_in(row);
         if names.len() > self.width && names[0] == "#" && row.filled_width() > self.width {
             names.remove(0);
-            report.warn(format!("dropped the \"#\" before the names on line {}", row.line));
+            log.warn(format!("dropped the \"#\" before the names on line {}", row.line));
         } else if let Some(first) = names.first_mut()
             && first.starts_with('#')
             && first[1..].starts_with(char::is_alphabetic)
         {
             first.remove(0);
-            report.warn(format!("dropped the \"#\" before the names on line {}", row.line));
+            log.warn(format!("dropped the \"#\" before the names on line {}", row.line));
         }
         let mut below = &self.rows[position + 1..];
         let (mut data_line, mut unit_rows) = (row.last_line + 1, 0);
@@ -206,7 +206,7 @@ impl<'a> Sample<'a> {
                 unit_rows += 1;
             }
             let text = quoted(self.line_text(next.line));
-            report.warn(format!("skipped line {}, {text}, as units or a rule", next.line));
+            log.warn(format!("skipped line {}, {text}, as units or a rule", next.line));
             (below, data_line) = (rest, next.last_line + 1);
         }
         if names.len() + 1 == self.width && self.begin_with_row_labels(row, below) {
@@ -230,27 +230,27 @@ impl<'a> Sample<'a> {
     }
 
     /// The names are in a comment, or some are numbers, or there are none.
-    fn header_without_labels(&self, report: &mut Report) -> Result<Header> {
+    fn header_without_labels(&self, log: &mut ReadLog) -> Result<Header> {
         let is_title = |row: &Row| self.is_labels(row) || is_rule(row);
         let position = self.rows.iter().position(|row| !is_title(row)).unwrap_or(0);
         let first = &self.rows[position];
         if let Some((line, names)) = self.names_in_comment(first.line) {
-            report.warn(format!("took the column names from the comment on line {line}"));
+            log.warn(format!("took the column names from the comment on line {line}"));
             return Ok(Header { names, line: Some(line), data_line: line + 1 });
         }
         let counts_columns = first.cells().skip(1).zip(0..).all(|(cell, n)| cell.parse() == Ok(n));
         if self.has_text_for_a_number(first) || (first.cell(0).is_empty() && counts_columns) {
             let line = first.line;
-            report.warn(format!("took line {line} as the header, though it holds numbers"));
-            return self.header_at(position, report);
+            log.warn(format!("took line {line} as the header, though it holds numbers"));
+            return self.header_at(position, log);
         }
         if let Some(above) = self.rows[..position].last()
             && above.last_line + 1 == first.line
         {
             // Words right above the data are a header that does not fit, until shown otherwise.
-            return self.header_at(position - 1, report);
+            return self.header_at(position - 1, log);
         }
-        report.warn(format!(
+        log.warn(format!(
             "found no header, so line {0} is data and the columns are named column1, column2, …; \
              pass --header {0} if it holds the names",
             first.line
@@ -262,16 +262,16 @@ impl<'a> Sample<'a> {
         Header { names: vec![String::new(); self.width], line: None, data_line: first.line }
     }
 
-    fn header_on_line(&self, line: u64, report: &mut Report) -> Result<Header> {
+    fn header_on_line(&self, line: u64, log: &mut ReadLog) -> Result<Header> {
         if let Some(position) = self.rows.iter().position(|row| row.line == line) {
-            return self.header_at(position, report);
+            return self.header_at(position, log);
         }
         let is_near = self.rows.last().is_some_and(|last| line < last.line);
         match is_near.then(|| self.names_in_comment(line + 1)).flatten() {
             Some((found, names)) if found == line => {
                 Ok(Header { names, line: Some(line), data_line: line + 1 })
             }
-            _ => Err(report.error(format!(
+            _ => Err(log.error(format!(
                 "--header names line {line}, but that must have a name for each column, and lie \
                  among the first {SAMPLE_ROWS} rows"
             ))),

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sr_model::internal::Saved;
 use sr_model::{Model, Result, System};
 
-use crate::report::{Report, io_error};
+use crate::report::{ReadLog, io_error};
 
 const LARGEST_MODEL_MIB: u64 = 64;
 /// Linux gives up at the same depth.
@@ -63,16 +63,16 @@ fn read<T>(name: &str, source: impl Read, parse: fn(&str) -> Result<T>) -> Resul
         .take(limit + 1)
         .read_to_end(&mut bytes)
         .map_err(|cause| io_error("read", name, &cause))?;
-    let report = Report::new(name);
+    let log = ReadLog::new(name);
     if bytes.len() as u64 > limit {
-        return Err(report.error(format!("a model file may hold at most {LARGEST_MODEL_MIB} MiB")));
+        return Err(log.error(format!("a model file may hold at most {LARGEST_MODEL_MIB} MiB")));
     }
     // PowerShell's `>` writes UTF-16, which `decode` knows by its byte-order mark.
     let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
     if damaged {
-        return Err(report.error("not a valid model file: it is not UTF-8 text"));
+        return Err(log.error("not a valid model file: it is not UTF-8 text"));
     }
-    parse(&text).map_err(|error| report.error(error))
+    parse(&text).map_err(|error| log.error(error))
 }
 
 fn save(contents: &[u8], path: &Path) -> io::Result<()> {

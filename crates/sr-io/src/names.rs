@@ -8,15 +8,16 @@ use sr_model::internal::{listed, quoted};
 use crate::body::RawColumn;
 use crate::header::Header;
 use crate::number::resembles_number;
-use crate::report::Report;
+use crate::report::ReadLog;
 
 pub(crate) type Named = (String, RawColumn);
 
 /// The columns that are kept, and the position of each in the file.
 pub(crate) fn name_columns(
     header: &Header,
-    (columns, lines): (Vec<RawColumn>, &[u64]),
-    report: &mut Report,
+    columns: Vec<RawColumn>,
+    lines: &[u64],
+    log: &mut ReadLog,
 ) -> Result<(Vec<Named>, Vec<usize>)> {
     let (mut named, mut positions) = (Vec::new(), Vec::new());
     let mut numbers = HashMap::new();
@@ -31,35 +32,35 @@ pub(crate) fn name_columns(
                 continue;
             }
             if header.line.is_some() && number == 1 && width > 1 && is_index(&column) {
-                report.warn("skipped column 1 as an unnamed row index; give it a name to use it");
+                log.warn("skipped column 1 as an unnamed row index; give it a name to use it");
                 let message = "if rows were removed, lags cross the gaps: that index skips";
-                report.warn_of_lines(message, &skips(&column, lines));
+                log.warn_of_lines(message, &skips(&column, lines));
                 continue;
             }
             if header.line.is_some() && width > 2 && is_mostly_empty(&column) {
-                report.warn(format!(
+                log.warn(format!(
                     "skipped column {number} as notes: it has no name and is mostly empty"
                 ));
                 continue;
             }
             name = format!("column{number}");
             if header.line.is_some() {
-                report.warn(format!("column {number} has no name, so it is named {name}"));
+                log.warn(format!("column {number} has no name, so it is named {name}"));
             }
         }
         if let Some(earlier) = numbers.insert(name.clone(), number) {
             let problem = format!("column {earlier} is also named {}", quoted(&name));
-            return Err(report.error_at(header.line.unwrap_or(header.data_line), number, problem));
+            return Err(log.error_at(header.line.unwrap_or(header.data_line), number, problem));
         }
         named.push((name, column));
         positions.push(number - 1);
     }
     if named.is_empty() {
-        return Err(report.error("the file holds no values"));
+        return Err(log.error("the file holds no values"));
     }
     if !empty.is_empty() {
         let numbers = listed(empty.iter().map(usize::to_string));
-        report.warn(format!("skipped columns with no name and no values: {numbers}"));
+        log.warn(format!("skipped columns with no name and no values: {numbers}"));
     }
     Ok((named, positions))
 }
@@ -69,11 +70,13 @@ pub(crate) fn is_empty(column: &RawColumn) -> bool {
 }
 
 fn is_mostly_empty(column: &RawColumn) -> bool {
-    let filled: Vec<bool> = match column {
-        RawColumn::Plain { values, .. } => values.iter().map(|own| !own.is_nan()).collect(),
-        RawColumn::Spelled(cells) => cells.iter().map(|own| own.is_some()).collect(),
+    let (filled, rows) = match column {
+        RawColumn::Plain { values, .. } => {
+            (values.iter().filter(|value| !value.is_nan()).count(), values.len())
+        }
+        RawColumn::Spelled(cells) => (cells.iter().flatten().count(), cells.iter().count()),
     };
-    2 * filled.iter().filter(|&&own| own).count() < filled.len()
+    2 * filled < rows
 }
 
 /// The lines at which an index that mostly counts does not.
@@ -81,7 +84,7 @@ fn skips(column: &RawColumn, lines: &[u64]) -> Vec<u64> {
     let RawColumn::Plain { values, .. } = column else { return Vec::new() };
     let steps = values.windows(2).zip(&lines[1..]);
     let skips: Vec<u64> =
-        steps.filter(|(own, _)| own[1] - own[0] != 1.0).map(|own| *own.1).collect();
+        steps.filter(|(pair, _)| pair[1] - pair[0] != 1.0).map(|(_, &line)| line).collect();
     if 2 * skips.len() < values.len() { skips } else { Vec::new() }
 }
 
@@ -90,11 +93,11 @@ fn is_index(column: &RawColumn) -> bool {
     match column {
         RawColumn::Plain { values, proves_point } => {
             let mut seen = HashSet::new();
-            let counted = values.windows(2).filter(|own| own[1] - own[0] == 1.0).count();
+            let counted = values.windows(2).filter(|pair| pair[1] - pair[0] == 1.0).count();
             !proves_point
-                && values.iter().all(|own| own.fract() == 0.0)
+                && values.iter().all(|value| value.fract() == 0.0)
                 && (2 * counted > values.len()
-                    || values.iter().all(|own| seen.insert(own.to_bits())))
+                    || values.iter().all(|value| seen.insert(value.to_bits())))
         }
         RawColumn::Spelled(cells) => {
             let mut seen = HashSet::new();

@@ -27,12 +27,7 @@ pub(crate) struct QuoteFault {
 impl<'a> StrictText<'a> {
     pub fn new(text: &'a str, delimiter: u8) -> Self {
         if delimiter != SPACES && !text.contains('"') {
-            return Self {
-                text: Cow::Borrowed(text),
-                delimiter,
-                earlier_lines: 0,
-                faults: Vec::new(),
-            };
+            return Self { text: text.into(), delimiter, earlier_lines: 0, faults: Vec::new() };
         }
         let mut strict = String::with_capacity(text.len());
         let mut faults = Vec::new();
@@ -55,7 +50,7 @@ impl<'a> StrictText<'a> {
             strict.push('\n');
             line += strict[start..].bytes().filter(|&byte| byte == b'\n').count() as u64;
         }
-        Self { text: Cow::Owned(strict), delimiter, earlier_lines: 0, faults }
+        Self { text: strict.into(), delimiter, earlier_lines: 0, faults }
     }
 }
 

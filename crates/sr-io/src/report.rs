@@ -8,12 +8,12 @@ use sr_model::internal::{counted, data_error, error, printable, quoted};
 use sr_model::{Diagnostic, Error, ErrorKind};
 
 /// The name of the file being read, and the warnings about it so far.
-pub(crate) struct Report {
+pub(crate) struct ReadLog {
     file: String,
     pub warnings: Vec<Diagnostic>,
 }
 
-impl Report {
+impl ReadLog {
     pub fn new(file: &str) -> Self {
         Self { file: printable(file), warnings: Vec::new() }
     }

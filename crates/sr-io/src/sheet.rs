@@ -9,12 +9,13 @@ use sr_model::Result;
 
 use crate::number::{Decimal, is_number, point_may_group};
 use crate::records::comment_text;
-use crate::report::Report;
+use crate::report::ReadLog;
 
 /// It calls for the most caution with text such as `1.234`.
 pub(crate) const DELIMITER: u8 = b';';
 /// The rows and the columns that Excel has.
-const GRID: (u32, u32) = (1 << 20, 1 << 14);
+const GRID_ROWS: u32 = 1 << 20;
+const GRID_COLUMNS: u32 = 1 << 14;
 /// Of the rectangle that the filled rows and columns span.
 const MOST_CELLS: usize = 1 << 28;
 
@@ -23,11 +24,18 @@ const MOST_CELLS: usize = 1 << 28;
 pub(crate) struct Sheet {
     spellings: String,
     /// By row, and then by column.
-    cells: Vec<((u32, u32), Range<usize>)>,
+    cells: Vec<Cell>,
     /// The lines with a formula whose result the file lacks.
     uncalculated: Vec<u64>,
     /// The lines with formulas, if all of those give 0.
     zero_results: Vec<u64>,
+}
+
+struct Cell {
+    row: u32,
+    column: u32,
+    /// Its place in the sheet's spellings.
+    span: Range<usize>,
 }
 
 impl Sheet {
@@ -39,10 +47,11 @@ impl Sheet {
         let (mut sheet, mut has_results) = (Self::default(), false);
         let mut reader = workbook.worksheet_cells_reader(name)?;
         while let Some(cell) = reader.next_cell_with_formula_metadata()? {
-            if cell.pos.0 >= GRID.0 || cell.pos.1 >= GRID.1 {
+            let (row, column) = cell.pos;
+            if row >= GRID_ROWS || column >= GRID_COLUMNS {
                 return Err(XlsxError::Unexpected("a cell lies outside the sheet"));
             }
-            let line = u64::from(cell.pos.0) + 1;
+            let line = u64::from(row) + 1;
             match cell.value {
                 _ if cell.formula.is_none() => {}
                 DataRef::Empty => sheet.uncalculated.push(line),
@@ -52,11 +61,12 @@ impl Sheet {
             let (spelling, start) = (spell(&cell.value, decimal), sheet.spellings.len());
             if !spelling.trim().is_empty() {
                 sheet.spellings.push_str(&spelling);
-                sheet.cells.push((cell.pos, start..sheet.spellings.len()));
+                sheet.cells.push(Cell { row, column, span: start..sheet.spellings.len() });
             }
         }
-        sheet.cells.sort_by_key(|cell| cell.0);
-        if sheet.cells.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+        let position = |cell: &Cell| (cell.row, cell.column);
+        sheet.cells.sort_by_key(position);
+        if sheet.cells.windows(2).any(|pair| position(&pair[0]) == position(&pair[1])) {
             return Err(XlsxError::Unexpected("a cell has two values"));
         }
         sheet.zero_results.retain(|_| !has_results);
@@ -69,45 +79,44 @@ impl Sheet {
         self.cells.is_empty()
     }
 
-    fn rows(&self) -> impl Iterator<Item = &[((u32, u32), Range<usize>)]> {
-        self.cells.chunk_by(|a, b| a.0.0 == b.0.0)
+    fn rows(&self) -> impl Iterator<Item = &[Cell]> {
+        self.cells.chunk_by(|a, b| a.row == b.row)
     }
 
     /// Whether two rows hold two numbers each. A page of notes or settings seldom does.
     pub fn has_table(&self) -> bool {
-        let holds_number = |cell: &&(_, Range<usize>)| is_number(&self.spellings[cell.1.clone()]);
+        let holds_number = |cell: &&Cell| is_number(&self.spellings[cell.span.clone()]);
         self.rows().filter(|row| row.iter().filter(holds_number).nth(1).is_some()).nth(1).is_some()
     }
 
     /// Each row stands on the line of its number. Empty columns are left out.
-    pub fn text(&self, report: &mut Report) -> Result<String> {
-        let columns: BTreeSet<u32> = self.cells.iter().map(|cell| cell.0.1).collect();
+    pub fn text(&self, log: &mut ReadLog) -> Result<String> {
+        let columns: BTreeSet<u32> = self.cells.iter().map(|cell| cell.column).collect();
         if self.rows().count().saturating_mul(columns.len()) > MOST_CELLS {
-            return Err(report.error(format!("a sheet may span at most {MOST_CELLS} cells")));
+            return Err(log.error(format!("a sheet may span at most {MOST_CELLS} cells")));
         }
         let advice = "save the file from a spreadsheet program, which calculates";
-        report.warn_of_lines(
+        log.warn_of_lines(
             &format!("{advice} formulas: read one with no result as missing"),
             &self.uncalculated,
         );
-        report.warn_of_lines(
+        log.warn_of_lines(
             &format!("every formula gives 0; if that is wrong, {advice} them, as"),
             &self.zero_results,
         );
         let (mut text, mut lines) = (String::new(), 0);
         for row in self.rows() {
-            let (position, first) = &row[0];
-            text.extend((lines..position.0).map(|_| '\n'));
-            lines = position.0;
-            let first = &self.spellings[first.clone()];
+            text.extend((lines..row[0].row).map(|_| '\n'));
+            lines = row[0].row;
+            let first = &self.spellings[row[0].span.clone()];
             if row.len() == 1 && comment_text(first).is_some() {
                 text.push_str(first);
                 continue;
             }
             let mut cells = row.iter().peekable();
             for &column in &columns {
-                if let Some((_, own)) = cells.next_if(|cell| cell.0.1 == column) {
-                    push_cell(&self.spellings[own.clone()], &mut text);
+                if let Some(cell) = cells.next_if(|cell| cell.column == column) {
+                    push_cell(&self.spellings[cell.span.clone()], &mut text);
                 }
                 text.push(char::from(DELIMITER));
             }

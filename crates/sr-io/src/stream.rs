@@ -1,6 +1,6 @@
 //! Cutting a file into parts of whole rows.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
@@ -113,14 +113,15 @@ pub fn open_stream(
     let (offset, lines) = (bytes.len() as u64, pieces.lines);
     let (form, first) = Form::read_first(&name, bytes, &options)?;
     let (form, path, head) = (Arc::new(form), path.to_owned(), first.clone());
-    let stamp = (metadata.len(), metadata.modified().ok());
-    let share = move |bytes: u64| bytes as f64 / stamp.0 as f64;
+    let stamp_of = |metadata: Metadata| (metadata.len(), metadata.modified().ok());
+    let (length, stamp) = (metadata.len(), stamp_of(metadata));
+    let share = move |bytes: u64| bytes as f64 / length as f64;
 
     let open = move || -> Result<Parts<'static>> {
         let (name, form, head) = (name.clone(), form.clone(), head.clone());
         let failed = |cause: io::Error| io_error("read", &name, &cause);
         let file = File::open(&path).map_err(failed)?;
-        if file.metadata().map(|own| (own.len(), own.modified().ok())).map_err(failed)? != stamp {
+        if file.metadata().map(stamp_of).map_err(failed)? != stamp {
             return Err(data_error(format!(
                 "{} changed while it was being fitted",
                 printable(&name)

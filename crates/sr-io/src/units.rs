@@ -20,13 +20,13 @@ pub(crate) fn could_be_units<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     };
     let (words, others): (Vec<_>, Vec<_>) = cells.partition(|cell| is_word(cell));
     others.iter().all(stands_for_a_unit)
-        && (words.len() > 1 || words.iter().any(|own| is_bracketed(own)))
+        && (words.len() > 1 || words.iter().any(|word| is_bracketed(word)))
 }
 
 /// Whether cells are units even with no header in sight. Single letters may well be names.
 pub(crate) fn are_surely_units(cells: &[String]) -> bool {
     let is_symbol = |part: &str| {
-        let is_known = |own: &str| SYMBOLS.split(' ').any(|symbol| symbol == own);
+        let is_known = |text: &str| SYMBOLS.split(' ').any(|symbol| symbol == text);
         is_known(part) || part.strip_prefix(|c| PREFIXES.contains(c)).is_some_and(is_known)
     };
     let is_unit = |cell: &String| {

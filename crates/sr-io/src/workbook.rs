@@ -8,7 +8,7 @@ use sr_model::Result;
 use sr_model::internal::{listed, quoted, setting_error};
 
 use crate::number::Decimal;
-use crate::report::Report;
+use crate::report::ReadLog;
 use crate::sheet::Sheet;
 
 pub(crate) fn is_zip(bytes: &[u8]) -> bool {
@@ -20,22 +20,22 @@ pub(crate) fn read(
     bytes: &[u8],
     wanted: Option<&str>,
     decimal: Decimal,
-    report: &mut Report,
+    log: &mut ReadLog,
 ) -> Result<String> {
-    let mut workbook = parsed(report, || Xlsx::new(Cursor::new(bytes)))?;
+    let mut workbook = parsed(log, || Xlsx::new(Cursor::new(bytes)))?;
     let mut all = workbook.sheets_metadata().to_vec();
-    all.retain(|own| own.typ == SheetType::WorkSheet);
-    let names: Vec<&str> = all.iter().map(|own| own.name.as_str()).collect();
+    all.retain(|sheet| sheet.typ == SheetType::WorkSheet);
+    let names: Vec<&str> = all.iter().map(|sheet| sheet.name.as_str()).collect();
     let considered = match wanted {
         Some(wanted) => vec![find(wanted, &names)?],
         None => {
-            let visible = all.iter().filter(|own| own.visible == SheetVisible::Visible);
-            visible.map(|own| own.name.as_str()).collect()
+            let visible = all.iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
+            visible.map(|sheet| sheet.name.as_str()).collect()
         }
     };
     let mut sheets = Vec::new();
     for name in considered {
-        sheets.push((name, parsed(report, || Sheet::read(&mut workbook, name, decimal))?));
+        sheets.push((name, parsed(log, || Sheet::read(&mut workbook, name, decimal))?));
     }
     sheets.retain(|(_, sheet)| !sheet.is_empty());
     let filled = sheets.len();
@@ -43,7 +43,7 @@ pub(crate) fn read(
         sheets.retain(|(_, sheet)| sheet.has_table());
     }
     let [(name, sheet)] = &sheets[..] else {
-        return Err(report.error(match wanted {
+        return Err(log.error(match wanted {
             Some(name) => format!("sheet {} is empty", quoted(name)),
             None if sheets.is_empty() => "no visible sheet holds any cells".to_owned(),
             None => {
@@ -53,20 +53,20 @@ pub(crate) fn read(
         }));
     };
     if filled > 1 {
-        report.warn(format!("read sheet {}, the only one with rows of numbers", quoted(name)));
+        log.warn(format!("read sheet {}, the only one with rows of numbers", quoted(name)));
     }
     if names.len() > 1 {
-        report.name_sheet(name);
+        log.name_sheet(name);
     }
-    sheet.text(report)
+    sheet.text(log)
 }
 
 /// calamine's arithmetic can overflow on a damaged file, which panics in a debug build.
-fn parsed<T>(report: &Report, parse: impl FnOnce() -> Result<T, XlsxError>) -> Result<T> {
+fn parsed<T>(log: &ReadLog, parse: impl FnOnce() -> Result<T, XlsxError>) -> Result<T> {
     let outcome = catch_unwind(AssertUnwindSafe(parse));
     outcome.unwrap_or(Err(XlsxError::Unexpected("it is damaged"))).map_err(|cause| {
         let problem = "the file is a zip archive, but no readable xlsx workbook";
-        report.error(format!("{problem} ({}); save it as xlsx or CSV", quoted(&cause.to_string())))
+        log.error(format!("{problem} ({}); save it as xlsx or CSV", quoted(&cause.to_string())))
     })
 }
 

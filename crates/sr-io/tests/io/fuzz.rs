@@ -60,7 +60,7 @@ fn damaged(bytes: &[u8], random: &mut Rng) -> Vec<u8> {
 
 /// Reads so many files from `make`, of which some must be tables and some not.
 fn fuzz(files: usize, make: impl Fn(&mut Rng) -> Vec<u8>) {
-    let files = files * std::env::var("SR_FUZZ").map_or(1, |own| own.parse().unwrap());
+    let files = files * std::env::var("SR_FUZZ").map_or(1, |factor| factor.parse().unwrap());
     let (mut random, mut tables) = (Rng::with_seed(1), 0);
     for _ in 0..files {
         let reader = match random.u8(..8) {

@@ -22,7 +22,7 @@ fn worksheet(rows: &str) -> String {
         format!(r#"<c r="{column}{row}" {attributes}>{content}</c>"#)
     };
     let row = |(line, row): (&str, usize)| {
-        let cells: String = line.split('|').zip('A'..).map(|own| cell(own, row)).collect();
+        let cells: String = line.split('|').zip('A'..).map(|placed| cell(placed, row)).collect();
         format!(r#"<row r="{row}">{cells}</row>"#)
     };
     let rows: String = rows.lines().zip(1..).map(row).collect();
