@@ -18,6 +18,7 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
+use serde_json::{Value, json};
 use sr_engine::internal::devices::Listing;
 use sr_engine::internal::{Saved, json};
 
@@ -47,14 +48,11 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
                 Saved::Model(model) => model.export(*format),
                 Saved::System(system) => system.export(*format),
             };
-            if arguments.json {
-                print_json(
-                    &serde_json::json!({ "format": json::FORMAT, "language": format.name(), "text": text }),
-                    out,
-                )
-            } else {
-                Ok(out.write_all(text.as_bytes())?)
+            if !arguments.json {
+                return Ok(out.write_all(text.as_bytes())?);
             }
+            let object = json!({ "format": json::FORMAT, "language": format.name(), "text": text });
+            print_json(&object, out)
         }
         Command::Devices { test } => {
             let listing = Listing::new(*test);
@@ -68,16 +66,13 @@ fn run(arguments: &Arguments, out: &mut impl Write) -> Result<(), Failure> {
         Command::Tune { device } => {
             let tuning = sr_engine::Engine::new().device(device.clone()).tune()?;
             warn(tuning.warnings());
-            Ok(writeln!(
-                out,
-                "{}",
-                if arguments.json { tuning.to_json() } else { tuning.to_string() }
-            )?)
+            let shown = if arguments.json { tuning.to_json() } else { tuning.to_string() };
+            Ok(writeln!(out, "{shown}")?)
         }
     }
 }
 
-fn print_json(value: &serde_json::Value, out: &mut impl Write) -> Result<(), Failure> {
+fn print_json(value: &Value, out: &mut impl Write) -> Result<(), Failure> {
     Ok(writeln!(out, "{value}")?)
 }
 

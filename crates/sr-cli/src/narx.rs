@@ -80,7 +80,7 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
             tell("warning", format!("the residuals are not tested: {error}"));
             Vec::new()
         });
-    session.deliver_system(&report, as_json.then_some(|own| amended(own, &report, &tests)), out)?;
+    session.deliver_system(&report, as_json, |object| amended(object, &report, &tests), out)?;
     if !as_json {
         out.write_all(residuals::text(&tests).as_bytes())?;
     }
@@ -89,7 +89,7 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
 
 /// The report of one output stands alone.
 fn amended(mut object: Value, report: &SystemReport, tests: &[ResidualTest]) -> Value {
-    for output in report.equations().iter().map(|own| own.best().target()) {
+    for output in report.equations().iter().map(|equation| equation.best().target()) {
         object["equations"][output]["residual_tests"] = residuals::json(tests, output);
     }
     match report.equations() {
@@ -100,7 +100,10 @@ fn amended(mut object: Value, report: &SystemReport, tests: &[ResidualTest]) -> 
 
 fn noise_model(arguments: &Arguments) -> NoiseModel {
     let noise = NoiseModel::new().elag(arguments.elag.iter()).iterations(arguments.els_iterations);
-    arguments.els_degree.into_iter().fold(noise, NoiseModel::degree)
+    match arguments.els_degree {
+        Some(degree) => noise.degree(degree),
+        None => noise,
+    }
 }
 
 fn narx(arguments: &Arguments, session: &Session<'_>) -> Narx {
@@ -119,5 +122,8 @@ fn narx(arguments: &Arguments, session: &Session<'_>) -> Narx {
     if arguments.els {
         narx = narx.els(noise_model(arguments));
     }
-    arguments.run.iter().fold(narx, Narx::run)
+    if let Some(column) = &arguments.run {
+        narx = narx.run(column);
+    }
+    narx
 }

@@ -35,11 +35,16 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
     let session = Session::open(&arguments.options, None)?;
-    let ode = configured!(Ode::new(&arguments.time), session, DEFAULT_MAX_TERMS)
+    let mut ode = configured!(Ode::new(&arguments.time), session, DEFAULT_MAX_TERMS)
         .inputs(column_names(&arguments.inputs, &session.table))
         .hold(column_names(&arguments.hold, &session.table))
         .derivative(arguments.derivative);
-    let ode = session.features().into_iter().fold(ode, Ode::features);
-    let report = session.finished(arguments.run.iter().fold(ode, Ode::run).fit(&session.table))?;
-    session.deliver_system(&report, as_json.then_some(|object| object), out)
+    if let Some(columns) = session.features() {
+        ode = ode.features(columns);
+    }
+    if let Some(column) = &arguments.run {
+        ode = ode.run(column);
+    }
+    let report = session.finished(ode.fit(&session.table))?;
+    session.deliver_system(&report, as_json, |object| object, out)
 }

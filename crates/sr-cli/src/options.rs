@@ -165,7 +165,9 @@ impl FitOptions {
         if let Some(variables) = self.interactions {
             library = library.interactions(variables);
         }
-        library = self.screen.into_iter().fold(library, Library::screen);
+        if let Some(screening) = self.screen {
+            library = library.screen(screening);
+        }
         library = self.param.iter().fold(library, |library, range| range.added_to(library));
         self.term.iter().fold(library, Library::term)
     }
@@ -176,7 +178,10 @@ impl FitOptions {
             .precision(self.precision)
             .explain(self.explain)
             .learn(self.learn);
-        self.threads.into_iter().fold(engine, Engine::threads)
+        match self.threads {
+            Some(threads) => engine.threads(threads),
+            None => engine,
+        }
     }
 }
 

@@ -25,18 +25,15 @@ impl FromStr for ParameterRange {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const FORM: &str = "expected NAME=LO..HI or NAME=LO..HI:log, as in E=1000..20000";
         let (name, rest) = text.split_once('=').ok_or(FORM)?;
-        let (range, scale) =
-            rest.split_once(':').map_or((rest, None), |(a, b)| (a, Some(b.trim())));
+        let (range, logarithmic) = match rest.split_once(':') {
+            Some((range, scale)) if scale.trim() == "log" => (range, true),
+            Some(_) => return Err(FORM),
+            None => (rest, false),
+        };
         let (low, high) = ends(range).ok_or(FORM)?;
         let number = |text: &str| text.parse().map_err(|_| FORM);
-        let logarithmic =
-            scale.map_or(Ok(false), |scale| (scale == "log").then_some(true).ok_or(FORM))?;
-        Ok(Self {
-            name: name.trim().to_owned(),
-            low: number(low)?,
-            high: number(high)?,
-            logarithmic,
-        })
+        let (low, high) = (number(low)?, number(high)?);
+        Ok(Self { name: name.trim().to_owned(), low, high, logarithmic })
     }
 }
 

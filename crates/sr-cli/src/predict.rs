@@ -17,13 +17,13 @@ const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'
 pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
     let Predict { applied, steps_ahead, residual_lags, device, precision, .. } = arguments;
     let engine = Engine::new().device(device.clone()).precision(*precision);
-    let (is_on_cpu, interval) =
-        (matches!(device, Device::Auto | Device::Cpu), interval(arguments)?);
+    let is_on_cpu = matches!(device, Device::Auto | Device::Cpu);
+    let interval = interval(arguments)?;
     if interval.is_some() && !is_on_cpu {
         return Err(setting_error("device", "intervals are made on the CPU only").into());
     }
     let calibration =
-        || arguments.calibrate.as_ref().map(|own| applied.data.read_alike(own)).transpose();
+        || arguments.calibrate.as_ref().map(|path| applied.data.read_alike(path)).transpose();
     match read_model(&applied.model)? {
         Saved::System(mut system) => {
             let (table, steps) = (applied.data.read()?, steps_ahead.unwrap_or(1));
@@ -109,8 +109,10 @@ fn print_simulation(
     let printed = if as_json {
         let mut object = as_object(&outputs, simulation.diagnostics());
         object["diverged_at"] = simulation.diverged_at().into();
-        for (tests, (name, _)) in tests.iter().cycle().zip(&outputs) {
-            object["outputs"][name]["residual_tests"] = residuals::json(tests, name);
+        if let Some(tests) = tests {
+            for (name, _) in &outputs {
+                object["outputs"][name]["residual_tests"] = residuals::json(tests, name);
+            }
         }
         print_json(&object, out)
     } else {
@@ -141,11 +143,11 @@ fn as_object(outputs: &[(&str, &Prediction)], diagnostics: &[Diagnostic]) -> Val
 
 fn print_csv(outputs: &[(&str, &Prediction)], out: &mut impl Write) -> io::Result<()> {
     let mut columns = Vec::new();
-    for (name, own) in outputs {
-        let all = [("", Some(own.values())), ("_lower", own.lower()), ("_upper", own.upper())];
-        columns.extend(
-            all.into_iter().filter_map(|(end, values)| Some((format!("{name}{end}"), values?))),
-        );
+    for (name, prediction) in outputs {
+        columns.push(((*name).to_owned(), prediction.values()));
+        if let Some((lower, upper)) = prediction.lower().zip(prediction.upper()) {
+            columns.extend([(format!("{name}_lower"), lower), (format!("{name}_upper"), upper)]);
+        }
     }
     out.write_all(&header(columns.iter().map(|(name, _)| name.as_str()))?)?;
     for row in 0..columns.first().map_or(0, |(_, values)| values.len()) {

@@ -10,16 +10,16 @@ use sr_engine::Rules;
 )]
 pub struct RuleOptions {
     /// A term of every model
-    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|own| Ok(Rules::new().force(own))))]
+    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|term| Ok(Rules::new().force(term))))]
     force: Vec<Rules>,
     /// A term of no model
-    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|own| Ok(Rules::new().forbid(own))))]
+    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|term| Ok(Rules::new().forbid(term))))]
     forbid: Vec<Rules>,
     /// Admit a model with this term only if its coefficient is above 0
-    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|own| Ok(Rules::new().positive(own))))]
+    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|term| Ok(Rules::new().positive(term))))]
     positive: Vec<Rules>,
     /// The same for a coefficient below 0
-    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|own| Ok(Rules::new().negative(own))))]
+    #[arg(long, value_name = "T", allow_hyphen_values = true, value_parser = scoped(|term| Ok(Rules::new().negative(term))))]
     negative: Vec<Rules>,
     /// Fit this term's coefficient within bounds, of which one may be left out
     #[arg(long, value_name = "T=LO..HI", allow_hyphen_values = true, value_parser = scoped(bound))]
@@ -28,7 +28,7 @@ pub struct RuleOptions {
     #[arg(long, value_name = "T=VALUE", allow_hyphen_values = true, value_parser = scoped(fix))]
     fix: Vec<Rules>,
     /// Terms of which a model has all or none
-    #[arg(long, value_name = "T,U", allow_hyphen_values = true, value_parser = scoped(|own| Ok(Rules::new().together(terms(own)))))]
+    #[arg(long, value_name = "T,U", allow_hyphen_values = true, value_parser = scoped(|list| Ok(Rules::new().together(terms(list)))))]
     together: Vec<Rules>,
     /// Terms of which a model has no more than N
     #[arg(long, value_name = "T,U=N", allow_hyphen_values = true, value_parser = scoped(at_most))]
@@ -43,29 +43,17 @@ pub struct RuleOptions {
 
 impl RuleOptions {
     pub fn rules(&self) -> Rules {
-        let Self {
-            force,
-            forbid,
-            positive,
-            negative,
-            bound,
-            fix,
-            together,
-            at_most,
-            hierarchy,
-            max_complexity,
-        } = self;
         let all = [
-            force,
-            forbid,
-            positive,
-            negative,
-            bound,
-            fix,
-            together,
-            at_most,
-            hierarchy,
-            max_complexity,
+            &self.force,
+            &self.forbid,
+            &self.positive,
+            &self.negative,
+            &self.bound,
+            &self.fix,
+            &self.together,
+            &self.at_most,
+            &self.hierarchy,
+            &self.max_complexity,
         ];
         all.into_iter().flatten().cloned().fold(Rules::new(), Rules::and)
     }
@@ -89,8 +77,8 @@ fn terms(list: &str) -> impl Iterator<Item = &str> {
 
 fn for_output(output: &str, rules: Rules) -> Rules {
     let name = output.trim();
-    let bare = name.strip_prefix('`').and_then(|own| own.strip_suffix('`'));
-    Rules::new().equation(bare.map_or(name.to_owned(), |own| own.replace("``", "`")), rules)
+    let bare = name.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
+    Rules::new().equation(bare.map_or(name.to_owned(), |bare| bare.replace("``", "`")), rules)
 }
 
 fn scoped(rule: fn(&str) -> Parsed) -> impl Fn(&str) -> Parsed + Clone {

@@ -71,16 +71,6 @@ impl<'a> Session<'a> {
         Ok(result?)
     }
 
-    /// Writes the page of `--report`. A test table that gave no `scores` is left out of it.
-    fn save_page<'b>(
-        &'b self,
-        page: Page<'b>,
-        scores: &Option<sr_engine::Result<Scores>>,
-    ) -> sr_engine::Result<()> {
-        let test = self.test.iter().filter(|_| matches!(scores, Some(Ok(_))));
-        self.options.report.as_ref().map_or(Ok(()), |path| test.fold(page, Page::test).save(path))
-    }
-
     /// Saves and prints the `report` of a plain fit. Of a stream, the table is only the first rows.
     pub fn deliver_fit(
         &self,
@@ -90,24 +80,22 @@ impl<'a> Session<'a> {
         out: &mut impl Write,
     ) -> Result<(), Failure> {
         warn(report.diagnostics());
-        let saved =
-            self.options.output.as_ref().map_or(Ok(()), |path| save_model(report.best(), path));
-        let scores = self.test.as_ref().map(|table| Scores::of_fit(report, table));
-        let note = is_streamed.then(|| {
+        let FitOptions { output, interval, .. } = self.options;
+        let saved = output.as_ref().map_or(Ok(()), |path| save_model(report.best(), path));
+        let scores = self.test.as_ref().map(|table| Scores::of_fit(report, table)).transpose();
+        let mut page = Page::of_fit(report, &self.table);
+        if is_streamed {
             let rows = counted(self.table.rows(), "row");
-            format!("The file was read in parts. All of it was fitted, and its first {rows} are plotted.")
-        });
-        let page = note.into_iter().fold(Page::of_fit(report, &self.table), Page::note);
-        deliver(saved.and(self.save_page(page, &scores)), scores, |scores| {
-            if as_json {
-                let mut object = json::report(report, self.read_seconds, self.options.interval)?;
-                scores.into_iter().for_each(|own| own.add_to(&mut object));
-                return print_json(&object, out);
-            }
-            let mut shown = String::new();
-            text::report(report, self.options.interval, &mut shown)?;
-            scores.into_iter().for_each(|own| own.print(&mut shown));
-            Ok(out.write_all(shown.as_bytes())?)
+            page = page.note(format!(
+                "The file was read in parts. All of it was fitted, and its first {rows} are plotted."
+            ));
+        }
+        self.deliver(saved, page, scores, |scores| match as_json {
+            true => print_json(
+                &scored(json::report(report, self.read_seconds, *interval)?, scores),
+                out,
+            ),
+            false => print_text(text::report(report, *interval)?, scores, out),
         })
     }
 
@@ -115,43 +103,59 @@ impl<'a> Session<'a> {
     pub fn deliver_system(
         &self,
         report: &SystemReport,
-        amend: Option<impl FnOnce(Value) -> Value>,
+        as_json: bool,
+        amend: impl FnOnce(Value) -> Value,
         out: &mut impl Write,
     ) -> Result<(), Failure> {
         warn(warnings::of_equations(report.equations()));
+        let FitOptions { output, interval, .. } = self.options;
         let system = report.best();
-        let saved = self.options.output.as_ref().map_or(Ok(()), |path| save_system(&system, path));
-        let scores = self.test.as_ref().map(|table| Scores::of_system(&system, table));
-        let page = Page::of_system(report, &self.table);
-        deliver(saved.and(self.save_page(page, &scores)), scores, |scores| {
-            if let Some(amend) = amend {
-                let mut object = json::system(report, self.read_seconds, self.options.interval)?;
-                scores.into_iter().for_each(|own| own.add_to(&mut object));
-                return print_json(&amend(object), out);
+        let saved = output.as_ref().map_or(Ok(()), |path| save_system(&system, path));
+        let scores = self.test.as_ref().map(|table| Scores::of_system(&system, table)).transpose();
+        self.deliver(saved, Page::of_system(report, &self.table), scores, |scores| {
+            if !as_json {
+                return print_text(text::system(report, *interval)?, scores, out);
             }
-            let mut shown = String::new();
-            text::system(report, self.options.interval, &mut shown)?;
-            scores.into_iter().for_each(|own| own.print(&mut shown));
-            Ok(out.write_all(shown.as_bytes())?)
+            let object = json::system(report, self.read_seconds, *interval)?;
+            print_json(&amend(scored(object, scores)), out)
         })
+    }
+
+    /// No result is lost because another could not be `saved`, scored or printed. A test table
+    /// that gave no `scores` is left out of the `page`.
+    fn deliver<'b>(
+        &'b self,
+        saved: sr_engine::Result<()>,
+        mut page: Page<'b>,
+        scores: sr_engine::Result<Option<Scores>>,
+        print: impl FnOnce(Option<&Scores>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let known = scores.as_ref().ok().and_then(Option::as_ref);
+        if let (Some(test), Some(scores)) = (&self.test, known) {
+            warn(scores.warnings.diagnostics());
+            page = page.test(test);
+        }
+        let page_saved = self.options.report.as_ref().map_or(Ok(()), |path| page.save(path));
+        let printed = print(known);
+        saved.and(page_saved).and(scores)?;
+        printed
     }
 }
 
-/// No result is lost because another could not be `saved`, scored or printed.
-fn deliver(
-    saved: sr_engine::Result<()>,
-    scores: Option<sr_engine::Result<Scores>>,
-    print: impl FnOnce(Option<&Scores>) -> Result<(), Failure>,
+fn scored(mut object: Value, scores: Option<&Scores>) -> Value {
+    if let Some(scores) = scores {
+        scores.add_to(&mut object);
+    }
+    object
+}
+
+fn print_text(
+    mut text: String,
+    scores: Option<&Scores>,
+    out: &mut impl Write,
 ) -> Result<(), Failure> {
-    let scored = scores.iter().flatten().next();
-    scored
-        .iter()
-        .flat_map(|scores| scores.warnings.messages())
-        .for_each(|warning| tell("warning", warning));
-    let printed = print(scored);
-    saved?;
-    scores.transpose()?;
-    printed
+    text.extend(scores.map(Scores::text));
+    Ok(out.write_all(text.as_bytes())?)
 }
 
 /// Refuses to write over a table, or to write one result over another.
@@ -165,9 +169,8 @@ fn check_paths(options: &FitOptions, validation: Option<&Path>) -> sr_engine::Re
         ("output", options.output.as_deref(), "the model"),
         ("report", options.report.as_deref(), "the page"),
     ] {
-        let is_it =
-            |own: &&(Option<&Path>, _)| own.0.zip(path).is_some_and(|(a, b)| is_same_file(a, b));
-        if let Some((_, other)) = taken.iter().find(is_it) {
+        let is_it = |other: Option<&Path>| other.zip(path).is_some_and(|(a, b)| is_same_file(a, b));
+        if let Some((_, other)) = taken.iter().find(|(file, _)| is_it(*file)) {
             return Err(setting_error(setting, format!("that file is {other}, and would be lost")));
         }
         taken.push((path, content));

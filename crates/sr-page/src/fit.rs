@@ -9,7 +9,7 @@ use crate::document::Content;
 use crate::formula::Typesetter;
 use crate::section::residuals::Comparison;
 use crate::section::rivals::{self, TestScore};
-use crate::section::{coefficients, errors, stability, summary};
+use crate::section::{coefficients, stability, summary};
 use crate::text::{counted, label, no_plot, warnings};
 
 /// A model's values on a table that has its target.
@@ -31,18 +31,16 @@ impl<'a> Applied<'a> {
         Some(TestScore { rmse: self.prediction.rmse()?, is_partial })
     }
 
-    fn scored_rows(&self) -> usize {
-        let rows = self.measured.iter().zip(self.prediction.values());
-        rows.filter(|(measured, value)| measured.is_finite() && value.is_finite()).count()
+    fn comparison(&self) -> Comparison<'_> {
+        let (target, predicted) = (self.model.target(), self.prediction.values());
+        Comparison { target, measured: self.measured, predicted }
     }
 
     /// With the warnings that the report has not given.
     fn plots(&self, report: &Report) -> Markup {
-        let Self { model, measured, prediction } = self;
-        let fresh = prediction.warnings().iter().filter(|own| !report.warnings().contains(own));
-        let comparison =
-            Comparison { target: model.target(), measured, predicted: prediction.values() };
-        html! { (warnings(fresh)) (comparison.plots()) }
+        let fresh =
+            self.prediction.warnings().iter().filter(|text| !report.warnings().contains(text));
+        html! { (warnings(fresh)) (self.comparison().plots()) }
     }
 }
 
@@ -70,13 +68,12 @@ pub(crate) fn content(
         (summary::facts(report, test_rmse.flatten()))
         (warnings(report.warnings()))
         (coefficients::tables(best, typesetter)?)
-        h3 { "Runner-up models" }
-        (errors::plots(&rivals))
-        (rivals::table(report, &rivals, typesetter))
+        (rivals::section(report, &rivals, typesetter))
         h3 { "Predictions on the fitted table" }
         @match Applied::new(best, table) {
             Ok(fitted) => {
-                @if let unfitted @ 1.. = fitted.scored_rows().saturating_sub(report.rows()) {
+                @let plotted = fitted.comparison().pairs().count();
+                @if let unfitted @ 1.. = plotted.saturating_sub(report.rows()) {
                     p.aside {
                         "The plots include " (counted(unfitted, "row")) " that the fit did not use: "
                         "kept for calibration, of weight 0, or incomplete in another column."

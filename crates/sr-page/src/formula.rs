@@ -137,7 +137,7 @@ fn expression(term: &Term) -> Markup {
     match term {
         Term::Number(value) => rounded(*value),
         Term::Pi => html! { "π" },
-        Term::Parameter(own, _) | Term::Variable(Variable::Column(own)) => name(own),
+        Term::Parameter(symbol, _) | Term::Variable(Variable::Column(symbol)) => name(symbol),
         Term::Variable(Variable::Lag { column, lag }) => {
             html! { (name(column)) "[" var { "t" } @if *lag > 0 { "−" (lag) } "]" }
         }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use sr_model::internal::{data_error, quoted};
-use sr_model::{Diagnostic, DiagnosticCode, Result, Simulation, System, Table};
+use sr_model::{Diagnostic, DiagnosticCode, Prediction, Result, Simulation, System, Table};
 
 use crate::text::label;
 
@@ -51,7 +51,7 @@ impl<'a> Runs<'a> {
             table.numbers(output)?;
             let is_scored = |run: &Simulation| {
                 run.diverged_at().is_some()
-                    || run.output(output).is_some_and(|own| own.rmse().is_some())
+                    || run.output(output).and_then(Prediction::rmse).is_some()
             };
             if !is_scored(one_step) && !is_scored(free) {
                 let output = quoted(output);
@@ -82,7 +82,7 @@ impl<'a> Runs<'a> {
             return Err(data_error(divergence.message()));
         }
         let measured = self.table.numbers(output)?;
-        let mut predicted = run.output(output).map(|own| own.values().to_vec()).unwrap_or_default();
+        let mut predicted = run.output(output).map(Prediction::values).unwrap_or_default().to_vec();
         let copied = if let Clock::Steps(lag) = self.clock { *lag } else { 1 };
         blank_copies(&mut predicted, measured, copied);
         Ok((measured, predicted))

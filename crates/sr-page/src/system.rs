@@ -10,7 +10,7 @@ use crate::document::Content;
 use crate::formula::Typesetter;
 use crate::runs::{Clock, Runs};
 use crate::section::residuals::Comparison;
-use crate::section::{coefficients, correlation, errors, rivals, simulation, stability, summary};
+use crate::section::{coefficients, correlation, rivals, simulation, stability, summary};
 use crate::text::{label, no_plot, warnings};
 
 pub(crate) fn content(
@@ -29,13 +29,13 @@ pub(crate) fn content(
     };
     let outputs: Vec<&str> = system.equations().iter().map(Model::target).collect();
     let body = html! {
-        @for own in report.equations() { (Typesetter::of(own.models()).equation(own.best())) }
+        @for fit in report.equations() { (Typesetter::of(fit.models()).equation(fit.best())) }
         (summary::plain_text(system.equations()))
         (warnings(report.equations().iter().flat_map(Report::warnings)))
         h2 { "Simulation" }
         (simulation::scores(&outputs, &runs))
-        @for own in &runs { (simulation::plots(own)) }
-        @for own in report.equations() { (equation(own, &runs[0], tests.as_ref())?) }
+        @for of_table in &runs { (simulation::plots(of_table)) }
+        @for fit in report.equations() { (equation(fit, &runs[0], tests.as_ref())?) }
     };
     let plural = if outputs.len() == 1 { "" } else { "s" };
     let outputs = listed(outputs.into_iter().map(label));
@@ -49,7 +49,6 @@ fn equation(
     tests: Option<&Result<Vec<ResidualTest>>>,
 ) -> Result<Markup> {
     let (target, typesetter) = (report.best().target(), Typesetter::of(report.models()));
-    let rivals = rivals::of(report, |_| None);
     let predictions = fitted.predictions(target);
     let comparison = predictions.as_ref().map(|(measured, predicted)| Comparison {
         target,
@@ -60,9 +59,7 @@ fn equation(
         h2 { "The equation for " (label(target)) }
         (summary::facts(report, None))
         (coefficients::tables(report.best(), typesetter)?)
-        h3 { "Runner-up models" }
-        (errors::plots(&rivals))
-        (rivals::table(report, &rivals, typesetter))
+        (rivals::section(report, &rivals::of(report, |_| None), typesetter))
         h3 { "Predictions one step ahead on the fitted table" }
         @match comparison {
             Ok(comparison) => (comparison.plots()),

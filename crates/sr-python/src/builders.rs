@@ -20,7 +20,7 @@ fn library(parameters: &Parameters<'_>) -> Result<Library> {
     for (name, range) in pairs(parameters, "param", "a dict such as {'E': (1000, 20000)}")? {
         let (add, low, high): (fn(_, &str, _) -> _, _, _) = match &range.list(FORM)?[..] {
             [low, high] => (Library::param, low.number()?, high.number()?),
-            [low, high, scale] if scale.text().is_ok_and(|own| own == "log") => {
+            [low, high, scale] if scale.text().is_ok_and(|text| text == "log") => {
                 (Library::log_param, low.number()?, high.number()?)
             }
             _ => return Err(range.refuse(FORM)),
@@ -42,13 +42,13 @@ fn threads_allowed() -> Option<usize> {
 fn with_threads(threads: usize) -> Engine {
     thread_local!(static LAST: RefCell<Option<(usize, Engine)>> = const { RefCell::new(None) });
     LAST.with_borrow_mut(|last| {
-        last.take_if(|own| own.0 != threads);
+        last.take_if(|(count, _)| *count != threads);
         last.get_or_insert_with(|| (threads, Engine::new().threads(threads))).1.clone()
     })
 }
 
 pub fn engine(parameters: &Parameters<'_>) -> Result<Engine> {
-    let threads = parameters.get("threads").map(|own| own.whole()).transpose()?;
+    let threads = parameters.get("threads").map(|value| value.whole()).transpose()?;
     let mut engine = threads.or_else(threads_allowed).map_or_else(Engine::new, with_threads);
     engine = parameters.apply(engine, "device", Value::choice, Engine::device)?;
     engine = parameters.apply(engine, "precision", Value::choice, Engine::precision)?;
@@ -66,7 +66,7 @@ fn seconds(value: &Value<'_>) -> Result<Duration> {
 macro_rules! with_parameters {
     ($builder:expr, $parameters:expr, $($name:literal: $read:expr => $set:ident),+ $(,)?) => {{
         let builder = $builder;
-        $(let builder = $parameters.apply(builder, $name, $read, |own, value| own.$set(value))?;)+
+        $(let builder = $parameters.apply(builder, $name, $read, |builder, value| builder.$set(value))?;)+
         builder
     }};
 }
@@ -74,7 +74,7 @@ macro_rules! with_parameters {
 /// The parameters that every estimator has. The builders share their setters' names, and no trait.
 macro_rules! configured {
     ($builder:expr, $parameters:expr, $default_max_terms:expr) => {{
-        let least = $parameters.get("min_terms").map_or(Ok(1), |own| own.whole::<usize>())?;
+        let least = $parameters.get("min_terms").map_or(Ok(1), |value| value.whole::<usize>())?;
         let builder = $builder
             .library(library($parameters)?)
             .rules(rules($parameters)?)

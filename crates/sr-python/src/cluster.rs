@@ -1,7 +1,7 @@
 //! Devices, and both ends of what travels to other processes.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyBytes;
 use sr_engine::internal::devices::Listing;
 use sr_engine::internal::{self, as_partition, combine_answers};
 use sr_engine::{CancelHandle, Engine};
@@ -25,29 +25,28 @@ pub fn with_workers(
     Ok(engine.workers(count.whole()?, move |task| {
         Python::attach(|py| {
             let answer = send.call1(py, (PyBytes::new(py, task), Cancel(cancel.clone())));
-            answer.and_then(|own| own.extract::<Vec<u8>>(py)).map_err(|own| own.to_string())
+            answer.and_then(|bytes| bytes.extract::<Vec<u8>>(py)).map_err(|error| error.to_string())
         })
     }))
 }
 
 #[pyfunction]
-pub fn serve(parameters: Bound<'_, PyDict>, task: &[u8]) -> Result<Vec<u8>> {
-    let (py, engine) = (parameters.py(), engine(&Parameters::new(&parameters)?)?);
-    detached(py, || engine.serve(task))
+pub fn serve(parameters: Parameters<'_>, task: &[u8]) -> Result<Vec<u8>> {
+    let engine = engine(&parameters)?;
+    detached(parameters.py, || engine.serve(task))
 }
 
 #[pyfunction]
 pub fn answer(
-    parameters: Bound<'_, PyDict>,
+    parameters: Parameters<'_>,
     target: &str,
     question: &[u8],
     data: Columns<'_>,
     number: usize,
 ) -> Result<Vec<u8>> {
-    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
-    let regression = regression(parameters, target)?.engine(&engine(parameters)?);
+    let regression = regression(&parameters, target)?.engine(&engine(&parameters)?);
     let partition = as_partition(data.table()?.into_owned(), Some(number));
-    detached(py, || internal::answer(&regression, question, &partition))
+    detached(parameters.py, || internal::answer(&regression, question, &partition))
 }
 
 #[pyfunction]
@@ -64,8 +63,8 @@ pub fn devices(py: Python<'_>, test: bool) -> Result<(String, Vec<String>)> {
 
 /// The command's JSON, and the warnings.
 #[pyfunction]
-pub fn tune(parameters: Bound<'_, PyDict>) -> Result<(String, Vec<String>)> {
-    let (py, engine) = (parameters.py(), engine(&Parameters::new(&parameters)?)?);
-    let tuning = detached(py, || engine.tune())?;
+pub fn tune(parameters: Parameters<'_>) -> Result<(String, Vec<String>)> {
+    let engine = engine(&parameters)?;
+    let tuning = detached(parameters.py, || engine.tune())?;
     Ok((tuning.to_json(), tuning.warnings().to_vec()))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList};
+use pyo3::types::{PyBytes, PyList};
 use sr_engine::internal::{
     self, AnyReport, LARGEST_HELD, PART_BYTES, Partitions, open_stream, suits_stream, unpacked_size,
 };
@@ -31,23 +31,20 @@ struct Run {
 
 impl Run {
     fn new(parameters: &Parameters<'_>, given: Option<&Cancel>) -> Result<Self> {
-        let cancel = given.map(|own| own.0.clone()).unwrap_or_default();
+        let cancel = given.map(|Cancel(handle)| handle.clone()).unwrap_or_default();
         let engine = with_workers(builders::engine(parameters)?, parameters, &cancel)?;
-        let progress = parameters.get("progress").map(|own| Arc::new(own.object.unbind()));
+        let progress =
+            parameters.get("progress").map(|callback| Arc::new(callback.object.unbind()));
         Ok(Self { engine, cancel, is_inline: given.is_some(), progress })
     }
 
     fn watcher(&self, caller: &Caller) -> impl Fn(&Progress) + Send + Sync + use<> {
         let (callback, caller) = (self.progress.clone(), caller.clone());
-        move |own| {
+        move |progress| {
             let Some(callback) = callback.clone() else { return };
-            let state = (
-                own.stage().to_owned(),
-                own.size(),
-                own.fraction(),
-                own.rate(),
-                own.seconds_left(),
-            );
+            let (stage, size) = (progress.stage().to_owned(), progress.size());
+            let state =
+                (stage, size, progress.fraction(), progress.rate(), progress.seconds_left());
             caller.tell(move |py| callback.call1(py, state).map(drop));
         }
     }
@@ -58,10 +55,10 @@ impl Run {
         work: impl FnOnce(&Caller) -> sr_engine::Result<AnyReport> + Send,
     ) -> Result<Fitted> {
         let (report, raised) = match self.is_inline {
-            true => unwatched(py, |caller| work(&caller))?,
-            false => watched(py, &self.cancel, |caller| work(&caller))?,
+            true => unwatched(py, work)?,
+            false => watched(py, &self.cancel, work)?,
         };
-        Ok((Report(report), raised.map(|own| own.into_value(py).into_any())))
+        Ok((Report(report), raised.map(|error| error.into_value(py).into_any())))
     }
 }
 
@@ -73,42 +70,42 @@ macro_rules! started {
 
 #[pyfunction]
 pub fn fit_table(
-    parameters: Bound<'_, PyDict>,
+    parameters: Parameters<'_>,
     cancel: Option<&Cancel>,
     target: &str,
     data: Columns<'_>,
 ) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
-    let (regression, run) =
-        (builders::regression(parameters, target)?, Run::new(parameters, cancel)?);
+    let regression = builders::regression(&parameters, target)?;
+    let run = Run::new(&parameters, cancel)?;
     let table = data.table()?;
-    run.fit(py, |caller| started!(regression, run, caller).fit(&table).map(AnyReport::Fit))
+    run.fit(parameters.py, |caller| {
+        started!(regression, run, caller).fit(&table).map(AnyReport::Fit)
+    })
 }
 
 /// Streams the file as the command would. Its columns' names are appended to `columns`.
 #[pyfunction]
 pub fn fit_file(
-    parameters: Bound<'_, PyDict>,
+    parameters: Parameters<'_>,
     cancel: Option<&Cancel>,
     target: &str,
     path: PathBuf,
     columns: Bound<'_, PyList>,
 ) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
-    let (regression, run) =
-        (builders::regression(parameters, target)?, Run::new(parameters, cancel)?);
-    let reader = crate::table::reader(parameters)?;
+    let regression = builders::regression(&parameters, target)?;
+    let run = Run::new(&parameters, cancel)?;
+    let reader = crate::table::reader(&parameters)?;
     let streams = match parameters.get("stream") {
-        Some(own) => match own.text()?.as_str() {
+        Some(stream) => match stream.text()?.as_str() {
             "auto" => None,
             "always" => Some(true),
             "never" => Some(false),
-            _ => return Err(own.refuse("'auto', 'always' or 'never'")),
+            _ => return Err(stream.refuse("'auto', 'always' or 'never'")),
         },
         None => None,
     };
     let mut names = Vec::new();
-    let fitted = run.fit(py, |caller| {
+    let fitted = run.fit(parameters.py, |caller| {
         let regression = started!(regression, run, caller);
         let open = || open_stream(&reader, &path, PART_BYTES);
         let opened = match streams {
@@ -123,7 +120,8 @@ pub fn fit_file(
             None => (None, reader.open(&path)?),
         };
         names.extend(table.names().map(str::to_owned));
-        let report = rows.map_or_else(|| regression.fit(&table), |own| regression.fit_stream(&own));
+        let report =
+            rows.map_or_else(|| regression.fit(&table), |rows| regression.fit_stream(&rows));
         report.map(AnyReport::Fit)
     })?;
     names.iter().try_for_each(|name| columns.append(name))?;
@@ -133,16 +131,15 @@ pub fn fit_file(
 /// `ask` takes a question to every partition, and returns their combined answer.
 #[pyfunction]
 pub fn fit_partitions(
-    parameters: Bound<'_, PyDict>,
+    parameters: Parameters<'_>,
     target: &str,
     first: Columns<'_>,
     ask: Py<PyAny>,
 ) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
-    let (regression, run) =
-        (builders::regression(parameters, target)?, Run::new(parameters, None)?);
+    let regression = builders::regression(&parameters, target)?;
+    let run = Run::new(&parameters, None)?;
     let (first, ask) = (first.table()?, Arc::new(ask));
-    run.fit(py, |caller| {
+    run.fit(parameters.py, |caller| {
         let ask = &|question: &[u8]| {
             let (ask, question) = (ask.clone(), question.to_vec());
             caller.ask(move |py| ask.call1(py, (PyBytes::new(py, &question),))?.extract(py))
@@ -154,32 +151,32 @@ pub fn fit_partitions(
 
 #[pyfunction]
 pub fn fit_narx(
-    parameters: Bound<'_, PyDict>,
+    parameters: Parameters<'_>,
     cancel: Option<&Cancel>,
     targets: Vec<String>,
     data: Columns<'_>,
     validation: Option<Columns<'_>>,
 ) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
-    let (narx, run) = (builders::narx(parameters, targets)?, Run::new(parameters, cancel)?);
+    let narx = builders::narx(&parameters, targets)?;
+    let run = Run::new(&parameters, cancel)?;
     let (table, validation) = (data.table()?, validation.as_ref().map(Columns::table).transpose()?);
-    run.fit(py, |caller| {
+    run.fit(parameters.py, |caller| {
         let narx = started!(narx, run, caller);
         let report =
-            validation.map_or_else(|| narx.fit(&table), |own| narx.fit_validated(&table, &own));
+            validation.map_or_else(|| narx.fit(&table), |held| narx.fit_validated(&table, &held));
         report.map(AnyReport::System)
     })
 }
 
 #[pyfunction]
 pub fn fit_ode(
-    parameters: Bound<'_, PyDict>,
+    parameters: Parameters<'_>,
     cancel: Option<&Cancel>,
     time: &str,
     data: Columns<'_>,
 ) -> Result<Fitted> {
-    let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
-    let (ode, run) = (builders::ode(parameters, time)?, Run::new(parameters, cancel)?);
+    let ode = builders::ode(&parameters, time)?;
+    let run = Run::new(&parameters, cancel)?;
     let table = data.table()?;
-    run.fit(py, |caller| started!(ode, run, caller).fit(&table).map(AnyReport::System))
+    run.fit(parameters.py, |caller| started!(ode, run, caller).fit(&table).map(AnyReport::System))
 }

@@ -21,10 +21,10 @@ type Array<'py> = Bound<'py, PyArray1<f64>>;
 pub type Predicted<'py> = (Array<'py>, Option<(Array<'py>, Array<'py>)>, Option<(f64, f64)>);
 type Intervals = Vec<(f64, f64)>;
 
-pub fn predicted<'py>(py: Python<'py>, own: &Prediction) -> Predicted<'py> {
+pub fn predicted<'py>(py: Python<'py>, prediction: &Prediction) -> Predicted<'py> {
     let array = |values| PyArray1::from_slice(py, values);
-    let band = own.lower().map(array).zip(own.upper().map(array));
-    (array(own.values()), band, own.rmse().zip(own.rrse()))
+    let band = prediction.lower().map(array).zip(prediction.upper().map(array));
+    (array(prediction.values()), band, prediction.rmse().zip(prediction.rrse()))
 }
 
 #[pyclass(frozen, module = "sr_engine._native")]
@@ -34,25 +34,26 @@ pub struct Model(pub sr_engine::Model);
 impl Model {
     /// Every plain figure and name.
     fn facts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (own, facts) = (&self.0, PyDict::new(py));
-        let parameters = own.parameters().iter();
-        let parameters = parameters.map(|own| (own.name(), own.value(), own.std_error()));
-        facts.set_item("target", own.target())?;
-        facts.set_item("terms", own.terms())?;
-        facts.set_item("coefficients", own.coefficients())?;
-        facts.set_item("std_errors", own.std_errors())?;
+        let (model, facts) = (&self.0, PyDict::new(py));
+        let parameters = model.parameters().iter();
+        let parameters = parameters
+            .map(|parameter| (parameter.name(), parameter.value(), parameter.std_error()));
+        facts.set_item("target", model.target())?;
+        facts.set_item("terms", model.terms())?;
+        facts.set_item("coefficients", model.coefficients())?;
+        facts.set_item("std_errors", model.std_errors())?;
         facts.set_item("parameters", parameters.collect::<Vec<_>>())?;
-        facts.set_item("err", own.err())?;
-        facts.set_item("columns", own.columns())?;
-        facts.set_item("equation", own.equation())?;
-        facts.set_item("rows", own.rows())?;
-        facts.set_item("rss", own.rss())?;
-        facts.set_item("r2", own.r2())?;
-        facts.set_item("score", own.score())?;
-        facts.set_item("complexity", own.complexity())?;
-        facts.set_item("optimal", own.is_optimal())?;
-        facts.set_item("cv_rmse", own.cv_rmse())?;
-        facts.set_item("validation_rrse", own.validation_rrse())?;
+        facts.set_item("err", model.err())?;
+        facts.set_item("columns", model.columns())?;
+        facts.set_item("equation", model.equation())?;
+        facts.set_item("rows", model.rows())?;
+        facts.set_item("rss", model.rss())?;
+        facts.set_item("r2", model.r2())?;
+        facts.set_item("score", model.score())?;
+        facts.set_item("complexity", model.complexity())?;
+        facts.set_item("optimal", model.is_optimal())?;
+        facts.set_item("cv_rmse", model.cv_rmse())?;
+        facts.set_item("validation_rrse", model.validation_rrse())?;
         Ok(facts)
     }
 
@@ -65,11 +66,10 @@ impl Model {
     fn predict<'py>(
         &self,
         data: Columns<'py>,
-        parameters: Bound<'py, PyDict>,
+        parameters: Parameters<'py>,
         interval: Option<(String, f64)>,
     ) -> Result<(Predicted<'py>, Vec<Coded>)> {
-        let (py, engine) = (parameters.py(), engine(&Parameters::new(&parameters)?)?);
-        let table = data.table()?;
+        let (py, engine, table) = (parameters.py, engine(&parameters)?, data.table()?);
         let prediction = detached(py, || match interval {
             Some((band, level)) => self.0.predict_interval(&table, band.parse()?, level),
             None => engine.predict(&self.0, &table),

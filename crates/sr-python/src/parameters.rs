@@ -13,7 +13,10 @@ use crate::errors::{Failure, Result};
 const MOST_LAGS: usize = 1 << 24;
 
 /// Those that are not `None`. One pass over the dict is quicker than a look-up for each.
-pub struct Parameters<'py>(Vec<(PyBackedStr, Bound<'py, PyAny>)>);
+pub struct Parameters<'py> {
+    pub py: Python<'py>,
+    given: Vec<(PyBackedStr, Bound<'py, PyAny>)>,
+}
 
 /// One parameter, or a part of one.
 #[derive(Clone)]
@@ -22,15 +25,21 @@ pub struct Value<'py> {
     pub object: Bound<'py, PyAny>,
 }
 
-impl<'py> Parameters<'py> {
-    pub fn new(dict: &Bound<'py, PyDict>) -> PyResult<Self> {
-        let given = dict.iter().filter(|(_, object)| !object.is_none());
-        given.map(|(name, object)| Ok((name.extract()?, object))).collect::<PyResult<_>>().map(Self)
-    }
+impl<'py> FromPyObject<'_, 'py> for Parameters<'py> {
+    type Error = PyErr;
 
+    fn extract(dict: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let given = dict.cast::<PyDict>()?.iter().filter(|(_, object)| !object.is_none());
+        let given = given.map(|(name, object)| Ok((name.extract()?, object)));
+        Ok(Self { py: dict.py(), given: given.collect::<PyResult<_>>()? })
+    }
+}
+
+impl<'py> Parameters<'py> {
     /// `None` if it is absent, or `None` in Python. Either means the engine's default.
     pub fn get(&self, name: &'static str) -> Option<Value<'py>> {
-        self.0.iter().find(|own| &*own.0 == name).map(|own| Value { name, object: own.1.clone() })
+        let (_, object) = self.given.iter().find(|(key, _)| &**key == name)?;
+        Some(Value { name, object: object.clone() })
     }
 
     /// `target`, after `set` has given it what `read` makes of the parameter, if there is one.
@@ -48,13 +57,13 @@ impl<'py> Parameters<'py> {
     }
 
     pub fn is_set(&self, name: &'static str) -> Result<bool> {
-        self.get(name).map_or(Ok(false), |own| own.flag())
+        self.get(name).map_or(Ok(false), |value| value.flag())
     }
 }
 
 impl<'py> Value<'py> {
     pub fn refuse(&self, expected: &str) -> Failure {
-        let shown = self.object.repr().map_or(String::new(), |own| own.to_string());
+        let shown = self.object.repr().map_or(String::new(), |repr| repr.to_string());
         let shown: String = printable(&shown).chars().take(80).collect();
         setting_error(self.name, format!("expected {expected}, not {shown}")).into()
     }
@@ -117,10 +126,10 @@ impl<'py> Value<'py> {
         if self.is_text() {
             return Ok(vec![self.text()?]);
         }
-        if self.object.cast::<PyTuple>().is_ok_and(|own| own.is_empty()) {
+        if self.object.cast::<PyTuple>().is_ok_and(|tuple| tuple.is_empty()) {
             return Ok(Vec::new());
         }
-        self.each("a string or a list of strings")?.map(|own| own?.text()).collect()
+        self.each("a string or a list of strings")?.map(|item| item?.text()).collect()
     }
 
     pub fn pairs(&self, expected: &str) -> Result<Vec<(Self, Self)>> {
@@ -134,7 +143,7 @@ impl<'py> Value<'py> {
             Ok(last) => Ok((last.min(1)..=last.min(MOST_LAGS)).collect()),
             Err(_) => {
                 let lags = self.each("3 (for 1 to 3), or a list or range of lags")?;
-                lags.take(MOST_LAGS).map(|own| own?.whole()).collect()
+                lags.take(MOST_LAGS).map(|lag| lag?.whole()).collect()
             }
         }
     }

@@ -49,7 +49,8 @@ impl Report {
     /// With the place of the best.
     fn models(&self, equation: usize) -> PyResult<(Vec<Model>, usize)> {
         let report = self.equation(equation)?;
-        let before = report.models().iter().take_while(|own| !std::ptr::eq(*own, report.best()));
+        let before =
+            report.models().iter().take_while(|model| !std::ptr::eq(*model, report.best()));
         Ok((report.models().iter().cloned().map(Model).collect(), before.count()))
     }
 
@@ -60,12 +61,10 @@ impl Report {
 
     /// What the command prints, of one equation or of all.
     fn text(&self, equation: Option<usize>, level: Option<f64>) -> Result<String> {
-        let mut shown = String::new();
-        match (&self.0, equation) {
-            (AnyReport::System(system), None) => text::system(system, level, &mut shown)?,
-            _ => text::report(self.equation(equation.unwrap_or(0))?, level, &mut shown)?,
-        }
-        Ok(shown)
+        Ok(match (&self.0, equation) {
+            (AnyReport::System(system), None) => text::system(system, level)?,
+            _ => text::report(self.equation(equation.unwrap_or(0))?, level)?,
+        })
     }
 
     /// The best one, or that of these sizes.
@@ -73,7 +72,7 @@ impl Report {
         let AnyReport::System(report) = &self.0 else {
             return Err(setting_error("sizes", "the fit is of no dynamic system").into());
         };
-        Ok(System(sizes.map_or_else(|| Ok(report.best()), |own| report.system(&own))?))
+        Ok(System(sizes.map_or_else(|| Ok(report.best()), |sizes| report.system(&sizes))?))
     }
 
     fn save_page(
@@ -84,10 +83,13 @@ impl Report {
         test: Option<Columns<'_>>,
     ) -> Result<()> {
         let (table, test) = (data.table()?, test.as_ref().map(Columns::table).transpose()?);
-        let page = match &self.0 {
+        let mut page = match &self.0 {
             AnyReport::Fit(report) => Page::of_fit(report, &table),
             AnyReport::System(report) => Page::of_system(report, &table),
         };
-        detached(py, || test.as_deref().into_iter().fold(page, Page::test).save(path))
+        if let Some(test) = &test {
+            page = page.test(test);
+        }
+        detached(py, || page.save(path))
     }
 }

@@ -1,7 +1,6 @@
 //! The parameters of prior knowledge.
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use sr_engine::Rules;
 
 use crate::errors::Result;
@@ -24,14 +23,13 @@ const NAMES: [&str; 10] = [
 pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
     const FORM: &str = "a dict such as {'x': {'force': 'y'}}";
     let mut rules = shared(parameters)?;
-    for (output, own) in pairs(parameters, "equation_rules", FORM)? {
-        for (key, _) in own.pairs(FORM)? {
+    for (output, scoped) in pairs(parameters, "equation_rules", FORM)? {
+        for (key, _) in scoped.pairs(FORM)? {
             if !NAMES.contains(&key.text()?.as_str()) {
                 return Err(key.refuse(&format!("one of {}", NAMES.join(", "))));
             }
         }
-        let own = own.object.cast_into::<PyDict>().map_err(PyErr::from)?;
-        rules = rules.equation(output.text()?, shared(&Parameters::new(&own)?)?);
+        rules = rules.equation(output.text()?, shared(&scoped.object.extract()?)?);
     }
     Ok(rules)
 }
@@ -41,7 +39,7 @@ pub fn pairs<'py>(
     name: &'static str,
     expected: &str,
 ) -> Result<Vec<(Value<'py>, Value<'py>)>> {
-    parameters.get(name).map_or(Ok(Vec::new()), |own| own.pairs(expected))
+    parameters.get(name).map_or(Ok(Vec::new()), |value| value.pairs(expected))
 }
 
 fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
@@ -55,8 +53,9 @@ fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
     for (term, ends) in pairs(parameters, "bound", "a dict such as {'x': (0, 1)}")? {
         const FORM: &str = "a pair (low, high), of which one may be None";
         let [low, high] = &ends.list(FORM)?[..] else { return Err(ends.refuse(FORM)) };
-        let end =
-            |own: &Value<'_>, open| if own.object.is_none() { Ok(open) } else { own.number() };
+        let end = |value: &Value<'_>, open| {
+            if value.object.is_none() { Ok(open) } else { value.number() }
+        };
         rules = rules.bound(term.text()?, end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?);
     }
     for (term, value) in pairs(parameters, "fix", "a dict such as {'t^2': -4.905}")? {

@@ -75,9 +75,9 @@ impl Caller {
 /// As [`watched`], but on this thread, for work that makes no calls and that Python itself cancels.
 pub fn unwatched<T: Send>(
     py: Python<'_>,
-    work: impl FnOnce(Caller) -> sr_engine::Result<T> + Send,
+    work: impl FnOnce(&Caller) -> sr_engine::Result<T> + Send,
 ) -> Result<(T, Option<PyErr>)> {
-    let result = detached(py, || work(Caller(channel().0)));
+    let result = detached(py, || work(&Caller(channel().0)));
     outcome(result, py.check_signals().err())
 }
 
@@ -86,14 +86,14 @@ pub fn unwatched<T: Send>(
 pub fn watched<T: Send>(
     py: Python<'_>,
     cancel: &CancelHandle,
-    work: impl FnOnce(Caller) -> sr_engine::Result<T> + Send,
+    work: impl FnOnce(&Caller) -> sr_engine::Result<T> + Send,
 ) -> Result<(T, Option<PyErr>)> {
     let (sender, calls) = channel();
     let (caller, mut raised) = (Caller(sender.clone()), None);
     let (raised, result) = py.detach(move || {
         let (finish, finished) = channel();
         let run = move || {
-            drop(finish.send(guarded(|| work(caller))));
+            drop(finish.send(guarded(|| work(&caller))));
             drop(sender.send(None));
         };
         let result = std::thread::scope(|scope| {

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use sr_engine::internal::{printable, setting_error, warnings};
 use sr_engine::{Device, save_system};
 
@@ -16,8 +15,8 @@ use crate::table::Columns;
 
 /// Each output, the other warnings, and the one that says where the run diverged.
 type Simulated<'py> = (Vec<Predicted<'py>>, Vec<Coded>, Option<Coded>);
-/// The output, the name, the first lag, the correlations, the band, and whether it passed.
-type Tested = (String, String, usize, Vec<f64>, f64, bool);
+/// The output, the name, the range of lags, the correlations, the band, and whether it passed.
+type Tested = (String, String, (usize, usize), Vec<f64>, f64, bool);
 
 #[pyclass(frozen, module = "sr_engine._native")]
 pub struct System(pub sr_engine::System);
@@ -33,13 +32,12 @@ impl System {
         &self,
         data: Columns<'py>,
         steps_ahead: Option<usize>,
-        parameters: Bound<'py, PyDict>,
+        parameters: Parameters<'py>,
         interval: Option<(String, f64)>,
     ) -> Result<Simulated<'py>> {
-        let (py, parameters) = (parameters.py(), &Parameters::new(&parameters)?);
-        let device = parameters.get("device").map_or(Ok(Device::Auto), |own| own.choice())?;
-        let (system, engine, table) = (&self.0, engine(parameters)?, data.table()?);
-        let run = detached(py, || match (steps_ahead, interval) {
+        let device = parameters.get("device").map_or(Ok(Device::Auto), |value| value.choice())?;
+        let (system, engine, table) = (&self.0, engine(&parameters)?, data.table()?);
+        let run = detached(parameters.py, || match (steps_ahead, interval) {
             (None, None) => system.simulate(&table),
             (None, Some((band, level))) => system.simulate_interval(&table, band.parse()?, level),
             (Some(steps), Some((band, level))) => {
@@ -51,7 +49,8 @@ impl System {
             (Some(1), None) => engine.predict_one_step(system, &table),
             _ => Err(setting_error("device", "a GPU predicts only one step ahead")),
         })?;
-        let outputs = run.outputs().map(|(_, own)| predicted(py, own)).collect();
+        let outputs =
+            run.outputs().map(|(_, prediction)| predicted(parameters.py, prediction)).collect();
         let divergence = warnings::divergence(&run);
         let others = run.diagnostics().iter().filter(|&warning| Some(warning) != divergence);
         Ok((outputs, others.map(coded).collect(), divergence.map(coded)))
@@ -70,9 +69,10 @@ impl System {
     ) -> Result<Vec<Tested>> {
         let table = data.table()?;
         let tests = detached(py, || self.0.residual_tests(&table, lags))?;
-        let plain = |own: &sr_engine::ResidualTest| {
-            let (output, name) = (own.output().to_owned(), printable(own.name()));
-            (output, name, own.lags().start, own.correlations().to_vec(), own.band(), own.passed())
+        let plain = |test: &sr_engine::ResidualTest| {
+            let (output, name) = (test.output().to_owned(), printable(test.name()));
+            let lags = (test.lags().start, test.lags().end);
+            (output, name, lags, test.correlations().to_vec(), test.band(), test.passed())
         };
         Ok(tests.iter().map(plain).collect())
     }

@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use numpy::ndarray::{ArrayView1, ArrayView2, Axis};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use sr_engine::internal::{Categories, Column, NO_NUMBER, data_error, with_column};
 use sr_engine::{Table, TableReader};
 
 use crate::errors::Result;
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, Value};
 use crate::running::detached;
 
 /// Rows that are turned into columns at a time, so that each is read from memory once.
@@ -23,15 +22,10 @@ pub struct FileTable(Table<'static>);
 
 pub fn reader(parameters: &Parameters<'_>) -> Result<TableReader> {
     let mut reader = TableReader::new();
-    if let Some(own) = parameters.get("delimiter") {
-        reader = reader.delimiter(own.character()?);
-    }
-    if let Some(own) = parameters.get("decimal") {
-        reader = reader.decimal(own.character()?);
-    }
-    if let Some(own) = parameters.get("sheet") {
-        reader = reader.sheet(&own.spelling()?);
-    }
+    reader = parameters.apply(reader, "delimiter", Value::character, TableReader::delimiter)?;
+    reader = parameters.apply(reader, "decimal", Value::character, TableReader::decimal)?;
+    reader =
+        parameters.apply(reader, "sheet", Value::spelling, |reader, name| reader.sheet(&name))?;
     let Some(header) = parameters.get("header") else { return Ok(reader) };
     match header.spelling()?.as_str() {
         "none" => Ok(reader.no_header()),
@@ -42,9 +36,9 @@ pub fn reader(parameters: &Parameters<'_>) -> Result<TableReader> {
 #[pymethods]
 impl FileTable {
     #[new]
-    fn read(path: PathBuf, parameters: Bound<'_, PyDict>) -> Result<Self> {
-        let reader = reader(&Parameters::new(&parameters)?)?;
-        detached(parameters.py(), || reader.open(path)).map(Self)
+    fn read(path: PathBuf, parameters: Parameters<'_>) -> Result<Self> {
+        let reader = reader(&parameters)?;
+        detached(parameters.py, || reader.open(path)).map(Self)
     }
 
     fn names(&self) -> Vec<&str> {
@@ -102,7 +96,7 @@ impl<'py> FromPyObject<'_, 'py> for Columns<'py> {
 }
 
 fn columns_of(matrix: ArrayView2<'_, f64>) -> Vec<Cow<'_, [f64]>> {
-    let borrowed = |own| matrix.index_axis_move(Axis(1), own).to_slice().map(Cow::Borrowed);
+    let borrowed = |index| matrix.index_axis_move(Axis(1), index).to_slice().map(Cow::Borrowed);
     if let Some(columns) = (0..matrix.ncols()).map(borrowed).collect() {
         return columns;
     }
@@ -111,8 +105,8 @@ fn columns_of(matrix: ArrayView2<'_, f64>) -> Vec<Cow<'_, [f64]>> {
     for block in matrix.axis_chunks_iter(Axis(0), (BLOCK_VALUES / matrix.ncols()).max(16)) {
         let (rows, width) = (block.as_standard_layout(), block.ncols());
         let rows = rows.as_slice().expect("that layout is contiguous");
-        for (own, column) in columns.iter_mut().enumerate() {
-            column.extend(rows.chunks_exact(width).map(|row| row[own]));
+        for (index, column) in columns.iter_mut().enumerate() {
+            column.extend(rows.chunks_exact(width).map(|row| row[index]));
         }
     }
     columns.into_iter().map(Cow::Owned).collect()
@@ -127,17 +121,19 @@ fn of_codes(
     if codes.iter().any(|&code| code >= levels.len() as i64) {
         return Err(data_error("a category's code has no level").into());
     }
-    let place = |&code: &i64| usize::try_from(code).ok().filter(|&own| !levels[own].is_empty());
-    let cells = Categories::new(codes.iter().map(|own| place(own).map(|own| &levels[own])));
+    let level_of = |&code: &i64| usize::try_from(code).ok().filter(|&at| !levels[at].is_empty());
+    let cells = Categories::new(codes.iter().map(|code| Some(&levels[level_of(code)?])));
     let are_numbers: Vec<bool> =
-        levels.iter().map(|own| own.trim().parse::<f64>().is_ok_and(f64::is_finite)).collect();
-    let present = || codes.iter().enumerate().filter_map(|(row, own)| Some((row, place(own)?)));
-    if !is_text || 2 * present().filter(|own| are_numbers[own.1]).count() <= present().count() {
+        levels.iter().map(|level| level.trim().parse::<f64>().is_ok_and(f64::is_finite)).collect();
+    let present =
+        || codes.iter().enumerate().filter_map(|(row, code)| Some((row, level_of(code)?)));
+    let is_number = |&(_, level): &(usize, usize)| are_numbers[level];
+    if !is_text || 2 * present().filter(is_number).count() <= present().count() {
         return Ok(Column::Text(cells));
     }
-    let (row, problem) = match present().find(|own| !are_numbers[own.1]) {
+    let (row, problem) = match present().find(|cell| !is_number(cell)) {
         Some((row, _)) => (row, NO_NUMBER),
-        None => (present().next().map_or(0, |own| own.0), "is a number held as text"),
+        None => (present().next().map_or(0, |(row, _)| row), "is a number held as text"),
     };
     let problem = format!("{problem}; convert the column, or declare it categorical");
     Ok(Column::Mistyped { cells, row, problem })

@@ -23,8 +23,8 @@ SEARCH = {"degree": 1, "strategy": "exhaustive", "max_terms": 5, "top": 3}
 @pytest.fixture(scope="module")
 def client():
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as own:
-        yield own
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as connected:
+        yield connected
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ class Counting(ThreadPoolExecutor):
 
 def devices_of(estimator, stage):
     stages = estimator.report_.to_dict()["stages"]
-    return {device for own in stages if own["name"] == stage for device in own["devices"]}
+    return {device for entry in stages if entry["name"] == stage for device in entry["devices"]}
 
 
 def test_two_dask_workers_find_the_local_models(client, local):
@@ -125,7 +125,7 @@ def frame():
 def test_a_dask_frame_is_fitted_without_being_collected(client):
     data = frame()
     parts = dd.from_pandas(data, npartitions=10).map_partitions(
-        lambda own: own[own.index >= 400], meta=data.iloc[:0]
+        lambda part: part[part.index >= 400], meta=data.iloc[:0]
     )
     with pytest.warns(SrWarning, match="dropped 1 row"):
         expected = SymbolicRegressor().fit(data[400:], "y")

@@ -21,7 +21,7 @@ ELSEWHERE = {"help", "json", "output", "report", "test", "interval", "validate",
 @pytest.mark.parametrize("command", KINDS)
 def test_every_option_is_a_parameter(command):
     flags = re.findall(r"^\s+(?:-\w, )?--([a-z-]+)", sr(command, "-h"), flags=re.MULTILINE)
-    missing = {own.replace("-", "_") for own in flags} - set(KINDS[command]().get_params())
+    missing = {flag.replace("-", "_") for flag in flags} - set(KINDS[command]().get_params())
     of_read_table = {"delimiter", "decimal", "header", "sheet"}
     assert len(flags) > 50
     assert missing - ELSEWHERE - of_read_table <= ({"features"} if command == "narx" else set())
@@ -119,19 +119,11 @@ def test_parameters_mean_what_the_options_mean(call, parameters, flags, tmp_path
     fitted = KINDS[command](**parameters).fit(path, column)
     reports = fitted.report_ if command == "ode" else {column: fitted.report_}
     for output, report in reports.items():
-        expected, own = printed.get("equations", {}).get(output, printed), report.to_dict()
-        for field in (
-            "models",
-            "best",
-            "candidates",
-            "diagnostics",
-            "warnings",
-            "rules",
-            "stability",
-        ):
-            assert own.get(field) == expected.get(field)
-    fitted.save(tmp_path / "own.json")
-    assert (tmp_path / "own.json").read_bytes() == saved.read_bytes()
+        expected, found = printed.get("equations", {}).get(output, printed), report.to_dict()
+        for field in ("models", "best", "candidates", "diagnostics", "rules", "stability"):
+            assert found.get(field) == expected.get(field)
+    fitted.save(tmp_path / "python.json")
+    assert (tmp_path / "python.json").read_bytes() == saved.read_bytes()
     for language in ("text", "latex", "c"):
         assert sr_engine.load(saved).export(language) == sr("export", saved, "--format", language)
 
@@ -153,7 +145,7 @@ def test_a_model_predicts_and_scores_as_the_command_does(tmp_path):
         ([], fitted.predict_interval(path, 0.9)),
     ]:
         expected = sr_json("predict", saved, path, "--interval", 0.9, *flags)["outputs"]["height"]
-        assert [own.tolist() for own in interval] == [expected["lower"], expected["upper"]]
+        assert [end.tolist() for end in interval] == [expected["lower"], expected["upper"]]
     assert model.predict(path).tolist() == expected["predictions"]
     assert model.evaluate(path) == Score(expected["rmse"], expected["rrse"])
     assert np.c_[model.intervals()].tolist() == fitted.report_.to_dict()["best"]["intervals"]

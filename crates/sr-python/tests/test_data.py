@@ -212,8 +212,8 @@ DAYS = pd.to_datetime(["2020-01-01", "2020-01-02"] * 10)
         (pd.Categorical([False, True] * 10), "1"),
         (2**53 + np.arange(20) % 2, "9007199254740993"),
         *(
-            (own, "2020-01-02")
-            for own in (DAYS, DAYS.values, DAYS.tolist(), pl.Series(DAYS.values))
+            (days, "2020-01-02")
+            for days in (DAYS, DAYS.values, DAYS.tolist(), pl.Series(DAYS.values))
         ),
     ],
 )

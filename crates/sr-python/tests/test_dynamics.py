@@ -31,7 +31,7 @@ def oscillator():
     return np.c_[np.cos(t), -np.sin(t)], t
 
 
-@pytest.mark.parametrize("shaped", [lambda own: own, lambda own: own[:, None], list])
+@pytest.mark.parametrize("shaped", [lambda values: values, lambda values: values[:, None], list])
 def test_a_difference_equation_runs_from_arrays(shaped):
     fitted = NarxRegressor().fit(*map(shaped, plant()))
     assert fitted.terms_ == ["y[t-1]", "u[t-2]"]
@@ -68,15 +68,15 @@ def test_validation_bands_and_residual_tests_are_the_commands(tmp_path):
     path, check, saved = DATA / "tank.csv", DATA / "tank_check.csv", tmp_path / "tank.json"
     call = ["narx", path, "--target", "level", "--max-terms", 5, "--validate", check]
     printed = sr_json(*call, "--output", saved)
-    table, held = (pd.read_csv(own) for own in (path, check))
+    table, held = (pd.read_csv(file) for file in (path, check))
     fitted = NarxRegressor(max_terms=5)
     fitted.fit(
         table[["pump"]], table["level"], validate=(held["pump"].values, held["level"].values)
     )
     system = load(saved)
     assert fitted.system_ == system
-    tests = [own.correlations.tolist() for own in system.residual_tests(table)]
-    assert tests == [own["correlations"] for own in printed["residual_tests"]]
+    tests = [test.correlations.tolist() for test in system.residual_tests(table)]
+    assert tests == [test["correlations"] for test in printed["residual_tests"]]
 
     expected = sr_json("simulate", saved, check, "--interval", 0.9)["outputs"]["level"]
     assert system.simulate_interval(held, level=0.9).upper[2:].tolist() == expected["upper"][2:]

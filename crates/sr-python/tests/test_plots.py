@@ -35,7 +35,7 @@ def test_plots_of_a_regression_show_its_numbers_and_its_names_as_text():
     assert list(fit.get_xdata()) == list(folds.get_xdata()) == [1, 2, 3, 4, 5, 6]
     assert chosen.get_ydata()[0] == pytest.approx(model.evaluate(frame).rmse)
     front = drawn(plots.errors(report, by="complexity")).lines[0]
-    assert list(front.get_xdata()) == [own.complexity for own in report.pareto_front]
+    assert list(front.get_xdata()) == [model.complexity for model in report.pareto_front]
     widths = [bar.get_width() for bar in drawn(plots.stability(report)).patches]
     assert widths == list(report.stability.frequencies.values())
     with pytest.raises(InputError, match="bootstrap"):
@@ -47,7 +47,7 @@ def test_plots_of_systems_show_their_runs():
     system = OdeRegressor().fit(frame).system_
     ax = drawn(plots.simulation(system, frame))
     assert np.array_equal(ax.lines[0].get_xydata(), np.c_[frame["t"], system.simulate(frame)[:, 0]])
-    assert [own.get_text() for own in ax.get_legend().get_texts()] == [AWKWARD, "predators"]
+    assert [label.get_text() for label in ax.get_legend().get_texts()] == [AWKWARD, "predators"]
 
     system = NarxRegressor().fit(DATA / "tank.csv", "level").system_
     assert len(drawn(plots.simulation(system, DATA / "tank.csv")).lines[1].get_xdata()) == 300

@@ -15,26 +15,26 @@ PICKLES = ROOT / "tests" / "models" / "pickles"
 
 def signature(name, function):
     """The positional arguments on one line, and each keyword on its own, so that more can follow."""
-    all_ = [
-        own.replace(annotation=own.empty) for own in inspect.signature(function).parameters.values()
-    ]
-    keywords = [own for own in all_ if own.kind is own.KEYWORD_ONLY]
-    yield f"{name}({', '.join(str(own) for own in all_ if own not in keywords)})"
-    yield from (f"{name}(*, {own})" for own in keywords)
+    annotated = inspect.signature(function).parameters.values()
+    parameters = [parameter.replace(annotation=parameter.empty) for parameter in annotated]
+    keywords = [parameter for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY]
+    positional = [str(parameter) for parameter in parameters if parameter not in keywords]
+    yield f"{name}({', '.join(positional)})"
+    yield from (f"{name}(*, {keyword})" for keyword in keywords)
 
 
 def members(name, kind):
-    ours = [own for own in kind.__mro__ if own.__module__.startswith("sr_engine")]
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("sr_engine")]
     for base in kind.__mro__[1:-1]:
         is_promised = base.__name__ in sr_engine.__all__ or base.__module__ == "builtins"
         if is_promised or base.__name__ == "BaseEstimator":
             yield f"{name} is {base.__name__}"
     if hasattr(kind, "fit"):
         yield from signature(name, kind)
-        parameters = {own.name for own in dataclasses.fields(kind)}
+        parameters = {field.name for field in dataclasses.fields(kind)}
     else:
         parameters = set()
-    found = {member for own in ours for member in [*vars(own), *inspect.get_annotations(own)]}
+    found = {member for base in ours for member in [*vars(base), *inspect.get_annotations(base)]}
     for member in found - parameters:
         value = inspect.getattr_static(kind, member, None)
         if member.startswith(("_", "set_")):

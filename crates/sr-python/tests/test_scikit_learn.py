@@ -20,9 +20,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::sr_engine.SrWarning")
 
 def test_check_estimator_passes_with_the_defaults():
     results = check_estimator(SymbolicRegressor(), on_fail=None, on_skip=None)
-    failed = {own["check_name"]: own["exception"] for own in results if own["status"] == "failed"}
+    failed = {
+        check["check_name"]: check["exception"] for check in results if check["status"] == "failed"
+    }
     assert not failed
-    passed = {own["check_name"] for own in results if own["status"] == "passed"}
+    passed = {check["check_name"] for check in results if check["status"] == "passed"}
     assert len(passed) > 40
     assert "check_sample_weight_equivalence_on_dense_data" in passed
 
@@ -85,10 +87,11 @@ def test_weights_are_precisions_and_whole_sample_weights_are_repeats():
     halved = SymbolicRegressor().fit(X, y, sample_weight=counts / 2)
     with pytest.warns(SrWarning, match="count as repeats"):
         repeated = SymbolicRegressor(max_terms=3).fit(X, y, sample_weight=counts)
-    assert [own.model_.rows for own in (by_column, halved, repeated)] == [200, 200, counts.sum()]
+    rows = [fitted.model_.rows for fitted in (by_column, halved, repeated)]
+    assert rows == [200, 200, counts.sum()]
     design = np.c_[np.ones(200), X[:, 1], X[:, 0] ** 2] * np.sqrt(counts)[:, None]
     expected = np.linalg.lstsq(design, y * np.sqrt(counts))[0]
-    for own in (by_column, halved, repeated):
-        np.testing.assert_allclose(own.coef_, expected, rtol=1e-11)
+    for fitted in (by_column, halved, repeated):
+        np.testing.assert_allclose(fitted.coef_, expected, rtol=1e-11)
     with pytest.raises(InputError, match="if they are precisions"):
         SymbolicRegressor().fit(X, y, sample_weight=np.full(200, 1e6))

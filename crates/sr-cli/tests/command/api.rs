@@ -30,12 +30,13 @@ fn the_flags_are_the_listed_ones() {
         found.insert(usage.replace(".exe", ""));
         for entry in help.split("\n      --").skip(1) {
             let flag = format!("sr {command} --{}", entry.split_whitespace().next().unwrap());
-            let has_value = entry.split_whitespace().nth(1).is_some_and(|own| own.starts_with('<'));
-            let noted = |label| entry.split_once(label)?.1.split_once(']').map(|own| own.0);
-            let values = noted("[possible values: ").into_iter().flat_map(|own| own.split(", "));
+            let has_value =
+                entry.split_whitespace().nth(1).is_some_and(|word| word.starts_with('<'));
+            let noted = |label| entry.split_once(label)?.1.split_once(']').map(|(note, _)| note);
+            let values = noted("[possible values: ").into_iter().flat_map(|list| list.split(", "));
             found.extend(values.map(|value| format!("{flag} {value}")));
             // A default in words may be reworded.
-            let default = noted("[default: ").filter(|own| !own.contains(' '));
+            let default = noted("[default: ").filter(|value| !value.contains(' '));
             found.extend(default.map(|value| format!("{flag} defaults to {value}")));
             found.insert(flag + if has_value { " VALUE" } else { "" });
         }
@@ -51,13 +52,13 @@ fn add_fields(path: &str, value: &Value, found: &mut BTreeSet<String>) {
         Value::Number(_) => "number",
         Value::String(_) => "string",
         Value::Array(items) => {
-            return items.iter().for_each(|own| add_fields(&format!("{path}[]"), own, found));
+            return items.iter().for_each(|item| add_fields(&format!("{path}[]"), item, found));
         }
         Value::Object(fields) => {
             let has_names =
-                [".equations", ".outputs", ".parameters"].iter().any(|own| path.ends_with(own));
-            for (name, own) in fields {
-                add_fields(&format!("{path}.{}", if has_names { "*" } else { name }), own, found);
+                [".equations", ".outputs", ".parameters"].iter().any(|end| path.ends_with(end));
+            for (name, field) in fields {
+                add_fields(&format!("{path}.{}", if has_names { "*" } else { name }), field, found);
             }
             return;
         }

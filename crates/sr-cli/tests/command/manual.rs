@@ -21,14 +21,16 @@ fn examples(page: &str) -> Vec<(&str, &str)> {
 
 #[test]
 fn every_example_prints_what_is_shown() {
-    let files = |folder| fs::read_dir(root().join(folder)).unwrap().map(|own| own.unwrap().path());
+    let files =
+        |folder| fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
     let folder = tempfile::tempdir().unwrap();
     let samples = folder.path().join("docs/data");
     fs::create_dir_all(&samples).unwrap();
     for sample in files("docs/data") {
         fs::copy(&sample, samples.join(sample.file_name().unwrap())).unwrap();
     }
-    let pages = files("docs").filter(|path| path.extension().is_some_and(|own| own == "md"));
+    let pages =
+        files("docs").filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     let mut commands = 0;
     for page in pages.chain([root().join("README.md")]) {
         let text = fs::read_to_string(page).unwrap().replace('\r', "");

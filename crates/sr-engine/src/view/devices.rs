@@ -5,7 +5,7 @@ use sr_core::Precision;
 use sr_model::Result;
 use sr_model::internal::printable;
 
-use super::text::table;
+use super::text::{headed, table};
 use crate::{Adapter, adapters};
 
 type Verdicts = Vec<(Precision, Result<()>)>;
@@ -37,8 +37,8 @@ impl Listing {
         if self.0.is_empty() {
             return "No GPU adapter was found. Fits run on the CPU.\n".to_owned();
         }
-        let heading = ["device", "name", "kind", "api", "driver", "precisions"];
-        let (mut rows, mut out) = (vec![heading.map(str::to_owned).to_vec()], String::new());
+        let mut rows = headed(&["device", "name", "kind", "api", "driver", "precisions"]);
+        let mut out = String::new();
         rows.extend(self.0.iter().map(|(adapter, verdicts)| row(adapter, verdicts)));
         table(&rows, "<<<<<<", &mut out);
         out

@@ -25,7 +25,7 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "rules": report.rules(),
         "interval": level,
         "best": model(report.best(), level)?,
-        "models": report.models().iter().map(|own| model(own, level)).collect::<Result<Value>>()?,
+        "models": report.models().iter().map(|kept| model(kept, level)).collect::<Result<Value>>()?,
         "pareto": report.pareto_front().into_iter().map(place).collect::<Value>(),
         "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
         "conclusive": report.is_conclusive(),
@@ -37,11 +37,12 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         object["derivative"] = derivative_object(derivative);
     }
     if let Some(stability) = report.stability() {
+        let (terms, frequencies): (Vec<_>, Vec<_>) = stability.terms().unzip();
         object["stability"] = json!({
             "samples": stability.samples(),
             "agreement": stability.agreement(),
-            "terms": stability.terms().map(|own| own.0).collect::<Value>(),
-            "frequencies": stability.terms().map(|own| own.1).collect::<Value>(),
+            "terms": terms,
+            "frequencies": frequencies,
         });
     }
     Ok(object)
@@ -49,8 +50,9 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
 
 /// The reports of its equations, by their outputs.
 pub fn system(system: &SystemReport, read_seconds: f64, level: Option<f64>) -> Result<Value> {
-    let entry =
-        |own: &Report| Ok((own.best().target().to_owned(), report(own, read_seconds, level)?));
+    let entry = |equation: &Report| {
+        Ok((equation.best().target().to_owned(), report(equation, read_seconds, level)?))
+    };
     let equations = system.equations().iter().map(entry).collect::<Result<Value>>()?;
     Ok(json!({ "format": FORMAT, "equations": equations }))
 }
@@ -72,24 +74,24 @@ fn stage(stage: &Stage) -> Value {
     json!({ "name": stage.name(), "devices": stage.devices(), "precision": stage.precision().name(), "seconds": stage.seconds() })
 }
 
-fn choice(own: &Choice) -> Value {
-    let alternative = |device| json!({ "device": device, "predicted": own.alternative_seconds() });
+fn choice(choice: &Choice) -> Value {
+    let alternative =
+        |device| json!({ "device": device, "predicted": choice.alternative_seconds() });
     json!({
-        "stage": own.stage(),
-        "size": own.size(),
-        "devices": own.devices(),
-        "calls": own.calls(),
-        "predicted": own.predicted_seconds(),
-        "measured": own.measured_seconds(),
-        "alternative": own.alternative().map(alternative),
+        "stage": choice.stage(),
+        "size": choice.size(),
+        "devices": choice.devices(),
+        "calls": choice.calls(),
+        "predicted": choice.predicted_seconds(),
+        "measured": choice.measured_seconds(),
+        "alternative": choice.alternative().map(alternative),
     })
 }
 
 fn model(model: &Model, level: f64) -> Result<Value> {
-    let parameter = |(own, interval): (&Parameter, (f64, f64))| {
-        let object =
-            json!({ "value": own.value(), "std_error": own.std_error(), "interval": interval });
-        (own.name().to_owned(), object)
+    let entry = |(parameter, interval): (&Parameter, (f64, f64))| {
+        let object = json!({ "value": parameter.value(), "std_error": parameter.std_error(), "interval": interval });
+        (parameter.name().to_owned(), object)
     };
     let parameters = model.parameters().iter().zip(model.parameter_intervals(level)?);
     let mut object = json!({
@@ -103,7 +105,7 @@ fn model(model: &Model, level: f64) -> Result<Value> {
         "score": model.score(),
         "complexity": model.complexity(),
         "optimal": model.is_optimal(),
-        "parameters": parameters.map(parameter).collect::<Value>(),
+        "parameters": parameters.map(entry).collect::<Value>(),
     });
     if let Some(ratios) = model.err() {
         object["err"] = ratios.into();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sr_model::ResidualTest;
 use sr_model::internal::printable;
 
-use super::text::table;
+use super::text::{headed, table};
 
 /// Those of one `output`.
 pub fn json(tests: &[ResidualTest], output: &str) -> Value {
@@ -23,12 +23,11 @@ pub fn json(tests: &[ResidualTest], output: &str) -> Value {
 /// A table for each output.
 pub fn text(tests: &[ResidualTest]) -> String {
     let mut out = String::new();
-    for own in tests.chunk_by(|a, b| a.output() == b.output()) {
-        let (output, band) = (printable(own[0].output()), own[0].band());
+    for group in tests.chunk_by(|a, b| a.output() == b.output()) {
+        let (output, band) = (printable(group[0].output()), group[0].band());
         out += &format!("\none-step residuals e of {output}, with a 95% band of ±{band:.4}\n");
-        let heading =
-            ["correlation of", "largest", "at k", "outside", "test"].map(str::to_owned).to_vec();
-        let rows: Vec<_> = [heading].into_iter().chain(own.iter().map(row)).collect();
+        let mut rows = headed(&["correlation of", "largest", "at k", "outside", "test"]);
+        rows.extend(group.iter().map(row));
         table(&rows, "<>>><", &mut out);
     }
     if !tests.iter().all(ResidualTest::passed) {
@@ -40,7 +39,8 @@ pub fn text(tests: &[ResidualTest]) -> String {
 fn row(test: &ResidualTest) -> Vec<String> {
     let correlations = test.correlations();
     let by_lag = test.lags().zip(correlations.iter().copied());
-    let (lag, largest) = by_lag.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).unwrap_or_default();
+    let (lag, largest) =
+        by_lag.max_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs())).unwrap_or_default();
     let outside = correlations.iter().filter(|value| value.abs() > test.band()).count();
     vec![
         printable(test.name()),

@@ -1,13 +1,13 @@
 //! Scores on a test table.
 
-use super::json::add_warnings;
 use serde_json::{Value, json};
 use sr_core::Report;
 use sr_model::diagnostic;
 use sr_model::internal::{Warnings, printable, setting_error, significant};
 use sr_model::{Diagnostic, Error, Model, Prediction, Result, Simulation, System, Table};
 
-use super::text::table;
+use super::json::add_warnings;
+use super::text::{headed, pointer, table};
 
 /// RMSE and RRSE. There are none where a model cannot be applied, or a run diverges.
 type Score = Option<(f64, f64)>;
@@ -20,10 +20,17 @@ pub struct Scores {
 }
 
 enum Kind {
-    /// For each model, after its size, whether it is the best, and the rows that it is scored on.
-    Fit(Vec<(usize, bool, usize, Score)>),
+    Fit(Vec<ModelScore>),
     /// For each output: one step ahead, and in a free run.
     System(Vec<(String, Score, Score)>),
+}
+
+struct ModelScore {
+    size: usize,
+    is_best: bool,
+    /// Those that it is scored on.
+    rows: usize,
+    score: Score,
 }
 
 fn score(prediction: &Prediction) -> Score {
@@ -39,11 +46,13 @@ fn unscored(target: &str) -> Error {
 }
 
 fn as_object(score: Score) -> Value {
-    json!({ "rmse": score.map(|own| own.0), "rrse": score.map(|own| own.1) })
+    let (rmse, rrse) = score.unzip();
+    json!({ "rmse": rmse, "rrse": rrse })
 }
 
 fn cells(score: Score) -> [String; 2] {
-    score.map_or(["-", "-"].map(str::to_owned), |own| [own.0, own.1].map(|own| significant(own, 6)))
+    let (rmse, rrse) = score.unzip();
+    [rmse, rrse].map(|error| error.map_or("-".to_owned(), |error| significant(error, 6)))
 }
 
 impl Scores {
@@ -58,13 +67,20 @@ impl Scores {
         let measured = table.numbers(target)?;
         score(&best).ok_or_else(|| unscored(target))?;
         let row = |model: &Model| {
-            let own = model.predict(table).ok();
-            let pairs = own.iter().flat_map(Prediction::values).zip(measured);
-            let rows = pairs.filter(|(value, own)| value.is_finite() && own.is_finite()).count();
-            (model.size(), std::ptr::eq(model, report.best()), rows, own.as_ref().and_then(score))
+            let prediction = model.predict(table).ok();
+            let pairs = prediction.iter().flat_map(Prediction::values).zip(measured);
+            let rows = pairs.filter(|(a, b)| a.is_finite() && b.is_finite()).count();
+            let is_best = std::ptr::eq(model, report.best());
+            ModelScore {
+                size: model.size(),
+                is_best,
+                rows,
+                score: prediction.as_ref().and_then(score),
+            }
         };
         let models: Vec<_> = report.models().iter().map(row).collect();
-        let is_uneven = models.iter().any(|own| own.3.is_some() && own.2 != models[0].2);
+        let is_uneven =
+            models.iter().any(|model| model.score.is_some() && model.rows != models[0].rows);
         let uneven = is_uneven.then(|| {
             diagnostic!(
                 NotScored,
@@ -94,7 +110,7 @@ impl Scores {
         let warn = |report: &mut Value| add_warnings(report, self.warnings.diagnostics());
         match &self.kind {
             Kind::Fit(models) => {
-                for (place, &(_, is_best, rows, score)) in models.iter().enumerate() {
+                for (place, &ModelScore { is_best, rows, score, .. }) in models.iter().enumerate() {
                     let mut test = as_object(score);
                     test["rows"] = rows.into();
                     if is_best {
@@ -115,27 +131,32 @@ impl Scores {
         }
     }
 
-    /// Appends them as a table.
-    pub fn print(&self, out: &mut String) {
-        let heading = |names: &[&str]| vec![names.iter().copied().map(str::to_owned).collect()];
-        out.push('\n');
+    /// A table, after an empty line.
+    pub fn text(&self) -> String {
+        let mut lines;
         match &self.kind {
             Kind::Fit(models) => {
-                let mut rows = heading(&["", "size", "test RMSE", "test RRSE", "rows"]);
-                rows.extend(models.iter().map(|&(size, is_best, rows, score)| {
-                    let model = [if is_best { ">" } else { " " }.to_owned(), size.to_string()];
-                    [&model[..], &cells(score), &[rows.to_string()]].concat()
-                }));
-                table(&rows, "<>>>>", out)
+                lines = headed(&["", "size", "test RMSE", "test RRSE", "rows"]);
+                for &ModelScore { size, is_best, rows, score } in models {
+                    let [rmse, rrse] = cells(score);
+                    lines.push(vec![
+                        pointer(is_best),
+                        size.to_string(),
+                        rmse,
+                        rrse,
+                        rows.to_string(),
+                    ]);
+                }
             }
             Kind::System(outputs) => {
-                let mut rows =
-                    heading(&["test of", "one-step RMSE", "RRSE", "free-run RMSE", "RRSE"]);
-                rows.extend(outputs.iter().map(|(name, one_step, free)| {
-                    [&[printable(name)][..], &cells(*one_step), &cells(*free)].concat()
-                }));
-                table(&rows, "<>>>>", out)
+                lines = headed(&["test of", "one-step RMSE", "RRSE", "free-run RMSE", "RRSE"]);
+                for (name, one_step, free) in outputs {
+                    lines.push([&[printable(name)][..], &cells(*one_step), &cells(*free)].concat());
+                }
             }
         }
+        let mut out = "\n".to_owned();
+        table(&lines, "<>>>>", &mut out);
+        out
     }
 }

@@ -9,30 +9,41 @@ use sr_model::{Derivative, Model, Result};
 const NOTABLE_FREQUENCY: f64 = 0.1;
 
 /// Several equations stand together first, and then each with its own report.
-pub fn system(system: &SystemReport, level: Option<f64>, out: &mut String) -> Result<()> {
+pub fn system(system: &SystemReport, level: Option<f64>) -> Result<String> {
     if let [only] = system.equations() {
-        return report(only, level, out);
+        return report(only, level);
     }
-    for own in system.equations() {
-        *out += &format!("{}\n", printable(&own.best().to_string()));
+    let mut out = String::new();
+    for equation in system.equations() {
+        out += &format!("{}\n", printable(&equation.best().to_string()));
     }
-    for own in system.equations() {
-        *out += &format!("\n── {} ──\n\n", printable(own.best().target()));
-        report(own, level, out)?;
+    for equation in system.equations() {
+        let output = printable(equation.best().target());
+        out += &format!("\n── {output} ──\n\n{}", report(equation, level)?);
     }
-    Ok(())
+    Ok(out)
 }
 
 /// With a `level`, it shows intervals.
-pub fn report(report: &Report, level: Option<f64>, out: &mut String) -> Result<()> {
-    *out += &format!("{}\n\n", printable(&report.best().to_string()));
-    estimates(report.best(), level, out)?;
+pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
+    let mut out = format!("{}\n\n", printable(&report.best().to_string()));
+    estimates(report.best(), level, &mut out)?;
     if let Some(derivative) = report.derivative() {
-        *out += &format!("\n{}\n", derivative_line(derivative));
+        out += &format!("\n{}\n", derivative_line(derivative));
     }
-    stability(report, out);
-    search(report, out);
-    Ok(())
+    stability(report, &mut out);
+    search(report, &mut out);
+    Ok(out)
+}
+
+/// The rows of a table that has only its headings so far.
+pub(super) fn headed(headings: &[&str]) -> Vec<Vec<String>> {
+    vec![headings.iter().copied().map(str::to_owned).collect()]
+}
+
+/// The first cell of a row.
+pub(super) fn pointer(is_chosen: bool) -> String {
+    if is_chosen { ">" } else { " " }.to_owned()
 }
 
 fn add_column(
@@ -51,15 +62,13 @@ fn percent(share: f64) -> String {
 
 fn add_intervals(rows: &mut [Vec<String>], level: f64, intervals: &[(f64, f64)]) {
     let heading = format!("{} from", percent(level));
-    add_column(rows, 3, &heading, intervals.iter().map(|own| significant(own.0, 6)));
-    add_column(rows, 4, "to", intervals.iter().map(|own| significant(own.1, 6)));
+    add_column(rows, 3, &heading, intervals.iter().map(|&(low, _)| significant(low, 6)));
+    add_column(rows, 4, "to", intervals.iter().map(|&(_, high)| significant(high, 6)));
 }
 
 fn estimates(best: &Model, level: Option<f64>, out: &mut String) -> Result<()> {
-    let (mut rows, fixed) = (
-        vec![["term", "coefficient", "std error"].map(str::to_owned).to_vec()],
-        best.fixed_terms(),
-    );
+    let mut rows = headed(&["term", "coefficient", "std error"]);
+    let fixed = best.fixed_terms();
     for (term, (&coefficient, &error)) in
         best.terms().iter().zip(best.coefficients().iter().zip(best.std_errors()))
     {
@@ -75,14 +84,15 @@ fn estimates(best: &Model, level: Option<f64>, out: &mut String) -> Result<()> {
     table(&rows, &"<>>>>>"[..rows[0].len()], out);
 
     if !best.parameters().is_empty() {
-        let mut rows = vec![["parameter", "value", "std error"].map(str::to_owned).to_vec()];
-        rows.extend(best.parameters().iter().map(|own| {
-            vec![
-                printable(own.name()),
-                significant(own.value(), 6),
-                significant(own.std_error(), 3),
-            ]
-        }));
+        let mut rows = headed(&["parameter", "value", "std error"]);
+        for parameter in best.parameters() {
+            let (value, error) = (parameter.value(), parameter.std_error());
+            rows.push(vec![
+                printable(parameter.name()),
+                significant(value, 6),
+                significant(error, 3),
+            ]);
+        }
         if let Some(level) = level {
             add_intervals(&mut rows, level, &best.parameter_intervals(level)?);
         }
@@ -96,17 +106,14 @@ fn estimates(best: &Model, level: Option<f64>, out: &mut String) -> Result<()> {
 }
 
 fn stability(report: &Report, out: &mut String) {
-    let (Some(stability), own) = (report.stability(), report.best().terms()) else { return };
+    let Some(stability) = report.stability() else { return };
+    let chosen = report.best().terms();
     let whole = |share: f64| format!("{:.1}%", 100.0 * share);
-    let mut rows = vec![["", "term", "chosen in"].map(str::to_owned).to_vec()];
+    let mut rows = headed(&["", "term", "chosen in"]);
     for (term, share) in stability.terms() {
-        let is_own = own.iter().any(|own| own == term);
-        if is_own || share >= NOTABLE_FREQUENCY {
-            rows.push(vec![
-                if is_own { ">" } else { " " }.to_owned(),
-                printable(term),
-                whole(share),
-            ]);
+        let is_chosen = chosen.iter().any(|name| name == term);
+        if is_chosen || share >= NOTABLE_FREQUENCY {
+            rows.push(vec![pointer(is_chosen), printable(term), whole(share)]);
         }
     }
     out.push('\n');
@@ -121,11 +128,7 @@ fn search(report: &Report, out: &mut String) {
     let best = report.best();
     let front = report.pareto_front();
     let criterion = report.criterion().name().to_uppercase();
-    let mut rows = vec![
-        ["", "size", "RSS", "R²", &criterion, "complexity", "optimal", "terms"]
-            .map(str::to_owned)
-            .to_vec(),
-    ];
+    let mut rows = headed(&["", "size", "RSS", "R²", &criterion, "complexity", "optimal", "terms"]);
     for model in report.models() {
         let on_front = front.iter().any(|other| std::ptr::eq(*other, model));
         rows.push(model_row(model, std::ptr::eq(model, best), on_front));
@@ -184,10 +187,9 @@ fn search(report: &Report, out: &mut String) {
         return;
     }
     out.push('\n');
-    let heading =
-        ["choice", "calls", "predicted", "measured", "device", "instead of"].map(str::to_owned);
-    let rows = [heading.to_vec()].into_iter().chain(report.choices().iter().map(choice_row));
-    table(&rows.collect::<Vec<_>>(), "<>>><<", out)
+    let mut rows = headed(&["choice", "calls", "predicted", "measured", "device", "instead of"]);
+    rows.extend(report.choices().iter().map(choice_row));
+    table(&rows, "<>>><<", out)
 }
 
 fn choice_row(choice: &Choice) -> Vec<String> {
@@ -200,15 +202,15 @@ fn choice_row(choice: &Choice) -> Vec<String> {
         duration(choice.predicted_seconds()),
         duration(choice.measured_seconds()),
         printable(&choice.devices().join(", ")),
-        alternative.map_or("-".to_owned(), |(own, seconds)| {
-            format!("{}, {}", printable(own), duration(seconds))
+        alternative.map_or("-".to_owned(), |(device, seconds)| {
+            format!("{}, {}", printable(device), duration(seconds))
         }),
     ]
 }
 
 fn model_row(model: &Model, chosen: bool, on_front: bool) -> Vec<String> {
     vec![
-        if chosen { ">" } else { " " }.to_owned(),
+        pointer(chosen),
         model.size().to_string(),
         significant(model.rss(), 6),
         if model.r2().abs() < 100.0 {

@@ -74,8 +74,8 @@ fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
-fn is_finite(point: &Point) -> bool {
-    point.0.is_finite() && point.1.is_finite()
+fn is_finite((x, y): &Point) -> bool {
+    x.is_finite() && y.is_finite()
 }
 
 /// Paths on a grid of this size, stretched over the plot.

@@ -38,7 +38,8 @@ mod tests {
         let points = trace(&Axis::linear(times.iter().copied()), &times, &values);
         assert!(points.len() <= 2 * COLUMNS);
         assert!(points.windows(2).any(|pair| pair == [(777.0, 9.0), (779.0, -4.0)]));
-        let gaps: Vec<f64> = points.iter().filter(|own| own.1.is_nan()).map(|own| own.0).collect();
+        let gaps: Vec<f64> =
+            points.iter().filter_map(|&(time, value)| value.is_nan().then_some(time)).collect();
         assert!(!gaps.is_empty() && gaps.iter().all(|time| (50e3..51e3).contains(time)));
     }
 }

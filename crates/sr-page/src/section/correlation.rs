@@ -76,9 +76,9 @@ fn stems(title: &str, lags: Range<usize>, values: &[f64], band: f64, caption: Ma
     let lags = lags.map(|lag| lag as f64);
     let plot = Plot { x: Axis::whole(lags.clone()), y: Axis::linear([-reach, reach]) };
     let bars = |outside: bool| {
-        let own =
+        let stems =
             lags.clone().zip(values).filter(move |(_, value)| (value.abs() > band) == outside);
-        own.map(|(lag, &value)| [lag - 0.3, lag + 0.3, value])
+        stems.map(|(lag, &value)| [lag - 0.3, lag + 0.3, value])
     };
     let marks = html! {
         (plot.band(band))

@@ -16,39 +16,49 @@ struct Series {
 }
 
 const SERIES: [Series; 3] = [
-    Series { name: "fit", class: "fit", marker: Marker::Disc, error: |own| fit_rmse(own.model) },
+    Series {
+        name: "fit",
+        class: "fit",
+        marker: Marker::Disc,
+        error: |rival| fit_rmse(rival.model),
+    },
     Series {
         name: "cross-validated",
         class: "cv",
         marker: Marker::Diamond,
-        error: |own| own.model.cv_rmse().unwrap_or(f64::NAN),
+        error: |rival| rival.model.cv_rmse().unwrap_or(f64::NAN),
     },
     Series {
         name: "test",
         class: "test",
         marker: Marker::Square,
-        error: |own| own.test.map_or(f64::NAN, |test| test.rmse),
+        error: |rival| rival.test.map_or(f64::NAN, |test| test.rmse),
     },
 ];
 
 pub(crate) fn plots(rivals: &[Rival<'_>]) -> Markup {
-    if !rivals.iter().any(|own| fit_rmse(own.model).is_finite()) {
+    if !rivals.iter().any(|rival| fit_rmse(rival.model).is_finite()) {
         return no_plot("the errors", "their squares lie beyond the range of floating point");
     }
     html! { div.figures { (by_size(rivals)) (by_complexity(rivals)) } }
 }
 
+fn plot_around<'a>(points: impl Iterator<Item = &'a Point>) -> Plot {
+    let (counts, errors): (Vec<f64>, Vec<f64>) = points.copied().unzip();
+    Plot { x: Axis::whole(counts), y: Axis::errors(errors) }
+}
+
 fn by_size(rivals: &[Rival<'_>]) -> Markup {
-    let leaders = || rivals.iter().filter(|own| own.leads_its_size || own.is_chosen);
-    let point = |own: &Rival<'_>, series: &Series| (own.model.size() as f64, (series.error)(own));
+    let leaders = || rivals.iter().filter(|rival| rival.leads_its_size || rival.is_chosen);
+    let point =
+        |rival: &Rival<'_>, series: &Series| (rival.model.size() as f64, (series.error)(rival));
     let drawn: Vec<(&Series, Vec<Point>)> = (SERIES.iter())
-        .map(|series| (series, leaders().map(|own| point(own, series)).collect::<Vec<_>>()))
-        .filter(|(_, points)| points.iter().any(|point| point.1.is_finite()))
+        .map(|series| (series, leaders().map(|rival| point(rival, series)).collect::<Vec<_>>()))
+        .filter(|(_, points)| points.iter().any(|(_, error)| error.is_finite()))
         .collect();
-    let all = || drawn.iter().flat_map(|(_, points)| points);
-    let plot =
-        Plot { x: Axis::whole(all().map(|own| own.0)), y: Axis::errors(all().map(|own| own.1)) };
-    let chosen = rivals.iter().filter(|own| own.is_chosen).map(|own| point(own, &SERIES[0]));
+    let plot = plot_around(drawn.iter().flat_map(|(_, points)| points));
+    let chosen =
+        rivals.iter().filter(|rival| rival.is_chosen).map(|rival| point(rival, &SERIES[0]));
     let marks = html! {
         @for (series, points) in drawn.iter().rev() {
             (plot.line(&format!("line {}", series.class), points.iter().copied()))
@@ -66,15 +76,14 @@ fn by_size(rivals: &[Rival<'_>]) -> Markup {
 fn by_complexity(rivals: &[Rival<'_>]) -> Markup {
     const MOST_MARKERS: usize = 200;
     let points = |keep: fn(&Rival<'_>) -> bool| {
-        let point = |own: &Rival<'_>| (f64::from(own.model.complexity()), fit_rmse(own.model));
-        let mut points: Vec<Point> = rivals.iter().filter(|own| keep(own)).map(point).collect();
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let point =
+            |rival: &Rival<'_>| (f64::from(rival.model.complexity()), fit_rmse(rival.model));
+        let mut points: Vec<Point> = rivals.iter().filter(|rival| keep(rival)).map(point).collect();
+        points.sort_by(|(a, _), (b, _)| a.total_cmp(b));
         points
     };
-    let (front, others) = (points(|own| own.on_front), points(|own| !own.on_front));
-    let all = || front.iter().chain(&others);
-    let plot =
-        Plot { x: Axis::whole(all().map(|own| own.0)), y: Axis::errors(all().map(|own| own.1)) };
+    let (front, others) = (points(|rival| rival.on_front), points(|rival| !rival.on_front));
+    let plot = plot_around(front.iter().chain(&others));
     // The least error at or below each complexity is a staircase.
     let stairs = front.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1), pair[1]]);
     let marks = html! {
@@ -85,7 +94,7 @@ fn by_complexity(rivals: &[Rival<'_>]) -> Markup {
         }
         (plot.line("line fit", stairs))
         (plot.markers("fit", Marker::Disc, front.iter().copied()))
-        (plot.markers("ink", Marker::Halo, points(|own| own.is_chosen)))
+        (plot.markers("ink", Marker::Halo, points(|rival| rival.is_chosen)))
     };
     let caption = html! {
         (Marker::Disc.key("fit", "Pareto front"))

@@ -18,7 +18,7 @@ pub(crate) struct Comparison<'a> {
 
 impl Comparison<'_> {
     /// Measured and predicted, where both are finite.
-    fn pairs(self) -> impl Iterator<Item = Point> + Clone {
+    pub(crate) fn pairs(self) -> impl Iterator<Item = Point> + Clone {
         let pairs = self.measured.iter().copied().zip(self.predicted.iter().copied());
         pairs.filter(|(measured, predicted)| measured.is_finite() && predicted.is_finite())
     }
@@ -41,7 +41,7 @@ impl Comparison<'_> {
         let plot = Plot { x: axis.clone(), y: axis };
         let (marks, legend) = cloud(&plot, self.pairs());
         let caption = html! { (counted(self.pairs().count(), "row")) ". " (legend) };
-        let [x, y] = ["measured", "predicted"].map(|own| format!("{own} {}", label(self.target)));
+        let [x, y] = ["measured", "predicted"].map(|kind| format!("{kind} {}", label(self.target)));
         let labels = Labels { title: "Predicted against measured", x: &x, y: &y, caption };
         plot.figure(labels, html! { (marks) (plot.diagonal()) })
     }
@@ -49,14 +49,14 @@ impl Comparison<'_> {
     fn scatter(self) -> Markup {
         let points = self.pairs().map(|(measured, predicted)| (predicted, measured - predicted));
         let plot = Plot {
-            x: Axis::linear(points.clone().map(|point| point.0)),
-            y: Axis::linear(points.clone().map(|point| point.1).chain([0.0])),
+            x: Axis::linear(points.clone().map(|(predicted, _)| predicted)),
+            y: Axis::linear(points.clone().map(|(_, residual)| residual).chain([0.0])),
         };
         let (marks, legend) = cloud(&plot, points);
         let known = self.residuals().enumerate().filter(|(_, residual)| residual.is_finite());
-        let largest = known.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+        let largest = known.max_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs()));
         let caption = html! {
-            @if let Some((row, residual)) = largest.filter(|largest| largest.1 != 0.0) {
+            @if let Some((row, residual)) = largest.filter(|&(_, residual)| residual != 0.0) {
                 "The largest is " (figure(residual, 3)) ", in data row " (row + 1) ". "
             }
             (legend)
@@ -67,7 +67,8 @@ impl Comparison<'_> {
     }
 
     fn distribution(self) -> Markup {
-        let mut residuals: Vec<f64> = self.residuals().filter(|own| own.is_finite()).collect();
+        let mut residuals: Vec<f64> =
+            self.residuals().filter(|residual| residual.is_finite()).collect();
         let total = residuals.len();
         let [lower, upper] = [total / 4, 3 * total / 4]
             .map(|at| *residuals.select_nth_unstable_by(at, f64::total_cmp).1);

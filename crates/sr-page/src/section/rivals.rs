@@ -4,6 +4,7 @@ use maud::{Markup, html};
 use sr_core::Report;
 use sr_model::Model;
 
+use super::errors;
 use super::summary::fit_rmse;
 use crate::formula::Typesetter;
 use crate::text::{counted, figure, r2};
@@ -41,13 +42,17 @@ pub(crate) fn of(report: &Report, test: impl Fn(&Model) -> Option<TestScore>) ->
     (0..models.len()).map(rival).collect()
 }
 
-pub(crate) fn table(report: &Report, rivals: &[Rival<'_>], typesetter: Typesetter) -> Markup {
+pub(crate) fn section(report: &Report, rivals: &[Rival<'_>], typesetter: Typesetter) -> Markup {
+    html! { h3 { "Runner-up models" } (errors::plots(rivals)) (table(report, rivals, typesetter)) }
+}
+
+fn table(report: &Report, rivals: &[Rival<'_>], typesetter: Typesetter) -> Markup {
     if rivals.len() == 1 {
         return html! { p.absent { "The fit kept no other model." } };
     }
     let (best, shown) = (report.best(), nearest(rivals, report.best().size()));
-    let has_cv = rivals.iter().any(|own| own.model.cv_rmse().is_some());
-    let has_test = rivals.iter().any(|own| own.test.is_some());
+    let has_cv = rivals.iter().any(|rival| rival.model.cv_rmse().is_some());
+    let has_test = rivals.iter().any(|rival| rival.test.is_some());
     let has_run = best.validation_rrse().is_some();
     let is_partial = |rival: &Rival<'_>| rival.test.is_some_and(|test| test.is_partial);
     html! {
@@ -70,7 +75,7 @@ pub(crate) fn table(report: &Report, rivals: &[Rival<'_>], typesetter: Typesette
                         td { (figure(fit_rmse(model), 4)) }
                         @if has_cv { td { (figure(model.cv_rmse(), 4)) } }
                         @if has_test {
-                            td { @if is_partial(rival) { "† " } (figure(rival.test.map(|own| own.rmse), 4)) }
+                            td { @if is_partial(rival) { "† " } (figure(rival.test.map(|test| test.rmse), 4)) }
                         }
                         @if has_run { td { (free_run(model)) } }
                         td { (r2(model.r2())) }
@@ -131,15 +136,15 @@ fn terms(model: &Model, best: &Model, typesetter: Typesetter) -> Markup {
             @if terms.len() > MOST_TERMS { " and " (terms.len() - MOST_TERMS) " more" }
         }
     };
-    let own = model.terms();
-    if own.len() <= MOST_TERMS {
-        return list(&own);
+    let names = model.terms();
+    if names.len() <= MOST_TERMS {
+        return list(&names);
     }
     let chosen = best.terms();
     let lacking = |all: &[String], others: &[String]| -> Vec<String> {
         all.iter().filter(|term| !others.contains(term)).cloned().collect()
     };
-    let (added, dropped) = (lacking(&own, &chosen), lacking(&chosen, &own));
+    let (added, dropped) = (lacking(&names, &chosen), lacking(&chosen, &names));
     html! {
         "the chosen terms"
         @if !added.is_empty() { ", with " (list(&added)) }

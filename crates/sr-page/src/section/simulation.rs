@@ -65,7 +65,8 @@ pub(crate) fn plots(runs: &Runs<'_>) -> Markup {
             @let title = format!("Free run of {} on the {} table", label(output), runs.role);
             @let draw = |title: &str, rows: usize| {
                 let series = [&times[..], measured, prediction.values()];
-                plot(title, [&axis, &label(output)], series.map(|own| &own[..rows.min(own.len())]))
+                let shown = series.map(|values| &values[..rows.min(values.len())]);
+                plot(title, &axis, &label(output), shown)
             };
             (draw(&title, times.len()))
             @if times.len() > LONG_RUN { (draw(&format!("Its first {CLOSE_UP} rows"), CLOSE_UP)) }
@@ -73,7 +74,7 @@ pub(crate) fn plots(runs: &Runs<'_>) -> Markup {
     }
 }
 
-fn plot(title: &str, [x, y]: [&str; 2], [times, measured, simulated]: [&[f64]; 3]) -> Markup {
+fn plot(title: &str, x: &str, y: &str, [times, measured, simulated]: [&[f64]; 3]) -> Markup {
     let plot = Plot {
         x: Axis::linear(times.iter().copied()),
         y: Axis::linear(measured.iter().chain(simulated).copied()),

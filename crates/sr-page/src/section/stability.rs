@@ -14,7 +14,7 @@ pub(crate) fn bars(report: &Report, typesetter: Typesetter) -> Markup {
         h3 { "Term stability" }
         @if let Some(stability) = report.stability() {
             @let shares = shares(report.best().terms(), stability.terms().collect());
-            @let (chosen, others): (Vec<_>, Vec<_>) = shares.iter().partition(|own| own.is_chosen);
+            @let (chosen, others): (Vec<_>, Vec<_>) = shares.iter().partition(|bar| bar.is_chosen);
             @let shown = || chosen.iter().take(MOST_CHOSEN).chain(others.iter().take(MOST_OTHERS));
             table.stability { tbody {
                 @for Share { term, share, is_chosen } in shown() {
@@ -52,8 +52,8 @@ struct Share {
 fn shares(mut unseen: Vec<String>, found: Vec<(&str, f64)>) -> Vec<Share> {
     let mut shares = Vec::new();
     for (term, share) in found {
-        let is_chosen = unseen.iter().any(|own| own == term);
-        unseen.retain(|own| own != term);
+        let is_chosen = unseen.iter().any(|name| name == term);
+        unseen.retain(|name| name != term);
         shares.push(Share { term: term.to_owned(), share, is_chosen });
     }
     shares.extend(unseen.into_iter().map(|term| Share { term, share: 0.0, is_chosen: true }));

@@ -150,7 +150,7 @@ def _of_cells(name: str, cells: list[Any]) -> Block:
         return name, values
     if not all(is_text.values()):
         is_mostly_text = 2 * sum(is_text.values()) > len(is_text)
-        row = next(row for row, own in is_text.items() if own != is_mostly_text)
+        row = next(row for row in is_text if is_text[row] != is_mostly_text)
         raise InputError(
             f"row {row + 1}, column {name!r}: {cells[row]!r} stands among "
             f"{'text' if is_mostly_text else 'numbers'}; a column holds one or the other"

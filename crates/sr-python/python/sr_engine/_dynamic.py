@@ -11,7 +11,7 @@ from ._estimator import Estimator, Names
 from ._model import Model
 from ._report import Report
 from ._system import System
-from ._tables import Columns, Path
+from ._tables import Columns
 
 T = TypeVar("T")
 
@@ -62,13 +62,5 @@ class DynamicEstimator(Estimator):
 
     def _r2(self, columns: Columns) -> float:
         """One step ahead, as a mean over the outputs."""
-        scores = [own[2] for own in self.system_._run(columns, 1)]
-        return float(np.mean([np.nan if own is None else 1 - own[1] ** 2 for own in scores]))
-
-    def _save_page(
-        self, path: Path, read: Callable[..., Columns], data: tuple[Any, ...], test: Any
-    ) -> None:
-        held = (
-            None if test is None else read(*(test if isinstance(test, tuple) else (test,))).blocks
-        )
-        self._fitted.native.save_page(path, read(*data).blocks, held)
+        scores = [score or (np.nan, np.nan) for _, _, score in self.system_._run(columns, 1)]
+        return float(np.mean([1 - rrse**2 for _, rrse in scores]))

@@ -14,7 +14,7 @@ from ._cluster import with_executor
 from ._errors import InputError, SettingError, warn
 from ._exports import Exportable
 from ._report import Found
-from ._tables import Path
+from ._tables import Columns, Path
 
 Names: TypeAlias = str | Sequence[str]
 
@@ -93,7 +93,7 @@ class Estimator(RegressorMixin, BaseEstimator):
     @property
     def equation_(self) -> str:
         """The best equation with every digit, or one a line."""
-        return "\n".join(own.best.equation for own in self._fitted.reports.values())
+        return "\n".join(report.best.equation for report in self._fitted.reports.values())
 
     def summary(self, level: float | None = None) -> str:
         """What the command line prints. With a `level`, it shows the coefficients' intervals."""
@@ -151,6 +151,13 @@ class Estimator(RegressorMixin, BaseEstimator):
             raise raised
         return self
 
+    def _save_page(
+        self, path: Path, read: Callable[..., Columns], data: tuple[Any, ...], test: Any
+    ) -> None:
+        arguments = test if isinstance(test, tuple) else (test,)
+        held = None if test is None else read(*arguments).blocks
+        self._fitted.native.save_page(path, read(*data).blocks, held)
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_found" in self.__dict__
 
@@ -162,8 +169,8 @@ class Estimator(RegressorMixin, BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         # An executor cannot be copied, and a callback should report to its owner.
         shared = {"executor": self.executor, "progress": self.progress}
-        copied = {name: own for name, own in self.get_params().items() if name not in shared}
-        other = type(self)(**{name: clone(own, safe=False) for name, own in copied.items()})
+        copied = {name: value for name, value in self.get_params().items() if name not in shared}
+        other = type(self)(**{name: clone(value, safe=False) for name, value in copied.items()})
         other.__dict__.update(shared)
         if "_metadata_request" in self.__dict__:
             other._metadata_request = clone(self._metadata_request, safe=False)
@@ -186,7 +193,7 @@ class Estimator(RegressorMixin, BaseEstimator):
             found.__setstate__(state["_found"])
             state["_found"] = found
         # A parameter that is newer than the pickle gets its default.
-        self.__dict__.update({own.name: own.default for own in fields(self)} | state)
+        self.__dict__.update({field.name: field.default for field in fields(self)} | state)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         bundle: dict[str, str] = super()._repr_mimebundle_(**options)
@@ -197,4 +204,4 @@ class Estimator(RegressorMixin, BaseEstimator):
     def _repr_html_(self) -> str:
         if not self.__sklearn_is_fitted__():
             return str(super()._repr_html_())
-        return "".join(own._repr_html_() for own in self._found.reports.values())
+        return "".join(report._repr_html_() for report in self._found.reports.values())

@@ -46,9 +46,13 @@ def _ends(pairs: list[tuple[float, float]]) -> Interval:
     return Interval(*np.array(pairs, dtype=np.float64).reshape(-1, 2).T)
 
 
+def is_vector(values: Any) -> bool:
+    return len(getattr(values, "shape", ())) == 1
+
+
 def as_vector(values: Any) -> Any:
     """A single column as a vector."""
-    if len(getattr(values, "shape", ())) == 1:
+    if is_vector(values):
         return values
     array = as_array(values, "y")
     return array[:, 0] if array.shape[1:] == (1,) else array
@@ -156,6 +160,10 @@ class Model(Exportable):
         elif y is not None:
             columns.add(self.target, as_vector(y))
         return columns
+
+    def _compared(self, columns: Columns) -> tuple[Array, Array]:
+        """The measurements and the predictions."""
+        return columns.numbers(self.target), self._apply(columns, {})[0]
 
     def _apply(
         self, columns: Columns, options: dict[str, Any], band: tuple[str, float] | None = None

@@ -55,9 +55,10 @@ class NarxRegressor(DynamicEstimator):
         names = [name for name in names if name not in targets]
         held = None
         if validate is not None:
-            own_X, own_y = validate if isinstance(validate, tuple) else (validate, None)
-            held = signals(own_X, names, "u", names + targets)
-            join(held, signals(None if are_names(own_y) else own_y, targets, "y", names + targets))
+            held_X, held_y = validate if isinstance(validate, tuple) else (validate, None)
+            held = signals(held_X, names, "u", names + targets)
+            if not are_names(held_y):
+                join(held, signals(held_y, targets, "y", names + targets))
         fitted = interruptible(
             _native.fit_narx, parameters, targets, columns.blocks, held.blocks if held else None
         )

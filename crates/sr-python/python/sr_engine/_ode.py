@@ -65,8 +65,7 @@ class OdeRegressor(DynamicEstimator):
     def derivatives(self, X: Data, t: Any = None, *, u: Data = None) -> Array:
         """The right sides at each row, shaped as `predict` shapes the states."""
         columns = self._columns(X, t, u)
-        sides = [own._apply(columns, {})[0] for own in self.system_.equations.values()]
-        return stacked(sides)
+        return stacked([model._apply(columns, {})[0] for model in self.system_.equations.values()])
 
     def score(self, X: Data, t: Any = None, *, u: Data = None) -> float:
         """R² of the states one step ahead, as their mean."""

@@ -43,9 +43,8 @@ def _check_pair(X: Any, y: Any, number: int) -> None:
 
 def _head(X: Any, y: Any, number: int) -> tuple[Any, Any]:
     _check_pair(X, y, number)
-    return getattr(X, "iloc", X)[:_FIRST_ROWS], y if y is None else getattr(y, "iloc", y)[
-        :_FIRST_ROWS
-    ]
+    first = slice(_FIRST_ROWS)
+    return getattr(X, "iloc", X)[first], None if y is None else getattr(y, "iloc", y)[first]
 
 
 def _answer(recipe: tuple[Any, ...], question: bytes, X: Any, y: Any, number: int) -> bytes:

@@ -13,7 +13,7 @@ from ._columns import FLOAT, Array, as_array, column
 from ._errors import InputError, SettingError, warn
 from ._estimator import Estimator, Names
 from ._interrupts import interruptible
-from ._model import Interval, Model, as_vector
+from ._model import Interval, Model, as_vector, is_vector
 from ._report import Report
 from ._tables import (
     Columns,
@@ -126,11 +126,7 @@ class SymbolicRegressor(Estimator):
 
     def score(self, X: Data, y: Any = None, sample_weight: Any = None) -> float:
         """R² as scikit-learn has it, on the rows that have both a prediction and a measurement."""
-        columns = self._columns(X, y)
-        measured, predicted = (
-            columns.numbers(self.model_.target),
-            self.model_._apply(columns, {})[0],
-        )
+        measured, predicted = self.model_._compared(self._columns(X, y))
         kept = ~np.isnan(measured - predicted)
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
         return float(r2_score(measured[kept], predicted[kept], sample_weight=weights))
@@ -141,16 +137,14 @@ class SymbolicRegressor(Estimator):
 
     def save_report(self, path: Path, X: Data, y: Any = None, *, test: Any = None) -> None:
         """Writes the HTML page, with plots of the fitted data. `test` is a table, or `(X, y)`."""
-        pair = test if isinstance(test, tuple) else (test,)
-        held = None if test is None else self._columns(*pair).blocks
-        self._fitted.native.save_page(path, self._columns(X, y).blocks, held)
+        self._save_page(path, self._columns, (X, y), test)
 
     @property
     def _best(self) -> Model:
         return self.model_
 
     def _read(self, X: Data) -> Data:
-        options = {own: getattr(self, own) for own in ("delimiter", "decimal", "header", "sheet")}
+        options = {key: getattr(self, key) for key in ("delimiter", "decimal", "header", "sheet")}
         return read_table(X, **options) if is_path(X) else X
 
     def _columns(self, X: Data, y: Any = None) -> Columns:
@@ -166,7 +160,7 @@ class SymbolicRegressor(Estimator):
             assert target is not None
             return columns, _without(names, target), target
         target = target or _name_of(y, columns)
-        columns.add(target, y if _is_vector(y) else _flattened(y))
+        columns.add(target, y if is_vector(y) else _flattened(y))
         return columns, names, target
 
     def _weigh(self, columns: Columns, sample_weight: Any) -> dict[str, Any]:
@@ -180,12 +174,11 @@ class SymbolicRegressor(Estimator):
         if len(weights) and not weights.any():
             raise InputError("every sample_weight is zero")
         is_whole = weights.dtype.kind == "f" and bool(np.all((weights >= 0) & (weights % 1 == 0)))
-        is_file = any(isinstance(own, _native.FileTable) for own in columns.blocks)
         if not is_whole or len(weights) != columns.rows:
             columns.add(name, sample_weight)
             return {"weights": name}
         advice = "if they are precisions, put them in a column and name it by weights="
-        if is_file or weights.sum() > columns.rows + _MOST_REPEATS:
+        if columns.has_file or weights.sum() > columns.rows + _MOST_REPEATS:
             raise InputError(
                 "whole numbers in sample_weight count as repeats of rows, which is not done for "
                 f"a file or beyond {_MOST_REPEATS:,} more rows; {advice}"
@@ -243,12 +236,8 @@ def _name_of(values: Any, columns: Columns) -> str:
         name = labels[0]
     else:
         name = getattr(values, "name", None)
-    is_own = isinstance(name, str) and name and name not in columns.names
-    return str(name) if is_own else columns.free_name("y")
-
-
-def _is_vector(values: Any) -> bool:
-    return len(getattr(values, "shape", ())) == 1
+    is_usable = isinstance(name, str) and name and name not in columns.names
+    return str(name) if is_usable else columns.free_name("y")
 
 
 def _flattened(values: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from html import escape
 from typing import Any
@@ -46,7 +46,7 @@ class Report:
     @cached_property
     def _ranked(self) -> tuple[list[Model], int]:
         models, best = self._inner.models(self._place)
-        return [Model(own, self._names) for own in models], best
+        return [Model(model, self._names) for model in models], best
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
@@ -95,10 +95,10 @@ class Report:
     @property
     def stability(self) -> Stability | None:
         """What the bootstrap found, if there was one."""
-        if (own := self._facts.get("stability")) is None:
+        if (found := self._facts.get("stability")) is None:
             return None
-        frequencies = dict(zip(own["terms"], own["frequencies"], strict=True))
-        return Stability(own["samples"], frequencies, own["agreement"])
+        frequencies = dict(zip(found["terms"], found["frequencies"], strict=True))
+        return Stability(found["samples"], frequencies, found["agreement"])
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """What the command line prints with `--json`, with intervals at `level`."""
@@ -113,13 +113,13 @@ class Report:
     def _repr_html_(self) -> str:
         best = self.best
         terms = zip(best.terms, best.coefficients, best.std_errors, strict=True)
-        parameters = [(name, own.value, own.std_error) for name, own in best.parameters.items()]
+        parameters = [(name, *astuple(estimate)) for name, estimate in best.parameters.items()]
         rows = "".join(
             f"<tr><td>{_code(name)}</td><td>{value:.6g}</td><td>{error:.3g}</td></tr>"
             for name, value, error in [*terms, *parameters]
         )
         verdict = "proved the best of its size" if best.optimal else "not proved"
-        warnings = "".join(f"<li>{_code(own)}</li>" for own in self.warnings)
+        warnings = "".join(f"<li>{_code(warning)}</li>" for warning in self.warnings)
         return (
             f"<p><b>{_code(str(best))}</b></p>"
             "<table><thead><tr><th>term</th><th>estimate</th><th>std error</th></tr></thead>"

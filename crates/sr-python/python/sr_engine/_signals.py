@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
 from ._columns import as_array, is_from
 from ._errors import InputError
 from ._tables import Columns, Data, Table, columns_of, is_lazy, is_path, named_columns
@@ -17,7 +16,7 @@ def join(columns: Columns, more: Columns) -> None:
     """Puts `more` beside `columns`."""
     if columns.names and more.names and columns.rows != more.rows:
         raise InputError(f"{more.names} have {more.rows} rows, and {columns.names} {columns.rows}")
-    if any(isinstance(block, _native.FileTable) for block in more.blocks):
+    if more.has_file:
         raise InputError("a file must hold all columns, and be the first argument")
     columns.meet(more.index, ", ".join(more.names))
     columns.blocks, columns.names = columns.blocks + more.blocks, columns.names + more.names
@@ -27,14 +26,14 @@ def join(columns: Columns, more: Columns) -> None:
 def pad(columns: Columns, rows: int) -> None:
     """Lets initial values be followed by missing ones, up to so many `rows`."""
     blocks: list[Any] = columns.blocks
-    if columns.rows >= rows or any(isinstance(own, _native.FileTable) for own in blocks):
+    if columns.rows >= rows or columns.has_file:
         return
 
     def padded(values: Any) -> Any:
         widths = [(0, rows - columns.rows)] + [(0, 0)] * (values.ndim - 1)
         return np.pad(values, widths, constant_values=np.nan if values.dtype.kind == "f" else -1)
 
-    columns.blocks = [(own[0], padded(own[1]), *own[2:]) for own in blocks]
+    columns.blocks = [(name, padded(cells), *rest) for name, cells, *rest in blocks]
     columns.rows, columns.index = rows, None
 
 
@@ -46,10 +45,11 @@ def signals(
     A series takes one of `names` in place of its own, unless its own is `known` as another signal.
     """
     if is_from(data, "pandas", "Series") or is_from(data, "polars", "Series"):
-        is_own = isinstance(data.name, str) and data.name and (names is None or data.name in known)
-        if is_own or len(names or [prefix]) == 1:
-            columns = columns_of({data.name if is_own else (names or [prefix])[0]: data})
-            columns.is_named = bool(is_own)
+        label = data.name
+        keeps_name = isinstance(label, str) and label != "" and (names is None or label in known)
+        if keeps_name or len(names or [prefix]) == 1:
+            columns = columns_of({label if keeps_name else (names or [prefix])[0]: data})
+            columns.is_named = keeps_name
             return columns
     if not _is_table(data):
         array = as_array(data, prefix)
@@ -71,7 +71,7 @@ def as_rows(state: Data, outputs: Sequence[str], *, is_row: bool) -> Data:
     if is_labelled and not set(state.index).isdisjoint(outputs):
         state = state.to_dict()
     if isinstance(state, Mapping):
-        return {name: [own] if np.isscalar(own) else own for name, own in state.items()}
+        return {name: [value] if np.isscalar(value) else value for name, value in state.items()}
     if np.isscalar(state) or (is_row and len(outputs) > 1 and np.shape(state) == (len(outputs),)):
         return np.atleast_2d(state)
     return state
@@ -94,4 +94,4 @@ def add_times(columns: Columns, name: str, t: Any) -> None:
 
 def are_names(y: Any) -> bool:
     is_listed = isinstance(y, list | tuple) and len(y) > 0
-    return isinstance(y, str) or (is_listed and all(isinstance(own, str) for own in y))
+    return isinstance(y, str) or (is_listed and all(isinstance(name, str) for name in y))

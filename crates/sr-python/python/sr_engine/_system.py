@@ -49,7 +49,7 @@ class System(Exportable):
 
     def __init__(self, native: _native.System, inputs: Sequence[str] | None = None) -> None:
         self._inner, self._inputs = native, inputs
-        self.equations = {own.target: own for own in map(Model, native.equations())}
+        self.equations = {model.target: model for model in map(Model, native.equations())}
         self._time: str | None = json.loads(native.to_json()).get("time")
 
     def __getstate__(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class System(Exportable):
 
         A run that diverges draws a `DivergenceWarning`, and is NaN from there on.
         """
-        return stacked([own[0] for own in self._run(self._columns(X, y, t, pads=True), None)])
+        return _values(self._run(self._columns(X, y, t, pads=True), None))
 
     def predict(
         self,
@@ -80,7 +80,7 @@ class System(Exportable):
     ) -> Array:
         """Predicts in blocks of `steps_ahead` rows, each from the measured outputs before it."""
         options = {"device": device, "precision": precision}
-        return stacked([own[0] for own in self._run(self._columns(X, y, t), steps_ahead, options)])
+        return _values(self._run(self._columns(X, y, t), steps_ahead, options))
 
     def simulate_interval(
         self,
@@ -112,7 +112,7 @@ class System(Exportable):
     ) -> dict[str, Score]:
         """Each output's error in a free run, or so many steps ahead. It is NaN if there is none."""
         outputs = zip(self.equations, self._run(self._columns(X, y, t), steps_ahead), strict=True)
-        return {name: Score(*(own[2] or (np.nan, np.nan))) for name, own in outputs}
+        return {name: Score(*(score or (np.nan, np.nan))) for name, (_, _, score) in outputs}
 
     def calibrated(
         self, X: Data, y: Data = None, *, t: Any = None, steps_ahead: int = 1
@@ -125,8 +125,8 @@ class System(Exportable):
         """Tests what difference equations leave unexplained, up to so many `lags`."""
         tests = self._inner.residual_tests(self._columns(X, y, None).blocks, _count("lags", lags))
         return [
-            ResidualTest(output, name, range(first, first + len(own)), np.array(own), band, passed)
-            for output, name, first, own, band, passed in tests
+            ResidualTest(output, name, range(*lags), np.array(correlations), band, passed)
+            for output, name, lags, correlations, band, passed in tests
         ]
 
     def to_sympy(self) -> dict[str, Any]:
@@ -141,7 +141,7 @@ class System(Exportable):
         if t is not None and self._time is None:
             raise SettingError("t: difference equations have no times", "t")
         outputs, inputs = list(self.equations), self._inputs
-        used = {name for own in self.equations.values() for name in own.columns}
+        used = {name for model in self.equations.values() for name in model.columns}
         if inputs is None and len(only := used - {*outputs, self._time}) == 1:
             inputs = list(only)
         known = {*outputs, *used, *(inputs or ())}
@@ -149,7 +149,7 @@ class System(Exportable):
         if inputs is None and columns.names and not columns.is_named:
             raise needs_names()
         if are_names(y):
-            if {own.lower() for own in listed(y) or ()} != {own.lower() for own in outputs}:
+            if {name.lower() for name in listed(y) or ()} != {name.lower() for name in outputs}:
                 raise InputError(f"the model explains {outputs}, and not {y!r}")
         elif y is not None:
             rows = as_rows(y, outputs, is_row=self._time is not None)
@@ -180,6 +180,10 @@ def stacked(outputs: list[Array]) -> Array:
     return outputs[0] if len(outputs) == 1 else np.column_stack(outputs)
 
 
+def _values(outputs: "list[_native._Predicted]") -> Array:
+    return stacked([values for values, _, _ in outputs])
+
+
 def _ends(outputs: "list[_native._Predicted]") -> Interval:
-    lower, upper = zip(*(own[1] for own in outputs if own[1] is not None), strict=True)
+    lower, upper = zip(*(band for _, band, _ in outputs if band is not None), strict=True)
     return Interval(stacked(list(lower)), stacked(list(upper)))

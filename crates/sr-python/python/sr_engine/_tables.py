@@ -67,6 +67,10 @@ class Columns:
     #: The labels that pandas gave the rows.
     index: Any = None
 
+    @property
+    def has_file(self) -> bool:
+        return any(isinstance(block, _native.FileTable) for block in self.blocks)
+
     def meet(self, index: Any, name: str) -> None:
         """Rows pair by position, which is probably not meant if their labels are shuffled."""
         if self.index is None or index is None or self.index is index or self.index.equals(index):
@@ -105,7 +109,7 @@ class Columns:
     def repeat(self, counts: Any) -> None:
         """Each row then stands as often as `counts` says."""
         blocks: list[Any] = self.blocks
-        blocks = [(own[0], np.repeat(own[1], counts, axis=0), *own[2:]) for own in blocks]
+        blocks = [(name, np.repeat(cells, counts, axis=0), *rest) for name, cells, *rest in blocks]
         self.blocks, self.rows = blocks, int(counts.sum())
 
 

@@ -48,35 +48,31 @@ def errors(report: Report, *, by: str = "size", ax: Axes | None = None) -> Axes:
         raise InputError(f"by: expected 'size' or 'complexity', not {by!r}")
 
     def place(model: Model) -> tuple[int, float]:
-        return len(model.terms) if by == "size" else model.complexity, (
-            model.rss / model.rows
-        ) ** 0.5
+        rmse = (model.rss / model.rows) ** 0.5
+        return len(model.terms) if by == "size" else model.complexity, rmse
 
-    leaders = list({len(own.terms): own for own in reversed(report.models)}.values())[::-1]
+    leaders = list({len(model.terms): model for model in reversed(report.models)}.values())[::-1]
     line = leaders if by == "size" else report.pareto_front
     ax = _labelled(ax, "terms" if by == "size" else by, "RMSE")
     steps = "default" if by == "size" else "steps-post"
     ax.plot(*zip(*map(place, line), strict=True), ".-", drawstyle=steps, label="fit")
-    if others := [place(own) for own in report.models if not any(own is mine for mine in line)]:
+    drawn = {id(model) for model in line}
+    if others := [place(model) for model in report.models if id(model) not in drawn]:
         ax.plot(*zip(*others, strict=True), ".", color="0.6", label="other models")
     if by == "size" and report.best.cv_rmse is not None:
-        sizes, scores = [len(own.terms) for own in leaders], [own.cv_rmse for own in leaders]
+        sizes = [len(model.terms) for model in leaders]
+        scores = [model.cv_rmse for model in leaders]
         ax.plot(sizes, np.array(scores, dtype=float), ".-", label="cross-validation")
     ax.plot(*place(report.best), "ko", markersize=12, fillstyle="none", label="chosen")
-    ax.set_yscale("log" if all(own.rss > 0 for own in report.models) else "linear")
+    ax.set_yscale("log" if all(model.rss > 0 for model in report.models) else "linear")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend()
     return ax
 
 
-def _compared(model: Model, X: Data, y: Any) -> tuple[Array, Array]:
-    columns = model._columns(X, y)
-    return columns.numbers(model.target), model._apply(columns, {})[0]
-
-
 def predictions(model: Model, X: Data, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Predicted against measured."""
-    measured, predicted = _compared(model, X, y)
+    measured, predicted = model._compared(model._columns(X, y))
     ax = _labelled(ax, f"measured {model.target}", f"predicted {model.target}")
     _dots(ax, measured, predicted)
     ends = [np.nanmin(measured), np.nanmax(measured)]
@@ -86,7 +82,7 @@ def predictions(model: Model, X: Data, y: Any = None, *, ax: Axes | None = None)
 
 def residuals(model: Model, X: Data, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Residuals against predicted."""
-    measured, predicted = _compared(model, X, y)
+    measured, predicted = model._compared(model._columns(X, y))
     ax = _labelled(ax, f"predicted {model.target}", "measured − predicted")
     _dots(ax, predicted, measured - predicted)
     ax.axhline(0, **_GUIDE)
@@ -97,11 +93,11 @@ def stability(report: Report, *, ax: Axes | None = None) -> Axes:
     """The share of the bootstrap samples that chose each term. Those of the model are coloured."""
     if report.stability is None:
         raise InputError("the fit drew no samples; give it bootstrap=200")
-    own = report.best.terms
+    chosen = report.best.terms
     ranked = enumerate(report.stability.frequencies.items())
-    shares = {term: share for rank, (term, share) in ranked if rank < _MOST_BARS or term in own}
+    shares = {term: share for rank, (term, share) in ranked if rank < _MOST_BARS or term in chosen}
     ax = _labelled(ax, f"share of {report.stability.samples} samples", "")
-    colours = ["C0" if term in own else "0.6" for term in shares]
+    colours = ["C0" if term in chosen else "0.6" for term in shares]
     ax.barh(range(len(shares)), list(shares.values()), color=colours)
     ax.set_yticks(range(len(shares)), list(shares), parse_math=False)
     ax.set(xlim=(0, 1), ylim=(len(shares) - 0.5, -0.5))
@@ -118,8 +114,8 @@ def simulation(
     times = np.arange(columns.rows, dtype=float) if clock is None else columns.numbers(clock)
     ax = _labelled(ax, clock or "row", "")
     lines = []
-    for output, run in zip(system.equations, runs, strict=True):
-        lines += ax.plot(times, run[0])
+    for output, (values, _, _) in zip(system.equations, runs, strict=True):
+        lines += ax.plot(times, values)
         _dots(ax, times, columns.numbers(output), color=lines[-1].get_color(), alpha=0.4)
     # A legend leaves out a label that begins with an underscore.
     labels = ax.legend(lines, ["."] * len(lines)).get_texts()
