@@ -3,9 +3,7 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use sr_engine::internal::{
-    Saved, json, printable, residuals, setting_error, significant, warnings,
-};
+use sr_engine::internal::{Saved, json, printable, residuals, setting_error, significant};
 use sr_engine::{Band, Device, Diagnostic, Engine, Prediction, ResidualTest, Simulation};
 
 use crate::arguments::{Applied, Predict, read_model};
@@ -103,7 +101,7 @@ fn print_simulation(
     as_json: bool,
     out: &mut impl Write,
 ) -> Result<(), Failure> {
-    let divergence = warnings::divergence(simulation);
+    let divergence = simulation.divergence();
     warn(simulation.diagnostics().iter().filter(|&warning| Some(warning) != divergence));
     let outputs: Vec<_> = simulation.outputs().collect();
     let printed = if as_json {

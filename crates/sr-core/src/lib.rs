@@ -31,10 +31,10 @@ pub use settings::{Intercept, Missing, Rules, Screening, Split, Strategy};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::backend::{
-        Accuracy, Backend, Batch, Correlations, Correlator, Cut, Devices, ForwardStep, Member,
-        Normal, Optimiser, PANEL_ROWS, PART_WORK, Panel, Pass, Power, Products, Scanned, Scanner,
-        Screen, Series, Survivor, Tap, Tile, Tiles, Tiling, Triangle, add_rows, predict_on,
-        predict_one_step_on, product_error, score_batch,
+        Accuracy, Backend, Batch, Correlations, Correlator, Cut, Devices, FactoredLibrary,
+        ForwardStep, Host, Member, Normal, Optimiser, PANEL_ROWS, PART_WORK, Panel, Pass, Power,
+        Scanned, Scanner, Screen, Series, Survivor, Tap, Tile, Tiles, Tiling, Triangle, add_rows,
+        predict_on, predict_one_step_on, product_error, score_batch,
     };
     pub use crate::estimate::{SearchResult, leaders};
     pub use crate::library::Candidates;
@@ -48,8 +48,8 @@ pub mod internal {
         held_out, most_unknowns, prefers_streaming, prepare, stored_problem, table_moments,
     };
     pub use crate::problem::{
-        DEPENDENT, Descender, FIRST_DAMPING, Form, Gram, LONGEST_STEP, Landscape, Projection,
-        SEARCH_TOLERANCE, Side, Starts, Subset, rounding_shift,
+        DEPENDENT, Descender, FIRST_DAMPING, Form, Gram, LONGEST_STEP, Projection,
+        SEARCH_TOLERANCE, Side, Starts, Subset, VarProProblem, rounding_shift,
     };
     pub use crate::rows::{
         BLOCK_ROWS, Factor, HeldRows, Mixing, Partitions, Processor, RawColumns, Recipe, Roles,

@@ -7,9 +7,10 @@ use rayon::ThreadPool;
 use rayon::prelude::*;
 use sr_core::Precision;
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, ForwardStep, Gram, Host,
-    Landscape, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Products, Projection,
-    RowBlocks, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, lock, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, FactoredLibrary, ForwardStep,
+    Gram, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Processor, Projection, RowBlocks,
+    Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, VarProProblem, lock,
+    score_batch,
 };
 use sr_model::Result;
 
@@ -137,7 +138,7 @@ impl Backend for Cpu {
 
     fn correlator<'a>(
         &self,
-        products: &'a Products<'a>,
+        products: &'a FactoredLibrary<'a>,
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         let plan = monitor.on_cpu("forward", || Plan::new(products));
@@ -146,17 +147,17 @@ impl Backend for Cpu {
 
     fn optimiser<'a>(
         &self,
-        landscape: &'a Landscape,
+        varpro: &'a VarProProblem,
         _: usize,
         _: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
-        Ok(Box::new(CpuOptimiser { cpu: self.clone(), landscape }))
+        Ok(Box::new(CpuOptimiser { cpu: self.clone(), varpro }))
     }
 }
 
 struct CpuOptimiser<'a> {
     cpu: Cpu,
-    landscape: &'a Landscape,
+    varpro: &'a VarProProblem,
 }
 
 impl Optimiser for CpuOptimiser<'_> {
@@ -167,8 +168,8 @@ impl Optimiser for CpuOptimiser<'_> {
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()> {
-        let Self { cpu, landscape } = self;
-        monitor.on_cpu("optimise", || optimise(cpu, landscape, subsets, starts, steps, monitor))
+        let Self { cpu, varpro } = self;
+        monitor.on_cpu("optimise", || optimise(cpu, varpro, subsets, starts, steps, monitor))
     }
 }
 

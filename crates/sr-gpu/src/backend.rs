@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use sr_core::Precision;
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Cut, ForwardStep, Gram, Landscape, Matrix,
-    Member, Mixing, Monitor, Node, Normal, Optimiser, Pass, Products, Projection, RawColumns,
-    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, score_batch,
+    Accuracy, Backend, Batch, Correlations, Correlator, Cut, FactoredLibrary, ForwardStep, Gram,
+    Matrix, Member, Mixing, Monitor, Node, Normal, Optimiser, Pass, Projection, RawColumns,
+    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle,
+    VarProProblem, score_batch,
 };
 use sr_model::Result;
 use sr_model::diagnostic;
@@ -73,7 +74,7 @@ impl Backend for Gpu {
 
     fn correlator<'a>(
         &self,
-        products: &'a Products<'a>,
+        products: &'a FactoredLibrary<'a>,
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         self.warn_if_without_f64(monitor);
@@ -82,13 +83,13 @@ impl Backend for Gpu {
 
     fn optimiser<'a>(
         &self,
-        landscape: &'a Landscape,
+        varpro: &'a VarProProblem,
         most_plain: usize,
         monitor: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
         self.warn_if_without_f64(monitor);
         let residents = PerReal::new();
-        Ok(Box::new(GpuOptimiser { gpu: self.clone(), landscape, most_plain, residents }))
+        Ok(Box::new(GpuOptimiser { gpu: self.clone(), varpro, most_plain, residents }))
     }
 
     fn scanner(&self, raw: &dyn Fn() -> RawColumns, _: bool) -> Result<Option<Box<dyn Scanner>>> {
@@ -101,7 +102,7 @@ impl Backend for Gpu {
 
 struct GpuOptimiser<'a> {
     gpu: Gpu,
-    landscape: &'a Landscape,
+    varpro: &'a VarProProblem,
     most_plain: usize,
     residents: PerReal<Result<optimise::Resident<'a>, &'static str>>,
 }
@@ -119,8 +120,7 @@ impl Optimiser for GpuOptimiser<'_> {
         let is_rough = steps == 0 && gpu.precision == Precision::F32;
         let real = gpu.pass_real(if is_rough { Accuracy::Rough } else { Accuracy::Full });
         let prepare = || {
-            context
-                .guarded(|| optimise::Resident::new(context, real, self.landscape, self.most_plain))
+            context.guarded(|| optimise::Resident::new(context, real, self.varpro, self.most_plain))
         };
         let started = Instant::now();
         let reason = match self.residents.get(real, prepare)? {
@@ -134,7 +134,7 @@ impl Optimiser for GpuOptimiser<'_> {
             }
             Err(reason) => reason,
         };
-        starts.objectives.fill(f64::NAN);
+        starts.objectives.fill(None);
         let message = format!("the CPU searched parameters in its place, since {reason}");
         monitor.warn(diagnostic!(DeviceFallback, "{}", context.error(message)));
         Ok(())
@@ -169,9 +169,9 @@ impl Scanner for GpuScanner {
         vectors: &Matrix,
         accuracy: Accuracy,
         monitor: &Monitor,
-    ) -> Result<Vec<Scanned>> {
+    ) -> Result<Option<Vec<Scanned>>> {
         self.run(accuracy, monitor, |columns| {
-            columns.scan(&self.gpu.context, terms, vectors, monitor)
+            columns.scan(&self.gpu.context, terms, vectors, monitor).map(Some)
         })
     }
 
@@ -187,7 +187,7 @@ impl Scanner for GpuScanner {
 
 struct GpuCorrelator<'a> {
     gpu: Gpu,
-    products: &'a Products<'a>,
+    products: &'a FactoredLibrary<'a>,
     uploads: PerReal<Uploaded>,
 }
 

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use sr_core::internal::{Correlations, Monitor, Pass, Power, Products, Series, Tally, Tiling};
+use sr_core::internal::{
+    Correlations, FactoredLibrary, Monitor, Pass, Power, Series, Tally, Tiling,
+};
 use sr_model::Result;
 use sr_model::internal::cancelled_reading;
 use sr_shaders::{GRAM_DEPTH, Real, STRIPE, TILE, TILE_THREADS};
@@ -43,7 +45,7 @@ impl Uploaded {
     pub(crate) fn new(
         context: &Context,
         real: Real,
-        products: &Products<'_>,
+        products: &FactoredLibrary<'_>,
         chunk_bytes: usize,
     ) -> Result<Self> {
         let tiling = products.tiling(TILE as usize, TILE as usize, |_| ());
@@ -142,7 +144,7 @@ impl Chunk {
     fn new(
         context: &Context,
         real: Real,
-        products: &Products<'_>,
+        products: &FactoredLibrary<'_>,
         rows: Range<usize>,
     ) -> Result<Self> {
         let Series { values, extent, origin } = products.series(rows.clone(), |value| value);
@@ -160,7 +162,7 @@ impl Chunk {
 }
 
 /// The kernel's `plan`.
-fn plan(products: &Products<'_>, tiling: &Tiling) -> Vec<u32> {
+fn plan(products: &FactoredLibrary<'_>, tiling: &Tiling) -> Vec<u32> {
     let first_atom = tiling.slots.len() + 2 * tiling.corners.len() * TILE_THREADS as usize;
     let mut atoms: Vec<u32> = Vec::new();
     let ranges = [&products.lefts, &products.rights].map(|halves| {

@@ -2,8 +2,8 @@
 //! double-float into f32 without a word, so each compiled kernel must show that it is accurate.
 
 use sr_core::internal::{
-    Accuracy, Batch, Cut, Gram, Matrix, Monitor, Node, Panel, Pass, Power, Products, RowBlocks,
-    Side, Tap, Tiles, binomial, product_error, rounding_shift, score_batch,
+    Accuracy, Batch, Cut, FactoredLibrary, Gram, Matrix, Monitor, Node, Panel, Pass, Power,
+    RowBlocks, Side, Tap, Tiles, binomial, product_error, rounding_shift, score_batch,
 };
 use sr_model::Result;
 use sr_shaders::Kernel;
@@ -125,7 +125,7 @@ fn correlate_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
         [(); 3].map(|()| (0..400).map(|_| 2.0 * random.f64() - 1.0).collect::<Vec<f64>>());
     let lagged = Lagged { series: [first, second], times: (20..90).chain(117..400).collect() };
     let (atoms, vector) = (2 * Lagged::LAGS as u32, &vector[..lagged.times.len()]);
-    let products = Products {
+    let products = FactoredLibrary {
         atoms: Box::new(&lagged),
         taps: (0..atoms as usize).map(|atom| Tap { series: atom % 2, lag: atom / 2 }).collect(),
         times: lagged.times.clone(),

@@ -8,11 +8,10 @@ use sr_model::internal::{Spellings, counted, quoted};
 use sr_model::{Error, Result};
 
 use crate::header::Header;
+use crate::log::ReadLog;
 use crate::number::{Decimal, is_missing, is_number, point_may_group};
 use crate::quoting::StrictText;
 use crate::records::{Records, Row, SPACES};
-use crate::report::ReadLog;
-use crate::spellings::Spellings;
 
 pub(crate) struct Body {
     /// The line on which each row begins.

@@ -4,8 +4,8 @@ use sr_model::diagnostic;
 use sr_model::internal::{Categories, Column, NO_NUMBER, quoted};
 
 use crate::body::{Cells, RawColumn};
+use crate::log::ReadLog;
 use crate::number::{Decimal, Number, is_number, parse, resembles_number};
-use crate::report::ReadLog;
 
 /// What a column's cells, or a whole file's, show about one decimal mark.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use sr_model::Result;
 
-use crate::report::ReadLog;
+use crate::log::ReadLog;
 
 /// First bytes of the formats that are most often mistaken for a text table.
 const SIGNATURES: &[(&[u8], &str)] = &[

@@ -3,12 +3,12 @@
 use sr_model::Result;
 use sr_model::internal::quoted;
 
+use crate::log::ReadLog;
 use crate::number::{Decimal, is_number};
 use crate::quoting::StrictText;
 use crate::records::{
     Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
 };
-use crate::report::ReadLog;
 
 /// A tie goes to the earlier, which is less likely to occur inside a cell.
 const CANDIDATES: [u8; 5] = [b'\t', b';', b'|', b',', SPACES];

@@ -8,12 +8,12 @@ use sr_model::{Result, Table};
 use crate::body::Body;
 use crate::columns::{Evidence, FileMarks};
 use crate::header::Header;
+use crate::log::ReadLog;
 use crate::names::Named;
 use crate::number::Decimal;
 use crate::plain::Cell;
 use crate::quoting::StrictText;
 use crate::reader::Options;
-use crate::report::ReadLog;
 use crate::{body, columns, decode, delimiter, header, names, plain, sheet, workbook};
 
 pub(crate) struct Form {
@@ -99,8 +99,9 @@ impl Form {
             let lines = (earlier_lines + 1..).take(columns[0].len()).collect();
             let columns = columns.into_iter().map(|values| Column::Numbers(values.into()));
             let named = self.names.iter().cloned().zip(columns).collect();
-            let origin = Origin { file: self.file.clone(), lines, after_blanks: Vec::new(), spellings };
-return table_from_file(named, origin, Vec::new());
+            let origin =
+                Origin { file: self.file.clone(), lines, after_blanks: Vec::new(), spellings };
+            return table_from_file(named, origin, Vec::new());
         }
         let mut log = ReadLog::new(&self.file);
         let text = decode::decode_later(bytes, earlier_lines, &self.is_legacy, &mut log)?;

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use sr_model::Result;
 use sr_model::internal::quoted;
 
+use crate::log::ReadLog;
 use crate::number::{is_missing, is_number, resembles_number};
 use crate::quoting::StrictText;
 use crate::records::{
     Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
 };
-use crate::report::ReadLog;
 use crate::units::{are_surely_units, could_be_units};
 
 /// Data loggers write a row of units and one of statistics; more than that is data.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use sr_model::internal::Saved;
 use sr_model::{Model, Result, System};
 
-use crate::report::{ReadLog, io_error};
+use crate::log::{ReadLog, io_error};
 
 const LARGEST_MODEL_MIB: u64 = 64;
 /// Linux gives up at the same depth.

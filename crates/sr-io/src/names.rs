@@ -7,8 +7,8 @@ use sr_model::internal::{listed, quoted};
 
 use crate::body::RawColumn;
 use crate::header::Header;
+use crate::log::ReadLog;
 use crate::number::resembles_number;
-use crate::report::ReadLog;
 
 pub(crate) type Named = (String, RawColumn);
 

@@ -9,8 +9,8 @@ use sr_model::{Result, RowStream, Table};
 
 use crate::form::Form;
 use crate::header::Place;
+use crate::log::io_error;
 use crate::number::Decimal;
-use crate::report::io_error;
 use crate::stream::{PART_BYTES, open_stream};
 use crate::{delimiter, gzip};
 

@@ -7,9 +7,9 @@ use std::ops::Range;
 use calamine::{DataRef, ExcelDateTime, Xlsx, XlsxError};
 use sr_model::Result;
 
+use crate::log::ReadLog;
 use crate::number::{Decimal, is_number, point_may_group};
 use crate::records::comment_text;
-use crate::report::ReadLog;
 
 /// It calls for the most caution with text such as `1.234`.
 pub(crate) const DELIMITER: u8 = b';';

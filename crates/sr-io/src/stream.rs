@@ -13,7 +13,7 @@ use crate::TableReader;
 use crate::decode::is_utf16;
 use crate::form::Form;
 use crate::gzip::unpacked;
-use crate::report::io_error;
+use crate::log::io_error;
 use crate::workbook::is_zip;
 
 /// A part and its table then stay near the second-level cache.

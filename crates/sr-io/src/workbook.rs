@@ -7,8 +7,8 @@ use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use sr_model::Result;
 use sr_model::internal::{listed, quoted, setting_error};
 
+use crate::log::ReadLog;
 use crate::number::Decimal;
-use crate::report::ReadLog;
 use crate::sheet::Sheet;
 
 pub(crate) fn is_zip(bytes: &[u8]) -> bool {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use sr_model::internal::{data_error, quoted};
-use sr_model::{Diagnostic, DiagnosticCode, Prediction, Result, Simulation, System, Table};
+use sr_model::{Prediction, Result, Simulation, System, Table};
 
 use crate::text::label;
 
@@ -78,7 +78,7 @@ impl<'a> Runs<'a> {
     /// The measurements of an output, and its predictions one step ahead.
     pub(crate) fn predictions(&self, output: &str) -> Result<(&'a [f64], Vec<f64>)> {
         let run = self.one_step.as_ref().map_err(Clone::clone)?;
-        if let Some(divergence) = divergence(run) {
+        if let Some(divergence) = run.divergence() {
             return Err(data_error(divergence.message()));
         }
         let measured = self.table.numbers(output)?;
@@ -87,12 +87,6 @@ impl<'a> Runs<'a> {
         blank_copies(&mut predicted, measured, copied);
         Ok((measured, predicted))
     }
-}
-
-/// Where a run stopped being finite. An earlier warning with that code says only that it grew large.
-pub(crate) fn divergence(run: &Simulation) -> Option<&Diagnostic> {
-    run.diverged_at()?;
-    run.diagnostics().iter().rfind(|warning| warning.code() == DiagnosticCode::Diverged)
 }
 
 /// Each run starts with `copied` measurements, which would pass for perfect predictions. They show

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use sr_engine::internal::{printable, setting_error, warnings};
+use sr_engine::internal::{printable, setting_error};
 use sr_engine::{Device, save_system};
 
 use crate::builders::engine;
@@ -51,7 +51,7 @@ impl System {
         })?;
         let outputs =
             run.outputs().map(|(_, prediction)| predicted(parameters.py, prediction)).collect();
-        let divergence = warnings::divergence(&run);
+        let divergence = run.divergence();
         let others = run.diagnostics().iter().filter(|&warning| Some(warning) != divergence);
         Ok((outputs, others.map(coded).collect(), divergence.map(coded)))
     }

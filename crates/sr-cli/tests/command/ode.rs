@@ -42,22 +42,22 @@ fn a_fit_is_reported_saved_run_and_exported() {
 
 #[test]
 fn a_blank_line_is_a_pause_unless_the_file_is_double_spaced() {
-    let paused = sr(&TANK, &tank().replace("a,5,", "\na,5,"));
+    let paused = sr(&TANK, tank().replace("a,5,", "\na,5,"));
     assert!(paused.err.contains("1 pause in the recording, before line 53"), "{}", paused.err);
-    let spaced = sr(&TANK, &tank().replace('\n', "\n\n"));
+    let spaced = sr(&TANK, tank().replace('\n', "\n\n"));
     assert_eq!((spaced.status, spaced.err.contains("pause")), (0, false), "{}", spaced.err);
 }
 
 #[test]
 fn bad_times_name_their_line_and_wrong_calls_their_flag() {
-    let unsorted = sr(&["ode", "-", "--time", "time", "--ignore", "batch"], &tank());
+    let unsorted = sr(&["ode", "-", "--time", "time", "--ignore", "batch"], tank());
     assert_eq!(unsorted.status, 1);
     assert!(
         unsorted.err.contains("line 102, column \"time\": the time 0 is earlier"),
         "{}",
         unsorted.err
     );
-    let weighted = sr(&[&TANK[..], &["--weights", "u"]].concat(), &tank());
+    let weighted = sr(&[&TANK[..], &["--weights", "u"]].concat(), tank());
     assert_eq!(weighted.status, 2);
     assert!(weighted.err.contains("--weights: "), "{}", weighted.err);
 }

@@ -21,7 +21,7 @@ pub struct Tap {
 }
 
 /// The terms of a library as products of halves.
-pub struct Products<'a> {
+pub struct FactoredLibrary<'a> {
     /// The atoms' values, of which none is above 1 in magnitude. Later columns are not atoms.
     pub atoms: Box<dyn RowBlocks + 'a>,
     /// One for each atom.
@@ -110,7 +110,7 @@ pub struct Correlations {
     pub underflow: f64,
 }
 
-impl Products<'_> {
+impl FactoredLibrary<'_> {
     /// The number of series, and the longest lag.
     pub fn series_and_history(&self) -> (usize, usize) {
         let widen = |(count, lag), tap: &Tap| (tap.series.max(count - 1) + 1, tap.lag.max(lag));

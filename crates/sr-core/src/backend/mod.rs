@@ -12,12 +12,11 @@ mod traits;
 pub use self::batch::{Batch, ForwardStep, Survivor};
 pub use self::devices::{Devices, PART_WORK};
 pub use self::factored_library::{
-    Accuracy, Correlations, Pass, Power, Products, Series, Tap, Tiling,
+    Accuracy, Correlations, FactoredLibrary, Pass, Power, Series, Tap, Tiling,
 };
 pub use self::predict::{predict_on, predict_one_step_on};
 pub use self::scorer::score_batch;
 pub use self::tiles::{
     Cut, Normal, PANEL_ROWS, Panel, Tile, Tiles, Triangle, add_rows, product_error,
 };
-pub(crate) use self::traits::Host;
-pub use self::traits::{Backend, Correlator, Member, Optimiser, Scanned, Scanner, Screen};
+pub use self::traits::{Backend, Correlator, Host, Member, Optimiser, Scanned, Scanner, Screen};

@@ -8,10 +8,10 @@ use sr_model::Result;
 use sr_model::internal::Term;
 
 use super::batch::{Batch, ForwardStep, Survivor};
-use super::factored_library::{Accuracy, Correlations, Pass, Products};
+use super::factored_library::{Accuracy, Correlations, FactoredLibrary, Pass};
 use super::tiles::{Cut, Normal, Tiles, Triangle};
 use crate::linalg::Matrix;
-use crate::problem::{Gram, Landscape, Projection, Side, Starts, Subset};
+use crate::problem::{Gram, Projection, Side, Starts, Subset, VarProProblem};
 use crate::rows::{Processor, RawColumns};
 use crate::run::{Monitor, Workers};
 use crate::search::{Node, Search};
@@ -32,7 +32,7 @@ pub trait Backend: Sync {
     /// Keeps a factored library where the device can make passes over it.
     fn correlator<'a>(
         &self,
-        products: &'a Products<'a>,
+        products: &'a FactoredLibrary<'a>,
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>>;
 
@@ -40,13 +40,13 @@ pub trait Backend: Sync {
     /// have more than `most_plain` plain terms.
     fn optimiser<'a>(
         &self,
-        landscape: &'a Landscape,
+        varpro: &'a VarProProblem,
         most_plain: usize,
         monitor: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>>;
 
     /// A device that evaluates terms apart from the host takes the columns that `raw` makes.
-    /// If it `may_decline`, any of its scans may give nothing, and so leave the terms to the host.
+    /// If it `may_decline`, any of its scans may give `None`, and so leave the terms to the host.
     fn scanner(
         &self,
         _raw: &dyn Fn() -> RawColumns,
@@ -96,7 +96,7 @@ pub trait Scanner {
         vectors: &Matrix,
         accuracy: Accuracy,
         monitor: &Monitor,
-    ) -> Result<Vec<Scanned>>;
+    ) -> Result<Option<Vec<Scanned>>>;
 
     /// The term's unweighted value on each row, and a bound on its distance from the host's. That is
     /// infinite where the device cannot tell.

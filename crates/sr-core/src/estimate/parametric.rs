@@ -8,9 +8,9 @@ use super::domain::power_warning;
 use super::draft::{Draft, error_reduction_ratios, refine};
 use super::result::{SearchResult, none_admissible};
 use super::scoring::Scoring;
-use crate::problem::{Landscape, Problem};
+use crate::problem::{Problem, VarProProblem};
 use crate::select::{
-    Job, Outcome, ParametricOutcome, Trial, TrialFit, landscape_of, no_fit, select_parametric,
+    Job, Outcome, ParametricOutcome, Trial, TrialFit, no_fit, select_parametric, varpro_problem,
 };
 
 pub(crate) fn unsettled_warning() -> Diagnostic {
@@ -23,8 +23,8 @@ pub(crate) fn unsettled_warning() -> Diagnostic {
 
 /// Runs the strategy on the plain candidates of `problem` and the parametric ones of `job`.
 pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchResult> {
-    let (landscape, candidates) = (&landscape_of(job, problem)?, job.candidates);
-    let power_warning = power_warning(&candidates.parametric, &landscape.raw);
+    let (varpro, candidates) = (&varpro_problem(job, problem)?, job.candidates);
+    let power_warning = power_warning(&candidates.parametric, &varpro.raw);
     let explained = |error: Error| match &power_warning {
         Some(cause) if error.setting() == Some("param") => setting_error("term", cause.message()),
         _ => error,
@@ -34,7 +34,7 @@ pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchRe
         best_parametric,
         was_fitted,
         is_settled,
-    } = select_parametric(job, problem, landscape).map_err(explained)?;
+    } = select_parametric(job, problem, varpro).map_err(explained)?;
     if fits.is_empty() {
         return Err(if problem.rules.is_some() {
             none_admissible(job, false)
@@ -42,7 +42,7 @@ pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchRe
             explained(no_fit())
         });
     }
-    let model = |trial: &Trial| model(job, problem, landscape, &course.path, trial);
+    let model = |trial: &Trial| model(job, problem, varpro, &course.path, trial);
     let models = fits.iter().map(|(trial, _)| Ok((model(trial)?, trial.is_exact)));
     let models = job.devices.monitor.on_cpu("refit", || models.collect::<Result<_>>())?;
     let mut result = SearchResult::new(job, problem, models, &course);
@@ -69,7 +69,7 @@ pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchRe
 fn model(
     job: Job<'_>,
     problem: &Problem,
-    landscape: &Landscape,
+    varpro: &VarProProblem,
     path: &[u32],
     trial: &Trial,
 ) -> Result<Model> {
@@ -90,7 +90,7 @@ fn model(
             order[forced..].sort_by_key(|place| {
                 path.iter().take_while(|step| **step != trial.subset[place - forced]).count()
             });
-            let mut model = solution.model(landscape, scoring)?;
+            let mut model = solution.model(varpro, scoring)?;
             model.error_reduction_ratios =
                 wants_ratios.then(|| solution.error_reduction_ratios(&order));
             if !candidates.rules.forced.is_empty() {

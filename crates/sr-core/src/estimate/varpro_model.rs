@@ -5,7 +5,7 @@ use sr_model::{Model, Parameter, Result};
 
 use super::scoring::{Estimates, Scoring};
 use crate::linalg::{Matrix, absorb, directions, on_bounds};
-use crate::problem::{Landscape, VarProSolution, column_bounds, column_penalty};
+use crate::problem::{VarProProblem, VarProSolution, column_bounds, column_penalty};
 
 impl VarProSolution {
     /// The share of the target that each column explains beyond those before it in `order`.
@@ -23,13 +23,13 @@ impl VarProSolution {
     }
 
     /// It is never optimal, since a better minimum may have been missed.
-    pub(crate) fn model(&self, landscape: &Landscape, scoring: Scoring<'_>) -> Result<Model> {
-        let (form, subset, set) = (&landscape.form, &self.subset, &landscape.sets[self.subset.set]);
+    pub(crate) fn model(&self, varpro: &VarProProblem, scoring: Scoring<'_>) -> Result<Model> {
+        let (form, subset, set) = (&varpro.form, &self.subset, &varpro.sets[self.subset.set]);
         let (size, rows) = (subset.size(), set.rows.len());
-        let plain = subset.plain.iter().map(|&own| landscape.plain_terms[own].clone());
+        let plain = subset.plain.iter().map(|&own| varpro.plain_terms[own].clone());
         let moving = subset.terms().iter().map(|&own| form.bound_term(own, &self.values));
         let terms: Vec<Term> = plain.chain(moving).collect();
-        let coefficients = self.raw_coefficients(landscape);
+        let coefficients = self.raw_coefficients(varpro);
         let is_lost = |(raw, own): (&f64, &f64)| !raw.is_finite() || (*raw == 0.0 && *own != 0.0);
         if coefficients.iter().zip(&self.coefficients).any(is_lost) {
             return Err(data_error(
@@ -38,13 +38,13 @@ impl VarProSolution {
         }
 
         let shrunk: Vec<f64> = (0..size)
-            .map(|own| self.coefficients[own] * column_penalty(landscape, self.scaled(), own))
+            .map(|own| self.coefficients[own] * column_penalty(varpro, self.scaled(), own))
             .collect();
         let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
-        let fixed = self.fixed(landscape).into_iter().filter(|&own| own).count();
+        let fixed = self.fixed(varpro).into_iter().filter(|&own| own).count();
         let noise = (squares / (rows + fixed - size - self.parameters().len()) as f64).sqrt();
-        let (root, mut errors) = self.spread(landscape);
-        let unit = |own: usize| if own < size { self.unit(landscape, own) } else { 1.0 };
+        let (root, mut errors) = self.spread(varpro);
+        let unit = |own: usize| if own < size { self.unit(varpro, own) } else { 1.0 };
         let entries: Vec<_> = (0..errors.len()).map(|own| (own, noise * unit(own))).collect();
         let directions =
             directions(&root, &entries).filter(|_| errors.iter().all(|own| own.is_finite()));
@@ -58,7 +58,7 @@ impl VarProSolution {
             terms,
             coefficients,
             std_errors: (0..size)
-                .map(|column| errors[column] * self.unit(landscape, column))
+                .map(|column| errors[column] * self.unit(varpro, column))
                 .collect(),
             parameters: self.parameters().iter().zip(&errors[size..]).map(parameter).collect(),
             uncertainty: Uncertainty::new(noise * set.norm, directions),
@@ -69,7 +69,7 @@ impl VarProSolution {
             spread: set.spread,
             optimal: false,
         });
-        if let Some(bounds) = column_bounds(landscape, self.scaled()) {
+        if let Some(bounds) = column_bounds(varpro, self.scaled()) {
             let held = on_bounds(&self.coefficients, &bounds);
             model.mark_held(&held, |term| scoring.candidates.rules.limits_of_fitted(term).bounds);
         }

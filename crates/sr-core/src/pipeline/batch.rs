@@ -11,7 +11,7 @@ use super::fit::apply_rules;
 use super::plan::check_batch;
 use crate::backend::Devices;
 use crate::estimate::{Scoring, power_warning, unsettled_warning};
-use crate::problem::{Landscape, Polisher, Subset};
+use crate::problem::{Polisher, Subset, VarProProblem};
 use crate::rows::{HeldRows, Recipe, RowSource, TableRows};
 use crate::run::{Choice, Stage};
 use crate::select::{Basin, Effort, Swarm, no_fit};
@@ -69,27 +69,26 @@ pub fn fit_batch(
         (usize::from(settings.intercept == Intercept::Never)..candidates.terms.len()).collect();
     let terms = plain.len() + candidates.parametric.len();
     let scoring = Scoring { info, candidates, criterion: settings.criterion, library_size: terms };
-    let landscape = devices.monitor.on_cpu("moments", || {
-        Landscape::of(&source, candidates, settings.ridge, candidates.terms.clone(), sets)
+    let varpro = devices.monitor.on_cpu("moments", || {
+        VarProProblem::of(&source, candidates, settings.ridge, candidates.terms.clone(), sets)
     });
     let shape =
-        Arc::new(landscape.form.shape(&landscape.raw, (0..candidates.parametric.len()).collect()));
+        Arc::new(varpro.form.shape(&varpro.raw, (0..candidates.parametric.len()).collect()));
 
     let prepare = |set: usize| {
-        let (rows, needed) =
-            (landscape.sets[set].rows.len(), terms + candidates.parameters.len() + 1);
+        let (rows, needed) = (varpro.sets[set].rows.len(), terms + candidates.parameters.len() + 1);
         if rows < needed {
             let rows = counted(rows, "usable row");
             return Err(data_error(format!(
                 "data set {set} has {rows}, and the fit needs {needed}"
             )));
         }
-        if !landscape.sets[set].norm.is_normal() {
+        if !varpro.sets[set].norm.is_normal() {
             return Err(data_error(format!(
                 "data set {set}: the target is zero in every row, or overflows"
             )));
         }
-        landscape.subset(&shape, set, plain.clone()).ok_or_else(|| {
+        varpro.subset(&shape, set, plain.clone()).ok_or_else(|| {
             data_error(format!(
                 "data set {set}: the terms without parameters are dependent or not finite"
             ))
@@ -101,13 +100,13 @@ pub fn fit_batch(
     let faults: Vec<Result<()>> =
         prepared.into_iter().map(|own| own.map(|own| subsets.push(own))).collect();
 
-    let mut swarm = Swarm::new(&landscape, plain.len(), settings.seed, devices)?;
+    let mut swarm = Swarm::new(&varpro, plain.len(), settings.seed, devices)?;
     let basins = swarm.search(&subsets, &[], Effort::THOROUGH)?;
     let finish = |part: Range<usize>| {
         let mut polisher = Polisher::default();
         let model = |(subset, basin): (&Subset, &Basin)| {
-            let solved = polisher.polish(&landscape, subset, &basin.position).ok_or_else(no_fit);
-            let model = solved.and_then(|own| own.model(&landscape, scoring));
+            let solved = polisher.polish(&varpro, subset, &basin.position).ok_or_else(no_fit);
+            let model = solved.and_then(|own| own.model(&varpro, scoring));
             let model = model.map(|mut model| {
                 let range = |column| Some(range_of(&source.numbers(column)?[subset.rows.clone()]));
                 model.ranges = model.columns().into_iter().map(range).collect();
@@ -123,7 +122,7 @@ pub fn fit_batch(
         .on_cpu("refit", || devices.map(subsets.len(), 1e4 + 20.0 * work, finish))?;
 
     let mut warnings = info.warnings.clone();
-    warnings.extend(power_warning(&candidates.parametric, &landscape.raw));
+    warnings.extend(power_warning(&candidates.parametric, &varpro.raw));
     warnings.extend(doubts(&subsets, &basins, &fitted));
     let models = with_faults(fitted, faults);
     let failures = models.iter().filter(|model| model.is_err()).count();

@@ -19,7 +19,7 @@ pub(crate) use self::judge::{DependentSets, Fit, Judge, regress};
 pub(crate) use self::least_squares::{Coverage, Problem, UnitColumn, rounding};
 pub(crate) use self::shortlist::{MAX_TIE_WEIGHT, Shortlist};
 pub use self::varpro::{
-    Descender, FIRST_DAMPING, Form, LONGEST_STEP, Landscape, SEARCH_TOLERANCE, Starts, Subset,
+    Descender, FIRST_DAMPING, Form, LONGEST_STEP, SEARCH_TOLERANCE, Starts, Subset, VarProProblem,
 };
 pub(crate) use self::varpro::{
     Polisher, Shape, VarProSolution, column_bounds, column_penalty, values_after,

@@ -22,6 +22,6 @@ pub use self::remote::serve;
 pub(crate) use self::rounds::Rounds;
 pub(crate) use self::selection::{Approach, Definition};
 pub(crate) use self::varpro::{
-    Basin, Effort, MOST_PLAIN_VALUES, ParametricOutcome, Swarm, Trial, TrialFit, landscape_of,
-    no_fit, select_parametric,
+    Basin, Effort, MOST_PLAIN_VALUES, ParametricOutcome, Swarm, Trial, TrialFit, no_fit,
+    select_parametric, varpro_problem,
 };

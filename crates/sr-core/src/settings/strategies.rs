@@ -34,7 +34,6 @@ macro_rules! declare_enum {
 
 with_strategies!(declare_enum);
 
-#[expect(clippy::derivable_impls, reason = "the list cannot mark a default")]
 impl Default for Strategy {
     fn default() -> Self {
         Self::Auto

@@ -5,7 +5,9 @@ mod kernel;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use sr_core::internal::{Accuracy, Correlations, Monitor, Pass, Products, Series, Tally, Tiling};
+use sr_core::internal::{
+    Accuracy, Correlations, FactoredLibrary, Monitor, Pass, Series, Tally, Tiling,
+};
 use sr_model::Result;
 use sr_model::internal::cancelled_reading;
 
@@ -20,7 +22,7 @@ const FULL_ROWS: usize = 264;
 pub const LEAF_ROWS: usize = 3 * ROUGH_ROWS;
 
 pub(crate) struct Plan<'a> {
-    products: &'a Products<'a>,
+    products: &'a FactoredLibrary<'a>,
     tiling: Tiling,
     /// Each is made by the first pass over all rows that needs it.
     rough: OnceLock<Series<f32>>,
@@ -28,7 +30,7 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(products: &'a Products<'a>) -> Self {
+    pub(crate) fn new(products: &'a FactoredLibrary<'a>) -> Self {
         let order = |[_, right]: [u32; 2]| right as usize / BAND;
         Self {
             products,

@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, ForwardStep, Gram, Landscape, Matrix,
-    Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, PART_WORK, Pass, Products, Projection,
-    RawColumns, Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Triangle,
+    Accuracy, Backend, Batch, Correlations, Correlator, FactoredLibrary, ForwardStep, Gram, Matrix,
+    Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, PART_WORK, Pass, Projection, RawColumns,
+    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Triangle, VarProProblem,
     Workers,
 };
 use sr_cpu::internal::{BATCH_PART, GRAM_PANEL, LEAF_ROWS};
@@ -107,7 +107,7 @@ impl Backend for Routed {
 
     fn correlator<'a>(
         &self,
-        products: &'a Products<'a>,
+        products: &'a FactoredLibrary<'a>,
         _: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         // All passes stay on one device, since the first one's error bound must hold for the rest.
@@ -126,12 +126,12 @@ impl Backend for Routed {
 
     fn optimiser<'a>(
         &self,
-        landscape: &'a Landscape,
+        varpro: &'a VarProProblem,
         most_plain: usize,
         _: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
         let (scheduler, optimisers) = (self.scheduler.clone(), PerDevice::new());
-        Ok(Box::new(RoutedOptimiser { scheduler, landscape, most_plain, optimisers }))
+        Ok(Box::new(RoutedOptimiser { scheduler, varpro, most_plain, optimisers }))
     }
 
     fn scanner(
@@ -230,7 +230,7 @@ impl Screen for RoutedScreen {
     }
 }
 
-fn pass_demand(products: &Products<'_>, rows: usize, accuracy: Accuracy) -> Demand {
+fn pass_demand(products: &FactoredLibrary<'_>, rows: usize, accuracy: Accuracy) -> Demand {
     let (terms, rows) = (products.terms.len() as f64, rows as f64);
     Demand {
         variant: usize::from(accuracy == Accuracy::Full),
@@ -245,7 +245,7 @@ fn pass_demand(products: &Products<'_>, rows: usize, accuracy: Accuracy) -> Dema
 
 struct RoutedCorrelator<'a> {
     scheduler: Arc<Scheduler>,
-    products: &'a Products<'a>,
+    products: &'a FactoredLibrary<'a>,
     id: DeviceId,
     has_moved: AtomicBool,
     correlators: PerDevice<Box<dyn Correlator + 'a>>,
@@ -273,7 +273,7 @@ impl Correlator for RoutedCorrelator<'_> {
 
 struct RoutedOptimiser<'a> {
     scheduler: Arc<Scheduler>,
-    landscape: &'a Landscape,
+    varpro: &'a VarProProblem,
     most_plain: usize,
     optimisers: PerDevice<Box<dyn Optimiser + 'a>>,
 }
@@ -286,8 +286,8 @@ impl Optimiser for RoutedOptimiser<'_> {
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()> {
-        let Self { scheduler, landscape, most_plain, optimisers } = self;
-        let (raw, count) = (&landscape.raw, starts.subsets.len() as f64);
+        let Self { scheduler, varpro, most_plain, optimisers } = self;
+        let (raw, count) = (&varpro.raw, starts.subsets.len() as f64);
         let Some(last) = starts.subsets.last().map(|&index| &subsets[index as usize]) else {
             return Ok(());
         };
@@ -296,15 +296,14 @@ impl Optimiser for RoutedOptimiser<'_> {
         let work = count * step_work * if steps == 0 { 0.5 } else { 1.0 + steps as f64 / 6.0 };
         let demand = Demand {
             // Every form is a kernel of its own.
-            variant: landscape.form.fingerprint(),
+            variant: varpro.form.fingerprint(),
             parts: (work / PART_WORK).ceil(),
             threads: count,
             // The CPU's count allows for what each evaluation costs besides its rows.
             gpu_factor: (rows + 8.0) / (rows + 128.0),
             launches: 2.0 + (1 + steps / 4) as f64 * rows / 2000.0,
             bytes: 100.0 * count,
-            resident_bytes: 8.0
-                * (raw.rows * (raw.values.len() + landscape.plain.columns())) as f64,
+            resident_bytes: 8.0 * (raw.rows * (raw.values.len() + varpro.plain.columns())) as f64,
             ..Demand::new(Operation::Optimise, work)
         };
         let decision = scheduler.choose(&demand, |slot| optimisers.has(slot));
@@ -312,7 +311,7 @@ impl Optimiser for RoutedOptimiser<'_> {
             (scheduler.is_auto() && decision.ids != [None]).then(|| starts.positions.clone());
         scheduler.execute("optimise", &demand, &decision, monitor, |ids| {
             before.iter().for_each(|before| starts.positions.clone_from(before));
-            let make = |device: &dyn Member| device.optimiser(landscape, *most_plain, monitor);
+            let make = |device: &dyn Member| device.optimiser(varpro, *most_plain, monitor);
             optimisers.on(scheduler, ids[0], make)?.optimise(subsets, starts, steps, monitor)
         })
     }
@@ -332,7 +331,7 @@ impl Scanner for RoutedScanner {
         vectors: &Matrix,
         accuracy: Accuracy,
         monitor: &Monitor,
-    ) -> Result<Vec<Scanned>> {
+    ) -> Result<Option<Vec<Scanned>>> {
         let Self { scheduler, raw, scanners } = self;
         let (count, width) = (terms.len() as f64, vectors.columns() as f64);
         let stripes = raw.rows.div_ceil(STRIPE as usize) as f64;
@@ -346,12 +345,12 @@ impl Scanner for RoutedScanner {
         };
         let decision = scheduler.choose(&demand, |_| true);
         if decision.ids == [None] {
-            return Ok(Vec::new());
+            return Ok(None);
         }
         scheduler.execute("scan", &demand, &decision, monitor, |ids| {
             match scanners.on(scheduler, ids[0], |device| device.scanner(&|| raw.clone(), true))? {
                 Some(scanner) => scanner.scan(terms, vectors, accuracy, monitor),
-                None => Ok(Vec::new()),
+                None => Ok(None),
             }
         })
     }

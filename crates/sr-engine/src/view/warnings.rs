@@ -1,8 +1,8 @@
 //! Which warnings a user is told, and in what words.
 
 use sr_core::Report;
+use sr_model::Diagnostic;
 use sr_model::internal::printable;
-use sr_model::{Diagnostic, DiagnosticCode, Simulation};
 
 /// Says once what holds for every equation, and the rest after its output's name.
 pub fn of_equations(equations: &[Report]) -> Vec<Diagnostic> {
@@ -20,10 +20,4 @@ pub fn of_equations(equations: &[Report]) -> Vec<Diagnostic> {
         }
     }
     warnings
-}
-
-/// Where a run stopped being finite. An earlier warning with that code says only that it grew large.
-pub fn divergence(run: &Simulation) -> Option<&Diagnostic> {
-    run.diverged_at()?;
-    run.diagnostics().iter().rfind(|warning| warning.code() == DiagnosticCode::Diverged)
 }

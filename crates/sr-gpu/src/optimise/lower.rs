@@ -1,6 +1,6 @@
 //! A form's terms and derivatives as WGSL. No text of the user's reaches it, only numbers.
 
-use sr_core::internal::Landscape;
+use sr_core::internal::VarProProblem;
 use sr_model::internal::{Operation, Program, Term};
 use sr_shaders::Real;
 
@@ -10,7 +10,7 @@ const MOST_OPERATIONS: usize = 400;
 /// The functions that `optimise.wgsl` asks for, and about their work on a row. `None` if the form is
 /// too long, or has a constant beyond the range of `real`.
 pub(super) fn lower(
-    Landscape { form, raw, .. }: &Landscape,
+    VarProProblem { form, raw, .. }: &VarProProblem,
     real: Real,
 ) -> Option<(String, usize)> {
     let mut text = "fn set_parameters() {\n".to_owned();

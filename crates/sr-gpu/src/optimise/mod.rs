@@ -6,8 +6,8 @@ mod self_test;
 use std::ops::Range;
 
 use sr_core::internal::{
-    Descender, FIRST_DAMPING, LONGEST_STEP, Landscape, Mixing, Monitor, SEARCH_TOLERANCE, Starts,
-    Subset,
+    Descender, FIRST_DAMPING, LONGEST_STEP, Mixing, Monitor, SEARCH_TOLERANCE, Starts, Subset,
+    VarProProblem,
 };
 use sr_model::Result;
 use sr_model::internal::cancelled_reading;
@@ -27,7 +27,7 @@ const FINISHED: u32 = 1;
 
 /// A form's kernel and rows on the device.
 pub(crate) struct Resident<'a> {
-    landscape: &'a Landscape,
+    varpro: &'a VarProProblem,
     sizes: Optimise,
     pipeline: Pipeline,
     /// The raw columns, the weights, the plain terms and the target.
@@ -39,10 +39,10 @@ impl<'a> Resident<'a> {
     pub(crate) fn new(
         context: &Context,
         real: Real,
-        landscape: &'a Landscape,
+        varpro: &'a VarProProblem,
         most_plain: usize,
     ) -> Result<Result<Self, &'static str>> {
-        let Landscape { form, raw, plain, ridge, .. } = landscape;
+        let VarProProblem { form, raw, plain, ridge, .. } = varpro;
         let sizes = Optimise {
             parameters: form.bounds.len(),
             terms: form.terms.len(),
@@ -64,7 +64,7 @@ impl<'a> Resident<'a> {
                 && largest(weights) <= 1e3
                 && bounds.chain([ridge]).all(|&value| real.holds(value));
         let values = (raw.values.len() + 1 + plain.columns()) * raw.rows;
-        let reason = match lower::lower(landscape, real) {
+        let reason = match lower::lower(varpro, real) {
             _ if !is_within => "a column, weight or bound is beyond the range of this precision",
             _ if values * real.bytes() > context.largest_buffer() => {
                 "the rows do not fit one buffer"
@@ -79,7 +79,7 @@ impl<'a> Resident<'a> {
                 let columns = context.upload(
                     Encoder::new(real).reals(columns().chain(plain).map(finite)).finish(),
                 )?;
-                return Ok(Ok(Self { landscape, sizes, pipeline, columns }));
+                return Ok(Ok(Self { varpro, sizes, pipeline, columns }));
             }
             _ => {
                 "the terms are too many or too long for one thread, or have a constant beyond its range"
@@ -104,16 +104,16 @@ impl<'a> Resident<'a> {
         };
         let taken: Vec<usize> = (0..starts.subsets.len()).filter(takes).collect();
         let before = starts.positions.clone();
-        starts.objectives.fill(f64::NAN);
+        starts.objectives.fill(None);
         for part in taken.chunks((MOST_STATE / self.sizes.fields()).min(MOST_STARTS)) {
             self.run(context, subsets, starts, part, steps, monitor)?;
         }
-        let known = taken.into_iter().filter(|&at| !starts.objectives[at].is_nan());
-        let best = known.min_by(|&a, &b| starts.objectives[a].total_cmp(&starts.objectives[b]));
-        let is_confirmed = best.is_none_or(|at| self.is_confirmed(subsets, starts, at));
+        let known = taken.into_iter().filter_map(|at| Some((at, starts.objectives[at]?)));
+        let best = known.min_by(|(_, a), (_, b)| a.total_cmp(b));
+        let is_confirmed = best.is_none_or(|(at, _)| self.is_confirmed(subsets, starts, at));
         if !is_confirmed {
             starts.positions = before;
-            starts.objectives.fill(f64::NAN);
+            starts.objectives.fill(None);
         }
         Ok(is_confirmed)
     }
@@ -129,15 +129,16 @@ impl<'a> Resident<'a> {
             (&subsets[starts.subsets[at] as usize], self.pipeline.real.roundoff());
         let [same, looser] = [roundoff, 2.0 * roundoff].map(|roundoff| {
             let position = &mut starts.positions[self.position(at)].to_vec();
-            Descender::default().descend_as(roundoff, self.landscape, subset, position, 0)
+            Descender::default().descend_as(roundoff, self.varpro, subset, position, 0)
         });
         let share = if self.pipeline.real == Real::F32 { 0.05 } else { 1e-4 };
-        (starts.objectives[at] - same).abs() <= share * same + 8.0 * (looser - same).abs()
+        let tolerance = share * same + 8.0 * (looser - same).abs();
+        starts.objectives[at].is_some_and(|objective| (objective - same).abs() <= tolerance)
     }
 
     /// The kernel's `plan` and `numbers` for the starts with these subsets.
     fn describe(&self, subsets: &[Subset], owners: &[u32]) -> (Vec<u32>, Vec<f64>) {
-        let Landscape { form, raw, ridge, .. } = self.landscape;
+        let VarProProblem { form, raw, ridge, .. } = self.varpro;
         let mut plan: Vec<usize> =
             form.slopes.iter().flat_map(|slope| [slope.term, slope.parameter]).collect();
         let mut numbers: Vec<f64> =
@@ -176,8 +177,8 @@ impl<'a> Resident<'a> {
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()> {
-        let (Landscape { form, raw, plain, .. }, real, count) =
-            (self.landscape, self.pipeline.real, part.len());
+        let (VarProProblem { form, raw, plain, .. }, real, count) =
+            (self.varpro, self.pipeline.real, part.len());
         let owners: Vec<u32> = part.iter().map(|&at| starts.subsets[at]).collect();
         let (plan, numbers) = self.describe(subsets, &owners);
         let sizes =
@@ -216,7 +217,7 @@ impl<'a> Resident<'a> {
         for (thread, (&at, status)) in part.iter().zip(words(&result[bytes..])).enumerate() {
             let field = |field: usize| fields[field * count + thread];
             if status == FINISHED && (0..=width).all(|index| field(index).is_finite()) {
-                starts.objectives[at] = field(width);
+                starts.objectives[at] = Some(field(width));
                 for (parameter, [least, most]) in form.ends.iter().enumerate().filter(|_| steps > 0)
                 {
                     starts.positions[at * width + parameter] =

@@ -1,6 +1,8 @@
 //! Known answers for the optimising kernel, on one form.
 
-use sr_core::internal::{Descender, Form, Landscape, Matrix, Mixing, Monitor, RawColumns, Starts};
+use sr_core::internal::{
+    Descender, Form, Matrix, Mixing, Monitor, RawColumns, Starts, VarProProblem,
+};
 use sr_model::Result;
 use sr_model::internal::{Binary, ParameterBounds, Term, Unary, Variable};
 use sr_shaders::Real;
@@ -28,19 +30,20 @@ pub(crate) fn passes(context: &Context, real: Real) -> Result<bool> {
         rows: ROWS,
         mixing: Mixing::Plain,
     };
-    let landscape =
-        Landscape::new((form, raw), (vec![Term::ONE], plain), std::iter::once(0..ROWS), 0.0);
+    let varpro =
+        VarProProblem::new((form, raw), (vec![Term::ONE], plain), std::iter::once(0..ROWS), 0.0);
     let (Ok(resident), Some(subset)) =
-        (Resident::new(context, real, &landscape, 1)?, landscape.whole_subset(vec![0]))
+        (Resident::new(context, real, &varpro, 1)?, varpro.whole_subset(vec![0]))
     else {
         return Ok(false);
     };
 
     let least =
-        Descender::default().descend_as(real.roundoff(), &landscape, &subset, &mut [0.0], STEPS);
+        Descender::default().descend_as(real.roundoff(), &varpro, &subset, &mut [0.0], STEPS);
     let mut starts =
-        Starts { subsets: vec![0; 3], positions: vec![-0.5, 0.5, 2.0], objectives: vec![0.0; 3] };
+        Starts { subsets: vec![0; 3], positions: vec![-0.5, 0.5, 2.0], objectives: vec![None; 3] };
     let tolerance = 1e-7 * least + 8.0 * subset.doubt * real.roundoff();
+    let is_least = |objective: f64| (objective - least).abs() <= tolerance;
     Ok(resident.optimise(context, &[subset], &mut starts, STEPS, &Monitor::default())?
-        && starts.objectives.iter().all(|objective| (objective - least).abs() <= tolerance))
+        && starts.objectives.iter().all(|objective| objective.is_some_and(is_least)))
 }

@@ -2,6 +2,7 @@
 
 use super::Model;
 use super::conformal::Calibration;
+use super::parameter::Parameter;
 use super::student::critical_value;
 use crate::diagnostic;
 use crate::diagnostic::Diagnostic;
@@ -47,7 +48,7 @@ impl Model {
 
     /// The same for each of the [`parameters`](Self::parameters).
     pub fn parameter_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
-        let estimate = |parameter: &super::Parameter| (parameter.value, parameter.std_error);
+        let estimate = |parameter: &Parameter| (parameter.value, parameter.std_error);
         self.around(level, self.parameters.iter().map(estimate))
     }
 

@@ -60,4 +60,10 @@ impl Simulation {
     pub fn diverged_at(&self) -> Option<usize> {
         self.divergence.as_ref().map(|divergence| divergence.row)
     }
+
+    /// The warning of that row. An earlier one with its code says only that the run grew large.
+    #[doc(hidden)]
+    pub fn divergence(&self) -> Option<&Diagnostic> {
+        self.divergence.as_ref().and(self.diagnostics().last())
+    }
 }

@@ -5,7 +5,7 @@ use sr_model::{Prediction, Result, Simulation};
 
 use crate::formula::name;
 use crate::plot::{Axis, Labels, Marker, Plot, line_key, trace};
-use crate::runs::{Runs, divergence};
+use crate::runs::Runs;
 use crate::text::{counted, figure, label, no_plot, warnings};
 
 /// More measurements than this are drawn as a line.
@@ -54,7 +54,7 @@ pub(crate) fn plots(runs: &Runs<'_>) -> Markup {
         Ok(run) => run,
         Err(error) => return no_plot(&subject, error),
     };
-    if let Some(divergence) = divergence(run) {
+    if let Some(divergence) = run.divergence() {
         return no_plot(&subject, divergence);
     }
     let (axis, times) = runs.times();

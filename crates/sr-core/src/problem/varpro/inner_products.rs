@@ -7,7 +7,7 @@ use sr_model::internal::{add_scaled, dot_with, dots_with};
 
 use super::descent::{Descent, FIRST_DAMPING, Local, SEARCH_TOLERANCE};
 use super::form::is_moderate;
-use super::problem::{Landscape, Subset};
+use super::problem::{Subset, VarProProblem};
 use crate::linalg::ROUNDOFF;
 use crate::rows::{Block, blocks};
 
@@ -22,33 +22,33 @@ impl Descender {
     /// Moves `position` downhill by up to `steps` steps, and returns the objective there.
     pub fn descend(
         &mut self,
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         position: &mut [f64],
         steps: usize,
     ) -> f64 {
-        self.descend_as(ROUNDOFF, landscape, subset, position, steps)
+        self.descend_as(ROUNDOFF, varpro, subset, position, steps)
     }
 
     /// The same, with the allowance that a device with this `roundoff` makes.
     pub fn descend_as(
         &mut self,
         roundoff: f64,
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         position: &mut [f64],
         steps: usize,
     ) -> f64 {
-        let (form, plan) = ((&landscape.form, &*subset.shape), (steps, FIRST_DAMPING));
+        let (form, plan) = ((&varpro.form, &*subset.shape), (steps, FIRST_DAMPING));
         self.descent.run(form, position, plan, |position, local| {
             self.sums.scales.clear();
-            self.sums.add_up(landscape, subset, position, steps > 0);
+            self.sums.add_up(varpro, subset, position, steps > 0);
             if self.sums.needs_scales(subset.shape.terms.len()) {
                 let values = &self.sums.values;
-                self.sums.scales = subset.shape.scales(&landscape.raw, values, subset.rows.clone());
-                self.sums.add_up(landscape, subset, position, steps > 0);
+                self.sums.scales = subset.shape.scales(&varpro.raw, values, subset.rows.clone());
+                self.sums.add_up(varpro, subset, position, steps > 0);
             }
-            self.sums.solve(landscape, subset, roundoff * subset.doubt, local)
+            self.sums.solve(varpro, subset, roundoff * subset.doubt, local)
         })
     }
 }
@@ -70,21 +70,21 @@ struct Sums {
 }
 
 /// Adds the products of one block to the sums.
-struct Products<'a> {
+struct BlockProducts<'a> {
     sums: &'a mut Sums,
-    landscape: &'a Landscape,
+    varpro: &'a VarProProblem,
     subset: &'a Subset,
     rows: Range<usize>,
 }
 
-impl WithSimd for Products<'_> {
+impl WithSimd for BlockProducts<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Self { sums: Sums { block, width, products, crossed, .. }, landscape, subset, rows } =
+        let Self { sums: Sums { block, width, products, crossed, .. }, varpro, subset, rows } =
             self;
-        let (width, side, target) = (*width, *width + 1, landscape.target(rows.clone()));
+        let (width, side, target) = (*width, *width + 1, varpro.target(rows.clone()));
         for own in 0..width {
             let column = block.column(own);
             for other in 0..own {
@@ -93,7 +93,7 @@ impl WithSimd for Products<'_> {
             let [square, with_target] = dots_with(simd, column, [column, target]);
             products[own * side + own] += square;
             products[width * side + own] += with_target;
-            let plain = |other: usize| &landscape.plain.column(other)[rows.clone()];
+            let plain = |other: usize| &varpro.plain.column(other)[rows.clone()];
             let sums = crossed[own * subset.plain.len()..].chunks_mut(2);
             for (sums, others) in sums.zip(subset.plain.chunks(2)) {
                 if let [a, b] = *others {
@@ -108,11 +108,11 @@ impl WithSimd for Products<'_> {
 }
 
 impl Sums {
-    fn add_up(&mut self, landscape: &Landscape, subset: &Subset, position: &[f64], slopes: bool) {
+    fn add_up(&mut self, varpro: &VarProProblem, subset: &Subset, position: &[f64], slopes: bool) {
         let (shape, plain) = (&subset.shape, subset.plain.len());
         self.values.resize(position.len(), 0.0);
         for &parameter in &shape.parameters {
-            self.values[parameter] = landscape.form.value(parameter, position[parameter]);
+            self.values[parameter] = varpro.form.value(parameter, position[parameter]);
         }
         let evaluator = if slopes { &shape.with_slopes } else { &shape.values };
         self.width = shape.terms.len() + if slopes { shape.slopes.len() } else { 0 };
@@ -123,9 +123,9 @@ impl Sums {
             list.resize(length, 0.0);
         }
         for rows in blocks(subset.rows.clone()) {
-            evaluator.fill(&landscape.raw, &self.values, rows.clone(), &mut self.block);
+            evaluator.fill(&varpro.raw, &self.values, rows.clone(), &mut self.block);
             shape.apply(&self.scales, self.width, &mut self.block);
-            Arch::new().dispatch(Products { sums: self, landscape, subset, rows });
+            Arch::new().dispatch(BlockProducts { sums: self, varpro, subset, rows });
         }
     }
 
@@ -137,7 +137,7 @@ impl Sums {
     /// The diagonal gains the share `shift`, so that terms that nearly cancel cannot win by rounding.
     fn solve(
         &mut self,
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         shift: f64,
         out: &mut Local,
@@ -150,7 +150,7 @@ impl Sums {
             if !square.is_normal() {
                 return false;
             }
-            let penalty = landscape.ridge.sqrt() * scales.get(own).unwrap_or(&1.0);
+            let penalty = varpro.ridge.sqrt() * scales.get(own).unwrap_or(&1.0);
             *square = (*square + penalty * penalty) * (1.0 + shift);
         }
         if plain > 0 {
@@ -193,7 +193,7 @@ impl Sums {
             }
             let product =
                 |row: usize, column: usize| products[(terms + row) * side + terms + column];
-            out.set_slopes((&landscape.form, &subset.shape), values, coefficients, product);
+            out.set_slopes((&varpro.form, &subset.shape), values, coefficients, product);
         }
         out.objective.is_finite()
     }

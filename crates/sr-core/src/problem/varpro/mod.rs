@@ -12,5 +12,5 @@ pub use self::form::Form;
 pub(crate) use self::form::Shape;
 pub use self::inner_products::Descender;
 pub(crate) use self::polish::{Polisher, values_after};
-pub use self::problem::{Landscape, Starts, Subset};
+pub use self::problem::{Starts, Subset, VarProProblem};
 pub(crate) use self::solution::{VarProSolution, column_bounds, column_penalty};

@@ -4,7 +4,7 @@ use sr_model::internal::dot;
 
 use super::descent::{Descent, FIRST_DAMPING, Local};
 use super::form::is_moderate;
-use super::problem::{Landscape, Subset, independence};
+use super::problem::{Subset, VarProProblem, independence};
 use super::solution::{VarProSolution, column_bounds, column_penalty};
 use crate::linalg::{Matrix, ROUNDOFF, absorb, solve_within};
 use crate::problem::judge::regress;
@@ -37,36 +37,35 @@ impl Polisher {
     /// `None` if the terms are dependent or not finite at `start`.
     pub(crate) fn polish(
         &mut self,
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         start: &[f64],
     ) -> Option<VarProSolution> {
-        self.descend(POLISH, landscape, subset, start)
+        self.descend(POLISH, varpro, subset, start)
     }
 
     /// The fit at `position` itself.
     pub(crate) fn look(
         &mut self,
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         position: &[f64],
     ) -> Option<VarProSolution> {
-        self.descend((0, FIRST_DAMPING), landscape, subset, position)
+        self.descend((0, FIRST_DAMPING), varpro, subset, position)
     }
 
     fn descend(
         &mut self,
         plan: (usize, f64),
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         start: &[f64],
     ) -> Option<VarProSolution> {
         let (Self { descent, triangle }, mut position) = (self, start.to_vec());
-        let mut look = |at: &[f64], local: &mut Local| triangle.look(landscape, subset, at, local);
-        let objective =
-            descent.run((&landscape.form, &subset.shape), &mut position, plan, &mut look);
+        let mut look = |at: &[f64], local: &mut Local| triangle.look(varpro, subset, at, local);
+        let objective = descent.run((&varpro.form, &subset.shape), &mut position, plan, &mut look);
         if triangle.position != position {
-            triangle.look(landscape, subset, &position, &mut Local::default());
+            triangle.look(varpro, subset, &position, &mut Local::default());
         }
         let Triangle { r, values, coefficients, scales, .. } = triangle;
         objective.is_finite().then(|| VarProSolution {
@@ -84,34 +83,34 @@ impl Polisher {
 /// The parameters after some `steps` from `start`.
 pub(crate) fn values_after(
     steps: usize,
-    landscape: &Landscape,
+    varpro: &VarProProblem,
     subset: &Subset,
     start: &[f64],
 ) -> Option<Vec<f64>> {
-    Some(Polisher::default().descend((steps, FIRST_DAMPING), landscape, subset, start)?.values)
+    Some(Polisher::default().descend((steps, FIRST_DAMPING), varpro, subset, start)?.values)
 }
 
 impl Triangle {
     /// Returns whether every parametric term was moderate.
-    fn factorise(&mut self, landscape: &Landscape, subset: &Subset) -> bool {
+    fn factorise(&mut self, varpro: &VarProProblem, subset: &Subset) -> bool {
         let Self { block, rows, r, values, scales, squares, .. } = self;
         let (shape, size) = (&*subset.shape, subset.size());
         let target = size + shape.slopes.len();
         squares.clear();
         squares.resize(shape.terms.len(), 0.0);
         r.reset(target + 1, target + 1);
-        (0..size).for_each(|own| r[(own, own)] = column_penalty(landscape, (subset, scales), own));
+        (0..size).for_each(|own| r[(own, own)] = column_penalty(varpro, (subset, scales), own));
         for part in blocks(subset.rows.clone()) {
-            shape.with_slopes.fill(&landscape.raw, values, part.clone(), block);
+            shape.with_slopes.fill(&varpro.raw, values, part.clone(), block);
             shape.apply(scales, target - subset.plain.len(), block);
             for (own, square) in squares.iter_mut().enumerate() {
                 *square += dot(block.column(own), block.column(own));
             }
-            let plain = subset.plain.iter().map(|&own| &landscape.plain.column(own)[part.clone()]);
+            let plain = subset.plain.iter().map(|&own| &varpro.plain.column(own)[part.clone()]);
             let moving = (0..target - subset.plain.len()).map(|own| block.column(own));
             rows.reset(part.len(), target + 1);
             for (own, column) in
-                plain.chain(moving).chain([landscape.target(part.clone())]).enumerate()
+                plain.chain(moving).chain([varpro.target(part.clone())]).enumerate()
             {
                 rows.column_mut(own)[..part.len()].copy_from_slice(column);
             }
@@ -122,7 +121,7 @@ impl Triangle {
 
     fn look(
         &mut self,
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         at: &[f64],
         out: &mut Local,
@@ -131,11 +130,11 @@ impl Triangle {
         let target = size + shape.slopes.len();
         at.clone_into(&mut self.position);
         self.values.clear();
-        self.values.extend(at.iter().enumerate().map(|(own, &at)| landscape.form.value(own, at)));
+        self.values.extend(at.iter().enumerate().map(|(own, &at)| varpro.form.value(own, at)));
         self.scales.clear();
-        if !self.factorise(landscape, subset) {
-            self.scales = shape.scales(&landscape.raw, &self.values, subset.rows.clone());
-            self.factorise(landscape, subset);
+        if !self.factorise(varpro, subset) {
+            self.scales = shape.scales(&varpro.raw, &self.values, subset.rows.clone());
+            self.factorise(varpro, subset);
         }
         let Self { r, values, coefficients, scales, .. } = self;
         // A column that overflows would swallow the target's residual.
@@ -146,7 +145,7 @@ impl Triangle {
             return false;
         }
         regress(r, size, target, coefficients);
-        let bounded = column_bounds(landscape, (subset, scales))
+        let bounded = column_bounds(varpro, (subset, scales))
             .and_then(|bounds| solve_within(r, target, &bounds, coefficients));
         let beside = |own: usize| match &bounded {
             None => &r.column(size + own)[size..],
@@ -157,7 +156,7 @@ impl Triangle {
         out.objective = beside(target - size).iter().map(|entry| entry * entry).sum();
         out.floor = 8.0 * ROUNDOFF * (out.objective.sqrt() + ROUNDOFF);
         let moving = &coefficients[subset.plain.len()..];
-        out.set_slopes((&landscape.form, shape), values, moving, product);
+        out.set_slopes((&varpro.form, shape), values, moving, product);
         out.objective.is_finite()
     }
 }

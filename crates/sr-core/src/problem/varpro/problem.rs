@@ -13,7 +13,7 @@ use crate::rows::{HeldRows, RawColumns, blocks, variables_of};
 use crate::settings::Limits;
 
 /// A form on the rows of one or many data sets.
-pub struct Landscape {
+pub struct VarProProblem {
     /// The parametric terms.
     pub form: Form,
     /// What they read.
@@ -47,7 +47,7 @@ pub struct Subset {
     pub(crate) set: usize,
     /// The rows of its data set.
     pub rows: Range<usize>,
-    /// Its columns of [`Landscape::plain`].
+    /// Its columns of [`VarProProblem::plain`].
     pub plain: Vec<usize>,
     /// The inverse of their triangular factor, column after column down to the diagonal.
     pub inverse: Vec<f64>,
@@ -67,8 +67,8 @@ pub struct Starts {
     /// For each, one position for every parameter of the form.
     pub positions: Vec<f64>,
     /// The objective there, once a backend has been. It is infinite where a term is not finite,
-    /// and NaN where the backend leaves the start to the host.
-    pub objectives: Vec<f64>,
+    /// and `None` where the backend leaves the start to the host.
+    pub objectives: Vec<Option<f64>>,
 }
 
 impl Starts {
@@ -83,7 +83,7 @@ impl Starts {
     pub(crate) fn push(&mut self, subset: u32, position: &[f64]) {
         self.subsets.push(subset);
         self.positions.extend_from_slice(position);
-        self.objectives.push(f64::NAN);
+        self.objectives.push(None);
     }
 }
 
@@ -94,7 +94,7 @@ fn scale_down(values: &mut [f64]) -> f64 {
     scale
 }
 
-impl Landscape {
+impl VarProProblem {
     /// `plain` holds `plain_terms` and then the target, as they were read.
     pub fn new(
         (form, raw): (Form, RawColumns),

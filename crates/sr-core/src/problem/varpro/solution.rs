@@ -2,7 +2,7 @@
 
 use sr_model::internal::{add_scaled, norm};
 
-use super::problem::{Landscape, Subset};
+use super::problem::{Subset, VarProProblem};
 use crate::linalg::{Matrix, absorb, invert_upper, under_ridge};
 use crate::problem::judge::Fit;
 use crate::problem::least_squares::rounding;
@@ -63,20 +63,20 @@ impl VarProSolution {
         Fit::is_rounding(self.objective.sqrt(), 1.0 + weight, rounding(self.subset.rows.len()))
     }
 
-    pub(crate) fn keeps_signs(&self, landscape: &Landscape) -> bool {
-        let limits = landscape.limits_of(&self.subset).into_iter().flatten();
+    pub(crate) fn keeps_signs(&self, varpro: &VarProProblem) -> bool {
+        let limits = varpro.limits_of(&self.subset).into_iter().flatten();
         limits.zip(&self.coefficients).all(|(limits, &value)| limits.has_sign_of(value))
     }
 
     /// Whether each of its coefficients is fixed. There may be none, if no term has limits.
-    pub(crate) fn fixed(&self, landscape: &Landscape) -> Vec<bool> {
-        landscape.limits_of(&self.subset).into_iter().flatten().map(Limits::is_fixed).collect()
+    pub(crate) fn fixed(&self, varpro: &VarProProblem) -> Vec<bool> {
+        varpro.limits_of(&self.subset).into_iter().flatten().map(Limits::is_fixed).collect()
     }
 
     /// A square root of the covariance of its coefficients and parameters under unit noise, from the
     /// whole Jacobian, and the standard deviation of each. That is infinite if the data leave it open.
-    pub(crate) fn spread(&self, landscape: &Landscape) -> (Matrix, Vec<f64>) {
-        let (mut jacobian, fixed) = (self.jacobian(), self.fixed(landscape));
+    pub(crate) fn spread(&self, varpro: &VarProProblem) -> (Matrix, Vec<f64>) {
+        let (mut jacobian, fixed) = (self.jacobian(), self.fixed(varpro));
         let width = jacobian.columns();
         let (mut r, mut norms) = (Matrix::zeros(width, width), Vec::with_capacity(width));
         for own in 0..width {
@@ -89,8 +89,8 @@ impl VarProSolution {
         }
         absorb(&mut r, &mut jacobian);
         let mut root = invert_upper(&r, width);
-        if landscape.ridge > 0.0 {
-            let penalty = |own: usize| column_penalty(landscape, self.scaled(), own) / norms[own];
+        if varpro.ridge > 0.0 {
+            let penalty = |own: usize| column_penalty(varpro, self.scaled(), own) / norms[own];
             root = under_ridge(&root, &(0..self.subset.size()).map(penalty).collect::<Vec<_>>());
         }
         let deviation = |own: usize| {
@@ -103,52 +103,52 @@ impl VarProSolution {
     }
 
     /// For each column, about what the objective would gain without it.
-    pub(crate) fn importances(&self, landscape: &Landscape) -> Vec<f64> {
-        let pairs = self.coefficients.iter().zip(self.spread(landscape).1);
+    pub(crate) fn importances(&self, varpro: &VarProProblem) -> Vec<f64> {
+        let pairs = self.coefficients.iter().zip(self.spread(varpro).1);
         pairs.map(|(coefficient, deviation)| (coefficient / deviation).powi(2)).collect()
     }
 
     /// What turns each of its coefficients into that of the raw term.
-    pub(crate) fn unit(&self, landscape: &Landscape, column: usize) -> f64 {
-        column_scale(landscape, self.scaled(), column) * landscape.sets[self.subset.set].norm
+    pub(crate) fn unit(&self, varpro: &VarProProblem, column: usize) -> f64 {
+        column_scale(varpro, self.scaled(), column) * varpro.sets[self.subset.set].norm
     }
 
-    pub(crate) fn raw_coefficients(&self, landscape: &Landscape) -> Vec<f64> {
+    pub(crate) fn raw_coefficients(&self, varpro: &VarProProblem) -> Vec<f64> {
         let columns = self.coefficients.iter().enumerate();
-        columns.map(|(own, coefficient)| coefficient * self.unit(landscape, own)).collect()
+        columns.map(|(own, coefficient)| coefficient * self.unit(varpro, own)).collect()
     }
 }
 
 /// What multiplied the raw values of one of a subset's columns.
 pub(crate) fn column_scale(
-    landscape: &Landscape,
+    varpro: &VarProProblem,
     (subset, scales): (&Subset, &[f64]),
     column: usize,
 ) -> f64 {
     match subset.plain.get(column) {
-        Some(&own) => landscape.scales[own],
+        Some(&own) => varpro.scales[own],
         None => scales.get(column - subset.plain.len()).copied().unwrap_or(1.0),
     }
 }
 
 /// The bounds of the coefficient of each of a subset's columns, unless no term has limits.
 pub(crate) fn column_bounds(
-    landscape: &Landscape,
+    varpro: &VarProProblem,
     scaled: (&Subset, &[f64]),
 ) -> Option<Vec<[f64; 2]>> {
-    let (limits, norm) = (landscape.limits_of(scaled.0)?, landscape.sets[scaled.0.set].norm);
+    let (limits, norm) = (varpro.limits_of(scaled.0)?, varpro.sets[scaled.0.set].norm);
     let bounds = |(own, limits): (usize, Limits)| {
-        limits.in_units_of(column_scale(landscape, scaled, own) * norm).bounds
+        limits.in_units_of(column_scale(varpro, scaled, own) * norm).bounds
     };
     Some(limits.enumerate().map(bounds).collect())
 }
 
 /// Its entry in the rows that a ridge appends.
 pub(crate) fn column_penalty(
-    landscape: &Landscape,
+    varpro: &VarProProblem,
     scaled: (&Subset, &[f64]),
     column: usize,
 ) -> f64 {
     let is_constant = scaled.0.plain.get(column) == Some(&0);
-    if is_constant { 0.0 } else { landscape.ridge.sqrt() * column_scale(landscape, scaled, column) }
+    if is_constant { 0.0 } else { varpro.ridge.sqrt() * column_scale(varpro, scaled, column) }
 }

@@ -87,9 +87,9 @@ impl<'a> Gatherer<'a> {
             let count = terms.len() as f64;
             let scanned = match self.scanner.as_ref().filter(|_| worst.is_finite()) {
                 Some(scanner) => scanner.scan(&terms, &probes.vectors, Accuracy::Full, monitor)?,
-                None => Vec::new(),
+                None => None,
             };
-            if !scanned.is_empty() {
+            if let Some(scanned) = scanned {
                 let all = places.into_iter().zip(terms).zip(scanned);
                 let may_enter = all.filter(|((_, term), own)| {
                     merit(self.raw.rows, self.price, probes.least_remainder(own), term) <= worst

@@ -7,7 +7,7 @@ use super::exponents::logarithm;
 use super::gather::Gatherer;
 use super::powers::{Product, nearest_half};
 use super::probes::Probes;
-use crate::problem::{Form, Landscape, values_after};
+use crate::problem::{Form, VarProProblem, values_after};
 use crate::rows::RawColumns;
 use crate::settings::Intercept;
 
@@ -131,14 +131,14 @@ impl Variations<'_> {
         }
         let mut plain = raw.evaluate(&[Term::ONE, Term::ONE]);
         plain.column_mut(1)[..raw.rows].copy_from_slice(target);
-        let landscape = Landscape::new(
+        let varpro = VarProProblem::new(
             (Form::new(&bounds, &terms), raw.clone()),
             (vec![Term::ONE], plain),
             std::iter::once(0..raw.rows),
             0.0,
         );
-        let subset = landscape.whole_subset(sum.has_constant.then_some(0).into_iter().collect())?;
-        let exponents = values_after(TUNING_STEPS, &landscape, &subset, &start)?;
+        let subset = varpro.whole_subset(sum.has_constant.then_some(0).into_iter().collect())?;
+        let exponents = values_after(TUNING_STEPS, &varpro, &subset, &start)?;
         let powers = sum.parts.iter_mut().flat_map(|own| &mut own.powers);
         powers.zip(exponents).for_each(|(power, exponent)| power.1 = exponent);
         Some(sum)

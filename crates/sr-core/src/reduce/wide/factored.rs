@@ -3,7 +3,7 @@
 use sr_model::internal::{Binary, Term, Variable, vectorized};
 
 use crate::HashMap;
-use crate::backend::{Products, Tap};
+use crate::backend::{FactoredLibrary, Tap};
 use crate::library::Candidates;
 use crate::linalg::Matrix;
 use crate::rows::{HeldRows, RowBlocks};
@@ -15,13 +15,13 @@ pub(super) const SAFE_EXPONENT: i32 = 900;
 const BLOCK_ROWS: usize = 256;
 
 /// A library's products, and how they were scaled.
-pub(super) struct Factored<'a> {
-    pub(super) products: Products<'a>,
+pub(super) struct ScaledLibrary<'a> {
+    pub(super) products: FactoredLibrary<'a>,
     /// Each atom's values were divided by two to this power.
     exponents: Vec<i32>,
 }
 
-impl<'a> Factored<'a> {
+impl<'a> ScaledLibrary<'a> {
     /// With `skips_formulas`, a term that is no product stands here as the constant.
     pub(super) fn new(
         rows: &'a dyn HeldRows,
@@ -59,12 +59,12 @@ impl<'a> Factored<'a> {
             .iter()
             .flat_map(|span| span.table_row..span.table_row + span.len)
             .collect();
-        Self { products: Products { atoms, taps, times, lefts, rights, terms }, exponents }
+        Self { products: FactoredLibrary { atoms, taps, times, lefts, rights, terms }, exponents }
     }
 
     /// The exponents of the atoms of the term at `position`.
     pub(super) fn exponents(&self, position: usize) -> impl Iterator<Item = i32> {
-        let Products { lefts, rights, terms, .. } = &self.products;
+        let FactoredLibrary { lefts, rights, terms, .. } = &self.products;
         let [left, right] = terms[position];
         let atoms = lefts[left as usize].iter().chain(&rights[right as usize]);
         atoms.map(|&atom| self.exponents[atom as usize])

@@ -58,7 +58,7 @@ impl Formulas {
         entries.for_each(|(out, value)| *out = value / length);
         let mut worst: f64 = 0.0;
         let scanned = self.scanner.scan(&self.terms, &vector, pass.accuracy, monitor)?;
-        for (&position, own) in self.positions.iter().zip(scanned) {
+        for (&position, own) in self.positions.iter().zip(scanned.expect("it may not decline")) {
             let (is_known, value) = match pass.power {
                 Power::Second => (own.error <= TOLERATED_GROWTH * found.error, own.norm.powi(2)),
                 Power::First => (!is_suspect(position), own.products[0] * length),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use sr_model::Result;
 use sr_model::internal::{cancelled_reading, dot};
 
-use super::factored::{Factored, SAFE_EXPONENT};
+use super::factored::{SAFE_EXPONENT, ScaledLibrary};
 use super::formulas::Formulas;
 use super::reader::Reader;
 use super::weights::Weights;
@@ -30,7 +30,7 @@ pub(super) struct Approximations {
 
 pub(super) struct LibraryPasses<'a> {
     reader: Reader<'a>,
-    factored: &'a Factored<'a>,
+    factored: &'a ScaledLibrary<'a>,
     correlator: Box<dyn Correlator + 'a>,
     formulas: Option<Formulas>,
     accuracy: Accuracy,
@@ -51,7 +51,7 @@ impl<'a> LibraryPasses<'a> {
     /// Makes the first pass, which finds the norms.
     pub(super) fn new(
         reader: Reader<'a>,
-        factored: &'a Factored<'a>,
+        factored: &'a ScaledLibrary<'a>,
         correlator: Box<dyn Correlator + 'a>,
         formulas: Option<Formulas>,
         weights: Weights,

@@ -4,7 +4,7 @@ use sr_model::Result;
 
 use super::bounds::GainBounds;
 use super::degenerate_columns::UsableColumns;
-use super::factored::Factored;
+use super::factored::ScaledLibrary;
 use super::formulas::Formulas;
 use super::gather::Gathering;
 use super::moves::Moves;
@@ -21,8 +21,8 @@ pub(crate) fn select_wide(job: Job<'_>) -> Result<(Problem, Outcome)> {
     let reader = Reader { rows: job.held()?, candidates, settings, host, monitor };
     let weights = Weights::new(reader.rows);
     let formulas = Formulas::new(reader, &weights, backend)?;
-    let factored =
-        monitor.on_cpu("moments", || Factored::new(reader.rows, candidates, formulas.is_some()));
+    let factored = monitor
+        .on_cpu("moments", || ScaledLibrary::new(reader.rows, candidates, formulas.is_some()));
     let rows = reader.row_count() as f64;
     monitor.expect("moments", None, 2.0 * rows, rows * settings.max_terms as f64);
     let correlator = backend.correlator(&factored.products, monitor)?;

@@ -148,17 +148,17 @@ impl GreedySteps for VarProEvaluator<'_> {
     }
 
     fn fit(&mut self, subset: &[u32]) -> Result<Option<SubsetFit>> {
-        let (subset, landscape) = (sorted(subset), self.ranker.landscape());
+        let (subset, varpro) = (sorted(subset), self.ranker.varpro());
         if !self.ranker.is_parametric(&subset) {
             return Ok(SubsetFit::of_plain(&mut Judge::default(), self.problem, &subset));
         }
         Ok(self.solve(&subset)?.map(|solution| {
-            let coefficients = &solution.raw_coefficients(landscape)[self.problem.forced().len()..];
+            let coefficients = &solution.raw_coefficients(varpro)[self.problem.forced().len()..];
             SubsetFit {
                 by_coefficient: by_falling_magnitude(&subset, coefficients),
-                residual: solution.objective.sqrt() * landscape.sets[0].norm,
+                residual: solution.objective.sqrt() * varpro.sets[0].norm,
                 is_exact: solution.is_exact(),
-                is_admissible: self.ranker.allows(&subset) && solution.keeps_signs(landscape),
+                is_admissible: self.ranker.allows(&subset) && solution.keeps_signs(varpro),
                 wrong_sign: None,
             }
         }))
@@ -215,9 +215,9 @@ impl SubsetEvaluator for VarProEvaluator<'_> {
     }
 
     fn without_weakest(&mut self, subset: &[u32]) -> Result<Option<Vec<u32>>> {
-        let (landscape, forced) = (self.ranker.landscape(), self.problem.forced().len());
+        let (varpro, forced) = (self.ranker.varpro(), self.problem.forced().len());
         let by_importance = |solution: Box<VarProSolution>| {
-            by_falling_magnitude(subset, &solution.importances(landscape)[forced..])
+            by_falling_magnitude(subset, &solution.importances(varpro)[forced..])
         };
         let is_large = subset.len() > LARGEST_FULLY_TRIED;
         let falling = if is_large { self.solve(subset)?.map(by_importance) } else { None };

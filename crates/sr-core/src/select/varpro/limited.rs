@@ -1,7 +1,7 @@
 //! The best parameters within signs and bounds, of which a swarm knows nothing.
 
 use super::swarm::Basin;
-use crate::problem::{Landscape, Polisher, Subset, VarProSolution};
+use crate::problem::{Polisher, Subset, VarProProblem, VarProSolution};
 
 /// The starts that are polished, of those that look best.
 const MOST_POLISHED: usize = 6;
@@ -13,18 +13,18 @@ impl Polisher {
     /// `starts` are polished too. A result with a wrong sign means that none kept the signs.
     pub(super) fn within_limits(
         &mut self,
-        landscape: &Landscape,
+        varpro: &VarProProblem,
         subset: &Subset,
         basin: &Basin,
         starts: &[f64],
     ) -> Option<VarProSolution> {
-        let mut best = self.polish(landscape, subset, &basin.position)?;
-        let rank = |own: &VarProSolution| (!own.keeps_signs(landscape), own.objective);
+        let mut best = self.polish(varpro, subset, &basin.position)?;
+        let rank = |own: &VarProSolution| (!own.keeps_signs(varpro), own.objective);
         if starts.is_empty() || (!rank(&best).0 && basin.reaches(best.objective)) {
             return Some(best);
         }
-        let ends = &landscape.form.ends;
-        let look = |start| Some((rank(&self.look(landscape, subset, start)?), start));
+        let ends = &varpro.form.ends;
+        let look = |start| Some((rank(&self.look(varpro, subset, start)?), start));
         let mut looks: Vec<_> = starts.chunks_exact(ends.len()).filter_map(look).collect();
         looks.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let mut tried: Vec<&[f64]> = Vec::new();
@@ -35,7 +35,7 @@ impl Polisher {
             };
             if tried.len() < MOST_POLISHED && tried.iter().all(is_apart) {
                 tried.push(start);
-                let other = self.polish(landscape, subset, start);
+                let other = self.polish(varpro, subset, start);
                 best = other.filter(|own| rank(own) < rank(&best)).unwrap_or(best);
             }
         }

@@ -11,5 +11,7 @@ mod swarm;
 
 pub(crate) use self::evaluator::no_fit;
 pub(crate) use self::ranking::{Trial, TrialFit};
-pub(crate) use self::run::{MOST_PLAIN_VALUES, ParametricOutcome, landscape_of, select_parametric};
+pub(crate) use self::run::{
+    MOST_PLAIN_VALUES, ParametricOutcome, select_parametric, varpro_problem,
+};
 pub(crate) use self::swarm::{Basin, Effort, Swarm};

@@ -11,7 +11,7 @@ use sr_model::internal::size_penalty;
 use super::swarm::{Effort, Swarm};
 use crate::HashMap;
 use crate::library::Admission;
-use crate::problem::{Fit, Judge, Landscape, Polisher, Problem, Shape, Subset, VarProSolution};
+use crate::problem::{Fit, Judge, Polisher, Problem, Shape, Subset, VarProProblem, VarProSolution};
 use crate::run::Tally;
 use crate::select::job::Job;
 
@@ -72,7 +72,7 @@ pub(super) struct Ranker<'a> {
     job: Job<'a>,
     problem: &'a Problem,
     pub(super) swarm: Swarm<'a>,
-    /// The landscape's column of each plain candidate, the forced ones included.
+    /// The problem's column of each plain candidate, the forced ones included.
     columns: Vec<usize>,
     pub(super) rules: Option<&'a Admission>,
     shapes: HashMap<Vec<usize>, Arc<Shape>>,
@@ -93,7 +93,7 @@ impl<'a> Ranker<'a> {
         rules: Option<&'a Admission>,
         swarm: Swarm<'a>,
     ) -> Self {
-        let form = &swarm.landscape.form;
+        let form = &swarm.varpro.form;
         let mut next = 0;
         let column = |own: usize| {
             let is_constant = problem.columns[own].position == 0;
@@ -120,8 +120,8 @@ impl<'a> Ranker<'a> {
         }
     }
 
-    pub(super) fn landscape(&self) -> &'a Landscape {
-        self.swarm.landscape
+    pub(super) fn varpro(&self) -> &'a VarProProblem {
+        self.swarm.varpro
     }
 
     pub(super) fn is_parametric(&self, subset: &[u32]) -> bool {
@@ -136,13 +136,13 @@ impl<'a> Ranker<'a> {
         self.allows(&trial.subset)
             && match &trial.solution {
                 TrialFit::Plain(_) => true,
-                TrialFit::Parametric(solved) => solved.keeps_signs(self.landscape()),
+                TrialFit::Parametric(solved) => solved.keeps_signs(self.varpro()),
             }
     }
 
     /// The number of candidates in the library.
     pub(super) fn candidates(&self) -> usize {
-        self.problem.candidates.saturating_add(self.landscape().form.terms.len())
+        self.problem.candidates.saturating_add(self.varpro().form.terms.len())
     }
 
     fn score(&self, objective: f64, counts: (usize, usize)) -> f64 {
@@ -152,7 +152,7 @@ impl<'a> Ranker<'a> {
 
     fn complexity(&self, subset: &[u32]) -> u32 {
         let of_one = |&own: &u32| match (own as usize).checked_sub(self.problem.free) {
-            Some(term) => self.landscape().form.terms[term].complexity(),
+            Some(term) => self.varpro().form.terms[term].complexity(),
             None => self.problem.columns[own as usize].complexity,
         };
         subset.iter().map(of_one).fold(0, u32::saturating_add)
@@ -195,13 +195,13 @@ impl<'a> Ranker<'a> {
 
     /// Each of `subsets` for a backend, unless it is dependent or leaves no row to spare.
     pub(super) fn prepared(&mut self, subsets: &[Vec<u32>]) -> Result<Vec<Option<Subset>>> {
-        let (landscape, free) = (self.landscape(), self.problem.free);
+        let (varpro, free) = (self.varpro(), self.problem.free);
         let parts = |subset: &Vec<u32>| {
             let (plain, moving) =
                 subset.split_at(subset.partition_point(|&own| (own as usize) < free));
             let terms = moving.iter().map(|&own| own as usize - free).collect();
             let shape =
-                |terms: &Vec<usize>| Arc::new(landscape.form.shape(&landscape.raw, terms.clone()));
+                |terms: &Vec<usize>| Arc::new(varpro.form.shape(&varpro.raw, terms.clone()));
             let plain = plain.iter().map(|&own| self.columns[own as usize]);
             let plain: Vec<usize> =
                 self.problem.forced().map(|own| self.columns[own]).chain(plain).collect();
@@ -210,9 +210,9 @@ impl<'a> Ranker<'a> {
         let parts: Vec<_> = subsets.iter().map(parts).collect();
         let prepare = |(shape, plain): &(Arc<Shape>, Vec<usize>)| {
             let unknowns = plain.len() + shape.terms.len() + shape.parameters.len();
-            landscape.subset(shape, 0, plain.clone()).filter(|subset| unknowns < subset.rows.len())
+            varpro.subset(shape, 0, plain.clone()).filter(|subset| unknowns < subset.rows.len())
         };
-        let work = landscape.raw.rows * subsets.first().map_or(0, Vec::len).pow(2);
+        let work = varpro.raw.rows * subsets.first().map_or(0, Vec::len).pow(2);
         self.job
             .devices
             .map(parts.len(), work as f64, |own| parts[own].iter().map(prepare).collect())
@@ -243,7 +243,7 @@ impl<'a> Ranker<'a> {
         }
         order.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
 
-        let (devices, landscape, mut polished) = (self.job.devices, self.landscape(), 0);
+        let (devices, varpro, mut polished) = (self.job.devices, self.varpro(), 0);
         // A finalist that the polish refuses makes room for the next.
         loop {
             let mut finalists = Vec::new();
@@ -253,7 +253,7 @@ impl<'a> Ranker<'a> {
                 let is_close = basins[own].objective < NEARLY_EXACT;
                 let spare = if is_close { MOST_NEARLY_EXACT } else { SPARE_FINALISTS };
                 let is_finalist = polished + finalists.len() < most + spare
-                    || (landscape.limits.is_some() && score < to_beat && finalists.len() < spare);
+                    || (varpro.limits.is_some() && score < to_beat && finalists.len() < spare);
                 finalists.extend(is_finalist.then_some(own));
                 !is_finalist
             });
@@ -261,15 +261,15 @@ impl<'a> Ranker<'a> {
             let polish = |part: Range<usize>| {
                 let mut polisher = Polisher::default();
                 let solve = |&own: &usize| {
-                    polisher.within_limits(landscape, &prepared[own], &basins[own], &starts)
+                    polisher.within_limits(varpro, &prepared[own], &basins[own], &starts)
                 };
                 finalists[part].iter().map(solve).collect()
             };
-            let work = POLISH_LOOKS * prepared[first].work(&landscape.raw);
+            let work = POLISH_LOOKS * prepared[first].work(&varpro.raw);
             let solved =
                 devices.monitor.on_cpu("refit", || devices.map(finalists.len(), work, polish))?;
             for (own, solved) in finalists.into_iter().zip(solved) {
-                if let Some(solved) = solved.filter(|own| own.keeps_signs(landscape)) {
+                if let Some(solved) = solved.filter(|own| own.keeps_signs(varpro)) {
                     self.parametric_trial(subsets[own], solved).enter(&mut ranked, most);
                     polished += 1;
                 }
@@ -291,7 +291,7 @@ impl<'a> Ranker<'a> {
             self.swarm.search(std::slice::from_ref(&prepared), &self.hint, effort)?.remove(0);
         let starts = self.swarm.spare_starts(std::slice::from_ref(&prepared), effort);
         let polish =
-            || Polisher::default().within_limits(self.landscape(), &prepared, &basin, &starts);
+            || Polisher::default().within_limits(self.varpro(), &prepared, &basin, &starts);
         let Some(solved) = self.job.devices.monitor.on_cpu("refit", polish) else {
             return Ok(None);
         };

@@ -7,7 +7,7 @@ use super::evaluator::VarProEvaluator;
 use super::ranking::{Ranker, Trial};
 use super::swarm::Swarm;
 use crate::library::Admission;
-use crate::problem::{Landscape, Problem};
+use crate::problem::{Problem, VarProProblem};
 use crate::select::evaluator::StopCheck;
 use crate::select::job::Job;
 use crate::select::outcome::Outcome;
@@ -29,7 +29,7 @@ pub(crate) struct ParametricOutcome {
 }
 
 /// The parametric candidates of `job`, beside the plain ones of `problem`.
-pub(crate) fn landscape_of(job: Job<'_>, problem: &Problem) -> Result<Landscape> {
+pub(crate) fn varpro_problem(job: Job<'_>, problem: &Problem) -> Result<VarProProblem> {
     let (Job { candidates, settings, devices, .. }, rows) = (job, job.held()?);
     if problem.rows.saturating_mul(problem.free) > MOST_PLAIN_VALUES {
         let message = format!(
@@ -43,14 +43,14 @@ pub(crate) fn landscape_of(job: Job<'_>, problem: &Problem) -> Result<Landscape>
     let sets = std::iter::once(0..problem.rows);
     Ok(devices
         .monitor
-        .on_cpu("moments", || Landscape::of(rows, candidates, settings.ridge, plain, sets)))
+        .on_cpu("moments", || VarProProblem::of(rows, candidates, settings.ridge, plain, sets)))
 }
 
-/// Runs the strategy of `job` on the candidates of `problem` and `landscape`.
+/// Runs the strategy of `job` on the candidates of `problem` and `varpro`.
 pub(crate) fn select_parametric(
     job: Job<'_>,
     problem: &Problem,
-    landscape: &Landscape,
+    varpro: &VarProProblem,
 ) -> Result<ParametricOutcome> {
     let Job { candidates, settings, devices, .. } = job;
     let (parametric, stop) = (candidates.parametric.len(), &StopCheck::new(devices.monitor));
@@ -66,7 +66,7 @@ pub(crate) fn select_parametric(
         Approach::Stepwise | Approach::Budgeted | Approach::WholeGram => settings.max_terms - 1,
     });
     let sizes = wanted_sizes(problem, problem.target() + parametric, settings)?;
-    let swarm = Swarm::new(landscape, most_plain, settings.seed, devices)?;
+    let swarm = Swarm::new(varpro, most_plain, settings.seed, devices)?;
     let mut evaluator = VarProEvaluator {
         job,
         problem,

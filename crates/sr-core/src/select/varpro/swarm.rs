@@ -10,7 +10,7 @@ use sr_model::Result;
 use sr_model::internal::ParameterBounds;
 
 use crate::backend::{Devices, Optimiser};
-use crate::problem::{Landscape, Starts, Subset};
+use crate::problem::{Starts, Subset, VarProProblem};
 
 /// A subset is settled once this many islands have reached its best minimum.
 const WITNESSES: usize = 3;
@@ -118,7 +118,7 @@ impl Round {
 }
 
 pub(crate) struct Swarm<'a> {
-    pub(super) landscape: &'a Landscape,
+    pub(super) varpro: &'a VarProProblem,
     pub(super) devices: Devices<'a>,
     optimiser: Box<dyn Optimiser + 'a>,
     /// For the starts that the device leaves to the host.
@@ -129,14 +129,14 @@ pub(crate) struct Swarm<'a> {
 impl<'a> Swarm<'a> {
     /// No subset will have more than `most_plain` plain terms.
     pub(crate) fn new(
-        landscape: &'a Landscape,
+        varpro: &'a VarProProblem,
         most_plain: usize,
         seed: u64,
         devices: Devices<'a>,
     ) -> Result<Self> {
-        let optimiser = devices.backend.optimiser(landscape, most_plain, devices.monitor)?;
+        let optimiser = devices.backend.optimiser(varpro, most_plain, devices.monitor)?;
         Ok(Self {
-            landscape,
+            varpro,
             devices,
             optimiser,
             spare: OnceCell::new(),
@@ -146,7 +146,7 @@ impl<'a> Swarm<'a> {
 
     /// The counted work of the least search of `size` terms, of which one is an average parametric one.
     pub(super) fn least_work(&self, size: usize) -> f64 {
-        let Landscape { form, raw, .. } = self.landscape;
+        let VarProProblem { form, raw, .. } = self.varpro;
         let parameters = form.slopes.len().div_ceil(form.terms.len()).max(1);
         let operations = (2 + parameters) * (size + parameters + 8);
         Round::first(parameters).looks()
@@ -160,7 +160,7 @@ impl<'a> Swarm<'a> {
         hint: &[Option<f64>],
         Effort { first_work, mut later_work, is_quick }: Effort,
     ) -> Result<Vec<Basin>> {
-        let middle = self.landscape.form.ends.iter().map(|[least, most]| least.midpoint(*most));
+        let middle = self.varpro.form.ends.iter().map(|[least, most]| least.midpoint(*most));
         let unknown = Basin {
             objective: f64::INFINITY,
             position: middle.collect(),
@@ -171,8 +171,7 @@ impl<'a> Swarm<'a> {
         let mut basins = vec![unknown; subsets.len()];
         let counts = subsets.iter().map(|subset| subset.shape.parameters.len());
         let Some(parameters) = counts.max().filter(|&count| count > 0) else { return Ok(basins) };
-        let works: Vec<f64> =
-            subsets.iter().map(|subset| subset.work(&self.landscape.raw)).collect();
+        let works: Vec<f64> = subsets.iter().map(|subset| subset.work(&self.varpro.raw)).collect();
 
         let mut round = Round::first(parameters);
         let least_work = round.looks() * works.iter().sum::<f64>();
@@ -186,11 +185,10 @@ impl<'a> Swarm<'a> {
                 let hint = if number == 0 { hint } else { &[] };
                 let is_known = is_quick && number == 0 && !hint.contains(&None);
                 let generations = round.generations - usize::from(is_known);
-                let ends = self.run(Round { generations, ..round }, subsets, part, hint)?;
-                let positions = ends.positions.chunks_exact(self.landscape.form.ends.len());
-                for ((&own, objective), at) in
-                    ends.subsets.iter().zip(ends.objectives).zip(positions)
-                {
+                let (ends, objectives) =
+                    self.run(Round { generations, ..round }, subsets, part, hint)?;
+                let positions = ends.positions.chunks_exact(self.varpro.form.ends.len());
+                for ((&own, objective), at) in ends.subsets.iter().zip(objectives).zip(positions) {
                     basins[own as usize].hear(objective, at);
                 }
             }
@@ -215,7 +213,7 @@ impl<'a> Swarm<'a> {
     /// Positions all over the ranges, for `subsets` that limits spoil. There are none without limits.
     pub(super) fn spare_starts(&mut self, subsets: &[Subset], effort: Effort) -> Vec<f64> {
         const ISLANDS: usize = 6;
-        let Landscape { limits, form, raw, .. } = self.landscape;
+        let VarProProblem { limits, form, raw, .. } = self.varpro;
         let parameters = subsets.iter().map(|own| own.shape.parameters.len()).max().unwrap_or(0);
         if limits.is_none() || parameters == 0 {
             return Vec::new();
@@ -237,8 +235,8 @@ impl<'a> Swarm<'a> {
         subsets: &[Subset],
         open: &[u32],
         hint: &[Option<f64>],
-    ) -> Result<Starts> {
-        let ends = &self.landscape.form.ends;
+    ) -> Result<(Starts, Vec<f64>)> {
+        let ends = &self.varpro.form.ends;
         let (width, span) = (ends.len(), ends.len() * round.particles);
         let count = open.len() * round.islands * round.particles;
         let (mut now, mut island) = (Starts::with_capacity(count, width), vec![0.0; span]);
@@ -251,8 +249,8 @@ impl<'a> Swarm<'a> {
                 island.chunks_exact(width).for_each(|position| now.push(own, position));
             }
         }
-        self.optimise(subsets, &mut now, 0)?;
-        let (mut bests, mut lowest) = (now.positions.clone(), now.objectives.clone());
+        let mut lowest = self.optimise(subsets, &mut now, 0)?;
+        let mut bests = now.positions.clone();
         let leader = |lowest: &[f64]| {
             (0..lowest.len()).min_by(|&a, &b| lowest[a].total_cmp(&lowest[b])).unwrap_or(0) * width
         };
@@ -277,8 +275,7 @@ impl<'a> Swarm<'a> {
                     *position = (*position + *velocity).clamp(*least, *most);
                 }
             }
-            self.optimise(subsets, &mut now, 0)?;
-            for (own, &objective) in now.objectives.iter().enumerate() {
+            for (own, objective) in self.optimise(subsets, &mut now, 0)?.into_iter().enumerate() {
                 if objective < lowest[own] {
                     lowest[own] = objective;
                     bests[own * width..][..width]
@@ -291,8 +288,8 @@ impl<'a> Swarm<'a> {
             let position = &bests[number * span + leader(lowest)..][..width];
             leaders.push(now.subsets[number * round.particles], position);
         }
-        self.optimise(subsets, &mut leaders, round.steps)?;
-        Ok(leaders)
+        let objectives = self.optimise(subsets, &mut leaders, round.steps)?;
+        Ok((leaders, objectives))
     }
 
     /// A Latin hypercube. Every third island spreads a linear range that comes near zero by
@@ -300,7 +297,7 @@ impl<'a> Swarm<'a> {
     /// logarithmic range by value, since the basins of a frequency are evenly spaced.
     fn scatter(&mut self, island: &mut [f64], number: usize) {
         const DECADES: f64 = 5.0;
-        let form = &self.landscape.form;
+        let form = &self.varpro.form;
         let (width, count) = (form.ends.len(), island.len() / form.ends.len());
         for (parameter, &[least, most]) in form.ends.iter().enumerate() {
             let centre = 0f64.clamp(least, most);
@@ -327,25 +324,25 @@ impl<'a> Swarm<'a> {
         }
     }
 
-    fn optimise(&self, subsets: &[Subset], starts: &mut Starts, steps: usize) -> Result<()> {
-        let (Devices { host, monitor, .. }, width) = (self.devices, self.landscape.form.ends.len());
+    /// The objective of each start. The host takes those that the device declines.
+    fn optimise(&self, subsets: &[Subset], starts: &mut Starts, steps: usize) -> Result<Vec<f64>> {
+        let (Devices { host, monitor, .. }, width) = (self.devices, self.varpro.form.ends.len());
         self.optimiser.optimise(subsets, starts, steps, monitor)?;
-        let left: Vec<usize> =
-            (0..starts.subsets.len()).filter(|&at| starts.objectives[at].is_nan()).collect();
-        if left.is_empty() {
-            return Ok(());
+        let declined: Vec<usize> =
+            (0..starts.subsets.len()).filter(|&at| starts.objectives[at].is_none()).collect();
+        if !declined.is_empty() {
+            let mut rest = Starts::default();
+            for &at in &declined {
+                rest.push(starts.subsets[at], &starts.positions[at * width..][..width]);
+            }
+            let spare = self.spare.get_or_init(|| host.optimiser(self.varpro, 0, monitor));
+            spare.as_ref().map_err(Clone::clone)?.optimise(subsets, &mut rest, steps, monitor)?;
+            for (index, at) in declined.into_iter().enumerate() {
+                starts.objectives[at] = rest.objectives[index];
+                starts.positions[at * width..][..width]
+                    .copy_from_slice(&rest.positions[index * width..][..width]);
+            }
         }
-        let mut rest = Starts::default();
-        left.iter().for_each(|&at| {
-            rest.push(starts.subsets[at], &starts.positions[at * width..][..width])
-        });
-        let spare = self.spare.get_or_init(|| host.optimiser(self.landscape, 0, monitor));
-        spare.as_ref().map_err(Clone::clone)?.optimise(subsets, &mut rest, steps, monitor)?;
-        for (own, at) in left.into_iter().enumerate() {
-            starts.objectives[at] = rest.objectives[own];
-            starts.positions[at * width..][..width]
-                .copy_from_slice(&rest.positions[own * width..][..width]);
-        }
-        Ok(())
+        Ok(starts.objectives.iter().map(|objective| objective.unwrap_or(f64::INFINITY)).collect())
     }
 }
