@@ -220,3 +220,15 @@ fn a_conserved_sum_leaves_the_terms_open_and_says_so() {
     );
     assert!(report.equations()[0].models().windows(2).all(|pair| pair[0].size() < pair[1].size()));
 }
+
+#[test]
+fn a_wide_library_gives_the_true_terms_by_either_method() {
+    // 8,436 candidates, which are too many to store.
+    let ode = cubic().library(Library::new().degree(35)).max_terms(4);
+    let recording = LORENZ.record(LORENZ.even(1500));
+    for method in [Differentiation::Local, Differentiation::Integral] {
+        let report = recording.fit(&ode.clone().derivative(method));
+        assert!(report.equations()[0].candidates() > 8192);
+        LORENZ.found_in(&report, 1e-2);
+    }
+}

@@ -75,7 +75,11 @@ fn a_file_in_any_dress_gives_the_models_and_warnings_of_its_table() {
             format!("{a},{},{y}\n", if row < 2000 { String::new() } else { b.to_string() })
         }),
         text("id,day,a,y\n", |row, a, _, y| format!("{row},2024-01-{},{a},{y}\n", 1 + row / 100)),
-        // Magnitudes that change on the way.
+        // A name that suggests an identifier, above what turns out to be a current.
+text("Id,a,y\n", |row, a, b, y| format!("{},{a},{y}\n", if row < 2500 { 0.0 } else { b })),
+// Labels whose 65th level comes late.
+text("lot,a,y\n", |row, a, _, y| format!("L{},{a},{y}\n", row / 45)),
+// Magnitudes that change on the way.
         text("a,b,y\n", |row, a, b, y| {
             format!("{a},{:e},{y}\n", b * if row > 2000 { 1e130 } else { 1e-130 })
         }),
@@ -103,10 +107,21 @@ fn a_gzip_file_is_streamed_and_a_cut_one_refused() {
 }
 
 #[test]
-fn a_column_that_turns_out_to_be_labels_is_an_error_and_no_flood_of_indicators() {
-    let text = text("lot,a,y\n", |row, a, _, y| format!("L{},{a},{y}\n", row / 45));
-    let [streamed, _] = both_ways(&Regression::new("y"), text.as_bytes());
-    assert!(streamed.unwrap_err().to_string().contains("\"lot\" has over 64 levels; ignore it"));
+fn a_late_spelling_of_a_level_gets_the_warning_of_its_table() {
+    let version = |row: usize| if row < 2500 { ["1.1", "1.2"][row % 2] } else { "1.10" };
+    let text = text("version,a,y\n", |row, a, _, y| format!("{},{a},{y}\n", version(row)));
+    let regression = Regression::new("y").categorical(["version"]);
+    let [streamed, held] = both_ways(&regression, text.as_bytes()).map(Result::unwrap);
+    assert!(held.warnings().concat().contains("1.10"), "{:?}", held.warnings());
+    assert_eq!(streamed.warnings(), held.warnings());
+}
+
+#[test]
+fn a_stream_that_cannot_tell_an_index_from_a_feature_names_the_setting() {
+    let text = text("index,a,y\n", |row, a, _, y| format!("{},{a},{y}\n", row * 7 % 3000));
+    let [streamed, held] = both_ways(&Regression::new("y"), text.as_bytes());
+    assert!(held.unwrap().warnings().concat().contains("numbers the rows"));
+    assert_eq!(streamed.unwrap_err().setting(), Some("ignore"));
 }
 
 #[test]
@@ -196,7 +211,7 @@ fn lines_are_counted_through_inch_marks_and_mixed_line_ends() {
     assert!(streamed.starts_with(&held) && held.contains("line 5977"), "{streamed}\n{held}");
 }
 
-fn parts(design: &Design, rows: usize) -> impl Iterator<Item = Result<Table<'static>>> + Send {
+pub fn parts(design: &Design, rows: usize) -> impl Iterator<Item = Result<Table<'static>>> + Send {
     (0..design.y.len()).step_by(rows).map(move |start| {
         let cut = |values: &Vec<f64>| values[start..values.len().min(start + rows)].to_vec();
         Ok(Design { columns: design.columns.iter().map(cut).collect(), y: cut(&design.y) }.table())

@@ -1,6 +1,6 @@
 //! Which rows and terms a fit of difference equations takes.
 
-use sr_engine::{Library, Narx, Regression, Strategy, System, TableReader, read_table};
+use sr_engine::{Library, Narx, Regression, Report, Strategy, System, TableReader, read_table};
 
 use super::{BILINEAR, Record, assert_near, columns, given, joined, narx, uniform};
 use crate::backends::{cpu, gpus};
@@ -204,4 +204,15 @@ fn the_sample_tank() {
         format!("RRSE {:.3}  {model:.4}\n", model.validation_rrse().unwrap())
     };
     insta::assert_snapshot!(report.equations()[0].models().iter().map(line).collect::<String>());
+}
+
+#[test]
+fn one_pass_over_the_rows_serves_all_outputs() {
+    let (first, second) = (Record::bilinear(1, 300, 0.01), Record::bilinear(2, 300, 0.01));
+    let table = columns(&[("u", &first.u), ("y", &first.y), ("v", &second.u), ("z", &second.y)]);
+    let report = Narx::new(["y", "z"]).engine(&cpu()).fit(&table).unwrap();
+    let reads_rows = |report: &Report| report.stages().iter().any(|stage| stage.name() == "moments");
+    assert!(report.equations().iter().map(reads_rows).eq([true, false]));
+    assert_eq!(report.equations()[0].best().terms(), BILINEAR);
+    assert_eq!(report.equations()[1].best().terms(), ["z[t-1]", "v[t-2]", "z[t-1]*v[t-1]"]);
 }
