@@ -3,9 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use sr_model::diagnostic;
 use sr_model::internal::{Warnings, counted, data_error, error, listed, range_of};
-use sr_model::{Diagnostic, ErrorKind, Model, Result, Table};
+use sr_model::{Diagnostic, ErrorKind, Model, Result, Table, diagnostic};
 
 use super::fit::apply_rules;
 use super::plan::check_batch;
@@ -79,26 +78,21 @@ pub fn fit_batch(
         let (rows, needed) = (varpro.sets[set].rows.len(), terms + candidates.parameters.len() + 1);
         if rows < needed {
             let rows = counted(rows, "usable row");
-            return Err(data_error(format!(
-                "data set {set} has {rows}, and the fit needs {needed}"
-            )));
+            let message = format!("data set {set} has {rows}, and the fit needs {needed}");
+            return Err(data_error(message));
         }
+        let fault = |cause: &str| data_error(format!("data set {set}: {cause}"));
         if !varpro.sets[set].norm.is_normal() {
-            return Err(data_error(format!(
-                "data set {set}: the target is zero in every row, or overflows"
-            )));
+            return Err(fault("the target is zero in every row, or overflows"));
         }
-        varpro.subset(&shape, set, plain.clone()).ok_or_else(|| {
-            data_error(format!(
-                "data set {set}: the terms without parameters are dependent or not finite"
-            ))
-        })
+        let subset = varpro.subset(&shape, set, plain.clone());
+        subset.ok_or_else(|| fault("the terms without parameters are dependent or not finite"))
     };
     let work = (info.count / lengths.len() * terms * terms) as f64;
     let prepared = devices.map(lengths.len(), work, |sets| sets.map(prepare).collect())?;
     let mut subsets: Vec<Subset> = Vec::with_capacity(prepared.len());
     let faults: Vec<Result<()>> =
-        prepared.into_iter().map(|own| own.map(|own| subsets.push(own))).collect();
+        prepared.into_iter().map(|prepared| prepared.map(|subset| subsets.push(subset))).collect();
 
     let mut swarm = Swarm::new(&varpro, plain.len(), settings.seed, devices)?;
     let basins = swarm.search(&subsets, &[], Effort::THOROUGH)?;
@@ -106,14 +100,12 @@ pub fn fit_batch(
         let mut polisher = Polisher::default();
         let model = |(subset, basin): (&Subset, &Basin)| {
             let solved = polisher.polish(&varpro, subset, &basin.position).ok_or_else(no_fit);
-            let model = solved.and_then(|own| own.model(&varpro, scoring));
-            let model = model.map(|mut model| {
-                let range = |column| Some(range_of(&source.numbers(column)?[subset.rows.clone()]));
-                model.ranges = model.columns().into_iter().map(range).collect();
-
-                model
-            });
-            model.map_err(|cause| data_error(format!("data set {}: {cause}", subset.set)))
+            let named = |cause| data_error(format!("data set {}: {cause}", subset.set));
+            let mut model =
+                solved.and_then(|solved| solved.model(&varpro, scoring)).map_err(named)?;
+            let range = |column| Some(range_of(&source.numbers(column)?[subset.rows.clone()]));
+            model.ranges = model.columns().into_iter().map(range).collect();
+            Ok(model)
         };
         subsets[part.clone()].iter().zip(&basins[part]).map(model).collect()
     };
@@ -126,11 +118,13 @@ pub fn fit_batch(
     warnings.extend(doubts(&subsets, &basins, &fitted));
     let models = with_faults(fitted, faults);
     let failures = models.iter().filter(|model| model.is_err()).count();
-    warnings.extend(
-        (failures > 0).then(|| {
-            diagnostic!(NoModel, "there is no model of {}", counted(failures, "data set"))
-        }),
-    );
+    if failures > 0 {
+        warnings.push(diagnostic!(
+            NoModel,
+            "there is no model of {}",
+            counted(failures, "data set")
+        ));
+    }
     warnings.extend(devices.monitor.take_warnings());
     Ok(BatchFit {
         models,
@@ -146,7 +140,7 @@ fn with_faults(fitted: Vec<Result<Model>>, faults: Vec<Result<()>>) -> Vec<Resul
         return fitted;
     }
     let mut fitted = fitted.into_iter();
-    let next = |own: Result<()>| own.map_or_else(|fault| Some(Err(fault)), |()| fitted.next());
+    let next = |check: Result<()>| check.map_or_else(|fault| Some(Err(fault)), |()| fitted.next());
     faults.into_iter().filter_map(next).collect()
 }
 
@@ -155,10 +149,8 @@ fn fitted_rows(source: &TableRows<'_>, lengths: &[usize]) -> Result<Vec<Range<us
     let (spans, rows) = (source.spans(), source.table().rows());
     let total = lengths.iter().fold(0usize, |sum, &length| sum.saturating_add(length));
     if total != rows {
-        return Err(error(
-            ErrorKind::Usage,
-            format!("the data sets have {total} rows, and the table {rows}"),
-        ));
+        let message = format!("the data sets have {total} rows, and the table {rows}");
+        return Err(error(ErrorKind::Usage, message));
     }
     let fitted_before = |table_row: usize| {
         let next = spans.partition_point(|span| span.table_row + span.len <= table_row);

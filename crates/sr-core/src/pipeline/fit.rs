@@ -45,11 +45,8 @@ impl SharedFactor {
             unread => {
                 let pass =
                     |scales| host.factor(&*job.held()?.blocks_of_outputs(terms, scales), monitor);
-                unread.insert(TermFactor::of_passes(
-                    info.count,
-                    terms.len() + info.outputs.len(),
-                    pass,
-                )?)
+                let columns = terms.len() + info.outputs.len();
+                unread.insert(TermFactor::of_passes(info.count, columns, pass)?)
             }
         };
         let place = info.outputs.iter().take_while(|output| **output != info.target).count();

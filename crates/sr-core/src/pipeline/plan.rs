@@ -71,32 +71,31 @@ pub(super) fn plan(job: Job<'_>) -> Result<Reducer<'_>> {
         let max_terms = settings.max_terms.min(affordable.max(candidates.forced(settings)));
         return Ok(Reducer::Generated { generation, max_terms: max_terms.max(settings.min_terms) });
     }
-    let (factor_work, starts_from_all) = match approach {
-        Approach::Stepwise | Approach::Rounds => (Some(GREEDY_FACTOR_WORK), false),
-        Approach::Budgeted => (Some(BUDGETED_FACTOR_WORK), false),
-        Approach::WholeGram => (None, false),
-        Approach::Shrinking | Approach::Full => (None, true),
+    let factor_work = match approach {
+        Approach::Stepwise | Approach::Rounds => Some(GREEDY_FACTOR_WORK),
+        Approach::Budgeted => Some(BUDGETED_FACTOR_WORK),
+        Approach::WholeGram | Approach::Shrinking | Approach::Full => None,
     };
     let has_many_values =
         count > FEW_BESIDE_PARAMETERS && count * info.count > MOST_VALUES_BESIDE_PARAMETERS;
     // The states of a differential equation share one factor, and a pass over windows costs more.
     let prefers_factor = info.left == LeftSide::Derivative && count <= MAX_STORED;
+    let is_large = count > MOST_BESIDE_PARAMETERS || has_many_values;
     Ok(match factor_work {
-        Some(_)
-            if candidates.have_parameters()
-                && (count > MOST_BESIDE_PARAMETERS || has_many_values) =>
-        {
-            Reducer::BesideParameters
-        }
+        Some(_) if candidates.have_parameters() && is_large => Reducer::BesideParameters,
         _ if candidates.have_parameters() || prefers_factor || rows.held().is_none() => {
             stored(count)?
         }
         Some(most_work) if is_wide(job, most_work)? => Reducer::Wide,
-        None if starts_from_all && is_tiled(job) => {
+        None if starts_from_all(approach) && is_tiled(job) => {
             Reducer::Tiled { may_use_qr: count <= MAX_STORED }
         }
         _ => stored(count)?,
     })
+}
+
+fn starts_from_all(approach: Approach) -> bool {
+    matches!(approach, Approach::Shrinking | Approach::Full)
 }
 
 fn stored(count: usize) -> Result<Reducer<'static>> {
@@ -145,15 +144,9 @@ pub(super) fn repeats_at_once(candidates: &Candidates) -> bool {
 
 /// The most coefficients and parameters in a model that the strategy may fit.
 pub fn most_unknowns(candidates: &Candidates, settings: &Settings) -> usize {
-    let terms = match settings.strategy.definition().approach {
-        Approach::Shrinking | Approach::Full => {
-            candidates.terms.len() + candidates.parametric.len()
-        }
-        Approach::Stepwise | Approach::Rounds | Approach::Budgeted | Approach::WholeGram => {
-            settings.max_terms
-        }
-    };
-    terms + candidates.parameters.len()
+    let takes_all = starts_from_all(settings.strategy.definition().approach);
+    let all = candidates.terms.len() + candidates.parametric.len();
+    candidates.parameters.len() + if takes_all { all } else { settings.max_terms }
 }
 
 /// What `settings` leave to the rules.
@@ -172,10 +165,8 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
     let Settings { min_terms, max_terms, aols_picks, strategy, .. } = *settings;
     let approach = strategy.definition().approach;
     if min_terms > max_terms && approach != Approach::Full {
-        return Err(setting_error(
-            "min-terms",
-            format!("{min_terms} is more than max-terms, {max_terms}"),
-        ));
+        let message = format!("{min_terms} is more than max-terms, {max_terms}");
+        return Err(setting_error("min-terms", message));
     }
     if approach == Approach::Rounds && max_terms * aols_picks > MAX_TERMS {
         let message = format!(
@@ -245,10 +236,8 @@ pub(super) fn check_batch(candidates: &Candidates, rows: usize, settings: &Setti
     let plain = candidates.terms.len() - usize::from(settings.intercept == Intercept::Never);
     if rows.saturating_mul(plain) > MOST_PLAIN_VALUES {
         let terms = plain + candidates.parametric.len();
-        return Err(setting_error(
-            "degree",
-            format!("{terms} terms are too many for a batch of this size"),
-        ));
+        let message = format!("{terms} terms are too many for a batch of this size");
+        return Err(setting_error("degree", message));
     }
     Ok(())
 }

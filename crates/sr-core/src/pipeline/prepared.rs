@@ -113,10 +113,8 @@ pub fn fit_prepared(
         return Err(error(ErrorKind::Usage, message));
     }
     if settings.calibration > 0.0 {
-        return Err(setting_error(
-            "calibration",
-            "all rows were prepared; calibrate on another table",
-        ));
+        let message = "all rows were prepared; calibrate on another table";
+        return Err(setting_error("calibration", message));
     }
     candidates.check_rules(rule_limits(settings))?;
     let settings = &Settings { intercept: prepared.intercept, ..settings.clone() };
@@ -160,42 +158,35 @@ impl Prepared<'_> {
         let score = |((lower, upper), subset): ((f64, f64), &[u32])| {
             let is_plain = self.problem.rules.is_none();
             if is_plain && lower > 0.0 && (lower..=lower * (1.0 + TOLERANCE)).contains(&upper) {
-                return Some(SubsetScore {
-                    rss: lower.midpoint(upper) * unit,
-                    error_bound: (upper - lower) / 2.0 * unit,
-                });
+                let error_bound = (upper - lower) / 2.0 * unit;
+                return Some(SubsetScore { rss: lower.midpoint(upper) * unit, error_bound });
             }
             let mut subset = subset.to_vec();
             subset.sort_unstable();
             let fit = judge.fit_admissible(&self.problem, &subset)?;
-            Some(SubsetScore {
-                rss: self.problem.in_target_units(fit.residual * fit.residual),
-                error_bound: 0.0,
-            })
+            let rss = self.problem.in_target_units(fit.residual * fit.residual);
+            Some(SubsetScore { rss, error_bound: 0.0 })
         };
         Ok(brackets.zip(subsets.chunks(size)).map(score).collect())
     }
 
     fn check(&self, size: usize, subsets: &[u32]) -> Result<()> {
         let refuse = |message: String| Err(error(ErrorKind::Usage, message));
-        let largest = self.problem.free.min(self.problem.rows - 1 - self.problem.forced().len());
+        let (free, count) = (self.problem.free, subsets.len());
+        let largest = free.min(self.problem.rows - 1 - self.problem.forced().len());
         if !(1..=largest).contains(&size) {
-            return refuse(format!(
-                "the size of a subset must be between 1 and {largest}, not {size}"
-            ));
+            let message =
+                format!("the size of a subset must be between 1 and {largest}, not {size}");
+            return refuse(message);
         }
-        if !subsets.len().is_multiple_of(size) {
-            return refuse(format!(
-                "{} indices do not make whole subsets of {size}",
-                subsets.len()
-            ));
+        if !count.is_multiple_of(size) {
+            return refuse(format!("{count} indices do not make whole subsets of {size}"));
         }
         for (number, subset) in subsets.chunks(size).enumerate() {
             for (place, &index) in subset.iter().enumerate() {
-                if index as usize >= self.problem.free {
+                if index as usize >= free {
                     return refuse(format!(
-                        "subset {number} holds index {index}, but there are {} candidates",
-                        self.problem.free
+                        "subset {number} holds index {index}, but there are {free} candidates"
                     ));
                 }
                 if subset[..place].contains(&index) {

@@ -19,12 +19,10 @@ pub struct Report {
     pub(super) stages: Vec<Stage>,
     pub(super) choices: Vec<Choice>,
     pub(super) rules: Vec<String>,
-
     pub(super) stability: Option<Stability>,
     pub(super) tally: Tally,
     pub(super) interrupted: bool,
     pub(super) conclusive: bool,
-
     pub(super) seconds: f64,
 }
 
@@ -122,21 +120,13 @@ impl Report {
 
     /// The device that did most of the screening: `cpu`, or `gpu:` and an adapter's name.
     pub fn device(&self) -> &str {
-        let screening = || {
-            self.stages.iter().filter(|stage| {
-                matches!(stage.name(), "forward" | "batch" | "search" | "optimise" | "scan")
-            })
+        const SCREENING: [&str; 5] = ["forward", "batch", "search", "optimise", "scan"];
+        let screening = || self.stages.iter().filter(|stage| SCREENING.contains(&stage.name()));
+        let seconds = |device: &String| -> f64 {
+            screening().filter(|stage| stage.devices().contains(device)).map(Stage::seconds).sum()
         };
-        let seconds = |device: &String| {
-            screening()
-                .filter(|stage| stage.devices().contains(device))
-                .map(Stage::seconds)
-                .sum::<f64>()
-        };
-        screening()
-            .flat_map(Stage::devices)
-            .max_by(|a, b| seconds(a).total_cmp(&seconds(b)))
-            .map_or("cpu", String::as_str)
+        let devices = screening().flat_map(Stage::devices);
+        devices.max_by(|a, b| seconds(a).total_cmp(&seconds(b))).map_or("cpu", String::as_str)
     }
 
     /// The subsets that a kernel scored. A float, since it can pass 2⁶⁴.

@@ -54,15 +54,15 @@ fn number(text: &str) -> Result<f64> {
 }
 
 impl SavedChoice {
-    fn new(own: &Choice) -> Self {
-        let alternative = own.alternative().zip(own.alternative_seconds());
+    fn new(choice: &Choice) -> Self {
+        let alternative = choice.alternative().zip(choice.alternative_seconds());
         Self {
-            stage: own.stage().to_owned(),
-            size: own.size(),
-            devices: own.devices().to_vec(),
-            calls: own.calls(),
-            predicted: own.predicted_seconds().to_string(),
-            measured: own.measured_seconds(),
+            stage: choice.stage().to_owned(),
+            size: choice.size(),
+            devices: choice.devices().to_vec(),
+            calls: choice.calls(),
+            predicted: choice.predicted_seconds().to_string(),
+            measured: choice.measured_seconds(),
             alternative: alternative.map(|(name, time)| (name.to_owned(), time.to_string())),
         }
     }
@@ -70,8 +70,8 @@ impl SavedChoice {
     fn restored(self) -> Result<Choice> {
         let alternative = self.alternative.map(|(name, time)| Ok((name, number(&time)?)));
         let seconds = (number(&self.predicted)?, self.measured);
-        let own = choice(("", self.size), self.devices, seconds, alternative.transpose()?);
-        Ok(Choice { stage: Cow::Owned(self.stage), calls: self.calls, ..own })
+        let restored = choice(("", self.size), self.devices, seconds, alternative.transpose()?);
+        Ok(Choice { stage: Cow::Owned(self.stage), calls: self.calls, ..restored })
     }
 }
 
@@ -79,11 +79,12 @@ impl SavedReport {
     /// Keeps all that `report` shows.
     pub fn new(report: &Report) -> Self {
         let derivative = |Derivative { method, window, noise, error, residual }| {
-            (method.to_string(), window, [noise, error, residual].map(|own| own.to_string()))
+            (method.to_string(), window, [noise, error, residual].map(|figure| figure.to_string()))
         };
         let stage = |Stage { name, devices, precision, seconds }: &Stage| {
             (name.to_string(), devices.clone(), precision.to_string(), *seconds)
         };
+        let stability = |Stability { samples, terms, agreement }| (samples, terms, agreement);
         Self {
             models: report.models.iter().map(ModelFile::new).collect(),
             best: report.best,
@@ -93,10 +94,10 @@ impl SavedReport {
             codes: report.diagnostics().iter().map(|warning| warning.code().to_string()).collect(),
             rules: report.rules.clone(),
             derivative: report.derivative.map(derivative),
-            stability: report.stability.clone().map(|own| (own.samples, own.terms, own.agreement)),
+            stability: report.stability.clone().map(stability),
             stages: report.stages.iter().map(stage).collect(),
             choices: report.choices.iter().map(SavedChoice::new).collect(),
-            subsets: [report.tally.scored, report.tally.pruned].map(|own| own.to_string()),
+            subsets: [report.tally.scored, report.tally.pruned].map(|figure| figure.to_string()),
             interrupted: report.interrupted,
             conclusive: report.conclusive,
             seconds: report.seconds,
@@ -109,20 +110,21 @@ impl SavedReport {
             return Err(malformed("the best model is not among the models"));
         }
         let derivative = |(method, window, figures): (String, _, [String; 3])| {
-            let [noise, error, residual] = figures.map(|own| number(&own));
+            let [noise, error, residual] = figures.map(|text| number(&text));
             let (noise, error, residual) = (noise?, error?, residual?);
             Ok(Derivative { method: method.parse()?, window, noise, error, residual })
         };
         let stage = |(name, devices, precision, seconds): (String, _, String, _)| {
             Ok(Stage { name: name.into(), devices, precision: precision.parse()?, seconds })
         };
+        let stability = |(samples, terms, agreement)| Stability { samples, terms, agreement };
         // A later release may know more codes.
         let diagnostic = |(place, message): (usize, String)| {
             let code = self.codes.get(place).and_then(|code| code.parse().ok());
             Diagnostic::new(code.unwrap_or(DiagnosticCode::Unclassified), message)
         };
-        let models = self.models.into_iter().map(|own| own.into_model().map_err(malformed));
-        let [scored, pruned] = self.subsets.map(|own| number(&own));
+        let models = self.models.into_iter().map(|file| file.into_model().map_err(malformed));
+        let [scored, pruned] = self.subsets.map(|text| number(&text));
         Ok(Report {
             models: models.collect::<Result<_>>()?,
             best: self.best,
@@ -133,16 +135,10 @@ impl SavedReport {
             stages: self.stages.into_iter().map(stage).collect::<Result<_>>()?,
             choices: self.choices.into_iter().map(SavedChoice::restored).collect::<Result<_>>()?,
             rules: self.rules,
-
-            stability: (self.stability).map(|(samples, terms, agreement)| Stability {
-                samples,
-                terms,
-                agreement,
-            }),
+            stability: self.stability.map(stability),
             tally: Tally { scored: scored?, pruned: pruned?, work: 0.0 },
             interrupted: self.interrupted,
             conclusive: self.conclusive,
-
             seconds: self.seconds,
         })
     }

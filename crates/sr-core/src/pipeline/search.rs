@@ -1,8 +1,7 @@
 //! One search: the planned reducer, the strategy, and the estimator.
 
-use sr_model::Result;
-use sr_model::diagnostic;
 use sr_model::internal::counted;
+use sr_model::{Result, diagnostic};
 
 use super::plan::{Reducer, plan};
 use crate::estimate::{SearchResult, estimate, fit_problem};

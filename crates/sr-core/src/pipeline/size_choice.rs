@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use sr_model::diagnostic;
 use sr_model::internal::counted;
-use sr_model::{Criterion, Derivative, Diagnostic, Model};
+use sr_model::{Criterion, Derivative, Diagnostic, Model, diagnostic};
 
 use super::report::Report;
 use super::resample::Draws;

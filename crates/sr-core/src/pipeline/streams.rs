@@ -46,17 +46,18 @@ pub fn prefers_streaming(first: &Table<'_>, recipe: &Recipe, settings: &Settings
 
 /// The moments of all rows, and the layout that all of them agree with. `read` makes one pass.
 fn read_all(
-    (mut layout, written): (Layout, Vec<Term>),
+    mut layout: Layout,
+    written: &[Term],
     recipe: &Recipe,
     mut read: impl FnMut(&Layout, Arc<MomentColumns>) -> Result<Reading>,
 ) -> Result<(RowMoments, Layout)> {
     for _ in 0..MOST_LAYOUTS {
-        let (columns, _) = moment_columns(&layout, &recipe.library, &written)?;
+        let (columns, _) = moment_columns(&layout, &recipe.library, written)?;
         let Reading { mut moments, observed } = read(&layout, columns)?;
-        let revised = layout.revised(observed, recipe, &written)?;
+        let revised = layout.revised(observed, recipe, written)?;
         if revised.reads_like(&layout) {
-            revised.check_levels(&written)?;
-            moments.warn(moment_columns(&revised, &recipe.library, &written)?.1);
+            revised.check_levels(written)?;
+            moments.warn(moment_columns(&revised, &recipe.library, written)?.1);
             return Ok((moments, revised));
         }
         layout = revised;
@@ -72,7 +73,8 @@ pub fn table_moments(
 ) -> Result<RowMoments> {
     let factor = |rows: &dyn RowBlocks| devices.host.factor(rows, devices.monitor);
     let read = |layout: &Layout, columns| layout.read_part(table, recipe, columns, factor);
-    Ok(read_all(Layout::new(table, recipe)?, recipe, read)?.0)
+    let (layout, written) = Layout::new(table, recipe)?;
+    Ok(read_all(layout, &written, recipe, read)?.0)
 }
 
 /// Finds the best models of `stream`.
@@ -105,14 +107,14 @@ fn fit_in_passes(
     settings: &Settings,
     devices: Devices<'_>,
 ) -> Result<Report> {
-    let (started, first) = (Instant::now(), Layout::new(passes.first(), recipe)?);
-    let (moments, layout) =
-        read_all(first, recipe, |layout, columns| passes.read(layout, columns))?;
+    let (started, (layout, written)) = (Instant::now(), Layout::new(passes.first(), recipe)?);
+    let read = |layout: &Layout, columns| passes.read(layout, columns);
+    let (moments, layout) = read_all(layout, &written, recipe, read)?;
     devices.monitor.record("moments", passes.device(), Precision::F64, started);
     fit_summary(&moments, settings, devices, &|probes| match passes.gradients(&layout, probes) {
         Err(stop) if stop.kind() == ErrorKind::Cancelled => Ok(None),
         Ok(Some(Gradients { rows, .. })) if rows != moments.rows() => Err(changed()),
-        found => Ok(found?.map(|pass| pass.gradients)),
+        answer => Ok(answer?.map(|pass| pass.gradients)),
     })
 }
 
@@ -126,10 +128,8 @@ pub fn fit_moments(
     check_unheld(settings)?;
     let target = &moments.columns.target;
     if target.to_lowercase() != recipe.roles.target.to_lowercase() {
-        return Err(setting_error(
-            "target",
-            format!("the moments are those of {}", quoted(target)),
-        ));
+        let message = format!("the moments are those of {}", quoted(target));
+        return Err(setting_error("target", message));
     }
     fit_summary(moments, settings, devices, &|_| Ok(None))
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use sr_model::diagnostic;
 use sr_model::internal::{cancelled_reading, counted};
-use sr_model::{Criterion, ErrorKind, Model, Result};
+use sr_model::{Criterion, ErrorKind, Model, Result, diagnostic};
 
 use super::partition::Partition;
 use super::repeat::repeat;
@@ -37,7 +36,7 @@ impl Stability {
 
     /// That share for a term as it prints.
     pub fn frequency(&self, term: &str) -> f64 {
-        self.terms().find(|own| own.0 == term).map_or(0.0, |own| own.1)
+        self.terms().find(|(name, _)| *name == term).map_or(0.0, |(_, share)| share)
     }
 
     /// The share of the samples that chose just the terms of the best model.
@@ -62,16 +61,16 @@ pub(crate) struct Draws(Vec<Draw>);
 impl Draws {
     /// If it `keeps_size`, each sample's choice is its best model of the size of `best`.
     pub(crate) fn stability(&self, best: &Model, keeps_size: bool) -> Stability {
-        let (own, samples) = (best.terms(), self.0.len());
-        let mut counts: BTreeMap<&str, usize> = own.iter().map(|term| (term.as_str(), 0)).collect();
+        let (chosen, samples) = (best.terms(), self.0.len());
+        let mut counts: BTreeMap<&str, usize> =
+            chosen.iter().map(|term| (term.as_str(), 0)).collect();
         let mut agreeing = 0;
         for Draw { leaders, size } in &self.0 {
-            let size = if keeps_size { own.len() } else { *size };
+            let size = if keeps_size { chosen.len() } else { *size };
             let terms = leaders.iter().rfind(|terms| terms.len() <= size).unwrap_or(&leaders[0]);
             terms.iter().for_each(|term| *counts.entry(term).or_default() += 1);
-            agreeing += usize::from(
-                terms.len() == own.len() && terms.iter().all(|term| own.contains(term)),
-            );
+            let is_within = terms.iter().all(|term| chosen.contains(term));
+            agreeing += usize::from(is_within && terms.len() == chosen.len());
         }
         let share = |count: usize| count as f64 / samples as f64;
         let mut terms: Vec<_> =
@@ -81,9 +80,9 @@ impl Draws {
     }
 }
 
-/// Repeats the search of `job` on its samples, unless none gives a model. What was `found` on all rows
+/// Repeats the search of `job` on its samples, unless none gives a model. The `result` on all rows
 /// gains their work and their warnings.
-pub(crate) fn bootstrap(job: Job<'_>, found: &mut SearchResult) -> Result<Option<Draws>> {
+pub(crate) fn bootstrap(job: Job<'_>, result: &mut SearchResult) -> Result<Option<Draws>> {
     let (source, candidates) = (job.held()?, job.candidates);
     let (partition, count) = (Partition::new(source, job.settings)?, job.settings.bootstrap);
     let proves_every_size =
@@ -91,23 +90,23 @@ pub(crate) fn bootstrap(job: Job<'_>, found: &mut SearchResult) -> Result<Option
     let settings = &Settings { top: 1, proves_every_size, ..job.settings.clone() };
     let mut random = Rng::with_seed(settings.seed);
     let seeds: Vec<u64> = (0..count).map(|_| random.u64(..)).collect();
-    let draw = |own: usize, devices: Devices<'_>| {
+    let draw = |sample: usize, devices: Devices<'_>| {
         if devices.monitor.is_stopped() {
             return Err(cancelled_reading());
         }
-        let rows = partition.sample(&mut Rng::with_seed(seeds[own]));
-        let found = search(Job { rows: &*source.pick(&rows), candidates, settings, devices })?;
-        let leaders = leaders(&found.models).map(|at| found.models[at].terms()).collect();
-        let draw = Draw { leaders, size: found.models[found.favourite()].size() };
-        if found.interrupted { Err(cancelled_reading()) } else { Ok((draw, found.tally)) }
+        let rows = partition.sample(&mut Rng::with_seed(seeds[sample]));
+        let result = search(Job { rows: &*source.pick(&rows), candidates, settings, devices })?;
+        let leaders = leaders(&result.models).map(|at| result.models[at].terms()).collect();
+        let draw = Draw { leaders, size: result.models[result.favourite()].size() };
+        if result.interrupted { Err(cancelled_reading()) } else { Ok((draw, result.tally)) }
     };
 
     let (mut draws, mut faults, mut unfinished) = (Vec::new(), Vec::new(), 0);
-    for result in repeat(job, "bootstrap", count, true, draw)? {
-        match result {
+    for outcome in repeat(job, "bootstrap", count, true, draw)? {
+        match outcome {
             Ok((draw, tally)) => {
                 draws.push(draw);
-                found.tally += tally;
+                result.tally += tally;
             }
             Err(cause) => match cause.kind() {
                 ErrorKind::Cancelled => unfinished += 1,
@@ -118,14 +117,14 @@ pub(crate) fn bootstrap(job: Job<'_>, found: &mut SearchResult) -> Result<Option
     }
     let samples = counted(count, "bootstrap sample");
     if unfinished > 0 {
-        found.interrupted = true;
-        found.warnings.push(diagnostic!(
+        result.interrupted = true;
+        result.warnings.push(diagnostic!(
             Interrupted,
             "{unfinished} of {samples} were not finished, and do not count"
         ));
     }
     if let Some(first) = faults.first() {
-        found.warnings.push(diagnostic!(
+        result.warnings.push(diagnostic!(
             NoModel,
             "{} of {samples} gave no model, and do not count; the first: {first}",
             faults.len()

@@ -32,15 +32,11 @@ impl RowBlocks for Stack<'_> {
     }
 
     fn load(&self, start: usize, rows: usize, block: &mut Matrix) {
-        let [upper, lower] = self.0;
         block.reset(rows, self.columns());
-        for own in 0..self.columns() {
-            let all =
-                upper.column(own)[..upper.rows()].iter().chain(&lower.column(own)[..lower.rows()]);
-            block.column_mut(own)[..rows]
-                .iter_mut()
-                .zip(all.skip(start))
-                .for_each(|(a, b)| *a = *b);
+        for column in 0..self.columns() {
+            let [upper, lower] = self.0.map(|part| &part.column(column)[..part.rows()]);
+            let values = upper.iter().chain(lower).skip(start);
+            block.column_mut(column)[..rows].iter_mut().zip(values).for_each(|(a, b)| *a = *b);
         }
     }
 }
@@ -60,16 +56,13 @@ impl FoldFactors {
         let (columns, mut folds, mut before) = (terms.len() + 1, Vec::new(), Vec::new());
         let pass = |scales: Vec<f64>| {
             let read = |fold: usize, devices: Devices<'_>| {
-                host.factor(
-                    &*source.pick(&rows[fold]).blocks(terms, scales.clone()),
-                    devices.monitor,
-                )
+                let fold = source.pick(&rows[fold]);
+                host.factor(&*fold.blocks(terms, scales.clone()), devices.monitor)
             };
             let (mut survey, mut matrix) = (Survey::new(columns), Matrix::zeros(0, columns));
             (folds, before) = Default::default();
-            for (factor, rows) in
-                repeat(job, "moments", rows.len(), false, read)?.into_iter().zip(rows)
-            {
+            let factors = repeat(job, "moments", rows.len(), false, read)?;
+            for (factor, rows) in factors.into_iter().zip(rows) {
                 let factor = factor?;
                 survey.merge_picked(&factor.survey, rows);
                 let all = merged(host, [&matrix, &factor.matrix])?;
@@ -102,11 +95,8 @@ impl FoldFactors {
         let mut residual = factor.column(target).to_vec();
         let positions = model.terms.iter().filter_map(|term| candidates.position(term));
         for (position, coefficient) in positions.zip(&model.coefficients) {
-            add_scaled(
-                &mut residual,
-                -coefficient * (scales[target] / scales[position]),
-                factor.column(position),
-            );
+            let scaled = coefficient * (scales[target] / scales[position]);
+            add_scaled(&mut residual, -scaled, factor.column(position));
         }
         norm(&residual) / scales[target]
     }

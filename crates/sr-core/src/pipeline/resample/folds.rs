@@ -1,9 +1,8 @@
 //! Cross-validation. Each fold is predicted by models that were searched for without it.
 
 use fastrand::Rng;
-use sr_model::diagnostic;
 use sr_model::internal::{add_scaled, cancelled_reading, data_error, listed};
-use sr_model::{Criterion, Error, ErrorKind, Model, Result};
+use sr_model::{Criterion, Error, ErrorKind, Model, Result, diagnostic};
 
 use super::fold_factors::FoldFactors;
 use super::partition::Partition;
@@ -16,7 +15,7 @@ use crate::run::Tally;
 use crate::select::{Approach, Job};
 use crate::settings::{Settings, Strategy};
 
-/// What the search without one fold found.
+/// What the search without one fold result.
 struct Fold {
     /// The rising sizes, each with the norm of its best model's residual on the fold.
     errors: Vec<(usize, f64)>,
@@ -36,11 +35,9 @@ impl Fold {
     /// The next smaller model stands in for a size that the fold lacks, as it does after an exact
     /// fit or where a rare level is missing.
     fn error(&self, size: usize, strategy: Strategy) -> f64 {
-        let own = self
-            .errors
-            .iter()
-            .rfind(|own| own.0 <= size || strategy.definition().approach == Approach::Full);
-        own.map(|own| own.1).filter(|error| !error.is_nan()).unwrap_or(f64::INFINITY)
+        let is_full = strategy.definition().approach == Approach::Full;
+        let nearest = self.errors.iter().rfind(|(terms, _)| *terms <= size || is_full);
+        nearest.map(|&(_, error)| error).filter(|error| !error.is_nan()).unwrap_or(f64::INFINITY)
     }
 }
 
@@ -53,7 +50,7 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
         .folds(settings.folds, &mut Rng::with_seed(settings.seed))?;
     let factors =
         folds_share_factors(job, rows.len())?.then(|| FoldFactors::read(job, &rows)).transpose()?;
-    let mut found = match &factors {
+    let mut result = match &factors {
         Some(factors) => fit_problem(job, &job.problem(&factors.whole)?)?,
         None => search(job)?,
     };
@@ -66,42 +63,41 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
             None => search_rows(job, &rows[fold]),
         }
     })?;
-    let is_cut = |own: &Result<Fold>| {
-        own.as_ref().map_or_else(|own| own.kind() == ErrorKind::Cancelled, |own| own.interrupted)
+    let is_cut = |fold: &Result<Fold>| match fold {
+        Ok(fold) => fold.interrupted,
+        Err(cause) => cause.kind() == ErrorKind::Cancelled,
     };
     if folds.iter().any(is_cut) {
-        found.models.iter_mut().for_each(|model| model.criterion = Criterion::Ebic);
-        found
-            .warnings
-            .push(diagnostic!(Interrupted, "the folds were not finished, so ebic chose the size"));
-        return Ok(SearchResult { interrupted: true, conclusive: false, ..found });
+        result.models.iter_mut().for_each(|model| model.criterion = Criterion::Ebic);
+        let warning =
+            diagnostic!(Interrupted, "the folds were not finished, so ebic chose the size");
+        result.warnings.push(warning);
+        return Ok(SearchResult { interrupted: true, conclusive: false, ..result });
     }
-    let named = |(own, fold): (usize, Result<Fold>)| fold.map_err(|cause| without_fold(own, cause));
+    let named = |(at, fold): (usize, Result<Fold>)| fold.map_err(|cause| without_fold(at, cause));
     let folds = folds.into_iter().enumerate().map(named).collect::<Result<Vec<_>>>()?;
     let count = source.info().count as f64;
-    for model in &mut found.models {
+    for model in &mut result.models {
         let errors = folds.iter().map(|fold| fold.error(model.size(), settings.strategy));
         let rmse = errors.fold(0.0, f64::hypot) / count.sqrt();
         (model.cv_rmse, model.score) = (Some(rmse), 2.0 * count * rmse.ln());
     }
-    if found.models.iter().all(|model| model.score == f64::INFINITY) {
+    if result.models.iter().all(|model| model.score == f64::INFINITY) {
         return Err(data_error(
             "no size has a model with finite predictions in every fold; take other folds",
         ));
     }
-    let unscored = leaders(&found.models).map(|at| &found.models[at]);
-    let unscored =
-        unscored.filter(|own| own.score == f64::INFINITY).map(|own| own.size().to_string());
-    let unscored = listed(unscored.collect::<Vec<_>>().into_iter());
+    let unscored = leaders(&result.models).map(|at| &result.models[at]);
+    let unscored: Vec<&Model> = unscored.filter(|model| model.score == f64::INFINITY).collect();
+    let unscored = listed(unscored.iter().map(|model| model.size().to_string()));
     if !unscored.is_empty() {
-        found.warnings.push(diagnostic!(NoModel, "cv cannot choose a size for which some fold has no model with finite predictions: {unscored}"
-        ));
+        result.warnings.push(diagnostic!(NoModel, "cv cannot choose a size for which some fold has no model with finite predictions: {unscored}"));
     }
     for fold in folds {
-        found.tally += fold.tally;
-        found.conclusive &= fold.conclusive;
+        result.tally += fold.tally;
+        result.conclusive &= fold.conclusive;
     }
-    Ok(found)
+    Ok(result)
 }
 
 fn without_fold(fold: usize, cause: Error) -> Error {

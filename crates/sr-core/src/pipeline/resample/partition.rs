@@ -42,11 +42,8 @@ pub(super) fn groups(
     }
     groups.retain(|group| !group.is_empty());
     if groups.len() < 2 {
-        let message = format!(
-            "column {} has {}, and at least 2 are needed",
-            quoted(column),
-            counted(groups.len(), "group")
-        );
+        let (name, count) = (quoted(column), counted(groups.len(), "group"));
+        let message = format!("column {name} has {count}, and at least 2 are needed");
         return Err(setting_error("split-by", message));
     }
     Ok(groups)
@@ -63,18 +60,12 @@ impl Partition {
                 let missing = |row| {
                     Err(data_error(format!("{}: the group is missing", table.place(row, column))))
                 };
-                Units::Groups(groups(
-                    table,
-                    column,
-                    (0..rows).map(|row| source.table_row(row)),
-                    missing,
-                )?)
+                let table_rows = (0..rows).map(|row| source.table_row(row));
+                Units::Groups(groups(table, column, table_rows, missing)?)
             }
             (Some(_), split) => {
-                return Err(setting_error(
-                    "split",
-                    format!("{split} contradicts split-by, which deals whole groups"),
-                ));
+                let message = format!("{split} contradicts split-by, which deals whole groups");
+                return Err(setting_error("split", message));
             }
             (None, Split::Random) => Units::Rows,
             (None, Split::Auto) if info.left == LeftSide::Value => Units::Rows,
@@ -96,10 +87,8 @@ impl Partition {
         };
         let count = count.unwrap_or(USUAL_FOLDS.min(units));
         if count > units {
-            return Err(setting_error(
-                "folds",
-                format!("{count} is too many for {}", counted(units, noun)),
-            ));
+            let message = format!("{count} is too many for {}", counted(units, noun));
+            return Err(setting_error("folds", message));
         }
         let mut folds: Vec<Vec<u32>> =
             (0..count).map(|_| Vec::with_capacity(self.rows.div_ceil(count))).collect();
@@ -108,27 +97,23 @@ impl Partition {
                 let mut labels: Vec<u16> = (0..count as u16).cycle().take(self.rows).collect();
                 // Indices of 32 bits make the same folds on every platform.
                 (1..self.rows).for_each(|row| labels.swap(row, random.u32(..=row as u32) as usize));
-                labels
-                    .into_iter()
-                    .zip(0..)
-                    .for_each(|(fold, row)| folds[usize::from(fold)].push(row));
+                for (fold, row) in labels.into_iter().zip(0..) {
+                    folds[usize::from(fold)].push(row);
+                }
             }
             Units::Runs(_) => {
                 let start = |fold: usize| (fold * self.rows / count) as u32;
-                folds
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(own, rows)| rows.extend(start(own)..start(own + 1)));
+                for (fold, rows) in folds.iter_mut().enumerate() {
+                    rows.extend(start(fold)..start(fold + 1));
+                }
             }
             Units::Groups(groups) => {
                 let mut groups: Vec<&Vec<u32>> = groups.iter().collect();
                 groups.sort_by_key(|group| Reverse(group.len()));
                 for group in groups {
-                    folds
-                        .iter_mut()
-                        .min_by_key(|fold| fold.len())
-                        .into_iter()
-                        .for_each(|fold| fold.extend(group));
+                    if let Some(smallest) = folds.iter_mut().min_by_key(|fold| fold.len()) {
+                        smallest.extend(group);
+                    }
                 }
                 folds.iter_mut().for_each(|fold| fold.sort_unstable());
             }
