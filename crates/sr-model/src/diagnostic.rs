@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::named_enum;
-
 named_enum! {
     /// What a [`Diagnostic`] is about. A code keeps its name and its meaning in every release.
     DiagnosticCode as "code" {

@@ -2,10 +2,12 @@
 //!
 //! Programs should depend on `sr-engine`, which re-exports what is public here.
 
+#[macro_use]
+mod named_enum;
+#[macro_use]
 mod diagnostic;
 mod error;
 mod model;
-mod named_enum;
 mod system;
 mod table;
 mod term;
@@ -15,7 +17,8 @@ mod vector;
 pub use diagnostic::{Diagnostic, DiagnosticCode};
 pub use error::{Error, ErrorKind, Result};
 pub use model::{Band, Criterion, Format, Model, Parameter, Prediction};
-pub use system::{Derivative, Differentiation, ResidualTest, Simulation, System};
+pub use system::ode::{Derivative, Differentiation};
+pub use system::{ResidualTest, Simulation, System};
 pub use table::{RowStream, Table};
 
 /// For the other crates of the workspace. It may change in any release.
@@ -27,15 +30,15 @@ pub mod internal {
         FORMAT, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty, bind_levels,
         malformed, size_penalty,
     };
-    pub use crate::system::{
-        Difference, Differential, Polynomials, Saved, Steps, SystemKind, check_times, cut,
-        finite_numbers, later_rows, pauses,
+    pub use crate::system::ode::{
+        Differential, Polynomials, Steps, check_times, cut, finite_numbers, later_rows, pauses,
     };
+    pub use crate::system::{Difference, Saved, SystemKind};
     pub use crate::table::{
         Categories, Column, ColumnProfile, Counter, Input, LabelGuesses, NO_NUMBER, Origin,
         PROFILED_LEVELS, Part, Parts, Span, Spellings, as_partition, find_clocks, find_level,
-        largest_magnitude, range_of, recordings, similar_levels, stream_of_parts, table_from_file,
-        unbroken_stretches, widened, with_column,
+        recordings, similar_levels, stream_of_parts, table_from_file, unbroken_stretches,
+        with_column,
     };
     pub use crate::term::{
         Binary, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Term, Unary, Variable,
@@ -44,5 +47,8 @@ pub mod internal {
     pub use crate::text::{
         count, counted, duration, listed, nearest, printable, quoted, significant, suggestion,
     };
-    pub use crate::vector::{add_scaled, dot, dot_with, dots_with, norm, vectorized};
+    pub use crate::vector::{
+        add_scaled, dot, dot_with, dots_with, largest_magnitude, norm, range_of, vectorized,
+        widened,
+    };
 }

@@ -1,14 +1,10 @@
 //! Intervals around predictions.
 
-use super::Model;
-use super::predict::Prediction;
 use super::student::critical_value;
 use super::uncertainty::MOST_COVARYING;
-use crate::diagnostic;
-use crate::error::{Result, data_error, setting_error};
-use crate::named_enum;
-use crate::table::Table;
+use crate::error::{data_error, setting_error};
 use crate::text::quoted;
+use crate::{Model, Prediction, Result, Table};
 
 named_enum! {
     /// What an interval around a prediction is to hold.
@@ -41,7 +37,7 @@ impl Model {
         let mut change = Self { terms: self.jacobian(), ..self.clone() };
         for direction in self.directions(band)? {
             change.coefficients = direction.to_vec();
-            let changes = deviations.iter_mut().zip(change.evaluate(table)?);
+            let changes = deviations.iter_mut().zip(change.values_where_known(table)?);
             changes.for_each(|(deviation, change)| *deviation = deviation.hypot(change));
         }
         self.add_band(&mut prediction, table, band, level, &deviations, self.uncertainty.noise)?;

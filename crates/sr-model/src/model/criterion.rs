@@ -1,7 +1,5 @@
 //! The criteria by which models are scored.
 
-use crate::named_enum;
-
 named_enum! {
     /// How models of different sizes are compared. The lowest score wins.
     #[derive(Default)]

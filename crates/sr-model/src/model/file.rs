@@ -9,7 +9,6 @@ use super::parameter::{Parameter, ParameterBounds};
 use super::uncertainty::Uncertainty;
 use super::{LeftSide, Model};
 use crate::error::{Error, Result, data_error};
-use crate::system::SYSTEM_KINDS;
 use crate::table::find_level;
 use crate::term::{Term, Variable, parse};
 use crate::text::{printable, quoted};
@@ -21,30 +20,34 @@ const KINDS: [(LeftSide, &str); 3] = [
     (LeftSide::Sample, "difference"),
     (LeftSide::Derivative, "derivative"),
 ];
+/// The tags of a system's kinds.
+const SYSTEM_KINDS: [&str; 2] = ["narx", "ode"];
 
 /// Read first, so that a file of another version is refused for that and not for its fields.
 #[derive(Deserialize)]
-pub(crate) struct Header {
+struct Header {
     format: u64,
     kind: String,
 }
 
-impl Header {
-    /// Whether `text` holds a system of equations, and not just one.
-    pub(crate) fn is_system(text: &str) -> Result<bool> {
-        let Self { format, kind } = serde_json::from_str(text).map_err(malformed)?;
-        let is_system = SYSTEM_KINDS.contains(&kind.as_str());
-        if format != FORMAT || !(is_system || KINDS.iter().any(|(_, name)| *name == kind)) {
-            let known: Vec<_> =
-                KINDS.iter().map(|(_, name)| *name).chain(SYSTEM_KINDS).map(quoted).collect();
-            return Err(data_error(format!(
-                "the model has format {format} and kind {}; this version of sr reads format {FORMAT} and kind {}",
-                quoted(&kind),
-                known.join(" or ")
-            )));
-        }
-        Ok(is_system)
+/// Whether `text` holds a system of equations, and not just one.
+pub(crate) fn is_system(text: &str) -> Result<bool> {
+    let Header { format, kind } = serde_json::from_str(text).map_err(malformed)?;
+    let is_system = SYSTEM_KINDS.contains(&kind.as_str());
+    if format != FORMAT || !(is_system || KINDS.iter().any(|(_, name)| *name == kind)) {
+        let known: Vec<_> =
+            KINDS.iter().map(|(_, name)| *name).chain(SYSTEM_KINDS).map(quoted).collect();
+        return Err(data_error(format!(
+            "the model has format {format} and kind {}; this version of sr reads format {FORMAT} and kind {}",
+            quoted(&kind),
+            known.join(" or ")
+        )));
     }
+    Ok(is_system)
+}
+
+pub(crate) fn file_text(file: &impl Serialize) -> String {
+    serde_json::to_string_pretty(file).expect("strings and numbers always serialise") + "\n"
 }
 
 /// The error of a file that has this `problem`.
@@ -98,14 +101,6 @@ struct SavedUncertainty {
 }
 
 impl SavedUncertainty {
-    fn new(model: &Model) -> Self {
-        let Uncertainty { noise, directions, fixed, on_bound, weights, calibration } =
-            model.uncertainty.clone();
-        let width = model.size() + model.parameters.len();
-        let directions = directions.map(|all| all.chunks(width).map(<[f64]>::to_vec).collect());
-        Self { noise: Figure::new(noise), directions, fixed, on_bound, weights, calibration }
-    }
-
     /// For a model of `size` terms and so many `parameters`.
     fn restored(self, size: usize, parameters: usize) -> Result<Uncertainty, String> {
         let Self { noise, directions, fixed, on_bound, weights, calibration } = self;
@@ -140,24 +135,6 @@ struct SavedParameter {
     log: bool,
 }
 
-impl SavedParameter {
-    fn new(Parameter { bounds, value, std_error }: &Parameter) -> Self {
-        Self {
-            name: bounds.name.to_string(),
-            value: *value,
-            std_error: Figure::new(*std_error),
-            bounds: [bounds.low, bounds.high],
-            log: bounds.logarithmic,
-        }
-    }
-
-    fn restored(&self) -> Result<Parameter, String> {
-        let (name, [low, high]) = (self.name.as_str().into(), self.bounds);
-        let bounds = ParameterBounds { name, low, high, logarithmic: self.log };
-        Ok(Parameter { bounds, value: self.value, std_error: self.std_error.value("std_error")? })
-    }
-}
-
 /// JSON has no infinity or NaN, so those are stored as the strings `inf`, `-inf` and `NaN`.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
@@ -184,14 +161,13 @@ impl Figure {
 impl Model {
     /// The text of a model file. [`from_json`](Self::from_json) restores every bit.
     pub fn to_json(&self) -> String {
-        let file = ModelFile::new(self);
-        serde_json::to_string_pretty(&file).expect("strings and numbers always serialise") + "\n"
+        file_text(&ModelFile::new(self))
     }
 
     /// Reads the text of a model file.
     pub fn from_json(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        if Header::is_system(text)? {
+        if is_system(text)? {
             return Err(data_error("the model is a dynamic system; load it as a `System`"));
         }
         let file: ModelFile = serde_json::from_str(text).map_err(malformed)?;
@@ -202,6 +178,19 @@ impl Model {
 impl ModelFile {
     /// Keeps every bit of `model`.
     pub fn new(model: &Model) -> Self {
+        let parameter = |Parameter { bounds, value, std_error }: &Parameter| SavedParameter {
+            name: bounds.name.to_string(),
+            value: *value,
+            std_error: Figure::new(*std_error),
+            bounds: [bounds.low, bounds.high],
+            log: bounds.logarithmic,
+        };
+        let Uncertainty { noise, directions, fixed, on_bound, weights, calibration } =
+            model.uncertainty.clone();
+        let (noise, width) = (Figure::new(noise), model.size() + model.parameters.len());
+        let directions = directions.map(|all| all.chunks(width).map(<[f64]>::to_vec).collect());
+        let uncertainty =
+            SavedUncertainty { noise, directions, fixed, on_bound, weights, calibration };
         let kind = KINDS.iter().filter(|(left, _)| *left == model.left);
         Self {
             format: FORMAT,
@@ -212,7 +201,7 @@ impl ModelFile {
             terms: model.terms(),
             coefficients: model.coefficients.clone(),
             std_errors: model.std_errors.iter().copied().map(Figure::new).collect(),
-            parameters: model.parameters.iter().map(SavedParameter::new).collect(),
+            parameters: model.parameters.iter().map(parameter).collect(),
             err: model.error_reduction_ratios.clone(),
             rows: model.rows,
             rss: Figure::new(model.rss),
@@ -225,7 +214,7 @@ impl ModelFile {
             ranges: (model.columns().into_iter().zip(&model.ranges))
                 .filter_map(|(column, range)| Some((column.to_owned(), (*range)?)))
                 .collect(),
-            uncertainty: Some(SavedUncertainty::new(model)),
+            uncertainty: Some(uncertainty),
         }
     }
 
@@ -246,11 +235,8 @@ impl ModelFile {
         let pi_is_column = self.columns.iter().any(|column| column == "pi");
         let saved = || self.parameters.iter();
         let value = |name: &str| Some(saved().find(|parameter| parameter.name == name)?.value);
-        let terms = self
-            .terms
-            .iter()
-            .map(|text| Ok(parse(text, pi_is_column)?.with_parameters(&value)))
-            .collect::<Result<Vec<_>, String>>()?;
+        let read = |text: &String| Ok(parse(text, pi_is_column)?.with_parameters(&value));
+        let terms = self.terms.iter().map(read).collect::<Result<Vec<_>, String>>()?;
         let used: Vec<&str> = terms.iter().flat_map(Term::parameters).collect();
         let is_amiss = |name: &&String| {
             let count = saved().filter(|parameter| parameter.name == **name).count();
@@ -263,13 +249,16 @@ impl ModelFile {
             ));
         }
         if let Some(term) = terms.iter().find(|term| !self.declares(term, left)) {
-            return Err(format!(
-                "the term {} does not agree with kind, columns and levels",
-                quoted(&term.to_string())
-            ));
+            let term = quoted(&term.to_string());
+            return Err(format!("the term {term} does not agree with kind, columns and levels"));
         }
         let uncertainty = self.uncertainty.map(|saved| saved.restored(size, self.parameters.len()));
-        let parameters = self.parameters.iter().map(SavedParameter::restored);
+        let parameters = saved().map(|saved| {
+            let (name, [low, high]) = (saved.name.as_str().into(), saved.bounds);
+            let bounds = ParameterBounds { name, low, high, logarithmic: saved.log };
+            let std_error = saved.std_error.value("std_error")?;
+            Ok(Parameter { bounds, value: saved.value, std_error })
+        });
         let std_errors = self.std_errors.iter().map(|figure| figure.value("std_errors"));
         let validation_rrse = self.validation_rrse.map(|figure| figure.value("validation_rrse"));
         let mut model = Model {
@@ -277,7 +266,7 @@ impl ModelFile {
             cv_rmse: self.cv_rmse.map(|figure| figure.value("cv_rmse")).transpose()?,
             ranges: Vec::new(),
             terms,
-            parameters: parameters.collect::<Result<_, _>>()?,
+            parameters: parameters.collect::<Result<_, String>>()?,
             std_errors: std_errors.collect::<Result<_, _>>()?,
             rss: self.rss.value("rss")?,
             r2: self.r2.value("r2")?,

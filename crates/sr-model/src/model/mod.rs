@@ -9,7 +9,6 @@ mod export;
 mod file;
 mod parameter;
 mod predict;
-mod ranges;
 mod student;
 mod uncertainty;
 
@@ -19,8 +18,8 @@ pub use self::bands::Band;
 pub use self::criterion::{Criterion, size_penalty};
 pub use self::export::Format;
 pub(crate) use self::export::export;
-pub(crate) use self::file::Header;
 pub use self::file::{FORMAT, ModelFile, malformed};
+pub(crate) use self::file::{file_text, is_system};
 pub use self::parameter::{Parameter, ParameterBounds};
 pub use self::predict::{Prediction, bind_levels};
 pub use self::uncertainty::{MOST_COVARYING, Uncertainty};

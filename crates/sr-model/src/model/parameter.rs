@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Model;
-use crate::diagnostic;
-use crate::diagnostic::Diagnostic;
 use crate::term::{Term, shortest};
 use crate::text::quoted;
+use crate::{Diagnostic, Model};
 
 /// The range of one parameter. It is searched by its *position*: its value, or the logarithm of that.
 #[derive(Clone, Debug, PartialEq)]

@@ -2,12 +2,12 @@
 
 use super::errors::errors;
 use super::{LeftSide, Model};
-use crate::diagnostic;
 use crate::diagnostic::{Diagnostic, Warnings};
-use crate::error::{Error, ErrorKind, Result, data_error, error};
+use crate::error::{ErrorKind, Result, data_error, error};
 use crate::table::{CategoricalColumns, Input, Table, find_level};
 use crate::term::{Program, Term};
-use crate::text::{counted, listed, quoted};
+use crate::text::{counted, listed, quoted, significant};
+use crate::vector::range_of;
 
 const BLOCK_ROWS: usize = 256;
 
@@ -19,8 +19,7 @@ pub struct Prediction {
     band: Option<[Vec<f64>; 2]>,
     /// The rising rows at which a run has copied the measurements.
     pub(crate) copied: Vec<usize>,
-    rmse: Option<f64>,
-    rrse: Option<f64>,
+    errors: Option<(f64, f64)>,
     pub(crate) warnings: Warnings,
 }
 
@@ -28,7 +27,7 @@ impl Prediction {
     /// Values that are not scored yet.
     pub(crate) fn new(values: Vec<f64>, warnings: Vec<Diagnostic>) -> Self {
         let warnings = warnings.into_iter().collect();
-        Self { values, band: None, copied: Vec::new(), rmse: None, rrse: None, warnings }
+        Self { values, band: None, copied: Vec::new(), errors: None, warnings }
     }
 
     /// Sets each row's band to its value ± `half_width`.
@@ -56,7 +55,7 @@ impl Prediction {
     /// Scores the values against the column `target`, if the table has it.
     pub(crate) fn score(&mut self, table: &Table<'_>, target: &str) {
         match table.position(target).map(|_| table.numbers(target)) {
-            Some(Ok(measured)) => (self.rmse, self.rrse) = errors(&self.values, measured).unzip(),
+            Some(Ok(measured)) => self.errors = errors(&self.values, measured),
             Some(Err(error)) => self
                 .warnings
                 .push(diagnostic!(NotScored, "the predictions are not scored: {error}")),
@@ -82,12 +81,18 @@ impl Prediction {
 
     /// The root mean squared error over the rows that have both a value and a target.
     pub fn rmse(&self) -> Option<f64> {
-        self.rmse
+        self.errors.map(|(rmse, _)| rmse)
     }
 
     /// That error over the target's standard deviation.
     pub fn rrse(&self) -> Option<f64> {
-        self.rrse
+        self.errors.map(|(_, rrse)| rrse)
+    }
+
+    /// The RMSE and the RRSE.
+    #[doc(hidden)]
+    pub fn errors(&self) -> Option<(f64, f64)> {
+        self.errors
     }
 
     /// Says which rows have no value or lie outside the fitted range, and why a target was not scored.
@@ -120,10 +125,8 @@ impl Model {
                 "a difference equation reads earlier rows; predict or simulate with its `System`";
             return Err(error(ErrorKind::Usage, message));
         }
-        let mut prediction = Prediction::new(
-            self.evaluate_with(table, bind_levels(self, table)?, known()?)?,
-            table.diagnostics().to_vec(),
-        );
+        let values = self.evaluate(table, bind_levels(self, table)?, known()?)?;
+        let mut prediction = Prediction::new(values, table.diagnostics().to_vec());
         prediction.warn_of_blanks(table, "an input is missing or the equation is not finite");
         prediction.warnings.extend(self.range_warnings(table, |_| true));
         // A derivative is not what the column of that name holds.
@@ -133,17 +136,13 @@ impl Model {
         Ok(prediction)
     }
 
-    pub(super) fn evaluate(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        self.evaluate_with(table, bind_levels(self, table)?, Vec::new())
-    }
-
     /// Its values, with NaN where a level is one that the fit never saw.
     #[doc(hidden)]
     pub fn values_where_known(&self, table: &Table<'_>) -> Result<Vec<f64>> {
-        self.evaluate_with(table, recoded(self, table, |_| Ok(()))?, Vec::new())
+        self.evaluate(table, recoded(self, table, false)?, Vec::new())
     }
 
-    fn evaluate_with(
+    fn evaluate(
         &self,
         table: &Table<'_>,
         categorical: CategoricalColumns<'_>,
@@ -179,36 +178,74 @@ impl Model {
         }
         Ok(values)
     }
+
+    /// The least and the greatest value that the fit saw in a numeric one of its
+    /// [`columns`](Self::columns).
+    pub fn range(&self, column: &str) -> Option<(f64, f64)> {
+        let place = self.columns().iter().position(|&name| name == column)?;
+        self.ranges.get(place).copied()?.map(Into::into)
+    }
+
+    /// Says where `values` of `column` lie beyond its range by more than the share `margin` of that.
+    pub(crate) fn range_warning(
+        &self,
+        table: &Table<'_>,
+        column: &str,
+        values: &[f64],
+        margin: f64,
+    ) -> Option<Diagnostic> {
+        let (low, high) = self.range(column)?;
+        let margin = margin * high - margin * low;
+        let is_outside = |value: &&f64| **value < low - margin || **value > high + margin;
+        // Testing the extremes is much quicker than a search, and nearly always enough.
+        range_of(values).iter().find(is_outside)?;
+        let first = values.iter().position(|value| is_outside(&value))?;
+        Some(diagnostic!(
+            Extrapolation,
+            "extrapolating: {} leaves the fitted range, {} to {}, in {} (first at {})",
+            quoted(column),
+            significant(low, 6),
+            significant(high, 6),
+            counted(values.iter().filter(is_outside).count(), "row"),
+            table.row_name(first)
+        ))
+    }
+
+    /// The same for each column that the table supplies, and that `is_read`.
+    pub(crate) fn range_warnings(
+        &self,
+        table: &Table<'_>,
+        is_read: impl Fn(&str) -> bool,
+    ) -> Vec<Diagnostic> {
+        let warning = |name| self.range_warning(table, name, table.numbers(name).ok()?, 0.0);
+        self.columns().into_iter().filter(|name| is_read(name)).filter_map(warning).collect()
+    }
 }
 
 /// The table's categorical columns, recoded to the levels of the fit.
 pub fn bind_levels<'t>(model: &Model, table: &'t Table<'_>) -> Result<CategoricalColumns<'t>> {
-    recoded(model, table, |unseen| Err(unseen()))
+    recoded(model, table, true)
 }
 
-/// A level that the fit never saw becomes a missing one, if `on_unseen` lets its error pass.
+/// A level that the fit never saw is an error if it `refuses_unseen`, and else a missing one.
 fn recoded<'t>(
     model: &Model,
     table: &'t Table<'_>,
-    on_unseen: impl Fn(&dyn Fn() -> Error) -> Result<()>,
+    refuses_unseen: bool,
 ) -> Result<CategoricalColumns<'t>> {
     let mut columns = Vec::new();
     for (name, known) in &model.levels {
         let mut cells = table.categories(name)?.into_owned();
         let recoded: Vec<_> = cells.levels.iter().map(|level| find_level(known, level)).collect();
         for (row, code) in cells.codes.iter_mut().enumerate() {
-            let Some(found) = code.map(|code| code as usize) else { continue };
-            let unseen = || {
-                data_error(format!(
-                    "{}: the fit never saw the level {}; it knows {}",
-                    table.place(row, name),
-                    quoted(&cells.levels[found]),
-                    listed(known.iter().map(|level| quoted(level)))
-                ))
-            };
-            *code = recoded[found].map(|level| level as u32);
-            if code.is_none() {
-                on_unseen(&unseen)?;
+            let Some(seen) = code.map(|code| code as usize) else { continue };
+            *code = recoded[seen].map(|level| level as u32);
+            if code.is_none() && refuses_unseen {
+                let (place, level) = (table.place(row, name), quoted(&cells.levels[seen]));
+                let known = listed(known.iter().map(|level| quoted(level)));
+                let message =
+                    format!("{place}: the fit never saw the level {level}; it knows {known}");
+                return Err(data_error(message));
             }
         }
         cells.levels.clone_from(known);

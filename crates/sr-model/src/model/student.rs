@@ -51,8 +51,8 @@ mod tests {
             (0.999999, 2001, 4.906914706546767),
             (0.95, 10000000, 1.959964221767205),
         ] {
-            let found = critical_value(level, freedom).unwrap();
-            assert!((found / expected - 1.0).abs() < 1e-10, "{level}, {freedom}: {found}");
+            let actual = critical_value(level, freedom).unwrap();
+            assert!((actual / expected - 1.0).abs() < 1e-10, "{level}, {freedom}: {actual}");
         }
     }
 }

@@ -1,14 +1,10 @@
 //! How far a model's coefficients and parameters can be trusted.
 
-use super::Model;
 use super::conformal::Calibration;
-use super::parameter::Parameter;
 use super::student::critical_value;
-use crate::diagnostic;
-use crate::diagnostic::Diagnostic;
-use crate::error::Result;
 use crate::term::{Term, shortest};
 use crate::text::quoted;
+use crate::{Diagnostic, Model, Parameter, Result};
 
 /// A model of more terms keeps no covariance, which would outweigh all else in its file.
 pub const MOST_COVARYING: usize = 256;
@@ -28,6 +24,13 @@ pub struct Uncertainty {
     /// The column of weights.
     pub weights: Option<String>,
     pub(crate) calibration: Option<Calibration>,
+}
+
+impl Uncertainty {
+    /// Of a model that is not calibrated, and has no coefficient on a bound.
+    pub fn new(noise: f64, directions: Option<Vec<f64>>) -> Self {
+        Self { noise, directions, ..Self::default() }
+    }
 }
 
 impl Model {
@@ -112,12 +115,5 @@ impl Model {
         for places in [fixed, on_bound] {
             *places = (0..order.len()).filter(|&new| places.contains(&order[new])).collect();
         }
-    }
-}
-
-impl Uncertainty {
-    /// Of a model that is not calibrated, and has no coefficient on a bound.
-    pub fn new(noise: f64, directions: Option<Vec<f64>>) -> Self {
-        Self { noise, directions, ..Self::default() }
     }
 }

@@ -2,12 +2,10 @@
 //!
 //! The classical ones follow small changes of the coefficients, and of a starting state, through the run.
 
-use super::simulation::Simulation;
-use super::{System, SystemKind};
-use crate::error::{Result, data_error, setting_error};
-use crate::model::Band;
-use crate::table::Table;
+use super::SystemKind;
+use crate::error::{data_error, setting_error};
 use crate::text::counted;
+use crate::{Band, Result, Simulation, System, Table};
 
 /// The finite-difference step, in standard deviations: small enough to be linear, and large enough
 /// to stand out from an integrator's error.
@@ -73,10 +71,8 @@ impl System {
                 "a free run has no conformal band, since its errors grow along it".to_owned()
             }
             (Band::Conformal, _, Some(steps)) => {
-                format!(
-                    "the model was calibrated for {} ahead",
-                    counted(steps.unwrap_or(0), "step")
-                )
+                let steps = counted(steps.unwrap_or(0), "step");
+                format!("the model was calibrated for {steps} ahead")
             }
             (Band::Prediction, SystemKind::Difference(_), _) if steps_ahead != Some(1) => {
                 "difference equations have a prediction band only one step ahead; further ahead, \
@@ -88,7 +84,8 @@ impl System {
         Err(setting_error("band", message))
     }
 
-    fn run_with_band(
+    #[doc(hidden)]
+    pub fn run_with_band(
         &self,
         table: &Table<'_>,
         steps_ahead: Option<usize>,

@@ -4,16 +4,13 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::System;
 use super::recurrence::Recurrence;
-use super::simulation::{Divergence, Simulation};
-use super::trajectories::Trajectories;
-use crate::diagnostic;
-use crate::diagnostic::Diagnostic;
-use crate::error::{Result, data_error};
+use super::simulation::{Divergence, Trajectories};
+use crate::error::data_error;
 use crate::model::variables;
-use crate::table::{Table, find_clocks, recordings, unbroken_stretches};
+use crate::table::{find_clocks, recordings, unbroken_stretches};
 use crate::text::{counted, quoted};
+use crate::{Diagnostic, Result, Simulation, System, Table};
 
 /// What difference equations keep of their fit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

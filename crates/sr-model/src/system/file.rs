@@ -2,14 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{System, SystemKind};
-use crate::error::{Result, data_error};
-use crate::model::{FORMAT, Header, LeftSide, Model, ModelFile, malformed, variables};
+use super::SystemKind;
+use crate::error::data_error;
+use crate::model::{FORMAT, LeftSide, ModelFile, file_text, is_system, malformed, variables};
 use crate::term::MAX_LAG;
 use crate::text::quoted;
-
-/// The tags of [`SystemKind`].
-pub(crate) const SYSTEM_KINDS: [&str; 2] = ["narx", "ode"];
+use crate::{Model, Result, System};
 
 #[derive(Serialize, Deserialize)]
 struct SystemFile {
@@ -34,7 +32,7 @@ impl Saved {
     /// Reads the text of any model file.
     pub fn from_json(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
-        if !Header::is_system(text)? {
+        if !is_system(text)? {
             return Model::from_json(text).map(Self::Model);
         }
         let file: SystemFile = serde_json::from_str(text).map_err(malformed)?;
@@ -45,13 +43,12 @@ impl Saved {
 impl System {
     /// The text of a model file. [`from_json`](Self::from_json) restores every bit.
     pub fn to_json(&self) -> String {
-        let file = SystemFile {
+        file_text(&SystemFile {
             format: FORMAT,
             kind: self.kind.clone(),
             run: self.run.clone(),
             equations: self.equations.iter().map(ModelFile::new).collect(),
-        };
-        serde_json::to_string_pretty(&file).expect("strings and numbers always serialise") + "\n"
+        })
     }
 
     /// Reads the text of a model file.
@@ -97,10 +94,8 @@ impl SystemFile {
                             && other.levels.get(column) != Some(levels))
                 };
                 if equations.iter().any(differs) {
-                    return Err(format!(
-                        "the equations disagree on the levels of {}",
-                        quoted(column)
-                    ));
+                    let column = quoted(column);
+                    return Err(format!("the equations disagree on the levels of {column}"));
                 }
             }
         }

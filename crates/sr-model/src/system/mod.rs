@@ -3,26 +3,20 @@
 mod bands;
 mod difference;
 mod file;
-mod ode;
+pub(crate) mod ode;
 mod recurrence;
 mod residuals;
 mod simulation;
-mod trajectories;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::difference::Difference;
-pub(crate) use self::file::SYSTEM_KINDS;
 pub use self::file::Saved;
-pub use self::ode::{
-    Derivative, Differential, Differentiation, Polynomials, Steps, check_times, cut,
-    finite_numbers, later_rows, pauses,
-};
+use self::ode::Differential;
 pub use self::residuals::ResidualTest;
 pub use self::simulation::Simulation;
-use crate::diagnostic;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Result, setting_error};
 use crate::model::{Format, Model, export, variables};
@@ -89,10 +83,8 @@ impl System {
         known: impl Fn(&Model) -> Result<Vec<f64>>,
     ) -> Result<Simulation> {
         let SystemKind::Difference(difference) = &self.kind else {
-            return Err(setting_error(
-                "device",
-                "differential equations are integrated on the CPU only",
-            ));
+            let message = "differential equations are integrated on the CPU only";
+            return Err(setting_error("device", message));
         };
         let known: Vec<_> = self.equations.iter().map(known).collect::<Result<_>>()?;
         difference.run(self, table, Some(1), &known)

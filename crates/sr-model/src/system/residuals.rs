@@ -7,7 +7,7 @@ use super::{System, SystemKind};
 use crate::error::{ErrorKind, Result, error, setting_error};
 use crate::table::Table;
 use crate::term::written_name;
-use crate::vector::dot;
+use crate::vector::{dot, norm};
 
 const MAX_LAGS: usize = 10_000;
 /// The share of tables on which a test fails although the model is right.
@@ -70,10 +70,8 @@ impl System {
             return Err(error(ErrorKind::Usage, "residual tests are for difference equations"));
         };
         if !(1..=MAX_LAGS).contains(&lags) {
-            return Err(setting_error(
-                "residual-lags",
-                format!("{lags} is not between 1 and {MAX_LAGS}"),
-            ));
+            let message = format!("{lags} is not between 1 and {MAX_LAGS}");
+            return Err(setting_error("residual-lags", message));
         }
         let predictions = self.predict(table, 1)?;
         let gaps = Recurrence::new(&self.equations, table)?.gaps();
@@ -88,13 +86,11 @@ impl System {
             let residual = |row: usize| measured[row] - prediction.values()[row];
             let magnitude = Series::largest(measured.iter().copied());
             let Some(e) = Series::new(&spans, residual, magnitude) else { continue };
-            let mut test =
-                |name: String, first: usize, now: Option<&Series>, earlier: Option<&Series>| {
-                    let found = now.zip(earlier).and_then(|(now, earlier)| {
-                        correlate(output, name, now, earlier, first..lags + 1)
-                    });
-                    tests.extend(found);
-                };
+            let mut test = |name, first, now: Option<&Series>, earlier: Option<&Series>| {
+                if let Some((now, earlier)) = now.zip(earlier) {
+                    tests.extend(correlate(output, name, now, earlier, first..lags + 1));
+                }
+            };
             test("e[t], e[t-k]".to_owned(), 1, Some(&e), Some(&e));
             let e_squared = e.times(&e);
             for name in difference.inputs.iter().filter(|name| table.position(name).is_some()) {
@@ -138,7 +134,7 @@ impl Series {
         for value in &mut values {
             *value = if value.is_finite() { *value / scale - mean } else { 0.0 };
         }
-        let norm = dot(&values, &values).sqrt();
+        let norm = norm(&values);
         let varies =
             norm > 0.0 && Self::largest(values.iter().copied()) * scale > ROUNDING * magnitude;
         values.iter_mut().for_each(|value| *value /= norm);

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use super::columns::Table;
-use crate::diagnostic;
-use crate::diagnostic::Diagnostic;
 use crate::text::{counted, quoted};
+use crate::{Diagnostic, Table};
 
 /// Times are rounded when they are saved, so steps within this share of each other are equal.
 const TOLERANCE: f64 = 0.05;

@@ -84,7 +84,7 @@ impl Categories {
         levels.sort();
         if levels.iter().all(|(level, _)| level.parse::<f64>().is_ok()) {
             let value = |level: &str| level.parse().unwrap_or(f64::NAN);
-            levels.sort_by(|a, b| value(&a.0).total_cmp(&value(&b.0)));
+            levels.sort_by(|(a, _), (b, _)| value(a).total_cmp(&value(b)));
         }
         let mut rank = vec![0; levels.len()];
         for (position, (_, code)) in levels.iter().enumerate() {
@@ -120,13 +120,13 @@ impl<'a> Table<'a> {
 
     /// Adds a column of numbers. A slice is borrowed, not copied.
     pub fn with_numbers(self, name: &str, values: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
-        self.with_column(name, Column::Numbers(values.into()))
+        with_column(self, name, Column::Numbers(values.into()))
     }
 
     /// Adds a categorical column. An empty string marks a missing cell.
     pub fn with_categories<S: AsRef<str>>(self, name: &str, cells: &[S]) -> Result<Self> {
         let cells = cells.iter().map(AsRef::as_ref).map(|cell| (!cell.is_empty()).then_some(cell));
-        self.with_column(name, Column::Text(Categories::new(cells)))
+        with_column(self, name, Column::Text(Categories::new(cells)))
     }
 
     /// The number of rows.
@@ -167,23 +167,10 @@ impl<'a> Table<'a> {
             }
         }
     }
+}
 
-    fn with_column(mut self, name: &str, column: Column<'a>) -> Result<Self> {
-        if name.is_empty() {
-            return Err(data_error(format!("column {} has no name", self.columns.len() + 1)));
-        }
-        if self.positions.insert(name.to_owned(), self.columns.len()).is_some() {
-            return Err(data_error(format!("two columns are named {}", quoted(name))));
-        }
-        if !self.columns.is_empty() && column.rows() != self.rows {
-            let (name, rows) = (quoted(name), counted(column.rows(), "row"));
-            return Err(data_error(format!("column {name} has {rows}, the others {}", self.rows)));
-        }
-        self.rows = column.rows();
-        self.columns.push((name.to_owned(), column));
-        Ok(self)
-    }
-
+#[doc(hidden)]
+impl<'a> Table<'a> {
     /// The same table with `amount` added to each number of one column.
     pub(crate) fn shifted(&self, name: &str, amount: f64) -> Self {
         let mut table = self.clone();
@@ -195,12 +182,10 @@ impl<'a> Table<'a> {
         table
     }
 
-    #[doc(hidden)]
     pub fn position(&self, name: &str) -> Option<usize> {
         self.positions.get(name).copied()
     }
 
-    #[doc(hidden)]
     pub fn column(&self, name: &str) -> Result<&Column<'a>> {
         match self.position(name) {
             Some(position) => Ok(&self.columns[position].1),
@@ -210,7 +195,6 @@ impl<'a> Table<'a> {
 
     /// The column called `name`, or else the only one that differs from it just in letter case,
     /// in padding, or in how its accents are encoded.
-    #[doc(hidden)]
     pub fn resolve(&self, name: &str) -> Option<String> {
         if self.position(name).is_some() {
             return Some(name.to_owned());
@@ -222,12 +206,10 @@ impl<'a> Table<'a> {
     }
 
     /// As [`resolve`](Self::resolve), with an error that blames `setting`.
-    #[doc(hidden)]
     pub fn find(&self, setting: &'static str, name: &str) -> Result<String> {
         self.resolve(name).ok_or_else(|| setting_error(setting, self.no_such_column(name)))
     }
 
-    #[doc(hidden)]
     pub fn no_such_column(&self, name: &str) -> String {
         let hint = suggestion(name, self.names())
             .unwrap_or_else(|| format!("; it has {}", listed(self.names().map(quoted))));
@@ -237,7 +219,6 @@ impl<'a> Table<'a> {
     }
 
     /// Any column as categories; numbers become their shortest spelling.
-    #[doc(hidden)]
     pub fn categories(&self, name: &str) -> Result<Cow<'_, Categories>> {
         Ok(match self.column(name)? {
             Column::Text(cells) | Column::Mistyped { cells, .. } => Cow::Borrowed(cells),
@@ -249,7 +230,6 @@ impl<'a> Table<'a> {
     }
 
     /// How the file spelled the numbers of a column.
-    #[doc(hidden)]
     pub fn spellings(&self, name: &str) -> Option<&Spellings> {
         self.numbers(name).ok()?;
         self.origin.as_ref()?.spellings.get(self.position(name)?)
@@ -260,13 +240,11 @@ impl<'a> Table<'a> {
         self.origin.as_ref().map_or(&[], |origin| &origin.after_blanks)
     }
 
-    #[doc(hidden)]
     pub fn title(&self) -> String {
         self.origin.as_ref().map_or("the table".to_owned(), |origin| printable(&origin.file))
     }
 
     /// A row as a person would look it up: by its line in the file, or its number from 1.
-    #[doc(hidden)]
     pub fn row_name(&self, row: usize) -> String {
         match (self.origin.as_ref().and_then(|origin| origin.lines.get(row)), self.partition) {
             (Some(line), _) => format!("line {line}"),
@@ -275,7 +253,6 @@ impl<'a> Table<'a> {
         }
     }
 
-    #[doc(hidden)]
     pub fn place(&self, row: usize, column: &str) -> String {
         format!("{}, {}, column {}", self.title(), self.row_name(row), quoted(column))
     }
@@ -292,13 +269,25 @@ pub fn table_from_file(
     let empty = Table { origin: Some(origin), warnings, ..Table::default() };
     columns
         .into_iter()
-        .try_fold(empty, |table, (name, column)| table.with_column(&name, column))
+        .try_fold(empty, |table, (name, column)| with_column(table, &name, column))
         .map_err(|error| data_error(format!("{file}: {error}")))
 }
 
 /// `table` with one more column, of any kind.
-pub fn with_column<'a>(table: Table<'a>, name: &str, column: Column<'a>) -> Result<Table<'a>> {
-    table.with_column(name, column)
+pub fn with_column<'a>(mut table: Table<'a>, name: &str, column: Column<'a>) -> Result<Table<'a>> {
+    if name.is_empty() {
+        return Err(data_error(format!("column {} has no name", table.columns.len() + 1)));
+    }
+    if table.positions.insert(name.to_owned(), table.columns.len()).is_some() {
+        return Err(data_error(format!("two columns are named {}", quoted(name))));
+    }
+    if !table.columns.is_empty() && column.rows() != table.rows {
+        let (name, rows) = (quoted(name), counted(column.rows(), "row"));
+        return Err(data_error(format!("column {name} has {rows}, the others {}", table.rows)));
+    }
+    table.rows = column.rows();
+    table.columns.push((name.to_owned(), column));
+    Ok(table)
 }
 
 /// `table`, whose rows messages are to name as those of a `partition`.

@@ -4,7 +4,6 @@ mod clock;
 mod columns;
 mod inputs;
 mod profile;
-mod ranges;
 mod recordings;
 mod spellings;
 mod stream;
@@ -17,7 +16,6 @@ pub use self::columns::{
 pub(crate) use self::inputs::CategoricalColumns;
 pub use self::inputs::{Input, Span, find_level};
 pub use self::profile::{ColumnProfile, Counter, LabelGuesses, PROFILED_LEVELS};
-pub use self::ranges::{largest_magnitude, range_of, widened};
 pub use self::recordings::{recordings, unbroken_stretches};
 pub use self::spellings::Spellings;
 pub use self::stream::{Part, Parts, RowStream, stream_of_parts};

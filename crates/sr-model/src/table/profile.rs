@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Categories, Column};
-use super::ranges::widened;
 use crate::error::Result;
+use crate::vector::widened;
 
 /// A profile keeps so many levels of a column of text.
 pub const PROFILED_LEVELS: usize = 100;

@@ -3,11 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::columns::Table;
-use crate::diagnostic;
-use crate::diagnostic::Diagnostic;
-use crate::error::Result;
 use crate::text::{counted, quoted};
+use crate::{Diagnostic, Result, Table};
 
 /// The runs of consecutive rows with one value in the column `run`, or else the whole table.
 /// A row with no value there belongs to none.

@@ -35,10 +35,9 @@ impl Spellings {
 
     /// Adds those of later rows.
     pub fn merge(&mut self, later: Self) {
-        later
-            .first
-            .iter()
-            .for_each(|(bits, cell)| self.add(f64::from_bits(*bits), cell.as_bytes()));
+        for (bits, cell) in &later.first {
+            self.add(f64::from_bits(*bits), cell.as_bytes());
+        }
         if self.is_open() {
             self.twins = later.twins;
         }

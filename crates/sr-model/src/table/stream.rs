@@ -3,8 +3,7 @@
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
-use super::columns::Table;
-use crate::error::Result;
+use crate::{Result, Table};
 
 /// Some rows, which any thread can turn into a table.
 pub struct Part {

@@ -156,24 +156,24 @@ mod tests {
         let mut x = vec![0.0, 1.0, -1.0, 709.5, 1e7, 5e-324, f64::INFINITY, f64::NAN];
         x.extend((0..20_000).map(|_| (random.f64() - 0.3) * 10f64.powi(random.i32(-12..7))));
         let mut out = vec![0.0; x.len()];
-        let agree = |found: f64, exact: f64, scale: f64| {
-            (found - exact).abs() <= 4.0 * f64::EPSILON * scale + 1e-307
-                || found.total_cmp(&exact).is_eq()
-                || (found.is_nan() && exact.is_nan())
+        let agree = |fast: f64, exact: f64, scale: f64| {
+            (fast - exact).abs() <= 4.0 * f64::EPSILON * scale + 1e-307
+                || fast.total_cmp(&exact).is_eq()
+                || (fast.is_nan() && exact.is_nan())
         };
         for function in [Unary::Exp, Unary::Log, Unary::Sin, Unary::Cos] {
             assert!(fast_unary(function, &mut out, &x));
-            for (&found, &x) in out.iter().zip(&x) {
+            for (&fast, &x) in out.iter().zip(&x) {
                 let exact = function.apply(x);
-                assert!(agree(found, exact, exact.abs()), "{function:?} {x}: {found}, not {exact}");
+                assert!(agree(fast, exact, exact.abs()), "{function:?} {x}: {fast}, not {exact}");
             }
         }
         for exponent in [-2.0, 0.0, 0.37, 3.0] {
             fast_power(&mut out, &x, &vec![exponent; x.len()]);
-            for (&found, &x) in out.iter().zip(&x) {
+            for (&fast, &x) in out.iter().zip(&x) {
                 let exact = x.powf(exponent);
                 let scale = exact.abs() * (1.0 + exact.abs().ln().abs());
-                assert!(agree(found, exact, scale), "{x}^{exponent}: {found}, not {exact}");
+                assert!(agree(fast, exact, scale), "{x}^{exponent}: {fast}, not {exact}");
             }
         }
     }

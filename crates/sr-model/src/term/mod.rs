@@ -4,7 +4,6 @@ mod derivative;
 mod fast;
 mod function;
 mod parse;
-mod portable;
 mod print;
 mod program;
 
@@ -13,8 +12,7 @@ use std::sync::Arc;
 pub use self::fast::{fast_power, fast_unary};
 pub use self::function::{Binary, Unary};
 pub use self::parse::{is_identifier, parse};
-pub use self::portable::PortableTerms;
-pub use self::print::shortest;
+pub use self::print::{PortableTerms, shortest};
 pub(crate) use self::print::{Precedence, written_name};
 pub use self::program::{Operation, Program, apply_binary, apply_unary};
 

@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::function::{Binary, Unary};
-use super::parse::{is_bare_level, is_identifier};
+use super::parse::{is_bare_level, is_identifier, parse};
 use super::{Term, Variable};
+use crate::error::{Result, data_error};
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -89,5 +92,26 @@ impl fmt::Display for Term {
                 right.write_at_least(right_least, f)
             }
         }
+    }
+}
+
+/// Terms without parameters, as text.
+#[derive(Serialize, Deserialize)]
+pub struct PortableTerms {
+    names: Vec<String>,
+    pi_is_column: bool,
+}
+
+impl PortableTerms {
+    /// Writes `terms` out.
+    pub fn new(terms: &[Term]) -> Self {
+        let pi_is_column =
+            terms.iter().flat_map(Term::variables).any(|variable| variable.column() == "pi");
+        Self { names: terms.iter().map(Term::to_string).collect(), pi_is_column }
+    }
+
+    /// Reads them again.
+    pub fn parsed(&self) -> Result<Vec<Term>> {
+        self.names.iter().map(|name| parse(name, self.pi_is_column).map_err(data_error)).collect()
     }
 }

@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::names::Names;
-use crate::model::Model;
-use crate::model::parameter::Parameter;
 use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
+use crate::{Model, Parameter};
 
 /// How a language writes the parts of a term.
 pub(super) trait Notation {
@@ -101,13 +100,8 @@ pub(super) fn summands<N: Notation>(
     parameters: &[String],
 ) -> Vec<Summand> {
     let parameters = model.parameters.iter().map(Parameter::name).zip(parameters).collect();
-    let mut writer = Writer {
-        names,
-        variable: &variable,
-        parameters,
-        named: HashMap::new(),
-        definitions: Vec::new(),
-    };
+    let (named, definitions) = Default::default();
+    let mut writer = Writer { names, variable: &variable, parameters, named, definitions };
     let summand = |(term, &coefficient): (&Term, &f64)| {
         let factor = Term::Number(coefficient.abs());
         let product = match *term == Term::ONE {

@@ -56,7 +56,7 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
         [_] => vec!["predict".to_owned()],
         _ => {
             let wanted = |model: &Model| cased::<L>(&format!("predict_{}", model.target));
-            names.claim_all(&models.iter().map(wanted).collect::<Vec<_>>())
+            names.claim_all(models.iter().map(wanted))
         }
     };
     // The indicators of one column share an argument.
@@ -66,7 +66,7 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
         Variable::Lag { column, lag } => cased::<L>(&lag_name(column, *lag)),
         _ => cased::<L>(variable.column()),
     });
-    let identifiers = names.claim_all(&wanted.collect::<Vec<_>>());
+    let identifiers = names.claim_all(wanted);
     let keys = inputs.iter().map(|variable| (variable.column(), variable.lag()));
     let identifier_of: HashMap<_, _> = keys.zip(&identifiers).collect();
     let variable = |variable: &Variable| {

@@ -3,10 +3,7 @@
 use super::expression::{Notation, Spelling, signed, summands};
 use super::names::Names;
 use crate::model::{LeftSide, Model};
-use crate::term::Precedence::Atom;
-use crate::term::Precedence::Power;
-use crate::term::Precedence::Product;
-use crate::term::Precedence::Sum;
+use crate::term::Precedence::{Atom, Power, Product, Sum};
 use crate::term::{Binary, Term, Unary, Variable, shortest};
 use crate::text::printable;
 

@@ -10,7 +10,6 @@ mod rust;
 mod sympy;
 
 use super::{LeftSide, Model, variables};
-use crate::named_enum;
 use crate::term::Variable;
 
 named_enum! {

@@ -26,16 +26,12 @@ impl Names {
 
     /// One identifier a text. Those that need no change go first, so that the argument `a_b` is
     /// the column `a_b` and never the column `a b`.
-    pub(super) fn claim_all(&mut self, texts: &[String]) -> Vec<String> {
-        let unchanged: Vec<bool> = texts
-            .iter()
-            .map(|text| identifier(text) == *text && self.taken.insert(text.clone()))
-            .collect();
-        let name = |(text, unchanged): (&String, bool)| match unchanged {
-            true => text.clone(),
-            false => self.claim(text),
-        };
-        texts.iter().zip(unchanged).map(name).collect()
+    pub(super) fn claim_all(&mut self, texts: impl Iterator<Item = String>) -> Vec<String> {
+        let texts: Vec<String> = texts.collect();
+        let keep = |text: &String| identifier(text) == *text && self.taken.insert(text.clone());
+        let kept: Vec<bool> = texts.iter().map(keep).collect();
+        let name = |(text, is_kept): (String, bool)| if is_kept { text } else { self.claim(&text) };
+        texts.into_iter().zip(kept).map(name).collect()
     }
 }
 

@@ -81,7 +81,7 @@ pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
     });
     let mut names =
         Names::avoiding(&format!("{} sp symbols expression expressions", Python::RESERVED));
-    let identifiers = names.claim_all(&wanted.collect::<Vec<_>>());
+    let identifiers = names.claim_all(wanted);
     let identifier_of: HashMap<_, _> = variables.iter().copied().zip(&identifiers).collect();
 
     let mut definitions = Vec::new();

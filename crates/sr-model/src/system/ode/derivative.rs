@@ -1,7 +1,5 @@
 //! How the left side of a differential equation was taken.
 
-use crate::named_enum;
-
 named_enum! {
     /// How a differential equation's left side is taken from the samples.
     #[derive(Default)]

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::pauses::cut;
 use super::polynomials::Polynomials;
+use super::times::cut;
 use crate::vector::dot;
 
 /// The rows through which a smooth input is interpolated.

@@ -3,17 +3,14 @@
 mod derivative;
 mod differential;
 mod drive;
-mod field;
 mod integrator;
-mod pauses;
 mod polynomials;
-mod run;
+mod stepper;
 mod steps;
 mod times;
 
 pub use self::derivative::{Derivative, Differentiation};
 pub use self::differential::Differential;
-pub use self::pauses::{cut, later_rows, pauses};
 pub use self::polynomials::Polynomials;
 pub use self::steps::Steps;
-pub use self::times::{check_times, finite_numbers};
+pub use self::times::{check_times, cut, finite_numbers, later_rows, pauses};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::pauses::{cut, later_rows};
+use super::times::{cut, later_rows};
 
 /// A step is this many times the median change, which white noise all but never reaches.
 const OVER_MEDIAN: f64 = 8.0;
