@@ -10,25 +10,20 @@ const HEAD: &str = r#"<meta charset="utf-8"/>
 <meta name="viewport" content="width=device-width, initial-scale=1"/>
 "#;
 
-pub(crate) struct Content {
-    pub(crate) title: String,
-    pub(crate) body: Markup,
-}
-
-pub(crate) fn render(content: &Content, notes: &[String]) -> String {
+pub(crate) fn render(title: &str, notes: &[String], body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 (PreEscaped(HEAD))
-                title { (content.title) }
+                title { (title) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
                 main {
-                    h1 { (content.title) }
+                    h1 { (title) }
                     @for note in notes { p.aside { (visible(note)) } }
-                    (content.body)
+                    (body)
                 }
                 footer.aside { "Made by sr " (env!("CARGO_PKG_VERSION")) }
             }

@@ -5,12 +5,11 @@ use sr_core::Report;
 use sr_model::internal::{data_error, quoted, setting_error};
 use sr_model::{Model, Prediction, Result, Table};
 
-use crate::document::Content;
-use crate::formula::Typesetter;
 use crate::section::residuals::Comparison;
 use crate::section::rivals::{self, TestScore};
 use crate::section::{coefficients, stability, summary};
 use crate::text::{counted, label, no_plot, warnings};
+use crate::{Page, document, formula};
 
 /// A model's values on a table that has its target.
 struct Applied<'a> {
@@ -44,15 +43,12 @@ impl<'a> Applied<'a> {
     }
 }
 
-pub(crate) fn content(
-    report: &Report,
-    table: &Table<'_>,
-    test: Option<&Table<'_>>,
-) -> Result<Content> {
+pub(crate) fn render(report: &Report, page: &Page<'_>) -> Result<String> {
+    let Page { table, test, ref notes, .. } = *page;
     if report.derivative().is_some() {
         return Err(setting_error("report", "a differential equation needs `Page::of_system`"));
     }
-    let (best, typesetter) = (report.best(), Typesetter::of(report.models()));
+    let best = report.best();
     let tested = test.map(|test| Applied::new(best, test)).transpose()?;
     let test_rmse = tested.as_ref().map(|tested| tested.prediction.rmse());
     if test_rmse == Some(None) {
@@ -61,14 +57,13 @@ pub(crate) fn content(
             format!("no row of the test table has both a prediction and a value of {target}");
         return Err(data_error(message));
     }
-    let rivals = rivals::of(report, |model| Applied::new(model, test?).ok()?.score());
     let body = html! {
-        (typesetter.equation(best))
+        (formula::equation(best))
         (summary::plain_text([best]))
         (summary::facts(report, test_rmse.flatten()))
         (warnings(report.warnings()))
-        (coefficients::tables(best, typesetter)?)
-        (rivals::section(report, &rivals, typesetter))
+        (coefficients::tables(best)?)
+        (rivals::section(report, |model| Applied::new(model, test?).ok()?.score()))
         h3 { "Predictions on the fitted table" }
         @match Applied::new(best, table) {
             Ok(fitted) => {
@@ -87,7 +82,7 @@ pub(crate) fn content(
             h3 { "Predictions on the test table" }
             (tested.plots(report))
         }
-        (stability::bars(report, typesetter))
+        (stability::bars(report))
     };
-    Ok(Content { title: format!("Equation for {}", label(best.target())), body })
+    Ok(document::render(&format!("Equation for {}", label(best.target())), notes, body))
 }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sr_model::Model;
-use sr_model::internal::{Binary, Term, Unary, Variable, parse, significant};
+use sr_model::internal::{Binary, LeftSide, Term, Unary, Variable, significant};
 
 use crate::text::{counted, label};
 
@@ -18,64 +18,46 @@ enum Binding {
     Atom,
 }
 
-/// Sets the terms of one fit.
-#[derive(Clone, Copy)]
-pub(crate) struct Typesetter {
-    pi_is_column: bool,
+pub(crate) fn term(term: &Term) -> Markup {
+    html! { span.math { (expression(term)) } }
 }
 
-impl Typesetter {
-    pub(crate) fn of(models: &[Model]) -> Self {
-        let reads_pi = |model: &Model| model.columns().contains(&"pi");
-        Self { pi_is_column: models.iter().any(reads_pi) }
-    }
-
-    /// A term, from its name in the term language.
-    pub(crate) fn term(self, text: &str) -> Markup {
-        match parse(text, self.pi_is_column) {
-            Ok(term) => html! { span.math { (expression(&term)) } },
-            Err(_) => html! { code { (label(text)) } },
-        }
-    }
-
-    pub(crate) fn equation(self, model: &Model) -> Markup {
-        let summands = model.terms().into_iter().zip(model.coefficients());
-        html! {
-            p.equation.math {
-                span { (left_side(model)) " =" }
-                @for (place, (term, &coefficient)) in summands.take(MOST_SUMMANDS).enumerate() {
-                    " "
-                    span {
-                        (match (place, coefficient < 0.0) {
-                            (0, false) => "",
-                            (0, true) => "−",
-                            (_, false) => "+\u{a0}",
-                            (_, true) => "−\u{a0}",
-                        })
-                        (rounded(coefficient.abs())) (self.factor(&term))
-                    }
+pub(crate) fn equation(model: &Model) -> Markup {
+    let summands = model.terms.iter().zip(model.coefficients());
+    html! {
+        p.equation.math {
+            span { (left_side(model)) " =" }
+            @for (place, (term, &coefficient)) in summands.take(MOST_SUMMANDS).enumerate() {
+                " "
+                span {
+                    (match (place, coefficient < 0.0) {
+                        (0, false) => "",
+                        (0, true) => "−",
+                        (_, false) => "+\u{a0}",
+                        (_, true) => "−\u{a0}",
+                    })
+                    (rounded(coefficient.abs())) (factor(term))
                 }
-                @if model.size() > MOST_SUMMANDS {
-                    " " span { "+ … (" (counted(model.size() - MOST_SUMMANDS, "more term")) ")" }
-                }
-                @for (place, parameter) in model.parameters().iter().enumerate() {
-                    (if place == 0 { ", where " } else { ", " })
-                    span { (name(parameter.name())) " = " (rounded(parameter.value())) }
-                }
+            }
+            @if model.size() > MOST_SUMMANDS {
+                " " span { "+ … (" (counted(model.size() - MOST_SUMMANDS, "more term")) ")" }
+            }
+            @for (place, parameter) in model.parameters().iter().enumerate() {
+                (if place == 0 { ", where " } else { ", " })
+                span { (name(parameter.name())) " = " (rounded(parameter.value())) }
             }
         }
     }
+}
 
-    /// A term as it follows its coefficient.
-    fn factor(self, text: &str) -> Markup {
-        match parse(text, self.pi_is_column) {
-            Ok(term) if term == Term::ONE => html! {},
-            Ok(Term::Binary(Binary::Div, above, below)) if *above == Term::ONE => {
-                html! { "/" (at_least(Binding::Power, &below)) }
-            }
-            Ok(term) => html! { "·" (at_least(Binding::Product, &term)) },
-            Err(_) => html! { "·(" code { (label(text)) } ")" },
+/// A term as it follows its coefficient.
+fn factor(term: &Term) -> Markup {
+    match term {
+        _ if *term == Term::ONE => html! {},
+        Term::Binary(Binary::Div, above, below) if **above == Term::ONE => {
+            html! { "/" (at_least(Binding::Power, below)) }
         }
+        _ => html! { "·" (at_least(Binding::Product, term)) },
     }
 }
 
@@ -87,11 +69,11 @@ pub(crate) fn name(name: &str) -> Markup {
 }
 
 fn left_side(model: &Model) -> Markup {
-    let (written, target) = (Term::column(model.target()).to_string(), name(model.target()));
-    match model.to_string().strip_prefix(&written) {
-        Some(rest) if rest.starts_with(" =") => target,
-        Some(rest) if rest.starts_with("[t]") => html! { (target) "[" var { "t" } "]" },
-        _ => html! { "d\u{200a}" (target) "/d" var { "t" } },
+    let target = name(model.target());
+    match model.left {
+        LeftSide::Value => target,
+        LeftSide::Sample => html! { (target) "[" var { "t" } "]" },
+        LeftSide::Derivative => html! { "d\u{200a}" (target) "/d" var { "t" } },
     }
 }
 

@@ -64,11 +64,10 @@ impl<'a> Page<'a> {
     /// A test table on which the chosen model cannot be scored is an error. Any other plot that
     /// cannot be drawn, such as that of a run that diverges, gives way to a sentence.
     pub fn to_html(&self) -> Result<String> {
-        let content = match self.subject {
-            Subject::Fit(report) => fit::content(report, self.table, self.test)?,
-            Subject::System(report) => system::content(report, self.table, self.test)?,
-        };
-        Ok(document::render(&content, &self.notes))
+        match self.subject {
+            Subject::Fit(report) => fit::render(report, self),
+            Subject::System(report) => system::render(report, self),
+        }
     }
 
     /// Writes the page. If that fails, an existing file stays whole.

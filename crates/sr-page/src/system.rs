@@ -3,33 +3,29 @@
 use maud::{Markup, html};
 use sr_core::Report;
 use sr_dynamics::SystemReport;
-use sr_model::internal::listed;
-use sr_model::{Model, ResidualTest, Result, Table};
+use sr_model::internal::{SystemKind, listed};
+use sr_model::{Model, ResidualTest, Result};
 
-use crate::document::Content;
-use crate::formula::Typesetter;
-use crate::runs::{Clock, Runs};
+use crate::runs::Runs;
 use crate::section::residuals::Comparison;
 use crate::section::{coefficients, correlation, rivals, simulation, stability, summary};
 use crate::text::{label, no_plot, warnings};
+use crate::{Page, document, formula};
 
-pub(crate) fn content(
-    report: &SystemReport,
-    table: &Table<'_>,
-    test: Option<&Table<'_>>,
-) -> Result<Content> {
+pub(crate) fn render(report: &SystemReport, page: &Page<'_>) -> Result<String> {
+    let Page { table, test, ref notes, .. } = *page;
     let system = report.best();
-    let clock = Clock::of(&system);
-    let tested = test.map(|test| Runs::test(&system, &clock, test)).transpose()?;
-    let runs: Vec<Runs<'_>> =
-        [Runs::fitted(&system, &clock, table)].into_iter().chain(tested).collect();
-    let (kind, tests) = match clock {
-        Clock::Steps(_) => ("Difference", Some(system.residual_tests(table, correlation::LAGS))),
-        Clock::Time(_) => ("Differential", None),
+    let tested = test.map(|test| Runs::test(&system, test)).transpose()?;
+    let runs: Vec<Runs<'_>> = [Runs::fitted(&system, table)].into_iter().chain(tested).collect();
+    let (kind, tests) = match system.kind {
+        SystemKind::Difference(_) => {
+            ("Difference", Some(system.residual_tests(table, correlation::LAGS)))
+        }
+        SystemKind::Differential(_) => ("Differential", None),
     };
     let outputs: Vec<&str> = system.equations().iter().map(Model::target).collect();
     let body = html! {
-        @for fit in report.equations() { (Typesetter::of(fit.models()).equation(fit.best())) }
+        @for fit in report.equations() { (formula::equation(fit.best())) }
         (summary::plain_text(system.equations()))
         (warnings(report.equations().iter().flat_map(Report::warnings)))
         h2 { "Simulation" }
@@ -39,7 +35,7 @@ pub(crate) fn content(
     };
     let plural = if outputs.len() == 1 { "" } else { "s" };
     let outputs = listed(outputs.into_iter().map(label));
-    Ok(Content { title: format!("{kind} equation{plural} for {outputs}"), body })
+    Ok(document::render(&format!("{kind} equation{plural} for {outputs}"), notes, body))
 }
 
 /// `tests` are those of all outputs. Differential equations have none.
@@ -48,7 +44,7 @@ fn equation(
     fitted: &Runs<'_>,
     tests: Option<&Result<Vec<ResidualTest>>>,
 ) -> Result<Markup> {
-    let (target, typesetter) = (report.best().target(), Typesetter::of(report.models()));
+    let target = report.best().target();
     let predictions = fitted.predictions(target);
     let comparison = predictions.as_ref().map(|(measured, predicted)| Comparison {
         target,
@@ -58,8 +54,8 @@ fn equation(
     Ok(html! {
         h2 { "The equation for " (label(target)) }
         (summary::facts(report, None))
-        (coefficients::tables(report.best(), typesetter)?)
-        (rivals::section(report, &rivals::of(report, |_| None), typesetter))
+        (coefficients::tables(report.best())?)
+        (rivals::section(report, |_| None))
         h3 { "Predictions one step ahead on the fitted table" }
         @match comparison {
             Ok(comparison) => (comparison.plots()),
@@ -73,6 +69,6 @@ fn equation(
             }
             (None, Ok(comparison)) => (correlation::of_state(comparison.residuals())),
         }
-        (stability::bars(report, typesetter))
+        (stability::bars(report))
     })
 }

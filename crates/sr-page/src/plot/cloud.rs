@@ -45,15 +45,15 @@ pub(crate) fn cloud(plot: &Plot, points: impl Iterator<Item = Point> + Clone) ->
 
 /// One stroke for each run of cells that hold at least `least` points.
 fn runs(counts: &[usize], least: usize) -> String {
-    let mut data = String::new();
+    let mut commands = String::new();
     for (row, cells) in counts.chunks(COLUMNS).enumerate() {
         let mut column = 0;
         for run in cells.chunk_by(|&a, &b| (a >= least) == (b >= least)) {
             if run[0] >= least {
-                let _ = write!(data, "M{column} {row}h{}", run.len() - 1);
+                let _ = write!(commands, "M{column} {row}h{}", run.len() - 1);
             }
             column += run.len();
         }
     }
-    data
+    commands
 }

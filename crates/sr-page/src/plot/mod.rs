@@ -83,8 +83,8 @@ fn stretched(width: usize, height: usize, paths: Markup) -> Markup {
     html! { svg viewBox={ "0 0 " (width) " " (height) } preserveAspectRatio="none" { (paths) } }
 }
 
-fn path(class: &str, data: &str) -> Markup {
-    stretched(CANVAS, CANVAS, html! { path class=(class) d=(data) {} })
+fn path(class: &str, commands: &str) -> Markup {
+    stretched(CANVAS, CANVAS, html! { path class=(class) d=(commands) {} })
 }
 
 impl Plot {
@@ -127,19 +127,19 @@ impl Plot {
 
     /// A line through the points, broken at each that is not finite.
     pub(crate) fn line(&self, class: &str, points: impl IntoIterator<Item = Point>) -> Markup {
-        let (mut data, mut is_drawing) = (String::new(), false);
+        let (mut commands, mut is_drawing) = (String::new(), false);
         for point in points {
             if is_finite(&point) {
                 let (x, y) = self.on_canvas(point);
                 // The step of no length shows a point that has no neighbour.
                 let _ = match is_drawing {
-                    true => write!(data, "L{x} {y}"),
-                    false => write!(data, "M{x} {y}h0"),
+                    true => write!(commands, "L{x} {y}"),
+                    false => write!(commands, "M{x} {y}h0"),
                 };
             }
             is_drawing = is_finite(&point);
         }
-        path(class, &data)
+        path(class, &commands)
     }
 
     /// A round cap at each point.
@@ -166,14 +166,14 @@ impl Plot {
     /// Bars from 0, each with its left edge, right edge and height. One that is not 0 stays visible.
     pub(crate) fn bars(&self, class: &str, bars: impl IntoIterator<Item = [f64; 3]>) -> Markup {
         const LEAST_HEIGHT: i32 = 8;
-        let mut data = String::new();
+        let mut commands = String::new();
         for [left, right, height] in bars.into_iter().filter(|bar| bar[2] != 0.0) {
             let ((left, base), (right, end)) =
                 (self.on_canvas((left, 0.0)), self.on_canvas((right, height)));
             let rise = (end - base).abs().max(LEAST_HEIGHT) * if height > 0.0 { -1 } else { 1 };
-            let _ = write!(data, "M{left} {base}v{rise}H{right}V{base}z");
+            let _ = write!(commands, "M{left} {base}v{rise}H{right}V{base}z");
         }
-        path(class, &data)
+        path(class, &commands)
     }
 
     pub(crate) fn markers(

@@ -3,13 +3,13 @@
 use maud::{Markup, html};
 use sr_model::{Model, Result};
 
-use crate::formula::{Typesetter, name};
+use crate::formula::{self, name};
 use crate::text::{counted, figure};
 
 const LEVEL: f64 = 0.95;
 const MOST_ROWS: usize = 200;
 
-pub(crate) fn tables(model: &Model, typesetter: Typesetter) -> Result<Markup> {
+pub(crate) fn tables(model: &Model) -> Result<Markup> {
     let (terms, fixed) = (model.terms(), model.fixed_terms());
     let (intervals, parameter_intervals) =
         (model.intervals(LEVEL)?, model.parameter_intervals(LEVEL)?);
@@ -24,7 +24,7 @@ pub(crate) fn tables(model: &Model, typesetter: Typesetter) -> Result<Markup> {
             tbody {
                 @for (at, term) in terms.iter().enumerate().take(MOST_ROWS) {
                     tr {
-                        td.words { (typesetter.term(term)) }
+                        td.words { (formula::term(&model.terms[at])) }
                         @if fixed.contains(term) {
                             td { (figure(model.coefficients()[at], 6)) } td { "fixed" } td {}
                         } @else {

@@ -97,8 +97,8 @@ mod tests {
         let errors = [f64::NAN, 3.0, 1.0, 3.0, 1.0].map(|error| error * 2f64.powi(1000));
         let (correlations, count) = autocorrelations(errors.to_vec()).unwrap();
         assert_eq!((correlations.len(), count), (3, 4));
-        for (found, expected) in correlations.iter().zip([-0.75, 0.5, -0.25]) {
-            assert!((found - expected).abs() < 1e-12, "{correlations:?}");
+        for (actual, expected) in correlations.iter().zip([-0.75, 0.5, -0.25]) {
+            assert!((actual - expected).abs() < 1e-12, "{correlations:?}");
         }
     }
 }

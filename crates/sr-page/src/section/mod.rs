@@ -2,7 +2,6 @@
 
 pub(crate) mod coefficients;
 pub(crate) mod correlation;
-pub(crate) mod errors;
 pub(crate) mod residuals;
 pub(crate) mod rivals;
 pub(crate) mod simulation;

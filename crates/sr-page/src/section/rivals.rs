@@ -1,24 +1,25 @@
-//! The models that a fit kept, side by side.
+//! The models that a fit kept, side by side: a table, and their errors against size and complexity.
 
 use maud::{Markup, html};
 use sr_core::Report;
 use sr_model::Model;
+use sr_model::internal::Term;
 
-use super::errors;
 use super::summary::fit_rmse;
-use crate::formula::Typesetter;
-use crate::text::{counted, figure, r2};
+use crate::formula;
+use crate::plot::{Axis, Labels, Marker, Plot, Point};
+use crate::text::{counted, figure, no_plot, r2};
 
 const MOST_ROWS: usize = 40;
 const MOST_TERMS: usize = 8;
 
 /// A model with its standing among the others.
-pub(crate) struct Rival<'a> {
-    pub(crate) model: &'a Model,
-    pub(crate) is_chosen: bool,
-    pub(crate) leads_its_size: bool,
-    pub(crate) on_front: bool,
-    pub(crate) test: Option<TestScore>,
+struct Rival<'a> {
+    model: &'a Model,
+    is_chosen: bool,
+    leads_its_size: bool,
+    on_front: bool,
+    test: Option<TestScore>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,8 +29,8 @@ pub(crate) struct TestScore {
     pub(crate) is_partial: bool,
 }
 
-/// In the report's order: by size, and then by rank.
-pub(crate) fn of(report: &Report, test: impl Fn(&Model) -> Option<TestScore>) -> Vec<Rival<'_>> {
+/// The models stand in the report's order: by size, and then by rank.
+pub(crate) fn section(report: &Report, test: impl Fn(&Model) -> Option<TestScore>) -> Markup {
     let (models, front) = (report.models(), report.pareto_front());
     let rival = |at: usize| Rival {
         model: &models[at],
@@ -39,14 +40,11 @@ pub(crate) fn of(report: &Report, test: impl Fn(&Model) -> Option<TestScore>) ->
             && front.iter().any(|&other| std::ptr::eq(other, &models[at])),
         test: test(&models[at]),
     };
-    (0..models.len()).map(rival).collect()
+    let rivals: Vec<_> = (0..models.len()).map(rival).collect();
+    html! { h3 { "Runner-up models" } (plots(&rivals)) (table(report, &rivals)) }
 }
 
-pub(crate) fn section(report: &Report, rivals: &[Rival<'_>], typesetter: Typesetter) -> Markup {
-    html! { h3 { "Runner-up models" } (errors::plots(rivals)) (table(report, rivals, typesetter)) }
-}
-
-fn table(report: &Report, rivals: &[Rival<'_>], typesetter: Typesetter) -> Markup {
+fn table(report: &Report, rivals: &[Rival<'_>]) -> Markup {
     if rivals.len() == 1 {
         return html! { p.absent { "The fit kept no other model." } };
     }
@@ -71,7 +69,7 @@ fn table(report: &Report, rivals: &[Rival<'_>], typesetter: Typesetter) -> Marku
                     @let model = rival.model;
                     tr.chosen[rival.is_chosen] {
                         td { @if rival.is_chosen { "▸ " } (model.size()) }
-                        td.words { (terms(model, best, typesetter)) }
+                        td.words { (terms(model, best)) }
                         td { (figure(fit_rmse(model), 4)) }
                         @if has_cv { td { (figure(model.cv_rmse(), 4)) } }
                         @if has_test {
@@ -126,28 +124,127 @@ fn score(model: &Model) -> String {
 }
 
 /// A long model is told by how it differs from the chosen one.
-fn terms(model: &Model, best: &Model, typesetter: Typesetter) -> Markup {
-    let list = |terms: &[String]| {
+fn terms(model: &Model, best: &Model) -> Markup {
+    let list = |terms: Vec<&Term>| {
         html! {
             @for (place, term) in terms.iter().take(MOST_TERMS).enumerate() {
                 @if place > 0 { ", " }
-                (typesetter.term(term))
+                (formula::term(term))
             }
             @if terms.len() > MOST_TERMS { " and " (terms.len() - MOST_TERMS) " more" }
         }
     };
-    let names = model.terms();
-    if names.len() <= MOST_TERMS {
-        return list(&names);
+    if model.size() <= MOST_TERMS {
+        return list(model.terms.iter().collect());
     }
-    let chosen = best.terms();
-    let lacking = |all: &[String], others: &[String]| -> Vec<String> {
-        all.iter().filter(|term| !others.contains(term)).cloned().collect()
-    };
-    let (added, dropped) = (lacking(&names, &chosen), lacking(&chosen, &names));
+    let (added, dropped) = (only_in(model, best), only_in(best, model));
     html! {
         "the chosen terms"
-        @if !added.is_empty() { ", with " (list(&added)) }
-        @if !dropped.is_empty() { ", without " (list(&dropped)) }
+        @if !added.is_empty() { ", with " (list(added)) }
+        @if !dropped.is_empty() { ", without " (list(dropped)) }
     }
+}
+
+/// Terms are compared by name, since the values of their parameters may differ.
+fn only_in<'a>(model: &'a Model, other: &Model) -> Vec<&'a Term> {
+    let others = other.terms();
+    model.terms.iter().filter(|term| !others.contains(&term.to_string())).collect()
+}
+
+/// One kind of error, which is NaN for a model that lacks it.
+struct Series {
+    name: &'static str,
+    class: &'static str,
+    marker: Marker,
+    error: fn(&Rival<'_>) -> f64,
+}
+
+const SERIES: [Series; 3] = [
+    Series {
+        name: "fit",
+        class: "fit",
+        marker: Marker::Disc,
+        error: |rival| fit_rmse(rival.model),
+    },
+    Series {
+        name: "cross-validated",
+        class: "cv",
+        marker: Marker::Diamond,
+        error: |rival| rival.model.cv_rmse().unwrap_or(f64::NAN),
+    },
+    Series {
+        name: "test",
+        class: "test",
+        marker: Marker::Square,
+        error: |rival| rival.test.map_or(f64::NAN, |test| test.rmse),
+    },
+];
+
+fn plots(rivals: &[Rival<'_>]) -> Markup {
+    if !rivals.iter().any(|rival| fit_rmse(rival.model).is_finite()) {
+        return no_plot("the errors", "their squares lie beyond the range of floating point");
+    }
+    html! { div.figures { (by_size(rivals)) (by_complexity(rivals)) } }
+}
+
+fn plot_around<'a>(points: impl Iterator<Item = &'a Point>) -> Plot {
+    let (counts, errors): (Vec<f64>, Vec<f64>) = points.copied().unzip();
+    Plot { x: Axis::whole(counts), y: Axis::errors(errors) }
+}
+
+fn by_size(rivals: &[Rival<'_>]) -> Markup {
+    let leaders = || rivals.iter().filter(|rival| rival.leads_its_size || rival.is_chosen);
+    let point =
+        |rival: &Rival<'_>, series: &Series| (rival.model.size() as f64, (series.error)(rival));
+    let drawn: Vec<(&Series, Vec<Point>)> = (SERIES.iter())
+        .map(|series| (series, leaders().map(|rival| point(rival, series)).collect::<Vec<_>>()))
+        .filter(|(_, points)| points.iter().any(|(_, error)| error.is_finite()))
+        .collect();
+    let plot = plot_around(drawn.iter().flat_map(|(_, points)| points));
+    let chosen =
+        rivals.iter().filter(|rival| rival.is_chosen).map(|rival| point(rival, &SERIES[0]));
+    let marks = html! {
+        @for (series, points) in drawn.iter().rev() {
+            (plot.line(&format!("line {}", series.class), points.iter().copied()))
+            (plot.markers(series.class, series.marker, points.iter().copied()))
+        }
+        (plot.markers("ink", Marker::Halo, chosen))
+    };
+    let caption = html! {
+        @for (series, _) in &drawn { (series.marker.key(series.class, series.name)) }
+        (Marker::Halo.key("ink", "chosen"))
+    };
+    plot.figure(Labels { title: "Error against size", x: "terms", y: "RMSE", caption }, marks)
+}
+
+fn by_complexity(rivals: &[Rival<'_>]) -> Markup {
+    const MOST_MARKERS: usize = 200;
+    let points = |keep: fn(&Rival<'_>) -> bool| {
+        let point =
+            |rival: &Rival<'_>| (f64::from(rival.model.complexity()), fit_rmse(rival.model));
+        let mut points: Vec<Point> = rivals.iter().filter(|rival| keep(rival)).map(point).collect();
+        points.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+        points
+    };
+    let (front, others) = (points(|rival| rival.on_front), points(|rival| !rival.on_front));
+    let plot = plot_around(front.iter().chain(&others));
+    // The least error at or below each complexity is a staircase.
+    let stairs = front.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1), pair[1]]);
+    let marks = html! {
+        @if others.len() <= MOST_MARKERS {
+            (plot.markers("muted", Marker::Circle, others.iter().copied()))
+        } @else {
+            (plot.dots("dots muted", others.iter().copied()))
+        }
+        (plot.line("line fit", stairs))
+        (plot.markers("fit", Marker::Disc, front.iter().copied()))
+        (plot.markers("ink", Marker::Halo, points(|rival| rival.is_chosen)))
+    };
+    let caption = html! {
+        (Marker::Disc.key("fit", "Pareto front"))
+        @if !others.is_empty() { (Marker::Circle.key("muted", "other models")) }
+        (Marker::Halo.key("ink", "chosen"))
+    };
+    let title = "Error against complexity";
+    plot.figure(Labels { title, x: "complexity", y: "fit RMSE", caption }, marks)
 }

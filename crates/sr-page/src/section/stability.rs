@@ -2,14 +2,16 @@
 
 use maud::{Markup, html};
 use sr_core::Report;
+use sr_model::internal::parse;
 
-use crate::formula::Typesetter;
-use crate::text::counted;
+use crate::formula;
+use crate::text::{counted, label};
 
 const MOST_CHOSEN: usize = 128;
 const MOST_OTHERS: usize = 12;
 
-pub(crate) fn bars(report: &Report, typesetter: Typesetter) -> Markup {
+pub(crate) fn bars(report: &Report) -> Markup {
+    let pi_is_column = report.models().iter().any(|model| model.columns().contains(&"pi"));
     html! {
         h3 { "Term stability" }
         @if let Some(stability) = report.stability() {
@@ -19,7 +21,7 @@ pub(crate) fn bars(report: &Report, typesetter: Typesetter) -> Markup {
             table.stability { tbody {
                 @for Share { term, share, is_chosen } in shown() {
                     tr {
-                        td.words { @if *is_chosen { "▸ " } (typesetter.term(term)) }
+                        td.words { @if *is_chosen { "▸ " } (typeset(term, pi_is_column)) }
                         td.bar { svg aria-hidden="true" {
                             rect class=(if *is_chosen { "solid fit" } else { "solid muted" })
                                 width=(format!("{:.1}%", 100.0 * share)) height="100%" {}
@@ -42,6 +44,14 @@ pub(crate) fn bars(report: &Report, typesetter: Typesetter) -> Markup {
     }
 }
 
+/// A term, from its name in the term language.
+fn typeset(text: &str, pi_is_column: bool) -> Markup {
+    match parse(text, pi_is_column) {
+        Ok(term) => formula::term(&term),
+        Err(_) => html! { code { (label(text)) } },
+    }
+}
+
 struct Share {
     term: String,
     share: f64,
@@ -49,9 +59,9 @@ struct Share {
 }
 
 /// A term of the equation that no sample chose is the least stable of all, so it must not go missing.
-fn shares(mut unseen: Vec<String>, found: Vec<(&str, f64)>) -> Vec<Share> {
+fn shares(mut unseen: Vec<String>, frequencies: Vec<(&str, f64)>) -> Vec<Share> {
     let mut shares = Vec::new();
-    for (term, share) in found {
+    for (term, share) in frequencies {
         let is_chosen = unseen.iter().any(|name| name == term);
         unseen.retain(|name| name != term);
         shares.push(Share { term: term.to_owned(), share, is_chosen });
