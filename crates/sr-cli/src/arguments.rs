@@ -2,14 +2,14 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use sr_engine::internal::{
     PART_BYTES, Saved, load_saved, open_stream, read_saved, setting_error, unpacked_size,
 };
 use sr_engine::{Band, Device, Format, Precision, RowStream, Table, TableReader};
+
+use crate::values::{level, one_of};
 
 /// Finds the few terms that explain a table, and proves that no other set of that size fits better.
 #[derive(Parser)]
@@ -59,7 +59,8 @@ pub enum Command {
 #[derive(Args)]
 pub struct Data {
     /// A table as delimited text, gzip or xlsx, or - for standard input
-    data: PathBuf,
+    #[arg(id = "data", value_name = "DATA")]
+    pub path: PathBuf,
     /// The character between cells, or "tab" [default: detected]
     #[arg(long, value_name = "CHAR", value_parser = delimiter, help_heading = "Table")]
     delimiter: Option<char>,
@@ -115,18 +116,6 @@ pub struct Applied {
     pub band: Option<Band>,
 }
 
-pub fn level(text: &str) -> Result<f64, &'static str> {
-    let level = text.parse().ok().filter(|&level| level > 0.0 && level < 1.0);
-    level.ok_or("expected a share between 0 and 1, such as 0.95")
-}
-
-pub fn one_of<T>(values: &[T]) -> impl TypedValueParser<Value = T> + use<T>
-where
-    T: Copy + Into<&'static str> + FromStr<Err = sr_engine::Error> + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(values.iter().map(|&value| value.into())).try_map(|name| name.parse())
-}
-
 fn delimiter(text: &str) -> Result<char, String> {
     match text {
         "tab" | "\\t" => Ok('\t'),
@@ -157,25 +146,21 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 }
 
 impl Data {
-    pub fn path(&self) -> &Path {
-        &self.data
-    }
-
     pub fn read(&self) -> sr_engine::Result<Table<'static>> {
-        self.read_alike(&self.data)
+        self.read_alike(&self.path)
     }
 
     /// The size of the file once it is unpacked, if it is an ordinary one.
     pub fn bytes(&self) -> Option<u64> {
-        unpacked_size(&self.data).filter(|_| !is_standard_input(&self.data))
+        unpacked_size(&self.path).filter(|_| !is_standard_input(&self.path))
     }
 
     /// The file as a stream, and its first rows.
     pub fn stream(&self) -> sr_engine::Result<(RowStream<'static>, Table<'static>)> {
-        if is_standard_input(&self.data) {
+        if is_standard_input(&self.path) {
             return Err(setting_error("stream", "standard input cannot be read twice"));
         }
-        open_stream(&self.reader(), &self.data, PART_BYTES)
+        open_stream(&self.reader(), &self.path, PART_BYTES)
     }
 
     fn reader(&self) -> TableReader {

@@ -1,14 +1,12 @@
 //! `sr fit`.
 
-use std::io::Write;
-
 use clap::{Args, ValueEnum};
 use sr_engine::internal::{LARGEST_HELD, suits_stream};
 use sr_engine::{Regression, RowStream, Table};
 
 use crate::arguments::column_names;
-use crate::failure::Failure;
 use crate::options::{FitOptions, configured};
+use crate::output::{Output, Result};
 use crate::session::Session;
 
 const DEFAULT_MAX_TERMS: usize = 8;
@@ -62,7 +60,7 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+pub fn run(arguments: &Arguments, out: &mut Output) -> Result {
     let mut stream = None;
     let session = Session::reading(&arguments.options, None, || arguments.read(&mut stream))?;
     let mut regression =
@@ -74,5 +72,5 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
         Some(rows) => regression.fit_stream(rows),
         None => regression.fit(&session.table),
     })?;
-    session.deliver_fit(&report, stream.is_some(), as_json, out)
+    session.deliver_fit(&report, stream.is_some(), out)
 }

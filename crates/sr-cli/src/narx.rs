@@ -1,6 +1,5 @@
 //! `sr narx`.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use clap::{Args, value_parser};
@@ -9,11 +8,10 @@ use sr_engine::internal::residuals;
 use sr_engine::{Narx, NoiseModel, ResidualTest, SystemReport};
 
 use crate::arguments::column_names;
-use crate::failure::Failure;
-use crate::lags::{self, Lags};
 use crate::options::{FitOptions, configured};
+use crate::output::{Output, Result, tell};
 use crate::session::Session;
-use crate::tell;
+use crate::values::{Lags, column_lags, input_lags, output_lags};
 
 const DEFAULT_MAX_TERMS: usize = 15;
 
@@ -26,13 +24,13 @@ pub struct Arguments {
     #[arg(long, value_name = "A,B", conflicts_with = "features")]
     inputs: Vec<String>,
     /// The outputs' lags: 3 (1 to 3), 2..4, 1,2,24 or none
-    #[arg(long, value_name = "L", default_value = "2", value_parser = lags::of_outputs, help_heading = "Dynamics")]
+    #[arg(long, value_name = "L", default_value = "2", value_parser = output_lags, help_heading = "Dynamics")]
     ylag: Lags,
     /// The inputs' lags, written alike; 0 is the present sample
-    #[arg(long, value_name = "L", default_value = "2", value_parser = lags::of_inputs, help_heading = "Dynamics")]
+    #[arg(long, value_name = "L", default_value = "2", value_parser = input_lags, help_heading = "Dynamics")]
     xlag: Lags,
     /// Give one input or output lags of its own; repeatable
-    #[arg(long, value_name = "COL=L", value_parser = lags::of_column, help_heading = "Dynamics")]
+    #[arg(long, value_name = "COL=L", value_parser = column_lags, help_heading = "Dynamics")]
     lag: Vec<(String, Lags)>,
     /// The column that separates recordings
     #[arg(long, value_name = "COL", help_heading = "Dynamics")]
@@ -47,44 +45,34 @@ pub struct Arguments {
     #[arg(long, help_heading = "Dynamics")]
     els: bool,
     /// The lags of its noise terms
-    #[arg(long, value_name = "L", default_value = "2", value_parser = lags::of_outputs, requires = "els", help_heading = "Dynamics")]
+    #[arg(long, value_name = "L", default_value = "2", value_parser = output_lags, requires = "els", help_heading = "Dynamics")]
     elag: Lags,
     /// The degree of its noise terms [default: --degree]
     #[arg(long, value_name = "D", requires = "els", help_heading = "Dynamics")]
     els_degree: Option<usize>,
     /// Its iterations
-    #[arg(
-        long,
-        value_name = "N",
-        default_value_t = 20,
-        requires = "els",
-        help_heading = "Dynamics"
-    )]
+    #[arg(long, value_name = "N", default_value_t = 20, requires = "els")]
+    #[arg(help_heading = "Dynamics")]
     els_iterations: usize,
     #[command(flatten)]
     options: FitOptions,
 }
 
-pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+pub fn run(arguments: &Arguments, out: &mut Output) -> Result {
     let session = Session::open(&arguments.options, arguments.validate.as_deref())?;
     let narx = narx(arguments, &session);
     let report = session.finished(match &arguments.validate {
         Some(path) => narx.fit_validated(&session.table, &session.options.data.read_alike(path)?),
         None => narx.fit(&session.table),
     })?;
-    let system = report.best();
+    let tests = report.best().residual_tests(&session.table, arguments.residual_lags.into());
     // The models stand without the tests, which fail on a level that only dropped rows hold.
-    let tests = system
-        .residual_tests(&session.table, arguments.residual_lags.into())
-        .unwrap_or_else(|error| {
-            tell("warning", format!("the residuals are not tested: {error}"));
-            Vec::new()
-        });
-    session.deliver_system(&report, as_json, |object| amended(object, &report, &tests), out)?;
-    if !as_json {
-        out.write_all(residuals::text(&tests).as_bytes())?;
-    }
-    Ok(())
+    let tests = tests.unwrap_or_else(|error| {
+        tell("warning", format!("the residuals are not tested: {error}"));
+        Vec::new()
+    });
+    session.deliver_system(&report, |object| amended(object, &report, &tests), out)?;
+    if out.is_json { Ok(()) } else { out.text(&residuals::text(&tests)) }
 }
 
 /// The report of one output stands alone.
@@ -95,14 +83,6 @@ fn amended(mut object: Value, report: &SystemReport, tests: &[ResidualTest]) -> 
     match report.equations() {
         [only] => object["equations"][only.best().target()].take(),
         _ => object,
-    }
-}
-
-fn noise_model(arguments: &Arguments) -> NoiseModel {
-    let noise = NoiseModel::new().elag(arguments.elag.iter()).iterations(arguments.els_iterations);
-    match arguments.els_degree {
-        Some(degree) => noise.degree(degree),
-        None => noise,
     }
 }
 
@@ -120,7 +100,11 @@ fn narx(arguments: &Arguments, session: &Session<'_>) -> Narx {
         narx = narx.lag(column, lags.iter());
     }
     if arguments.els {
-        narx = narx.els(noise_model(arguments));
+        let mut noise = NoiseModel::new().elag(arguments.elag.iter());
+        if let Some(degree) = arguments.els_degree {
+            noise = noise.degree(degree);
+        }
+        narx = narx.els(noise.iterations(arguments.els_iterations));
     }
     if let Some(column) = &arguments.run {
         narx = narx.run(column);

@@ -1,14 +1,13 @@
 //! `sr ode`.
 
-use std::io::Write;
-
 use clap::Args;
 use sr_engine::{Differentiation, Ode};
 
-use crate::arguments::{column_names, one_of};
-use crate::failure::Failure;
+use crate::arguments::column_names;
 use crate::options::{FitOptions, configured};
+use crate::output::{Output, Result};
 use crate::session::Session;
+use crate::values::one_of;
 
 const DEFAULT_MAX_TERMS: usize = 8;
 
@@ -33,7 +32,7 @@ pub struct Arguments {
     options: FitOptions,
 }
 
-pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+pub fn run(arguments: &Arguments, out: &mut Output) -> Result {
     let session = Session::open(&arguments.options, None)?;
     let mut ode = configured!(Ode::new(&arguments.time), session, DEFAULT_MAX_TERMS)
         .inputs(column_names(&arguments.inputs, &session.table))
@@ -46,5 +45,5 @@ pub fn run(arguments: &Arguments, as_json: bool, out: &mut impl Write) -> Result
         ode = ode.run(column);
     }
     let report = session.finished(ode.fit(&session.table))?;
-    session.deliver_system(&report, as_json, |object| object, out)
+    session.deliver_system(&report, |object| object, out)
 }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use sr_engine::internal::ParameterBounds;
 use sr_engine::{
     Criterion, Device, Engine, Intercept, Library, Missing, Precision, Screening, Split, Strategy,
 };
 
-use crate::arguments::{Data, level, one_of};
-use crate::parameter::ParameterRange;
+use crate::arguments::Data;
 use crate::rules::RuleOptions;
+use crate::values::{level, one_of, parameter, seconds};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -56,8 +57,8 @@ pub struct FitOptions {
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Library")]
     pub term: Vec<String>,
     /// A nonlinear parameter of the terms, such as E=1000..20000 or k=1e-6..1:log; repeatable
-    #[arg(long, value_name = "NAME=LO..HI[:log]", help_heading = "Library")]
-    pub param: Vec<ParameterRange>,
+    #[arg(long, value_name = "NAME=LO..HI[:log]", value_parser = parameter, help_heading = "Library")]
+    pub param: Vec<ParameterBounds>,
     /// Add products of powers, and combinations of features by operators up to this depth (at most 3)
     #[arg(long, value_name = "DEPTH", default_value_t = 0, help_heading = "Library")]
     pub expand: usize,
@@ -141,15 +142,6 @@ pub struct FitOptions {
     pub rules: RuleOptions,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
-    match text.parse::<f64>() {
-        Ok(seconds) if seconds >= 0.0 => {
-            Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
-        }
-        _ => Err("expected a number of seconds, 0 or more".to_owned()),
-    }
-}
-
 impl FitOptions {
     /// Whether its rows must be in memory.
     pub fn resamples(&self) -> bool {
@@ -168,7 +160,10 @@ impl FitOptions {
         if let Some(screening) = self.screen {
             library = library.screen(screening);
         }
-        library = self.param.iter().fold(library, |library, range| range.added_to(library));
+        for &ParameterBounds { ref name, low, high, logarithmic } in &self.param {
+            let add = if logarithmic { Library::log_param } else { Library::param };
+            library = add(library, name, low..=high);
+        }
         self.term.iter().fold(library, Library::term)
     }
 
@@ -190,6 +185,7 @@ impl FitOptions {
 macro_rules! configured {
     ($builder:expr, $session:expr, $default_max_terms:expr) => {{
         let (options, table) = ($session.options, &$session.table);
+        let display = $session.display.clone();
         let mut builder = $builder
             .library(options.library())
             .ignore($crate::arguments::column_names(&options.ignore, table))
@@ -211,7 +207,7 @@ macro_rules! configured {
             .aols_threshold(options.aols_threshold)
             .engine(&options.engine())
             .cancel_handle(&$session.cancel)
-            .on_progress($session.watcher());
+            .on_progress(move |progress| display.show(progress));
         if let Some(column) = &options.weights {
             builder = builder.weights(column);
         }

@@ -3,21 +3,21 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use sr_engine::internal::{Saved, json, printable, residuals, setting_error, significant};
+use sr_engine::internal::{
+    Saved, json, printable, residuals, run_system, setting_error, significant,
+};
 use sr_engine::{Band, Device, Diagnostic, Engine, Prediction, ResidualTest, Simulation};
 
 use crate::arguments::{Applied, Predict, read_model};
-use crate::failure::Failure;
-use crate::{print_json, tell, warn};
+use crate::output::{Failure, Output, Result, tell, warn};
 
 const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
-pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+pub fn predict(arguments: &Predict, out: &mut Output) -> Result {
     let Predict { applied, steps_ahead, residual_lags, device, precision, .. } = arguments;
     let engine = Engine::new().device(device.clone()).precision(*precision);
-    let is_on_cpu = matches!(device, Device::Auto | Device::Cpu);
     let interval = interval(arguments)?;
-    if interval.is_some() && !is_on_cpu {
+    if interval.is_some() && !matches!(device, Device::Auto | Device::Cpu) {
         return Err(setting_error("device", "intervals are made on the CPU only").into());
     }
     let calibration =
@@ -28,19 +28,10 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
             if let Some(table) = calibration()? {
                 system = system.calibrated(&table, steps)?;
             }
-            let simulation = match interval {
-                Some((band, level)) => system.predict_interval(&table, steps, band, level)?,
-                None if is_on_cpu => system.predict(&table, steps)?,
-                None if steps == 1 => engine.predict_one_step(&system, &table)?,
-                None => {
-                    return Err(
-                        setting_error("device", "a GPU predicts only one step ahead").into()
-                    );
-                }
-            };
+            let simulation = run_system(&engine, &system, &table, Some(steps), interval)?;
             let tests =
                 residual_lags.map(|lags| system.residual_tests(&table, lags)).transpose()?;
-            print_simulation(&simulation, tests.as_deref(), as_json, out)
+            print_simulation(&simulation, tests.as_deref(), out)
         }
         Saved::Model(_) if steps_ahead.is_some() || residual_lags.is_some() => {
             let setting = if steps_ahead.is_some() { "steps-ahead" } else { "residual-lags" };
@@ -57,54 +48,49 @@ pub fn predict(arguments: &Predict, as_json: bool, out: &mut impl Write) -> Resu
             };
             warn(prediction.diagnostics());
             let outputs = [(model.target(), &prediction)];
-            match as_json {
-                true => print_json(&as_object(&outputs, prediction.diagnostics()), out),
-                false => Ok(print_csv(&outputs, out)?),
+            match out.is_json {
+                true => out.line(as_object(&outputs, prediction.diagnostics())),
+                false => Ok(print_csv(&outputs, &mut out.writer)?),
             }
         }
     }
 }
 
 /// The band and its level, if one is asked for.
-fn interval(
-    Predict { applied, calibrate, .. }: &Predict,
-) -> sr_engine::Result<Option<(Band, f64)>> {
+fn interval(Predict { applied, calibrate, .. }: &Predict) -> Result<Option<(Band, f64)>> {
     let band = match (applied.band, calibrate) {
         (None | Some(Band::Conformal), Some(_)) => Band::Conformal,
         (Some(band), Some(_)) => {
-            return Err(setting_error("calibrate", format!("a {band} band is not calibrated")));
+            let message = format!("a {band} band is not calibrated");
+            return Err(setting_error("calibrate", message).into());
         }
         (band, None) => band.unwrap_or_default(),
     };
     Ok(applied.interval.map(|level| (band, level)))
 }
 
-pub fn simulate(arguments: &Applied, as_json: bool, out: &mut impl Write) -> Result<(), Failure> {
+pub fn simulate(arguments: &Applied, out: &mut Output) -> Result {
     let Saved::System(system) = read_model(&arguments.model)? else {
         let name = printable(&arguments.model.to_string_lossy());
-        return Err(Failure::Run(format!(
-            "{name}: the model is no dynamic system; use sr predict"
-        )));
+        let message = format!("{name}: the model is no dynamic system; use sr predict");
+        return Err(Failure::Run(message));
     };
-    let (table, band) = (arguments.data.read()?, arguments.band.unwrap_or(Band::Confidence));
-    let simulation = match arguments.interval {
-        Some(level) => system.simulate_interval(&table, band, level)?,
-        None => system.simulate(&table)?,
-    };
-    print_simulation(&simulation, None, as_json, out)
+    let interval =
+        arguments.interval.map(|level| (arguments.band.unwrap_or(Band::Confidence), level));
+    let simulation = run_system(&Engine::new(), &system, &arguments.data.read()?, None, interval)?;
+    print_simulation(&simulation, None, out)
 }
 
 /// A run that diverged is printed as far as it went, and then fails.
 fn print_simulation(
     simulation: &Simulation,
     tests: Option<&[ResidualTest]>,
-    as_json: bool,
-    out: &mut impl Write,
-) -> Result<(), Failure> {
+    out: &mut Output,
+) -> Result {
     let divergence = simulation.divergence();
     warn(simulation.diagnostics().iter().filter(|&warning| Some(warning) != divergence));
     let outputs: Vec<_> = simulation.outputs().collect();
-    let printed = if as_json {
+    let printed = if out.is_json {
         let mut object = as_object(&outputs, simulation.diagnostics());
         object["diverged_at"] = simulation.diverged_at().into();
         if let Some(tests) = tests {
@@ -112,9 +98,9 @@ fn print_simulation(
                 object["outputs"][name]["residual_tests"] = residuals::json(tests, name);
             }
         }
-        print_json(&object, out)
+        out.line(object)
     } else {
-        let printed = print_csv(&outputs, out);
+        let printed = print_csv(&outputs, &mut out.writer);
         // Standard output is the CSV alone.
         let _ = io::stderr().write_all(residuals::text(tests.unwrap_or_default()).as_bytes());
         printed.map_err(Failure::from)
@@ -128,7 +114,7 @@ fn as_object(outputs: &[(&str, &Prediction)], diagnostics: &[Diagnostic]) -> Val
         if let Some((lower, upper)) = prediction.lower().zip(prediction.upper()) {
             (output["lower"], output["upper"]) = (lower.into(), upper.into());
         }
-        if let Some((rmse, rrse)) = prediction.rmse().zip(prediction.rrse()) {
+        if let Some((rmse, rrse)) = prediction.errors() {
             (output["rmse"], output["rrse"]) = (rmse.into(), rrse.into());
         }
         (name.to_owned(), output)
@@ -155,13 +141,11 @@ fn print_csv(outputs: &[(&str, &Prediction)], out: &mut impl Write) -> io::Resul
         }
     }
     for (name, prediction) in outputs {
-        if let Some((rmse, rrse)) = prediction.rmse().zip(prediction.rrse()) {
+        if let Some((rmse, rrse)) = prediction.errors() {
             let of =
                 if outputs.len() > 1 { format!("{}: ", printable(name)) } else { String::new() };
-            tell(
-                "note",
-                format!("{of}RMSE {}, RRSE {}", significant(rmse, 6), significant(rrse, 6)),
-            );
+            let (rmse, rrse) = (significant(rmse, 6), significant(rrse, 6));
+            tell("note", format!("{of}RMSE {rmse}, RRSE {rrse}"));
         }
     }
     Ok(())

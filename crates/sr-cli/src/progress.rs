@@ -48,12 +48,8 @@ impl ProgressDisplay {
             && self.started.elapsed() > SETTLING;
         if is_long && self.notice_due.swap(false, Ordering::Relaxed) {
             let advice = "Ctrl-C or --time-limit gives the best models so far, and a lower --max-terms is much quicker";
-            self.bar.suspend(|| {
-                crate::tell(
-                    "warning",
-                    format!("this search is expected to take about {left}; {advice}"),
-                )
-            });
+            let notice = format!("this search is expected to take about {left}; {advice}");
+            self.bar.suspend(|| crate::output::tell("warning", notice));
         }
         self.bar.set_prefix(prefix);
         self.bar.set_message(format!("{} {unit}/s, {left} left", count(progress.rate())));

@@ -1,4 +1,4 @@
-//! The flags of prior knowledge.
+//! The flags of rules.
 
 use clap::Args;
 use sr_engine::Rules;
@@ -100,7 +100,7 @@ fn max_complexity(text: &str) -> Parsed {
 fn bound(text: &str) -> Parsed {
     const FORM: &str = "expected TERM=LO..HI, as in x=0..1, x=0.. or x=..1";
     let (term, range) = text.rsplit_once('=').ok_or(FORM)?;
-    let (low, high) = crate::parameter::ends(range).ok_or(FORM)?;
+    let (low, high) = crate::values::ends(range).ok_or(FORM)?;
     let end =
         |text: &str, open| if text.is_empty() { Ok(open) } else { text.parse().map_err(|_| FORM) };
     Ok(Rules::new().bound(term, end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?))

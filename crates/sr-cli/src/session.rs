@@ -1,21 +1,17 @@
 //! What every command that fits does before and after the fit.
 
-use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
 use serde_json::Value;
 use sr_engine::internal::scores::Scores;
-use sr_engine::internal::{counted, json, setting_error, text, warnings};
-use sr_engine::{
-    CancelHandle, Page, Progress, Report, SystemReport, Table, save_model, save_system,
-};
+use sr_engine::internal::{counted, json, setting_error, text};
+use sr_engine::{CancelHandle, Page, Report, SystemReport, Table, save_model, save_system};
 
 use crate::arguments::{column_names, is_same_file};
-use crate::failure::Failure;
 use crate::options::FitOptions;
+use crate::output::{Output, Result, tell, warn};
 use crate::progress::ProgressDisplay;
-use crate::{print_json, tell, warn};
 
 /// The status with which a shell reports a command that Ctrl-C ended.
 const INTERRUPTED: i32 = 130;
@@ -26,12 +22,12 @@ pub struct Session<'a> {
     test: Option<Table<'static>>,
     read_seconds: f64,
     pub cancel: CancelHandle,
-    display: ProgressDisplay,
+    pub display: ProgressDisplay,
 }
 
 impl<'a> Session<'a> {
     /// Reads the tables, and takes over Ctrl-C. The command reads any `validation` table itself.
-    pub fn open(options: &'a FitOptions, validation: Option<&Path>) -> Result<Self, Failure> {
+    pub fn open(options: &'a FitOptions, validation: Option<&Path>) -> Result<Self> {
         Self::reading(options, validation, || options.data.read())
     }
 
@@ -40,7 +36,7 @@ impl<'a> Session<'a> {
         options: &'a FitOptions,
         validation: Option<&Path>,
         read: impl FnOnce() -> sr_engine::Result<Table<'static>>,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         check_paths(options, validation)?;
         let started = Instant::now();
         let table = read()?;
@@ -60,25 +56,14 @@ impl<'a> Session<'a> {
         (!lists.is_empty()).then(|| column_names(lists, &self.table))
     }
 
-    pub fn watcher(&self) -> impl Fn(&Progress) + Send + Sync + use<> {
-        let display = self.display.clone();
-        move |progress| display.show(progress)
-    }
-
     /// Takes the progress bar away once the fit has given `result`.
-    pub fn finished<T>(&self, result: sr_engine::Result<T>) -> Result<T, Failure> {
+    pub fn finished<T>(&self, result: sr_engine::Result<T>) -> Result<T> {
         self.display.clear();
         Ok(result?)
     }
 
     /// Saves and prints the `report` of a plain fit. Of a stream, the table is only the first rows.
-    pub fn deliver_fit(
-        &self,
-        report: &Report,
-        is_streamed: bool,
-        as_json: bool,
-        out: &mut impl Write,
-    ) -> Result<(), Failure> {
+    pub fn deliver_fit(&self, report: &Report, is_streamed: bool, out: &mut Output) -> Result {
         warn(report.diagnostics());
         let FitOptions { output, interval, .. } = self.options;
         let saved = output.as_ref().map_or(Ok(()), |path| save_model(report.best(), path));
@@ -90,12 +75,9 @@ impl<'a> Session<'a> {
                 "The file was read in parts. All of it was fitted, and its first {rows} are plotted."
             ));
         }
-        self.deliver(saved, page, scores, |scores| match as_json {
-            true => print_json(
-                &scored(json::report(report, self.read_seconds, *interval)?, scores),
-                out,
-            ),
-            false => print_text(text::report(report, *interval)?, scores, out),
+        self.deliver(saved, page, scores, |scores| match out.is_json {
+            true => out.line(scored(json::report(report, self.read_seconds, *interval)?, scores)),
+            false => out.text(&scored_text(text::report(report, *interval)?, scores)),
         })
     }
 
@@ -103,21 +85,20 @@ impl<'a> Session<'a> {
     pub fn deliver_system(
         &self,
         report: &SystemReport,
-        as_json: bool,
         amend: impl FnOnce(Value) -> Value,
-        out: &mut impl Write,
-    ) -> Result<(), Failure> {
-        warn(warnings::of_equations(report.equations()));
+        out: &mut Output,
+    ) -> Result {
+        warn(text::warnings(report.equations()));
         let FitOptions { output, interval, .. } = self.options;
         let system = report.best();
         let saved = output.as_ref().map_or(Ok(()), |path| save_system(&system, path));
         let scores = self.test.as_ref().map(|table| Scores::of_system(&system, table)).transpose();
         self.deliver(saved, Page::of_system(report, &self.table), scores, |scores| {
-            if !as_json {
-                return print_text(text::system(report, *interval)?, scores, out);
+            if !out.is_json {
+                return out.text(&scored_text(text::system(report, *interval)?, scores));
             }
             let object = json::system(report, self.read_seconds, *interval)?;
-            print_json(&amend(scored(object, scores)), out)
+            out.line(amend(scored(object, scores)))
         })
     }
 
@@ -128,8 +109,8 @@ impl<'a> Session<'a> {
         saved: sr_engine::Result<()>,
         mut page: Page<'b>,
         scores: sr_engine::Result<Option<Scores>>,
-        print: impl FnOnce(Option<&Scores>) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        print: impl FnOnce(Option<&Scores>) -> Result,
+    ) -> Result {
         let known = scores.as_ref().ok().and_then(Option::as_ref);
         if let (Some(test), Some(scores)) = (&self.test, known) {
             warn(scores.warnings.diagnostics());
@@ -149,19 +130,14 @@ fn scored(mut object: Value, scores: Option<&Scores>) -> Value {
     object
 }
 
-fn print_text(
-    mut text: String,
-    scores: Option<&Scores>,
-    out: &mut impl Write,
-) -> Result<(), Failure> {
-    text.extend(scores.map(Scores::text));
-    Ok(out.write_all(text.as_bytes())?)
+fn scored_text(text: String, scores: Option<&Scores>) -> String {
+    text + &scores.map(Scores::text).unwrap_or_default()
 }
 
 /// Refuses to write over a table, or to write one result over another.
 fn check_paths(options: &FitOptions, validation: Option<&Path>) -> sr_engine::Result<()> {
     let mut taken = vec![
-        (Some(options.data.path()), "the table itself"),
+        (Some(options.data.path.as_path()), "the table itself"),
         (validation, "the validation table"),
         (options.test.as_deref(), "the test table"),
     ];

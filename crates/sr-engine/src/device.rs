@@ -32,16 +32,16 @@ pub(crate) const FORKED: &str = "no GPU works in a process that was forked from 
     for one; start the process afresh, as Python's spawn does";
 
 /// The process that first looked for adapters, and what it found.
-static FINDER: OnceLock<u32> = OnceLock::new();
-static FOUND: OnceLock<Vec<Adapter>> = OnceLock::new();
+static LISTING_PROCESS: OnceLock<u32> = OnceLock::new();
+static ADAPTERS: OnceLock<Vec<Adapter>> = OnceLock::new();
 
 /// A driver's threads do not survive a fork, and a call would wait for them for ever.
 fn is_forked() -> bool {
-    FINDER.get().is_some_and(|&finder| finder != std::process::id())
+    LISTING_PROCESS.get().is_some_and(|&process| process != std::process::id())
 }
 
 pub(crate) fn has_lost_a_gpu() -> bool {
-    FOUND.get().is_some_and(|found| found.iter().any(|adapter| !adapter.software)) && is_forked()
+    ADAPTERS.get().is_some_and(|all| all.iter().any(|adapter| !adapter.software)) && is_forked()
 }
 
 pub(crate) fn no_such_adapter(index: usize, count: usize) -> Error {
@@ -93,19 +93,13 @@ impl FromStr for Device {
             "gpu" => Some(Self::Gpu),
             word => {
                 has_gpu |= word.starts_with("gpu:");
-                word.strip_prefix("gpu:")
-                    .unwrap_or(word)
-                    .parse()
-                    .ok()
-                    .filter(|_| has_gpu)
-                    .map(Self::Adapter)
+                let index = word.strip_prefix("gpu:").unwrap_or(word).parse().ok()?;
+                has_gpu.then_some(Self::Adapter(index))
             }
         };
         let Some(mut devices) = text.split(',').map(one).collect::<Option<Vec<_>>>() else {
-            let message = format!(
-                "{} is not one of auto, cpu, gpu, gpu:N, or a list such as cpu,gpu:0,1",
-                quoted(text)
-            );
+            let known = "auto, cpu, gpu, gpu:N, or a list such as cpu,gpu:0,1";
+            let message = format!("{} is not one of {known}", quoted(text));
             return Err(setting_error("device", message));
         };
         let device = if devices.len() == 1 { devices.remove(0) } else { Self::Several(devices) };
@@ -155,9 +149,9 @@ pub fn adapters() -> Vec<Adapter> {
             software: info.software,
             has_f64: info.has_f64,
         };
-        FINDER.get_or_init(std::process::id);
+        LISTING_PROCESS.get_or_init(std::process::id);
         let find = || sr_gpu::internal::adapters().into_iter().enumerate().map(describe).collect();
-        if is_forked() { Vec::new() } else { FOUND.get_or_init(find).clone() }
+        if is_forked() { Vec::new() } else { ADAPTERS.get_or_init(find).clone() }
     }
     #[cfg(not(feature = "gpu"))]
     Vec::new()

@@ -7,11 +7,11 @@ use std::sync::{Arc, LazyLock};
 use sr_core::Precision;
 use sr_core::internal::{Devices, Monitor, Workers, predict_on, predict_one_step_on, serve};
 use sr_cpu::internal::Cpu;
-use sr_model::diagnostic;
 use sr_model::internal::setting_error;
-use sr_model::{Model, Prediction, Result, Simulation, System, Table};
+use sr_model::{Band, Model, Prediction, Result, Simulation, System, Table, diagnostic};
 
 use crate::device::{FORKED, has_lost_a_gpu};
+use crate::options::setters;
 use crate::routing::cache::default_folder;
 use crate::routing::{Routed, Scheduler};
 use crate::{Device, Tuning};
@@ -60,42 +60,25 @@ impl Engine {
         Self::default()
     }
 
-    /// Where subsets are screened.
-    #[must_use]
-    pub fn device(self, device: Device) -> Self {
-        Self { device, ..self }
-    }
-
-    /// The arithmetic of a GPU's screen.
-    #[must_use]
-    pub fn precision(self, precision: Precision) -> Self {
-        Self { precision, ..self }
+    setters! {
+        /// Where subsets are screened.
+        fn device(device: Device) => device = device;
+        /// The arithmetic of a GPU's screen.
+        fn precision(precision: Precision) => precision = precision;
+        /// Whether each report lists its [`choices`](crate::Report::choices) of devices. The forecasts
+        /// cost a few milliseconds for each size that is searched.
+        fn explain(explains: bool) => explains = explains;
+        /// Whether long stages correct the rates in the cache folder. By default they do not.
+        fn learn(learns: bool) => learns = learns;
+        /// Where measured costs and compiled kernels are kept. By default that is `SR_CACHE_DIR`, or else
+        /// `sr` in the user's cache folder.
+        fn cache_folder(folder: impl Into<PathBuf>) => cache_folder = Some(folder.into());
     }
 
     /// The number of CPU threads. No result depends on it.
     #[must_use]
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), cpu: Cpu::new(Some(threads)), ..self }
-    }
-
-    /// Whether each report lists its [`choices`](crate::Report::choices) of devices. The forecasts
-    /// cost a few milliseconds for each size that is searched.
-    #[must_use]
-    pub fn explain(self, explains: bool) -> Self {
-        Self { explains, ..self }
-    }
-
-    /// Whether long stages correct the rates in the cache folder. By default they do not.
-    #[must_use]
-    pub fn learn(self, learns: bool) -> Self {
-        Self { learns, ..self }
-    }
-
-    /// Where measured costs and compiled kernels are kept. By default that is `SR_CACHE_DIR`, or else
-    /// `sr` in the user's cache folder.
-    #[must_use]
-    pub fn cache_folder(self, folder: impl Into<PathBuf>) -> Self {
-        Self { cache_folder: Some(folder.into()), ..self }
     }
 
     /// Hands the ranges of long searches, and the searches of folds and bootstrap samples, to other
@@ -115,12 +98,12 @@ impl Engine {
     /// As [`Model::predict`]. A GPU that was asked for evaluates the terms from the raw columns, to
     /// within 1e-10 of each value or of the median one, and the CPU takes the rows where it cannot.
     pub fn predict(&self, model: &Model, table: &Table<'_>) -> Result<Prediction> {
-        self.run(&Monitor::default(), |devices| predict_on(model, table, devices))
+        with_devices(self, |devices| predict_on(model, table, devices))
     }
 
     /// The same for a system of difference equations, as [`System::predict`] one step ahead.
     pub fn predict_one_step(&self, system: &System, table: &Table<'_>) -> Result<Simulation> {
-        self.run(&Monitor::default(), |devices| predict_one_step_on(system, table, devices))
+        with_devices(self, |devices| predict_one_step_on(system, table, devices))
     }
 
     /// Measures this machine's devices in a few seconds, and keeps the result in the cache folder.
@@ -132,7 +115,7 @@ impl Engine {
     /// Does one task that an engine with [`workers`](Self::workers) has sent, and returns the answer.
     /// Both must be of one version of `sr`. Take tasks only from processes that you trust.
     pub fn serve(&self, task: &[u8]) -> Result<Vec<u8>> {
-        self.run(&Monitor::default(), |devices| serve(task, devices))
+        with_devices(self, |devices| serve(task, devices))
     }
 
     /// Starts the devices for `work`.
@@ -180,4 +163,23 @@ impl Engine {
 /// Does `work` on the devices of `engine`.
 pub fn with_devices<T>(engine: &Engine, work: impl FnOnce(Devices<'_>) -> Result<T>) -> Result<T> {
     engine.run(&Monitor::default(), work)
+}
+
+/// Predicts in blocks of `steps_ahead` rows, or with `None` runs freely. `interval` is a band and
+/// its level.
+pub fn run_system(
+    engine: &Engine,
+    system: &System,
+    table: &Table<'_>,
+    steps_ahead: Option<usize>,
+    interval: Option<(Band, f64)>,
+) -> Result<Simulation> {
+    let is_on_cpu = matches!(engine.device, Device::Auto | Device::Cpu);
+    match (steps_ahead, interval) {
+        (_, Some((band, level))) => system.run_with_band(table, steps_ahead, band, level),
+        (None, None) => system.simulate(table),
+        (Some(steps), None) if is_on_cpu => system.predict(table, steps),
+        (Some(1), None) => engine.predict_one_step(system, table),
+        _ => Err(setting_error("device", "a GPU predicts only one step ahead")),
+    }
 }

@@ -55,16 +55,16 @@ pub mod internal {
     pub use sr_dynamics::internal::AnyReport;
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, read_saved, unpacked_size};
     pub use sr_model::internal::{
-        Categories, Column, NO_NUMBER, Saved, as_partition, count, counted, data_error, duration,
-        error, printable, quoted, setting_error, significant, with_column,
+        Categories, Column, NO_NUMBER, ParameterBounds, Saved, as_partition, count, counted,
+        data_error, duration, error, printable, quoted, setting_error, significant, with_column,
     };
 
-    pub use crate::engine::with_devices;
+    pub use crate::engine::{run_system, with_devices};
     pub use crate::regression::{LARGEST_HELD, answer, fit_partitions, suits_stream};
     #[cfg(feature = "rehearsal")]
     pub use crate::rehearsal::{Rehearsal, StandIn, rehearsed};
     pub use crate::routing::costs::{Costs, Demand, Estimate, Operation, State};
-    pub use crate::view::{devices, json, residuals, scores, text, warnings};
+    pub use crate::view::{devices, json, residuals, scores, text};
 }
 
 #[cfg(doctest)]

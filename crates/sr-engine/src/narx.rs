@@ -4,7 +4,7 @@ use sr_dynamics::internal::{LagList, Lags, NarxSettings, fit_narx};
 use sr_dynamics::{NoiseModel, SystemReport};
 use sr_model::{Result, Table};
 
-use crate::options::{Options, fit_setters, names};
+use crate::options::{Options, fit_setters, names, setters};
 
 const DEFAULT_MAX_TERMS: usize = 15;
 
@@ -26,50 +26,29 @@ impl Narx {
         Self { options, narx: NarxSettings { lags: Lags::new(names(outputs)), noise: None } }
     }
 
-    /// The columns that drive the system. By default, all that have no other role and do not
-    /// look like a time. A categorical input has no lags: its indicators are read at the row itself.
-    #[must_use]
-    pub fn inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.options.recipe.roles.features = Some(names(columns));
-        self
-    }
-
-    /// The lags of each output, such as `1..=3` or `[1, 2, 24]`; none for a model of inputs only.
-    #[must_use]
-    pub fn ylag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
-        self.narx.lags.of_outputs = LagList::new(lags);
-        self
-    }
-
-    /// The lags of each input, which may include 0; none for a model of outputs only.
-    #[must_use]
-    pub fn xlag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
-        self.narx.lags.of_inputs = LagList::new(lags);
-        self
+    setters! {
+        /// The columns that drive the system. By default, all that have no other role and do not
+        /// look like a time. A categorical input has no lags: its indicators are read at the row itself.
+        fn inputs(columns: impl IntoIterator<Item = impl Into<String>>)
+            => options.recipe.roles.features = Some(names(columns));
+        /// The lags of each output, such as `1..=3` or `[1, 2, 24]`; none for a model of inputs only.
+        fn ylag(lags: impl IntoIterator<Item = usize>) => narx.lags.of_outputs = LagList::new(lags);
+        /// The lags of each input, which may include 0; none for a model of outputs only.
+        fn xlag(lags: impl IntoIterator<Item = usize>) => narx.lags.of_inputs = LagList::new(lags);
+        /// The column that separates recordings: a new one begins wherever its value changes.
+        fn run(column: impl Into<String>) => options.recipe.roles.run = Some(column.into());
+        /// After the search, estimates each model's coefficients again beside those of `noise`, which
+        /// removes the bias that coloured noise gives to least squares.
+        ///
+        /// The standard errors, RSS and R² are then those of the new coefficients, without the noise
+        /// terms in the residual. The scores and error reduction ratios remain those of the search.
+        fn els(noise: NoiseModel) => narx.noise = Some(noise);
     }
 
     /// Gives one input or output lags of its own.
     #[must_use]
     pub fn lag(mut self, column: impl Into<String>, lags: impl IntoIterator<Item = usize>) -> Self {
         self.narx.lags.of_columns.push((column.into(), LagList::new(lags)));
-        self
-    }
-
-    /// The column that separates recordings: a new one begins wherever its value changes.
-    #[must_use]
-    pub fn run(mut self, column: impl Into<String>) -> Self {
-        self.options.recipe.roles.run = Some(column.into());
-        self
-    }
-
-    /// After the search, estimates each model's coefficients again beside those of `noise`, which
-    /// removes the bias that coloured noise gives to least squares.
-    ///
-    /// The standard errors, RSS and R² are then those of the new coefficients, without the noise
-    /// terms in the residual. The scores and error reduction ratios remain those of the search.
-    #[must_use]
-    pub fn els(mut self, noise: NoiseModel) -> Self {
-        self.narx.noise = Some(noise);
         self
     }
 

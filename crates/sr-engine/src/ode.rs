@@ -4,7 +4,7 @@ use sr_dynamics::SystemReport;
 use sr_dynamics::internal::{OdeSettings, fit_ode};
 use sr_model::{Differentiation, Result, Table};
 
-use crate::options::{Options, fit_setters, names};
+use crate::options::{Options, fit_setters, names, setters};
 
 /// Finds one differential equation for each state, from samples that may be noisy and uneven.
 ///
@@ -37,41 +37,21 @@ impl Ode {
         }
     }
 
-    /// The columns to build candidates from. Each is a state, unless it is an input or the time.
-    /// By default, all that have no other role.
-    #[must_use]
-    pub fn features(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.options.recipe.roles.features = Some(names(columns));
-        self
-    }
-
-    /// Columns that drive the system, and get no equation. They are smooth between rows, unless
-    /// they are seen to step. One that rests between its steps is held in a run.
-    #[must_use]
-    pub fn inputs(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.ode.inputs = names(columns);
-        self
-    }
-
-    /// Inputs that keep each row's value until the next row, as a digital controller's do.
-    #[must_use]
-    pub fn hold(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.ode.held = names(columns);
-        self
-    }
-
-    /// How the left side is taken from the samples.
-    #[must_use]
-    pub fn derivative(mut self, method: Differentiation) -> Self {
-        self.ode.derivative = method;
-        self
-    }
-
-    /// The column that separates recordings. Times must rise within each.
-    #[must_use]
-    pub fn run(mut self, column: impl Into<String>) -> Self {
-        self.options.recipe.roles.run = Some(column.into());
-        self
+    setters! {
+        /// The columns to build candidates from. Each is a state, unless it is an input or the time.
+        /// By default, all that have no other role.
+        fn features(columns: impl IntoIterator<Item = impl Into<String>>)
+            => options.recipe.roles.features = Some(names(columns));
+        /// Columns that drive the system, and get no equation. They are smooth between rows, unless
+        /// they are seen to step. One that rests between its steps is held in a run.
+        fn inputs(columns: impl IntoIterator<Item = impl Into<String>>)
+            => ode.inputs = names(columns);
+        /// Inputs that keep each row's value until the next row, as a digital controller's do.
+        fn hold(columns: impl IntoIterator<Item = impl Into<String>>) => ode.held = names(columns);
+        /// How the left side is taken from the samples.
+        fn derivative(method: Differentiation) => ode.derivative = method;
+        /// The column that separates recordings. Times must rise within each.
+        fn run(column: impl Into<String>) => options.recipe.roles.run = Some(column.into());
     }
 
     fit_setters!();

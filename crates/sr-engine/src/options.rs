@@ -3,10 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use sr_io::internal::LABEL_GUESSES;
-
 use sr_core::internal::{Devices, Monitor, ProgressCallback, Recipe, Settings, check_settings};
 use sr_core::{CancelHandle, Library};
+use sr_io::internal::LABEL_GUESSES;
 use sr_model::Result;
 
 use crate::Engine;
@@ -61,191 +60,84 @@ pub(crate) fn names(columns: impl IntoIterator<Item = impl Into<String>>) -> Vec
     columns.into_iter().map(Into::into).collect()
 }
 
+/// Declares the public setters of a builder, each as `fn name(argument: Type) => field = value;`.
+macro_rules! setters {
+    ($($(#[$doc:meta])* fn $name:ident($argument:ident: $type:ty)
+        => $($field:ident).+ = $value:expr;)+) => {$(
+        $(#[$doc])*
+        #[must_use]
+        pub fn $name(mut self, $argument: $type) -> Self {
+            self.$($field).+ = $value;
+            self
+        }
+    )+};
+}
+
 /// The public setters of [`Options`], for the inside of a builder's `impl`.
 macro_rules! fit_setters {
     () => {
-        /// The candidate terms.
-        #[must_use]
-        pub fn library(mut self, library: $crate::Library) -> Self {
-            self.options.recipe.library = library;
-            self
-        }
-
-        /// Columns to build no candidates from.
-        #[must_use]
-        pub fn ignore(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-            self.options.recipe.roles.ignore = $crate::options::names(columns);
-            self
-        }
-
-        /// Columns to treat as categories although they hold numbers.
-        #[must_use]
-        pub fn categorical(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-            self.options.recipe.roles.categorical = $crate::options::names(columns);
-            self
-        }
-
-        /// The column of weights w in Σw·e². Rows of weight 0 are dropped.
-        #[must_use]
-        pub fn weights(mut self, column: impl Into<String>) -> Self {
-            self.options.recipe.roles.weights = Some(column.into());
-            self
-        }
-
-        /// What happens to incomplete rows.
-        #[must_use]
-        pub fn missing(mut self, missing: $crate::Missing) -> Self {
-            self.options.recipe.roles.missing = missing;
-            self
-        }
-
-        /// The role of the constant term.
-        #[must_use]
-        pub fn intercept(mut self, intercept: $crate::Intercept) -> Self {
-            self.options.settings.intercept = intercept;
-            self
-        }
-
-        /// How subsets are searched.
-        #[must_use]
-        pub fn strategy(mut self, strategy: $crate::Strategy) -> Self {
-            self.options.settings.strategy = strategy;
-            self
-        }
-
-        /// How sizes are compared.
-        #[must_use]
-        pub fn criterion(mut self, criterion: $crate::Criterion) -> Self {
-            self.options.settings.criterion = criterion;
-            self
-        }
-
-        /// The smallest size, the constant included. By default 1.
-        #[must_use]
-        pub fn min_terms(mut self, terms: usize) -> Self {
-            self.options.settings.min_terms = terms;
-            self
-        }
-
-        /// The largest size, the constant included. By default 8, and 15 for [`Narx`](crate::Narx).
-        #[must_use]
-        pub fn max_terms(mut self, terms: usize) -> Self {
-            self.options.settings.max_terms = terms;
-            self
-        }
-
-        /// How many models of each size to keep. By default 1.
-        #[must_use]
-        pub fn top(mut self, models: usize) -> Self {
-            self.options.settings.top = models;
-            self
-        }
-
-        /// Adds `penalty`·‖β‖² to what search and fit minimise. The constant is not penalised.
-        #[must_use]
-        pub fn ridge(mut self, penalty: f64) -> Self {
-            self.options.settings.ridge = penalty;
-            self
-        }
-
-        /// The terms that [`Strategy::Aols`](crate::Strategy::Aols) adds in a round: its L. By default 1.
-        #[must_use]
-        pub fn aols_picks(mut self, terms: usize) -> Self {
-            self.options.settings.aols_picks = terms;
-            self
-        }
-
-        /// The norm of the residual at which [`Strategy::Aols`](crate::Strategy::Aols) stops. By default 1e-9.
-        #[must_use]
-        pub fn aols_threshold(mut self, norm: f64) -> Self {
-            self.options.settings.aols_threshold = norm;
-            self
-        }
-
-        /// Prior knowledge, which every model keeps to.
-        #[must_use]
-        pub fn rules(mut self, rules: $crate::Rules) -> Self {
-            self.options.settings.rules = rules;
-            self
-        }
-
-        /// The folds of [`Criterion::Cv`](crate::Criterion::Cv). By default 10, or one for each row or
-        /// group if those are fewer.
-        #[must_use]
-        pub fn folds(mut self, folds: usize) -> Self {
-            self.options.settings.folds = Some(folds);
-            self
-        }
-
-        /// How rows are dealt to folds, bootstrap samples and calibration.
-        #[must_use]
-        pub fn split(mut self, split: $crate::Split) -> Self {
-            self.options.settings.split = split;
-            self
-        }
-
-        /// Deals whole groups instead: the rows that have one value in `column`.
-        #[must_use]
-        pub fn split_by(mut self, column: impl Into<String>) -> Self {
-            self.options.recipe.roles.split_by = Some(column.into());
-            self
-        }
-
-        /// Repeats the search on so many bootstrap samples, for [`Report::stability`](crate::Report::stability).
-        #[must_use]
-        pub fn bootstrap(mut self, samples: usize) -> Self {
-            self.options.settings.bootstrap = samples;
-            self
-        }
-
-        /// Keeps this share of the rows from the fit, and calibrates
-        /// [`Band::Conformal`](crate::Band::Conformal) on them. Of a dynamic system they are the last rows,
-        /// and the best system is calibrated one step ahead.
-        #[must_use]
-        pub fn calibration(mut self, share: f64) -> Self {
-            self.options.settings.calibration = share;
-            self
-        }
-
-        /// The seed of all that is drawn at random: starts of nonlinear parameters, the rows that a
-        /// screen reads, folds and samples. By default 0.
-        #[must_use]
-        pub fn seed(mut self, seed: u64) -> Self {
-            self.options.settings.seed = seed;
-            self
-        }
-
-        /// The devices to run on.
-        #[must_use]
-        pub fn engine(mut self, engine: &$crate::Engine) -> Self {
-            self.options.engine = engine.clone();
-            self
-        }
-
-        /// Ends the search after this long, with the best models so far. Reading the rows always
-        /// finishes, and so does the first greedy pass unless it is slow.
-        #[must_use]
-        pub fn time_limit(mut self, limit: std::time::Duration) -> Self {
-            self.options.time_limit = Some(limit);
-            self
-        }
-
-        /// Lets another thread end the search.
-        #[must_use]
-        pub fn cancel_handle(mut self, handle: &$crate::CancelHandle) -> Self {
-            self.options.cancel = handle.clone();
-            self
-        }
-
-        /// Calls `callback` about ten times a second during long stages, from any thread.
-        #[must_use]
-        pub fn on_progress(
-            mut self,
-            callback: impl Fn(&$crate::Progress) + Send + Sync + 'static,
-        ) -> Self {
-            self.options.progress = Some(std::sync::Arc::new(callback));
-            self
+        $crate::options::setters! {
+            /// The candidate terms.
+            fn library(library: $crate::Library) => options.recipe.library = library;
+            /// Columns to build no candidates from.
+            fn ignore(columns: impl IntoIterator<Item = impl Into<String>>)
+                => options.recipe.roles.ignore = $crate::options::names(columns);
+            /// Columns to treat as categories although they hold numbers.
+            fn categorical(columns: impl IntoIterator<Item = impl Into<String>>)
+                => options.recipe.roles.categorical = $crate::options::names(columns);
+            /// The column of weights w in Σw·e². Rows of weight 0 are dropped.
+            fn weights(column: impl Into<String>)
+                => options.recipe.roles.weights = Some(column.into());
+            /// What happens to incomplete rows.
+            fn missing(missing: $crate::Missing) => options.recipe.roles.missing = missing;
+            /// The role of the constant term.
+            fn intercept(intercept: $crate::Intercept) => options.settings.intercept = intercept;
+            /// How subsets are searched.
+            fn strategy(strategy: $crate::Strategy) => options.settings.strategy = strategy;
+            /// How sizes are compared.
+            fn criterion(criterion: $crate::Criterion) => options.settings.criterion = criterion;
+            /// The smallest size, the constant included. By default 1.
+            fn min_terms(terms: usize) => options.settings.min_terms = terms;
+            /// The largest size, the constant included. By default 8, and 15 for [`Narx`](crate::Narx).
+            fn max_terms(terms: usize) => options.settings.max_terms = terms;
+            /// How many models of each size to keep. By default 1.
+            fn top(models: usize) => options.settings.top = models;
+            /// Adds `penalty`·‖β‖² to what search and fit minimise. The constant is not penalised.
+            fn ridge(penalty: f64) => options.settings.ridge = penalty;
+            /// The terms that [`Strategy::Aols`](crate::Strategy::Aols) adds in a round: its L. By default 1.
+            fn aols_picks(terms: usize) => options.settings.aols_picks = terms;
+            /// The norm of the residual at which [`Strategy::Aols`](crate::Strategy::Aols) stops. By default 1e-9.
+            fn aols_threshold(norm: f64) => options.settings.aols_threshold = norm;
+            /// Prior knowledge, which every model keeps to.
+            fn rules(rules: $crate::Rules) => options.settings.rules = rules;
+            /// The folds of [`Criterion::Cv`](crate::Criterion::Cv). By default 10, or one for each row or
+            /// group if those are fewer.
+            fn folds(folds: usize) => options.settings.folds = Some(folds);
+            /// How rows are dealt to folds, bootstrap samples and calibration.
+            fn split(split: $crate::Split) => options.settings.split = split;
+            /// Deals whole groups instead: the rows that have one value in `column`.
+            fn split_by(column: impl Into<String>)
+                => options.recipe.roles.split_by = Some(column.into());
+            /// Repeats the search on so many bootstrap samples, for [`Report::stability`](crate::Report::stability).
+            fn bootstrap(samples: usize) => options.settings.bootstrap = samples;
+            /// Keeps this share of the rows from the fit, and calibrates
+            /// [`Band::Conformal`](crate::Band::Conformal) on them. Of a dynamic system they are the last rows,
+            /// and the best system is calibrated one step ahead.
+            fn calibration(share: f64) => options.settings.calibration = share;
+            /// The seed of all that is drawn at random: starts of nonlinear parameters, the rows that a
+            /// screen reads, folds and samples. By default 0.
+            fn seed(seed: u64) => options.settings.seed = seed;
+            /// The devices to run on.
+            fn engine(engine: &$crate::Engine) => options.engine = engine.clone();
+            /// Ends the search after this long, with the best models so far. Reading the rows always
+            /// finishes, and so does the first greedy pass unless it is slow.
+            fn time_limit(limit: std::time::Duration) => options.time_limit = Some(limit);
+            /// Lets another thread end the search.
+            fn cancel_handle(handle: &$crate::CancelHandle) => options.cancel = handle.clone();
+            /// Calls `callback` about ten times a second during long stages, from any thread.
+            fn on_progress(callback: impl Fn(&$crate::Progress) + Send + Sync + 'static)
+                => options.progress = Some(std::sync::Arc::new(callback));
         }
     };
 }
-pub(crate) use fit_setters;
+pub(crate) use {fit_setters, setters};

@@ -8,7 +8,7 @@ use sr_core::{BatchFit, Library, Prepared, Report, RowMoments};
 use sr_model::internal::error;
 use sr_model::{ErrorKind, Result, RowStream, Table};
 
-use crate::options::{Options, fit_setters, names};
+use crate::options::{Options, fit_setters, names, setters};
 
 /// Finds an equation for one column of a table. Settings are checked when it is used.
 #[derive(Clone, Debug)]
@@ -24,11 +24,10 @@ impl Regression {
 
     fit_setters!();
 
-    /// The columns to build candidates from. By default, all that have no other role.
-    #[must_use]
-    pub fn features(mut self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.options.recipe.roles.features = Some(names(columns));
-        self
+    setters! {
+        /// The columns to build candidates from. By default, all that have no other role.
+        fn features(columns: impl IntoIterator<Item = impl Into<String>>)
+            => options.recipe.roles.features = Some(names(columns));
     }
 
     /// Finds the best models of `table`.
@@ -46,11 +45,9 @@ impl Regression {
     ) -> Result<Report> {
         let rows = target.len();
         if Some(design.len()) != names.len().checked_mul(rows) {
-            let message = format!(
-                "the design has {} values, not {} columns of {rows}",
-                design.len(),
-                names.len()
-            );
+            let (values, columns) = (design.len(), names.len());
+            let message =
+                format!("the design has {values} values, not {columns} columns of {rows}");
             return Err(error(ErrorKind::Usage, message));
         }
         let mut table = Table::new().with_numbers(&self.options.recipe.roles.target, target)?;

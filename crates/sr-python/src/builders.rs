@@ -7,7 +7,7 @@ use sr_engine::{Engine, Library, Narx, NoiseModel, Ode, Regression};
 
 use crate::errors::Result;
 use crate::parameters::{Parameters, Value};
-use crate::rules::{pairs, rules};
+use crate::rules::rules;
 
 fn library(parameters: &Parameters<'_>) -> Result<Library> {
     const FORM: &str = "(low, high) or (low, high, 'log')";
@@ -17,7 +17,7 @@ fn library(parameters: &Parameters<'_>) -> Result<Library> {
     library = parameters.apply(library, "functions", Value::names, Library::functions)?;
     library = parameters.apply(library, "expand", Value::whole, Library::expand)?;
     library = parameters.apply(library, "screen", Value::choice, Library::screen)?;
-    for (name, range) in pairs(parameters, "param", "a dict such as {'E': (1000, 20000)}")? {
+    for (name, range) in parameters.pairs("param", "a dict such as {'E': (1000, 20000)}")? {
         let (add, low, high): (fn(_, &str, _) -> _, _, _) = match &range.list(FORM)?[..] {
             [low, high] => (Library::param, low.number()?, high.number()?),
             [low, high, scale] if scale.text().is_ok_and(|text| text == "log") => {
@@ -118,7 +118,7 @@ pub fn narx(parameters: &Parameters<'_>, targets: Vec<String>) -> Result<Narx> {
         "xlag": Value::input_lags => xlag,
         "run": Value::text => run,
     };
-    for (column, lags) in pairs(parameters, "lag", "a dict such as {'u': range(4)}")? {
+    for (column, lags) in parameters.pairs("lag", "a dict such as {'u': range(4)}")? {
         narx = narx.lag(column.text()?, lags.input_lags()?);
     }
     if parameters.is_set("els")? {

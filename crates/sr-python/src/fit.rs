@@ -13,7 +13,7 @@ use sr_engine::{CancelHandle, Engine, Progress};
 use crate::builders;
 use crate::cluster::with_workers;
 use crate::errors::Result;
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, Value};
 use crate::report::Report;
 use crate::running::{Caller, Cancel, unwatched, watched};
 use crate::table::Columns;
@@ -95,15 +95,13 @@ pub fn fit_file(
     let regression = builders::regression(&parameters, target)?;
     let run = Run::new(&parameters, cancel)?;
     let reader = crate::table::reader(&parameters)?;
-    let streams = match parameters.get("stream") {
-        Some(stream) => match stream.text()?.as_str() {
-            "auto" => None,
-            "always" => Some(true),
-            "never" => Some(false),
-            _ => return Err(stream.refuse("'auto', 'always' or 'never'")),
-        },
-        None => None,
+    let streams = |stream: Value<'_>| match stream.text()?.as_str() {
+        "auto" => Ok(None),
+        "always" => Ok(Some(true)),
+        "never" => Ok(Some(false)),
+        _ => Err(stream.refuse("'auto', 'always' or 'never'")),
     };
+    let streams = parameters.get("stream").map_or(Ok(None), streams)?;
     let mut names = Vec::new();
     let fitted = run.fit(parameters.py, |caller| {
         let regression = started!(regression, run, caller);

@@ -24,7 +24,7 @@ type Intervals = Vec<(f64, f64)>;
 pub fn predicted<'py>(py: Python<'py>, prediction: &Prediction) -> Predicted<'py> {
     let array = |values| PyArray1::from_slice(py, values);
     let band = prediction.lower().map(array).zip(prediction.upper().map(array));
-    (array(prediction.values()), band, prediction.rmse().zip(prediction.rrse()))
+    (array(prediction.values()), band, prediction.errors())
 }
 
 #[pyclass(frozen, module = "sr_engine._native")]

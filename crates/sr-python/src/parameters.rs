@@ -56,8 +56,14 @@ impl<'py> Parameters<'py> {
         })
     }
 
+    /// The entries of a dict, or none if it is absent.
+    pub fn pairs(&self, name: &'static str, form: &str) -> Result<Vec<(Value<'py>, Value<'py>)>> {
+        self.get(name).map_or(Ok(Vec::new()), |value| value.pairs(form))
+    }
+
     pub fn is_set(&self, name: &'static str) -> Result<bool> {
-        self.get(name).map_or(Ok(false), |value| value.flag())
+        let Some(value) = self.get(name) else { return Ok(false) };
+        value.object.extract().map_err(|_| value.refuse("True or False"))
     }
 }
 
@@ -84,10 +90,6 @@ impl<'py> Value<'py> {
 
     pub fn number(&self) -> Result<f64> {
         self.figure("a number")
-    }
-
-    pub fn flag(&self) -> Result<bool> {
-        self.object.extract().map_err(|_| self.refuse("True or False"))
     }
 
     pub fn text(&self) -> Result<String> {

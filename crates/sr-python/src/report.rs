@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use sr_engine::Page;
-use sr_engine::internal::{AnyReport, json, setting_error, text, warnings};
+use sr_engine::internal::{AnyReport, json, setting_error, text};
 
 use crate::errors::{Coded, Result, coded};
 use crate::model::Model;
@@ -43,7 +43,7 @@ impl Report {
 
     /// Those of all equations, as the command tells them.
     fn warnings(&self) -> Vec<Coded> {
-        warnings::of_equations(self.0.equations()).iter().map(coded).collect()
+        text::warnings(self.0.equations()).iter().map(coded).collect()
     }
 
     /// With the place of the best.

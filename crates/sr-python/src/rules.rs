@@ -1,4 +1,4 @@
-//! The parameters of prior knowledge.
+//! The parameters that are rules.
 
 use pyo3::prelude::*;
 use sr_engine::Rules;
@@ -23,7 +23,7 @@ const NAMES: [&str; 10] = [
 pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
     const FORM: &str = "a dict such as {'x': {'force': 'y'}}";
     let mut rules = shared(parameters)?;
-    for (output, scoped) in pairs(parameters, "equation_rules", FORM)? {
+    for (output, scoped) in parameters.pairs("equation_rules", FORM)? {
         for (key, _) in scoped.pairs(FORM)? {
             if !NAMES.contains(&key.text()?.as_str()) {
                 return Err(key.refuse(&format!("one of {}", NAMES.join(", "))));
@@ -34,14 +34,6 @@ pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
     Ok(rules)
 }
 
-pub fn pairs<'py>(
-    parameters: &Parameters<'py>,
-    name: &'static str,
-    expected: &str,
-) -> Result<Vec<(Value<'py>, Value<'py>)>> {
-    parameters.get(name).map_or(Ok(Vec::new()), |value| value.pairs(expected))
-}
-
 fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
     let mut rules = Rules::new();
     let adders: [fn(Rules, String) -> Rules; 4] =
@@ -50,7 +42,7 @@ fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
         let add_all = |rules, terms: Vec<String>| terms.into_iter().fold(rules, add);
         rules = parameters.apply(rules, name, Value::names, add_all)?;
     }
-    for (term, ends) in pairs(parameters, "bound", "a dict such as {'x': (0, 1)}")? {
+    for (term, ends) in parameters.pairs("bound", "a dict such as {'x': (0, 1)}")? {
         const FORM: &str = "a pair (low, high), of which one may be None";
         let [low, high] = &ends.list(FORM)?[..] else { return Err(ends.refuse(FORM)) };
         let end = |value: &Value<'_>, open| {
@@ -58,7 +50,7 @@ fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
         };
         rules = rules.bound(term.text()?, end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?);
     }
-    for (term, value) in pairs(parameters, "fix", "a dict such as {'t^2': -4.905}")? {
+    for (term, value) in parameters.pairs("fix", "a dict such as {'t^2': -4.905}")? {
         rules = rules.fix(term.text()?, value.number()?);
     }
     if let Some(together) = parameters.get("together") {
@@ -68,7 +60,7 @@ fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
             rules = rules.together(group.names()?);
         }
     }
-    for (terms, count) in pairs(parameters, "at_most", "a dict such as {('x', 'log(x)'): 1}")? {
+    for (terms, count) in parameters.pairs("at_most", "a dict such as {('x', 'log(x)'): 1}")? {
         rules = rules.at_most(count.whole()?, terms.names()?);
     }
     if parameters.is_set("hierarchy")? {

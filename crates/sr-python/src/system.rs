@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use sr_engine::internal::{printable, setting_error};
-use sr_engine::{Device, save_system};
+use sr_engine::internal::{printable, run_system};
+use sr_engine::save_system;
 
 use crate::builders::engine;
 use crate::errors::{Coded, Result, coded};
@@ -35,19 +35,11 @@ impl System {
         parameters: Parameters<'py>,
         interval: Option<(String, f64)>,
     ) -> Result<Simulated<'py>> {
-        let device = parameters.get("device").map_or(Ok(Device::Auto), |value| value.choice())?;
-        let (system, engine, table) = (&self.0, engine(&parameters)?, data.table()?);
-        let run = detached(parameters.py, || match (steps_ahead, interval) {
-            (None, None) => system.simulate(&table),
-            (None, Some((band, level))) => system.simulate_interval(&table, band.parse()?, level),
-            (Some(steps), Some((band, level))) => {
-                system.predict_interval(&table, steps, band.parse()?, level)
-            }
-            (Some(steps), None) if matches!(device, Device::Auto | Device::Cpu) => {
-                system.predict(&table, steps)
-            }
-            (Some(1), None) => engine.predict_one_step(system, &table),
-            _ => Err(setting_error("device", "a GPU predicts only one step ahead")),
+        let (engine, table) = (engine(&parameters)?, data.table()?);
+        let interval =
+            interval.map(|(band, level)| band.parse().map(|band| (band, level))).transpose()?;
+        let run = detached(parameters.py, || {
+            run_system(&engine, &self.0, &table, steps_ahead, interval)
         })?;
         let outputs =
             run.outputs().map(|(_, prediction)| predicted(parameters.py, prediction)).collect();

@@ -31,12 +31,8 @@ fn processor() -> &'static str {
     static NAME: LazyLock<String> = LazyLock::new(|| {
         let described = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
         let is_naming = |line: &&str| ["model", "CPU part"].iter().any(|key| line.starts_with(key));
-        let model: String = described
-            .lines()
-            .filter(is_naming)
-            .take(2)
-            .flat_map(|line| line.split(':').nth(1))
-            .collect();
+        let lines = described.lines().filter(is_naming).take(2);
+        let model: String = lines.flat_map(|line| line.split(':').nth(1)).collect();
         let on_windows = std::env::var("PROCESSOR_IDENTIFIER").unwrap_or_default();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         format!("{cores} cores of {}{model}{on_windows}", std::env::consts::ARCH)
@@ -72,10 +68,8 @@ impl CostFile {
 
     /// This process uses `costs` even if they cannot be written.
     pub(crate) fn store(&self, costs: Costs) -> io::Result<()> {
-        let path = self
-            .path
-            .as_ref()
-            .ok_or_else(|| io::Error::other("there is no cache folder; set SR_CACHE_DIR"))?;
+        let no_folder = || io::Error::other("there is no cache folder; set SR_CACHE_DIR");
+        let path = self.path.as_ref().ok_or_else(no_folder)?;
         lock(&KNOWN).insert(path.clone(), Some(costs));
         let contents = Contents { fingerprint: self.fingerprint.clone(), costs };
         replace_in_cache(path, &serde_json::to_vec_pretty(&contents)?)

@@ -1,5 +1,6 @@
 //! One Gram matrix on several devices: by blocks of rows, or by tiles on a grid.
 
+use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
@@ -23,9 +24,8 @@ pub(super) fn in_parallel<I: Send, T: Send>(
         let first = items.next();
         let others: Vec<_> = items.map(|item| scope.spawn(move || work(item))).collect();
         let first = first.map(work);
-        let others = others
-            .into_iter()
-            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        let others = others.into_iter().map(|thread| thread.join());
+        let others = others.map(|result| result.unwrap_or_else(|panic| resume_unwind(panic)));
         first.into_iter().chain(others).collect()
     })
 }

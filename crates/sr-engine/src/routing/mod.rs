@@ -11,8 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use sr_core::internal::{Member, Monitor, choice, lock};
-use sr_model::diagnostic;
-use sr_model::{Error, ErrorKind, Result};
+use sr_model::{Error, ErrorKind, Result, diagnostic};
 
 use self::cache::CostFile;
 use self::costs::{Costs, Demand, Estimate, Operation};

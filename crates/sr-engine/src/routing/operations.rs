@@ -50,7 +50,7 @@ pub(crate) struct Routed {
 
 impl Routed {
     /// Forming the products of so many `columns` in tiles, and `more` multiplications.
-    fn products(rows: usize, columns: usize, more: f64) -> Demand {
+    fn gram_demand(rows: usize, columns: usize, more: f64) -> Demand {
         let (panels, side, rows) = (rows.div_ceil(PANEL_ROWS) as f64, columns as f64, rows as f64);
         let across = side / TILE_SIDES[0] as f64;
         let tiles = across.ceil() * (across + 1.0).ceil() / 2.0;
@@ -83,7 +83,7 @@ impl Backend for Routed {
 
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
         let (scheduler, columns) = (&self.scheduler, &projection.columns);
-        let demand = Self::products(columns.rows(), columns.columns(), 0.0);
+        let demand = Self::gram_demand(columns.rows(), columns.columns(), 0.0);
         let form = |ids: &[DeviceId]| match *ids {
             [id] => Ok(scheduler.device(id)?.prepare(projection, monitor)?.gram().clone()),
             _ => grid::gram_by_rows(scheduler, ids, projection, monitor).map(Arc::new),
@@ -97,7 +97,7 @@ impl Backend for Routed {
 
     fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle> {
         let (scheduler, size) = (&self.scheduler, normal.rows.columns());
-        let demand = Self::products(normal.rows.rows(), size, (size as f64).powi(3) / 6.0);
+        let demand = Self::gram_demand(normal.rows.rows(), size, (size as f64).powi(3) / 6.0);
         let factorise = |ids: &[DeviceId]| match *ids {
             [id] => scheduler.device(id)?.factorise(normal, monitor),
             _ => grid::factorise(scheduler, ids, normal, monitor),
@@ -107,11 +107,11 @@ impl Backend for Routed {
 
     fn correlator<'a>(
         &self,
-        products: &'a FactoredLibrary<'a>,
+        library: &'a FactoredLibrary<'a>,
         _: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         // All passes stay on one device, since the first one's error bound must hold for the rest.
-        let one = pass_demand(products, products.times.len(), Accuracy::Rough);
+        let one = pass_demand(library, library.times.len(), Accuracy::Rough);
         let all = Demand {
             work: EXPECTED_PASSES * one.work,
             launches: EXPECTED_PASSES * one.launches,
@@ -121,7 +121,7 @@ impl Backend for Routed {
         let id = self.scheduler.choose(&all, |_| false).ids[0];
         let (scheduler, correlators) = (self.scheduler.clone(), PerDevice::new());
         let has_moved = AtomicBool::new(false);
-        Ok(Box::new(RoutedCorrelator { scheduler, products, id, has_moved, correlators }))
+        Ok(Box::new(RoutedCorrelator { scheduler, library, id, has_moved, correlators }))
     }
 
     fn optimiser<'a>(
@@ -143,11 +143,10 @@ impl Backend for Routed {
         match scheduler.named.iter().find(|id| id.is_some()) {
             None if !(scheduler.is_auto() && may_decline) => Ok(None),
             Some(&id) if !may_decline => scheduler.device(id)?.scanner(raw, false),
-            _ => Ok(Some(Box::new(RoutedScanner {
-                scheduler: scheduler.clone(),
-                raw: raw(),
-                scanners: PerDevice::new(),
-            }))),
+            _ => {
+                let (scheduler, scanners) = (scheduler.clone(), PerDevice::new());
+                Ok(Some(Box::new(RoutedScanner { scheduler, raw: raw(), scanners })))
+            }
         }
     }
 }
@@ -230,14 +229,14 @@ impl Screen for RoutedScreen {
     }
 }
 
-fn pass_demand(products: &FactoredLibrary<'_>, rows: usize, accuracy: Accuracy) -> Demand {
-    let (terms, rows) = (products.terms.len() as f64, rows as f64);
+fn pass_demand(library: &FactoredLibrary<'_>, rows: usize, accuracy: Accuracy) -> Demand {
+    let (terms, rows) = (library.terms.len() as f64, rows as f64);
     Demand {
         variant: usize::from(accuracy == Accuracy::Full),
         parts: (rows / LEAF_ROWS as f64).ceil(),
         launches: 2.0 + terms * rows / 5e8,
         bytes: 8.0 * (terms + rows),
-        resident_bytes: 8.0 * (products.series_and_history().0 * products.times.len()) as f64
+        resident_bytes: 8.0 * (library.series_and_history().0 * library.times.len()) as f64
             + 40.0 * terms,
         ..Demand::new(Operation::Correlate, terms * (rows + 100.0))
     }
@@ -245,7 +244,7 @@ fn pass_demand(products: &FactoredLibrary<'_>, rows: usize, accuracy: Accuracy) 
 
 struct RoutedCorrelator<'a> {
     scheduler: Arc<Scheduler>,
-    products: &'a FactoredLibrary<'a>,
+    library: &'a FactoredLibrary<'a>,
     id: DeviceId,
     has_moved: AtomicBool,
     correlators: PerDevice<Box<dyn Correlator + 'a>>,
@@ -253,9 +252,9 @@ struct RoutedCorrelator<'a> {
 
 impl Correlator for RoutedCorrelator<'_> {
     fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
-        let Self { scheduler, products, correlators, .. } = self;
+        let Self { scheduler, library, correlators, .. } = self;
         let id = self.id.filter(|_| !self.has_moved.load(Ordering::Relaxed));
-        let demand = pass_demand(products, pass.vector.len(), pass.accuracy);
+        let demand = pass_demand(library, pass.vector.len(), pass.accuracy);
         let on_gpu = |at, slot: &DeviceSlot| slot.estimate(&demand, correlators.has(at));
         let decision = Decision::single(id, scheduler.estimate(id, &demand, on_gpu), None);
         scheduler.execute("forward", &demand, &decision, monitor, |ids| {
@@ -265,7 +264,7 @@ impl Correlator for RoutedCorrelator<'_> {
             let pass =
                 Pass { accuracy: if has_moved { Accuracy::Full } else { pass.accuracy }, ..pass };
             correlators
-                .on(scheduler, ids[0], |device| device.correlator(products, monitor))?
+                .on(scheduler, ids[0], |device| device.correlator(library, monitor))?
                 .correlate(pass, monitor)
         })
     }

@@ -14,7 +14,7 @@ const ENOUGH: f64 = 0.03;
 pub(super) struct Job {
     /// The first decides when it is large enough.
     pub(super) operations: &'static [Operation],
-    /// Rows and columns, for each step of growth.
+    /// Rows and columns, at a scale that grows fourfold with each step.
     shape: fn(f64) -> (f64, f64),
     steps: i32,
     library: fn() -> Library,
@@ -97,16 +97,10 @@ impl Job {
             pruning: false,
             ..Settings::default()
         };
+        let lengths = vec![CURVE_ROWS; table.rows() / CURVE_ROWS];
         let ((), scheduler) =
             engine.run_scheduled(&Monitor::default(), |devices| match self.strategy {
-                Strategy::Full => fit_batch(
-                    &table,
-                    recipe,
-                    &vec![CURVE_ROWS; table.rows() / CURVE_ROWS],
-                    &settings,
-                    devices,
-                )
-                .map(drop),
+                Strategy::Full => fit_batch(&table, recipe, &lengths, &settings, devices).map(drop),
                 _ => fit_table(&table, recipe, &settings, devices).map(drop),
             })?;
         Ok(std::mem::take(&mut lock(&scheduler.samples)))

@@ -28,8 +28,7 @@ pub struct Tuning {
 
 #[derive(Clone, Debug)]
 struct TunedGpu {
-    name: String,
-    is_software: bool,
+    adapter: Adapter,
     costs: Costs,
     precisions: Vec<(Precision, f64)>,
 }
@@ -72,9 +71,8 @@ pub(crate) fn tune(engine: &Engine) -> Result<Tuning> {
         let engine = engine.clone().device(adapter.device());
         let file = CostFile::new(&engine, Some(adapter.fingerprint));
         let measured = trials::overheads(&engine, adapter).and_then(|(costs, precisions)| {
-            let (name, is_software) = (adapter.name().to_owned(), adapter.is_software());
             let costs = measure_rates(&engine, &file, costs)?;
-            Ok(TunedGpu { name, is_software, costs, precisions })
+            Ok(TunedGpu { adapter: adapter.clone(), costs, precisions })
         });
         match measured {
             Ok(gpu) => gpus.push(gpu),
@@ -114,19 +112,17 @@ impl Tuning {
     /// The object that `sr tune --json` prints.
     pub fn to_json(&self) -> String {
         let each = |value: &dyn Fn(Operation) -> Value| -> Map<_, _> {
-            Operation::ALL
-                .into_iter()
-                .map(|operation| (operation.name().to_owned(), value(operation)))
-                .collect()
+            let entry = |operation: Operation| (operation.name().to_owned(), value(operation));
+            Operation::ALL.into_iter().map(entry).collect()
         };
-        let gpu = |TunedGpu { name, is_software, costs, precisions }: &TunedGpu| {
+        let gpu = |TunedGpu { adapter, costs, precisions }: &TunedGpu| {
             let crossover = |operation| {
                 self.crossovers(costs, operation)
                     .map(|[ready, cold]| json!({ "ready": ready, "cold": cold }))
             };
             json!({
-                "name": name,
-                "software": is_software,
+                "name": adapter.name(),
+                "software": adapter.is_software(),
                 "seconds": { "start": costs.start, "compile": costs.compile, "launch": costs.launch },
                 "bytes_per_second": costs.transfer,
                 "tile_side": costs.tile_side,
@@ -148,32 +144,23 @@ impl fmt::Display for Tuning {
         for operation in Operation::ALL {
             writeln!(f, "  {:9}  {:>8}/s", operation.name(), count(self.cpu_rate(operation)))?;
         }
-        for TunedGpu { name, is_software, costs, precisions } in &self.gpus {
-            let note = if *is_software { ", software, which auto never takes" } else { "" };
-            writeln!(f, "\ngpu:{}{note}", printable(name))?;
+        for TunedGpu { adapter, costs, precisions } in &self.gpus {
+            let note =
+                if adapter.is_software() { ", software, which auto never takes" } else { "" };
+            writeln!(f, "\ngpu:{}{note}", printable(adapter.name()))?;
+            let Costs { tile_side, batch_threads, transfer, .. } = costs;
             let [start, compile, launch] = [costs.start, costs.compile, costs.launch].map(duration);
-            writeln!(
-                f,
-                "  start {start}, a kernel {compile}, a launch {launch}, {:.0} MB/s",
-                costs.transfer / 1e6
-            )?;
+            let transfer = format!("{:.0} MB/s", transfer / 1e6);
+            writeln!(f, "  start {start}, a kernel {compile}, a launch {launch}, {transfer}")?;
             let rates: Vec<String> =
                 precisions.iter().map(|(real, rate)| format!("{real} {}", count(*rate))).collect();
-            writeln!(
-                f,
-                "  tiles of {}, workgroups of {}; subsets/s in {}",
-                costs.tile_side,
-                costs.batch_threads,
-                rates.join(", ")
-            )?;
+            let shapes = format!("tiles of {tile_side}, workgroups of {batch_threads}");
+            writeln!(f, "  {shapes}; subsets/s in {}", rates.join(", "))?;
             for operation in Operation::ALL {
-                let verdict =
-                    match self.crossovers(costs, operation).map(|times| times.map(duration)) {
-                        Some([ready, cold]) => {
-                            format!("wins where the CPU takes over {ready}, or {cold} from cold")
-                        }
-                        None => "slower than the CPU".to_owned(),
-                    };
+                let crossovers = self.crossovers(costs, operation).map(|times| times.map(duration));
+                let verdict = crossovers.map_or("slower than the CPU".into(), |[ready, cold]| {
+                    format!("wins where the CPU takes over {ready}, or {cold} from cold")
+                });
                 let rate = count(costs.rates[operation as usize]);
                 writeln!(f, "  {:9}  {rate:>8}/s  {verdict}", operation.name())?;
             }

@@ -5,7 +5,7 @@ use sr_core::Precision;
 use sr_model::Result;
 use sr_model::internal::printable;
 
-use super::text::{headed, table};
+use super::table::TextTable;
 use crate::{Adapter, adapters};
 
 type Verdicts = Vec<(Precision, Result<()>)>;
@@ -37,11 +37,15 @@ impl Listing {
         if self.0.is_empty() {
             return "No GPU adapter was found. Fits run on the CPU.\n".to_owned();
         }
-        let mut rows = headed(&["device", "name", "kind", "api", "driver", "precisions"]);
-        let mut out = String::new();
-        rows.extend(self.0.iter().map(|(adapter, verdicts)| row(adapter, verdicts)));
-        table(&rows, "<<<<<<", &mut out);
-        out
+        let mut table = TextTable::new(&self.0);
+        let kind = |adapter: &Adapter| if adapter.is_software() { "software" } else { "hardware" };
+        table.left("device", |(adapter, _)| adapter.device());
+        table.left("name", |(adapter, _)| printable(adapter.name()));
+        table.left("kind", |(adapter, _)| kind(adapter));
+        table.left("api", |(adapter, _)| adapter.api());
+        table.left("driver", |(adapter, _)| printable(adapter.driver()));
+        table.left("precisions", |(adapter, verdicts)| precisions(adapter, verdicts));
+        table.text()
     }
 
     /// Why each test that failed did.
@@ -69,18 +73,11 @@ fn describe(adapter: &Adapter, verdicts: &Verdicts) -> Value {
     description
 }
 
-fn row(adapter: &Adapter, verdicts: &Verdicts) -> Vec<String> {
+fn precisions(adapter: &Adapter, verdicts: &Verdicts) -> String {
     let precision = |(place, precision): (usize, &Precision)| match verdicts.get(place) {
         Some((_, Ok(()))) => format!("{precision} passed"),
         Some((_, Err(_))) => format!("{precision} FAILED"),
         None => precision.to_string(),
     };
-    vec![
-        adapter.device().to_string(),
-        printable(adapter.name()),
-        if adapter.is_software() { "software" } else { "hardware" }.to_owned(),
-        adapter.api().to_owned(),
-        printable(adapter.driver()),
-        adapter.precisions().iter().enumerate().map(precision).collect::<Vec<_>>().join(", "),
-    ]
+    adapter.precisions().iter().enumerate().map(precision).collect::<Vec<_>>().join(", ")
 }

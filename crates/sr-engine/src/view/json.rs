@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sr_core::{Choice, Report, Stage};
 use sr_dynamics::SystemReport;
-use sr_model::{Derivative, Diagnostic, Model, Parameter, Result};
+use sr_model::{Diagnostic, Model, Parameter, Result};
 
 /// The version of every object.
 pub const FORMAT: u32 = 1;
@@ -34,7 +34,13 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
     });
     add_warnings(&mut object, report.diagnostics());
     if let Some(derivative) = report.derivative() {
-        object["derivative"] = derivative_object(derivative);
+        object["derivative"] = json!({
+            "method": derivative.method().name(),
+            "window": derivative.window(),
+            "noise": derivative.noise(),
+            "residual": derivative.residual(),
+            "error": derivative.error(),
+        });
     }
     if let Some(stability) = report.stability() {
         let (terms, frequencies): (Vec<_>, Vec<_>) = stability.terms().unzip();
@@ -117,14 +123,4 @@ fn model(model: &Model, level: f64) -> Result<Value> {
         object["cv_rmse"] = rmse.into();
     }
     Ok(object)
-}
-
-fn derivative_object(derivative: &Derivative) -> Value {
-    json!({
-        "method": derivative.method().name(),
-        "window": derivative.window(),
-        "noise": derivative.noise(),
-        "residual": derivative.residual(),
-        "error": derivative.error(),
-    })
 }

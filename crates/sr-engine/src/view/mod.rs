@@ -4,5 +4,5 @@ pub mod devices;
 pub mod json;
 pub mod residuals;
 pub mod scores;
+mod table;
 pub mod text;
-pub mod warnings;

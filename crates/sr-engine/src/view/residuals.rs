@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sr_model::ResidualTest;
 use sr_model::internal::printable;
 
-use super::text::{headed, table};
+use super::table::TextTable;
 
 /// Those of one `output`.
 pub fn json(tests: &[ResidualTest], output: &str) -> Value {
@@ -26,9 +26,16 @@ pub fn text(tests: &[ResidualTest]) -> String {
     for group in tests.chunk_by(|a, b| a.output() == b.output()) {
         let (output, band) = (printable(group[0].output()), group[0].band());
         out += &format!("\none-step residuals e of {output}, with a 95% band of ±{band:.4}\n");
-        let mut rows = headed(&["correlation of", "largest", "at k", "outside", "test"]);
-        rows.extend(group.iter().map(row));
-        table(&rows, "<>>><", &mut out);
+        let mut table = TextTable::new(group);
+        table.left("correlation of", |test| printable(test.name()));
+        table.right("largest", |test| format!("{:.4}", largest(test).1));
+        table.right("at k", |test| largest(test).0);
+        table.right("outside", |test| {
+            let outside = test.correlations().iter().filter(|value| value.abs() > test.band());
+            format!("{} of {}", outside.count(), test.correlations().len())
+        });
+        table.left("test", |test| if test.passed() { "passed" } else { "FAILED" });
+        out += &table.text();
     }
     if !tests.iter().all(ResidualTest::passed) {
         out += "more than noise is left: more lags (--ylag, --xlag), a higher --degree or --els may help\n";
@@ -36,17 +43,8 @@ pub fn text(tests: &[ResidualTest]) -> String {
     out
 }
 
-fn row(test: &ResidualTest) -> Vec<String> {
-    let correlations = test.correlations();
-    let by_lag = test.lags().zip(correlations.iter().copied());
-    let (lag, largest) =
-        by_lag.max_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs())).unwrap_or_default();
-    let outside = correlations.iter().filter(|value| value.abs() > test.band()).count();
-    vec![
-        printable(test.name()),
-        format!("{largest:.4}"),
-        lag.to_string(),
-        format!("{outside} of {}", correlations.len()),
-        if test.passed() { "passed" } else { "FAILED" }.to_owned(),
-    ]
+/// The lag and the value of the largest correlation.
+fn largest(test: &ResidualTest) -> (usize, f64) {
+    let by_lag = test.lags().zip(test.correlations().iter().copied());
+    by_lag.max_by(|(_, a), (_, b)| a.abs().total_cmp(&b.abs())).unwrap_or_default()
 }

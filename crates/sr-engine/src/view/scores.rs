@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 use sr_core::Report;
-use sr_model::diagnostic;
 use sr_model::internal::{Warnings, printable, setting_error, significant};
-use sr_model::{Diagnostic, Error, Model, Prediction, Result, Simulation, System, Table};
+use sr_model::{
+    Diagnostic, Error, Model, Prediction, Result, Simulation, System, Table, diagnostic,
+};
 
 use super::json::add_warnings;
-use super::text::{headed, pointer, table};
+use super::table::{TextTable, pointer};
 
 /// RMSE and RRSE. There are none where a model cannot be applied, or a run diverges.
 type Score = Option<(f64, f64)>;
@@ -33,16 +34,10 @@ struct ModelScore {
     score: Score,
 }
 
-fn score(prediction: &Prediction) -> Score {
-    prediction.rmse().zip(prediction.rrse())
-}
-
 fn unscored(target: &str) -> Error {
     let target = printable(target);
-    setting_error(
-        "test",
-        format!("no row of the table has both a prediction and a value of \"{target}\""),
-    )
+    let message = format!("no row of the table has both a prediction and a value of \"{target}\"");
+    setting_error("test", message)
 }
 
 fn as_object(score: Score) -> Value {
@@ -50,9 +45,11 @@ fn as_object(score: Score) -> Value {
     json!({ "rmse": rmse, "rrse": rrse })
 }
 
-fn cells(score: Score) -> [String; 2] {
-    let (rmse, rrse) = score.unzip();
-    [rmse, rrse].map(|error| error.map_or("-".to_owned(), |error| significant(error, 6)))
+/// Adds the columns of the RMSE and the RRSE.
+fn add_errors<T: Copy>(table: &mut TextTable<T>, [rmse, rrse]: [&str; 2], of: fn(T) -> Score) {
+    let cell = |error: Option<f64>| error.map_or("-".to_owned(), |error| significant(error, 6));
+    table.right(rmse, |item| cell(of(item).map(|(rmse, _)| rmse)));
+    table.right(rrse, |item| cell(of(item).map(|(_, rrse)| rrse)));
 }
 
 impl Scores {
@@ -65,18 +62,14 @@ impl Scores {
     pub fn of_fit(report: &Report, table: &Table<'_>) -> Result<Self> {
         let (best, target) = (report.best().predict(table)?, report.best().target());
         let measured = table.numbers(target)?;
-        score(&best).ok_or_else(|| unscored(target))?;
+        best.errors().ok_or_else(|| unscored(target))?;
         let row = |model: &Model| {
             let prediction = model.predict(table).ok();
             let pairs = prediction.iter().flat_map(Prediction::values).zip(measured);
             let rows = pairs.filter(|(a, b)| a.is_finite() && b.is_finite()).count();
             let is_best = std::ptr::eq(model, report.best());
-            ModelScore {
-                size: model.size(),
-                is_best,
-                rows,
-                score: prediction.as_ref().and_then(score),
-            }
+            let score = prediction.as_ref().and_then(Prediction::errors);
+            ModelScore { size: model.size(), is_best, rows, score }
         };
         let models: Vec<_> = report.models().iter().map(row).collect();
         let is_uneven =
@@ -95,7 +88,7 @@ impl Scores {
         let (one_step, free) = (system.predict(table, 1)?, system.simulate(table)?);
         let row = |equation: &Model| {
             let name = equation.target();
-            let of = |run: &Simulation| run.output(name).and_then(score);
+            let of = |run: &Simulation| run.output(name).and_then(Prediction::errors);
             let is_explained = of(&one_step).is_some() || one_step.diverged_at().is_some();
             is_explained
                 .then(|| (name.to_owned(), of(&one_step), of(&free)))
@@ -133,30 +126,22 @@ impl Scores {
 
     /// A table, after an empty line.
     pub fn text(&self) -> String {
-        let mut lines;
         match &self.kind {
             Kind::Fit(models) => {
-                lines = headed(&["", "size", "test RMSE", "test RRSE", "rows"]);
-                for &ModelScore { size, is_best, rows, score } in models {
-                    let [rmse, rrse] = cells(score);
-                    lines.push(vec![
-                        pointer(is_best),
-                        size.to_string(),
-                        rmse,
-                        rrse,
-                        rows.to_string(),
-                    ]);
-                }
+                let mut table = TextTable::new(models);
+                table.left("", |model| pointer(model.is_best));
+                table.right("size", |model| model.size);
+                add_errors(&mut table, ["test RMSE", "test RRSE"], |model| model.score);
+                table.right("rows", |model| model.rows);
+                format!("\n{}", table.text())
             }
             Kind::System(outputs) => {
-                lines = headed(&["test of", "one-step RMSE", "RRSE", "free-run RMSE", "RRSE"]);
-                for (name, one_step, free) in outputs {
-                    lines.push([&[printable(name)][..], &cells(*one_step), &cells(*free)].concat());
-                }
+                let mut table = TextTable::new(outputs);
+                table.left("test of", |(name, ..)| printable(name));
+                add_errors(&mut table, ["one-step RMSE", "RRSE"], |&(_, one_step, _)| one_step);
+                add_errors(&mut table, ["free-run RMSE", "RRSE"], |&(.., free)| free);
+                format!("\n{}", table.text())
             }
         }
-        let mut out = "\n".to_owned();
-        table(&lines, "<>>>>", &mut out);
-        out
     }
 }

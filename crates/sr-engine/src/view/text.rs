@@ -1,9 +1,11 @@
 //! Reports for people.
 
-use sr_core::{Choice, Report, Stage, Strategy};
+use sr_core::{Report, Strategy};
 use sr_dynamics::SystemReport;
 use sr_model::internal::{count, counted, duration, printable, significant};
-use sr_model::{Derivative, Model, Result};
+use sr_model::{Diagnostic, Model, Result};
+
+use super::table::{TextTable, pointer};
 
 /// A term that the best model lacks is listed if at least this share of the samples chose it.
 const NOTABLE_FREQUENCY: f64 = 0.1;
@@ -27,126 +29,101 @@ pub fn system(system: &SystemReport, level: Option<f64>) -> Result<String> {
 /// With a `level`, it shows intervals.
 pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
     let mut out = format!("{}\n\n", printable(&report.best().to_string()));
-    estimates(report.best(), level, &mut out)?;
+    out += &estimates(report.best(), level)?;
     if let Some(derivative) = report.derivative() {
-        out += &format!("\n{}\n", derivative_line(derivative));
+        let (method, window) = (derivative.method(), derivative.window());
+        let [noise, residual, error] =
+            [derivative.noise(), derivative.residual(), derivative.error()]
+                .map(|rms| significant(rms, 3));
+        out += &format!("\nderivative: {method} over {window} samples, noise {noise}; ");
+        out += &format!("residual {residual}, estimated error {error}\n");
     }
-    stability(report, &mut out);
-    search(report, &mut out);
+    out.extend(stability(report));
+    Ok(format!("{out}\n{}\n{}", models(report), work(report)))
+}
+
+fn add_intervals(table: &mut TextTable<usize>, level: f64, intervals: &[(f64, f64)]) {
+    let percent = (level * 1e8).round() / 1e6;
+    table.right(&format!("{percent}% from"), |at| significant(intervals[at].0, 6));
+    table.right("to", |at| significant(intervals[at].1, 6));
+}
+
+fn estimates(best: &Model, level: Option<f64>) -> Result<String> {
+    let (terms, fixed, parameters) = (best.terms(), best.fixed_terms(), best.parameters());
+    let mut table = TextTable::new(0..terms.len());
+    table.left("term", |at| printable(&terms[at]));
+    table.right("coefficient", |at| significant(best.coefficients()[at], 6));
+    table.right("std error", |at| match fixed.contains(&terms[at]) {
+        true => "fixed".to_owned(),
+        false => significant(best.std_errors()[at], 3),
+    });
+    if let Some(level) = level {
+        add_intervals(&mut table, level, &best.intervals(level)?);
+    }
+    if let Some(ratios) = best.err() {
+        table.right("ERR", |at| significant(ratios[at], 6));
+    }
+    let mut out = table.text();
+
+    if !parameters.is_empty() {
+        let mut table = TextTable::new(0..parameters.len());
+        table.left("parameter", |at| printable(parameters[at].name()));
+        table.right("value", |at| significant(parameters[at].value(), 6));
+        table.right("std error", |at| significant(parameters[at].std_error(), 3));
+        if let Some(level) = level {
+            add_intervals(&mut table, level, &best.parameter_intervals(level)?);
+        }
+        out += &format!("\n{}", table.text());
+    }
+    if level.is_some() {
+        out += "these intervals ignore that the same rows chose the terms\n";
+    }
     Ok(out)
 }
 
-/// The rows of a table that has only its headings so far.
-pub(super) fn headed(headings: &[&str]) -> Vec<Vec<String>> {
-    vec![headings.iter().copied().map(str::to_owned).collect()]
+fn stability(report: &Report) -> Option<String> {
+    let (stability, chosen) = (report.stability()?, report.best().terms());
+    let is_chosen = |term: &str| chosen.iter().any(|name| name == term);
+    let is_notable = |&(term, share): &(&str, f64)| is_chosen(term) || share >= NOTABLE_FREQUENCY;
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let mut table = TextTable::new(stability.terms().filter(is_notable));
+    table.left("", |(term, _)| pointer(is_chosen(term)));
+    table.left("term", |(term, _)| printable(term));
+    table.right("chosen in", |(_, share)| percent(share));
+    let (table, agreement) = (table.text(), percent(stability.agreement()));
+    let samples = counted(stability.samples(), "bootstrap sample");
+    Some(format!("\n{table}> in the model; {agreement} of {samples} chose just these\n"))
 }
 
-/// The first cell of a row.
-pub(super) fn pointer(is_chosen: bool) -> String {
-    if is_chosen { ">" } else { " " }.to_owned()
-}
-
-fn add_column(
-    rows: &mut [Vec<String>],
-    at: usize,
-    heading: &str,
-    cells: impl Iterator<Item = String>,
-) {
-    let cells = [heading.to_owned()].into_iter().chain(cells);
-    rows.iter_mut().zip(cells).for_each(|(row, cell)| row.insert(at, cell));
-}
-
-fn percent(share: f64) -> String {
-    format!("{}%", (share * 1e8).round() / 1e6)
-}
-
-fn add_intervals(rows: &mut [Vec<String>], level: f64, intervals: &[(f64, f64)]) {
-    let heading = format!("{} from", percent(level));
-    add_column(rows, 3, &heading, intervals.iter().map(|&(low, _)| significant(low, 6)));
-    add_column(rows, 4, "to", intervals.iter().map(|&(_, high)| significant(high, 6)));
-}
-
-fn estimates(best: &Model, level: Option<f64>, out: &mut String) -> Result<()> {
-    let mut rows = headed(&["term", "coefficient", "std error"]);
-    let fixed = best.fixed_terms();
-    for (term, (&coefficient, &error)) in
-        best.terms().iter().zip(best.coefficients().iter().zip(best.std_errors()))
-    {
-        let error = if fixed.contains(term) { "fixed".to_owned() } else { significant(error, 3) };
-        rows.push(vec![printable(term), significant(coefficient, 6), error]);
-    }
-    if let Some(ratios) = best.err() {
-        add_column(&mut rows, 3, "ERR", ratios.iter().map(|&ratio| significant(ratio, 6)));
-    }
-    if let Some(level) = level {
-        add_intervals(&mut rows, level, &best.intervals(level)?);
-    }
-    table(&rows, &"<>>>>>"[..rows[0].len()], out);
-
-    if !best.parameters().is_empty() {
-        let mut rows = headed(&["parameter", "value", "std error"]);
-        for parameter in best.parameters() {
-            let (value, error) = (parameter.value(), parameter.std_error());
-            rows.push(vec![
-                printable(parameter.name()),
-                significant(value, 6),
-                significant(error, 3),
-            ]);
-        }
-        if let Some(level) = level {
-            add_intervals(&mut rows, level, &best.parameter_intervals(level)?);
-        }
-        out.push('\n');
-        table(&rows, &"<>>>>"[..rows[0].len()], out);
-    }
-    if level.is_some() {
-        *out += "these intervals ignore that the same rows chose the terms\n";
-    }
-    Ok(())
-}
-
-fn stability(report: &Report, out: &mut String) {
-    let Some(stability) = report.stability() else { return };
-    let chosen = report.best().terms();
-    let whole = |share: f64| format!("{:.1}%", 100.0 * share);
-    let mut rows = headed(&["", "term", "chosen in"]);
-    for (term, share) in stability.terms() {
-        let is_chosen = chosen.iter().any(|name| name == term);
-        if is_chosen || share >= NOTABLE_FREQUENCY {
-            rows.push(vec![pointer(is_chosen), printable(term), whole(share)]);
-        }
-    }
-    out.push('\n');
-    table(&rows, "<<>", out);
-    let (agreement, samples) =
-        (whole(stability.agreement()), counted(stability.samples(), "bootstrap sample"));
-    *out += &format!("> in the model; {agreement} of {samples} chose just these\n");
-}
-
-/// The models of every size, and what ran where.
-fn search(report: &Report, out: &mut String) {
-    let best = report.best();
-    let front = report.pareto_front();
-    let criterion = report.criterion().name().to_uppercase();
-    let mut rows = headed(&["", "size", "RSS", "R²", &criterion, "complexity", "optimal", "terms"]);
-    for model in report.models() {
-        let on_front = front.iter().any(|other| std::ptr::eq(*other, model));
-        rows.push(model_row(model, std::ptr::eq(model, best), on_front));
-    }
-    out.push('\n');
+/// The models of every size.
+fn models(report: &Report) -> String {
+    let (best, front) = (report.best(), report.pareto_front());
     let validated = best.validation_rrse().is_some();
+    let mut table = TextTable::new(report.models());
+    table.left("", |model| pointer(std::ptr::eq(model, best)));
+    table.right("size", Model::size);
+    table.right("RSS", |model| significant(model.rss(), 6));
+    table.right("R²", |model| match model.r2() {
+        r2 if r2.abs() < 100.0 => format!("{r2:.6}"),
+        r2 => significant(r2, 3),
+    });
+    table.right(&report.criterion().name().to_uppercase(), |model| format!("{:.2}", model.score()));
+    if best.cv_rmse().is_some() {
+        table.right("CV RMSE", |model| significant(model.cv_rmse().unwrap_or(f64::NAN), 6));
+    }
     if validated {
-        let cell = |model: &Model| match model.validation_rrse() {
+        table.right("free-run RRSE", |model| match model.validation_rrse() {
             Some(f64::INFINITY) => "diverged".to_owned(),
             rrse => rrse.map_or("-".to_owned(), |rrse| significant(rrse, 4)),
-        };
-        add_column(&mut rows, 5, "free-run RRSE", report.models().iter().map(cell));
+        });
     }
-    if best.cv_rmse().is_some() {
-        let cells = report.models().iter().filter_map(Model::cv_rmse);
-        add_column(&mut rows, 5, "CV RMSE", cells.map(|rmse| significant(rmse, 6)));
-    }
-    table(&rows, &format!("<{}<<", ">".repeat(rows[0].len() - 3)), out);
+    table.right("complexity", |model| {
+        let on_front = front.iter().any(|&other| std::ptr::eq(other, model));
+        format!("{}{}", model.complexity(), if on_front { "*" } else { " " })
+    });
+    table.left("optimal", |model| if model.is_optimal() { "proved" } else { "-" });
+    table.left("terms", |model| printable(&model.terms().join(", ")));
+    let mut out = table.text();
     let verdict = if validated {
         "by its free run on the validation table"
     } else if report.is_conclusive() {
@@ -154,98 +131,66 @@ fn search(report: &Report, out: &mut String) {
     } else {
         "but not proved against every size"
     };
-    *out += &format!("> chosen, {verdict}   * on the complexity–error Pareto front\n");
+    out += &format!("> chosen, {verdict}   * on the complexity–error Pareto front\n");
     let could_be_proved = report.strategy() == Strategy::Auto && report.best().is_optimal();
     if could_be_proved && !validated && !report.is_conclusive() && !report.was_interrupted() {
-        *out += "--strategy exhaustive takes longer to prove the rest\n";
+        out += "--strategy exhaustive takes longer to prove the rest\n";
     }
     if !report.rules().is_empty() {
-        *out += &format!("among the models that keep the rules: {}\n", report.rules().join("; "));
+        out += &format!("among the models that keep the rules: {}\n", report.rules().join("; "));
     }
-    out.push('\n');
+    out
+}
 
+/// How much was searched, and what ran where.
+fn work(report: &Report) -> String {
     let (rows, candidates) =
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
     let (scored, pruned) = (count(report.subsets_scored()), count(report.subsets_pruned()));
     let time = duration(report.seconds());
-    *out += &format!(
+    let mut out = format!(
         "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}\n",
         report.strategy()
     );
-    let stage_row = |stage: &Stage| {
-        let devices = printable(&stage.devices().join(", "));
-        vec![
-            String::new(),
-            stage.name().to_owned(),
-            duration(stage.seconds()),
-            stage.precision().to_string(),
-            devices,
-        ]
-    };
-    table(&report.stages().iter().map(stage_row).collect::<Vec<_>>(), "<<><<", out);
+    let mut table = TextTable::new(report.stages());
+    table.left("", |stage| format!("  {}", stage.name()));
+    table.right("", |stage| duration(stage.seconds()));
+    table.left("", |stage| stage.precision());
+    table.left("", |stage| printable(&stage.devices().join(", ")));
+    out += &table.without_headings().text();
     if report.choices().is_empty() {
-        return;
+        return out;
     }
-    out.push('\n');
-    let mut rows = headed(&["choice", "calls", "predicted", "measured", "device", "instead of"]);
-    rows.extend(report.choices().iter().map(choice_row));
-    table(&rows, "<>>><<", out)
+    let mut table = TextTable::new(report.choices());
+    table.left("choice", |choice| match choice.size() {
+        Some(size) => format!("{} of {size}", choice.stage()),
+        None => choice.stage().to_owned(),
+    });
+    table.right("calls", |choice| choice.calls());
+    table.right("predicted", |choice| duration(choice.predicted_seconds()));
+    table.right("measured", |choice| duration(choice.measured_seconds()));
+    table.left("device", |choice| printable(&choice.devices().join(", ")));
+    table.left("instead of", |choice| match (choice.alternative(), choice.alternative_seconds()) {
+        (Some(device), Some(seconds)) => format!("{}, {}", printable(device), duration(seconds)),
+        _ => "-".to_owned(),
+    });
+    format!("{out}\n{}", table.text())
 }
 
-fn choice_row(choice: &Choice) -> Vec<String> {
-    let alternative = choice.alternative().zip(choice.alternative_seconds());
-    vec![
-        choice
-            .size()
-            .map_or(choice.stage().to_owned(), |size| format!("{} of {size}", choice.stage())),
-        choice.calls().to_string(),
-        duration(choice.predicted_seconds()),
-        duration(choice.measured_seconds()),
-        printable(&choice.devices().join(", ")),
-        alternative.map_or("-".to_owned(), |(device, seconds)| {
-            format!("{}, {}", printable(device), duration(seconds))
-        }),
-    ]
-}
-
-fn model_row(model: &Model, chosen: bool, on_front: bool) -> Vec<String> {
-    vec![
-        pointer(chosen),
-        model.size().to_string(),
-        significant(model.rss(), 6),
-        if model.r2().abs() < 100.0 {
-            format!("{:.6}", model.r2())
-        } else {
-            significant(model.r2(), 3)
-        },
-        format!("{:.2}", model.score()),
-        format!("{}{}", model.complexity(), if on_front { "*" } else { " " }),
-        if model.is_optimal() { "proved" } else { "-" }.to_owned(),
-        printable(&model.terms().join(", ")),
-    ]
-}
-
-/// `alignments` has `<` or `>` for each column.
-pub(super) fn table(rows: &[Vec<String>], alignments: &str, out: &mut String) {
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..alignments.len()).map(width).collect();
-    for row in rows {
-        let pad = |((cell, width), alignment): ((&String, &usize), char)| {
-            let padding = " ".repeat(width - cell.chars().count());
-            if alignment == '<' { format!("{cell}{padding}") } else { format!("{padding}{cell}") }
-        };
-        let cells: Vec<String> = row.iter().zip(&widths).zip(alignments.chars()).map(pad).collect();
-        *out += &format!("{}\n", cells.join("  ").trim_end());
+/// Says once what holds for every equation, and the rest after its output's name.
+pub fn warnings(equations: &[Report]) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for (position, report) in equations.iter().enumerate() {
+        let output = report.best().target();
+        for warning in report.diagnostics() {
+            match equations.iter().all(|other| other.diagnostics().contains(warning)) {
+                true if position > 0 => {}
+                false if warning.subject() != output => {
+                    warnings.push(warning.reworded(format!("{}: {warning}", printable(output))));
+                }
+                _ => warnings.push(warning.clone()),
+            }
+        }
     }
-}
-
-fn derivative_line(derivative: &Derivative) -> String {
-    let [noise, residual, error] = [derivative.noise(), derivative.residual(), derivative.error()]
-        .map(|rms| significant(rms, 3));
-    format!(
-        "derivative: {} over {} samples, noise {noise}; residual {residual}, estimated error {error}",
-        derivative.method(),
-        derivative.window()
-    )
+    warnings
 }
