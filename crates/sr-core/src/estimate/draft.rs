@@ -3,7 +3,7 @@
 use sr_model::internal::{MOST_COVARYING, Term, Uncertainty, data_error, quoted};
 use sr_model::{Model, Result};
 
-use super::scoring::{Estimates, Scoring};
+use super::scoring::{Scoring, r_squared};
 use super::solution::Solution;
 use crate::library::Candidates;
 use crate::linalg::{Matrix, ROUNDOFF, directions, under_ridge};
@@ -20,9 +20,7 @@ const LAST_GAIN: f64 = 1e-12;
 pub(crate) struct Draft<'a> {
     solution: Solution<'a>,
     terms: Vec<Term>,
-    /// Those of the terms and the target.
-    scales: Vec<f64>,
-    /// The coefficients of the terms as they are read, times those scales.
+    /// The coefficients of the terms as they are read, times their scales.
     scaled: Vec<f64>,
     deviations: Vec<f64>,
     /// Whether the factor may have left them with too large an error.
@@ -53,24 +51,16 @@ impl<'a> Draft<'a> {
     }
 
     fn of_solution(candidates: &Candidates, solution: Solution<'a>, deviations: Vec<f64>) -> Self {
-        let columns = || solution.columns.iter().map(|&own| &solution.problem.columns[own]);
+        let positions = solution.columns.iter().map(|&at| solution.problem.columns[at].position);
+        let terms = positions.filter_map(|at| candidates.terms.get(at)).cloned().collect();
         let scaled = solution.coefficients.iter().zip(solution.units());
-        Self {
-            terms: columns()
-                .filter_map(|own| candidates.terms.get(own.position))
-                .cloned()
-                .collect(),
-            scales: columns().map(|own| own.scale).collect(),
-            scaled: scaled.map(|(value, unit)| value * unit).collect(),
-            deviations,
-            is_rough: true,
-            solution,
-        }
+        let scaled = scaled.map(|(value, unit)| value * unit).collect();
+        Self { solution, terms, scaled, deviations, is_rough: true }
     }
 
     fn probe(&self) -> Probe {
-        let Self { terms, scales, scaled, .. } = self;
-        Probe { terms: terms.clone(), scales: scales.clone(), scaled: scaled.clone() }
+        let scales = (0..=self.terms.len()).map(|place| self.solution.column(place).scale);
+        Probe { terms: self.terms.clone(), scales: scales.collect(), scaled: self.scaled.clone() }
     }
 
     /// One step of the semi-normal equations.
@@ -80,7 +70,7 @@ impl<'a> Draft<'a> {
         let target_norm = problem.columns[problem.target()].norm;
         solution.residual = gradient.rss.sqrt() / target_norm;
         let penalised = |(own, slope): (usize, f64)| {
-            let column = &problem.columns[solution.columns[own]];
+            let column = solution.column(own);
             slope / column.norm / target_norm - column.ridge.powi(2) * scaled[own] / units[own]
         };
         let slopes: Vec<f64> = gradient.slopes().enumerate().map(penalised).collect();
@@ -111,18 +101,16 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn model(&self, scoring: Scoring<'_>, optimal: bool) -> Result<Model> {
-        let Self { solution, terms, scales, scaled, deviations, .. } = self;
+        let Self { solution, terms, scaled, deviations, .. } = self;
         let (problem, size, units) = (solution.problem, terms.len(), solution.units());
         let mut order: Vec<usize> = (0..size).collect();
-        order.sort_by_key(|&own| problem.columns[solution.columns[own]].position);
+        order.sort_by_key(|&own| solution.column(own).position);
         let target = &problem.columns[problem.target()];
-        let unscaled = |own: usize, value: f64| value * (scales[own] / target.scale);
+        let unscaled = |at: usize, value: f64| value * (solution.column(at).scale / target.scale);
         let coefficients: Vec<f64> = order.iter().map(|&own| unscaled(own, scaled[own])).collect();
         for (&own, coefficient) in order.iter().zip(&coefficients) {
-            if !coefficient.is_normal()
-                && (!coefficient.is_finite()
-                    || solution.coefficients[own].abs() > problem.rounding())
-            {
+            let is_needed = solution.coefficients[own].abs() > problem.rounding();
+            if !coefficient.is_finite() || (is_needed && !coefficient.is_normal()) {
                 let term = quoted(&terms[own].to_string());
                 return Err(data_error(format!(
                     "the coefficient of {term} is beyond the range of a double; rescale the columns"
@@ -130,36 +118,27 @@ impl<'a> Draft<'a> {
             }
         }
 
-        let rows = problem.rows as f64;
-        let column = |own: usize| &problem.columns[solution.columns[own]];
-        let fitted = (0..size).filter(|&own| !column(own).limits.is_fixed()).count();
-        let noise = solution.residual / (rows - fitted as f64).sqrt();
+        let (rows, residual) = (problem.rows, solution.residual);
+        let fitted = (0..size).filter(|&place| !solution.column(place).limits.is_fixed()).count();
+        let noise = residual / (rows as f64 - fitted as f64).sqrt();
         let entries: Vec<_> =
-            order.iter().map(|&own| (own, unscaled(own, noise * units[own]))).collect();
-        let shrunk = (problem.has_ridge && size <= MOST_COVARYING).then(|| {
-            under_ridge(
-                &solution.inverse,
-                &(0..size).map(|own| column(own).ridge).collect::<Vec<_>>(),
-            )
-        });
-        let log_rss = 2.0 * (solution.residual.ln() + target.norm.ln() - target.scale.ln());
-        let terms: Vec<Term> = order.iter().map(|&own| terms[own].clone()).collect();
-        let errors =
-            order.iter().map(|&place| unscaled(place, noise * deviations[place] * units[place]));
+            order.iter().map(|&place| (place, unscaled(place, noise * units[place]))).collect();
+        let penalties = || (0..size).map(|place| solution.column(place).ridge).collect::<Vec<_>>();
+        let shrunk = (problem.has_ridge && size <= MOST_COVARYING)
+            .then(|| under_ridge(&solution.inverse, &penalties()));
         let directions = directions(shrunk.as_ref().unwrap_or(&solution.inverse), &entries);
-        let mut model = scoring.model(Estimates {
-            terms,
+        let uncertainty = Uncertainty::new(noise * target.norm / target.scale, directions);
+        let log_rss = 2.0 * (residual.ln() + target.norm.ln() - target.scale.ln());
+        let terms = order.iter().map(|&place| terms[place].clone()).collect();
+        let std_error = |&place: &usize| unscaled(place, noise * deviations[place] * units[place]);
+        let mut model = Model {
             coefficients,
-            std_errors: errors.collect(),
-            parameters: Vec::new(),
-            uncertainty: Uncertainty::new(noise * target.norm / target.scale, directions),
-            rows: problem.rows,
-            rss: problem.in_target_units(solution.residual * solution.residual),
-            log_rss,
-            residual: solution.residual,
-            spread: problem.spread,
+            std_errors: order.iter().map(std_error).collect(),
+            rss: problem.in_target_units(residual * residual),
+            r2: r_squared(residual, problem.spread, rows),
             optimal,
-        });
+            ..scoring.model(terms, Vec::new(), uncertainty, rows, log_rss)
+        };
         if let Some((held, _)) = &solution.held {
             let held: Vec<bool> = order.iter().map(|&own| held[own]).collect();
             model.mark_held(&held, |term| scoring.candidates.limits(term).bounds);
@@ -194,8 +173,8 @@ pub(crate) fn error_reduction_ratios(problem: &Problem, fit: &Fit, path: &[u32])
     let mut order: Vec<usize> = (0..size).collect();
     order.sort_by_key(|&own| problem.columns[judge.columns[own]].position);
     let (growth, fixed) = problem.offsets.clone().unwrap_or((1.0, Vec::new()));
-    let ratio = |own: usize| match fixed.iter().find(|offset| offset.0 == judge.columns[own]) {
-        Some(offset) => offset.1,
+    let ratio = |own: usize| match fixed.iter().find(|(column, _)| *column == judge.columns[own]) {
+        Some(&(_, explained)) => explained,
         None => (growth * judge.r[(own, size)]).powi(2),
     };
     order.into_iter().map(ratio).collect()

@@ -1,14 +1,15 @@
 //! The models of a library with parametric terms.
 
-use sr_model::diagnostic;
-use sr_model::internal::{counted, listed, printable, setting_error};
-use sr_model::{Diagnostic, Error, Model, Result};
+use std::cell::LazyCell;
 
-use super::domain::power_warning;
+use sr_model::internal::{Binary, Term, counted, listed, printable, setting_error};
+use sr_model::{Diagnostic, Error, Model, Result, diagnostic};
+
 use super::draft::{Draft, error_reduction_ratios, refine};
 use super::result::{SearchResult, none_admissible};
 use super::scoring::Scoring;
 use crate::problem::{Problem, VarProProblem};
+use crate::rows::{Mixing, RawColumns};
 use crate::select::{
     Job, Outcome, ParametricOutcome, Trial, TrialFit, no_fit, select_parametric, varpro_problem,
 };
@@ -29,18 +30,12 @@ pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchRe
         Some(cause) if error.setting() == Some("param") => setting_error("term", cause.message()),
         _ => error,
     };
-    let ParametricOutcome {
-        outcome: Outcome { fits, course },
-        best_parametric,
-        was_fitted,
-        is_settled,
-    } = select_parametric(job, problem, varpro).map_err(explained)?;
+    let selected = select_parametric(job, problem, varpro).map_err(explained)?;
+    let ParametricOutcome { outcome, best_parametric, was_fitted, is_settled } = selected;
+    let Outcome { fits, course } = outcome;
     if fits.is_empty() {
-        return Err(if problem.rules.is_some() {
-            none_admissible(job, false)
-        } else {
-            explained(no_fit())
-        });
+        let has_rules = problem.rules.is_some();
+        return Err(if has_rules { none_admissible(job, false) } else { explained(no_fit()) });
     }
     let model = |trial: &Trial| model(job, problem, varpro, &course.path, trial);
     let models = fits.iter().map(|(trial, _)| Ok((model(trial)?, trial.is_exact)));
@@ -54,8 +49,8 @@ pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchRe
     let unfit = candidates.parametric.iter().zip(was_fitted).filter(|(_, was_fitted)| !was_fitted);
     let unfit: Vec<String> = unfit.map(|(term, _)| printable(&term.to_string())).collect();
     if !unfit.is_empty() && !result.interrupted {
-        let (count, names) =
-            (counted(unfit.len(), "parametric candidate"), listed(unfit.into_iter()));
+        let count = counted(unfit.len(), "parametric candidate");
+        let names = listed(unfit.into_iter());
         result.warnings.push(diagnostic!(
             UnusedCandidates,
             "left out {count} for which no values within the bounds gave a fit: {names}"
@@ -102,4 +97,39 @@ fn model(
             model
         }
     })
+}
+
+/// A base of `term` that is negative on some of the `samples`, under an exponent with a parameter.
+fn negative_base<'a>(
+    term: &'a Term,
+    samples: &LazyCell<RawColumns, impl FnOnce() -> RawColumns>,
+) -> Option<&'a Term> {
+    let is_negative = |base: &Term| {
+        samples.evaluate(std::slice::from_ref(base)).column(0).iter().any(|&value| value < 0.0)
+    };
+    match term {
+        Term::Binary(Binary::Pow, base, power)
+            if base.parameters().is_empty()
+                && !power.parameters().is_empty()
+                && is_negative(base) =>
+        {
+            Some(base)
+        }
+        Term::Binary(_, a, b) => negative_base(a, samples).or_else(|| negative_base(b, samples)),
+        Term::Unary(_, x) => negative_base(x, samples),
+        _ => None,
+    }
+}
+
+/// Says that one of `terms` is defined only for whole exponents, which no search finds.
+pub(crate) fn power_warning(terms: &[Term], raw: &RawColumns) -> Option<Diagnostic> {
+    let rows = raw.samples(0..raw.rows).end;
+    let samples = LazyCell::new(|| RawColumns { mixing: Mixing::Plain, rows, ..raw.clone() });
+    let base = terms.iter().find_map(|term| negative_base(term, &samples))?;
+    let base = printable(&base.to_string());
+    Some(diagnostic!(
+        UnusedCandidates,
+        "{base} is negative on some rows, and so has only whole powers; raise abs({base}) to the \
+         fitted power, times sign({base}) if the law is odd"
+    ))
 }

@@ -1,8 +1,7 @@
 //! The models that a search yields, before one is chosen.
 
-use sr_model::diagnostic;
 use sr_model::internal::{Term, counted, data_error, listed, printable, quoted};
-use sr_model::{Diagnostic, Error, Model};
+use sr_model::{Diagnostic, Error, Model, diagnostic};
 
 use crate::problem::Problem;
 use crate::run::Tally;
@@ -29,10 +28,8 @@ pub struct SearchResult {
 }
 
 /// The error of a search whose every subset broke a rule.
-pub(crate) fn none_admissible(
-    Job { rows, candidates, settings, .. }: Job<'_>,
-    is_proved: bool,
-) -> Error {
+pub(super) fn none_admissible(job: Job<'_>, is_proved: bool) -> Error {
+    let Job { rows, candidates, settings, .. } = job;
     let (strategy, rules) = (settings.strategy, candidates.rules.descriptions().join("; "));
     let (least, most) = (settings.min_terms, settings.max_terms);
     let target = quoted(&rows.info().target);
@@ -63,41 +60,28 @@ impl SearchResult {
     ) -> Self {
         let mut warnings = problem.warnings.clone();
         if !course.left_out.is_empty() {
-            let name = |&column: &u32| {
-                printable(&problem.term(job.candidates, column as usize).to_string())
-            };
+            let term = |&column: &u32| problem.term(job.candidates, column as usize).to_string();
             let count = counted(course.left_out.len(), "dependent candidate");
-            let names = listed(course.left_out.iter().map(name));
-            warnings.push(diagnostic!(
-                UnusedCandidates,
-                "left out {count}, combined from earlier ones: {names}"
-            ));
+            let names = listed(course.left_out.iter().map(|column| printable(&term(column))));
+            let message = format!("left out {count}, combined from earlier ones: {names}");
+            warnings.push(diagnostic!(UnusedCandidates, "{message}"));
         }
-        let lack = |terms| no_model_with(terms, job.settings.strategy, problem.rules.is_some());
-        warnings
-            .extend(course.shortfall.map(|terms| diagnostic!(NoModel, "{} or more", lack(terms))));
+        if let Some(terms) = course.shortfall {
+            let lack = no_model_with(terms, job.settings.strategy, problem.rules.is_some());
+            warnings.push(diagnostic!(NoModel, "{lack} or more"));
+        }
         let (models, exact) = models.into_iter().unzip();
         let &Course { tally, interrupted, conclusive, .. } = course;
         let candidates = problem.candidates.saturating_add(job.candidates.parametric.len());
-        Self {
-            models,
-            exact,
-            candidates,
-            warnings,
-            tally,
-            interrupted,
-            conclusive,
-            linearised: Vec::new(),
-        }
+        let linearised = Vec::new();
+        Self { models, exact, candidates, warnings, tally, interrupted, conclusive, linearised }
     }
 
     /// The place of the criterion's choice.
     pub fn favourite(&self) -> usize {
-        let standing = |at: usize| {
-            Standing::new(self.models[at].size(), self.models[at].score(), self.exact[at])
-        };
-        Standing::favourite(leaders(&self.models).map(|at| (at, standing(at))))
-            .map_or(0, |(at, _)| at)
+        let (models, exact) = (&self.models, &self.exact);
+        let standing = |at: usize| Standing::new(models[at].size(), models[at].score(), exact[at]);
+        Standing::favourite(leaders(models).map(|at| (at, standing(at)))).map_or(0, |(at, _)| at)
     }
 
     /// Whether the criterion's choice fits exactly.

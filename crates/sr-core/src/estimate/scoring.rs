@@ -18,62 +18,49 @@ pub(crate) struct Scoring<'a> {
     pub(crate) library_size: usize,
 }
 
-/// The numbers of one fit.
-pub(super) struct Estimates {
-    pub(super) terms: Vec<Term>,
-    pub(super) coefficients: Vec<f64>,
-    pub(super) std_errors: Vec<f64>,
-    pub(super) parameters: Vec<Parameter>,
-    pub(super) uncertainty: Uncertainty,
-    pub(super) rows: usize,
-    pub(super) rss: f64,
-    /// It is finite even where the RSS is beyond the range of a double.
-    pub(super) log_rss: f64,
-    /// The norm of the residual, and that of the target about its mean, as shares of the target's.
-    pub(super) residual: f64,
-    pub(super) spread: f64,
-    pub(super) optimal: bool,
-}
-
 impl<'a> Scoring<'a> {
     pub(crate) fn new(job: Job<'a>, library_size: usize) -> Self {
-        Self {
-            info: job.rows.info(),
-            candidates: job.candidates,
-            criterion: job.settings.criterion,
-            library_size,
-        }
+        let Job { rows, candidates, settings, .. } = job;
+        Self { info: rows.info(), candidates, criterion: settings.criterion, library_size }
     }
 
-    pub(super) fn model(self, fit: Estimates) -> Model {
-        let (Self { info, criterion, .. }, rows) = (self, fit.rows as f64);
-        let counts = (fit.terms.len(), fit.parameters.len());
-        let mut uncertainty = fit.uncertainty;
+    /// The scored model of `terms`, for the caller to add its coefficients and residual.
+    /// `log_rss` is finite even where the RSS is beyond the range of a double.
+    pub(super) fn model(
+        self,
+        terms: Vec<Term>,
+        parameters: Vec<Parameter>,
+        mut uncertainty: Uncertainty,
+        rows: usize,
+        log_rss: f64,
+    ) -> Model {
+        let Self { info, criterion, library_size, .. } = self;
+        let penalty = size_penalty(criterion, (terms.len(), parameters.len()), rows, library_size);
         uncertainty.weights.clone_from(&info.weights);
         Model {
             target: info.target.clone(),
             left: info.left,
-            levels: info.levels_of(&fit.terms),
-            terms: fit.terms,
-            coefficients: fit.coefficients,
-            std_errors: fit.std_errors,
-            parameters: fit.parameters,
+            levels: info.levels_of(&terms),
+            terms,
+            coefficients: Vec::new(),
+            std_errors: Vec::new(),
+            parameters,
             error_reduction_ratios: None,
             validation_rrse: None,
             cv_rmse: None,
             uncertainty,
             ranges: Vec::new(),
-            rows: fit.rows,
-            rss: fit.rss,
-            r2: if fit.spread > rounding(fit.rows) {
-                1.0 - (fit.residual / fit.spread).powi(2)
-            } else {
-                f64::NAN
-            },
+            rows,
+            rss: f64::NAN,
+            r2: f64::NAN,
             criterion,
-            score: rows * (fit.log_rss - rows.ln())
-                + size_penalty(criterion, counts, fit.rows, self.library_size),
-            optimal: fit.optimal,
+            score: rows as f64 * (log_rss - (rows as f64).ln()) + penalty,
+            optimal: false,
         }
     }
+}
+
+/// From the norms of the residual and of the target about its mean, as shares of the target's.
+pub(super) fn r_squared(residual: f64, spread: f64, rows: usize) -> f64 {
+    if spread > rounding(rows) { 1.0 - (residual / spread).powi(2) } else { f64::NAN }
 }

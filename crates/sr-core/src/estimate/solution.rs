@@ -3,7 +3,7 @@
 use sr_model::internal::{add_scaled, dot, norm};
 
 use crate::linalg::{Matrix, ROUNDOFF, inverse_without, on_bounds};
-use crate::problem::{Fit, Judge, Problem};
+use crate::problem::{Fit, Judge, Problem, UnitColumn};
 
 /// Coefficients are refined on the rows where QR may have left a larger relative error.
 const WANTED_ACCURACY: f64 = 1e-11;
@@ -26,30 +26,27 @@ impl<'a> Solution<'a> {
     pub(super) fn new(problem: &'a Problem, fit: &Fit) -> Self {
         let mut judge = Judge::default();
         let (mut fit, mut held) = (judge.fit_independent(problem, &fit.subset), None);
-        let own = judge.columns[..judge.coefficients.len()].to_vec();
+        let fitted = judge.columns[..judge.coefficients.len()].to_vec();
         if problem.rules.is_some() {
             fit = judge.bounded(problem, fit);
-            let bounds: Vec<_> = own.iter().map(|&own| problem.limits(own).bounds).collect();
+            let bounds: Vec<_> = fitted.iter().map(|&at| problem.limits(at).bounds).collect();
             let on_bounds = on_bounds(&judge.coefficients, &bounds);
             held = Some((on_bounds.clone(), inverse_without(&judge.r, &on_bounds)));
         }
-        let fixed: Vec<bool> =
-            own.iter().map(|&own| problem.columns[own].limits.is_fixed()).collect();
-        let (inverse, residual) = (inverse_without(&judge.r, &fixed), fit.residual);
-        let mut solution = Self {
-            problem,
-            columns: judge.columns,
-            coefficients: judge.coefficients,
-            inverse,
-            held,
-            residual,
-        };
+        let fixed = fitted.iter().map(|&column| problem.columns[column].limits.is_fixed());
+        let inverse = inverse_without(&judge.r, &fixed.collect::<Vec<_>>());
+        let (Judge { columns, coefficients, .. }, residual) = (judge, fit.residual);
+        let mut solution = Self { problem, columns, coefficients, inverse, held, residual };
         if problem.has_ridge {
             let mut errors = solution.combination(&solution.coefficients);
             add_scaled(&mut errors, -1.0, problem.factor.column(problem.target()));
             solution.residual = norm(&errors);
         }
         solution
+    }
+
+    pub(super) fn column(&self, place: usize) -> &'a UnitColumn {
+        &self.problem.columns[self.columns[place]]
     }
 
     /// What turns each coefficient of a unit column into that of the column as it was read.
@@ -68,7 +65,7 @@ impl<'a> Solution<'a> {
 
     /// The step of the coefficients that no bound holds, for these `slopes` of the objective.
     pub(super) fn step(&self, slopes: &[f64]) -> Vec<f64> {
-        solve_normal(self.held.as_ref().map_or(&self.inverse, |own| &own.1), slopes)
+        solve_normal(self.held.as_ref().map_or(&self.inverse, |(_, inverse)| inverse), slopes)
     }
 
     /// The coefficients' standard deviations under unit noise, were there no ridge.
@@ -76,10 +73,9 @@ impl<'a> Solution<'a> {
         let size = self.coefficients.len();
         let mut variances = vec![0.0; size];
         for column in 0..size {
-            variances
-                .iter_mut()
-                .zip(self.inverse.column(column))
-                .for_each(|(sum, entry)| *sum += entry * entry);
+            for (sum, entry) in variances.iter_mut().zip(self.inverse.column(column)) {
+                *sum += entry * entry;
+            }
         }
         variances.into_iter().map(f64::sqrt).collect()
     }

@@ -3,16 +3,16 @@
 use sr_model::internal::{Term, Uncertainty, data_error, dot};
 use sr_model::{Model, Parameter, Result};
 
-use super::scoring::{Estimates, Scoring};
+use super::scoring::{Scoring, r_squared};
 use crate::linalg::{Matrix, absorb, directions, on_bounds};
-use crate::problem::{VarProProblem, VarProSolution, column_bounds, column_penalty};
+use crate::problem::{VarProProblem, VarProSolution};
 
 impl VarProSolution {
     /// The share of the target that each column explains beyond those before it in `order`.
     pub(crate) fn error_reduction_ratios(&self, order: &[usize]) -> Vec<f64> {
         let size = order.len();
-        let (mut r, mut block) =
-            (Matrix::zeros(size, size + 1), Matrix::zeros(self.r.rows(), size + 1));
+        let mut r = Matrix::zeros(size, size + 1);
+        let mut block = Matrix::zeros(self.r.rows(), size + 1);
         for (own, &column) in order.iter().chain([&(self.r.columns() - 1)]).enumerate() {
             block.column_mut(own).copy_from_slice(self.r.column(column));
         }
@@ -32,14 +32,12 @@ impl VarProSolution {
         let coefficients = self.raw_coefficients(varpro);
         let is_lost = |(raw, own): (&f64, &f64)| !raw.is_finite() || (*raw == 0.0 && *own != 0.0);
         if coefficients.iter().zip(&self.coefficients).any(is_lost) {
-            return Err(data_error(
-                "a coefficient is beyond the range of a double; rescale the columns",
-            ));
+            let message = "a coefficient is beyond the range of a double; rescale the columns";
+            return Err(data_error(message));
         }
 
-        let shrunk: Vec<f64> = (0..size)
-            .map(|own| self.coefficients[own] * column_penalty(varpro, self.scaled(), own))
-            .collect();
+        let shrunk: Vec<f64> =
+            (0..size).map(|at| self.coefficients[at] * self.penalty(varpro, at)).collect();
         let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
         let fixed = self.fixed(varpro).into_iter().filter(|&own| own).count();
         let noise = (squares / (rows + fixed - size - self.parameters().len()) as f64).sqrt();
@@ -54,22 +52,17 @@ impl VarProSolution {
             value: self.values[own],
             std_error,
         };
-        let mut model = scoring.model(Estimates {
-            terms,
+        let parameters = self.parameters().iter().zip(&errors[size..]).map(parameter).collect();
+        let uncertainty = Uncertainty::new(noise * set.norm, directions);
+        let log_rss = squares.ln() + 2.0 * set.norm.ln();
+        let mut model = Model {
             coefficients,
-            std_errors: (0..size)
-                .map(|column| errors[column] * self.unit(varpro, column))
-                .collect(),
-            parameters: self.parameters().iter().zip(&errors[size..]).map(parameter).collect(),
-            uncertainty: Uncertainty::new(noise * set.norm, directions),
-            rows,
+            std_errors: (0..size).map(|column| errors[column] * unit(column)).collect(),
             rss: (squares.sqrt() * set.norm).powi(2),
-            log_rss: squares.ln() + 2.0 * set.norm.ln(),
-            residual: squares.sqrt(),
-            spread: set.spread,
-            optimal: false,
-        });
-        if let Some(bounds) = column_bounds(varpro, self.scaled()) {
+            r2: r_squared(squares.sqrt(), set.spread, rows),
+            ..scoring.model(terms, parameters, uncertainty, rows, log_rss)
+        };
+        if let Some(bounds) = self.bounds(varpro) {
             let held = on_bounds(&self.coefficients, &bounds);
             model.mark_held(&held, |term| scoring.candidates.rules.limits_of_fitted(term).bounds);
         }

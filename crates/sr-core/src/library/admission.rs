@@ -34,13 +34,13 @@ impl Admission {
         is_forced: impl Fn(usize) -> bool,
     ) -> Self {
         let number = |term: &Term| {
-            terms.iter().position(|own| *own == term).map_or(ABSENT, |own| own as u32)
+            terms.iter().position(|&known| known == term).map_or(ABSENT, |at| at as u32)
         };
         let is_open = |own: &u32| *own == ABSENT || !is_forced(*own as usize);
         let complexities: Vec<u32> = terms.iter().map(|term| term.complexity()).collect();
         let forced = (0..terms.len()).filter(|&own| is_forced(own));
         let spent = forced.map(|own| complexities[own]).fold(0, u32::saturating_add);
-        let mut own = Self {
+        let mut admission = Self {
             complexities,
             needs: vec![Vec::new(); terms.len()],
             required: rules.forced.iter().map(number).filter(is_open).collect(),
@@ -52,21 +52,20 @@ impl Admission {
             let open: Vec<u32> = named.filter(is_open).collect();
             let present = || open.iter().filter(|&&own| own != ABSENT).map(|&own| own as usize);
             match *rule {
-                Rule::Forbid(_) => present().for_each(|term| own.needs[term].push(ABSENT)),
-                Rule::Together(_) => present().for_each(|term| own.needs[term].extend(&open)),
+                Rule::Forbid(_) => present().for_each(|term| admission.needs[term].push(ABSENT)),
+                Rule::Together(_) => present().for_each(|term| admission.needs[term].extend(&open)),
                 Rule::AtMost(most, ref all) => {
-                    own.groups.push((most.saturating_sub(all.len() - open.len()), open));
+                    admission.groups.push((most.saturating_sub(all.len() - open.len()), open));
                 }
                 Rule::MaxComplexity(most) => {
-                    own.max_complexity = own.max_complexity.min(most.saturating_sub(spent));
+                    admission.max_complexity =
+                        admission.max_complexity.min(most.saturating_sub(spent));
                 }
                 Rule::Hierarchy => {
-                    let numbers: HashMap<_, u32> = terms
-                        .iter()
-                        .zip(0..)
-                        .filter_map(|(own, at)| Some((own.factors()?, at)))
-                        .collect();
-                    for (needs, term) in own.needs.iter_mut().zip(terms) {
+                    let numbered = terms.iter().zip(0..);
+                    let numbers: HashMap<_, u32> =
+                        numbered.filter_map(|(term, at)| Some((term.factors()?, at))).collect();
+                    for (needs, term) in admission.needs.iter_mut().zip(terms) {
                         let number = |own| numbers.get(&own).copied().unwrap_or(ABSENT);
                         needs.extend(parents(term).into_iter().map(number).filter(is_open));
                     }
@@ -74,7 +73,7 @@ impl Admission {
                 _ => {}
             }
         }
-        own
+        admission
     }
 
     /// Whether `subset`, in any order, keeps every rule but those on coefficients.
@@ -136,20 +135,18 @@ impl Admission {
             return vec![false; candidates.len()];
         }
         let complexities = || candidates.iter().map(|&own| self.complexities[own as usize]);
-        let (costless, cheapest) = (
-            complexities().filter(|&own| own == 0).count(),
-            complexities().filter(|&own| own > 0).min().unwrap_or(0),
-        );
+        let costless = complexities().filter(|&cost| cost == 0).count();
+        let cheapest = complexities().filter(|&cost| cost > 0).min().unwrap_or(0);
+        // The least complexity of the terms that must still join so many.
+        let spare =
+            |len: usize| cheapest.saturating_mul((size - len).saturating_sub(costless) as u32);
         let can_join = |&candidate: &u32| {
             subset.truncate(known);
             subset.extend((!subset.contains(&candidate)).then_some(candidate));
             self.close(&mut subset, known)
                 && subset.len() <= size
                 && has_all(subset.get(known + 1..).unwrap_or_default())
-                && self.has_room(
-                    &subset,
-                    cheapest.saturating_mul((size - subset.len()).saturating_sub(costless) as u32),
-                )
+                && self.has_room(&subset, spare(subset.len()))
         };
         candidates.iter().map(can_join).collect()
     }

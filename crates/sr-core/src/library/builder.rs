@@ -8,10 +8,9 @@ use sr_model::internal::{
 };
 use sr_model::{Result, Table};
 
-use super::candidates::Candidates;
-use super::generation::Generation;
+use super::candidates::{Candidates, Generation};
 use super::parameters::with_parameters;
-use crate::settings::Screening;
+use crate::settings::{Screening, distinct};
 
 /// The most candidates in a library, the constant included.
 const MAX_CANDIDATES: usize = 1_000_000;
@@ -100,14 +99,9 @@ impl Library {
         self.with_parameter(name, bounds, true)
     }
 
-    fn with_parameter(
-        mut self,
-        name: &str,
-        bounds: RangeInclusive<f64>,
-        logarithmic: bool,
-    ) -> Self {
+    fn with_parameter(mut self, name: &str, bounds: RangeInclusive<f64>, is_log: bool) -> Self {
         let (low, high) = bounds.into_inner();
-        self.parameters.push(ParameterBounds { name: name.into(), low, high, logarithmic });
+        self.parameters.push(ParameterBounds { name: name.into(), low, high, logarithmic: is_log });
         self
     }
 
@@ -165,21 +159,12 @@ impl Library {
     /// The candidates over `variables`. `written` are its parsed terms.
     #[doc(hidden)]
     pub fn candidates(&self, variables: &[Variable], written: Vec<Term>) -> Result<Candidates> {
-        let (plain, with_parameters): (Vec<Term>, Vec<Term>) =
+        let (plain, parametric): (Vec<Term>, Vec<Term>) =
             written.into_iter().partition(|term| term.parameters().is_empty());
-        let mut parametric = Vec::new();
-        for term in with_parameters {
-            if !parametric.contains(&term) {
-                parametric.push(term);
-            }
-        }
-        let (generation, parameters) = (self.generation(variables)?, self.parameters.clone());
-        Ok(Candidates {
-            parametric,
-            parameters,
-            generation,
-            ..Candidates::of(self.plain_terms(variables, plain)?)
-        })
+        let (parametric, parameters) = (distinct(parametric), self.parameters.clone());
+        let generation = self.generation(variables)?;
+        let terms = self.plain_terms(variables, plain)?;
+        Ok(Candidates { parametric, parameters, generation, ..Candidates::of(terms) })
     }
 
     /// The constant, then every candidate over `variables`, then those of `parsed` that are new.
@@ -222,29 +207,21 @@ impl Library {
     }
 
     fn parsed_functions(&self) -> Result<Vec<Unary>> {
-        let mut functions = Vec::new();
-        for name in &self.functions {
-            let function = Unary::named(name).ok_or_else(|| {
-                let known: Vec<_> = Unary::ALL.iter().map(|function| function.name()).collect();
-                setting_error(
-                    "functions",
-                    format!("{} is not one of {}", quoted(name), known.join(", ")),
-                )
-            })?;
-            if !functions.contains(&function) {
-                functions.push(function);
-            }
-        }
-        Ok(functions)
+        let unknown = |name: &str| {
+            let known: Vec<_> = Unary::ALL.iter().map(|function| function.name()).collect();
+            let message = format!("{} is not one of {}", quoted(name), known.join(", "));
+            setting_error("functions", message)
+        };
+        let functions =
+            self.functions.iter().map(|name| Unary::named(name).ok_or_else(|| unknown(name)));
+        functions.collect::<Result<Vec<_>>>().map(distinct)
     }
 
     /// How many monomials there are, the constant included, or some number past the limit.
     fn count_monomials(&self, variables: &[Variable]) -> Result<f64> {
         if self.degree > MAX_DEGREE {
-            return Err(setting_error(
-                "degree",
-                format!("{} is more than {MAX_DEGREE}", self.degree),
-            ));
+            let message = format!("{} is more than {MAX_DEGREE}", self.degree);
+            return Err(setting_error("degree", message));
         }
         if self.interactions == Some(0) {
             return Err(setting_error("interactions", "must be at least 1"));
@@ -259,8 +236,8 @@ impl Library {
             for degree in (1..=self.degree).rev() {
                 for distinct in 1..=most_distinct {
                     let without = &counts[degree.saturating_sub(highest)..degree];
-                    let more = rivals.len() as f64
-                        * without.iter().map(|own| own[distinct - 1]).sum::<f64>();
+                    let parents: f64 = without.iter().map(|counts| counts[distinct - 1]).sum();
+                    let more = rivals.len() as f64 * parents;
                     counts[degree][distinct] += more;
                     total += more;
                 }
@@ -290,12 +267,8 @@ impl Library {
                     let child = if last == parent.last && parent.power > 0 {
                         Monomial { power: parent.power + 1, ..parent.clone() }
                     } else {
-                        Monomial {
-                            head: whole.clone(),
-                            last,
-                            power: 1,
-                            distinct: parent.distinct + 1,
-                        }
+                        let distinct = parent.distinct + 1;
+                        Monomial { head: whole.clone(), last, power: 1, distinct }
                     };
                     if self.interactions.is_some_and(|most| child.distinct > most) {
                         break;
@@ -333,12 +306,8 @@ fn exclude_each_other(a: &Variable, b: &Variable) -> bool {
 /// `y*x*x` as the library writes it: `x^2*y`.
 fn in_library_order(term: &Term, variables: &[Variable]) -> Option<Term> {
     let mut factors = term.factors()?;
-    factors.sort_by_cached_key(|&factor| {
-        (
-            variables.iter().position(|variable| variable == factor).unwrap_or(usize::MAX),
-            factor.to_string(),
-        )
-    });
+    let place = |factor| variables.iter().position(|variable| variable == factor);
+    factors.sort_by_cached_key(|&factor| (place(factor).unwrap_or(usize::MAX), factor.to_string()));
     Some(Term::monomial(&factors))
 }
 

@@ -1,13 +1,13 @@
-//! The candidates of one equation.
+//! The candidates of one equation, and those that are still to be generated.
 
-use sr_model::internal::{ParameterBounds, Term};
+use sr_model::Result;
+use sr_model::internal::{ParameterBounds, Term, Unary, Variable, setting_error};
 
-use super::generation::Generation;
 use super::resolved_rules::ResolvedRules;
-use crate::settings::{Intercept, Limits, Rule, Settings};
+use crate::settings::{Intercept, Limits, Rule, Screening, Settings};
 
 /// A library's terms over the columns of one table, with the rules of one equation.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Candidates {
     /// Those without parameters. The constant comes first, whether or not it is a candidate.
     /// A term's *position* is its place here.
@@ -24,14 +24,7 @@ pub struct Candidates {
 impl Candidates {
     /// Just these plain terms.
     pub(crate) fn of(terms: Vec<Term>) -> Self {
-        Self {
-            terms,
-            parametric: Vec::new(),
-            parameters: Vec::new(),
-            generation: None,
-            rules: ResolvedRules::default(),
-            screened_from: 0,
-        }
+        Self { terms, ..Self::default() }
     }
 
     /// Whether they are just the plain terms.
@@ -80,5 +73,41 @@ impl Candidates {
         positions.sort_unstable();
         positions.dedup();
         positions
+    }
+}
+
+const MAX_DEPTH: usize = 3;
+
+/// What a library asks to be generated, and how it is thinned.
+#[derive(Clone)]
+pub(crate) struct Generation {
+    pub(crate) depth: usize,
+    pub(crate) screening: Screening,
+    /// The numeric features.
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) functions: Vec<Unary>,
+}
+
+impl Generation {
+    pub(crate) fn new(
+        depth: usize,
+        screening: Screening,
+        variables: &[Variable],
+        functions: Vec<Unary>,
+    ) -> Result<Self> {
+        if depth > MAX_DEPTH {
+            return Err(setting_error("expand", format!("{depth} is more than {MAX_DEPTH}")));
+        }
+        let is_wanted = |own: &&Variable| depth > 0 && !matches!(own, Variable::Indicator { .. });
+        let variables: Vec<Variable> = variables.iter().filter(is_wanted).cloned().collect();
+        if depth > 0 && variables.is_empty() {
+            return Err(setting_error("expand", "there is no numeric feature to combine"));
+        }
+        Ok(Self { depth, screening, variables, functions })
+    }
+
+    /// For the passes that look for factors, which only correlation can judge.
+    pub(crate) fn by_correlation(&self) -> Self {
+        Self { screening: Screening::Sis, ..self.clone() }
     }
 }

@@ -6,7 +6,7 @@ use sr_model::{Error, Result};
 use super::candidates::Candidates;
 use super::names::named_candidate;
 use super::resolved_rules::{ResolvedRules, parents};
-use crate::settings::{Intercept, Rule, Strategy};
+use crate::settings::{Intercept, Rule, Strategy, distinct};
 
 /// What the settings of a search leave to the rules.
 #[derive(Clone, Copy)]
@@ -76,12 +76,9 @@ fn contradiction(setting: &'static str, one: impl ToString, other: impl ToString
 }
 
 /// Some of `forced`, against the one rule or setting that they exceed together.
-fn excess<'a>(forced: impl Iterator<Item = &'a Forced>, limit: String) -> Error {
-    let (mut setting, mut causes) = ("force", Vec::new());
-    for own in forced {
-        setting = own.setting;
-        causes.extend(Some(own.cause.clone()).filter(|cause| !causes.contains(cause)));
-    }
+fn excess<'a>(forced: impl Iterator<Item = &'a Forced> + Clone, limit: String) -> Error {
+    let setting = forced.clone().last().map_or("force", |last| last.setting);
+    let causes = distinct(forced.map(|forced| forced.cause.clone()));
     contradiction(setting, listed(causes.into_iter()), limit)
 }
 
@@ -103,15 +100,12 @@ fn forced_terms(
     }
     let complexity = forced.iter().map(|own| own.term.complexity()).fold(0, u32::saturating_add);
     for rule in rules {
-        let named = || forced.iter().filter(|own| rule.terms().contains(&own.term));
+        let named = forced.iter().filter(|entry| rule.terms().contains(&entry.term));
+        let count = named.clone().count();
         match *rule {
-            Rule::Forbid(_) if named().count() > 0 => {
-                return Err(excess(named(), rule.to_string()));
-            }
-            Rule::AtMost(most, _) if named().count() > most => {
-                return Err(excess(named(), rule.to_string()));
-            }
-            Rule::Together(ref all) if named().count() < all.len() => {
+            Rule::Forbid(_) if count > 0 => return Err(excess(named, rule.to_string())),
+            Rule::AtMost(most, _) if count > most => return Err(excess(named, rule.to_string())),
+            Rule::Together(ref all) if count < all.len() => {
                 if let Some(strategy) = limits.picks_singly {
                     let other = format!("strategy {strategy}, which picks terms singly");
                     return Err(contradiction("together", rule, other));

@@ -53,10 +53,7 @@ pub(super) fn named_candidate(
     all().find(is_it).cloned().ok_or_else(|| {
         let names: Vec<String> = all().map(Term::to_string).collect();
         let nearest = nearest(text, names.iter().map(String::as_str)).unwrap_or_default().1;
-        format!(
-            "{} is no candidate of the library; the nearest is {}",
-            quoted(text),
-            quoted(nearest)
-        )
+        let (text, nearest) = (quoted(text), quoted(nearest));
+        format!("{text} is no candidate of the library; the nearest is {nearest}")
     })
 }

@@ -49,9 +49,9 @@ pub(super) fn with_parameters(
     }
     let refuse = |message: String| Err(setting_error("param", message));
     if parameters.len() > MAX_PARAMETERS {
+        let count = parameters.len();
         return refuse(format!(
-            "there are {} parameters, and at most {MAX_PARAMETERS} are allowed",
-            parameters.len()
+            "there are {count} parameters, and at most {MAX_PARAMETERS} are allowed"
         ));
     }
     for (own, bounds) in parameters.iter().enumerate() {
@@ -65,15 +65,11 @@ pub(super) fn with_parameters(
 
     let mut written = terms.iter().flat_map(Term::variables).map(Variable::column);
     if let Some(name) = written.find(|name| table.position(name).is_none()) {
-        let message = match suggestion(name, names().chain(table.names())) {
-            _ if value(name).is_some() => {
-                format!("the parameter {} has no lags or levels", quoted(name))
-            }
-            hint => format!(
-                "{} is neither a column nor a parameter{}",
-                quoted(name),
-                hint.unwrap_or_default()
-            ),
+        let message = if value(name).is_some() {
+            format!("the parameter {} has no lags or levels", quoted(name))
+        } else {
+            let hint = suggestion(name, names().chain(table.names())).unwrap_or_default();
+            format!("{} is neither a column nor a parameter{hint}", quoted(name))
         };
         return Err(setting_error("term", message));
     }

@@ -19,7 +19,10 @@ impl ResolvedRules {
 
     /// Whether some subsets of the candidates that are left break a rule, or need bounds.
     pub(crate) fn tests_subsets(&self) -> bool {
-        let is_met_by_library = |rule: &Rule<Term>| matches!(rule, Rule::Force(term) | Rule::Forbid(term) if term.parameters().is_empty());
+        let is_met_by_library = |rule: &Rule<Term>| match rule {
+            Rule::Force(term) | Rule::Forbid(term) => term.parameters().is_empty(),
+            _ => false,
+        };
         !self.rules.iter().all(is_met_by_library)
     }
 

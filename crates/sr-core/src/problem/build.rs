@@ -1,13 +1,13 @@
 //! From the factor of a library to its problem.
 
-use sr_model::diagnostic;
-use sr_model::internal::{counted, data_error, listed, printable, quoted};
-use sr_model::{Diagnostic, Result};
+use sr_model::internal::{add_scaled, counted, data_error, dot, listed, norm, printable, quoted};
+use sr_model::{Diagnostic, Result, diagnostic};
 
 use super::degenerate_columns::{distance, free_candidates, offset_warning, usable_candidates};
 use super::judge::Judge;
-use super::least_squares::Problem;
+use super::least_squares::{Problem, tails};
 use crate::library::Candidates;
+use crate::linalg::Matrix;
 use crate::rows::{RowSource, TermFactor};
 use crate::settings::Settings;
 
@@ -33,11 +33,8 @@ impl Problem {
         }
         problem.check_forced(candidates)?;
         warnings.extend(problem.orphan_warning(candidates));
-        Ok(Self {
-            candidates: candidates.screened_from.max(problem.candidates),
-            warnings,
-            ..problem
-        })
+        let candidates = candidates.screened_from.max(problem.candidates);
+        Ok(Self { candidates, warnings, ..problem })
     }
 
     /// Refuses forced terms that no model can have together.
@@ -51,11 +48,10 @@ impl Problem {
         }
         let mut judge = Judge::default();
         judge.fit_independent(self, &[]);
-        let name = |own: usize| quoted(&self.term(candidates, self.free + own).to_string());
-        judge.dependent.first().map_or(Ok(()), |&(own, _)| {
-            let (term, others) = (name(own), listed((0..own).map(name)));
-            Err(data_error(format!("the forced term {term} is a combination of {others}")))
-        })
+        let Some(&(place, _)) = judge.dependent.first() else { return Ok(()) };
+        let name = |place: usize| quoted(&self.term(candidates, self.free + place).to_string());
+        let (term, others) = (name(place), listed((0..place).map(name)));
+        Err(data_error(format!("the forced term {term} is a combination of {others}")))
     }
 
     /// Beside parametric or screened terms, what is needed may be elsewhere.
@@ -64,13 +60,52 @@ impl Problem {
         let orphans = self.rules.as_ref().filter(|_| is_whole)?.orphans(0..self.free as u32);
         let name = |own: u32| printable(&self.term(candidates, own as usize).to_string());
         let names: Vec<String> = orphans.map(name).collect();
-        (!names.is_empty()).then(|| {
-            let count = counted(names.len(), "candidate");
-            let names = listed(names.into_iter());
-            diagnostic!(
-                UnusedCandidates,
-                "the rules leave out {count} for want of another term: {names}"
-            )
-        })
+        let (count, list) = (counted(names.len(), "candidate"), listed(names.iter().cloned()));
+        let message = format!("the rules leave out {count} for want of another term: {list}");
+        (!names.is_empty()).then(|| diagnostic!(UnusedCandidates, "{message}"))
+    }
+
+    /// A term with a fixed coefficient is only an offset of the target, and so depends on no other.
+    ///
+    /// Takes each fixed term out of the target, and leaves its column a row of its own in which
+    /// least squares finds just that coefficient. Screens, which know no rules, are then tight too.
+    fn with_offsets(mut self) -> Self {
+        let (target, rows) = (self.target(), self.factor.rows());
+        let fixed = self.forced().filter(|&own| self.columns[own].limits.is_fixed());
+        let fixed: Vec<(usize, f64)> = fixed.map(|own| (own, self.limits(own).bounds[0])).collect();
+        if fixed.is_empty() {
+            return self;
+        }
+        let mut factor = Matrix::zeros(rows + fixed.len(), target + 1);
+        for own in 0..=target {
+            factor.column_mut(own)[..rows].copy_from_slice(&self.factor.column(own)[..rows]);
+        }
+        let (mut rest, mut explained) = (self.factor.column(target).to_vec(), Vec::new());
+        for (place, &(own, coefficient)) in fixed.iter().enumerate() {
+            let (column, before) = (self.factor.column(own), dot(&rest, &rest));
+            add_scaled(&mut rest, -coefficient, column);
+            explained.push((own, before - dot(&rest, &rest)));
+            factor.column_mut(own).fill(0.0);
+            factor[(rows + place, own)] = norm(column);
+            factor[(rows + place, target)] = coefficient * norm(column);
+        }
+        factor.column_mut(target)[..rows].copy_from_slice(&rest[..rows]);
+        let growth = norm(factor.column(target));
+        // The judge refuses a coefficient that is out of all proportion.
+        if !growth.is_normal() {
+            return self;
+        }
+        factor.column_mut(target).iter_mut().for_each(|value| *value /= growth);
+        for own in fixed.iter().map(|&(column, _)| column).chain([target]) {
+            self.columns[own].height = factor.rows();
+        }
+        self.columns[target].norm *= growth;
+        Self {
+            target_tails: tails(factor.column(target)),
+            spread: self.spread / growth,
+            offsets: Some((growth, explained)),
+            factor,
+            ..self
+        }
     }
 }

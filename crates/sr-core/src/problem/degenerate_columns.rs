@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use sr_model::diagnostic;
 use sr_model::internal::{
     Term, Variable, add_scaled, counted, data_error, dot, listed, norm, printable, quoted,
     setting_error,
 };
-use sr_model::{Diagnostic, Result};
+use sr_model::{Diagnostic, Result, diagnostic};
 
 use super::judge::DEPENDENT;
 use crate::library::Candidates;
@@ -40,15 +39,15 @@ pub(crate) struct Findings<'a> {
 }
 
 /// The library's positions of the terms after the constant that are finite, vary, and are no
-/// multiple of a simpler or earlier one. `moments` are those of the whole library.
+/// multiple of a simpler or earlier one. `factor` is that of the whole library.
 pub(crate) fn usable_candidates(
     rows: &dyn RowSource,
     candidates: &Candidates,
-    moments: &TermFactor,
+    factor: &TermFactor,
     has_ridge: bool,
     warnings: &mut Vec<Diagnostic>,
 ) -> Vec<usize> {
-    let TermFactor { factor, norms, .. } = moments;
+    let TermFactor { factor, norms, .. } = factor;
     let first_fault = &factor.survey.first_fault;
     let finite: Vec<usize> = (0..candidates.terms.len())
         .filter(|&position| first_fault[position].is_none() && norms[position] != 0.0)
@@ -88,17 +87,13 @@ impl Findings<'_> {
             // A ridge penalises the same quantity less in smaller units, so either may be the better.
             let is_other_unit = |original: usize| {
                 has_ridge
-                    && candidates.terms[original].complexity()
-                        == candidates.terms[position].complexity()
+                    && terms[original].complexity() == terms[position].complexity()
                     && (self.norms[original] / self.norms[position] - 1.0).abs() > DEPENDENT
             };
             match (self.first_fault[position], self.originals[position]) {
                 (Some(row), _) => {
-                    faulty.push(format!(
-                        "{} (at {})",
-                        name(position),
-                        rows.place_of_fault(&terms[position], row)
-                    ));
+                    let place = rows.place_of_fault(&terms[position], row);
+                    faulty.push(format!("{} (at {place})", name(position)));
                 }
                 _ if self.norms[position] == 0.0 => constant.push(name(position)),
                 (_, None) => usable.push(position),
@@ -117,12 +112,8 @@ impl Findings<'_> {
             (duplicate, "duplicate candidate"),
         ] {
             if !names.is_empty() {
-                warnings.push(diagnostic!(
-                    UnusedCandidates,
-                    "left out {}: {}",
-                    counted(names.len(), noun),
-                    listed(names.into_iter())
-                ));
+                let (count, names) = (counted(names.len(), noun), listed(names.into_iter()));
+                warnings.push(diagnostic!(UnusedCandidates, "left out {count}: {names}"));
             }
         }
         usable
@@ -161,10 +152,8 @@ pub(crate) fn originals(
     let mut random = fastrand::Rng::with_seed(0);
     let direction: Vec<f64> = (0..matrix.rows()).map(|_| random.f64() - 0.5).collect();
     let reach = 4.0 * DEPENDENT * norm(&direction);
-    let mut projections: Vec<(f64, usize)> = columns
-        .iter()
-        .map(|&column| (dot(&direction, matrix.column(column)).abs(), column))
-        .collect();
+    let project = |&column: &usize| (dot(&direction, matrix.column(column)).abs(), column);
+    let mut projections: Vec<(f64, usize)> = columns.iter().map(project).collect();
     projections.sort_by(|a, b| a.0.total_cmp(&b.0));
 
     let mut originals = vec![None; matrix.columns()];
@@ -173,10 +162,8 @@ pub(crate) fn originals(
         group.sort_by_key(|&(_, column)| rank(column));
         let mut kept = Vec::new();
         for &(_, column) in &*group {
-            originals[column] = kept
-                .iter()
-                .copied()
-                .find(|&earlier| distance(matrix, earlier, column) <= 2.0 * DEPENDENT);
+            let is_original = |&other: &usize| distance(matrix, other, column) <= 2.0 * DEPENDENT;
+            originals[column] = kept.iter().copied().find(is_original);
             if originals[column].is_none() {
                 kept.push(column);
             }
@@ -201,9 +188,8 @@ pub(crate) fn offset_warning(
         return None;
     }
     let mut columns = Vec::new();
-    for factors in
-        candidates.terms.iter().filter_map(Term::factors).filter(|factors| factors.len() > 1)
-    {
+    let monomials = candidates.terms.iter().filter_map(Term::factors);
+    for factors in monomials.filter(|factors| factors.len() > 1) {
         let spreads = || factors.iter().filter_map(|&factor| Some((factor, *spreads.get(factor)?)));
         // About what is left of a monomial beside all that divide it.
         if spreads().map(|(_, spread)| spread / 2.0).product::<f64>() < 4.0 * DEPENDENT {

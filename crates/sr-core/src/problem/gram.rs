@@ -62,20 +62,17 @@ impl Projection {
         let (mut kept, mut errors, mut length) = (Vec::new(), Vec::new(), 0.0);
         for own in eliminated..judge.columns.len() {
             let values = judge.block.column(own);
-            length = norm(values)
-                .hypot(problem.columns[judge.columns[own]].ridge)
-                .max(ROUNDOFF * ROUNDOFF);
+            let ridge = problem.columns[judge.columns[own]].ridge;
+            length = norm(values).hypot(ridge).max(ROUNDOFF * ROUNDOFF);
             let independence = length / regress(&judge.r, eliminated, own, &mut judge.coefficients);
             match candidates.get(own - eliminated) {
                 Some(_) if independence < least => continue,
                 Some(&candidate) => kept.push(candidate),
                 None => {}
             }
-            columns
-                .column_mut(errors.len())
-                .iter_mut()
-                .zip(values)
-                .for_each(|(unit, value)| *unit = value / length);
+            for (unit, value) in columns.column_mut(errors.len()).iter_mut().zip(values) {
+                *unit = value / length;
+            }
             errors.push(problem.rounding() / independence);
         }
         columns.truncate(errors.len());
@@ -83,11 +80,8 @@ impl Projection {
         let slack = (3.0 * errors[kept.len()]).clamp(1e-9, 0.5);
         let doubt =
             errors.iter().map(|error| (error * error * (1.0 + 1.0 / slack)).min(1.0)).collect();
-        Self {
-            columns,
-            candidates: kept,
-            scaling: Scaling { doubt, objective: length * length, slack },
-        }
+        let scaling = Scaling { doubt, objective: length * length, slack };
+        Self { columns, candidates: kept, scaling }
     }
 
     /// The Gram matrix from the columns' `products`, none of which is off by more than `error`.
@@ -99,14 +93,12 @@ impl Projection {
 
     /// A lower bound on the objective with each one candidate added.
     pub(crate) fn single_bounds(&self) -> impl Iterator<Item = (u32, f64)> {
-        let (target, gram) =
-            (self.candidates.len(), self.gram(Matrix::default(), self.dot_error()));
+        let target = self.candidates.len();
+        let gram = self.gram(Matrix::default(), self.dot_error());
         let shift = gram.shift(Side::Lower, 1, 1, ROUNDOFF);
         self.candidates.iter().enumerate().map(move |(own, &candidate)| {
-            let (pivot, product) = (
-                gram.diagonal(&shift, own),
-                dot(self.columns.column(own), self.columns.column(target)),
-            );
+            let pivot = gram.diagonal(&shift, own);
+            let product = dot(self.columns.column(own), self.columns.column(target));
             let remainder = gram.diagonal(&shift, target) - product * product / pivot;
             (candidate, if pivot > ROUNDOFF { remainder.max(0.0) * shift.scale } else { 0.0 })
         })

@@ -64,6 +64,10 @@ pub(crate) fn regress(r: &Matrix, count: usize, column: usize, coefficients: &mu
     coefficients.clear();
     coefficients.extend_from_slice(&r.column(column)[..count]);
     solve_upper(r, coefficients);
+    weight_of(coefficients)
+}
+
+fn weight_of(coefficients: &[f64]) -> f64 {
     1.0 + coefficients.iter().map(|coefficient| coefficient.abs()).sum::<f64>()
 }
 
@@ -77,11 +81,10 @@ impl Judge {
 
     /// Fits the target on the forced columns and those of `subset` that are not dependent.
     pub(crate) fn fit_independent(&mut self, problem: &Problem, subset: &[u32]) -> Fit {
-        let own = subset.iter().map(|&candidate| candidate as usize).chain(problem.forced());
-        let (height, complexity) =
-            own.map(|column| &problem.columns[column]).fold((1, 0u32), |(height, sum), column| {
-                (column.height.max(height), sum.saturating_add(column.complexity))
-            });
+        let columns = subset.iter().map(|&candidate| candidate as usize).chain(problem.forced());
+        let columns = columns.map(|column| &problem.columns[column]);
+        let height = columns.clone().map(|column| column.height).fold(1, usize::max);
+        let complexity = columns.map(|column| column.complexity).fold(0, u32::saturating_add);
         // Below these rows only the target has entries, and their norm is all that matters.
         let rows = padded(height);
         self.load(problem, subset, &[], rows);
@@ -105,14 +108,14 @@ impl Judge {
         let Some(held) = solve_within(&self.r, size, &bounds, &mut self.coefficients) else {
             return fit;
         };
-        let weight = 1.0 + self.coefficients.iter().map(|own| own.abs()).sum::<f64>();
+        let weight = weight_of(&self.coefficients);
         // Screens bound the plain fit, so rounding must not take this one below it.
         Fit { residual: norm(held.residual()).max(fit.residual), weight, ..fit }
     }
 
     /// The problem's column of the first coefficient of the last fit that has the wrong sign.
     pub(crate) fn wrong_sign(&self, problem: &Problem) -> Option<usize> {
-        let weight = 1.0 + self.coefficients.iter().map(|own| own.abs()).sum::<f64>();
+        let weight = weight_of(&self.coefficients);
         let is_wrong = |&(&column, &value): &(&usize, &f64)| {
             let limits = problem.columns[column].limits;
             // Rounding must not lend a sign to a term that the data do not need.
@@ -120,7 +123,7 @@ impl Judge {
                 && (limits.bounds[0]..=limits.bounds[1]).contains(&0.0);
             !limits.has_sign_of(if is_zero { 0.0 } else { value })
         };
-        self.columns.iter().zip(&self.coefficients).find(is_wrong).map(|own| *own.0)
+        self.columns.iter().zip(&self.coefficients).find(is_wrong).map(|(&column, _)| column)
     }
 
     /// The last `fit` as the rules have it, unless they do not admit it.
@@ -151,9 +154,8 @@ impl Judge {
         self.columns.push(problem.target());
         self.block.reuse(rows, self.columns.len());
         for (own, &column) in self.columns.iter().enumerate() {
-            self.block
-                .column_mut(own)
-                .copy_from_slice(&problem.factor.column(column)[..padded(rows)]);
+            let values = &problem.factor.column(column)[..padded(rows)];
+            self.block.column_mut(own).copy_from_slice(values);
         }
     }
 

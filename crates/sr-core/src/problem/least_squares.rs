@@ -28,18 +28,18 @@ pub(crate) struct UnitColumn {
 }
 
 impl UnitColumn {
-    /// UnitColumn `source` of `moments`.
+    /// Column `source` of `factor`.
     pub(crate) fn new(
         candidates: &Candidates,
-        moments: &TermFactor,
+        factor: &TermFactor,
         source: usize,
         ridge: f64,
     ) -> Self {
-        let (position, scale) = (moments.positions[source], moments.scales[source]);
+        let (position, scale) = (factor.positions[source], factor.scales[source]);
         let term = candidates.terms.get(position);
         let penalty = if position != 0 && term.is_some() { ridge.sqrt() * scale } else { 0.0 };
-        let norm = moments.norms[source].hypot(penalty);
-        let values = moments.factor.matrix.column(source);
+        let norm = factor.norms[source].hypot(penalty);
+        let values = factor.factor.matrix.column(source);
         Self {
             position,
             complexity: term.map_or(0, Term::complexity),
@@ -99,16 +99,16 @@ impl Problem {
         &candidates.terms[self.columns[column].position]
     }
 
-    /// The problem whose free candidates are these columns of `moments`, in rising order. Those
+    /// The problem whose free candidates are these columns of `factor`, in rising order. Those
     /// hold the forced terms too.
     pub(crate) fn assemble(
         candidates: &Candidates,
-        moments: &TermFactor,
+        factor: &TermFactor,
         free: &[usize],
         settings: &Settings,
     ) -> Self {
         let Settings { intercept, ridge, .. } = *settings;
-        let TermFactor { factor, norms, positions, .. } = moments;
+        let (TermFactor { norms, positions, .. }, r) = (factor, &factor.factor.matrix);
         let target = positions.len() - 1;
         let source = |at: usize| positions.iter().position(|&own| own == at);
         let forced = candidates.forced_positions().into_iter().filter_map(source);
@@ -119,27 +119,23 @@ impl Problem {
             Admission::new(&candidates.rules, &terms.collect::<Vec<_>>(), |own| own >= free.len())
         });
 
-        let mut matrix = Matrix::zeros(factor.matrix.rows(), sources.len());
+        let mut matrix = Matrix::zeros(r.rows(), sources.len());
         let mut columns = Vec::with_capacity(sources.len());
         for (column, &source) in sources.iter().enumerate() {
-            let own = UnitColumn::new(candidates, moments, source, ridge);
-            add_scaled(
-                matrix.column_mut(column),
-                norms[source] / own.norm,
-                factor.matrix.column(source),
-            );
-            columns.push(own);
+            let unit = UnitColumn::new(candidates, factor, source, ridge);
+            add_scaled(matrix.column_mut(column), norms[source] / unit.norm, r.column(source));
+            columns.push(unit);
         }
         Self {
             free: free.len(),
             candidates: sources.len() - 1,
-            spread: distance(&factor.matrix, 0, target),
+            spread: distance(r, 0, target),
             factor: matrix,
             columns,
-            rows: moments.rows,
+            rows: factor.rows,
             coverage: Coverage::Whole,
             seeds: Vec::new(),
-            target_tails: tails(factor.matrix.column(target)),
+            target_tails: tails(r.column(target)),
             offsets: None,
             has_ridge: ridge > 0.0,
             rules,

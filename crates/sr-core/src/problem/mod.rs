@@ -5,7 +5,6 @@ mod degenerate_columns;
 mod gram;
 mod judge;
 mod least_squares;
-mod offsets;
 mod shortlist;
 mod varpro;
 
@@ -21,6 +20,4 @@ pub(crate) use self::shortlist::{MAX_TIE_WEIGHT, Shortlist};
 pub use self::varpro::{
     Descender, FIRST_DAMPING, Form, LONGEST_STEP, SEARCH_TOLERANCE, Starts, Subset, VarProProblem,
 };
-pub(crate) use self::varpro::{
-    Polisher, Shape, VarProSolution, column_bounds, column_penalty, values_after,
-};
+pub(crate) use self::varpro::{Polisher, Shape, VarProSolution, values_after};

@@ -77,12 +77,8 @@ impl Shortlist {
     /// Just the best fit, and the one that sets its tie limit.
     pub(crate) fn into_best(self) -> Self {
         let mut kept = Self::new(self.top, self.rounding);
-        self.entries
-            .first()
-            .map(|entry| &entry.fit)
-            .into_iter()
-            .chain(self.best())
-            .for_each(|fit| kept.offer(fit.clone()));
+        let lowest = self.entries.first().map(|entry| &entry.fit);
+        lowest.into_iter().chain(self.best()).for_each(|fit| kept.offer(fit.clone()));
         kept
     }
 
@@ -91,9 +87,8 @@ impl Shortlist {
     }
 
     fn limit(&self, weight: f64) -> f64 {
-        self.entries
-            .get(self.top - 1)
-            .map_or(f64::INFINITY, |last| self.tie_limit(last.fit.residual, weight))
+        let last = self.entries.get(self.top - 1);
+        last.map_or(f64::INFINITY, |last| self.tie_limit(last.fit.residual, weight))
     }
 
     /// No subset with an objective above this can enter, if no leader's weight passes `weight`.
@@ -114,20 +109,16 @@ impl Shortlist {
 
     /// The largest weight among the fits that set a tie limit.
     pub(crate) fn leading_weight(&self) -> f64 {
-        self.entries
-            .iter()
-            .take(self.top)
-            .map(|entry| entry.fit.weight)
-            .fold(1.0, f64::max)
-            .min(MAX_TIE_WEIGHT)
+        let weights = self.entries.iter().take(self.top).map(|entry| entry.fit.weight);
+        weights.fold(1.0, f64::max).min(MAX_TIE_WEIGHT)
     }
 
     /// The `top` fits, best first.
     pub(crate) fn ranked(&self) -> impl Iterator<Item = &Fit> {
         let mut rest: Vec<&Fit> = self.entries.iter().map(|entry| &entry.fit).collect();
         let next = move || {
-            let limit =
-                rest.first().map(|leader| self.tie_limit(leader.residual, leader.weight))?;
+            let leader = rest.first()?;
+            let limit = self.tie_limit(leader.residual, leader.weight);
             let tied = rest.partition_point(|fit| fit.residual <= limit);
             (0..tied).min_by_key(|&place| tie_rank(rest[place])).map(|winner| rest.remove(winner))
         };

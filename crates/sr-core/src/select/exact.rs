@@ -12,13 +12,10 @@ impl Selection<'_> {
         let greedy: Vec<_> = (0..self.proofs.len()).map(|size| self.best(size)).collect();
         let seeds = self.evaluator.consider_seeds(self.last_size())?;
         let sizes = (*self.sizes.start()).max(1)..=*self.sizes.end();
-        let search = |selection: &Self, size| SizeSearch {
-            size,
-            rivals: *selection.sizes.start()..=selection.last_size(),
-            is_budgeted,
-        };
+        let smallest = *self.sizes.start();
+        let search = |size, last| SizeSearch { size, rivals: smallest..=last, is_budgeted };
         for size in sizes.clone() {
-            let search = search(self, size);
+            let search = search(size, self.last_size());
             let is_due = size <= *search.rivals.end() && !self.is_proved(size);
             if is_due && !self.evaluator.needs_seed(&search) && !self.stop.is_stopped() {
                 self.proofs[size] = self.evaluator.search_size(&search)?;
@@ -41,7 +38,7 @@ impl Selection<'_> {
                 break;
             }
             if !self.is_proved(size) {
-                let search = search(self, size);
+                let search = search(size, self.last_size());
                 self.proofs[size] = self.evaluator.search_size(&search)?;
             }
             changed |= self.best(size) != seed;

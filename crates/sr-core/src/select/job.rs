@@ -30,12 +30,8 @@ impl<'a> Job<'a> {
 
     /// The factor of the terms at `positions`, of which the constant's must be the first.
     pub(crate) fn factor_at(self, positions: &[usize]) -> Result<TermFactor> {
-        self.held()?.factor_at(
-            &self.candidates.terms,
-            positions,
-            self.devices.host,
-            self.devices.monitor,
-        )
+        let Devices { host, monitor, .. } = self.devices;
+        self.held()?.factor_at(&self.candidates.terms, positions, host, monitor)
     }
 
     /// The problem of the `factor` of all plain terms.

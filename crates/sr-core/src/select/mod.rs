@@ -8,7 +8,6 @@ mod moves;
 mod outcome;
 mod remote;
 mod rounds;
-mod run;
 mod selection;
 mod strategy;
 mod varpro;

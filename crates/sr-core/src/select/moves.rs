@@ -30,9 +30,8 @@ impl Selection<'_> {
                 Some(_) if size > 0 && self.stop.is_stopped() => break,
                 Some(rules) => {
                     let others = (0..self.free as u32).filter(|other| !base.contains(other));
-                    self.consider_each(
-                        others.filter_map(|other| rules.completed([&base[..], &[other]].concat())),
-                    )?
+                    let additions = others.map(|other| [&base[..], &[other]].concat());
+                    self.consider_each(additions.filter_map(|subset| rules.completed(subset)))?
                 }
             };
             if !is_finished {
@@ -46,9 +45,9 @@ impl Selection<'_> {
                     // The order of the additions is kept, since a device works ahead in it.
                     base.retain(|candidate| best.contains(candidate));
                     for list in [&mut base, &mut self.course.path] {
-                        best.iter().for_each(|&added| {
-                            list.extend((!list.contains(&added)).then_some(added))
-                        });
+                        let added: Vec<_> =
+                            best.iter().copied().filter(|new| !list.contains(new)).collect();
+                        list.extend(added);
                     }
                 }
                 // A wrong sign may come right once more terms are in, so the steps go on regardless.
@@ -112,9 +111,6 @@ impl Selection<'_> {
         let all = self.evaluator.independent_candidates()?;
         let is_left_out = |candidate: &u32| all.binary_search(candidate).is_err();
         self.course.left_out = (0..self.free as u32).filter(is_left_out).collect();
-        Ok(match self.rules {
-            Some(rules) => rules.attainable(all),
-            None => all,
-        })
+        Ok(if let Some(rules) = self.rules { rules.attainable(all) } else { all })
     }
 }

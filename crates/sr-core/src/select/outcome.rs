@@ -16,6 +16,18 @@ pub(crate) struct Outcome<F = Fit> {
     pub(crate) course: Course,
 }
 
+impl Outcome<usize> {
+    /// The same with the `ranked` fits of each size, after so much work.
+    pub(super) fn with_fits<F>(self, tally: Tally, ranked: impl Fn(usize) -> Vec<F>) -> Outcome<F> {
+        let mut fits = Vec::new();
+        for (size, is_optimal) in self.fits {
+            let ranked = ranked(size).into_iter().enumerate();
+            fits.extend(ranked.map(|(rank, fit)| (fit, is_optimal && rank == 0)));
+        }
+        Outcome { fits, course: Course { tally, ..self.course } }
+    }
+}
+
 /// How a strategy went.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Course {

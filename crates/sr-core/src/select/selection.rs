@@ -2,13 +2,17 @@
 
 use std::ops::RangeInclusive;
 
-use sr_model::Result;
+use sr_model::internal::{counted, setting_error};
+use sr_model::{ErrorKind, Result};
 
 use super::evaluator::{Proof, StopCheck, SubsetEvaluator};
 use super::outcome::{Course, Outcome, stopped_too_early};
 use crate::library::Admission;
 use crate::problem::{Coverage, Problem};
 use crate::settings::Settings;
+
+/// The most times that a strategy runs again because its choice was not confirmed.
+const MOST_RESTARTS: usize = 2;
 
 /// A strategy, as the planner and the selection see it.
 pub(crate) struct Definition {
@@ -76,8 +80,18 @@ impl Selection<'_> {
         self.proofs[size] == Proof::Proved
     }
 
+    /// Runs the strategy afresh for `sizes`, and returns whether its choice was confirmed.
+    fn run(&mut self, sizes: RangeInclusive<usize>) -> Result<bool> {
+        self.proofs = vec![Proof::Open; sizes.end() + 1];
+        self.proofs[0] = Proof::Proved;
+        (self.sizes, self.course) = (sizes, Course::default());
+        self.evaluator.consider_one(&[])?;
+        (self.settings.strategy.definition().run)(self)?;
+        self.evaluator.confirm(*self.sizes.start()..=self.last_size())
+    }
+
     /// Each size that has a model, with whether its best is optimal.
-    pub(super) fn finish(self) -> Result<Outcome<usize>> {
+    fn finish(self) -> Result<Outcome<usize>> {
         let (problem, has_rules) = (self.problem, self.rules.is_some());
         let (forced, last) = (problem.forced().len(), self.last_size());
         let (mut sizes, mut conclusive) = (Vec::new(), true);
@@ -103,9 +117,58 @@ impl Selection<'_> {
             interrupted || (has_rules && conclusive) || !self.course.left_out.is_empty();
         let first_lacking = sizes.last().map(|(size, _)| size + 1).filter(|&size| size <= last);
         let shortfall = first_lacking.filter(|_| !is_explained).map(|size| forced + size);
-        Ok(Outcome {
-            fits: sizes,
-            course: Course { interrupted, conclusive, shortfall, ..self.course },
-        })
+        let course = Course { interrupted, conclusive, shortfall, ..self.course };
+        Ok(Outcome { fits: sizes, course })
     }
+}
+
+/// The sizes to report of so many `candidates`. A size never reaches the row count, where any set
+/// of terms would fit exactly.
+pub(super) fn wanted_sizes(
+    problem: &Problem,
+    candidates: usize,
+    settings: &Settings,
+) -> Result<RangeInclusive<usize>> {
+    let forced = problem.forced().len();
+    if settings.strategy.definition().approach == Approach::Full {
+        return Ok(0..=candidates - forced);
+    }
+    let limits = [
+        (candidates, counted(candidates, "usable candidate")),
+        (problem.rows - 1, counted(problem.rows, "row")),
+    ];
+    let mut largest = settings.max_terms;
+    for (limit, cause) in limits {
+        if settings.min_terms > limit {
+            let message = format!("{} is too many for {cause}", settings.min_terms);
+            return Err(setting_error("min-terms", message));
+        }
+        largest = largest.min(limit);
+    }
+    Ok(settings.min_terms.saturating_sub(forced)..=largest.saturating_sub(forced))
+}
+
+/// Runs the strategy of `settings` on so many `free` candidates, of which `problem` holds the plain
+/// ones. Returns the sizes of which `evaluator` then has models.
+pub(super) fn run_strategy(
+    problem: &Problem,
+    settings: &Settings,
+    stop: &StopCheck<'_>,
+    evaluator: &mut dyn SubsetEvaluator,
+    free: usize,
+    rules: Option<&Admission>,
+    sizes: RangeInclusive<usize>,
+) -> Result<Outcome<usize>> {
+    let (wanted, proofs, course) = (sizes.clone(), Vec::new(), Course::default());
+    let mut selection =
+        Selection { problem, settings, stop, evaluator, free, rules, sizes, proofs, course };
+    for _ in 0..=MOST_RESTARTS {
+        match selection.run(wanted.clone()) {
+            Err(cause) if cause.kind() == ErrorKind::Cancelled => stop.interrupted.set(true),
+            Ok(false) => continue,
+            result => drop(result?),
+        }
+        break;
+    }
+    selection.finish()
 }

@@ -1,15 +1,13 @@
 //! What a fit is asked to do.
 
 mod choices;
-mod limits;
 mod rules;
 mod selection;
 mod strategies;
 
 pub use self::choices::{Intercept, Missing, Screening, Split};
-pub use self::limits::Limits;
-pub(crate) use self::rules::Rule;
-pub use self::rules::Rules;
+pub use self::rules::{Limits, Rules};
+pub(crate) use self::rules::{Rule, distinct};
 pub use self::selection::{MAX_TERMS, Settings};
 pub use self::strategies::Strategy;
 

@@ -1,4 +1,4 @@
-//! Prior knowledge, as it is written.
+//! The rules on terms and their coefficients, as they are written.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -6,8 +6,6 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 use sr_model::Result;
 use sr_model::internal::{listed, quoted, setting_error, shortest};
-
-use super::limits::Limits;
 
 /// What is known of an equation before the fit. The search keeps to it, so an optimal model is the
 /// best of those that the rules admit.
@@ -43,6 +41,17 @@ pub(crate) enum Rule<T> {
 
 fn texts(terms: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
     terms.into_iter().map(Into::into).collect()
+}
+
+/// The first of each set of equal `items`, in their order.
+pub(crate) fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
 }
 
 impl Rules {
@@ -128,13 +137,12 @@ impl Rules {
         for (named, rule) in &self.list {
             if let Some(named) = named.as_ref().filter(|named| !outputs.contains(&column(named))) {
                 let known = listed(outputs.iter().map(|output| quoted(output)));
-                return Err(setting_error(
-                    rule.setting(),
-                    format!("{} has no equation; only {known}", quoted(named)),
-                ));
+                let message = format!("{} has no equation; only {known}", quoted(named));
+                return Err(setting_error(rule.setting(), message));
             }
-            rules
-                .extend(named.as_ref().is_none_or(|named| column(named) == output).then_some(rule));
+            if named.as_ref().is_none_or(|named| column(named) == output) {
+                rules.push(rule);
+            }
         }
         Ok(rules)
     }
@@ -150,8 +158,9 @@ impl Rules {
     #[must_use]
     pub fn equation(mut self, output: impl Into<String>, rules: Self) -> Self {
         let output = output.into();
-        let own = |(inner, rule): (Option<String>, _)| (inner.or(Some(output.clone())), rule);
-        self.list.extend(rules.list.into_iter().map(own));
+        for (inner, rule) in rules.list {
+            self.list.push((inner.or(Some(output.clone())), rule));
+        }
         self
     }
 }
@@ -200,13 +209,7 @@ impl<T> Rule<T> {
 
     /// The same rule on what `find` makes of its terms. A group holds each once.
     pub(crate) fn resolved<U: PartialEq>(&self, find: impl Fn(&T) -> Result<U>) -> Result<Rule<U>> {
-        let all = |terms: &[T]| {
-            terms.iter().try_fold(Vec::new(), |mut found, term| {
-                let term = Some(find(term)?).filter(|term| !found.contains(term));
-                found.extend(term);
-                Ok(found)
-            })
-        };
+        let all = |terms: &[T]| terms.iter().map(&find).collect::<Result<Vec<U>>>().map(distinct);
         Ok(match self {
             Self::Force(term) => Rule::Force(find(term)?),
             Self::Forbid(term) => Rule::Forbid(find(term)?),
@@ -236,5 +239,48 @@ impl<T: fmt::Display> fmt::Display for Rule<T> {
             Self::MaxComplexity(most) => write!(f, "{setting} {most}"),
             _ => write!(f, "{setting} {terms}"),
         }
+    }
+}
+
+/// What is known of one raw coefficient.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    /// The least and the greatest value.
+    pub bounds: [f64; 2],
+    /// 1 or -1 for the sign that the fit must give it, or 0.
+    pub(crate) sign: f64,
+}
+
+impl Limits {
+    /// No limits.
+    pub const NONE: Self = Self { bounds: [f64::NEG_INFINITY, f64::INFINITY], sign: 0.0 };
+
+    pub(crate) fn and(self, other: Self) -> Self {
+        let bounds = [self.bounds[0].max(other.bounds[0]), self.bounds[1].min(other.bounds[1])];
+        Self { bounds, sign: if self.sign == 0.0 { other.sign } else { self.sign } }
+    }
+
+    pub(crate) fn excludes(self, other: Self) -> bool {
+        let both = self.and(other);
+        self.sign * other.sign < 0.0 || !both.bounds.into_iter().any(|end| both.hold_for(end))
+    }
+
+    pub(crate) fn hold_for(self, value: f64) -> bool {
+        (self.bounds[0]..=self.bounds[1]).contains(&value) && self.has_sign_of(value)
+    }
+
+    /// Whether `value` has the sign that is asked for, if any is.
+    pub fn has_sign_of(self, value: f64) -> bool {
+        self.sign == 0.0 || self.sign * value > 0.0
+    }
+
+    pub(crate) fn is_fixed(self) -> bool {
+        self.bounds[0] == self.bounds[1]
+    }
+
+    /// The same for a coefficient that the positive `unit` turns into the raw one.
+    pub fn in_units_of(self, unit: f64) -> Self {
+        let converted = |end: f64| if end == 0.0 || end.is_infinite() { end } else { end / unit };
+        Self { bounds: self.bounds.map(converted), ..self }
     }
 }

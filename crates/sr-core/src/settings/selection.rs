@@ -11,7 +11,7 @@ use super::strategies::Strategy;
 /// The most terms that a searched model may have.
 pub const MAX_TERMS: usize = 128;
 /// The most models kept of one size.
-pub const MAX_TOP: usize = 1000;
+const MAX_TOP: usize = 1000;
 const MAX_FOLDS: usize = 1000;
 const MAX_BOOTSTRAP: usize = 10_000;
 

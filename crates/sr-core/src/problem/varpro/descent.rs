@@ -25,25 +25,26 @@ impl Local {
     /// `product` is that of two derivatives beside them, the target counting as one more.
     pub(crate) fn set_slopes(
         &mut self,
-        (form, shape): (&Form, &Shape),
+        form: &Form,
+        shape: &Shape,
         values: &[f64],
         coefficients: &[f64],
         product: impl Fn(usize, usize) -> f64,
     ) {
         let count = shape.parameters.len();
-        let factor = |&(term, own): &(usize, usize)| {
-            let parameter = shape.parameters[own];
+        let factor = |term: usize, place: usize| {
+            let parameter = shape.parameters[place];
             coefficients[term] * form.pace(parameter, values[parameter])
         };
         for (list, length) in [(&mut self.gradient, count), (&mut self.curvature, count * count)] {
             list.clear();
             list.resize(length, 0.0);
         }
-        for (i, first) in shape.slopes.iter().enumerate() {
-            self.gradient[first.1] += factor(first) * product(shape.slopes.len(), i);
-            for (j, second) in shape.slopes.iter().enumerate() {
-                self.curvature[first.1 * count + second.1] +=
-                    factor(first) * product(i.max(j), i.min(j)) * factor(second);
+        for (i, &(term, row)) in shape.slopes.iter().enumerate() {
+            self.gradient[row] += factor(term, row) * product(shape.slopes.len(), i);
+            for (j, &(other, column)) in shape.slopes.iter().enumerate() {
+                self.curvature[row * count + column] +=
+                    factor(term, row) * product(i.max(j), i.min(j)) * factor(other, column);
             }
         }
     }
@@ -64,16 +65,18 @@ impl Descent {
     /// `look` describes a position, or returns false where there is no fit.
     pub(crate) fn run(
         &mut self,
-        (form, shape): (&Form, &Shape),
+        form: &Form,
+        shape: &Shape,
         position: &mut [f64],
-        (steps, mut damping): (usize, f64),
+        steps: usize,
+        mut damping: f64,
         mut look: impl FnMut(&[f64], &mut Local) -> bool,
     ) -> f64 {
         if !look(position, &mut self.here) {
             return f64::INFINITY;
         }
         for _ in 0..steps {
-            let promised = self.propose((form, shape), position, damping);
+            let promised = self.propose(form, shape, position, damping);
             if promised <= self.here.floor || promised.is_nan() {
                 break;
             }
@@ -91,7 +94,7 @@ impl Descent {
     }
 
     /// Sets the trial position, and returns about what it should gain.
-    fn propose(&mut self, (form, shape): (&Form, &Shape), position: &[f64], damping: f64) -> f64 {
+    fn propose(&mut self, form: &Form, shape: &Shape, position: &[f64], damping: f64) -> f64 {
         let Self { here, trial, step, system, .. } = self;
         let count = shape.parameters.len();
         step.clone_from(&here.gradient);
@@ -122,8 +125,8 @@ impl Descent {
         trial.extend_from_slice(position);
         let mut promised = 0.0;
         for (own, &parameter) in shape.parameters.iter().enumerate() {
-            let ([least, greatest], length) =
-                (form.ends[parameter], step[own] / system[own * (count + 1)]);
+            let [least, greatest] = form.ends[parameter];
+            let length = step[own] / system[own * (count + 1)];
             promised += length * here.gradient[own];
             let moved = length.clamp(-LONGEST_STEP, LONGEST_STEP) * (greatest - least);
             trial[parameter] = (position[parameter] + moved).clamp(least, greatest);

@@ -72,7 +72,7 @@ impl Shape {
     /// Multiplies the first `width` of the terms and derivatives by their terms' `scales`, if any.
     pub(crate) fn apply(&self, scales: &[f64], width: usize, block: &mut Block) {
         if !scales.is_empty() {
-            let terms = (0..scales.len()).chain(self.slopes.iter().map(|slope| slope.0));
+            let terms = (0..scales.len()).chain(self.slopes.iter().map(|&(term, _)| term));
             terms.take(width).enumerate().for_each(|(own, term)| block.scale(own, scales[term]));
         }
     }
@@ -92,15 +92,14 @@ impl Form {
             }));
             uses.push(own);
         }
+        let text: String = terms.iter().map(Term::to_string).collect();
         Self {
             bounds: bounds.to_vec(),
             ends: bounds.iter().map(ParameterBounds::ends).collect(),
             terms: terms.iter().map(Term::with_open_parameters).collect(),
             slopes,
             uses,
-            fingerprint: crc32fast::hash(
-                terms.iter().map(Term::to_string).collect::<String>().as_bytes(),
-            ) as usize,
+            fingerprint: crc32fast::hash(text.as_bytes()) as usize,
         }
     }
 
@@ -111,8 +110,8 @@ impl Form {
 
     /// A parameter's value at `position`. At an end it is exactly the bound.
     pub(crate) fn value(&self, parameter: usize, position: f64) -> f64 {
-        let (ParameterBounds { low, high, logarithmic, .. }, [least, greatest]) =
-            (&self.bounds[parameter], self.ends[parameter]);
+        let ParameterBounds { low, high, logarithmic, .. } = &self.bounds[parameter];
+        let [least, greatest] = self.ends[parameter];
         match position {
             _ if position <= least => *low,
             _ if position >= greatest => *high,

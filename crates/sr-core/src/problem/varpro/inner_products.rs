@@ -39,17 +39,24 @@ impl Descender {
         position: &mut [f64],
         steps: usize,
     ) -> f64 {
-        let (form, plan) = ((&varpro.form, &*subset.shape), (steps, FIRST_DAMPING));
-        self.descent.run(form, position, plan, |position, local| {
-            self.sums.scales.clear();
-            self.sums.add_up(varpro, subset, position, steps > 0);
-            if self.sums.needs_scales(subset.shape.terms.len()) {
-                let values = &self.sums.values;
-                self.sums.scales = subset.shape.scales(&varpro.raw, values, subset.rows.clone());
+        self.descent.run(
+            &varpro.form,
+            &subset.shape,
+            position,
+            steps,
+            FIRST_DAMPING,
+            |position, local| {
+                self.sums.scales.clear();
                 self.sums.add_up(varpro, subset, position, steps > 0);
-            }
-            self.sums.solve(varpro, subset, roundoff * subset.doubt, local)
-        })
+                if self.sums.needs_scales(subset.shape.terms.len()) {
+                    let values = &self.sums.values;
+                    self.sums.scales =
+                        subset.shape.scales(&varpro.raw, values, subset.rows.clone());
+                    self.sums.add_up(varpro, subset, position, steps > 0);
+                }
+                self.sums.solve(varpro, subset, roundoff * subset.doubt, local)
+            },
+        )
     }
 }
 
@@ -117,11 +124,10 @@ impl Sums {
         let evaluator = if slopes { &shape.with_slopes } else { &shape.values };
         self.width = shape.terms.len() + if slopes { shape.slopes.len() } else { 0 };
         let side = self.width + 1;
-        for (list, length) in [(&mut self.products, side * side), (&mut self.crossed, side * plain)]
-        {
-            list.clear();
-            list.resize(length, 0.0);
-        }
+        self.products.clear();
+        self.products.resize(side * side, 0.0);
+        self.crossed.clear();
+        self.crossed.resize(side * plain, 0.0);
         for rows in blocks(subset.rows.clone()) {
             evaluator.fill(&varpro.raw, &self.values, rows.clone(), &mut self.block);
             shape.apply(&self.scales, self.width, &mut self.block);
@@ -193,7 +199,7 @@ impl Sums {
             }
             let product =
                 |row: usize, column: usize| products[(terms + row) * side + terms + column];
-            out.set_slopes((&varpro.form, &subset.shape), values, coefficients, product);
+            out.set_slopes(&varpro.form, &subset.shape, values, coefficients, product);
         }
         out.objective.is_finite()
     }

@@ -13,4 +13,4 @@ pub(crate) use self::form::Shape;
 pub use self::inner_products::Descender;
 pub(crate) use self::polish::{Polisher, values_after};
 pub use self::problem::{Starts, Subset, VarProProblem};
-pub(crate) use self::solution::{VarProSolution, column_bounds, column_penalty};
+pub(crate) use self::solution::VarProSolution;

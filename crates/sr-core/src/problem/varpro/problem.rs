@@ -8,7 +8,7 @@ use sr_model::internal::{Term, add_scaled, dot, norm};
 use super::form::{Form, Shape, unit_scale};
 use crate::library::Candidates;
 use crate::linalg::{Matrix, absorb, invert_upper};
-use crate::problem::judge::{DEPENDENT, regress};
+use crate::problem::{DEPENDENT, regress};
 use crate::rows::{HeldRows, RawColumns, blocks, variables_of};
 use crate::settings::Limits;
 
@@ -104,13 +104,12 @@ impl VarProProblem {
     ) -> Self {
         let target = plain_terms.len();
         let scales = (0..target).map(|column| scale_down(plain.column_mut(column))).collect();
-        let mut centred = Vec::new();
+        let mut centred: Vec<f64> = Vec::new();
         let normalise = |rows: Range<usize>| {
             let values = &mut plain.column_mut(target)[rows.clone()];
             let (scale, length) = (scale_down(values), norm(values));
             values.iter_mut().for_each(|value| *value /= length.max(f64::MIN_POSITIVE));
-            centred.clear();
-            centred.extend_from_slice(values);
+            values.clone_into(&mut centred);
             let constant = &plain.column(0)[rows.clone()];
             let mean = dot(constant, &centred) / dot(constant, constant);
             add_scaled(&mut centred, -mean, constant);
@@ -129,8 +128,8 @@ impl VarProProblem {
         sets: impl IntoIterator<Item = Range<usize>>,
     ) -> Self {
         let form = Form::new(&candidates.parameters, &candidates.parametric);
-        let (raw, plain) =
-            (rows.raw(variables_of(&candidates.parametric)), rows.matrix(&plain_terms));
+        let raw = rows.raw(variables_of(&candidates.parametric));
+        let plain = rows.matrix(&plain_terms);
         let terms = plain_terms.iter().chain(&candidates.parametric);
         let limits: Vec<Limits> = terms.map(|term| candidates.rules.limits(term)).collect();
         let limits = Some(limits).filter(|all| all.iter().any(|own| *own != Limits::NONE));
@@ -143,7 +142,7 @@ impl VarProProblem {
     }
 
     /// A plain column's entry in the rows that a ridge appends.
-    pub(crate) fn penalty(&self, column: usize) -> f64 {
+    fn penalty(&self, column: usize) -> f64 {
         if column == 0 { 0.0 } else { self.ridge.sqrt() * self.scales[column] }
     }
 

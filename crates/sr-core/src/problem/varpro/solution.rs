@@ -4,8 +4,7 @@ use sr_model::internal::{add_scaled, norm};
 
 use super::problem::{Subset, VarProProblem};
 use crate::linalg::{Matrix, absorb, invert_upper, under_ridge};
-use crate::problem::judge::Fit;
-use crate::problem::least_squares::rounding;
+use crate::problem::{Fit, rounding};
 use crate::settings::Limits;
 
 /// This much on the diagonal lets a singular Jacobian be inverted. What the data leave open then
@@ -30,10 +29,6 @@ pub(crate) struct VarProSolution {
 }
 
 impl VarProSolution {
-    pub(crate) fn scaled(&self) -> (&Subset, &[f64]) {
-        (&self.subset, &self.scales)
-    }
-
     pub(crate) fn parameters(&self) -> &[usize] {
         &self.subset.shape.parameters
     }
@@ -45,19 +40,16 @@ impl VarProSolution {
         (0..size).for_each(|own| jacobian.column_mut(own).copy_from_slice(self.r.column(own)));
         for (slope, &(term, parameter)) in shape.slopes.iter().enumerate() {
             let coefficient = self.coefficients[self.subset.plain.len() + term];
-            add_scaled(
-                jacobian.column_mut(size + parameter),
-                coefficient,
-                self.r.column(size + slope),
-            );
+            let derivative = self.r.column(size + slope);
+            add_scaled(jacobian.column_mut(size + parameter), coefficient, derivative);
         }
         jacobian
     }
 
     /// Whether rounding alone accounts for the residual, that of the parameters included.
     pub(crate) fn is_exact(&self) -> bool {
-        let (jacobian, values) =
-            (self.jacobian(), self.parameters().iter().map(|&at| &self.values[at]));
+        let jacobian = self.jacobian();
+        let values = self.parameters().iter().map(|&parameter| &self.values[parameter]);
         let sizes = self.coefficients.iter().chain(values).enumerate();
         let weight: f64 = sizes.map(|(own, value)| value.abs() * norm(jacobian.column(own))).sum();
         Fit::is_rounding(self.objective.sqrt(), 1.0 + weight, rounding(self.subset.rows.len()))
@@ -90,7 +82,7 @@ impl VarProSolution {
         absorb(&mut r, &mut jacobian);
         let mut root = invert_upper(&r, width);
         if varpro.ridge > 0.0 {
-            let penalty = |own: usize| column_penalty(varpro, self.scaled(), own) / norms[own];
+            let penalty = |own: usize| self.penalty(varpro, own) / norms[own];
             root = under_ridge(&root, &(0..self.subset.size()).map(penalty).collect::<Vec<_>>());
         }
         let deviation = |own: usize| {
@@ -108,47 +100,33 @@ impl VarProSolution {
         pairs.map(|(coefficient, deviation)| (coefficient / deviation).powi(2)).collect()
     }
 
-    /// What turns each of its coefficients into that of the raw term.
+    /// What multiplied the raw values of one of its columns.
+    fn scale(&self, varpro: &VarProProblem, column: usize) -> f64 {
+        match self.subset.plain.get(column) {
+            Some(&term) => varpro.scales[term],
+            None => self.scales.get(column - self.subset.plain.len()).copied().unwrap_or(1.0),
+        }
+    }
+
+    /// What turns the coefficient of a column into that of the raw term.
     pub(crate) fn unit(&self, varpro: &VarProProblem, column: usize) -> f64 {
-        column_scale(varpro, self.scaled(), column) * varpro.sets[self.subset.set].norm
+        self.scale(varpro, column) * varpro.sets[self.subset.set].norm
+    }
+
+    /// A column's entry in the rows that a ridge appends.
+    pub(crate) fn penalty(&self, varpro: &VarProProblem, column: usize) -> f64 {
+        let is_constant = self.subset.plain.get(column) == Some(&0);
+        if is_constant { 0.0 } else { varpro.ridge.sqrt() * self.scale(varpro, column) }
+    }
+
+    /// The bounds of each coefficient, unless no term has limits.
+    pub(crate) fn bounds(&self, varpro: &VarProProblem) -> Option<Vec<[f64; 2]>> {
+        let all = varpro.limits_of(&self.subset)?.enumerate();
+        Some(all.map(|(at, limits)| limits.in_units_of(self.unit(varpro, at)).bounds).collect())
     }
 
     pub(crate) fn raw_coefficients(&self, varpro: &VarProProblem) -> Vec<f64> {
         let columns = self.coefficients.iter().enumerate();
         columns.map(|(own, coefficient)| coefficient * self.unit(varpro, own)).collect()
     }
-}
-
-/// What multiplied the raw values of one of a subset's columns.
-pub(crate) fn column_scale(
-    varpro: &VarProProblem,
-    (subset, scales): (&Subset, &[f64]),
-    column: usize,
-) -> f64 {
-    match subset.plain.get(column) {
-        Some(&own) => varpro.scales[own],
-        None => scales.get(column - subset.plain.len()).copied().unwrap_or(1.0),
-    }
-}
-
-/// The bounds of the coefficient of each of a subset's columns, unless no term has limits.
-pub(crate) fn column_bounds(
-    varpro: &VarProProblem,
-    scaled: (&Subset, &[f64]),
-) -> Option<Vec<[f64; 2]>> {
-    let (limits, norm) = (varpro.limits_of(scaled.0)?, varpro.sets[scaled.0.set].norm);
-    let bounds = |(own, limits): (usize, Limits)| {
-        limits.in_units_of(column_scale(varpro, scaled, own) * norm).bounds
-    };
-    Some(limits.enumerate().map(bounds).collect())
-}
-
-/// Its entry in the rows that a ridge appends.
-pub(crate) fn column_penalty(
-    varpro: &VarProProblem,
-    scaled: (&Subset, &[f64]),
-    column: usize,
-) -> f64 {
-    let is_constant = scaled.0.plain.get(column) == Some(&0);
-    if is_constant { 0.0 } else { varpro.ridge.sqrt() * column_scale(varpro, scaled, column) }
 }

@@ -24,8 +24,8 @@ impl Elimination {
     pub(super) fn new(problem: &Problem, judge: &mut Judge, subset: Vec<u32>) -> Self {
         judge.fit_independent(problem, &subset);
         let size = judge.columns.len() - 1;
-        let (inverse, target) =
-            (invert_upper(&judge.r, size), judge.r.column(size)[..size].to_vec());
+        let inverse = invert_upper(&judge.r, size);
+        let target = judge.r.column(size)[..size].to_vec();
         Self { subset, forced: problem.forced().len(), inverse, target, first_norm: None }
     }
 

@@ -4,16 +4,15 @@ use sr_model::Result;
 use sr_model::internal::{counted, setting_error};
 
 use super::elimination::Elimination;
-use super::refit::LinearEvaluator;
-use super::resident::Resident;
+use super::refit::{LinearEvaluator, Resident};
 use crate::backend::{Batch, Devices, ForwardStep, Survivor};
 use crate::problem::{DependentSets, Fit, Judge, Problem, Shortlist};
 use crate::run::Tally;
 use crate::select::evaluator::{
     GreedySteps, Proof, SizeSearch, StopCheck, SubsetEvaluator, SubsetFit,
 };
-use crate::select::outcome::{Outcome, no_model_with};
-use crate::select::run::{SearchSpace, wanted_sizes};
+use crate::select::selection::{run_strategy, wanted_sizes};
+use crate::select::{Outcome, no_model_with};
 use crate::settings::Settings;
 
 /// Runs the strategy that `settings` name here, on the Gram matrix that `resident` forms or has kept.
@@ -23,8 +22,8 @@ pub(crate) fn select_here(
     resident: &Resident,
     devices: Devices<'_>,
 ) -> Result<Outcome> {
-    let (sizes, stop) =
-        (wanted_sizes(problem, problem.candidates, settings)?, &StopCheck::new(devices.monitor));
+    let sizes = wanted_sizes(problem, problem.candidates, settings)?;
+    let stop = &StopCheck::new(devices.monitor);
     let mut evaluator = LinearEvaluator {
         problem,
         settings,
@@ -35,18 +34,17 @@ pub(crate) fn select_here(
         dependent: DependentSets::new(problem),
         lists: vec![Shortlist::new(settings.top, problem.rounding()); sizes.end() + 1],
         tally: Tally::default(),
-        lookahead: Default::default(),
+        lookahead: Vec::new(),
+        lookahead_base: Vec::new(),
         elimination: None,
         outlook: Vec::new(),
     };
-    let fewest_terms = problem.forced().len() + sizes.start();
-    let space = SearchSpace { problem, parametric: 0, rules: problem.rules.as_ref(), sizes };
-    let outcome = space.search(settings, stop, &mut evaluator)?;
-    if outcome.fits.is_empty() && problem.rules.is_none() {
-        return Err(setting_error(
-            "min-terms",
-            no_model_with(fewest_terms, settings.strategy, false),
-        ));
+    let (fewest_terms, rules) = (problem.forced().len() + sizes.start(), problem.rules.as_ref());
+    let outcome =
+        run_strategy(problem, settings, stop, &mut evaluator, problem.free, rules, sizes)?;
+    if outcome.fits.is_empty() && rules.is_none() {
+        let message = no_model_with(fewest_terms, settings.strategy, false);
+        return Err(setting_error("min-terms", message));
     }
     Ok(outcome.with_fits(evaluator.tally, |size| evaluator.lists[size].ranked().cloned().collect()))
 }
@@ -68,17 +66,15 @@ impl LinearEvaluator<'_> {
     /// The device's view of the step from `chosen`. It takes up to `steps` steps by its own choices,
     /// and starts again wherever the judge has chosen otherwise.
     fn step_from(&mut self, chosen: &[u32], steps: usize) -> Result<ForwardStep> {
-        if self.lookahead.0.is_empty() || self.lookahead.1 != chosen {
-            self.lookahead =
-                (self.screen()?.forward(chosen, steps, self.devices.monitor)?, chosen.to_vec());
-            self.lookahead.0.reverse();
+        if self.lookahead.is_empty() || self.lookahead_base != chosen {
+            self.lookahead = self.screen()?.forward(chosen, steps, self.devices.monitor)?;
+            self.lookahead.reverse();
+            self.lookahead_base = chosen.to_vec();
         }
         // A device that cannot factorise the start takes no step, and so has discarded nothing.
-        let (ahead, before) = &mut self.lookahead;
-        let step = ahead
-            .pop()
-            .unwrap_or_else(|| ForwardStep { bounds: vec![0.0; self.problem.free], pick: None });
-        before.extend(step.pick);
+        let no_step = || ForwardStep { bounds: vec![0.0; self.problem.free], pick: None };
+        let step = self.lookahead.pop().unwrap_or_else(no_step);
+        self.lookahead_base.extend(step.pick);
         Ok(step)
     }
 }
@@ -135,9 +131,8 @@ impl SubsetEvaluator for LinearEvaluator<'_> {
     fn independent_candidates(&mut self) -> Result<Vec<u32>> {
         let problem = self.problem;
         if problem.target() >= problem.rows {
-            let (candidates, rows) =
-                (counted(problem.target(), "candidate"), counted(problem.rows, "row"));
-            let strategy = self.settings.strategy;
+            let candidates = counted(problem.target(), "candidate");
+            let (strategy, rows) = (self.settings.strategy, counted(problem.rows, "row"));
             let message = format!(
                 "{strategy} needs more rows than candidates, but there are {rows} and {candidates}"
             );

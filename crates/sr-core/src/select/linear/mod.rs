@@ -4,7 +4,6 @@ mod elimination;
 mod evaluator;
 mod proof;
 mod refit;
-mod resident;
 
 pub(crate) use self::evaluator::{fit_all_independent, select_here};
-pub(crate) use self::resident::Resident;
+pub(crate) use self::refit::Resident;

@@ -46,12 +46,8 @@ impl LinearEvaluator<'_> {
         }
         if !is_budgeted {
             let later = self.outlook.iter().take(rivals.end() + 1).skip(size + 1).sum();
-            return self.prove(
-                size,
-                f64::INFINITY,
-                self.outlook.get(size).copied().unwrap_or(0.0),
-                later,
-            );
+            let work = self.outlook.get(size).copied().unwrap_or(0.0);
+            return self.prove(size, f64::INFINITY, work, later);
         }
         let work = self.forecast(size, f64::INFINITY);
         let may_skip = work > TRIFLE.min(budget) && !self.settings.proves_every_size;
@@ -77,14 +73,9 @@ impl LinearEvaluator<'_> {
     /// far does not. Under a ridge the criterion does not follow the objective, so there is none.
     fn ceiling(&self, size: usize, rivals: RangeInclusive<usize>) -> Option<f64> {
         let (problem, rows) = (self.problem, self.problem.rows as f64);
-        let penalty = |size| {
-            size_penalty(
-                self.settings.criterion,
-                (problem.forced().len() + size, 0),
-                problem.rows,
-                problem.candidates,
-            )
-        };
+        let (criterion, forced) = (self.settings.criterion, problem.forced().len());
+        let penalty =
+            |size| size_penalty(criterion, (forced + size, 0), problem.rows, problem.candidates);
         let residual_to_match = |other: usize| {
             let fit = self.lists[other].best()?;
             Some(fit.residual * ((penalty(other) - penalty(size)) / (2.0 * rows)).exp())
@@ -98,13 +89,8 @@ impl LinearEvaluator<'_> {
 
     fn goal(&self, size: usize, ceiling: f64, expected_work: f64) -> Goal {
         let heaviest = self.lists[size].ranked().map(|fit| fit.weight).fold(1.0, f64::max);
-        Goal {
-            size,
-            ceiling,
-            tie_weight: TIE_WEIGHT_GROWTH * heaviest,
-            pruning: self.settings.pruning,
-            expected_work,
-        }
+        let tie_weight = TIE_WEIGHT_GROWTH * heaviest;
+        Goal { size, ceiling, tie_weight, pruning: self.settings.pruning, expected_work }
     }
 
     /// The ranked subsets alone: what else a shortlist holds depends on the device.
@@ -119,19 +105,17 @@ impl LinearEvaluator<'_> {
         if count * refit_work(self.problem, size) < TRIFLE || !self.settings.pruning {
             return count;
         }
+        let (goal, seeds) = (self.goal(size, ceiling, count), self.seeds(size, self.settings.top));
         if size < LEAF_SIZE || self.problem.free > WIDEST_FORECAST {
-            let threshold = self
-                .seeds(size, self.settings.top)
-                .threshold(self.goal(size, ceiling, count).tie_weight);
+            let threshold = seeds.threshold(goal.tie_weight).min(ceiling);
             return if count > BUDGET {
                 count
             } else {
-                flat_forecast(self.problem, size, threshold.min(ceiling))
+                flat_forecast(self.problem, size, threshold)
             };
         }
         let gram =
             self.resident.reference.get_or_init(|| Projection::of_all(self.problem).plain_gram());
-        let (goal, seeds) = (self.goal(size, ceiling, count), self.seeds(size, self.settings.top));
         Search::new(self.problem, gram, &self.dependent, &Monitor::default(), goal, seeds)
             .forecast()
     }
@@ -147,15 +131,10 @@ impl LinearEvaluator<'_> {
         if ceiling.is_finite() {
             goal.ceiling = list.tie_limit(ceiling.sqrt(), MAX_TIE_WEIGHT).powi(2);
         }
+        let (problem, monitor) = (self.problem, self.devices.monitor);
         loop {
-            self.devices.monitor.expect(
-                "search",
-                Some(self.problem.forced().len() + size),
-                work,
-                later,
-            );
-            let search =
-                Search::new(self.problem, gram, &self.dependent, self.devices.monitor, goal, list);
+            monitor.expect("search", Some(problem.forced().len() + size), work, later);
+            let search = Search::new(problem, gram, &self.dependent, monitor, goal, list);
             screen.search(&search, search.root())?;
             let tally;
             (list, tally) = search.finish();

@@ -1,13 +1,16 @@
 //! From a batch of subsets, through the screen and the judge, into the shortlists.
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
-use sr_model::Result;
+use sr_model::internal::error;
+use sr_model::{ErrorKind, Result};
 
 use super::elimination::Elimination;
-use super::resident::Resident;
 use crate::backend::{Batch, Devices, ForwardStep, Screen, Survivor};
-use crate::problem::{DependentSets, Judge, MAX_TIE_WEIGHT, Problem, Projection, Shortlist, Side};
+use crate::problem::{
+    DependentSets, Gram, Judge, MAX_TIE_WEIGHT, Problem, Projection, Shortlist, Side,
+};
 use crate::run::{Precision, Tally};
 use crate::select::evaluator::{StopCheck, sorted};
 use crate::settings::Settings;
@@ -17,6 +20,29 @@ use crate::settings::Settings;
 const MANY_REFITS: usize = 32;
 /// Fewer subsets of one prefix are refitted more cheaply than they are bounded again.
 const FEWEST_TO_SHARPEN: usize = 4;
+
+/// A problem's Gram matrix on a device. It is formed when first needed, and then serves any number
+/// of searches of that problem.
+#[derive(Default)]
+pub(crate) struct Resident {
+    screen: OnceLock<Result<Box<dyn Screen>>>,
+    /// The one for forecasts, which depends on no device.
+    pub(super) reference: OnceLock<Gram>,
+}
+
+impl Resident {
+    /// The screen, once it has been formed.
+    pub(crate) fn prepared(&self) -> Result<&dyn Screen> {
+        let unformed = || error(ErrorKind::Usage, "the Gram matrix was not formed");
+        self.screen.get().ok_or_else(unformed)?.as_deref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn screen(&self, problem: &Problem, devices: Devices<'_>) -> Result<&dyn Screen> {
+        self.screen
+            .get_or_init(|| devices.backend.prepare(&Projection::of_all(problem), devices.monitor));
+        self.prepared()
+    }
+}
 
 /// Evaluates subsets of plain candidates: a device screens them, and the judge fits the survivors.
 pub(super) struct LinearEvaluator<'a> {
@@ -30,8 +56,10 @@ pub(super) struct LinearEvaluator<'a> {
     /// One for each size from 0.
     pub(super) lists: Vec<Shortlist>,
     pub(super) tally: Tally,
-    /// The greedy steps that the device took ahead, the next one last, and the subset before that.
-    pub(super) lookahead: (Vec<ForwardStep>, Vec<u32>),
+    /// The greedy steps that the device took ahead, the next one last.
+    pub(super) lookahead: Vec<ForwardStep>,
+    /// The subset from which the next of those starts.
+    pub(super) lookahead_base: Vec<u32>,
     pub(super) elimination: Option<Elimination>,
     /// The work expected of the proof of each size.
     pub(super) outlook: Vec<f64>,
@@ -120,16 +148,14 @@ impl<'a> LinearEvaluator<'a> {
         let mut rows: Vec<(&mut Survivor, &mut [u32])> =
             survivors.iter_mut().zip(subsets.chunks_mut(size)).collect();
         rows.iter_mut().for_each(|(survivor, subset)| subset_at(survivor.index, subset));
-        for run in rows.chunk_by_mut(|a, b| a.1[..size - 1] == b.1[..size - 1]) {
+        for run in rows.chunk_by_mut(|(_, a), (_, b)| a[..size - 1] == b[..size - 1]) {
             if run.len() < FEWEST_TO_SHARPEN || self.devices.monitor.is_stopped() {
                 continue;
             }
             let lasts: Vec<u32> = run.iter().map(|(_, subset)| subset[size - 1]).collect();
-            let Some(projection) =
-                Projection::after(self.problem, &mut self.judge, &run[0].1[..size - 1], &lasts)
-            else {
-                continue;
-            };
+            let prefix = &run[0].1[..size - 1];
+            let projection = Projection::after(self.problem, &mut self.judge, prefix, &lasts);
+            let Some(projection) = projection else { continue };
             // A candidate that the projection has left out is clearly dependent.
             let mut bounds = projection.single_bounds().peekable();
             for ((survivor, _), last) in run.iter_mut().zip(lasts) {

@@ -5,9 +5,8 @@
 
 use sr_model::Result;
 
-use crate::select::evaluator::Proof;
-use crate::select::rounds::Rounds;
-use crate::select::selection::{Approach, Definition, Selection};
+use super::{Approach, Definition, Proof, Selection};
+use crate::select::Rounds;
 
 pub(super) const DEFINITION: Definition = Definition::new(select, Approach::Rounds);
 
@@ -21,9 +20,8 @@ fn select(selection: &mut Selection<'_>) -> Result<()> {
         selection.sizes = *selection.sizes.start()..=reached;
     }
     for size in 1..=reached {
-        selection
-            .evaluator
-            .consider_one(&rounds.get(size - 1).unwrap_or(last).by_coefficient[..size])?;
+        let round = rounds.get(size - 1).unwrap_or(last);
+        selection.evaluator.consider_one(&round.by_coefficient[..size])?;
     }
     if settings.aols_picks == 1 {
         selection.proofs[1] = Proof::Proved;

@@ -1,6 +1,6 @@
 //! Exact search within a budget.
 
-use crate::select::selection::{Approach, Definition};
+use super::{Approach, Definition};
 
 pub(super) const DEFINITION: Definition =
     Definition::new(|selection| selection.search_exactly(true), Approach::Budgeted);

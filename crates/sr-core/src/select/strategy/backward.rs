@@ -2,8 +2,8 @@
 
 use sr_model::Result;
 
-use crate::select::outcome::stopped_too_early;
-use crate::select::selection::{Approach, Definition, Selection};
+use super::{Approach, Definition, Selection};
+use crate::select::stopped_too_early;
 
 pub(super) const DEFINITION: Definition = Definition::new(eliminate, Approach::Shrinking);
 

@@ -1,6 +1,6 @@
 //! Forward selection.
 
-use crate::select::selection::{Approach, Definition};
+use super::{Approach, Definition};
 
 pub(super) const DEFINITION: Definition =
     Definition::new(|selection| selection.step_forward(), Approach::Stepwise);

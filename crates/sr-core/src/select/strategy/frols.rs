@@ -1,6 +1,6 @@
 //! Forward regression by orthogonal least squares. It takes the steps of forward selection.
 
-use crate::select::selection::Definition;
+use super::Definition;
 
 pub(super) const DEFINITION: Definition =
     Definition { reports_ratios: true, ..super::forward::DEFINITION };

@@ -2,8 +2,7 @@
 
 use sr_model::Result;
 
-use crate::select::evaluator::Proof;
-use crate::select::selection::{Approach, Definition, Selection};
+use super::{Approach, Definition, Proof, Selection};
 
 pub(super) const DEFINITION: Definition = Definition::new(fit_all, Approach::Full);
 

@@ -3,10 +3,10 @@
 use sr_model::Result;
 use sr_model::internal::{add_scaled, dot, norm};
 
+use super::{Approach, Definition, Selection};
 use crate::linalg::{Matrix, absorb, solve_upper};
 use crate::problem::{Judge, Projection};
 use crate::run::Monitor;
-use crate::select::selection::{Approach, Definition, Selection};
 
 /// The path can shrink again, so it is followed this far past the largest size.
 const OVERSHOOT: usize = 32;
@@ -19,25 +19,18 @@ pub(super) const DEFINITION: Definition =
     Definition { fits_parameters: false, ..Definition::new(follow_path, Approach::WholeGram) };
 
 fn follow_path(selection: &mut Selection<'_>) -> Result<()> {
-    let free = selection.problem.free as u32;
+    let Selection { problem, stop, .. } = *selection;
+    let (free, sizes) = (problem.free as u32, selection.sizes.clone());
     // Projecting the constant out centres the columns. A forced one goes anyway.
-    let constant: &[u32] = if free > 0 && selection.problem.position(0) == 0 { &[0] } else { &[] };
+    let constant: &[u32] = if free > 0 && problem.position(0) == 0 { &[0] } else { &[] };
     let candidates: Vec<u32> = (constant.len() as u32..free).collect();
-    let Some(mut projection) =
-        Projection::after(selection.problem, &mut Judge::default(), constant, &candidates)
-    else {
-        return Ok(());
-    };
-    let longest = selection.sizes.end() + OVERSHOOT;
-    let Projection { columns, candidates, .. } = &mut projection;
-    let problem = selection.problem;
-    let sign = |&own: &u32| problem.columns[own as usize].limits.sign;
+    let projection = Projection::after(problem, &mut Judge::default(), constant, &candidates);
+    let Some(Projection { mut columns, candidates, .. }) = projection else { return Ok(()) };
+    let sign = |&candidate: &u32| problem.columns[candidate as usize].limits.sign;
     let signs: Vec<f64> = candidates.iter().map(sign).collect();
-    let supports = selection
-        .stop
-        .monitor
-        .on_cpu("path", || supports(columns, &signs, longest, selection.stop.monitor));
-    selection.stop.is_stopped();
+    let (longest, monitor) = (sizes.end() + OVERSHOOT, stop.monitor);
+    let supports = monitor.on_cpu("path", || supports(&mut columns, &signs, longest, monitor));
+    stop.is_stopped();
 
     let mut subsets = Vec::new();
     for support in supports {
@@ -49,7 +42,6 @@ fn follow_path(selection: &mut Selection<'_>) -> Result<()> {
         Some(rules) => rules.completed(subset),
         None => Some(subset),
     };
-    let sizes = selection.sizes.clone();
     let subsets = subsets.into_iter().filter_map(completed);
     selection.consider_each(subsets.filter(|own| sizes.contains(&own.len()))).map(drop)
 }

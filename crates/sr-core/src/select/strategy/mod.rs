@@ -2,9 +2,9 @@
 //!
 //! Its file defines `DEFINITION`, and has a line in `settings/strategies.rs`.
 
-use super::selection::Definition;
-use crate::settings::Strategy;
-use crate::settings::with_strategies;
+use super::evaluator::Proof;
+use super::selection::{Approach, Definition, Selection};
+use crate::settings::{Strategy, with_strategies};
 
 macro_rules! declare_modules {
     ($($variant:ident $name:literal $file:ident $doc:literal)+) => {

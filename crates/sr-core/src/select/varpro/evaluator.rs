@@ -1,25 +1,21 @@
 //! The answers to a strategy, where some candidates have parameters.
 
-use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
 use sr_model::internal::{counted, setting_error};
 use sr_model::{Error, Result};
 
-use super::ranking::{Ranker, Trial, TrialFit};
+use super::ranking::{Trial, TrialFit, VarProEvaluator};
 use super::swarm::Effort;
 use crate::linalg::{binomial, unrank};
-use crate::problem::{Judge, Problem, VarProSolution};
+use crate::problem::{Judge, VarProSolution};
 use crate::run::Tally;
 use crate::select::evaluator::{
-    GreedySteps, Proof, SizeSearch, StopCheck, SubsetEvaluator, SubsetFit, by_falling_magnitude,
-    sorted, without,
+    GreedySteps, Proof, SizeSearch, SubsetEvaluator, SubsetFit, by_falling_magnitude, sorted,
+    without,
 };
-use crate::select::job::Job;
-use crate::select::linear::fit_all_independent;
 use crate::select::moves::extensions;
-use crate::select::outcome::{Outcome, Standing};
-use crate::select::remote::select;
+use crate::select::{Job, Outcome, Standing, fit_all_independent, select};
 use crate::settings::Settings;
 
 /// The counted work up to which `auto` tries every parametric subset of a size.
@@ -34,21 +30,6 @@ const LARGEST_FULLY_TRIED: usize = 24;
 const WEAKEST_FEW: usize = 3;
 /// A thorough search that lowers the score by this much has found a basin that the strategy missed.
 const NEW_BASIN: f64 = 1.0;
-
-/// Evaluates subsets by variable projection: the coefficients are solved out, a swarm searches the
-/// parameters, and the best results are polished by QR.
-pub(super) struct VarProEvaluator<'a> {
-    pub(super) job: Job<'a>,
-    pub(super) problem: &'a Problem,
-    pub(super) stop: &'a StopCheck<'a>,
-    pub(super) ranker: Ranker<'a>,
-    /// One for each size from 0, best first.
-    pub(super) lists: Vec<Vec<Trial>>,
-    /// The subsets that need not be searched again.
-    pub(super) seen: HashSet<Vec<u32>>,
-    /// Whether the last thorough search settled, and of which subset it was.
-    pub(super) confirmed: Option<(Vec<u32>, bool)>,
-}
 
 /// The error of parameters for which no term can be fitted.
 pub(crate) fn no_fit() -> Error {
@@ -66,7 +47,7 @@ impl VarProEvaluator<'_> {
     }
 
     fn offer(&mut self, trial: Trial) {
-        if self.ranker.admits(&trial)
+        if self.admits(&trial)
             && let Some(list) = self.lists.get_mut(trial.subset.len())
         {
             trial.enter(list, self.job.settings.top);
@@ -75,7 +56,7 @@ impl VarProEvaluator<'_> {
 
     /// The counted work of searching a subset of `size` with one parametric term.
     fn typical_work(&self, size: usize) -> f64 {
-        self.ranker.swarm.least_work(self.problem.forced().len() + size)
+        self.swarm.least_work(self.problem.forced().len() + size)
     }
 
     /// The `most` best of `subsets`, which have one size. A stop lets the first batch finish.
@@ -89,10 +70,9 @@ impl VarProEvaluator<'_> {
             let count = ((BATCH_WORK / self.typical_work(size)) as usize).clamp(64, LARGEST_BATCH);
             let batch: Vec<Vec<u32>> = subsets.by_ref().take(count).collect();
             let done = batch.len() as f64;
-            self.ranker
-                .rank(batch, most)?
-                .into_iter()
-                .for_each(|trial| trial.enter(&mut ranked, most));
+            for trial in self.rank(batch, most)? {
+                trial.enter(&mut ranked, most);
+            }
             self.stop.monitor.advance(Tally { scored: done, pruned: 0.0, work: done });
             if subsets.peek().is_some() && self.stop.is_stopped() {
                 break;
@@ -103,9 +83,8 @@ impl VarProEvaluator<'_> {
 
     /// Enters the best of `subsets`, which rise and have one size, in their list.
     fn enter_best(&mut self, subsets: impl IntoIterator<Item = Vec<u32>>) -> Result<bool> {
-        self.best_of(subsets, self.job.settings.top)?
-            .into_iter()
-            .for_each(|trial| self.offer(trial));
+        let best = self.best_of(subsets, self.job.settings.top)?;
+        best.into_iter().for_each(|trial| self.offer(trial));
         Ok(!self.stop.interrupted.get())
     }
 
@@ -122,18 +101,18 @@ impl VarProEvaluator<'_> {
 
     /// The fit of the rising `subset` after a quick search.
     fn solve(&mut self, subset: &[u32]) -> Result<Option<Box<VarProSolution>>> {
-        Ok(self.ranker.solve(subset, Effort::QUICK)?.and_then(|(trial, _)| match trial.solution {
-            TrialFit::Parametric(solution) => Some(solution),
-            TrialFit::Plain(_) => None,
-        }))
+        Ok(match self.search_one(subset, Effort::QUICK)? {
+            Some((Trial { solution: TrialFit::Parametric(solution), .. }, _)) => Some(solution),
+            _ => None,
+        })
     }
 
     /// Searches the parameters of `subset` thoroughly, and returns its score, if it is admissible.
     fn search_thoroughly(&mut self, subset: &[u32]) -> Result<Option<f64>> {
-        let Some((trial, is_settled)) = self.ranker.solve(subset, Effort::THOROUGH)? else {
+        let Some((trial, is_settled)) = self.search_one(subset, Effort::THOROUGH)? else {
             return Ok(None);
         };
-        let score = if self.ranker.admits(&trial) { trial.score } else { f64::INFINITY };
+        let score = if self.admits(&trial) { trial.score } else { f64::INFINITY };
         self.confirmed = Some((subset.to_vec(), is_settled));
         self.offer(trial);
         Ok(Some(score))
@@ -148,8 +127,8 @@ impl GreedySteps for VarProEvaluator<'_> {
     }
 
     fn fit(&mut self, subset: &[u32]) -> Result<Option<SubsetFit>> {
-        let (subset, varpro) = (sorted(subset), self.ranker.varpro());
-        if !self.ranker.is_parametric(&subset) {
+        let (subset, varpro) = (sorted(subset), self.swarm.varpro);
+        if !self.is_parametric(&subset) {
             return Ok(SubsetFit::of_plain(&mut Judge::default(), self.problem, &subset));
         }
         Ok(self.solve(&subset)?.map(|solution| {
@@ -158,7 +137,7 @@ impl GreedySteps for VarProEvaluator<'_> {
                 by_coefficient: by_falling_magnitude(&subset, coefficients),
                 residual: solution.objective.sqrt() * varpro.sets[0].norm,
                 is_exact: solution.is_exact(),
-                is_admissible: self.ranker.allows(&subset) && solution.keeps_signs(varpro),
+                is_admissible: self.allows(&subset) && solution.keeps_signs(varpro),
                 wrong_sign: None,
             }
         }))
@@ -187,7 +166,7 @@ impl SubsetEvaluator for VarProEvaluator<'_> {
     }
 
     fn consider_only(&mut self, subset: &[u32]) -> Result<()> {
-        self.ranker.tally.scored += 1.0;
+        self.tally.scored += 1.0;
         self.search_thoroughly(subset)?.ok_or_else(no_fit)?;
         self.stop.is_stopped();
         Ok(())
@@ -215,18 +194,15 @@ impl SubsetEvaluator for VarProEvaluator<'_> {
     }
 
     fn without_weakest(&mut self, subset: &[u32]) -> Result<Option<Vec<u32>>> {
-        let (varpro, forced) = (self.ranker.varpro(), self.problem.forced().len());
+        let (varpro, forced) = (self.swarm.varpro, self.problem.forced().len());
         let by_importance = |solution: Box<VarProSolution>| {
             by_falling_magnitude(subset, &solution.importances(varpro)[forced..])
         };
         let is_large = subset.len() > LARGEST_FULLY_TRIED;
         let falling = if is_large { self.solve(subset)?.map(by_importance) } else { None };
         let is_tried = |&place: &usize| {
-            let is_weak = |falling: &Vec<u32>| {
-                falling[falling.len() - WEAKEST_FEW..].contains(&subset[place])
-            };
-            falling.as_ref().is_none_or(is_weak)
-                || self.ranker.is_parametric(&subset[place..=place])
+            let is_weak = |all: &Vec<u32>| all[all.len() - WEAKEST_FEW..].contains(&subset[place]);
+            falling.as_ref().is_none_or(is_weak) || self.is_parametric(&subset[place..=place])
         };
         let smaller: Vec<_> =
             (0..subset.len()).rev().filter(is_tried).map(|place| without(subset, place)).collect();
@@ -234,7 +210,7 @@ impl SubsetEvaluator for VarProEvaluator<'_> {
             return Ok(Some(best.subset));
         }
         // Under rules, a still smaller subset may be admissible.
-        let Some(rules) = self.ranker.rules else { return Ok(None) };
+        let Some(rules) = self.rules else { return Ok(None) };
         let weakest = self.solve(subset)?.and_then(|solution| by_importance(solution).pop());
         Ok(weakest.map(|weakest| rules.without(subset, weakest)))
     }
@@ -249,10 +225,10 @@ impl SubsetEvaluator for VarProEvaluator<'_> {
         let max_terms = (problem.forced().len() + largest).min(problem.target());
         let Outcome { fits, course } =
             select(problem, &Settings { min_terms: 1, max_terms, ..settings.clone() }, devices)?;
-        self.ranker.tally += course.tally;
+        self.tally += course.tally;
         self.stop.interrupted.set(self.stop.interrupted.get() || course.interrupted);
         let seeds = fits.iter().map(|(fit, _)| fit.subset.clone()).collect();
-        fits.into_iter().for_each(|(fit, _)| self.offer(self.ranker.plain_trial(fit)));
+        fits.into_iter().for_each(|(fit, _)| self.offer(self.plain_trial(fit)));
         Ok(seeds)
     }
 
@@ -266,8 +242,8 @@ impl SubsetEvaluator for VarProEvaluator<'_> {
             return Ok(Proof::Open);
         }
         let (size, free) = (search.size, self.free());
-        let ([first, end], terms) =
-            (self.parametric_ranks(size), self.problem.forced().len() + size);
+        let [first, end] = self.parametric_ranks(size);
+        let terms = self.problem.forced().len() + size;
         if end > MOST_RANKS {
             let message = format!("there are too many subsets of {terms} terms to try each");
             return Err(setting_error("strategy", message));
@@ -289,7 +265,7 @@ impl SubsetEvaluator for VarProEvaluator<'_> {
         let favourite = Standing::favourite(leaders.map(|best| (&best.subset, standing(best))));
         let Some((subset, Standing::Scored(score))) = favourite else { return Ok(true) };
         let is_known = self.confirmed.as_ref().is_some_and(|(confirmed, _)| confirmed == subset);
-        if is_known || !self.ranker.is_parametric(subset) || self.stop.is_stopped() {
+        if is_known || !self.is_parametric(subset) || self.stop.is_stopped() {
             return Ok(true);
         }
         let subset = subset.clone();

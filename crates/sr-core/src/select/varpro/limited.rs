@@ -1,7 +1,7 @@
 //! The best parameters within signs and bounds, of which a swarm knows nothing.
 
 use super::swarm::Basin;
-use crate::problem::{Polisher, Subset, VarProProblem, VarProSolution};
+use crate::problem::{FIRST_DAMPING, Polisher, Subset, VarProProblem, VarProSolution};
 
 /// The starts that are polished, of those that look best.
 const MOST_POLISHED: usize = 6;
@@ -24,14 +24,16 @@ impl Polisher {
             return Some(best);
         }
         let ends = &varpro.form.ends;
-        let look = |start| Some((rank(&self.look(varpro, subset, start)?), start));
+        let look = |at| Some((rank(&self.descend(varpro, subset, at, 0, FIRST_DAMPING)?), at));
         let mut looks: Vec<_> = starts.chunks_exact(ends.len()).filter_map(look).collect();
         looks.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
         let mut tried: Vec<&[f64]> = Vec::new();
         for (_, start) in looks {
             let is_apart = |other: &&[f64]| {
-                let mut own = subset.shape.parameters.iter();
-                own.any(|&at| (start[at] - other[at]).abs() > APART * (ends[at][1] - ends[at][0]))
+                let differs = |&at: &usize| {
+                    (start[at] - other[at]).abs() > APART * (ends[at][1] - ends[at][0])
+                };
+                subset.shape.parameters.iter().any(differs)
             };
             if tried.len() < MOST_POLISHED && tried.iter().all(is_apart) {
                 tried.push(start);

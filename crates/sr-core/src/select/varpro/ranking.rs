@@ -2,6 +2,7 @@
 //!
 //! Candidates are numbered: the problem's free ones, and then the form's terms.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,9 +12,10 @@ use sr_model::internal::size_penalty;
 use super::swarm::{Effort, Swarm};
 use crate::HashMap;
 use crate::library::Admission;
-use crate::problem::{Fit, Judge, Polisher, Problem, Shape, Subset, VarProProblem, VarProSolution};
+use crate::problem::{Fit, Judge, Polisher, Problem, Shape, Subset, VarProSolution};
 use crate::run::Tally;
-use crate::select::job::Job;
+use crate::select::Job;
+use crate::select::evaluator::StopCheck;
 
 /// A search cannot tell objectives below this apart, so up to `MOST_NEARLY_EXACT` are all polished.
 const NEARLY_EXACT: f64 = 1e-10;
@@ -68,62 +70,34 @@ impl Trial {
     }
 }
 
-pub(super) struct Ranker<'a> {
-    job: Job<'a>,
-    problem: &'a Problem,
+/// Evaluates subsets by variable projection: the coefficients are solved out, a swarm searches the
+/// parameters, and the best results are polished by QR.
+pub(super) struct VarProEvaluator<'a> {
+    pub(super) job: Job<'a>,
+    pub(super) problem: &'a Problem,
+    pub(super) stop: &'a StopCheck<'a>,
     pub(super) swarm: Swarm<'a>,
-    /// The problem's column of each plain candidate, the forced ones included.
-    columns: Vec<usize>,
+    /// The swarm's plain column of each plain candidate, the forced ones included.
+    pub(super) columns: Vec<usize>,
     pub(super) rules: Option<&'a Admission>,
-    shapes: HashMap<Vec<usize>, Arc<Shape>>,
+    pub(super) shapes: HashMap<Vec<usize>, Arc<Shape>>,
     /// Each parameter's position in the best trial that had it, and that trial's score.
-    hint: Vec<Option<f64>>,
-    hint_scores: Vec<f64>,
+    pub(super) hint: Vec<Option<f64>>,
+    pub(super) hint_scores: Vec<f64>,
     /// Whether each parametric term was finite somewhere.
     pub(super) was_fitted: Vec<bool>,
     pub(super) tally: Tally,
     /// The best trial with a parameter, of any size.
     pub(super) best_parametric: Option<Trial>,
+    /// One for each size from 0, best first.
+    pub(super) lists: Vec<Vec<Trial>>,
+    /// The subsets that need not be searched again.
+    pub(super) seen: HashSet<Vec<u32>>,
+    /// Whether the last thorough search settled, and of which subset it was.
+    pub(super) confirmed: Option<(Vec<u32>, bool)>,
 }
 
-impl<'a> Ranker<'a> {
-    pub(crate) fn new(
-        job: Job<'a>,
-        problem: &'a Problem,
-        rules: Option<&'a Admission>,
-        swarm: Swarm<'a>,
-    ) -> Self {
-        let form = &swarm.varpro.form;
-        let mut next = 0;
-        let column = |own: usize| {
-            let is_constant = problem.columns[own].position == 0;
-            next += usize::from(!is_constant);
-            if is_constant { 0 } else { next }
-        };
-        let count = problem.free + form.terms.len();
-
-        // A term that the rules leave out needs no warning.
-        let is_barred =
-            |own| rules.is_some_and(|rules| rules.completed(vec![own as u32]).is_none());
-        Self {
-            job,
-            problem,
-            columns: (0..problem.target()).map(column).collect(),
-            shapes: HashMap::default(),
-            hint: vec![None; form.bounds.len()],
-            hint_scores: vec![f64::INFINITY; form.bounds.len()],
-            was_fitted: (problem.free..count).map(is_barred).collect(),
-            rules,
-            tally: Tally::default(),
-            best_parametric: None,
-            swarm,
-        }
-    }
-
-    pub(super) fn varpro(&self) -> &'a VarProProblem {
-        self.swarm.varpro
-    }
-
+impl VarProEvaluator<'_> {
     pub(super) fn is_parametric(&self, subset: &[u32]) -> bool {
         subset.last().is_some_and(|&last| last as usize >= self.problem.free)
     }
@@ -136,33 +110,30 @@ impl<'a> Ranker<'a> {
         self.allows(&trial.subset)
             && match &trial.solution {
                 TrialFit::Plain(_) => true,
-                TrialFit::Parametric(solved) => solved.keeps_signs(self.varpro()),
+                TrialFit::Parametric(solved) => solved.keeps_signs(self.swarm.varpro),
             }
     }
 
-    /// The number of candidates in the library.
-    pub(super) fn candidates(&self) -> usize {
-        self.problem.candidates.saturating_add(self.varpro().form.terms.len())
-    }
-
-    fn score(&self, objective: f64, counts: (usize, usize)) -> f64 {
+    fn score(&self, objective: f64, terms: usize, parameters: usize) -> f64 {
         let (rows, criterion) = (self.problem.rows, self.job.settings.criterion);
-        rows as f64 * objective.ln() + size_penalty(criterion, counts, rows, self.candidates())
+        let candidates = self.problem.candidates.saturating_add(self.swarm.varpro.form.terms.len());
+        rows as f64 * objective.ln()
+            + size_penalty(criterion, (terms, parameters), rows, candidates)
     }
 
     fn complexity(&self, subset: &[u32]) -> u32 {
         let of_one = |&own: &u32| match (own as usize).checked_sub(self.problem.free) {
-            Some(term) => self.varpro().form.terms[term].complexity(),
+            Some(term) => self.swarm.varpro.form.terms[term].complexity(),
             None => self.problem.columns[own as usize].complexity,
         };
         subset.iter().map(of_one).fold(0, u32::saturating_add)
     }
 
     pub(super) fn plain_trial(&self, fit: Fit) -> Trial {
+        let terms = self.problem.forced().len() + fit.subset.len();
         Trial {
             subset: fit.subset.clone(),
-            score: self
-                .score(fit.residual.powi(2), (self.problem.forced().len() + fit.subset.len(), 0)),
+            score: self.score(fit.residual.powi(2), terms, 0),
             is_exact: fit.is_exact(self.problem),
             parameters: 0,
             complexity: fit.complexity,
@@ -172,7 +143,7 @@ impl<'a> Ranker<'a> {
 
     fn parametric_trial(&mut self, subset: &[u32], solved: VarProSolution) -> Trial {
         let parameters = solved.parameters().len();
-        let score = self.score(solved.objective, (solved.subset.size(), parameters));
+        let score = self.score(solved.objective, solved.subset.size(), parameters);
         for &parameter in solved.parameters() {
             if score < self.hint_scores[parameter] {
                 self.hint[parameter] = Some(solved.position[parameter]);
@@ -194,17 +165,14 @@ impl<'a> Ranker<'a> {
     }
 
     /// Each of `subsets` for a backend, unless it is dependent or leaves no row to spare.
-    pub(super) fn prepared(&mut self, subsets: &[Vec<u32>]) -> Result<Vec<Option<Subset>>> {
-        let (varpro, free) = (self.varpro(), self.problem.free);
+    fn prepared(&mut self, subsets: &[Vec<u32>]) -> Result<Vec<Option<Subset>>> {
+        let (varpro, free) = (self.swarm.varpro, self.problem.free);
         let parts = |subset: &Vec<u32>| {
-            let (plain, moving) =
-                subset.split_at(subset.partition_point(|&own| (own as usize) < free));
-            let terms = moving.iter().map(|&own| own as usize - free).collect();
-            let shape =
-                |terms: &Vec<usize>| Arc::new(varpro.form.shape(&varpro.raw, terms.clone()));
-            let plain = plain.iter().map(|&own| self.columns[own as usize]);
-            let plain: Vec<usize> =
-                self.problem.forced().map(|own| self.columns[own]).chain(plain).collect();
+            let candidates = subset.iter().map(|&candidate| candidate as usize);
+            let terms = candidates.clone().filter_map(|at| at.checked_sub(free)).collect();
+            let plain = self.problem.forced().chain(candidates.filter(|&at| at < free));
+            let plain: Vec<usize> = plain.map(|column| self.columns[column]).collect();
+            let shape = |terms: &Vec<_>| Arc::new(varpro.form.shape(&varpro.raw, terms.clone()));
             (self.shapes.entry(terms).or_insert_with_key(shape).clone(), plain)
         };
         let parts: Vec<_> = subsets.iter().map(parts).collect();
@@ -213,18 +181,16 @@ impl<'a> Ranker<'a> {
             varpro.subset(shape, 0, plain.clone()).filter(|subset| unknowns < subset.rows.len())
         };
         let work = varpro.raw.rows * subsets.first().map_or(0, Vec::len).pow(2);
-        self.job
-            .devices
-            .map(parts.len(), work as f64, |own| parts[own].iter().map(prepare).collect())
+        let prepare_part = |part: Range<usize>| parts[part].iter().map(prepare).collect();
+        self.job.devices.map(parts.len(), work as f64, prepare_part)
     }
 
     /// The `most` best of `subsets`, which are rising lists of one size.
     pub(super) fn rank(&mut self, subsets: Vec<Vec<u32>>, most: usize) -> Result<Vec<Trial>> {
         self.tally.scored += subsets.len() as f64;
-        let (parametric, plain): (Vec<_>, Vec<_>) = subsets
-            .into_iter()
-            .filter(|own| self.allows(own))
-            .partition(|own| self.is_parametric(own));
+        let allowed = subsets.into_iter().filter(|subset| self.allows(subset));
+        let (parametric, plain): (Vec<_>, Vec<_>) =
+            allowed.partition(|subset| self.is_parametric(subset));
         let (mut ranked, mut judge) = (Vec::<Trial>::new(), Judge::default());
         for fit in plain.iter().filter_map(|subset| judge.fit_admissible(self.problem, subset)) {
             self.plain_trial(fit).enter(&mut ranked, most);
@@ -235,15 +201,17 @@ impl<'a> Ranker<'a> {
             prepared.filter_map(|(prepared, subset)| Some((prepared?, subset))).unzip();
         let basins = self.swarm.search(&prepared, &self.hint, Effort::QUICK)?;
         let (starts, mut order) = (self.swarm.spare_starts(&prepared, Effort::QUICK), Vec::new());
-        for (own, basin) in basins.iter().enumerate().filter(|own| own.1.objective.is_finite()) {
+        for (own, basin) in
+            basins.iter().enumerate().filter(|(_, basin)| basin.objective.is_finite())
+        {
             prepared[own].terms().iter().for_each(|&term| self.was_fitted[term] = true);
-            let counts = (prepared[own].size(), prepared[own].shape.parameters.len());
-            let score = self.score(basin.objective.max(NEARLY_EXACT), counts);
+            let (terms, parameters) = (prepared[own].size(), prepared[own].shape.parameters.len());
+            let score = self.score(basin.objective.max(NEARLY_EXACT), terms, parameters);
             order.push((score, self.complexity(subsets[own]), own));
         }
         order.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
 
-        let (devices, varpro, mut polished) = (self.job.devices, self.varpro(), 0);
+        let (devices, varpro, mut polished) = (self.job.devices, self.swarm.varpro, 0);
         // A finalist that the polish refuses makes room for the next.
         loop {
             let mut finalists = Vec::new();
@@ -279,7 +247,7 @@ impl<'a> Ranker<'a> {
     }
 
     /// The best fit of `subset`, which need have no parameters, and whether the search settled.
-    pub(super) fn solve(
+    pub(super) fn search_one(
         &mut self,
         subset: &[u32],
         effort: Effort,
@@ -287,14 +255,11 @@ impl<'a> Ranker<'a> {
         let Some(Some(prepared)) = self.prepared(&[subset.to_vec()])?.pop() else {
             return Ok(None);
         };
-        let basin =
-            self.swarm.search(std::slice::from_ref(&prepared), &self.hint, effort)?.remove(0);
-        let starts = self.swarm.spare_starts(std::slice::from_ref(&prepared), effort);
-        let polish =
-            || Polisher::default().within_limits(self.varpro(), &prepared, &basin, &starts);
-        let Some(solved) = self.job.devices.monitor.on_cpu("refit", polish) else {
-            return Ok(None);
-        };
+        let (varpro, alone) = (self.swarm.varpro, std::slice::from_ref(&prepared));
+        let basin = self.swarm.search(alone, &self.hint, effort)?.remove(0);
+        let starts = self.swarm.spare_starts(alone, effort);
+        let polish = || Polisher::default().within_limits(varpro, &prepared, &basin, &starts);
+        let Some(solved) = self.stop.monitor.on_cpu("refit", polish) else { return Ok(None) };
         prepared.terms().iter().for_each(|&term| self.was_fitted[term] = true);
         let trial = self.parametric_trial(subset, solved);
         let is_settled = basin.is_settled() || trial.is_exact;

@@ -44,7 +44,7 @@ impl Effort {
 }
 
 /// The best that is known of one subset.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Basin {
     pub(super) objective: f64,
     pub(crate) position: Vec<f64>,
@@ -71,7 +71,7 @@ impl Basin {
         met <= 1 || self.objective <= ROUNDING || islands > 2 * met * met + 3 * met + 2
     }
 
-    fn hear(&mut self, objective: f64, position: &[f64]) {
+    fn record(&mut self, objective: f64, position: &[f64]) {
         let is_same =
             |other: &f64| (objective - other).abs() <= SAME_MINIMUM * objective.min(1.0) + ROUNDING;
         if objective.is_finite() {
@@ -119,7 +119,7 @@ impl Round {
 
 pub(crate) struct Swarm<'a> {
     pub(super) varpro: &'a VarProProblem,
-    pub(super) devices: Devices<'a>,
+    devices: Devices<'a>,
     optimiser: Box<dyn Optimiser + 'a>,
     /// For the starts that the device leaves to the host.
     spare: OnceCell<Result<Box<dyn Optimiser + 'a>>>,
@@ -135,13 +135,8 @@ impl<'a> Swarm<'a> {
         devices: Devices<'a>,
     ) -> Result<Self> {
         let optimiser = devices.backend.optimiser(varpro, most_plain, devices.monitor)?;
-        Ok(Self {
-            varpro,
-            devices,
-            optimiser,
-            spare: OnceCell::new(),
-            random: Rng::with_seed(seed),
-        })
+        let (spare, random) = (OnceCell::new(), Rng::with_seed(seed));
+        Ok(Self { varpro, devices, optimiser, spare, random })
     }
 
     /// The counted work of the least search of `size` terms, of which one is an average parametric one.
@@ -161,13 +156,8 @@ impl<'a> Swarm<'a> {
         Effort { first_work, mut later_work, is_quick }: Effort,
     ) -> Result<Vec<Basin>> {
         let middle = self.varpro.form.ends.iter().map(|[least, most]| least.midpoint(*most));
-        let unknown = Basin {
-            objective: f64::INFINITY,
-            position: middle.collect(),
-            witnesses: 0,
-            islands: 0,
-            minima: Vec::new(),
-        };
+        let unknown =
+            Basin { objective: f64::INFINITY, position: middle.collect(), ..Basin::default() };
         let mut basins = vec![unknown; subsets.len()];
         let counts = subsets.iter().map(|subset| subset.shape.parameters.len());
         let Some(parameters) = counts.max().filter(|&count| count > 0) else { return Ok(basins) };
@@ -189,16 +179,15 @@ impl<'a> Swarm<'a> {
                     self.run(Round { generations, ..round }, subsets, part, hint)?;
                 let positions = ends.positions.chunks_exact(self.varpro.form.ends.len());
                 for ((&own, objective), at) in ends.subsets.iter().zip(objectives).zip(positions) {
-                    basins[own as usize].hear(objective, at);
+                    basins[own as usize].record(objective, at);
                 }
             }
             round = Round { islands: 2 * round.islands, particles: 2 * round.particles, ..round };
             // What is left of the work goes to the most promising.
             let is_done = |basin: &Basin| basin.is_settled() && (is_quick || basin.is_explored());
             open.retain(|&own| !is_done(&basins[own as usize]));
-            open.sort_by(|&a, &b| {
-                basins[a as usize].objective.total_cmp(&basins[b as usize].objective)
-            });
+            let objective = |subset: u32| basins[subset as usize].objective;
+            open.sort_by(|&a, &b| objective(a).total_cmp(&objective(b)));
             open.retain(|&own| {
                 let work = round.looks() * works[own as usize];
                 (work <= later_work).then(|| later_work -= work).is_some()
@@ -262,9 +251,8 @@ impl<'a> Swarm<'a> {
             for (number, lowest) in lowest.chunks_exact(round.particles).enumerate() {
                 let first = number * span;
                 let leading = &bests[first + leader(lowest)..][..width];
-                for (at, (leading, [least, most])) in
-                    (first..first + span).zip(leading.iter().zip(ends).cycle())
-                {
+                let goals = leading.iter().zip(ends).cycle();
+                for (at, (leading, [least, most])) in (first..first + span).zip(goals) {
                     let (position, velocity) = (&mut now.positions[at], &mut velocities[at]);
                     let pull = self.random.f64() * (bests[at] - *position)
                         + self.random.f64() * (leading - *position);
