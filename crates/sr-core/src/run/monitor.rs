@@ -1,6 +1,5 @@
 //! Stopping a fit, watching it, and recording what ran where.
 
-use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -8,9 +7,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use sr_model::Diagnostic;
 
-use super::choice::Choice;
-use super::precision::Precision;
-use super::stage::Stage;
+use super::record::{Choice, Precision, Stage};
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -136,13 +133,8 @@ impl Monitor {
         callback: Option<ProgressCallback>,
     ) -> Self {
         let deadline = time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        Self {
-            cancel,
-            deadline,
-            callback,
-            lap: Mutex::new(Some(Instant::now())),
-            ..Self::default()
-        }
+        let lap = Mutex::new(Some(Instant::now()));
+        Self { cancel, deadline, callback, lap, ..Self::default() }
     }
 
     /// The seconds since the fit began, or since the last call.
@@ -156,9 +148,7 @@ impl Monitor {
         let (cancel, deadline) = (self.cancel.clone(), self.deadline);
         let quiet = Self { cancel, deadline, is_repetition: true, ..Self::default() };
         let result = work(&quiet);
-        for Stage { name, devices, precision, seconds } in quiet.take_stages() {
-            self.add_stage(name, &devices[0], precision, seconds);
-        }
+        quiet.take_stages().into_iter().for_each(|stage| stage.join(&mut lock(&self.stages)));
         quiet.take_choices().into_iter().for_each(|choice| self.explain(choice));
         quiet.take_warnings().into_iter().for_each(|warning| self.warn(warning));
         result
@@ -191,8 +181,8 @@ impl Monitor {
             Some(task) => (task.started, task.reported, task.done),
             None => (now, now, Tally::default()),
         };
-        *task =
-            Some(Task { stage, size, started, reported, done, expected: done.work + work, later });
+        let expected = done.work + work;
+        *task = Some(Task { stage, size, started, reported, done, expected, later });
     }
 
     /// Begins `stage` from nothing, even if it has run before.
@@ -227,20 +217,8 @@ impl Monitor {
 
     /// Adds the time since `started` to a stage.
     pub fn record(&self, name: &'static str, device: &str, precision: Precision, started: Instant) {
-        self.add_stage(name.into(), device, precision, started.elapsed().as_secs_f64());
-    }
-
-    fn add_stage(&self, name: Cow<'static, str>, device: &str, precision: Precision, seconds: f64) {
-        let mut stages = lock(&self.stages);
-        let same = |stage: &&mut Stage| {
-            stage.name == name && stage.devices == [device] && stage.precision == precision
-        };
-        match stages.iter_mut().find(same) {
-            Some(stage) => stage.seconds += seconds,
-            None => {
-                stages.push(Stage { name, devices: vec![device.to_owned()], precision, seconds })
-            }
-        }
+        let (devices, seconds) = (vec![device.to_owned()], started.elapsed().as_secs_f64());
+        Stage { name: name.into(), devices, precision, seconds }.join(&mut lock(&self.stages));
     }
 
     /// Runs `work` as a stage on the CPU.

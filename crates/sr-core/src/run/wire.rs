@@ -19,8 +19,8 @@ pub fn unseal<'a>(kind: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
     let expected = heading(kind);
     let Some(rest) = bytes.strip_prefix(expected.as_bytes()) else {
         let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let (found, expected) = (quoted(&String::from_utf8_lossy(line)), quoted(expected.trim()));
-        return Err(data_error(format!("expected bytes that begin with {expected}, not {found}")));
+        let (actual, expected) = (quoted(&String::from_utf8_lossy(line)), quoted(expected.trim()));
+        return Err(data_error(format!("expected bytes that begin with {expected}, not {actual}")));
     };
     match rest.split_last_chunk() {
         Some((body, &sum)) if crc32fast::hash(body).to_le_bytes() == sum => Ok(body),
@@ -42,8 +42,7 @@ pub(crate) mod by_name {
     use std::fmt::Display;
     use std::str::FromStr;
 
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
+    use serde::{Deserialize, Deserializer, Serializer, de};
 
     pub(crate) fn serialize<S: Serializer>(value: &impl Display, to: S) -> Result<S::Ok, S::Error> {
         to.collect_str(value)
@@ -52,6 +51,6 @@ pub(crate) mod by_name {
     pub(crate) fn deserialize<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
         from: D,
     ) -> Result<T, D::Error> {
-        String::deserialize(from)?.parse().map_err(D::Error::custom)
+        String::deserialize(from)?.parse().map_err(de::Error::custom)
     }
 }

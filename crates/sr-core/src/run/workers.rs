@@ -6,12 +6,11 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sr_model::diagnostic;
 use sr_model::internal::{data_error, printable};
-use sr_model::{Error, Result};
+use sr_model::{Error, Result, diagnostic};
 
 use super::monitor::{CancelHandle, Monitor};
-use super::precision::Precision;
+use super::record::Precision;
 use super::wire::{decode, encode, unseal};
 
 const TASK: &str = "search task";
@@ -74,10 +73,8 @@ pub(crate) fn contradiction() -> Error {
 pub fn warn_of_worker(fault: &Error, monitor: &Monitor) {
     if !monitor.is_cancelled() {
         let fault = printable(&fault.to_string());
-        monitor.warn(diagnostic!(
-            DeviceFallback,
-            "took back the task of a worker that failed: {fault}"
-        ));
+        let message = format!("took back the task of a worker that failed: {fault}");
+        monitor.warn(diagnostic!(DeviceFallback, "{message}"));
     }
 }
 
