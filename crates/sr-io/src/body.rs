@@ -4,24 +4,14 @@
 
 use std::mem::take;
 
-use sr_model::internal::{Spellings, counted, quoted};
+use sr_model::internal::{Origin, Spellings, counted, quoted};
 use sr_model::{Error, Result};
 
 use crate::header::Header;
 use crate::log::ReadLog;
 use crate::number::{Decimal, is_missing, is_number, point_may_group};
-use crate::quoting::StrictText;
-use crate::records::{Records, Row, SPACES};
-
-pub(crate) struct Body {
-    /// The line on which each row begins.
-    pub lines: Vec<u64>,
-    /// The rows that follow a skipped blank row, or a sample in a comment.
-    pub after_blanks: Vec<usize>,
-    pub columns: Vec<RawColumn>,
-    /// For each column, how its numbers were spelled.
-    pub spellings: Vec<Spellings>,
-}
+use crate::quoting::{SPACES, StrictText};
+use crate::records::{Records, Row};
 
 pub(crate) enum RawColumn {
     /// Numbers that can be read in only one way.
@@ -102,14 +92,14 @@ struct Oddities {
     line_breaks: Vec<u64>,
 }
 
-/// The columns at `texts` are known to hold text.
+/// All columns of the file, and the lines behind them. Those at `texts` are known to hold text.
 pub(crate) fn read(
     strict: &StrictText,
     header: &Header,
     decimal: Option<Decimal>,
     texts: &[usize],
     log: &mut ReadLog,
-) -> Result<Body> {
+) -> Result<(Vec<RawColumn>, Origin)> {
     let width = header.names.len();
     let named_width = header.names.iter().rposition(|name| !name.is_empty());
     let least_width = named_width.map_or(width, |last| last + 1);
@@ -146,6 +136,7 @@ pub(crate) fn read(
             blank_run.iter().for_each(|_| attempts[0].push(""));
             lines.extend_from_slice(&blank_run);
         }
+        // A sample in a comment leaves a gap, like a blank row.
         let is_break = take(&mut follows_a_sample) || (width > 1 && !blank_run.is_empty());
         after_blanks.extend((is_break && !lines.is_empty()).then_some(lines.len()));
         odd.blank.append(&mut blank_run);
@@ -161,7 +152,7 @@ pub(crate) fn read(
     if columns.iter().any(|column| matches!(column, RawColumn::Spelled(_))) {
         collect_spellings(strict, &lines, &mut columns);
     }
-    Ok(Body { lines, after_blanks, columns, spellings })
+    Ok((columns, Origin { file: log.file.clone(), lines, after_blanks, spellings }))
 }
 
 impl Oddities {

@@ -5,9 +5,11 @@ use sr_model::internal::{Categories, Column, NO_NUMBER, quoted};
 
 use crate::body::{Cells, RawColumn};
 use crate::log::ReadLog;
+use crate::names::Named;
 use crate::number::{Decimal, Number, is_number, parse, resembles_number};
+use crate::plain::Cell;
 
-/// What a column's cells, or a whole file's, show about one decimal mark.
+/// What a column's cells show about one decimal mark.
 #[derive(Clone, Copy, Default)]
 struct Support {
     /// The cells that are numbers with this mark only.
@@ -16,24 +18,25 @@ struct Support {
     groups: bool,
 }
 
+/// What the cells of one column show about its decimal mark.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Evidence {
+struct MarkCounts {
     point: Support,
     comma: Support,
     /// Whether a cell such as `1.234` has two readings.
     has_ambiguous: bool,
     /// Whether a cell has no mark. Beside `987`, `1.234` is likely to be a whole number too.
     has_whole: bool,
-    pub is_text: bool,
+    is_text: bool,
 }
 
-impl Evidence {
+impl MarkCounts {
     fn of(column: &RawColumn) -> Self {
-        let mut evidence = Self::default();
+        let mut counts = Self::default();
         let cells = match column {
             RawColumn::Plain { proves_point, .. } => {
-                evidence.point.cells = usize::from(*proves_point);
-                return evidence;
+                counts.point.cells = usize::from(*proves_point);
+                return counts;
             }
             RawColumn::Spelled(cells) => cells,
         };
@@ -41,14 +44,14 @@ impl Evidence {
         for cell in cells.iter().flatten() {
             present += 1;
             match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
-                (Some(number), None) => evidence.point.add(number),
-                (None, Some(number)) => evidence.comma.add(number),
+                (Some(number), None) => counts.point.add(number),
+                (None, Some(number)) => counts.comma.add(number),
                 (None, None) => words += usize::from(!resembles_number(cell)),
-                (Some(a), Some(b)) if a.value == b.value => evidence.has_whole = true,
-                (Some(_), Some(_)) => evidence.has_ambiguous = true,
+                (Some(a), Some(b)) if a.value == b.value => counts.has_whole = true,
+                (Some(_), Some(_)) => counts.has_ambiguous = true,
             }
         }
-        if 2 * words > present { Self { is_text: true, ..Self::default() } } else { evidence }
+        if 2 * words > present { Self { is_text: true, ..Self::default() } } else { counts }
     }
 
     /// That of a later part of the file, whose `first` part has settled the `decimal` mark. A cell
@@ -114,8 +117,10 @@ impl Convention {
 }
 
 /// What is known about the decimal mark of a whole file.
+#[derive(Clone)]
 pub(crate) struct FileMarks {
-    chosen: Option<Decimal>,
+    columns: Vec<MarkCounts>,
+    pub chosen: Option<Decimal>,
     has_points: bool,
     has_commas: bool,
     /// Semicolons are what spreadsheets write where the comma is the decimal mark.
@@ -123,26 +128,56 @@ pub(crate) struct FileMarks {
 }
 
 impl FileMarks {
-    pub fn new(evidence: &[Evidence], delimiter: u8, chosen: Option<Decimal>) -> Self {
-        Self {
-            chosen,
-            has_points: evidence.iter().any(|column| column.point.cells > 0),
-            has_commas: evidence.iter().any(|column| column.comma.cells > 0),
-            has_semicolons: delimiter == b';',
+    pub fn new(columns: &[Named], delimiter: u8, chosen: Option<Decimal>) -> Self {
+        let columns = columns.iter().map(|(_, column)| MarkCounts::of(column)).collect();
+        Self::of_columns(columns, delimiter == b';', chosen)
+    }
+
+    fn of_columns(columns: Vec<MarkCounts>, has_semicolons: bool, chosen: Option<Decimal>) -> Self {
+        let has_points = columns.iter().any(|column| column.point.cells > 0);
+        let has_commas = columns.iter().any(|column| column.comma.cells > 0);
+        Self { columns, chosen, has_points, has_commas, has_semicolons }
+    }
+
+    /// Those of a later part of the file. `None` if it shows the first decimal comma of a file whose
+    /// points were in doubt, and no mark was chosen.
+    pub fn later(&self, columns: &[Named]) -> Option<Self> {
+        let first = &self.columns;
+        let later: Vec<_> = columns.iter().map(|(_, column)| MarkCounts::of(column)).collect();
+        let has_commas = |all: &[MarkCounts]| {
+            all.iter().zip(first).any(|(column, first)| column.comma.cells > 0 && !first.is_text)
+        };
+        let was_in_doubt =
+            first.iter().any(|column| column.has_ambiguous && column.point.cells == 0);
+        if was_in_doubt && has_commas(&later) && !has_commas(first) {
+            return self.chosen.map(|_| self.clone());
         }
+        let pairs = later.into_iter().zip(first);
+        let both = pairs.map(|(later, first)| later.after(first, self.convention(first).decimal));
+        Some(Self::of_columns(both.collect(), self.has_semicolons, self.chosen))
+    }
+
+    /// Whether a later part must read a column as text before it looks for numbers.
+    pub fn is_spelled(&self, column: usize) -> bool {
+        let column = &self.columns[column];
+        column.is_text || self.convention(column).decimal == Decimal::Comma
+    }
+
+    /// What a cell of a column may hold and still be read as Rust reads numbers. `None` for text.
+    pub fn plain_cell(&self, column: usize) -> Option<Cell> {
+        let MarkCounts { point, comma, is_text, .. } = self.columns[column];
+        let shows_points = comma.cells == 0 && point.cells > 0;
+        let trusts_points = self.chosen.map_or(shows_points, |mark| mark == Decimal::Point);
+        (!is_text).then_some(if trusts_points { Cell::Number } else { Cell::Whole })
     }
 
     /// Whether only custom says that the points of a column are decimal marks.
-    fn may_hide_thousands(&self, column: &Evidence) -> bool {
+    fn may_hide_thousands(&self, column: &MarkCounts) -> bool {
         let is_known = self.chosen.is_some() || self.has_points || self.has_commas;
         !is_known && column.has_ambiguous && column.has_whole
     }
 
-    pub fn decimal(&self, column: &Evidence) -> Decimal {
-        self.convention(column).decimal
-    }
-
-    fn convention(&self, column: &Evidence) -> Convention {
+    fn convention(&self, column: &MarkCounts) -> Convention {
         if let Some(decimal) = self.chosen {
             return Convention { decimal, trusts_decimals: true, trusts_groups: true };
         }
@@ -160,36 +195,8 @@ impl FileMarks {
     }
 }
 
-pub(crate) fn evidence(columns: &[(String, RawColumn)]) -> Vec<Evidence> {
-    columns.iter().map(|(_, column)| Evidence::of(column)).collect()
-}
-
-/// The evidence of a later part of a file, after the `first` with its `decimals`. `None` if it
-/// shows the first decimal comma of a file whose points were in doubt.
-pub(crate) fn later_evidence(
-    columns: &[(String, RawColumn)],
-    first: &[Evidence],
-    decimals: &[Decimal],
-) -> Option<Vec<Evidence>> {
-    let later = evidence(columns);
-    let has_commas = |all: &[Evidence]| {
-        all.iter().zip(first).any(|(column, first)| column.comma.cells > 0 && !first.is_text)
-    };
-    let was_in_doubt = first.iter().any(|column| column.has_ambiguous && column.point.cells == 0);
-    let casts_doubt = was_in_doubt && has_commas(&later) && !has_commas(first);
-    let both = later.into_iter().zip(first).zip(decimals);
-    (!casts_doubt)
-        .then(|| both.map(|((later, first), &decimal)| later.after(first, decimal)).collect())
-}
-
-/// Whether a column with this evidence reads every number with a point as Rust does.
-pub(crate) fn trusts_points(evidence: &Evidence) -> bool {
-    !evidence.is_text && evidence.comma.cells == 0 && evidence.point.cells > 0
-}
-
 pub(crate) fn interpret(
-    columns: Vec<(String, RawColumn)>,
-    evidence: &[Evidence],
+    columns: Vec<Named>,
     lines: &[u64],
     marks: &FileMarks,
     log: &mut ReadLog,
@@ -197,16 +204,16 @@ pub(crate) fn interpret(
     if marks.has_commas && marks.chosen.is_none() {
         log.add(diagnostic!(NumberFormat, "read the comma as a decimal mark"));
     }
-    let interpret_one = |((name, raw), evidence): ((String, RawColumn), &Evidence)| {
+    let interpret_one = |((name, raw), counts): (Named, &MarkCounts)| {
         if let RawColumn::Spelled(cells) = &raw {
             warn_of_summary(cells, lines, log);
         }
         let column = match raw {
             RawColumn::Plain { values, .. } => Column::Numbers(values.into()),
-            RawColumn::Spelled(cells) if evidence.is_text => text(&name, &cells, lines, log),
+            RawColumn::Spelled(cells) if counts.is_text => text(&name, &cells, lines, log),
             RawColumn::Spelled(cells) => {
-                let column = numbers(&name, &cells, &marks.convention(evidence), log);
-                if matches!(column, Column::Numbers(_)) && marks.may_hide_thousands(evidence) {
+                let column = numbers(&name, &cells, &marks.convention(counts), log);
+                if matches!(column, Column::Numbers(_)) && marks.may_hide_thousands(counts) {
                     log.add(diagnostic!(
                         NumberFormat,
                         "read the points in column {} as decimal marks; pass --decimal , if they \
@@ -219,7 +226,7 @@ pub(crate) fn interpret(
         };
         (name, column)
     };
-    columns.into_iter().zip(evidence).map(interpret_one).collect()
+    columns.into_iter().zip(&marks.columns).map(interpret_one).collect()
 }
 
 fn numbers(
@@ -259,9 +266,8 @@ fn text(name: &str, cells: &Cells, lines: &[u64], log: &mut ReadLog) -> Column<'
     if let Some((cell, line)) = present.find(|(cell, _)| begins_with_number(cell)) {
         let (name, cell) = (quoted(name), quoted(cell));
         let finding = format!("read column {name} as text");
-        log.add(
-            diagnostic!(NumberFormat, "{finding}, though line {line} holds {cell}").about(finding),
-        );
+        let warning = diagnostic!(NumberFormat, "{finding}, though line {line} holds {cell}");
+        log.add(warning.about(finding));
     }
     Column::Text(Categories::new(cells.iter()))
 }
@@ -279,12 +285,9 @@ fn warn_of_summary(cells: &Cells, lines: &[u64], log: &mut ReadLog) {
             && cells.iter().filter(|&other| other == Some(cell)).count() == 1
     };
     let last = cells.iter().zip(lines).skip(lines.len().saturating_sub(LAST_ROWS));
-    if let Some((cell, line)) =
-        last.filter_map(|(cell, line)| Some((cell?, line))).find(|(cell, _)| is_summary(cell))
-    {
-        log.warn(format!(
-            "read line {line}, {}, as data, though it may be a summary",
-            quoted(cell)
-        ));
+    let mut present = last.filter_map(|(cell, line)| Some((cell?, line)));
+    if let Some((cell, line)) = present.find(|(cell, _)| is_summary(cell)) {
+        let cell = quoted(cell);
+        log.warn(format!("read line {line}, {cell}, as data, though it may be a summary"));
     }
 }

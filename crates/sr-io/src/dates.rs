@@ -13,13 +13,13 @@ pub(crate) fn holds_dates(levels: &[String]) -> bool {
 }
 
 fn is_date(cell: &str, is_one_of_many: bool) -> bool {
-    let runs = |keep: fn(char) -> bool| cell.split(move |c| !keep(c)).filter(|own| !own.is_empty());
+    let runs = |keep: fn(char) -> bool| cell.split(move |c| !keep(c)).filter(|run| !run.is_empty());
     let begins = |word: &str, names: &str| {
         word.len() >= 3 && names.split(' ').any(|name| name.starts_with(&word.to_lowercase()))
     };
     let (numbers, words) = (runs(|c| c.is_ascii_digit()), runs(char::is_alphabetic));
     let count = numbers.clone().count();
-    let is_year = |own: &str| own.len() == 4 && ("1900".."2100").contains(&own);
+    let is_year = |number: &str| number.len() == 4 && ("1900".."2100").contains(&number);
     let has_month = words.clone().any(|word| begins(word, MONTHS));
     // Zones, quarters, weeks and halves of the day are short, and follow a number.
     let is_filler = |word: &str| word.len() <= 4 && !cell.starts_with(word);

@@ -24,11 +24,8 @@ pub(crate) fn decode(bytes: Vec<u8>, log: &mut ReadLog) -> Result<String> {
     if let Some((_, format)) = SIGNATURES.iter().find(|(start, _)| bytes.starts_with(start)) {
         return Err(log.error(format!("the file is {format}")));
     }
-    let mut text = unify_line_ends(to_unicode(bytes, log)?);
-    // DOS programs end a file with Ctrl-Z.
-    text.truncate(text.trim_end_matches('\x1a').len());
+    let mut text = tidied(to_unicode(bytes, log)?, 0, log)?;
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    refuse_nul(&text, 0, log)?;
     if text.trim().is_empty() {
         return Err(log.error("the file is empty"));
     }
@@ -51,19 +48,20 @@ pub(crate) fn decode_later(
     file_is_legacy: &OnceLock<bool>,
     log: &mut ReadLog,
 ) -> Result<String> {
-    if is_legacy(&bytes).is_some_and(|found| found != *file_is_legacy.get_or_init(|| found)) {
+    if is_legacy(&bytes).is_some_and(|legacy| legacy != *file_is_legacy.get_or_init(|| legacy)) {
         let problem = "is partly in UTF-8 and partly not; save it as UTF-8, or pass --stream never";
         return Err(log.error(format!("the file {problem}")));
     }
     let text = String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), log))?;
-    let mut text = unify_line_ends(text);
-    text.truncate(text.trim_end_matches('\x1a').len());
-    refuse_nul(&text, earlier_lines, log).map(|()| text)
+    tidied(text, earlier_lines, log)
 }
 
-fn refuse_nul(text: &str, earlier_lines: u64, log: &ReadLog) -> Result<()> {
-    let Some(offset) = text.find('\0') else { return Ok(()) };
-    let line = earlier_lines + line_at(text, offset) as u64;
+/// Unifies the line ends, drops the Ctrl-Z with which DOS programs end a file, and refuses a NUL.
+fn tidied(text: String, earlier_lines: u64, log: &ReadLog) -> Result<String> {
+    let mut text = unify_line_ends(text);
+    text.truncate(text.trim_end_matches('\x1a').len());
+    let Some(offset) = text.find('\0') else { return Ok(text) };
+    let line = earlier_lines + line_at(&text, offset) as u64;
     Err(log.error(format!("line {line} holds a NUL: the file is binary or damaged")))
 }
 

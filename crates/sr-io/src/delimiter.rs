@@ -5,10 +5,8 @@ use sr_model::internal::quoted;
 
 use crate::log::ReadLog;
 use crate::number::{Decimal, is_number};
-use crate::quoting::StrictText;
-use crate::records::{
-    Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
-};
+use crate::quoting::{SPACES, StrictText, comment_text};
+use crate::records::{Row, SAMPLE_ROWS, between_wide_gaps, sample, usual_width};
 
 /// A tie goes to the earlier, which is less likely to occur inside a cell.
 const CANDIDATES: [u8; 5] = [b'\t', b';', b'|', b',', SPACES];

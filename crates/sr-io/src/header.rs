@@ -7,10 +7,8 @@ use sr_model::internal::quoted;
 
 use crate::log::ReadLog;
 use crate::number::{is_missing, is_number, resembles_number};
-use crate::quoting::StrictText;
-use crate::records::{
-    Row, SAMPLE_ROWS, SPACES, between_wide_gaps, comment_text, sample, usual_width,
-};
+use crate::quoting::{SPACES, StrictText, comment_text};
+use crate::records::{Row, SAMPLE_ROWS, between_wide_gaps, sample, usual_width};
 use crate::units::{are_surely_units, could_be_units};
 
 /// Data loggers write a row of units and one of statistics; more than that is data.
@@ -25,6 +23,7 @@ pub(crate) enum Place {
     Absent,
 }
 
+#[derive(Clone)]
 pub(crate) struct Header {
     /// One per column, and empty where the file gives none.
     pub names: Vec<String>,
@@ -197,10 +196,8 @@ impl<'a> Sample<'a> {
         let (mut data_line, mut unit_rows) = (row.last_line + 1, 0);
         while let [next, rest @ ..] = below {
             if !is_rule(next) {
-                if unit_rows == MOST_UNIT_ROWS
-                    || rest.is_empty()
-                    || !could_be_units(self.numeric_cells(next))
-                {
+                let has_room = unit_rows < MOST_UNIT_ROWS && !rest.is_empty();
+                if !has_room || !could_be_units(self.numeric_cells(next)) {
                     break;
                 }
                 unit_rows += 1;
@@ -234,9 +231,9 @@ impl<'a> Sample<'a> {
         let is_title = |row: &Row| self.is_labels(row) || is_rule(row);
         let position = self.rows.iter().position(|row| !is_title(row)).unwrap_or(0);
         let first = &self.rows[position];
-        if let Some((line, names)) = self.names_in_comment(first.line) {
+        if let Some(header @ Header { line: Some(line), .. }) = self.header_in_comment(first.line) {
             log.warn(format!("took the column names from the comment on line {line}"));
-            return Ok(Header { names, line: Some(line), data_line: line + 1 });
+            return Ok(header);
         }
         let counts_columns = first.cells().skip(1).zip(0..).all(|(cell, n)| cell.parse() == Ok(n));
         if self.has_text_for_a_number(first) || (first.cell(0).is_empty() && counts_columns) {
@@ -267,10 +264,8 @@ impl<'a> Sample<'a> {
             return self.header_at(position, log);
         }
         let is_near = self.rows.last().is_some_and(|last| line < last.line);
-        match is_near.then(|| self.names_in_comment(line + 1)).flatten() {
-            Some((found, names)) if found == line => {
-                Ok(Header { names, line: Some(line), data_line: line + 1 })
-            }
+        match is_near.then(|| self.header_in_comment(line + 1)).flatten() {
+            Some(header) if header.line == Some(line) => Ok(header),
             _ => Err(log.error(format!(
                 "--header names line {line}, but that must have a name for each column, and lie \
                  among the first {SAMPLE_ROWS} rows"
@@ -279,12 +274,11 @@ impl<'a> Sample<'a> {
     }
 
     /// The nearest comment above the data with one name per column, as NumPy writes it.
-    fn names_in_comment(&self, data_line: u64) -> Option<(u64, Vec<String>)> {
+    fn header_in_comment(&self, data_line: u64) -> Option<Header> {
         let above: Vec<_> = (1..data_line).zip(self.original.lines()).collect();
-        let (line, text) = above
-            .into_iter()
-            .rev()
-            .find(|(_, text)| comment_text(text).unwrap_or(text).contains(char::is_alphanumeric))?;
+        let has_words =
+            |text: &str| comment_text(text).unwrap_or(text).contains(char::is_alphanumeric);
+        let (line, text) = above.into_iter().rfind(|(_, text)| has_words(text))?;
         let text = comment_text(text)?;
         let row = sample(&StrictText::new(text, self.delimiter)).pop()?;
         let covers =
@@ -294,7 +288,8 @@ impl<'a> Sample<'a> {
         } else {
             self.aligned_names(text).filter(|_| self.delimiter == SPACES)?
         };
-        (!names.iter().any(|name| is_number(name))).then_some((line, names))
+        let has_number = names.iter().any(|name| is_number(name));
+        (!has_number).then_some(Header { names, line: Some(line), data_line: line + 1 })
     }
 }
 

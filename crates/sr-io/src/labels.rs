@@ -29,7 +29,7 @@ const DATE_WORDS: &str = "date datetime fecha timestamp";
 const LEAST_DATE: f64 = 1000.0;
 
 fn is_among(word: &str, list: &str) -> bool {
-    list.split_whitespace().any(|own| own == word)
+    list.split_whitespace().any(|entry| entry == word)
 }
 
 /// How columns that nobody asked for are told from features.
@@ -39,16 +39,8 @@ pub const LABEL_GUESSES: LabelGuesses = LabelGuesses { profile, objection };
 /// also a current, and `NO` a gas.
 fn profile(name: &str, column: &Column<'_>) -> ColumnProfile {
     let name = Name::new(name);
-    let mut profile = ColumnProfile {
-        rows: column.rows(),
-        is_empty: false,
-        may_identify: name.is_identifier(),
-        may_be_date: false,
-        counter: None,
-        texts: 0,
-        levels: Vec::new(),
-        level_count: 0,
-    };
+    let (rows, may_identify) = (column.rows(), name.is_identifier());
+    let mut profile = ColumnProfile { rows, may_identify, ..ColumnProfile::default() };
     match column {
         Column::Numbers(values) => {
             let present = || values.iter().copied().filter(|value| !value.is_nan());
@@ -77,11 +69,8 @@ fn objection(name: &str, profile: &ColumnProfile) -> Result<Option<&'static str>
     let has_digits = |level: &String| level.contains(|c: char| c.is_ascii_digit());
     Ok(match profile.counter.map(|counter| counter.unit_steps) {
         _ if profile.is_empty => Some(EMPTY),
-        _ if holds_dates(levels)
-            || (levels.iter().any(has_digits) && Name::new(name).is_date()) =>
-        {
-            Some(DATE)
-        }
+        _ if holds_dates(levels) => Some(DATE),
+        _ if levels.iter().any(has_digits) && Name::new(name).is_date() => Some(DATE),
         _ if profile.may_identify => Some(IDENTIFIER),
         // Rows may have been removed or shuffled since they were numbered.
         Some(Some(unit_steps)) if 2 * unit_steps >= rows => Some(INDEX),
@@ -111,18 +100,16 @@ impl Name {
     }
 
     fn is_identifier(&self) -> bool {
+        let is_counted = |stem: &str| stem.len() > 2 && is_among(stem, COUNTED);
         self.words.last().is_some_and(|last| is_among(last, "id identifier uuid guid"))
             || self.lower.starts_with("id_")
-            || self
-                .lower
-                .strip_suffix("id")
-                .is_some_and(|own| own.len() > 2 && is_among(own, COUNTED))
+            || self.lower.strip_suffix("id").is_some_and(is_counted)
     }
 
     fn is_counter(&self) -> bool {
         // What readr and pandas call an index without a name.
         let is_made_up =
-            ["...", "unnamed: ", "level_0"].iter().any(|own| self.lower.starts_with(own));
+            ["...", "unnamed: ", "level_0"].iter().any(|start| self.lower.starts_with(start));
         let is_counted = |words: &[String]| words.is_empty() || is_among(&words.concat(), COUNTED);
         is_made_up
             || is_among(&self.lower, "n° nº")

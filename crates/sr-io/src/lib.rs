@@ -29,8 +29,9 @@ mod stream;
 mod units;
 mod workbook;
 
+pub use form::read_table;
 pub use model_file::{load_model, load_system, save_model, save_system};
-pub use reader::{TableReader, read_table};
+pub use reader::TableReader;
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]

@@ -3,28 +3,19 @@
 use std::fmt::Display;
 use std::io;
 
-use sr_model::diagnostic;
-use sr_model::internal::{counted, data_error, error, printable, quoted};
-use sr_model::{Diagnostic, Error, ErrorKind};
+use sr_model::internal::{counted, data_error, error, printable};
+use sr_model::{Diagnostic, Error, ErrorKind, diagnostic};
 
 /// The name of the file being read, and the warnings about it so far.
 pub(crate) struct ReadLog {
-    file: String,
+    /// As messages give it.
+    pub file: String,
     pub warnings: Vec<Diagnostic>,
 }
 
 impl ReadLog {
     pub fn new(file: &str) -> Self {
         Self { file: printable(file), warnings: Vec::new() }
-    }
-
-    /// The file's name as messages give it.
-    pub fn file(&self) -> &str {
-        &self.file
-    }
-
-    pub fn name_sheet(&mut self, sheet: &str) {
-        self.file += &format!(", sheet {}", quoted(sheet));
     }
 
     pub fn error(&self, problem: impl Display) -> Error {

@@ -12,32 +12,47 @@ use crate::number::resembles_number;
 
 pub(crate) type Named = (String, RawColumn);
 
-/// The columns that are kept, and the position of each in the file.
+/// What becomes of the columns of a file.
+#[derive(Default)]
+pub(crate) struct Naming {
+    /// For each column that is kept, its name and its position in the file.
+    pub names: Vec<String>,
+    pub positions: Vec<usize>,
+    /// The positions of the columns with no name and no values.
+    pub vacant: Vec<usize>,
+}
+
+impl Naming {
+    /// Those of all `columns` that are kept.
+    pub fn apply(&self, columns: Vec<RawColumn>) -> Vec<Named> {
+        let kept = (0..).zip(columns).filter(|(at, _)| self.positions.binary_search(at).is_ok());
+        self.names.iter().cloned().zip(kept.map(|(_, column)| column)).collect()
+    }
+}
+
 pub(crate) fn name_columns(
     header: &Header,
-    columns: Vec<RawColumn>,
+    columns: &[RawColumn],
     lines: &[u64],
     log: &mut ReadLog,
-) -> Result<(Vec<Named>, Vec<usize>)> {
-    let (mut named, mut positions) = (Vec::new(), Vec::new());
-    let mut numbers = HashMap::new();
-    let (mut empty, width) = (Vec::new(), columns.len());
+) -> Result<Naming> {
+    let (mut naming, mut numbers, width) = (Naming::default(), HashMap::new(), columns.len());
     for ((name, column), number) in header.names.iter().zip(columns).zip(1..) {
         // Spreadsheets wrap long names.
         let mut name = name.lines().map(str::trim).collect::<Vec<_>>().join(" ");
         // pandas gives the second spelling to an index that it reads back.
         if name.is_empty() || name == "Unnamed: 0" {
-            if width > 1 && is_empty(&column) {
-                empty.push(number);
+            if width > 1 && is_empty(column) {
+                naming.vacant.push(number - 1);
                 continue;
             }
-            if header.line.is_some() && number == 1 && width > 1 && is_index(&column) {
+            if header.line.is_some() && number == 1 && width > 1 && is_index(column) {
                 log.warn("skipped column 1 as an unnamed row index; give it a name to use it");
                 let message = "if rows were removed, lags cross the gaps: that index skips";
-                log.warn_of_lines(message, &skips(&column, lines));
+                log.warn_of_lines(message, &skips(column, lines));
                 continue;
             }
-            if header.line.is_some() && width > 2 && is_mostly_empty(&column) {
+            if header.line.is_some() && width > 2 && is_mostly_empty(column) {
                 log.warn(format!(
                     "skipped column {number} as notes: it has no name and is mostly empty"
                 ));
@@ -52,17 +67,17 @@ pub(crate) fn name_columns(
             let problem = format!("column {earlier} is also named {}", quoted(&name));
             return Err(log.error_at(header.line.unwrap_or(header.data_line), number, problem));
         }
-        named.push((name, column));
-        positions.push(number - 1);
+        naming.names.push(name);
+        naming.positions.push(number - 1);
     }
-    if named.is_empty() {
+    if naming.names.is_empty() {
         return Err(log.error("the file holds no values"));
     }
-    if !empty.is_empty() {
-        let numbers = listed(empty.iter().map(usize::to_string));
+    if !naming.vacant.is_empty() {
+        let numbers = listed(naming.vacant.iter().map(|at| (at + 1).to_string()));
         log.warn(format!("skipped columns with no name and no values: {numbers}"));
     }
-    Ok((named, positions))
+    Ok(naming)
 }
 
 pub(crate) fn is_empty(column: &RawColumn) -> bool {

@@ -8,18 +8,16 @@ pub(crate) enum Decimal {
 }
 
 impl Decimal {
+    pub fn of_mark(mark: char) -> Option<Self> {
+        [Self::Point, Self::Comma].into_iter().find(|decimal| decimal.mark() == mark)
+    }
+
     pub fn mark(self) -> char {
-        match self {
-            Self::Point => '.',
-            Self::Comma => ',',
-        }
+        if self == Self::Point { '.' } else { ',' }
     }
 
     pub fn other(self) -> Self {
-        match self {
-            Self::Point => Self::Comma,
-            Self::Comma => Self::Point,
-        }
+        if self == Self::Point { Self::Comma } else { Self::Point }
     }
 }
 
@@ -34,11 +32,10 @@ pub(crate) struct Number {
 const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 
 pub(crate) fn is_missing(cell: &str) -> bool {
+    const IN_ANY_CASE: [&str; 6] = ["nan", "-nan", "+nan", "n/a", "#n/a", "null"];
     // "Na" is sodium, so that spelling alone is matched by case.
     matches!(cell, "" | "NA" | "na" | "<NA>")
-        || ["nan", "-nan", "+nan", "n/a", "#n/a", "null"]
-            .iter()
-            .any(|m| cell.eq_ignore_ascii_case(m))
+        || IN_ANY_CASE.iter().any(|spelling| cell.eq_ignore_ascii_case(spelling))
 }
 
 /// Whether the cell is a number with either decimal mark.

@@ -5,7 +5,21 @@
 
 use std::borrow::Cow;
 
-use crate::records::{SPACES, comment_text};
+/// As a delimiter, a space stands for any run of spaces and tabs.
+pub(crate) const SPACES: u8 = b' ';
+
+/// What a comment says, if the line is one. `#N/A` and `#12` are not: they may be cells.
+pub(crate) fn comment_text(line: &str) -> Option<&str> {
+    let line = line.trim_start_matches(' ');
+    let text = match line.as_bytes().first()? {
+        b'#' => line.trim_start_matches('#'),
+        b'%' => &line[1..],
+        b'/' => line.strip_prefix("//")?,
+        b'`' => return line.starts_with("```").then_some(""),
+        _ => return None,
+    };
+    text.starts_with(' ').then(|| text.trim())
+}
 
 /// Text that the `csv` crate splits as its writer meant it.
 pub(crate) struct StrictText<'a> {

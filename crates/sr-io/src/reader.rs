@@ -1,43 +1,23 @@
-//! The table reader: its options, and its sources.
+//! The table reader's options.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
-
+use sr_model::Result;
 use sr_model::internal::{quoted, setting_error};
-use sr_model::{Result, RowStream, Table};
 
-use crate::form::Form;
+use crate::delimiter::as_delimiter;
 use crate::header::Place;
-use crate::log::io_error;
 use crate::number::Decimal;
-use crate::stream::{PART_BYTES, open_stream};
-use crate::{delimiter, gzip};
-
-/// Reads a table, finding its form from its contents. See [`TableReader`].
-pub fn read_table(path: impl AsRef<Path>) -> Result<Table<'static>> {
-    TableReader::new().open(path)
-}
 
 /// Reads tables as people and programs save them: text, text in gzip, or xlsx.
 ///
 /// The encoding, delimiter, header and decimal mark are found from the contents. What is skipped
-/// or assumed appears in [`Table::warnings`]. A broken layout is an error at once; a cell that is
-/// no number, or an ambiguous one, is an error when its column is used.
+/// or assumed appears in [`Table::warnings`](sr_model::Table::warnings). A broken layout is an error
+/// at once; a cell that is no number, or an ambiguous one, is an error when its column is used.
 #[derive(Clone, Debug, Default)]
 pub struct TableReader {
-    delimiter: Option<char>,
-    decimal: Option<char>,
-    header: Place,
-    sheet: Option<String>,
-}
-
-/// Those of a reader, once they are checked.
-pub(crate) struct Options {
-    pub delimiter: Option<u8>,
-    pub decimal: Option<Decimal>,
-    pub header: Place,
-    pub sheet: Option<String>,
+    pub(crate) delimiter: Option<char>,
+    pub(crate) decimal: Option<char>,
+    pub(crate) header: Place,
+    pub(crate) sheet: Option<String>,
 }
 
 impl TableReader {
@@ -84,51 +64,18 @@ impl TableReader {
         self
     }
 
-    /// Reads the file at `path`.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Table<'static>> {
-        // A wrong option is reported ahead of a missing file.
-        self.checked_options()?;
-        let name = path.as_ref().to_string_lossy();
-        let file = File::open(&path).map_err(|cause| io_error("read", &name, &cause))?;
-        self.read(&name, file)
-    }
-
-    /// Reads `source` to its end. Messages call it `name`.
-    pub fn read(&self, name: &str, source: impl Read) -> Result<Table<'static>> {
-        let (options, mut bytes) = (self.checked_options()?, Vec::new());
-        gzip::unpacked(source)
-            .and_then(|mut source| source.read_to_end(&mut bytes))
-            .map_err(|cause| io_error("read", name, &cause))?;
-        Ok(Form::read_first(name, bytes, &options)?.1)
-    }
-
-    /// Prepares to read the file at `path` in parts of a few megabytes, as often as a fit needs.
-    /// The first part settles the header, the delimiter, and which columns hold text.
-    pub fn stream(&self, path: impl AsRef<Path>) -> Result<RowStream<'static>> {
-        Ok(open_stream(self, path.as_ref(), PART_BYTES)?.0)
-    }
-
-    pub(crate) fn checked_options(&self) -> Result<Options> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.header == Place::Line(0) {
             return Err(setting_error("header", "lines are counted from 1"));
         }
         let refuse = |setting, c: char, problem: &str| {
-            setting_error(setting, format!("{} {problem}", quoted(&c.to_string())))
+            Err(setting_error(setting, format!("{} {problem}", quoted(&c.to_string()))))
         };
-        let delimiter = self.delimiter.map(|c| {
+        if let Some(c) = self.delimiter.filter(|&c| as_delimiter(c).is_none()) {
             let problem = "cannot separate cells; use a tab, a space or punctuation such as , ; |";
-            delimiter::as_delimiter(c).ok_or_else(|| refuse("delimiter", c, problem))
-        });
-        let decimal = self.decimal.map(|c| match c {
-            '.' => Ok(Decimal::Point),
-            ',' => Ok(Decimal::Comma),
-            _ => Err(refuse("decimal", c, "is neither \".\" nor \",\"")),
-        });
-        Ok(Options {
-            delimiter: delimiter.transpose()?,
-            decimal: decimal.transpose()?,
-            header: self.header,
-            sheet: self.sheet.clone(),
-        })
+            return refuse("delimiter", c, problem);
+        }
+        let unknown = self.decimal.filter(|&c| Decimal::of_mark(c).is_none());
+        unknown.map_or(Ok(()), |c| refuse("decimal", c, "is neither \".\" nor \",\""))
     }
 }

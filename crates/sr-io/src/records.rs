@@ -2,26 +2,10 @@
 
 use csv::{Reader, ReaderBuilder, StringRecord, Terminator};
 
-use crate::quoting::StrictText;
-
-/// As a delimiter, a space stands for any run of spaces and tabs.
-pub(crate) const SPACES: u8 = b' ';
+use crate::quoting::{StrictText, comment_text};
 
 /// How many rows are studied to find the delimiter and the header.
 pub(crate) const SAMPLE_ROWS: usize = 1000;
-
-/// What a comment says, if the line is one. `#N/A` and `#12` are not: they may be cells.
-pub(crate) fn comment_text(line: &str) -> Option<&str> {
-    let line = line.trim_start_matches(' ');
-    let text = match line.as_bytes().first()? {
-        b'#' => line.trim_start_matches('#'),
-        b'%' => &line[1..],
-        b'/' => line.strip_prefix("//")?,
-        b'`' => return line.starts_with("```").then_some(""),
-        _ => return None,
-    };
-    text.starts_with(' ').then(|| text.trim())
-}
 
 #[derive(Clone, Default)]
 pub(crate) struct Row {
@@ -73,19 +57,15 @@ impl<'a> Records<'a> {
             .delimiter(strict.delimiter)
             .terminator(Terminator::Any(b'\n'))
             .from_reader(strict.text.as_bytes());
-        Self {
-            text: &strict.text,
-            earlier_lines: strict.earlier_lines,
-            reader,
-            row: Row::default(),
-        }
+        let (text, earlier_lines) = (&strict.text, strict.earlier_lines);
+        Self { text, earlier_lines, reader, row: Row::default() }
     }
 
     /// The next row. Lines with no characters at all are passed over.
     pub fn next_row(&mut self) -> Option<&Row> {
         let start = self.reader.position().clone();
-        let found = self.reader.read_record(&mut self.row.record);
-        if !found.expect("UTF-8 in memory, split at ASCII into rows of any width, always reads") {
+        let has_row = self.reader.read_record(&mut self.row.record);
+        if !has_row.expect("UTF-8 in memory, split at ASCII into rows of any width, always reads") {
             return None;
         }
         let end = self.reader.position();

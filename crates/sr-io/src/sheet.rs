@@ -9,7 +9,7 @@ use sr_model::Result;
 
 use crate::log::ReadLog;
 use crate::number::{Decimal, is_number, point_may_group};
-use crate::records::comment_text;
+use crate::quoting::comment_text;
 
 /// It calls for the most caution with text such as `1.234`.
 pub(crate) const DELIMITER: u8 = b';';
@@ -96,14 +96,10 @@ impl Sheet {
             return Err(log.error(format!("a sheet may span at most {MOST_CELLS} cells")));
         }
         let advice = "save the file from a spreadsheet program, which calculates";
-        log.warn_of_lines(
-            &format!("{advice} formulas: read one with no result as missing"),
-            &self.uncalculated,
-        );
-        log.warn_of_lines(
-            &format!("every formula gives 0; if that is wrong, {advice} them, as"),
-            &self.zero_results,
-        );
+        let message = format!("{advice} formulas: read one with no result as missing");
+        log.warn_of_lines(&message, &self.uncalculated);
+        let message = format!("every formula gives 0; if that is wrong, {advice} them, as");
+        log.warn_of_lines(&message, &self.zero_results);
         let (mut text, mut lines) = (String::new(), 0);
         for row in self.rows() {
             text.extend((lines..row[0].row).map(|_| '\n'));

@@ -9,11 +9,11 @@ use memchr::{memchr_iter, memmem};
 use sr_model::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
 use sr_model::{Result, RowStream, Table};
 
-use crate::TableReader;
 use crate::decode::is_utf16;
 use crate::form::Form;
 use crate::gzip::unpacked;
 use crate::log::io_error;
+use crate::reader::TableReader;
 use crate::workbook::is_zip;
 
 /// A part and its table then stay near the second-level cache.
@@ -88,13 +88,22 @@ impl Pieces {
     }
 }
 
+impl TableReader {
+    /// Prepares to read the file at `path` in parts of a few megabytes, as often as a fit needs.
+    /// The first part settles the header, the delimiter, and which columns hold text.
+    pub fn stream(&self, path: impl AsRef<Path>) -> Result<RowStream<'static>> {
+        Ok(open_stream(self, path.as_ref(), PART_BYTES)?.0)
+    }
+}
+
 /// A stream of the file in parts of about `size` bytes, and the first of those.
 pub fn open_stream(
     reader: &TableReader,
     path: &Path,
     size: usize,
 ) -> Result<(RowStream<'static>, Table<'static>)> {
-    let (options, name) = (reader.checked_options()?, path.to_string_lossy().into_owned());
+    reader.check()?;
+    let name = path.to_string_lossy().into_owned();
     let failed = |cause: io::Error| io_error("read", &name, &cause);
     let file = File::open(path).map_err(failed)?;
     let metadata = file.metadata().map_err(failed)?;
@@ -111,7 +120,7 @@ pub fn open_stream(
         return refuse("is in UTF-16; save it as UTF-8");
     }
     let (offset, lines) = (bytes.len() as u64, pieces.lines);
-    let (form, first) = Form::read_first(&name, bytes, &options)?;
+    let (form, first) = Form::read_first(&name, bytes, reader)?;
     let (form, path, head) = (Arc::new(form), path.to_owned(), first.clone());
     let stamp_of = |metadata: Metadata| (metadata.len(), metadata.modified().ok());
     let (length, stamp) = (metadata.len(), stamp_of(metadata));
@@ -122,10 +131,8 @@ pub fn open_stream(
         let failed = |cause: io::Error| io_error("read", &name, &cause);
         let file = File::open(&path).map_err(failed)?;
         if file.metadata().map(stamp_of).map_err(failed)? != stamp {
-            return Err(data_error(format!(
-                "{} changed while it was being fitted",
-                printable(&name)
-            )));
+            let name = printable(&name);
+            return Err(data_error(format!("{name} changed while it was being fitted")));
         }
         let mut pieces = Pieces { lines, ..Pieces::new(file, size).map_err(failed)? };
         io::copy(&mut (&mut pieces.text).take(offset), &mut io::sink()).map_err(failed)?;
@@ -137,10 +144,8 @@ pub fn open_stream(
                 let reached = pieces.file.stream_position().unwrap_or(position);
                 let (form, share) = (form.clone(), share(reached - position));
                 position = reached;
-                Some(Ok(Part {
-                    read: Box::new(move || form.read_later(bytes, earlier_lines)),
-                    share,
-                }))
+                let read = Box::new(move || form.read_later(bytes, earlier_lines));
+                Some(Ok(Part { read, share }))
             }
             Err(cause) => Some(Err(io_error("read", &name, &cause))),
         });

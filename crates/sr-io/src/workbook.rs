@@ -56,7 +56,7 @@ pub(crate) fn read(
         log.warn(format!("read sheet {}, the only one with rows of numbers", quoted(name)));
     }
     if names.len() > 1 {
-        log.name_sheet(name);
+        log.file += &format!(", sheet {}", quoted(name));
     }
     sheet.text(log)
 }

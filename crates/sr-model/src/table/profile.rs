@@ -19,7 +19,7 @@ pub struct LabelGuesses {
 }
 
 /// What the cells of a column show. The profiles of its parts merge into that of the whole.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ColumnProfile {
     /// The number of cells.
     pub rows: usize,
