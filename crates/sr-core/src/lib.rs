@@ -52,9 +52,9 @@ pub mod internal {
         SEARCH_TOLERANCE, Side, Starts, Subset, VarProProblem, rounding_shift,
     };
     pub use crate::rows::{
-        BLOCK_ROWS, Factor, HeldRows, Mixing, Partitions, Processor, RawColumns, Recipe, Roles,
-        RowBlocks, RowInfo, RowMask, RowSource, Survey, TableRows, UsedColumns, answer_partition,
-        combine_answers, unused_warning,
+        BLOCK_ROWS, Blocks, Factor, HeldRows, Mixing, Partitions, Processor, RawColumns, Recipe,
+        Roles, RowBlocks, RowInfo, RowMask, RowSource, Survey, TableRows, TermRows, UsedColumns,
+        answer_partition, blocks, combine_answers, find_columns, unit_scale, unused_warning,
     };
     pub use crate::run::{
         Monitor, ProgressCallback, Tally, Workers, choice, lock, seal, unseal, warn_of_worker,

@@ -62,7 +62,7 @@ impl AnyReport {
         let equations = equations.into_iter().map(SavedReport::restored);
         let mut equations = equations.collect::<Result<Vec<_>>>()?;
         let is_best = |system: &System| {
-            let targets = equations.iter().map(|own| own.best().target());
+            let targets = equations.iter().map(|report| report.best().target());
             targets.eq(system.equations().iter().map(sr_model::Model::target))
         };
         match system.as_deref().map(System::from_json).transpose()? {

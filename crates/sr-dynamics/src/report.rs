@@ -13,31 +13,41 @@ pub struct SystemReport {
     pub(crate) run: Option<String>,
 }
 
-impl SystemReport {
-    /// Makes the reports of `equations` with their choices. The best system is
-    /// calibrated one step ahead on the rows of `table` that were `held_out`, if any were.
-    pub(crate) fn new(
-        mut equations: Vec<(PendingReport, SizeChoice)>,
-        kind: SystemKind,
-        run: Option<String>,
-        table: &Table<'_>,
-        held_out: &[bool],
-    ) -> Result<Self> {
+/// The same before the choices of sizes are final.
+pub(crate) struct PendingSystem {
+    pub(crate) equations: Vec<(PendingReport, SizeChoice)>,
+    pub(crate) kind: SystemKind,
+    pub(crate) run: Option<String>,
+}
+
+impl PendingSystem {
+    /// The place of each equation's chosen model.
+    pub(crate) fn chosen(&self) -> Vec<usize> {
+        self.equations.iter().map(|(_, choice)| choice.best).collect()
+    }
+
+    /// The system of the models at `places`.
+    pub(crate) fn system(&self, places: &[usize]) -> System {
+        let pairs = self.equations.iter().zip(places);
+        let models = pairs.map(|((pending, _), &at)| pending.result.models[at].clone());
+        System { equations: models.collect(), kind: self.kind.clone(), run: self.run.clone() }
+    }
+
+    /// The chosen system is calibrated one step ahead on the rows that were `held_out`, if any were.
+    pub(crate) fn finish(mut self, table: &Table<'_>, held_out: &[bool]) -> Result<SystemReport> {
         if !held_out.is_empty() {
-            let best = equations
-                .iter()
-                .map(|(pending, choice)| pending.result.models[choice.best].clone());
-            let system = System { equations: best.collect(), kind: kind.clone(), run: run.clone() };
-            let calibrated = system.calibrated_on(table, |row| held_out[row], 1)?.equations;
-            for ((pending, choice), model) in equations.iter_mut().zip(calibrated) {
+            let system =
+                self.system(&self.chosen()).calibrated_on(table, |row| held_out[row], 1)?;
+            for ((pending, choice), model) in self.equations.iter_mut().zip(system.equations) {
                 pending.result.models[choice.best] = model;
             }
         }
-        let equations =
-            equations.into_iter().map(|(pending, choice)| pending.finish(choice)).collect();
-        Ok(Self { equations, kind, run })
+        let reports = self.equations.into_iter().map(|(pending, choice)| pending.finish(choice));
+        Ok(SystemReport { equations: reports.collect(), kind: self.kind, run: self.run })
     }
+}
 
+impl SystemReport {
     /// The best model of every equation, together.
     pub fn best(&self) -> System {
         self.of(self.equations.iter().map(|report| report.best().clone()).collect())

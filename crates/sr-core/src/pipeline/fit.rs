@@ -44,7 +44,7 @@ impl SharedFactor {
             Some(all) => all,
             unread => {
                 let pass =
-                    |scales| host.factor(&*job.held()?.blocks_of_outputs(terms, scales), monitor);
+                    |scales| host.factor(&*job.held()?.blocks_with(terms, &info.outputs, scales), monitor);
                 let columns = terms.len() + info.outputs.len();
                 unread.insert(TermFactor::of_passes(info.count, columns, pass)?)
             }

@@ -1,6 +1,6 @@
 //! Rows as a source of blocks, and what one pass over them yields.
 
-use sr_model::internal::{Input, Program, Term, Variable, dot, vectorized};
+use sr_model::internal::{Input, Program, Term, Variable, norm, vectorized};
 
 use crate::linalg::Matrix;
 
@@ -17,7 +17,7 @@ pub trait RowBlocks: Sync {
 }
 
 /// Terms, evaluated block by block.
-pub(crate) struct TermRows<'a> {
+pub struct TermRows<'a> {
     program: Program,
     inputs: Vec<Input<'a>>,
     root_weights: Option<&'a [f64]>,
@@ -28,7 +28,7 @@ pub(crate) struct TermRows<'a> {
 
 impl<'a> TermRows<'a> {
     /// `terms` on so many `rows` of what `input` gives, each times its scale and any `root_weights`.
-    pub(super) fn new(
+    pub fn new(
         terms: &[&Term],
         input: impl Fn(&Variable) -> Input<'a>,
         rows: usize,
@@ -63,10 +63,7 @@ impl RowBlocks for TermRows<'_> {
                     let (values, padding) = block.column_mut(column).split_at_mut(rows);
                     padding.iter_mut().for_each(|value| *value = 0.0);
                     if let Some(weights) = self.root_weights {
-                        values
-                            .iter_mut()
-                            .zip(&weights[start..])
-                            .for_each(|(value, weight)| *value *= weight);
+                        values.iter_mut().zip(&weights[start..]).for_each(|(x, w)| *x *= w);
                     }
                     if scale != 1.0 {
                         values.iter_mut().for_each(|value| *value *= scale);
@@ -80,6 +77,11 @@ impl RowBlocks for TermRows<'_> {
 
 /// Magnitudes between this and its reciprocal can be squared and summed safely.
 const SAFE_MAGNITUDE: f64 = 1e100;
+
+/// The power of two that brings `magnitude` to about 1.
+pub fn unit_scale(magnitude: f64) -> f64 {
+    2f64.powi(-(magnitude.log2() as i32).clamp(-1000, 1000))
+}
 
 /// What a pass learnt of each column besides its products. Surveys of row blocks merge.
 #[derive(Clone, Debug)]
@@ -99,7 +101,7 @@ impl Survey {
     pub fn clean(&mut self, start: usize, block: &mut Matrix) {
         for column in 0..block.columns() {
             let values = block.column_mut(column);
-            let mut magnitude = dot(values, values).sqrt();
+            let mut magnitude = norm(values);
             if !(1.0 / SAFE_MAGNITUDE..=SAFE_MAGNITUDE).contains(&magnitude) {
                 magnitude = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
                 let fault = values.iter().position(|value| !value.is_finite());
@@ -133,13 +135,8 @@ impl Survey {
     /// For each column, 1, or the power of two with which the pass must be made again.
     pub(crate) fn scales(&self) -> Vec<f64> {
         let scale = |(&magnitude, fault): (&f64, &Option<usize>)| {
-            let safe =
-                magnitude == 0.0 || (1.0 / SAFE_MAGNITUDE..=SAFE_MAGNITUDE).contains(&magnitude);
-            if safe || fault.is_some() {
-                1.0
-            } else {
-                2f64.powi(-(magnitude.log2() as i32).clamp(-1000, 1000))
-            }
+            let safe = (1.0 / SAFE_MAGNITUDE..=SAFE_MAGNITUDE).contains(&magnitude);
+            if safe || magnitude == 0.0 || fault.is_some() { 1.0 } else { unit_scale(magnitude) }
         };
         self.magnitudes.iter().zip(&self.first_fault).map(scale).collect()
     }
@@ -166,8 +163,8 @@ impl RowBlocks for Matrix {
 
     fn load(&self, start: usize, rows: usize, block: &mut Matrix) {
         block.reset(rows, self.columns());
-        for own in 0..self.columns() {
-            block.column_mut(own)[..rows].copy_from_slice(&self.column(own)[start..][..rows]);
+        for column in 0..self.columns() {
+            block.column_mut(column)[..rows].copy_from_slice(&self.column(column)[start..][..rows]);
         }
     }
 }

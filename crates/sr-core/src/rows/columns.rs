@@ -3,16 +3,14 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use sr_model::diagnostic;
 use sr_model::internal::{
     Categories, Column, NO_NUMBER, Term, Variable, data_error, find_level, listed, quoted,
     setting_error, similar_levels,
 };
-use sr_model::{Diagnostic, Result, Table};
+use sr_model::{Diagnostic, Result, Table, diagnostic};
 
 use super::info::Levels;
-use super::recipe::Recipe;
-use super::roles::Roles;
+use super::recipe::{Recipe, Roles};
 
 pub(super) enum Values<'a> {
     Numbers(Cow<'a, [f64]>),
@@ -22,6 +20,7 @@ pub(super) enum Values<'a> {
 /// The columns that a fit reads, on every row of their table.
 pub struct UsedColumns<'a> {
     pub(super) table: &'a Table<'a>,
+    pub(super) roles: Roles,
     pub(super) values: HashMap<String, Values<'a>>,
     /// The columns that would be features, and why they are not.
     pub(super) unused: Vec<(&'a str, &'static str)>,
@@ -38,12 +37,31 @@ impl<'a> UsedColumns<'a> {
     /// The target and the outputs of `roles`, which are resolved.
     pub fn new(table: &'a Table<'a>, roles: &Roles) -> Result<Self> {
         let warnings = table.diagnostics().to_vec();
-        let mut columns = Self { table, values: HashMap::new(), unused: Vec::new(), warnings };
-        [&roles.target]
-            .into_iter()
-            .chain(&roles.outputs)
-            .try_for_each(|name| columns.add_numbers(name))?;
+        let (values, unused) = Default::default();
+        let mut columns = Self { table, roles: roles.clone(), values, unused, warnings };
+        columns.add_numbers(&roles.target)?;
+        roles.outputs.iter().try_for_each(|name| columns.add_numbers(name))?;
         Ok(columns)
+    }
+
+    /// What a plain fit reads, with its features and its written terms.
+    pub(super) fn plain(
+        table: &'a Table<'a>,
+        recipe: &Recipe,
+        roles: &Roles,
+    ) -> Result<(Self, Vec<&'a str>, Vec<Term>)> {
+        let mut columns = Self::new(table, roles)?;
+        let features = columns.add_features(recipe, roles.feature_names(table), |_, _| None)?;
+        let written = recipe.library.parsed_terms(table)?;
+        columns.add_written(&written, |variable| match variable {
+            Variable::Lag { .. } => {
+                let lag = quoted(&variable.to_string());
+                Some(format!("{lag} is a lag, which only a NARX model can have"))
+            }
+            _ => (variable.column() == roles.target)
+                .then(|| format!("a term cannot use the target, {}", quoted(&roles.target))),
+        })?;
+        Ok((columns, features, written))
     }
 
     pub(super) fn add_numbers(&mut self, name: &str) -> Result<()> {
@@ -64,8 +82,8 @@ impl<'a> UsedColumns<'a> {
         matches!(self.values.get(name), Some(Values::Numbers(_)))
     }
 
-    fn is_categorical(&self, roles: &Roles, name: &str) -> Result<bool> {
-        Ok(roles.is_categorical(name) || matches!(self.table.column(name)?, Column::Text(_)))
+    fn is_categorical(&self, name: &str) -> Result<bool> {
+        Ok(self.roles.is_categorical(name) || matches!(self.table.column(name)?, Column::Text(_)))
     }
 
     /// Reads those of `names` that serve as features, and returns them. `veto` may object to a column,
@@ -73,19 +91,17 @@ impl<'a> UsedColumns<'a> {
     pub fn add_features(
         &mut self,
         recipe: &Recipe,
-        roles: &Roles,
         names: Vec<&'a str>,
         veto: impl Fn(&str, bool) -> Option<&'static str>,
     ) -> Result<Vec<&'a str>> {
         let mut features = Vec::new();
         for name in names.into_iter().filter(|_| recipe.library.reads_numeric_features()) {
-            let (column, is_categorical) =
-                (self.table.column(name)?, self.is_categorical(roles, name)?);
+            let (column, is_categorical) = (self.table.column(name)?, self.is_categorical(name)?);
             if is_categorical && !recipe.library.reads_categorical_features() {
                 continue;
             }
             let objection = match veto(name, is_categorical) {
-                None if !roles.asks_for(name) => recipe.objection(name, column)?,
+                None if !self.roles.asks_for(name) => recipe.objection(name, column)?,
                 vetoed => vetoed,
             };
             if let Some(reason) = objection {
@@ -109,7 +125,6 @@ impl<'a> UsedColumns<'a> {
     /// Reads the columns of the written `terms`. `veto` may refuse a variable, and says why.
     pub fn add_written(
         &mut self,
-        roles: &Roles,
         terms: &[Term],
         veto: impl Fn(&Variable) -> Option<String>,
     ) -> Result<()> {
@@ -120,18 +135,14 @@ impl<'a> UsedColumns<'a> {
                 return refuse(self.table.no_such_column(name));
             }
             veto(variable).map_or(Ok(()), refuse)?;
-            let is_categorical = self.is_categorical(roles, name)?;
+            let is_categorical = self.is_categorical(name)?;
             if is_categorical { self.add_categories(name) } else { self.add_numbers(name) }?;
-            match (matches!(variable, Variable::Indicator { .. }), is_categorical) {
-                (false, true) => {
-                    refuse(format!("column {} is categorical; write I(column=level)", quoted(name)))
-                }
-                (true, false) => refuse(format!(
-                    "column {} holds numbers; declare it categorical to use its levels",
-                    quoted(name)
-                )),
-                _ => Ok(()),
-            }?;
+            let problem = match (matches!(variable, Variable::Indicator { .. }), is_categorical) {
+                (false, true) => "is categorical; write I(column=level)",
+                (true, false) => "holds numbers; declare it categorical to use its levels",
+                _ => continue,
+            };
+            return refuse(format!("column {} {problem}", quoted(name)));
         }
         Ok(())
     }

@@ -70,8 +70,8 @@ impl Evaluator {
         let (program, count) = (Program::new(terms), terms.len());
         let (mut scalars, mut steps) = (Vec::new(), Vec::with_capacity(program.slots()));
         let mut places: Vec<Place> = (0..program.slots()).map(Place::Slot).collect();
-        let mut scalar = |own: Scalar| {
-            scalars.push(own);
+        let mut scalar = |scalar: Scalar| {
+            scalars.push(scalar);
             Place::Scalar(scalars.len() - 1)
         };
         for &(slot, operation) in program.steps() {
@@ -97,10 +97,10 @@ impl Evaluator {
                 Operation::Binary(function, a, b) => match (places[a], places[b]) {
                     (Place::Scalar(a), Place::Scalar(b)) => scalar(Scalar::Binary(function, a, b)),
                     _ => {
-                        let [a, b] = [a, b].map(|own| match places[own] {
+                        let [a, b] = [a, b].map(|operand| match places[operand] {
                             Place::Scalar(_) if !is_arithmetic(function) => {
-                                steps.push((own, Step::Copy(places[own])));
-                                Place::Slot(own)
+                                steps.push((operand, Step::Copy(places[operand])));
+                                Place::Slot(operand)
                             }
                             place => place,
                         });
@@ -138,7 +138,7 @@ impl Evaluator {
         for scalar in &self.scalars {
             scalars.push(match *scalar {
                 Scalar::Constant(value) => value,
-                Scalar::Parameter(own) => parameters[own],
+                Scalar::Parameter(open) => parameters[open],
                 Scalar::Unary(function, x) => function.apply(scalars[x]),
                 Scalar::Binary(function, a, b) => function.apply(scalars[a], scalars[b]),
             });
@@ -175,16 +175,16 @@ impl Evaluator {
         let (stride, count, slots) = (slots.stride(), samples.len(), slots.values_mut());
         for &(slot, ref step) in &self.steps {
             let (before, rest) = slots.split_at_mut(slot * stride);
-            let (own, after) = rest.split_at_mut(stride);
-            let out = &mut own[..count];
+            let (target, after) = rest.split_at_mut(stride);
+            let out = &mut target[..count];
             let values = |place: Place| match place {
                 Place::Slot(other) if other < slot => &before[other * stride..][..count],
                 Place::Slot(other) => &after[(other - slot - 1) * stride..][..count],
-                Place::Column(own) => &raw.values[own][samples.clone()],
-                Place::Scalar(own) => &scalars[own..=own],
+                Place::Column(column) => &raw.values[column][samples.clone()],
+                Place::Scalar(scalar) => &scalars[scalar..=scalar],
             };
             match *step {
-                Step::Copy(Place::Scalar(own)) => out.fill(scalars[own]),
+                Step::Copy(Place::Scalar(scalar)) => out.fill(scalars[scalar]),
                 Step::Copy(source) => out.copy_from_slice(values(source)),
                 Step::Unary(function, x) => {
                     if !fast_unary(function, out, values(x)) {
@@ -272,9 +272,9 @@ mod tests {
         let terms = cases.map(|(text, _)| parse(text, false).unwrap());
         let mut block = Block::default();
         Evaluator::new(&raw, &terms.each_ref(), &["p"]).fill(&raw, &[1.7], 1..4, &mut block);
-        for (own, (text, truth)) in cases.into_iter().enumerate() {
-            for (found, &x) in block.column(own).iter().zip(&x[1..]) {
-                assert!((found / truth(x, 1.7) - 1.0).abs() < 1e-14, "{text} at {x}");
+        for (term, (text, truth)) in cases.into_iter().enumerate() {
+            for (value, &x) in block.column(term).iter().zip(&x[1..]) {
+                assert!((value / truth(x, 1.7) - 1.0).abs() < 1e-14, "{text} at {x}");
             }
         }
     }

@@ -31,7 +31,16 @@ impl TermFactor {
     }
 
     pub(crate) fn new(rows: usize, mut factor: Factor, scales: Vec<f64>) -> Self {
-        let norms = normalise(&mut factor.matrix);
+        let columns = 0..factor.matrix.columns();
+        let normalise = |column| {
+            let values = factor.matrix.column_mut(column);
+            let norm = norm(values);
+            if norm > 0.0 {
+                values.iter_mut().for_each(|value| *value /= norm);
+            }
+            norm
+        };
+        let norms: Vec<f64> = columns.map(normalise).collect();
         Self { rows, factor, positions: (0..norms.len()).collect(), norms, scales }
     }
 
@@ -73,18 +82,4 @@ pub(crate) fn scaled_pass(
         factor = pass(scales.clone())?;
     }
     Ok((factor, scales))
-}
-
-/// Scales each column that is not zero to unit norm, and returns the norms.
-fn normalise(matrix: &mut Matrix) -> Vec<f64> {
-    let columns = 0..matrix.columns();
-    let normalise = |column| {
-        let values = matrix.column_mut(column);
-        let norm = norm(values);
-        if norm > 0.0 {
-            values.iter_mut().for_each(|value| *value /= norm);
-        }
-        norm
-    };
-    columns.map(normalise).collect()
 }

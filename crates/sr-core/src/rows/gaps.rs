@@ -1,12 +1,10 @@
 //! The rows that a fit drops.
 
 use serde::{Deserialize, Serialize};
-use sr_model::diagnostic;
 use sr_model::internal::{counted, data_error, dot, listed, quoted};
-use sr_model::{Diagnostic, Result, Table};
+use sr_model::{Diagnostic, Result, Table, diagnostic};
 
 use super::columns::{UsedColumns, Values};
-use super::roles::Roles;
 use crate::settings::Missing;
 
 /// Their counts, which add up over several tables.
@@ -23,10 +21,10 @@ impl Gaps {
     pub(crate) fn add(&mut self, later: Self) {
         self.incomplete += later.incomplete;
         self.weightless += later.weightless;
-        for cause in later.causes {
-            match self.causes.iter_mut().find(|own| own.0 == cause.0) {
-                Some(own) => own.1 += cause.1,
-                None => self.causes.push(cause),
+        for (column, count, first) in later.causes {
+            match self.causes.iter_mut().find(|(known, ..)| *known == column) {
+                Some((_, total, _)) => *total += count,
+                None => self.causes.push((column, count, first)),
             }
         }
     }
@@ -39,18 +37,13 @@ impl Gaps {
     }
 
     pub(crate) fn incomplete_warning(&self) -> Option<Diagnostic> {
-        let rows = counted(self.incomplete, "row");
-        Some(diagnostic!(
-            DroppedRows,
-            "dropped {rows} with missing values: {}",
-            self.listed_causes()?
-        ))
+        let (rows, causes) = (counted(self.incomplete, "row"), self.listed_causes()?);
+        Some(diagnostic!(DroppedRows, "dropped {rows} with missing values: {causes}"))
     }
 
     pub(crate) fn weightless_warning(&self) -> Option<Diagnostic> {
-        (self.weightless > 0).then(|| {
-            diagnostic!(DroppedRows, "dropped {} of weight 0", counted(self.weightless, "row"))
-        })
+        let rows = counted(self.weightless, "row");
+        (self.weightless > 0).then(|| diagnostic!(DroppedRows, "dropped {rows} of weight 0"))
     }
 
     /// Refuses a table, called `title`, that has too few usable `rows` to be fitted.
@@ -75,11 +68,11 @@ pub struct RowMask {
 
 impl RowMask {
     /// Marks the rows on which one of `columns` is missing. It adds the weights to those.
-    pub fn of_gaps(columns: &mut UsedColumns<'_>, roles: &Roles) -> Result<Self> {
+    pub fn of_gaps(columns: &mut UsedColumns<'_>) -> Result<Self> {
         let (table, rows) = (columns.table, columns.table.rows());
-        let only_weights =
-            roles.weights.as_deref().filter(|&name| !columns.values.contains_key(name));
-        roles.weights.iter().try_for_each(|name| columns.add_numbers(name))?;
+        let weights = columns.roles.weights.clone();
+        let only_weights = weights.as_deref().filter(|&name| !columns.values.contains_key(name));
+        weights.iter().try_for_each(|name| columns.add_numbers(name))?;
         let (mut dropped, mut lacks_weight) = (vec![false; rows], vec![false; rows]);
         let mut gaps = Gaps::default();
         for name in table.names() {
@@ -101,7 +94,7 @@ impl RowMask {
                 }
             };
             let Some(&first) = missing.first() else { continue };
-            if roles.missing == Missing::Error {
+            if columns.roles.missing == Missing::Error {
                 return refuse(first, "missing");
             }
             gaps.causes.push((name.to_owned(), missing.len(), table.row_name(first)));
@@ -120,10 +113,8 @@ impl RowMask {
         let (weights, mut roots) = (table.numbers(name)?, Vec::new());
         for (row, (&weight, dropped)) in weights.iter().zip(&mut self.dropped).enumerate() {
             if weight < 0.0 {
-                return Err(data_error(format!(
-                    "{}: the weight {weight} is negative",
-                    table.place(row, name)
-                )));
+                let place = table.place(row, name);
+                return Err(data_error(format!("{place}: the weight {weight} is negative")));
             }
             // Rows of weight 0 would count in the criteria and the standard errors while saying nothing.
             self.gaps.weightless += usize::from(weight == 0.0 && !*dropped);

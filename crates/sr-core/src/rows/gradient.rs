@@ -18,7 +18,7 @@ pub struct Probe {
 }
 
 /// Φᵀr and rᵀr for a residual r. Those of several blocks of rows add up.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Gradient {
     /// Each is an unevaluated sum.
     slopes: Vec<[f64; 2]>,
@@ -34,10 +34,9 @@ impl Gradient {
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
-        self.slopes.resize(other.slopes.len(), [0.0; 2]);
-        for ([high, low], more) in self.slopes.iter_mut().zip(&other.slopes) {
-            add_product(high, low, more[0], 1.0);
-            *low += more[1];
+        for ([high, low], [more_high, more_low]) in self.slopes.iter_mut().zip(&other.slopes) {
+            add_product(high, low, *more_high, 1.0);
+            *low += more_low;
         }
         self.rss += other.rss;
     }

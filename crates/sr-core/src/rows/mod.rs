@@ -10,12 +10,11 @@ mod info;
 mod processor;
 mod raw;
 mod recipe;
-mod roles;
 mod source;
 mod stream;
 mod table;
 
-pub use self::blocks::{Factor, RowBlocks, Survey};
+pub use self::blocks::{Factor, RowBlocks, Survey, TermRows, unit_scale};
 pub use self::columns::{UsedColumns, unused_warning};
 pub(crate) use self::evaluator::{Block, Evaluator};
 pub(crate) use self::factor::{TermFactor, scaled_pass};
@@ -24,12 +23,11 @@ pub(crate) use self::gradient::{Gradient, Probe};
 pub(crate) use self::info::Ranges;
 pub use self::info::RowInfo;
 pub use self::processor::Processor;
-pub use self::raw::{BLOCK_ROWS, Mixing, RawColumns};
-pub(crate) use self::raw::{blocks, variables_of};
-pub use self::recipe::Recipe;
-pub use self::roles::Roles;
+pub(crate) use self::raw::variables_of;
+pub use self::raw::{BLOCK_ROWS, Mixing, RawColumns, blocks};
+pub use self::recipe::{Recipe, Roles, find_columns};
+pub use self::source::{Blocks, HeldRows, RowSource};
 pub(crate) use self::source::{FactoredRows, Refinement, not_held};
-pub use self::source::{HeldRows, RowSource};
 pub(crate) use self::stream::{
     Gradients, Layout, MomentColumns, Passes, Reading, Streamed, changed,
 };

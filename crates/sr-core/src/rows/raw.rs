@@ -35,7 +35,7 @@ pub enum Mixing {
 impl RawColumns {
     /// The column of `variable`.
     pub fn place(&self, variable: &Variable) -> Option<usize> {
-        self.variables.iter().position(|own| own == variable)
+        self.variables.iter().position(|known| known == variable)
     }
 
     /// The samples that some rows read.
@@ -71,7 +71,7 @@ impl RawColumns {
 }
 
 /// `rows`, a block at a time.
-pub(crate) fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(BLOCK_ROWS).map(move |start| start..rows.end.min(start + BLOCK_ROWS))
 }
 

@@ -12,6 +12,9 @@ use super::raw::{Mixing, RawColumns, blocks};
 use crate::linalg::Matrix;
 use crate::run::Monitor;
 
+/// Rows that yield their blocks.
+pub type Blocks<'a> = Box<dyn RowBlocks + 'a>;
+
 /// What every fit asks of its rows. The defaults serve rows that are [held](Self::held).
 pub trait RowSource {
     /// What is known without reading them.
@@ -40,7 +43,11 @@ pub trait RowSource {
 
     /// The gradient at each of `probes`, unless the rows cannot be read again.
     fn gradients(&self, probes: &[Probe]) -> Result<Option<Vec<Gradient>>> {
-        Ok(self.held().map(|rows| probes.iter().map(|probe| rows.gradient(probe)).collect()))
+        let Some(rows) = self.held() else { return Ok(None) };
+        let gradient = |Probe { terms, scales, scaled }: &Probe| {
+            Gradient::new(&*rows.blocks(terms, scales.clone()), scaled)
+        };
+        Ok(Some(probes.iter().map(gradient).collect()))
     }
 }
 
@@ -54,11 +61,13 @@ pub trait HeldRows: RowSource + Sync {
     /// The first row of the table behind a row.
     fn table_row(&self, row: usize) -> usize;
 
-    /// These terms and then the target on the rows, each times its scale.
-    fn blocks(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_>;
+    /// These terms and then some of the outputs on the rows, each times its scale.
+    fn blocks_with(&self, terms: &[Term], outputs: &[String], scales: Vec<f64>) -> Blocks<'_>;
 
-    /// The same with every one of the outputs in place of the target.
-    fn blocks_of_outputs(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_>;
+    /// The same with the target as the only output.
+    fn blocks(&self, terms: &[Term], scales: Vec<f64>) -> Blocks<'_> {
+        self.blocks_with(terms, std::slice::from_ref(&self.info().target), scales)
+    }
 
     /// The values of `variable` on the samples.
     fn input(&self, variable: &Variable) -> Input<'_>;
@@ -92,8 +101,8 @@ impl dyn HeldRows + '_ {
     /// These terms and the target on all rows at once.
     pub(crate) fn matrix(&self, terms: &[Term]) -> Matrix {
         let source = self.blocks(terms, vec![1.0; terms.len() + 1]);
-        let (mut all, mut block) =
-            (Matrix::zeros(source.rows(), terms.len() + 1), Matrix::default());
+        let mut all = Matrix::zeros(source.rows(), source.columns());
+        let mut block = Matrix::default();
         for rows in blocks(0..source.rows()) {
             source.load(rows.start, rows.len(), &mut block);
             for column in 0..=terms.len() {
@@ -119,14 +128,9 @@ impl dyn HeldRows + '_ {
         host: &dyn Processor,
         monitor: &Monitor,
     ) -> Result<TermFactor> {
-        let terms: Vec<Term> =
-            positions.iter().map(|&position| library[position].clone()).collect();
+        let terms: Vec<Term> = positions.iter().map(|&at| library[at].clone()).collect();
         let positions = [positions, &[library.len()]].concat();
         Ok(TermFactor { positions, ..self.factor(&terms, host, monitor)? })
-    }
-
-    pub(crate) fn gradient(&self, probe: &Probe) -> Gradient {
-        Gradient::new(&*self.blocks(&probe.terms, probe.scales.clone()), &probe.scaled)
     }
 }
 

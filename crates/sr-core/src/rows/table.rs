@@ -4,18 +4,17 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use sr_model::internal::{
-    Categories, Input, LeftSide, Span, Spellings, Term, Variable, quoted, range_of, widened,
+    Categories, Input, LeftSide, Span, Spellings, Term, Variable, range_of, widened,
 };
 use sr_model::{Result, Table};
 
-use super::blocks::{RowBlocks, TermRows};
+use super::blocks::TermRows;
 use super::columns::{UsedColumns, Values, check_levels, indicators};
 use super::gaps::{Gaps, RowMask};
 use super::info::{Ranges, RowInfo};
 use super::raw::Mixing;
 use super::recipe::Recipe;
-use super::roles::Roles;
-use super::source::{HeldRows, RowSource};
+use super::source::{Blocks, HeldRows, RowSource};
 use crate::library::{Candidates, Library};
 
 /// Complete rows of the columns in use.
@@ -30,32 +29,6 @@ pub struct TableRows<'a> {
     pub(super) gaps: Gaps,
 }
 
-/// What a plain fit reads of a table.
-pub(super) struct Usage<'a> {
-    pub(super) columns: UsedColumns<'a>,
-    pub(super) features: Vec<&'a str>,
-    pub(super) written: Vec<Term>,
-}
-
-impl<'a> Usage<'a> {
-    /// `roles` are resolved.
-    pub(super) fn new(table: &'a Table<'a>, recipe: &Recipe, roles: &Roles) -> Result<Self> {
-        let mut columns = UsedColumns::new(table, roles)?;
-        let features =
-            columns.add_features(recipe, roles, roles.feature_names(table), |_, _| None)?;
-        let written = recipe.library.parsed_terms(table)?;
-        columns.add_written(roles, &written, |variable| match variable {
-            Variable::Lag { .. } => Some(format!(
-                "{} is a lag, which only a NARX model can have",
-                quoted(&variable.to_string())
-            )),
-            _ => (variable.column() == roles.target)
-                .then(|| format!("a term cannot use the target, {}", quoted(&roles.target))),
-        })?;
-        Ok(Self { columns, features, written })
-    }
-}
-
 impl<'a> TableRows<'a> {
     /// The rows of a plain fit but those `held_out`, and the candidates over them.
     pub(crate) fn read(
@@ -64,32 +37,27 @@ impl<'a> TableRows<'a> {
         held_out: &[bool],
     ) -> Result<(Self, Candidates)> {
         let roles = &recipe.roles.resolve(table)?;
-        let Usage { columns, features, written } = Usage::new(table, recipe, roles)?;
-        let mut rows = Self::complete(columns, roles, held_out)?;
+        let (columns, features, written) = UsedColumns::plain(table, recipe, roles)?;
+        let mut rows = Self::complete(columns, held_out)?;
         let variable = |name: &str| vec![Variable::Column(name.into())];
         let candidates = rows.candidates(&recipe.library, &features, variable, written)?;
         Ok((rows, candidates))
     }
 
     /// The rows that have every one of `columns`, but for those `held_out`.
-    pub(super) fn complete(
-        mut columns: UsedColumns<'a>,
-        roles: &Roles,
-        held_out: &[bool],
-    ) -> Result<Self> {
-        let mask = RowMask::of_gaps(&mut columns, roles)?;
-        Self::new(columns, roles, mask, held_out, None)
+    pub(super) fn complete(mut columns: UsedColumns<'a>, held_out: &[bool]) -> Result<Self> {
+        let mask = RowMask::of_gaps(&mut columns)?;
+        Self::new(columns, mask, held_out, None)
     }
 
     /// The rows that are neither dropped by `mask` nor `held_out`. With a `history`, variables are lags.
     pub fn new(
         columns: UsedColumns<'a>,
-        roles: &Roles,
         mut mask: RowMask,
         held_out: &[bool],
         history: Option<usize>,
     ) -> Result<Self> {
-        let UsedColumns { table, values: mut columns, mut warnings, .. } = columns;
+        let UsedColumns { table, roles, values: mut columns, mut warnings, .. } = columns;
         mask.dropped.iter_mut().zip(held_out).for_each(|(dropped, held)| *dropped |= held);
         let root_weights =
             roles.weights.as_ref().map(|name| mask.weigh(table, name)).transpose()?;
@@ -104,9 +72,10 @@ impl<'a> TableRows<'a> {
                         Values::Numbers(kept.iter().map(|&row| values[row]).collect())
                     }
                     // Built anew, since a level may have stood in dropped rows alone.
-                    Values::Categories(cells) => Values::Categories(Cow::Owned(Categories::new(
-                        kept.iter().map(|&row| cells.cell(row)),
-                    ))),
+                    Values::Categories(cells) => {
+                        let kept_cells = kept.iter().map(|&row| cells.cell(row));
+                        Values::Categories(Cow::Owned(Categories::new(kept_cells)))
+                    }
                 };
             }
             (count, spans) = (kept.len(), Span::covering(&kept));
@@ -116,15 +85,15 @@ impl<'a> TableRows<'a> {
             Values::Numbers(_) => None,
         });
         let mut info = RowInfo {
-            weights: roles.weights.clone(),
-            split_by: roles.split_by.clone(),
+            weights: roles.weights,
+            split_by: roles.split_by,
             levels: levels.collect(),
             history,
             warnings,
             ..RowInfo::new(table, &roles.target, count)
         };
         if history.is_some() {
-            (info.left, info.outputs) = (LeftSide::Sample, roles.outputs.clone());
+            (info.left, info.outputs) = (LeftSide::Sample, roles.outputs);
         }
         Ok(Self { table, info, columns, spans, root_weights, gaps: mask.gaps })
     }
@@ -141,16 +110,13 @@ impl<'a> TableRows<'a> {
         let RowInfo { title, count, levels, warnings, .. } = &mut self.info;
         self.gaps.check_enough(title, *count)?;
         check_levels(&written, levels)?;
-        let of_feature = |&name: &&str| match levels.get(name) {
-            Some(levels) => indicators(
-                name,
-                levels,
-                self.table.spellings(name).and_then(Spellings::twins),
-                warnings,
-            ),
+        let twins = |name| self.table.spellings(name).and_then(Spellings::twins);
+        let of_feature = |name| match levels.get(name) {
+            Some(levels) => indicators(name, levels, twins(name), warnings),
             None => variables(name),
         };
-        library.candidates(&features.iter().flat_map(of_feature).collect::<Vec<_>>(), written)
+        let variables: Vec<_> = features.iter().copied().flat_map(of_feature).collect();
+        library.candidates(&variables, written)
     }
 
     /// Turns to the equation of another of the outputs.
@@ -173,18 +139,6 @@ impl<'a> TableRows<'a> {
 
     pub(super) fn row_name(&self, row: usize) -> String {
         self.table.row_name(self.table_row(row))
-    }
-
-    fn blocks_with(
-        &self,
-        terms: &[Term],
-        targets: &[String],
-        scales: Vec<f64>,
-    ) -> Box<dyn RowBlocks + '_> {
-        let targets: Vec<Term> = targets.iter().map(|name| Term::column(name)).collect();
-        let terms: Vec<&Term> = terms.iter().chain(&targets).collect();
-        let input = |variable: &Variable| self.input(variable);
-        Box::new(TermRows::new(&terms, input, self.info.count, self.root_weights(), scales))
     }
 }
 
@@ -224,12 +178,11 @@ impl HeldRows for TableRows<'_> {
         span.table_row + row - span.start
     }
 
-    fn blocks(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
-        self.blocks_with(terms, std::slice::from_ref(&self.info.target), scales)
-    }
-
-    fn blocks_of_outputs(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
-        self.blocks_with(terms, &self.info.outputs, scales)
+    fn blocks_with(&self, terms: &[Term], outputs: &[String], scales: Vec<f64>) -> Blocks<'_> {
+        let outputs: Vec<Term> = outputs.iter().map(|name| Term::column(name)).collect();
+        let terms: Vec<&Term> = terms.iter().chain(&outputs).collect();
+        let input = |variable: &Variable| self.input(variable);
+        Box::new(TermRows::new(&terms, input, self.info.count, self.root_weights(), scales))
     }
 
     fn input(&self, variable: &Variable) -> Input<'_> {

@@ -1,12 +1,11 @@
 //! Extended least squares: coefficients that coloured noise does not bias.
 
 use sr_core::internal::{
-    BLOCK_ROWS, Candidates, DEPENDENT, Limits, Matrix, RowSource, SearchResult, TableRows, absorb,
+    Candidates, DEPENDENT, Limits, Matrix, RowSource, SearchResult, TableRows, absorb, blocks,
     directions, invert_upper, on_bounds, solve_upper, solve_within,
 };
-use sr_model::diagnostic;
 use sr_model::internal::{Term, counted, data_error, listed, norm, printable, quoted, significant};
-use sr_model::{Diagnostic, Model, Result};
+use sr_model::{Diagnostic, Model, Result, diagnostic};
 
 use super::extended_rows::ExtendedRows;
 
@@ -16,15 +15,6 @@ const EXACT: f64 = 1e-12;
 const SETTLED: f64 = 0.1;
 /// Unbiased coefficients leave a somewhat larger RSS than least squares, but seldom this many times.
 const FAR_WORSE: f64 = 3.0;
-
-/// How one model's new estimate went.
-#[derive(Clone, Copy)]
-pub(super) struct Convergence {
-    settled: bool,
-    /// Its RSS over that of least squares.
-    growth: f64,
-    iterations: usize,
-}
 
 /// The estimator of one equation's coefficients beside those of its noise.
 #[derive(Clone, Copy)]
@@ -38,23 +28,25 @@ pub(super) struct ExtendedLeastSquares<'a> {
 }
 
 impl ExtendedLeastSquares<'_> {
-    /// Estimates every model again, and drops those that then break a sign.
-    pub(super) fn reestimate_all(&self, result: &mut SearchResult) -> Result<Vec<Convergence>> {
+    /// Estimates every model again, and drops those that then break a sign. Returns the warnings
+    /// that each of the rest calls for if it is chosen.
+    pub(super) fn reestimate_all(&self, result: &mut SearchResult) -> Result<Vec<Vec<Diagnostic>>> {
         let (mut kept, count) = (Vec::new(), result.models.len());
         while let Some(model) = result.models.get_mut(kept.len()) {
-            let convergence = self.reestimate(model)?;
+            let mut warnings = self.reestimate(model)?;
+            warnings.extend(insignificant_terms(model));
             let mut pairs = model.terms.iter().zip(&model.coefficients);
             if pairs.all(|(term, &value)| self.candidates.limits(term).has_sign_of(value)) {
-                kept.push(convergence);
+                kept.push(warnings);
             } else {
                 result.remove(kept.len());
             }
         }
         if kept.is_empty() {
             let target = quoted(&self.rows.info().target);
-            return Err(data_error(format!(
-                "extended least squares gives every model of {target} a wrong sign"
-            )));
+            let message =
+                format!("extended least squares gives every model of {target} a wrong sign");
+            return Err(data_error(message));
         }
         if kept.len() < count {
             let models = counted(count - kept.len(), "model");
@@ -68,7 +60,7 @@ impl ExtendedLeastSquares<'_> {
     }
 
     /// Estimates the coefficients of `model` again beside those of `noise`, which are discarded.
-    fn reestimate(&self, model: &mut Model) -> Result<Convergence> {
+    fn reestimate(&self, model: &mut Model) -> Result<Vec<Diagnostic>> {
         let (Self { candidates, noise, iterations, ridge, .. }, info) = (*self, self.rows.info());
         let size = model.size();
         let mut rows = ExtendedRows::new(self.rows, &model.terms, noise.to_vec());
@@ -77,7 +69,7 @@ impl ExtendedLeastSquares<'_> {
             model.coefficients.iter().zip(&units).map(|(value, unit)| value / unit).collect();
         let plain_residual = rows.update_residuals(&coefficients);
         if plain_residual <= EXACT * rows.target_norm {
-            return Ok(Convergence { settled: true, growth: 1.0, iterations });
+            return Ok(Vec::new());
         }
         if info.count <= size + noise.len() {
             return Err(data_error(format!(
@@ -108,39 +100,29 @@ impl ExtendedLeastSquares<'_> {
         let noise_level =
             innovations / ((info.count + fixed.len() - coefficients.len()) as f64).sqrt();
         let root = covariance_root(&rows, &coefficients, &penalties, fixed);
-        let error = |own: usize| {
-            let variance: f64 = (0..root.columns()).map(|other| root[(own, other)].powi(2)).sum();
+        let error = |term: usize| {
+            let variance: f64 = (0..root.columns()).map(|other| root[(term, other)].powi(2)).sum();
             // An unstable filter leaves nothing to go by.
-            if variance.is_normal() || fixed.contains(&own) {
-                noise_level * variance.sqrt()
-            } else {
-                f64::NAN
-            }
+            let is_known = variance.is_normal() || fixed.contains(&term);
+            if is_known { noise_level * variance.sqrt() } else { f64::NAN }
         };
         let errors: Vec<f64> = (0..size).map(error).collect();
         let settled =
-            (0..size).all(|own| (coefficients[own] - previous[own]).abs() <= SETTLED * errors[own]);
+            (0..size).all(|at| (coefficients[at] - previous[at]).abs() <= SETTLED * errors[at]);
 
-        let growth = (rows.update_residuals(&coefficients[..size]) / plain_residual).powi(2);
+        let rss_ratio = (rows.update_residuals(&coefficients[..size]) / plain_residual).powi(2);
         let in_units = |values: &[f64]| values.iter().zip(&units).map(|(a, b)| a * b).collect();
         model.coefficients = in_units(&coefficients);
         model.std_errors = in_units(&errors);
-        let entries: Vec<_> = (0..size).map(|own| (own, noise_level * units[own])).collect();
+        let entries: Vec<_> = (0..size).map(|term| (term, noise_level * units[term])).collect();
         model.uncertainty.directions =
             directions(&root, &entries).filter(|_| errors.iter().all(|error| error.is_finite()));
-        model.uncertainty.noise *= growth.sqrt();
+        model.uncertainty.noise *= rss_ratio.sqrt();
         model.mark_held(&on_bounds(&coefficients, &bounds), |term| candidates.limits(term).bounds);
-        model.rss *= growth;
-        model.r2 = 1.0 - (1.0 - model.r2) * growth;
+        model.rss *= rss_ratio;
+        model.r2 = 1.0 - (1.0 - model.r2) * rss_ratio;
         model.optimal = false;
-        Ok(Convergence { settled, growth, iterations })
-    }
-}
 
-impl Convergence {
-    /// What a user should know of the chosen model, once it is estimated again.
-    pub(super) fn warnings(self, model: &Model) -> Vec<Diagnostic> {
-        let Self { settled, growth, iterations } = self;
         let mut warnings = Vec::new();
         if !settled {
             warnings.push(diagnostic!(
@@ -149,27 +131,30 @@ impl Convergence {
                 counted(iterations, "iteration")
             ));
         }
-        if growth > FAR_WORSE || growth.is_nan() {
+        if rss_ratio > FAR_WORSE || rss_ratio.is_nan() {
             warnings.push(diagnostic!(
-            LackOfFit,
-            "extended least squares left {} times the RSS of least squares: the noise terms may \
-             have taken the place of the model's own, so compare free runs with and without it",
-            significant(growth, 3)
-        ));
+                LackOfFit,
+                "extended least squares left {} times the RSS of least squares: the noise terms may \
+                 have taken the place of the model's own, so compare free runs with and without it",
+                significant(rss_ratio, 3)
+            ));
         }
-        let is_idle = |&own: &usize| model.coefficients[own].abs() < 2.0 * model.std_errors[own];
-        let name = |own: usize| printable(&model.terms[own].to_string());
-        let idle: Vec<String> = (0..model.size()).filter(is_idle).map(name).collect();
-        if !idle.is_empty() {
-            warnings.push(diagnostic!(
+        Ok(warnings)
+    }
+}
+
+fn insignificant_terms(model: &Model) -> Option<Diagnostic> {
+    let is_idle = |&term: &usize| model.coefficients[term].abs() < 2.0 * model.std_errors[term];
+    let name = |term: usize| printable(&model.terms[term].to_string());
+    let idle: Vec<String> = (0..model.size()).filter(is_idle).map(name).collect();
+    (!idle.is_empty()).then(|| {
+        diagnostic!(
             AmbiguousTerms,
             "these terms are within two standard errors of 0 after extended least squares, and may \
              only have stood in for the noise: {}",
             listed(idle.into_iter())
-        ));
-        }
-        warnings
-    }
+        )
+    })
 }
 
 /// The least-squares coefficients of the terms and then the noise terms. A noise term that the
@@ -179,25 +164,24 @@ fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64], bounds: &[[f64; 2]]) ->
     loop {
         let width = rows.width();
         let mut r = Matrix::zeros(width, width + 1);
-        penalties.iter().enumerate().for_each(|(own, &penalty)| r[(own, own)] = penalty);
-        for start in (0..rows.residuals.len()).step_by(BLOCK_ROWS) {
-            rows.load(start, &mut block);
+        penalties.iter().enumerate().for_each(|(term, &penalty)| r[(term, term)] = penalty);
+        for part in blocks(0..rows.residuals.len()) {
+            rows.load(&part, &mut block);
             absorb(&mut r, &mut block);
         }
-        let is_dependent = |&own: &usize| r[(own, own)].abs() <= DEPENDENT * norm(r.column(own));
-        match (penalties.len()..width).find(is_dependent) {
-            Some(own) => drop(rows.noise.remove(own - penalties.len())),
-            None => {
-                let mut coefficients = r.column(width)[..width].to_vec();
-                solve_upper(&r, &mut coefficients);
-                let mut bounds = bounds.to_vec();
-                bounds.resize(width, Limits::NONE.bounds);
-                if coefficients.iter().all(|own| own.is_finite()) {
-                    solve_within(&r, width, &bounds, &mut coefficients);
-                }
-                return coefficients;
-            }
+        let is_dependent = |&at: &usize| r[(at, at)].abs() <= DEPENDENT * norm(r.column(at));
+        if let Some(column) = (penalties.len()..width).find(is_dependent) {
+            rows.noise.remove(column - penalties.len());
+            continue;
         }
+        let mut coefficients = r.column(width)[..width].to_vec();
+        solve_upper(&r, &mut coefficients);
+        let mut bounds = bounds.to_vec();
+        bounds.resize(width, Limits::NONE.bounds);
+        if coefficients.iter().all(|value| value.is_finite()) {
+            solve_within(&r, width, &bounds, &mut coefficients);
+        }
+        return coefficients;
     }
 }
 
@@ -222,23 +206,23 @@ fn covariance_root(
     let mut past = Matrix::zeros(memory, width);
 
     let mut r = Matrix::zeros(width, 2 * width);
-    for (own, &penalty) in penalties.iter().enumerate().filter(|own| !fixed.contains(&own.0)) {
-        (r[(own, own)], r[(own, width + own)]) = (penalty, penalty);
+    for (term, &penalty) in penalties.iter().enumerate().filter(|(term, _)| !fixed.contains(term)) {
+        (r[(term, term)], r[(term, width + term)]) = (penalty, penalty);
     }
     let (mut block, mut both) = (Matrix::default(), Matrix::default());
-    for start in (0..rows.residuals.len()).step_by(BLOCK_ROWS) {
-        rows.load(start, &mut block);
+    for part in blocks(0..rows.residuals.len()) {
+        rows.load(&part, &mut block);
         both.reset(block.rows(), 2 * width);
-        for column in (0..width).filter(|own| !fixed.contains(own)) {
+        for column in (0..width).filter(|column| !fixed.contains(column)) {
             both.column_mut(column).copy_from_slice(block.column(column));
-            for row in start..start + block.rows() {
+            for (offset, row) in part.clone().enumerate() {
                 let known = filter.iter().filter(|&&(lag, _)| lag <= rows.history[row]);
                 let echo: f64 =
                     known.map(|&(lag, share)| share * past[((row - lag) % memory, column)]).sum();
                 let weight = rows.root_weight(row);
-                let filtered = block[(row - start, column)] - weight * echo;
+                let filtered = block[(offset, column)] - weight * echo;
                 past[(row % memory, column)] = filtered / weight;
-                both[(row - start, width + column)] = filtered;
+                both[(offset, width + column)] = filtered;
             }
         }
         absorb(&mut r, &mut both);

@@ -1,13 +1,13 @@
 //! The rows of a model's terms beside monomials of its past residuals.
 
-use sr_core::internal::{HeldRows, Matrix, RowBlocks, TableRows};
-use sr_model::internal::{Term, add_scaled, dot, largest_magnitude};
+use std::ops::Range;
 
-pub(super) const BLOCK_ROWS: usize = 256;
+use sr_core::internal::{Blocks, HeldRows, Matrix, TableRows, blocks, unit_scale};
+use sr_model::internal::{Term, add_scaled, largest_magnitude, norm};
 
 /// Weighted blocks of [terms noise y], with every column scaled to about 1.
 pub(super) struct ExtendedRows<'a> {
-    terms: Box<dyn RowBlocks + 'a>,
+    terms: Blocks<'a>,
     root_weights: Option<&'a [f64]>,
     /// The power of two by which each term is multiplied, and then the target.
     pub(super) scales: Vec<f64>,
@@ -27,21 +27,20 @@ impl<'a> ExtendedRows<'a> {
         let raw = source.blocks(terms, vec![1.0; terms.len() + 1]);
         let (mut magnitudes, mut block) = (vec![0.0; terms.len() + 1], Matrix::default());
         let mut target = Vec::with_capacity(raw.rows());
-        for start in (0..raw.rows()).step_by(BLOCK_ROWS) {
-            raw.load(start, BLOCK_ROWS.min(raw.rows() - start), &mut block);
+        for part in blocks(0..raw.rows()) {
+            raw.load(part.start, part.len(), &mut block);
             for (column, magnitude) in magnitudes.iter_mut().enumerate() {
                 *magnitude = largest_magnitude(block.column(column)).max(*magnitude);
             }
             target.extend_from_slice(&block.column(terms.len())[..block.rows()]);
         }
-        let scale = |magnitude: &f64| 2f64.powi(-(magnitude.log2() as i32).clamp(-1000, 1000));
-        let scales: Vec<f64> = magnitudes.iter().map(scale).collect();
+        let scales: Vec<f64> = magnitudes.into_iter().map(unit_scale).collect();
         target.iter_mut().for_each(|value| *value *= scales[terms.len()]);
         Self {
             terms: source.blocks(terms, scales.clone()),
             root_weights: source.root_weights(),
             scales,
-            target_norm: dot(&target, &target).sqrt(),
+            target_norm: norm(&target),
             noise,
             residuals: vec![0.0; raw.rows()],
             noise_unit: 0.0,
@@ -64,15 +63,15 @@ impl<'a> ExtendedRows<'a> {
         self.root_weights.map_or(1.0, |weights| weights[row])
     }
 
-    /// Makes `block` hold the rows from `start` on.
-    pub(super) fn load(&self, start: usize, block: &mut Matrix) {
-        let (size, rows) = (self.scales.len() - 1, BLOCK_ROWS.min(self.residuals.len() - start));
+    /// Makes `block` hold a `part` of the rows.
+    pub(super) fn load(&self, part: &Range<usize>, block: &mut Matrix) {
+        let (size, start, rows) = (self.scales.len() - 1, part.start, part.len());
         self.terms.load(start, rows, block);
         block.reuse(rows, self.width() + 1);
         let stride = block.stride();
         block.values_mut().copy_within(size * stride..(size + 1) * stride, self.width() * stride);
-        for (own, lags) in self.noise.iter().enumerate() {
-            let (values, padding) = block.column_mut(size + own).split_at_mut(rows);
+        for (term, lags) in self.noise.iter().enumerate() {
+            let (values, padding) = block.column_mut(size + term).split_at_mut(rows);
             padding.fill(0.0);
             match self.root_weights {
                 Some(weights) => values.copy_from_slice(&weights[start..][..rows]),
@@ -94,14 +93,14 @@ impl<'a> ExtendedRows<'a> {
     pub(super) fn update_residuals(&mut self, coefficients: &[f64]) -> f64 {
         let (mut residuals, mut block) =
             (Vec::with_capacity(self.residuals.len()), Matrix::default());
-        for start in (0..self.residuals.len()).step_by(BLOCK_ROWS) {
-            self.load(start, &mut block);
+        for part in blocks(0..self.residuals.len()) {
+            self.load(&part, &mut block);
             residuals.extend_from_slice(&block.column(self.width())[..block.rows()]);
             for (column, coefficient) in coefficients.iter().enumerate() {
-                add_scaled(&mut residuals[start..], -coefficient, block.column(column));
+                add_scaled(&mut residuals[part.start..], -coefficient, block.column(column));
             }
         }
-        let norm = dot(&residuals, &residuals).sqrt();
+        let norm = norm(&residuals);
         residuals.iter_mut().enumerate().for_each(|(row, value)| *value /= self.root_weight(row));
         if self.noise_unit == 0.0 {
             self.noise_unit = largest_magnitude(&residuals);

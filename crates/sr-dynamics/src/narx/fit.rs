@@ -9,9 +9,9 @@ use sr_model::{Result, Table};
 use super::extended::ExtendedLeastSquares;
 use super::lags::Lags;
 use super::noise::NoiseModel;
-use super::rows::LaggedRows;
+use super::rows::read_rows;
 use super::validation::choose_by_free_runs;
-use crate::report::SystemReport;
+use crate::report::{PendingSystem, SystemReport};
 
 /// What a fit of difference equations needs beyond the settings of any fit.
 #[derive(Clone, Debug)]
@@ -36,14 +36,10 @@ pub fn fit_narx(
         return Err(setting_error("target", "name at least one column"));
     }
     let held_out = held_out(table, &recipe.roles, settings, true)?;
-    let extension = narx
-        .noise
-        .as_ref()
-        .map(|noise| Ok((noise.terms(recipe.library.monomial_degree())?, noise.iterations)))
-        .transpose()?;
-    let LaggedRows { mut rows, mut candidates, inputs } =
-        LaggedRows::read(table, recipe, &narx.lags, &held_out)?;
-    if extension.is_some() && candidates.have_parameters() {
+    let degree = recipe.library.monomial_degree();
+    let noise_terms = narx.noise.as_ref().map(|noise| noise.terms(degree)).transpose()?;
+    let (mut rows, mut candidates, inputs) = read_rows(table, recipe, &narx.lags, &held_out)?;
+    if narx.noise.is_some() && candidates.have_parameters() {
         return Err(setting_error("els", "extended least squares cannot fit nonlinear parameters"));
     }
     let (outputs, max_lag) = (rows.info().outputs.clone(), rows.info().history.unwrap_or(0));
@@ -51,20 +47,15 @@ pub fn fit_narx(
     for (table, output) in validation.iter().cycle().zip(&outputs) {
         table.numbers(output)?;
     }
-    let (mut equations, mut convergence, mut magnitudes) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut equations, mut els_warnings, mut magnitudes) = (Vec::new(), Vec::new(), Vec::new());
     let mut shared = SharedFactor::default();
     for output in &outputs {
         rows.set_target(output);
         let mut pending = fit_equation(&rows, &mut candidates, settings, devices, &mut shared)?;
-        if let Some((noise, iterations)) = &extension {
-            let estimator = ExtendedLeastSquares {
-                rows: &rows,
-                candidates: &candidates,
-                noise,
-                iterations: *iterations,
-                ridge: settings.ridge,
-            };
-            convergence.push(estimator.reestimate_all(&mut pending.result)?);
+        if let (&Some(NoiseModel { iterations, .. }), Some(noise)) = (&narx.noise, &noise_terms) {
+            let (rows, candidates, ridge) = (&rows, &candidates, settings.ridge);
+            let estimator = ExtendedLeastSquares { rows, candidates, noise, iterations, ridge };
+            els_warnings.push(estimator.reestimate_all(&mut pending.result)?);
             pending.seconds += devices.monitor.lap();
         }
         let choice = pending.favourite();
@@ -73,13 +64,12 @@ pub fn fit_narx(
     }
     let kind = SystemKind::Difference(Difference { max_lag, inputs, magnitudes });
     let run = recipe.roles.run.as_ref().and_then(|name| table.resolve(name));
+    let mut system = PendingSystem { equations, kind, run };
     if let Some(table) = validation {
-        choose_by_free_runs(&mut equations, &kind, run.as_ref(), table)?;
+        choose_by_free_runs(&mut system, table)?;
     }
-    for ((pending, choice), convergence) in equations.iter_mut().zip(convergence) {
-        choice
-            .warnings
-            .extend(convergence[choice.best].warnings(&pending.result.models[choice.best]));
+    for ((_, choice), mut of_models) in system.equations.iter_mut().zip(els_warnings) {
+        choice.warnings.append(&mut of_models[choice.best]);
     }
-    SystemReport::new(equations, kind, run, table, &held_out)
+    system.finish(table, &held_out)
 }

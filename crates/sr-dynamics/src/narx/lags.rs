@@ -1,14 +1,11 @@
-//! Which earlier rows a difference equation may read, and which rows have them all.
+//! Which earlier rows a difference equation may read.
 
-use std::ops::Range;
-
-use sr_model::diagnostic;
-use sr_model::internal::{MAX_LAG, Term, Variable, counted, data_error, quoted, setting_error};
-use sr_model::{Diagnostic, Result, Table};
+use sr_model::internal::{MAX_LAG, Term, Variable, quoted, setting_error};
+use sr_model::{Result, Table};
 
 /// Rising, distinct lags.
 #[derive(Clone, Debug, PartialEq)]
-pub struct LagList(Vec<usize>);
+pub struct LagList(pub(super) Vec<usize>);
 
 impl LagList {
     /// Reads no further than it takes to find that an absurd range is too long.
@@ -23,14 +20,6 @@ impl LagList {
         kept.sort_unstable();
         kept.dedup();
         Self(kept)
-    }
-
-    pub(crate) fn as_slice(&self) -> &[usize] {
-        &self.0
-    }
-
-    fn largest(&self) -> usize {
-        self.0.last().copied().unwrap_or(0)
     }
 }
 
@@ -67,12 +56,12 @@ impl Lags {
         for (name, _) in &mut resolved.of_columns {
             *name = table.find("lag", name)?;
         }
-        let own = resolved.of_columns.iter();
+        let of_columns = resolved.of_columns.iter();
         let lists = [("ylag", true, &self.of_outputs), ("xlag", false, &self.of_inputs)]
             .into_iter()
-            .chain(own.map(|(name, lags)| ("lag", resolved.is_output(name), lags)));
+            .chain(of_columns.map(|(name, lags)| ("lag", resolved.is_output(name), lags)));
         for (setting, of_output, lags) in lists {
-            if lags.largest() > MAX_LAG {
+            if lags.0.last() > Some(&MAX_LAG) {
                 return Err(setting_error(setting, format!("a lag can be at most {MAX_LAG} rows")));
             }
             if of_output && lags.0.first() == Some(&0) {
@@ -104,11 +93,8 @@ impl Lags {
     /// The largest lag of the outputs, of the numeric `inputs` and in `terms`.
     pub(super) fn largest(&self, inputs: &[&str], terms: &[Term]) -> Result<usize> {
         let columns = || self.outputs.iter().map(String::as_str).chain(inputs.iter().copied());
-        if let Some((name, _)) = self
-            .of_columns
-            .iter()
-            .find(|(name, lags)| !lags.0.is_empty() && columns().all(|column| column != name))
-        {
+        let mut lagged = self.of_columns.iter().filter(|(_, lags)| !lags.0.is_empty());
+        if let Some((name, _)) = lagged.find(|(name, _)| columns().all(|column| column != name)) {
             let message = format!("{} is neither an output nor a numeric input", quoted(name));
             return Err(setting_error("lag", message));
         }
@@ -116,41 +102,4 @@ impl Lags {
         let written = terms.iter().flat_map(Term::variables).map(Variable::lag);
         Ok(configured.chain(written).max().unwrap_or(0))
     }
-}
-
-/// Marks as dropped every row that has fewer than `max_lag` rows before it in its stretch.
-pub(super) fn drop_rows_without_history(
-    table: &Table<'_>,
-    stretches: &[Range<usize>],
-    max_lag: usize,
-    dropped: &mut [bool],
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<()> {
-    dropped.fill(true);
-    let (long, short): (Vec<_>, Vec<_>) = stretches.iter().partition(|rows| rows.len() > max_lag);
-    long.iter().for_each(|rows| dropped[rows.start + max_lag..rows.end].fill(false));
-    let usable: usize = long.iter().map(|rows| rows.len() - max_lag).sum();
-    if usable < 2 && !stretches.is_empty() {
-        let longest = counted(stretches.iter().map(Range::len).max().unwrap_or(0), "row");
-        let has = match stretches {
-            [whole] if whole.len() == table.rows() => format!("it has {longest}"),
-            _ => format!(
-                "between recordings, blank rows and missing values it has at most {longest}"
-            ),
-        };
-        return Err(data_error(format!(
-            "{} has too few rows for a lag of {max_lag}: a fit needs {} in a row, and {has}",
-            table.title(),
-            max_lag + 2
-        )));
-    }
-    if let Some(first) = short.first() {
-        warnings.push(diagnostic!(
-            DroppedRows,
-            "left out {} in stretches too short for a lag of {max_lag} (first at {})",
-            counted(short.iter().map(|rows| rows.len()).sum(), "row"),
-            table.row_name(first.start)
-        ));
-    }
-    Ok(())
 }

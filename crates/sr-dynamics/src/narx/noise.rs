@@ -55,7 +55,7 @@ impl NoiseModel {
     /// Each noise term as its factors' lags. The constant is none: it would take the place of the
     /// model's own terms where the signals are not centred, and then be discarded.
     pub(super) fn terms(&self, library_degree: usize) -> Result<Vec<Vec<usize>>> {
-        let lags = self.lags.as_slice();
+        let LagList(lags) = &self.lags;
         let degree = self.degree.unwrap_or(library_degree.clamp(1, MAX_DEGREE));
         if lags.is_empty() || lags.iter().any(|lag| !(1..=MAX_LAG).contains(lag)) {
             let message = format!("needs at least one lag, and each between 1 and {MAX_LAG}");

@@ -1,8 +1,10 @@
 //! The choice of sizes by free runs on a second table.
 
-use sr_core::internal::{PendingReport, SizeChoice, leaders};
-use sr_model::internal::{SystemKind, data_error, quoted};
-use sr_model::{Diagnostic, Model, Prediction, Result, System, Table};
+use sr_core::internal::{SizeChoice, leaders};
+use sr_model::internal::{data_error, quoted};
+use sr_model::{Diagnostic, Prediction, Result, System, Table};
+
+use crate::report::PendingSystem;
 
 /// Errors that agree this closely are a tie, which the smaller model wins.
 const TIE: f64 = 1e-9;
@@ -11,28 +13,16 @@ const TIE: f64 = 1e-9;
 ///
 /// The outputs run together, so their mean squared RRSE decides. From the best of the
 /// criterion's choice and of equal sizes, one equation changes at a time until none gains.
-pub(super) fn choose_by_free_runs(
-    equations: &mut [(PendingReport, SizeChoice)],
-    kind: &SystemKind,
-    run: Option<&String>,
-    table: &Table<'_>,
-) -> Result<()> {
-    let models: Vec<&[Model]> =
-        equations.iter().map(|(pending, _)| &pending.result.models[..]).collect();
-    let leaders: Vec<Vec<usize>> = models.iter().map(|models| leaders(models).collect()).collect();
-    let system = |choice: &[usize]| System {
-        equations: models.iter().zip(choice).map(|(models, &at)| models[at].clone()).collect(),
-        kind: kind.clone(),
-        run: run.cloned(),
-    };
-    let errors = |choice: &[usize]| free_run_errors(&system(choice), table);
+pub(super) fn choose_by_free_runs(system: &mut PendingSystem, table: &Table<'_>) -> Result<()> {
+    let models = system.equations.iter().map(|(pending, _)| &pending.result.models);
+    let leaders: Vec<Vec<usize>> = models.map(|models| leaders(models).collect()).collect();
+    let errors = |choice: &[usize]| free_run_errors(&system.system(choice), table);
     let total = |errors: &[f64]| errors.iter().map(|error| error * error).sum::<f64>().sqrt();
     let improves = |error: f64, least: f64| error * (1.0 + TIE) + TIE * 1e-3 < least;
 
-    let mut choice: Vec<usize> = equations.iter().map(|(_, favourite)| favourite.best).collect();
-    let mut least = f64::INFINITY;
+    let (mut choice, mut least) = (system.chosen(), f64::INFINITY);
     let equal_sizes = (0..leaders.iter().map(Vec::len).max().unwrap_or(0))
-        .map(|rank| leaders.iter().map(|own| own[rank.min(own.len() - 1)]).collect());
+        .map(|rank| leaders.iter().map(|places| places[rank.min(places.len() - 1)]).collect());
     for start in equal_sizes.chain([choice.clone()]) {
         let error = total(&errors(&start)?);
         if improves(error, least) {
@@ -43,8 +33,8 @@ pub(super) fn choose_by_free_runs(
     let (mut tried, mut changed) = (Vec::new(), true);
     while std::mem::take(&mut changed) {
         tried.clear();
-        for (output, own) in leaders.iter().enumerate() {
-            for &at in own {
+        for (output, places) in leaders.iter().enumerate() {
+            for &at in places {
                 let mut trial = choice.clone();
                 trial[output] = at;
                 let errors = errors(&trial)?;
@@ -59,12 +49,13 @@ pub(super) fn choose_by_free_runs(
         return Err(data_error(format!("{}: the free run of every size diverges", table.title())));
     }
 
-    let run = system(&choice).simulate(table)?;
+    let run = system.system(&choice).simulate(table)?;
     let reworded = |warning: &Diagnostic| warning.reworded(format!("in validation: {warning}"));
     for (output, at, error) in tried {
-        equations[output].0.result.models[at].validation_rrse = Some(error);
+        let (pending, _) = &mut system.equations[output];
+        pending.result.models[at].validation_rrse = Some(error);
     }
-    for ((pending, chosen), best) in equations.iter_mut().zip(choice) {
+    for ((pending, chosen), best) in system.equations.iter_mut().zip(choice) {
         let warnings = run.diagnostics().iter().map(reworded).collect();
         *chosen = SizeChoice { best, overrules: true, warnings, derivative: None };
         pending.result.conclusive = false;

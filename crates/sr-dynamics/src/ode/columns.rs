@@ -1,8 +1,7 @@
 //! Which columns are the time, states and inputs, and the candidates over them.
 
-use sr_core::Library;
-
-use sr_core::internal::{Candidates, Recipe, unused_warning};
+use sr_core::internal::{Candidates, Recipe, find_columns, unused_warning};
+use sr_core::{Library, Missing};
 use sr_model::internal::{Term, Variable, data_error, quoted, setting_error};
 use sr_model::{Diagnostic, Differentiation, Result, Table};
 
@@ -11,7 +10,7 @@ use sr_model::{Diagnostic, Differentiation, Result, Table};
 pub struct OdeSettings {
     /// The column of times.
     pub time: String,
-    /// OdeColumns that get no equation.
+    /// Columns that get no equation.
     pub inputs: Vec<String>,
     /// Inputs that keep each row's value until the next row.
     pub held: Vec<String>,
@@ -24,6 +23,7 @@ pub(super) struct OdeColumns {
     pub(super) time: String,
     pub(super) run: Option<String>,
     pub(super) split_by: Option<String>,
+    pub(super) missing: Missing,
     pub(super) states: Vec<String>,
     pub(super) inputs: Vec<String>,
     /// The inputs that were declared to change only at rows.
@@ -47,28 +47,16 @@ impl OdeColumns {
                 "a differential equation takes only numbers; code a level as an input of 0 and 1";
             return Err(setting_error("categorical", message));
         }
-        // `taken` holds the columns that cannot have this role too, and says why.
-        let find_all = |setting, names: &[String], taken: &[(&[String], &str)]| {
-            let find = |name: &String| {
-                let name = table.find(setting, name)?;
-                match taken.iter().find(|(columns, _)| columns.contains(&name)) {
-                    Some((_, role)) => {
-                        Err(setting_error(setting, format!("{} is {role}", quoted(&name))))
-                    }
-                    None => Ok(name),
-                }
-            };
-            names.iter().map(find).collect::<Result<Vec<String>>>()
-        };
-        let time = find_all("time", std::slice::from_ref(&ode.time), &[])?;
-        let run = find_all("run", roles.run.as_slice(), &[(&time, "the time")])?;
-        let split_by = find_all("split-by", roles.split_by.as_slice(), &[(&time, "the time")])?;
-        let ignore = find_all("ignore", &roles.ignore, &[(&time, "the time")])?;
+        let time = find_columns(table, "time", std::slice::from_ref(&ode.time), &[])?;
+        let is_time = (&time[..], "the time");
+        let run = find_columns(table, "run", roles.run.as_slice(), &[is_time])?;
+        let split_by = find_columns(table, "split-by", roles.split_by.as_slice(), &[is_time])?;
+        let ignore = find_columns(table, "ignore", &roles.ignore, &[is_time])?;
         let taken = [(&run[..], "the column of recordings"), (&ignore[..], "also ignored")];
-        let held = find_all("hold", &ode.held, &[taken[0], taken[1], (&time, "the time")])?;
-        let inputs = [find_all("inputs", &ode.inputs, &taken)?, held.clone()].concat();
-        let listed = roles.features.as_ref().map(|names| find_all("features", names, &taken));
-        let listed = listed.transpose()?;
+        let held = find_columns(table, "hold", &ode.held, &[taken[0], taken[1], is_time])?;
+        let find = |setting, names| find_columns(table, setting, names, &taken);
+        let inputs = [find("inputs", &ode.inputs)?, held.clone()].concat();
+        let listed = roles.features.as_ref().map(|names| find("features", names)).transpose()?;
 
         let is_feature = |name: &String| match &listed {
             _ if inputs.contains(name) => true,
@@ -83,31 +71,22 @@ impl OdeColumns {
                 None => features.push(name),
             }
         }
-        let (inputs, states): (Vec<String>, Vec<String>) = features
-            .iter()
-            .filter(|name| !time.contains(name))
-            .cloned()
-            .partition(|name| inputs.contains(name));
+        let signals = features.iter().filter(|name| !time.contains(name)).cloned();
+        let (inputs, states): (Vec<_>, Vec<_>) = signals.partition(|name| inputs.contains(name));
         if states.is_empty() {
             return Err(data_error(format!("{} has no column left to be a state", table.title())));
         }
-        Ok(Self {
-            time: time[0].clone(),
-            run: run.first().cloned(),
-            split_by: split_by.first().cloned(),
-            states,
-            inputs,
-            held,
-            features,
-            warnings,
-        })
+        let (time, run, split_by) =
+            (time[0].clone(), run.first().cloned(), split_by.first().cloned());
+        let missing = roles.missing;
+        Ok(Self { time, run, split_by, missing, states, inputs, held, features, warnings })
     }
 
     pub(super) fn candidates(&self, table: &Table<'_>, library: &Library) -> Result<Candidates> {
         let parsed = library.parsed_terms(table)?;
         for variable in parsed.iter().flat_map(Term::variables) {
             let name = variable.column();
-            let is_known = name == self.time || self.features.iter().any(|own| own == name);
+            let is_known = name == self.time || self.features.iter().any(|feature| feature == name);
             let message = match variable {
                 _ if table.position(name).is_none() => table.no_such_column(name),
                 Variable::Column(_) if is_known => continue,

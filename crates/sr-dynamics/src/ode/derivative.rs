@@ -3,11 +3,9 @@
 use sr_model::internal::setting_error;
 use sr_model::{Differentiation, Result};
 
-use super::integral;
-use super::local;
-use super::noise;
 use super::samples::Samples;
 use super::scheme::Scheme;
+use super::{integral, local, noise};
 
 /// `auto` differentiates where the relative error of every state's slopes is below this.
 const ACCURATE: f64 = 1e-6;
@@ -17,8 +15,6 @@ const FEWEST_ROWS: usize = 40;
 /// Samples, their noise, and the rows that are fitted.
 pub(super) struct Design {
     pub(super) samples: Samples,
-    /// For each column, its standard deviation at each sample.
-    pub(super) noise: Vec<Vec<f64>>,
     pub(super) scheme: Scheme,
     pub(super) method: Differentiation,
     pub(super) window: usize,
@@ -26,22 +22,21 @@ pub(super) struct Design {
 
 impl Design {
     /// `terms` is the size of the largest model that will be fitted.
-    pub(super) fn new(samples: Samples, method: Differentiation, terms: usize) -> Result<Self> {
-        let noise = noise::deviations(&samples);
+    pub(super) fn new(mut samples: Samples, method: Differentiation, terms: usize) -> Result<Self> {
+        noise::estimate(&mut samples);
         let fewest_rows = FEWEST_ROWS.max(2 * terms);
         let narrowest = 2 * local::SHORTEST_REACH + 1;
         let accurate = |scheme: &Scheme| {
-            let powers = scheme.powers(&samples, &noise);
             5 * scheme.rows() >= 4 * samples.len()
-                && powers.iter().all(|state| state.error() < ACCURATE * ACCURATE)
+                && scheme.powers(&samples).iter().all(|state| state.error() < ACCURATE * ACCURATE)
         };
         let unsmoothed = (method == Differentiation::Auto)
             .then(|| local::scheme(&samples, local::SHORTEST_REACH))
             .filter(accurate);
         let (method, (mut scheme, window)) = match (method, unsmoothed) {
             (_, Some(scheme)) => (Differentiation::Local, (scheme, narrowest)),
-            (Differentiation::Local, _) => (method, local::smoothed(&samples, &noise, fewest_rows)),
-            _ => (Differentiation::Integral, integral::windowed(&samples, &noise, fewest_rows)),
+            (Differentiation::Local, _) => (method, local::smoothed(&samples, fewest_rows)),
+            _ => (Differentiation::Integral, integral::windowed(&samples, fewest_rows)),
         };
         if method == Differentiation::Local && scheme.rows() < narrowest {
             let message = format!(
@@ -51,7 +46,7 @@ impl Design {
             );
             return Err(setting_error("derivative", message));
         }
-        scheme.even_out(&samples, &noise);
-        Ok(Self { samples, noise, scheme, method, window })
+        scheme.even_out(&samples);
+        Ok(Self { samples, scheme, method, window })
     }
 }

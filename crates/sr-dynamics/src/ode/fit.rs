@@ -3,16 +3,15 @@
 use sr_core::internal::{
     Devices, Recipe, RowInfo, Settings, SharedFactor, fit_equation, held_out, most_unknowns,
 };
-use sr_model::diagnostic;
 use sr_model::internal::{Differential, LeftSide, SystemKind, counted, data_error, dot, quoted};
-use sr_model::{Diagnostic, Result, Table};
+use sr_model::{Diagnostic, Result, Table, diagnostic};
 
 use super::columns::{OdeColumns, OdeSettings};
 use super::derivative::Design;
 use super::samples::{Samples, Signal};
 use super::size_choice::SlopeChooser;
 use super::source::SlopeRows;
-use crate::report::SystemReport;
+use crate::report::{PendingSystem, SystemReport};
 
 /// With fewer steps from one row to the next, noise cannot be told from motion.
 const FEWEST_INTERVALS: usize = 10;
@@ -30,7 +29,7 @@ pub fn fit_ode(
     let held_out = held_out(table, &recipe.roles, settings, true)?;
     let columns = OdeColumns::new(table, recipe, ode)?;
     let mut candidates = columns.candidates(table, &recipe.library)?;
-    let samples = Samples::read(table, &columns, recipe.roles.missing, &held_out)?;
+    let samples = Samples::read(table, &columns, &held_out)?;
     if samples.intervals() < FEWEST_INTERVALS {
         return Err(data_error(format!(
             "{} has {} from one complete row to the next, and a fit needs at least {FEWEST_INTERVALS}",
@@ -47,29 +46,24 @@ pub fn fit_ode(
         )));
     }
     let unknowns = most_unknowns(&candidates, settings);
-    let design = &devices
-        .monitor
-        .on_cpu("derivatives", || Design::new(samples, ode.derivative, unknowns))?;
+    let design = || Design::new(samples, ode.derivative, unknowns);
+    let design = &devices.monitor.on_cpu("derivatives", design)?;
     let samples = &design.samples;
+    let inputs = samples.columns.iter().filter(|signal| columns.inputs.contains(&signal.name));
+    let rough: Vec<Diagnostic> = inputs.filter_map(roughness_warning).collect();
     let info = RowInfo {
         left: LeftSide::Derivative,
         outputs: columns.states.clone(),
         split_by: columns.split_by.clone(),
-        warnings: [
-            table.diagnostics(),
-            &columns.warnings,
-            &samples.warnings,
-            &input_warnings(design, &columns),
-        ]
-        .concat(),
+        warnings: [table.diagnostics(), &columns.warnings, &samples.warnings, &rough].concat(),
         ..RowInfo::new(table, &columns.states[0], design.scheme.rows())
     };
     // The stop rule may choose a size that the criterion would not.
     let search =
         &Settings { proves_every_size: true, top: settings.top.max(RIVALS), ..settings.clone() };
     let (mut equations, mut shared) = (Vec::new(), SharedFactor::default());
-    for state in 0..columns.states.len() {
-        let rows = SlopeRows::new(table, design, &info, state);
+    for (state, name) in columns.states.iter().enumerate() {
+        let rows = SlopeRows::new(table, design, RowInfo { target: name.clone(), ..info.clone() });
         let mut pending = fit_equation(&rows, &mut candidates, search, devices, &mut shared)?;
         let chooser = SlopeChooser { design, state, ridge: settings.ridge, top: settings.top };
         let choice = chooser.choose(&mut pending.result);
@@ -82,21 +76,17 @@ pub fn fit_ode(
     let held = [&columns.held[..], &samples.stepping].concat();
     let OdeColumns { time, inputs, run, .. } = columns;
     let kind = SystemKind::Differential(Differential { time, inputs, held, magnitudes, noise });
-    SystemReport::new(equations, kind, run, table, &held_out)
+    PendingSystem { equations, kind, run }.finish(table, &held_out)
 }
 
-fn input_warnings(design: &Design, columns: &OdeColumns) -> Vec<Diagnostic> {
-    let samples = &design.samples;
-    let warning = |(signal, noise): (&Signal, &Vec<f64>)| {
-        let is_rough = dot(noise, noise) > 0.1 * signal.spread() * noise.len() as f64;
-        (is_rough && columns.inputs.contains(&signal.name)).then(|| {
-            diagnostic!(
-                InputBetweenRows,
-                "the input {} is too rough to interpolate; declare it held if it keeps each \
-                 row's value until the next",
-                quoted(&signal.name)
-            )
-        })
-    };
-    samples.columns.iter().zip(&design.noise).filter_map(warning).collect()
+fn roughness_warning(input: &Signal) -> Option<Diagnostic> {
+    let Signal { name, noise, .. } = input;
+    (dot(noise, noise) > 0.1 * input.variance() * noise.len() as f64).then(|| {
+        diagnostic!(
+            InputBetweenRows,
+            "the input {} is too rough to interpolate; declare it held if it keeps each row's \
+             value until the next",
+            quoted(name)
+        )
+    })
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use sr_model::internal::{Polynomials, add_scaled, dot};
 
-use super::samples::Samples;
+use super::samples::{Samples, Signal};
 use super::scheme::Scheme;
 
 /// The samples behind the integral over one interval.
@@ -38,14 +38,10 @@ struct Quadrature {
 
 /// The widest windows that keep most of every state's motion and leave `fewest_rows`.
 /// Returns a window's samples too.
-pub(super) fn windowed(
-    samples: &Samples,
-    noise: &[Vec<f64>],
-    fewest_rows: usize,
-) -> (Scheme, usize) {
-    let quadratures = quadratures(samples, noise);
+pub(super) fn windowed(samples: &Samples, fewest_rows: usize) -> (Scheme, usize) {
+    let quadratures = quadratures(samples);
     let (mut best, mut stride) = (scheme(samples, &quadratures, 1), 1usize);
-    let mut powers = best.powers(samples, noise);
+    let mut powers = best.powers(samples);
     // For each state, its mean squared slope under the first windows that let it be seen.
     let mut signals: Vec<Option<f64>> = vec![None; powers.len()];
     while powers.iter().any(|state| state.noise > CLEAN * state.slopes) {
@@ -56,7 +52,7 @@ pub(super) fn windowed(
         }
         let wider_stride = stride + stride.div_ceil(3);
         let wider = scheme(samples, &quadratures, wider_stride);
-        let wider_powers = wider.powers(samples, noise);
+        let wider_powers = wider.powers(samples);
         let loses = signals.iter().zip(&wider_powers).any(|(signal, state)| {
             signal.is_some_and(|signal| state.slopes < KEPT * signal * wider.rows() as f64)
         });
@@ -70,13 +66,12 @@ pub(super) fn windowed(
 }
 
 /// One for each sample, over the interval that follows it. It is empty at the end of a piece.
-fn quadratures(samples: &Samples, noise: &[Vec<f64>]) -> Vec<Quadrature> {
+fn quadratures(samples: &Samples) -> Vec<Quadrature> {
     let mut all = vec![Quadrature::default(); samples.len()];
     let mut basis = Polynomials::default();
-    let varying: Vec<(&[f64], &[f64], f64)> = (samples.columns.iter().zip(noise))
-        .filter(|(column, _)| !column.is_exact && column.spread() > 0.0)
-        .map(|(column, noise)| (&column.values[..], &noise[..], column.spread()))
-        .collect();
+    let inexact = samples.columns.iter().filter(|signal| !signal.is_exact);
+    let mut varying: Vec<_> = inexact.map(|signal| (signal, signal.variance())).collect();
+    varying.retain(|&(_, variance)| variance > 0.0);
     for piece in &samples.pieces {
         let count = piece.len().min(POINTS);
         for from in piece.start..piece.end - 1 {
@@ -96,20 +91,20 @@ fn quadratures(samples: &Samples, noise: &[Vec<f64>]) -> Vec<Quadrature> {
             let is_harmless =
                 |degree: usize| dot(&means[..=degree], &means).sqrt() <= HARMLESS_GAIN;
             let is_visible = |degree: usize| {
-                let excess = |&(values, noise, spread): &(&[f64], &[f64], f64)| {
+                let excess = |(Signal { values, noise, .. }, variance): &(&Signal, f64)| {
                     let along = dot(basis.of_degree(degree), &values[first..]);
-                    (along * along - (VISIBLE * noise[from]).powi(2)) / spread
+                    (along * along - (VISIBLE * noise[from]).powi(2)) / variance
                 };
                 varying.iter().map(excess).sum::<f64>() > 0.0
             };
             let degree = (3..count)
                 .rfind(|&degree| is_harmless(degree) || is_visible(degree - 1))
                 .unwrap_or(count.min(4) - 1);
-            for (own, mean) in means[..=degree].iter().enumerate() {
+            for (order, mean) in means[..=degree].iter().enumerate() {
                 let factor = mean * (end - start);
-                add_scaled(&mut quadrature.weights, factor, basis.of_degree(own));
-                if own + 2 > degree && own > 1 {
-                    add_scaled(&mut quadrature.doubt, factor, basis.of_degree(own));
+                add_scaled(&mut quadrature.weights, factor, basis.of_degree(order));
+                if order + 2 > degree && order > 1 {
+                    add_scaled(&mut quadrature.doubt, factor, basis.of_degree(order));
                 }
             }
         }
@@ -139,7 +134,7 @@ fn scheme(samples: &Samples, quadratures: &[Quadrature], stride: usize) -> Schem
 /// The row is divided by the window's area, which makes it a mean of the derivative.
 fn add_window(scheme: &mut Scheme, samples: &Samples, all: &[Quadrature], intervals: &[usize]) {
     let count = intervals.len();
-    let heights = (0..count).map(|own| (PI * (own as f64 + 0.5) / count as f64).sin());
+    let heights = (0..count).map(|at| (PI * (at as f64 + 0.5) / count as f64).sin());
     let heights: Vec<(usize, f64)> = intervals.iter().copied().zip(heights).collect();
     let length = |from: usize| samples.times[from + 1] - samples.times[from];
     let area: f64 = heights.iter().map(|&(from, height)| height * length(from)).sum();
@@ -150,8 +145,8 @@ fn add_window(scheme: &mut Scheme, samples: &Samples, all: &[Quadrature], interv
         let (quadrature, factor) = (&all[from], height / area);
         scheme.rule.slope[place(from)] -= factor;
         scheme.rule.slope[place(from + 1)] += factor;
-        let own = place(quadrature.samples.start)..place(quadrature.samples.end);
-        add_scaled(&mut scheme.rule.mean[own.clone()], factor, &quadrature.weights);
-        add_scaled(&mut scheme.doubt.mean[own], factor, &quadrature.doubt);
+        let weights = place(quadrature.samples.start)..place(quadrature.samples.end);
+        add_scaled(&mut scheme.rule.mean[weights.clone()], factor, &quadrature.weights);
+        add_scaled(&mut scheme.doubt.mean[weights], factor, &quadrature.doubt);
     }
 }

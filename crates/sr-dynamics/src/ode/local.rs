@@ -34,14 +34,9 @@ pub(super) fn scheme(samples: &Samples, reach: usize) -> Scheme {
 
 /// Widens the window for as long as that lowers the error of the worst state and leaves
 /// `fewest_rows`. Returns the window's samples too.
-pub(super) fn smoothed(
-    samples: &Samples,
-    noise: &[Vec<f64>],
-    fewest_rows: usize,
-) -> (Scheme, usize) {
-    let worst = |scheme: &Scheme| {
-        scheme.powers(samples, noise).into_iter().map(Powers::error).fold(0.0, f64::max)
-    };
+pub(super) fn smoothed(samples: &Samples, fewest_rows: usize) -> (Scheme, usize) {
+    let worst =
+        |scheme: &Scheme| scheme.powers(samples).into_iter().map(Powers::error).fold(0.0, f64::max);
     let mut reach = SHORTEST_REACH;
     let mut best = scheme(samples, reach);
     let mut error = worst(&best);

@@ -16,25 +16,23 @@ struct Differences {
     squares: Vec<Vec<f64>>,
 }
 
-/// The noise's standard deviation in each column at each sample. Where sampling is coarse it
-/// includes what a polynomial cannot follow, so it errs on the high side.
-pub(super) fn deviations(samples: &Samples) -> Vec<Vec<f64>> {
+/// Gives each column its noise. Where sampling is coarse that includes what a polynomial cannot
+/// follow, so it errs on the high side.
+pub(super) fn estimate(samples: &mut Samples) {
     // The pieces between an input's steps are smooth, but may be too short to say much.
     let mut choices = vec![Differences::new(samples, &samples.stretches)];
     if samples.pieces != samples.stretches {
         choices.push(Differences::new(samples, &samples.pieces));
     }
-    let of_column = |column: usize| {
+    let count = samples.len();
+    for (column, signal) in samples.columns.iter_mut().enumerate() {
         let mean = |choice: &&Differences| mean(&choice.squares[column]);
         let usable = choices.iter().filter(|choice| !choice.centres.is_empty());
-        match usable.min_by(|a, b| mean(a).total_cmp(&mean(b))) {
-            Some(choice) if !samples.columns[column].is_exact => {
-                choice.local(column, samples.len())
-            }
-            _ => vec![0.0; samples.len()],
-        }
-    };
-    (0..samples.columns.len()).map(of_column).collect()
+        signal.noise = match usable.min_by(|a, b| mean(a).total_cmp(&mean(b))) {
+            Some(choice) if !signal.is_exact => choice.local(column, count),
+            _ => vec![0.0; count],
+        };
+    }
 }
 
 fn mean(values: &[f64]) -> f64 {
@@ -56,9 +54,9 @@ impl Differences {
         let mut weights = vec![0.0; order + 1];
         for window in runs.iter().flat_map(|run| run.windows(order + 1)) {
             let per_span = (samples.times[window[order]] - samples.times[window[0]]).recip();
-            for (weight, &own) in weights.iter_mut().zip(window) {
-                let others = window.iter().filter(|&&other| other != own);
-                let gap = |&other: &usize| (samples.times[own] - samples.times[other]) * per_span;
+            for (weight, &node) in weights.iter_mut().zip(window) {
+                let others = window.iter().filter(|&&other| other != node);
+                let gap = |&other: &usize| (samples.times[node] - samples.times[other]) * per_span;
                 *weight = others.map(gap).product::<f64>().recip();
             }
             let gain: f64 = weights.iter().map(|weight| weight * weight).sum();

@@ -8,7 +8,8 @@ use sr_model::Model;
 use sr_model::internal::{Term, add_scaled, dot, norm};
 
 use super::derivative::Design;
-use super::rows::{SampleTerms, SchemeRows};
+use super::rows::SchemeRows;
+use super::samples::Signal;
 use super::scheme::{Weighting, Window};
 
 /// A model's residual on the rows, and the errors that would explain it were the model true.
@@ -32,16 +33,20 @@ pub(super) struct Residual<'a> {
 
 impl<'a> Residual<'a> {
     pub(super) fn new(design: &'a Design, state: usize, model: &Model) -> Self {
-        let Design { samples, scheme, noise, .. } = design;
-        let evaluator = SampleTerms::new(samples, &model.terms);
-        let right = evaluator.sum(&model.coefficients, None);
+        let Design { samples, scheme, .. } = design;
+        let right = samples.sum(&model.terms, &model.coefficients, None);
         let (mut effects, mut bend) = (Vec::new(), vec![0.0; samples.len()]);
-        let noisy = |&column: &usize| column == state || evaluator.columns.contains(&column);
-        for column in (0..noise.len()).filter(noisy) {
+        let is_read = |name: &str| {
+            model.terms.iter().flat_map(Term::variables).any(|read| read.column() == name)
+        };
+        for (column, Signal { name, values, noise, .. }) in samples.columns.iter().enumerate() {
+            if column != state && !is_read(name) {
+                continue;
+            }
             let [mut above, below] = [1.0, -1.0].map(|sign| {
-                let mut moved = samples.columns[column].values.clone();
-                add_scaled(&mut moved, sign, &noise[column]);
-                evaluator.sum(&model.coefficients, Some((column, &moved)))
+                let mut moved = values.clone();
+                add_scaled(&mut moved, sign, noise);
+                samples.sum(&model.terms, &model.coefficients, Some((name, &moved)))
             });
             for (at, (above, below)) in above.iter_mut().zip(below).enumerate() {
                 // At the edge of a term's domain, the side that exists stands for both.
@@ -57,11 +62,8 @@ impl<'a> Residual<'a> {
         }
         let left = &samples.columns[state].values;
         let under = |rule: &Weighting| -> Vec<f64> {
-            scheme
-                .windows
-                .iter()
-                .map(|window| window.slope(rule, left) - window.mean(rule, &right))
-                .collect()
+            let misfit = |window: &Window| window.slope(rule, left) - window.mean(rule, &right);
+            scheme.windows.iter().map(misfit).collect()
         };
         let mut residual = Self {
             design,
@@ -77,8 +79,8 @@ impl<'a> Residual<'a> {
         };
         let total =
             |rule| scheme.windows.iter().map(|window| residual.variance(rule, window)).sum::<f64>();
-        let (own, of_doubt) = (total(&scheme.rule), total(&scheme.doubt));
-        residual.from_noise = own;
+        let (of_rule, of_doubt) = (total(&scheme.rule), total(&scheme.doubt));
+        residual.from_noise = of_rule;
         // The part of the doubt that is mere noise is counted already.
         let doubt = dot(&residual.truncation, &residual.truncation);
         residual.from_truncation = (doubt - of_doubt).max(0.0);
@@ -102,13 +104,14 @@ impl<'a> Residual<'a> {
     }
 
     fn variance(&self, rule: &Weighting, window: &Window) -> f64 {
-        let Design { samples, noise, .. } = self.design;
+        let samples = &self.design.samples;
+        let noise = &samples.columns[self.state].noise;
         let of_column = |(column, effects): &(usize, Vec<f64>)| {
             samples.variance(window.samples.clone(), |at| {
-                let own = window.weights.start + at - window.samples.start;
+                let place = window.weights.start + at - window.samples.start;
                 let direct =
-                    if *column == self.state { rule.slope[own] * noise[*column][at] } else { 0.0 };
-                direct - rule.mean[own] * effects[at]
+                    if *column == self.state { rule.slope[place] * noise[at] } else { 0.0 };
+                direct - rule.mean[place] * effects[at]
             })
         };
         self.effects.iter().map(of_column).sum()
@@ -129,63 +132,63 @@ impl<'a> Residual<'a> {
     pub(super) fn errors(&self, model: &Model, ridge: f64) -> (Vec<f64>, Option<Vec<f64>>) {
         let (Design { scheme, .. }, terms) = (self.design, model.jacobian());
         let (size, mut means) = (terms.len(), Matrix::default());
-        let rows = SchemeRows::new(self.design, &scheme.windows, &terms, 0..0, vec![1.0; size]);
+        let rows = SchemeRows::new(self.design, &scheme.windows, &terms, &[], vec![1.0; size]);
         rows.load(0, scheme.rows(), &mut means);
         let (mut r, mut entries) = (Matrix::zeros(size, size), Vec::new());
-        for (own, term) in terms.iter().enumerate() {
-            let (values, is_fixed) =
-                (means.column_mut(own), model.uncertainty.fixed.contains(&own));
+        for (column, term) in terms.iter().enumerate() {
+            let is_fixed = model.uncertainty.fixed.contains(&column);
+            let values = means.column_mut(column);
             values.iter_mut().filter(|x| is_fixed || !x.is_finite()).for_each(|x| *x = 0.0);
             let unit = values.iter().fold(f64::MIN_POSITIVE, |largest, x| x.abs().max(largest));
             values.iter_mut().for_each(|value| *value /= unit);
-            let is_penalised = *term != Term::ONE && own < self.size && !is_fixed;
-            r[(own, own)] = if is_penalised { ridge.sqrt() / unit } else { 0.0 };
-            entries.push((own, unit.recip()));
+            let is_penalised = *term != Term::ONE && column < self.size && !is_fixed;
+            r[(column, column)] = if is_penalised { ridge.sqrt() / unit } else { 0.0 };
+            entries.push((column, unit.recip()));
         }
         absorb(&mut r, &mut means.clone());
         let inverse = invert_upper(&r, size);
         // Each coefficient is the sum of the rows' slopes with a column of these factors.
         let mut factors = Matrix::zeros(scheme.rows(), size);
-        for own in 0..size {
+        for term in 0..size {
             let mut column = vec![0.0; size];
-            for other in own..size {
-                add_scaled(&mut column, inverse[(own, other)], inverse.column(other));
+            for other in term..size {
+                add_scaled(&mut column, inverse[(term, other)], inverse.column(other));
             }
             for (other, &entry) in column.iter().enumerate() {
-                add_scaled(factors.column_mut(own), entry, means.column(other));
+                add_scaled(factors.column_mut(term), entry, means.column(other));
             }
         }
         let mut triangle = self.noise_through(&factors);
         let mut shifts = Matrix::zeros(2, size);
-        for own in 0..size {
-            shifts[(0, own)] = dot(&self.truncation, factors.column(own));
-            shifts[(1, own)] = dot(&self.bias, factors.column(own));
+        for term in 0..size {
+            shifts[(0, term)] = dot(&self.truncation, factors.column(term));
+            shifts[(1, term)] = dot(&self.bias, factors.column(term));
         }
         absorb(&mut triangle, &mut shifts);
         let mut root = Matrix::zeros(size, size);
         (0..size).for_each(|i| (0..=i).for_each(|j| root[(i, j)] = triangle[(j, i)]));
-        let std_error = |&(own, factor): &(usize, f64)| norm(triangle.column(own)) * factor;
+        let std_error = |&(term, factor): &(usize, f64)| norm(triangle.column(term)) * factor;
         (entries.iter().map(std_error).collect(), directions(&root, &entries))
     }
 
     /// The triangle R for which RᵀR is the covariance that noise gives to the sums of the residual
     /// with each column of `factors`.
     fn noise_through(&self, factors: &Matrix) -> Matrix {
-        let (Design { samples, scheme, noise, .. }, size) = (self.design, factors.columns());
+        let (Design { samples, scheme, .. }, size) = (self.design, factors.columns());
         let squares = (self.squares() / self.freedom()).max(self.from_noise);
         let mut triangle = Matrix::zeros(size, size);
         if self.from_noise == 0.0 {
             absorb(&mut triangle, &mut factors.clone());
         }
         for (column, effects) in self.effects.iter().filter(|_| self.from_noise > 0.0) {
+            let noise = &samples.columns[*column].noise;
             let mut block = Matrix::zeros(samples.len(), size);
-            for own in 0..size {
-                let (rule, mut row) = (scheme.combined(factors.column(own), samples.len()), 0);
+            for term in 0..size {
+                let (rule, mut row) = (scheme.combined(factors.column(term), samples.len()), 0);
                 for at in 0..samples.len() {
                     row = if samples.repeats(at) { row } else { at };
-                    let direct =
-                        f64::from(*column == self.state) * rule.slope[at] * noise[*column][at];
-                    block[(row, own)] += direct - rule.mean[at] * effects[at];
+                    let direct = f64::from(*column == self.state) * rule.slope[at] * noise[at];
+                    block[(row, term)] += direct - rule.mean[at] * effects[at];
                 }
             }
             absorb(&mut triangle, &mut block);

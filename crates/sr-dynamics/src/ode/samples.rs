@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use sr_core::Missing;
-use sr_model::diagnostic;
 use sr_model::internal::{
     Steps, check_times, counted, cut, data_error, finite_numbers, largest_magnitude, later_rows,
     listed, pauses, quoted, recordings,
 };
-use sr_model::{Diagnostic, Result, Table};
+use sr_model::{Diagnostic, Result, Table, diagnostic};
 
 use super::columns::OdeColumns;
 
@@ -21,6 +20,8 @@ pub(super) struct Signal {
     pub(super) values: Vec<f64>,
     /// Whether it is free of noise, like the time and a held input.
     pub(super) is_exact: bool,
+    /// The standard deviation of its noise at each sample, once that is estimated.
+    pub(super) noise: Vec<f64>,
 }
 
 impl Signal {
@@ -28,8 +29,7 @@ impl Signal {
         largest_magnitude(&self.values)
     }
 
-    /// The variance of its values.
-    pub(super) fn spread(&self) -> f64 {
+    pub(super) fn variance(&self) -> f64 {
         let count = self.values.len() as f64;
         let mean = self.values.iter().sum::<f64>() / count;
         self.values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / count
@@ -56,30 +56,14 @@ pub(super) struct Samples {
 
 impl Samples {
     /// `held_out` marks rows that are not to be read, if there are any.
-    pub(super) fn read(
-        table: &Table<'_>,
-        roles: &OdeColumns,
-        missing: Missing,
-        held_out: &[bool],
-    ) -> Result<Self> {
+    pub(super) fn read(table: &Table<'_>, roles: &OdeColumns, held_out: &[bool]) -> Result<Self> {
         let names: Vec<&String> =
             roles.states.iter().chain(&roles.inputs).chain([&roles.time]).collect();
         let read = |name: &&String| finite_numbers(table, name);
         let values = names.iter().map(read).collect::<Result<Vec<_>>>()?;
         let times = values[values.len() - 1];
         let mut warnings = Vec::new();
-        let recordings = recordings(table, roles.run.as_deref(), &mut warnings)?;
-        check_times(table, &roles.time, &recordings)?;
-        check_recorded(table, roles, &recordings, missing, &mut warnings)?;
-        let mut complete = complete_rows(table, &names, &values, missing, &mut warnings)?;
-        complete.iter_mut().zip(held_out).for_each(|(complete, held)| *complete &= !held);
-
-        let mut unbroken = Vec::new();
-        for recording in recordings {
-            let rows: Vec<usize> = recording.collect();
-            let parts = rows.split(|&row| !complete[row]).filter(|rows| !rows.is_empty());
-            unbroken.extend(parts.map(|rows| rows[0]..rows[0] + rows.len()));
-        }
+        let unbroken = complete_spans(table, roles, &names, &values, held_out, &mut warnings)?;
         let pauses = pauses(table, times, &unbroken);
         if !pauses.is_empty() {
             warnings.push(diagnostic!(
@@ -123,11 +107,12 @@ impl Samples {
         }
         let is_held = |column: &usize| declared.contains(column);
         let signal = |column: usize| {
-            let row = |&(own, before): &(usize, usize)| if is_held(&column) { before } else { own };
+            let row = |&(row, before): &(usize, usize)| if is_held(&column) { before } else { row };
             Signal {
                 name: names[column].clone(),
                 values: sources.iter().map(|source| values[column][row(source)]).collect(),
                 is_exact: is_held(&column) || column + 1 == names.len(),
+                noise: Vec::new(),
             }
         };
         let samples = Self {
@@ -179,6 +164,11 @@ impl Samples {
         &self.columns[..self.states]
     }
 
+    /// The values of a column.
+    pub(super) fn values(&self, column: &str) -> Option<&[f64]> {
+        self.columns.iter().find(|signal| signal.name == column).map(|signal| &signal.values[..])
+    }
+
     /// Whether the sample comes from the same row as the one before, and so shares its noise.
     pub(super) fn repeats(&self, sample: usize) -> bool {
         sample > 0 && self.rows[sample] == self.rows[sample - 1]
@@ -213,53 +203,50 @@ fn step_warning(table: &Table<'_>, name: &str, steps: &Steps) -> Option<Diagnost
     })
 }
 
-/// Deals with the rows that belong to no recording.
-fn check_recorded(
+/// The runs of rows of one recording that have all `values` and are not `held_out`.
+fn complete_spans(
     table: &Table<'_>,
     roles: &OdeColumns,
-    recordings: &[Range<usize>],
-    missing: Missing,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<()> {
-    let strays = table.rows() - recordings.iter().map(Range::len).sum::<usize>();
-    let Some(run) = roles.run.as_ref().filter(|_| strays > 0) else { return Ok(()) };
-    let first =
-        recordings.iter().fold(0, |end, rows| if rows.start == end { rows.end } else { end });
-    drop_rows(table, strays, (first, run), missing, warnings)
-}
-
-fn drop_rows(
-    table: &Table<'_>,
-    count: usize,
-    (row, column): (usize, &str),
-    missing: Missing,
-    warnings: &mut Vec<Diagnostic>,
-) -> Result<()> {
-    if missing == Missing::Error {
-        return Err(data_error(format!("{}: the value is missing", table.place(row, column))));
-    }
-    warnings.push(diagnostic!(
-        DroppedRows,
-        "dropped {} with missing values (first in {} at {}); nothing was derived across them",
-        counted(count, "row"),
-        quoted(column),
-        table.row_name(row)
-    ));
-    Ok(())
-}
-
-fn complete_rows(
-    table: &Table<'_>,
     names: &[&String],
     values: &[&[f64]],
-    missing: Missing,
+    held_out: &[bool],
     warnings: &mut Vec<Diagnostic>,
-) -> Result<Vec<bool>> {
-    let gap = |row: usize| values.iter().position(|values| values[row].is_nan());
-    let complete: Vec<bool> = (0..table.rows()).map(|row| gap(row).is_none()).collect();
-    if let Some((row, column)) = (0..table.rows()).find_map(|row| Some((row, gap(row)?))) {
-        let count = complete.iter().filter(|&&complete| !complete).count();
-        drop_rows(table, count, (row, names[column]), missing, warnings)?;
+) -> Result<Vec<Range<usize>>> {
+    let recordings = recordings(table, roles.run.as_deref(), warnings)?;
+    check_times(table, &roles.time, &recordings)?;
+    let mut drop_rows = |count: usize, first: usize, column: &str| {
+        if roles.missing == Missing::Error {
+            return Err(data_error(format!(
+                "{}: the value is missing",
+                table.place(first, column)
+            )));
+        }
+        warnings.push(diagnostic!(
+            DroppedRows,
+            "dropped {} with missing values (first in {} at {}); nothing was derived across them",
+            counted(count, "row"),
+            quoted(column),
+            table.row_name(first)
+        ));
+        Ok(())
+    };
+    let strays = table.rows() - recordings.iter().map(Range::len).sum::<usize>();
+    if let Some(run) = roles.run.as_ref().filter(|_| strays > 0) {
+        let first =
+            recordings.iter().fold(0, |end, rows| if rows.start == end { rows.end } else { end });
+        drop_rows(strays, first, run)?;
     }
-    Ok(complete)
+    let gap = |row: usize| values.iter().position(|values| values[row].is_nan());
+    let mut gaps = (0..table.rows()).filter_map(|row| Some((row, gap(row)?)));
+    if let Some((first, column)) = gaps.next() {
+        drop_rows(1 + gaps.count(), first, names[column])?;
+    }
+    let is_left_out = |&row: &usize| gap(row).is_some() || held_out.get(row) == Some(&true);
+    let mut spans = Vec::new();
+    for recording in recordings {
+        let rows: Vec<usize> = recording.collect();
+        let parts = rows.split(is_left_out).filter(|rows| !rows.is_empty());
+        spans.extend(parts.map(|rows| rows[0]..rows[0] + rows.len()));
+    }
+    Ok(spans)
 }

@@ -95,35 +95,36 @@ impl Scheme {
         sum
     }
 
+    /// The left side of each row.
+    pub(super) fn slopes(&self, rule: &Weighting, values: &[f64]) -> impl Iterator<Item = f64> {
+        self.windows.iter().map(|window| window.slope(rule, values))
+    }
+
     /// One entry for each state.
-    pub(super) fn powers(&self, samples: &Samples, noise: &[Vec<f64>]) -> Vec<Powers> {
-        let of_state = |(state, noise): (&Signal, &Vec<f64>)| {
-            let sums = |rule: &Weighting| {
-                self.windows.iter().fold((0.0, 0.0), |(squares, variance), window| {
-                    let slope = window.slope(rule, &state.values);
-                    (
-                        squares + slope * slope,
-                        variance + window.variance(&rule.slope, samples, noise),
-                    )
-                })
+    pub(super) fn powers(&self, samples: &Samples) -> Vec<Powers> {
+        let of_state = |state: &Signal| {
+            let sums = |rule: &Weighting| -> (f64, f64) {
+                let squares = self.slopes(rule, &state.values).map(|slope| slope * slope);
+                let variance =
+                    |window: &Window| window.variance(&rule.slope, samples, &state.noise);
+                (squares.sum(), self.windows.iter().map(variance).sum())
             };
             let ((slopes, noise), (doubt, doubt_noise)) = (sums(&self.rule), sums(&self.doubt));
             Powers { slopes, noise, truncation: (doubt - doubt_noise).max(0.0) }
         };
-        samples.states().iter().zip(noise).map(of_state).collect()
+        samples.states().iter().map(of_state).collect()
     }
 
     /// Scales each row that is noisier than the median row down to it. All states share the
     /// weights, since they share one factor.
-    pub(super) fn even_out(&mut self, samples: &Samples, noise: &[Vec<f64>]) {
+    pub(super) fn even_out(&mut self, samples: &Samples) {
         let mut loads = vec![0.0; self.rows()];
-        let states = samples.states().iter().zip(noise);
-        for (powers, (state, noise)) in self.powers(samples, noise).iter().zip(states) {
+        for (powers, state) in self.powers(samples).iter().zip(samples.states()) {
             // Before there is a model, the right side is taken to be as noisy as the states.
-            let (slopes, spread) = (powers.slopes / self.rows() as f64, state.spread());
+            let (slopes, variance) = (powers.slopes / self.rows() as f64, state.variance());
             for (load, window) in loads.iter_mut().zip(&self.windows) {
-                *load += window.variance(&self.rule.slope, samples, noise) / slopes
-                    + window.variance(&self.rule.mean, samples, noise) / spread;
+                *load += window.variance(&self.rule.slope, samples, &state.noise) / slopes
+                    + window.variance(&self.rule.mean, samples, &state.noise) / variance;
             }
         }
         let mut sorted = loads.clone();

@@ -1,9 +1,8 @@
 //! The size chooser of a differential equation: it weighs each model against the errors of the slopes.
 
 use sr_core::internal::{SearchResult, SizeChoice};
-use sr_model::diagnostic;
 use sr_model::internal::{counted, norm, printable, quoted, significant};
-use sr_model::{Derivative, Diagnostic, Model};
+use sr_model::{Derivative, Diagnostic, Model, diagnostic};
 
 use super::derivative::Design;
 use super::residual::Residual;
@@ -36,46 +35,41 @@ impl SlopeChooser<'_> {
         SizeChoice { best, overrules: true, warnings, derivative }
     }
 
-    fn norm(&self) -> f64 {
+    /// The norm of the left side.
+    fn slope_norm(&self) -> f64 {
         let Design { samples, scheme, .. } = self.design;
-        let values = &samples.columns[self.state].values;
-        norm(
-            &scheme
-                .windows
-                .iter()
-                .map(|window| window.slope(&scheme.rule, values))
-                .collect::<Vec<_>>(),
-        )
+        norm(&scheme.slopes(&scheme.rule, &samples.columns[self.state].values).collect::<Vec<_>>())
     }
 
     /// Says how the derivative was taken, and warns if its error does not explain the residual.
     fn account(&self, best: &Model, warnings: &mut Vec<Diagnostic>) -> Derivative {
-        let Design { noise, scheme, method, window, .. } = self.design;
+        let Design { samples, scheme, method, window } = self.design;
+        let noise = &samples.columns[self.state].noise;
         let residual = Residual::new(self.design, self.state, best);
         let (left, expected) = (residual.squares().sqrt(), residual.expected().sqrt());
-        let (root_rows, slopes) = ((scheme.rows() as f64).sqrt(), self.norm());
-        let output = best.target().to_owned();
-        let state = quoted(&output);
+        let (root_rows, slopes) = ((scheme.rows() as f64).sqrt(), self.slope_norm());
+        let state = quoted(best.target());
         if left > SUSPICIOUS * expected && left > NEGLIGIBLE * slopes {
-            warnings.push(
-                diagnostic!(
-                    LackOfFit,
-                    "the residual of {state} is {} times the derivative's estimated error: the \
+            let warning = diagnostic!(
+                LackOfFit,
+                "the residual of {state} is {} times the derivative's estimated error: the \
                  equation may lack a term, state or input, or the noise may not be white",
-                    significant(left / expected, 3)
-                )
-                .about(&output),
+                significant(left / expected, 3)
             );
+            warnings.push(warning.about(best.target()));
         } else if expected > BLINDING * slopes {
-            warnings.push(diagnostic!(AmbiguousTerms, "the derivative of {state} has an estimated error of {:.0}%, which may hide terms: \
+            let warning = diagnostic!(
+                AmbiguousTerms,
+                "the derivative of {state} has an estimated error of {:.0}%, which may hide terms: \
                  the samples are too noisy or too far apart",
                 100.0 * expected / slopes
-            ).about(&output));
+            );
+            warnings.push(warning.about(best.target()));
         }
         Derivative {
             method: *method,
             window: *window,
-            noise: norm(&noise[self.state]) / (noise[self.state].len() as f64).sqrt(),
+            noise: norm(noise) / (noise.len() as f64).sqrt(),
             error: expected / root_rows,
             residual: left / root_rows,
         }
@@ -86,11 +80,10 @@ impl SlopeChooser<'_> {
         let (favourite, models) = (result.favourite(), &mut result.models);
         let residual = |model: &Model| Residual::new(self.design, self.state, model);
         let same_size = |a: &Model, b: &Model| a.size() == b.size();
-        let wanted = models
-            .chunk_by(same_size)
-            .take_while(|ranked| ranked[0].size() <= models[favourite].size());
+        let is_wanted = |ranked: &&[Model]| ranked[0].size() <= models[favourite].size();
+        let wanted = models.chunk_by(same_size).take_while(is_wanted);
         let leaders: Vec<Residual<'_>> = wanted.map(|ranked| residual(&ranked[0])).collect();
-        let rule = StopRule { candidates: result.candidates, slopes: self.norm() };
+        let rule = StopRule { candidates: result.candidates, slopes: self.slope_norm() };
         let chosen = rule.first_sufficient(&leaders);
         let (best, output) = (&leaders[chosen], models[0].target.clone());
         let state = quoted(&output);
@@ -116,21 +109,17 @@ impl SlopeChooser<'_> {
             ranked[..=at].rotate_right(1);
         }
         if let Some(rival) = ranked.get(1).filter(|rival| loss(rival) != Gain::Real) {
-            warnings.push(
-                diagnostic!(
-                    AmbiguousTerms,
-                    "the data do not settle the terms of {state}: within the derivative's error, \
+            let warning = diagnostic!(
+                AmbiguousTerms,
+                "the data do not settle the terms of {state}: within the derivative's error, \
                  {} fits as well",
-                    printable(&rival.to_string())
-                )
-                .about(&output),
+                printable(&rival.to_string())
             );
+            warnings.push(warning.about(output));
         }
 
-        *models = models
-            .chunk_by(same_size)
-            .flat_map(|ranked| ranked.iter().take(self.top).cloned())
-            .collect();
+        let kept = models.chunk_by(same_size).flat_map(|ranked| ranked.iter().take(self.top));
+        *models = kept.cloned().collect();
         for model in models.iter_mut() {
             let (traced, directions) = residual(model).errors(model, self.ridge);
             model.uncertainty.directions = model.uncertainty.directions.take().and(directions);

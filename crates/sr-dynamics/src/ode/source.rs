@@ -1,20 +1,18 @@
 //! The row source of a differential equation: the slopes of one state beside the means of the terms.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
-use sr_core::internal::{HeldRows, Mixing, RowBlocks, RowInfo, RowSource};
+use sr_core::internal::{Blocks, HeldRows, Mixing, RowInfo, RowSource};
 use sr_model::Table;
 use sr_model::internal::{Input, Span, Term, Variable, range_of};
 
 use super::derivative::Design;
-use super::rows::{SampleTerms, SchemeRows};
+use super::rows::SchemeRows;
 use super::scheme::Window;
 
 pub(super) struct SlopeRows<'a> {
     table: &'a Table<'a>,
     design: &'a Design,
-    state: usize,
     info: RowInfo,
     /// One for each row.
     windows: Cow<'a, [Window]>,
@@ -22,34 +20,10 @@ pub(super) struct SlopeRows<'a> {
 }
 
 impl<'a> SlopeRows<'a> {
-    /// All rows of `design`. The outputs of `info` are the states.
-    pub(super) fn new(
-        table: &'a Table<'a>,
-        design: &'a Design,
-        info: &RowInfo,
-        state: usize,
-    ) -> Self {
-        let info = RowInfo { target: info.outputs[state].clone(), ..info.clone() };
+    /// All rows of `design`. The target of `info` is the state.
+    pub(super) fn new(table: &'a Table<'a>, design: &'a Design, info: RowInfo) -> Self {
         let spans = [Span { start: 0, table_row: 0, len: design.samples.len() }];
-        Self { table, design, state, info, windows: Cow::Borrowed(&design.scheme.windows), spans }
-    }
-
-    fn blocks_with(
-        &self,
-        terms: &[Term],
-        states: Range<usize>,
-        scales: Vec<f64>,
-    ) -> Box<dyn RowBlocks + '_> {
-        Box::new(SchemeRows::new(self.design, &self.windows, terms, states, scales))
-    }
-
-    fn signal(&self, column: &str) -> Option<&[f64]> {
-        self.design
-            .samples
-            .columns
-            .iter()
-            .find(|signal| signal.name == column)
-            .map(|signal| &signal.values[..])
+        Self { table, design, info, windows: Cow::Borrowed(&design.scheme.windows), spans }
     }
 }
 
@@ -59,13 +33,13 @@ impl RowSource for SlopeRows<'_> {
     }
 
     fn range(&self, column: &str) -> Option<[f64; 2]> {
-        self.signal(column).map(range_of)
+        self.design.samples.values(column).map(range_of)
     }
 
     /// The first sample on which `term` is not finite, or else the first of the row that overflowed.
     fn place_of_fault(&self, term: &Term, row: usize) -> String {
         let (samples, first) = (&self.design.samples, self.windows[row].samples.start);
-        let values = SampleTerms::new(samples, std::slice::from_ref(term)).sum(&[1.0], None);
+        let values = samples.sum(std::slice::from_ref(term), &[1.0], None);
         let fault = values[first..].iter().position(|value| !value.is_finite());
         self.table.row_name(samples.rows[first + fault.unwrap_or(0)])
     }
@@ -84,16 +58,12 @@ impl HeldRows for SlopeRows<'_> {
         self.design.samples.rows[self.windows[row].samples.start]
     }
 
-    fn blocks(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
-        self.blocks_with(terms, self.state..self.state + 1, scales)
-    }
-
-    fn blocks_of_outputs(&self, terms: &[Term], scales: Vec<f64>) -> Box<dyn RowBlocks + '_> {
-        self.blocks_with(terms, 0..self.info.outputs.len(), scales)
+    fn blocks_with(&self, terms: &[Term], states: &[String], scales: Vec<f64>) -> Blocks<'_> {
+        Box::new(SchemeRows::new(self.design, &self.windows, terms, states, scales))
     }
 
     fn input(&self, variable: &Variable) -> Input<'_> {
-        Input::Numbers(self.signal(variable.column()).unwrap_or_default())
+        Input::Numbers(self.design.samples.values(variable.column()).unwrap_or_default())
     }
 
     fn spans(&self) -> &[Span] {

@@ -34,8 +34,8 @@ impl StopRule {
     /// The first of `leaders`, which are the best models by rising size, on which no later one
     /// makes a real gain.
     pub(super) fn first_sufficient(&self, leaders: &[Residual<'_>]) -> usize {
-        let is_sufficient = |&own: &usize| {
-            leaders[own + 1..].iter().all(|larger| self.gain(&leaders[own], larger) != Gain::Real)
+        let is_sufficient = |&at: &usize| {
+            leaders[at + 1..].iter().all(|larger| self.gain(&leaders[at], larger) != Gain::Real)
         };
         (0..leaders.len()).find(is_sufficient).unwrap_or(0)
     }

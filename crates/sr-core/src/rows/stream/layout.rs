@@ -13,10 +13,7 @@ use sr_model::{Diagnostic, Result, Table};
 use crate::library::Library;
 use crate::rows::columns::{check_levels, indicators, unused_warning};
 use crate::rows::info::Levels;
-use crate::rows::recipe::Recipe;
-use crate::rows::roles::Roles;
-use crate::rows::source::{HeldRows, RowSource};
-use crate::rows::table::{TableRows, Usage};
+use crate::rows::{HeldRows, Recipe, Roles, RowSource, TableRows, UsedColumns};
 
 /// The most levels of one column, so that a column of names cannot fill the memory.
 const MOST_LEVELS: usize = 8192;
@@ -67,16 +64,16 @@ impl Layout {
     /// The layout that `first` suggests, and the library's written terms.
     pub(crate) fn new(first: &Table<'_>, recipe: &Recipe) -> Result<(Self, Vec<Term>)> {
         let roles = recipe.roles.resolve(first)?;
-        let Usage { columns, features, written } = Usage::new(first, recipe, &roles)?;
+        let (columns, features, written) = UsedColumns::plain(first, recipe, &roles)?;
         let unused =
             columns.unused.iter().map(|&(name, why)| (name.to_owned(), Some(why.to_owned())));
-        let found = features.iter().filter(|name| !roles.asks_for(name));
-        let guessed = unused.chain(found.map(|&name| (name.to_owned(), None))).collect();
+        let unasked = features.iter().filter(|name| !roles.asks_for(name));
+        let guessed = unused.chain(unasked.map(|&name| (name.to_owned(), None))).collect();
         let layout = Self {
             names: first.names().map(str::to_owned).collect(),
             features: features.into_iter().map(str::to_owned).collect(),
             guessed,
-            levels: TableRows::complete(columns, &roles, &[])?.info().levels.clone(),
+            levels: TableRows::complete(columns, &[])?.info().levels.clone(),
             twins: BTreeMap::new(),
             target: roles.target,
         };
@@ -96,14 +93,13 @@ impl Layout {
             return refuse("the columns are not those of the first rows".to_owned());
         }
         let roles = Roles { features: Some(self.features.clone()), ..recipe.roles.resolve(part)? };
-        let rows = TableRows::complete(Usage::new(part, recipe, &roles)?.columns, &roles, &[])?;
-        let differs = |name: &&String| {
-            rows.info().levels.contains_key(*name) != self.levels.contains_key(*name)
-        };
-        match self.names.iter().find(differs) {
-            Some(name) => {
-                refuse(format!("column {} changes between numbers and text", quoted(name)))
-            }
+        let (columns, ..) = UsedColumns::plain(part, recipe, &roles)?;
+        let rows = TableRows::complete(columns, &[])?;
+        let levels = &rows.info().levels;
+        let differs =
+            |name: &&String| levels.contains_key(*name) != self.levels.contains_key(*name);
+        match self.names.iter().find(differs).map(|name| quoted(name)) {
+            Some(name) => refuse(format!("column {name} changes between numbers and text")),
             None => Ok(rows),
         }
     }
@@ -136,8 +132,8 @@ impl Layout {
         let mut guessed = self.guessed.clone();
         for ((name, profile), guesses) in profiles.iter().zip(recipe.guesses.iter().cycle()) {
             let objection = (guesses.objection)(name, profile)?;
-            match (guessed.insert(name.clone(), objection.map(str::to_owned)).flatten(), objection)
-            {
+            let earlier = guessed.insert(name.clone(), objection.map(str::to_owned)).flatten();
+            match (earlier, objection) {
                 // The next pass finds its levels.
                 (Some(_), None) if profile.texts > 0 => _ = levels.entry(name.clone()).or_default(),
                 (None, Some(_)) if !is_written(name) => drop(levels.remove(name)),
@@ -145,18 +141,16 @@ impl Layout {
             }
         }
         if let Some((name, _)) = levels.iter().find(|(_, levels)| levels.len() > MOST_LEVELS) {
-            return Err(data_error(format!(
-                "column {} has over {MOST_LEVELS} levels; ignore it",
-                quoted(name)
-            )));
+            let message =
+                format!("column {} has over {MOST_LEVELS} levels; ignore it", quoted(name));
+            return Err(data_error(message));
         }
         let is_feature = |name: &&String| {
             guessed.get(*name).map_or_else(|| self.features.contains(name), Option::is_none)
         };
         let features = self.names.iter().filter(is_feature).cloned().collect();
-        let twins = spellings
-            .into_iter()
-            .filter_map(|(name, spellings)| Some((name, spellings.twins()?.clone())));
+        let twins =
+            spellings.into_iter().filter_map(|(name, all)| Some((name, all.twins()?.clone())));
         Ok(Self { features, guessed, levels, twins: twins.collect(), ..self.clone() })
     }
 

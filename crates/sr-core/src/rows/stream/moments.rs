@@ -7,12 +7,12 @@ use sr_model::internal::{PortableTerms, Term, counted, data_error, error, quoted
 use sr_model::{Diagnostic, DiagnosticCode, ErrorKind, Result, Table};
 
 use crate::linalg::{Matrix, absorb};
-use crate::rows::blocks::{Factor, RowBlocks, Survey};
-use crate::rows::factor::{TermFactor, scaled_pass};
 use crate::rows::gaps::Gaps;
-use crate::rows::info::{Levels, Ranges, RowInfo};
-use crate::rows::source::{FactoredRows, HeldRows, Refinement, RowSource};
-use crate::rows::table::TableRows;
+use crate::rows::info::Levels;
+use crate::rows::{
+    Factor, FactoredRows, HeldRows, Ranges, Refinement, RowBlocks, RowInfo, RowSource, Survey,
+    TableRows, TermFactor, scaled_pass,
+};
 use crate::run::{decode, encode};
 
 const KIND: &str = "moments";
@@ -100,12 +100,12 @@ impl Sums {
     fn add(&mut self, mut later: Self) {
         let count = self.scales.len();
         for column in 0..count {
-            let (own, other) = (self.scales[column], later.scales[column]);
-            if own != other {
+            let (earlier, other) = (self.scales[column], later.scales[column]);
+            if earlier != other {
                 let scale = match (self.is_zero(column), later.is_zero(column)) {
                     (true, _) => other,
-                    (_, true) => own,
-                    _ => own.min(other),
+                    (_, true) => earlier,
+                    _ => earlier.min(other),
                 };
                 self.rescale(column, scale);
                 later.rescale(column, scale);
@@ -120,10 +120,8 @@ impl Sums {
         self.rows += later.rows;
         self.gaps.add(later.gaps);
         for (column, range) in later.ranges {
-            self.ranges
-                .entry(column)
-                .and_modify(|own| *own = widened(*own, range))
-                .or_insert(range);
+            let known = self.ranges.entry(column);
+            known.and_modify(|known| *known = widened(*known, range)).or_insert(range);
         }
         self.warn(later.warnings);
     }
@@ -142,17 +140,14 @@ impl RowMoments {
             _ => factor(&*rows.blocks(&columns.terms, scales)),
         };
         let (Factor { matrix, survey }, scales) = scaled_pass(count, pass)?;
-        let ends_at_diagonal = |own: usize| matrix.column(own)[own + 1..].iter().all(|&x| x == 0.0);
+        let ends_at_diagonal = |at: usize| matrix.column(at)[at + 1..].iter().all(|&x| x == 0.0);
+        let row_name = |row| rows.row_name(row);
         let mut sums = Sums {
             rows: rows.info().count,
             is_triangle: matrix.rows() == count && (0..count).all(ends_at_diagonal),
             matrix,
             scales,
-            faults: survey
-                .first_fault
-                .iter()
-                .map(|row| row.map(|row| rows.row_name(row)))
-                .collect(),
+            faults: survey.first_fault.iter().map(|row| row.map(row_name)).collect(),
             gaps: rows.gaps.clone(),
             ranges: rows.ranges(),
             weights: rows.info().weights.clone(),
@@ -174,17 +169,15 @@ impl RowMoments {
     /// Adds the rows of `other`. Both must have the same target, candidates and levels, or else
     /// this is left as it was. Another order of merging changes only the rounding.
     pub fn merge(&mut self, other: Self) -> Result<()> {
-        let (own, others) = (&self.columns, &other.columns);
-        if !Arc::ptr_eq(own, others) && own != others {
-            let differs = |name: &&String| own.levels.get(*name) != others.levels.get(*name);
-            let cause = match own.levels.keys().chain(others.levels.keys()).find(differs) {
+        let (columns, others) = (&self.columns, &other.columns);
+        if !Arc::ptr_eq(columns, others) && columns != others {
+            let differs = |name: &&String| columns.levels.get(*name) != others.levels.get(*name);
+            let cause = match columns.levels.keys().chain(others.levels.keys()).find(differs) {
                 Some(name) => format!("levels of column {}", quoted(name)),
                 None => "targets or candidates".to_owned(),
             };
-            return Err(error(
-                ErrorKind::Usage,
-                format!("cannot merge moments with different {cause}"),
-            ));
+            let message = format!("cannot merge moments with different {cause}");
+            return Err(error(ErrorKind::Usage, message));
         }
         self.sums.add(other.sums);
         Ok(())

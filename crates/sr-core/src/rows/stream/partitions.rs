@@ -10,10 +10,7 @@ use sr_model::{Result, Table};
 use super::layout::{Layout, Observed};
 use super::moments::{MomentColumns, RowMoments};
 use super::passes::{Gradients, Passes, Reading, changed};
-use crate::rows::blocks::RowBlocks;
-use crate::rows::gradient::Probe;
-use crate::rows::processor::Processor;
-use crate::rows::recipe::Recipe;
+use crate::rows::{Probe, Processor, Recipe, RowBlocks};
 use crate::run::{Monitor, decode, encode};
 
 const QUESTION: &str = "partition question";
@@ -54,15 +51,8 @@ impl Answer {
 /// The answer of two neighbouring runs of partitions together.
 pub fn combine_answers(earlier: &[u8], later: &[u8]) -> Result<Vec<u8>> {
     let answer = match (decode(ANSWER, earlier)?, decode(ANSWER, later)?) {
-        (Answer::Gradients(mut total), Answer::Gradients(later)) => {
-            total.add(&later);
-            Answer::Gradients(total)
-        }
-        (earlier, later) => {
-            let mut total = earlier.into_reading()?;
-            total.add(later.into_reading()?)?;
-            Answer::of_reading(total)
-        }
+        (Answer::Gradients(total), Answer::Gradients(later)) => Answer::Gradients(total.add(later)),
+        (total, later) => Answer::of_reading(total.into_reading()?.add(later.into_reading()?)?),
     };
     Ok(encode(ANSWER, &answer))
 }
