@@ -69,17 +69,17 @@ impl<'a> Draft<'a> {
         let (problem, units) = (solution.problem, solution.units());
         let target_norm = problem.columns[problem.target()].norm;
         solution.residual = gradient.rss.sqrt() / target_norm;
-        let penalised = |(own, slope): (usize, f64)| {
-            let column = solution.column(own);
-            slope / column.norm / target_norm - column.ridge.powi(2) * scaled[own] / units[own]
+        let penalised = |(place, slope): (usize, f64)| {
+            let column = solution.column(place);
+            slope / column.norm / target_norm - column.ridge.powi(2) * scaled[place] / units[place]
         };
         let slopes: Vec<f64> = gradient.slopes().enumerate().map(penalised).collect();
         let steps = solution.step(&slopes);
         self.is_rough = false;
         // A coefficient within rounding of a limit stays on the side on which the judge found it.
-        let crosses = |(own, &step): (usize, &f64)| {
-            step != 0.0
-                && !problem.limits(solution.columns[own]).hold_for(scaled[own] / units[own] + step)
+        let crosses = |(place, &step): (usize, &f64)| {
+            let limits = problem.limits(solution.columns[place]);
+            step != 0.0 && !limits.hold_for(scaled[place] / units[place] + step)
         };
         if solution.held.is_some() && steps.iter().enumerate().any(crosses) {
             return;
@@ -104,14 +104,15 @@ impl<'a> Draft<'a> {
         let Self { solution, terms, scaled, deviations, .. } = self;
         let (problem, size, units) = (solution.problem, terms.len(), solution.units());
         let mut order: Vec<usize> = (0..size).collect();
-        order.sort_by_key(|&own| solution.column(own).position);
+        order.sort_by_key(|&place| solution.column(place).position);
         let target = &problem.columns[problem.target()];
         let unscaled = |at: usize, value: f64| value * (solution.column(at).scale / target.scale);
-        let coefficients: Vec<f64> = order.iter().map(|&own| unscaled(own, scaled[own])).collect();
-        for (&own, coefficient) in order.iter().zip(&coefficients) {
-            let is_needed = solution.coefficients[own].abs() > problem.rounding();
+        let coefficients: Vec<f64> =
+            order.iter().map(|&place| unscaled(place, scaled[place])).collect();
+        for (&place, coefficient) in order.iter().zip(&coefficients) {
+            let is_needed = solution.coefficients[place].abs() > problem.rounding();
             if !coefficient.is_finite() || (is_needed && !coefficient.is_normal()) {
-                let term = quoted(&terms[own].to_string());
+                let term = quoted(&terms[place].to_string());
                 return Err(data_error(format!(
                     "the coefficient of {term} is beyond the range of a double; rescale the columns"
                 )));
@@ -140,7 +141,7 @@ impl<'a> Draft<'a> {
             ..scoring.model(terms, Vec::new(), uncertainty, rows, log_rss)
         };
         if let Some((held, _)) = &solution.held {
-            let held: Vec<bool> = order.iter().map(|&own| held[own]).collect();
+            let held: Vec<bool> = order.iter().map(|&place| held[place]).collect();
             model.mark_held(&held, |term| scoring.candidates.limits(term).bounds);
         }
         Ok(model)
@@ -171,11 +172,11 @@ pub(crate) fn error_reduction_ratios(problem: &Problem, fit: &Fit, path: &[u32])
     judge.fit_independent(problem, &subset);
     let size = judge.coefficients.len();
     let mut order: Vec<usize> = (0..size).collect();
-    order.sort_by_key(|&own| problem.columns[judge.columns[own]].position);
+    order.sort_by_key(|&place| problem.columns[judge.columns[place]].position);
     let (growth, fixed) = problem.offsets.clone().unwrap_or((1.0, Vec::new()));
-    let ratio = |own: usize| match fixed.iter().find(|(column, _)| *column == judge.columns[own]) {
+    let ratio = |place: usize| match fixed.iter().find(|(at, _)| *at == judge.columns[place]) {
         Some(&(_, explained)) => explained,
-        None => (growth * judge.r[(own, size)]).powi(2),
+        None => (growth * judge.r[(place, size)]).powi(2),
     };
     order.into_iter().map(ratio).collect()
 }

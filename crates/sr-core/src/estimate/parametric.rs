@@ -107,11 +107,10 @@ fn negative_base<'a>(
     let is_negative = |base: &Term| {
         samples.evaluate(std::slice::from_ref(base)).column(0).iter().any(|&value| value < 0.0)
     };
+    let is_plain = |term: &Term| term.parameters().is_empty();
     match term {
         Term::Binary(Binary::Pow, base, power)
-            if base.parameters().is_empty()
-                && !power.parameters().is_empty()
-                && is_negative(base) =>
+            if is_plain(base) && !is_plain(power) && is_negative(base) =>
         {
             Some(base)
         }

@@ -83,8 +83,8 @@ impl<'a> Solution<'a> {
     /// From the sandwich (G + A)⁻¹ G (G + A)⁻¹.
     pub(super) fn ridge_deviations(&self) -> Vec<f64> {
         let size = self.coefficients.len();
-        let deviation = |own| {
-            let unit: Vec<f64> = (0..size).map(|other| f64::from(other == own)).collect();
+        let deviation = |place| {
+            let unit: Vec<f64> = (0..size).map(|other| f64::from(other == place)).collect();
             norm(&self.combination(&solve_normal(&self.inverse, &unit)))
         };
         (0..size).map(deviation).collect()

@@ -13,12 +13,12 @@ impl VarProSolution {
         let size = order.len();
         let mut r = Matrix::zeros(size, size + 1);
         let mut block = Matrix::zeros(self.r.rows(), size + 1);
-        for (own, &column) in order.iter().chain([&(self.r.columns() - 1)]).enumerate() {
-            block.column_mut(own).copy_from_slice(self.r.column(column));
+        for (place, &column) in order.iter().chain([&(self.r.columns() - 1)]).enumerate() {
+            block.column_mut(place).copy_from_slice(self.r.column(column));
         }
         absorb(&mut r, &mut block);
         let mut ratios = vec![0.0; size];
-        order.iter().enumerate().for_each(|(own, &at)| ratios[at] = r[(own, size)].powi(2));
+        order.iter().enumerate().for_each(|(place, &at)| ratios[at] = r[(place, size)].powi(2));
         ratios
     }
 
@@ -26,11 +26,12 @@ impl VarProSolution {
     pub(crate) fn model(&self, varpro: &VarProProblem, scoring: Scoring<'_>) -> Result<Model> {
         let (form, subset, set) = (&varpro.form, &self.subset, &varpro.sets[self.subset.set]);
         let (size, rows) = (subset.size(), set.rows.len());
-        let plain = subset.plain.iter().map(|&own| varpro.plain_terms[own].clone());
-        let moving = subset.terms().iter().map(|&own| form.bound_term(own, &self.values));
+        let plain = subset.plain.iter().map(|&term| varpro.plain_terms[term].clone());
+        let moving = subset.terms().iter().map(|&term| form.bound_term(term, &self.values));
         let terms: Vec<Term> = plain.chain(moving).collect();
         let coefficients = self.raw_coefficients(varpro);
-        let is_lost = |(raw, own): (&f64, &f64)| !raw.is_finite() || (*raw == 0.0 && *own != 0.0);
+        let is_lost =
+            |(raw, scaled): (&f64, &f64)| !raw.is_finite() || (*raw == 0.0 && *scaled != 0.0);
         if coefficients.iter().zip(&self.coefficients).any(is_lost) {
             let message = "a coefficient is beyond the range of a double; rescale the columns";
             return Err(data_error(message));
@@ -39,17 +40,17 @@ impl VarProSolution {
         let shrunk: Vec<f64> =
             (0..size).map(|at| self.coefficients[at] * self.penalty(varpro, at)).collect();
         let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
-        let fixed = self.fixed(varpro).into_iter().filter(|&own| own).count();
+        let fixed = self.fixed(varpro).into_iter().filter(|&is_fixed| is_fixed).count();
         let noise = (squares / (rows + fixed - size - self.parameters().len()) as f64).sqrt();
         let (root, mut errors) = self.spread(varpro);
-        let unit = |own: usize| if own < size { self.unit(varpro, own) } else { 1.0 };
-        let entries: Vec<_> = (0..errors.len()).map(|own| (own, noise * unit(own))).collect();
+        let unit = |at: usize| if at < size { self.unit(varpro, at) } else { 1.0 };
+        let entries: Vec<_> = (0..errors.len()).map(|at| (at, noise * unit(at))).collect();
         let directions =
-            directions(&root, &entries).filter(|_| errors.iter().all(|own| own.is_finite()));
+            directions(&root, &entries).filter(|_| errors.iter().all(|error| error.is_finite()));
         errors.iter_mut().filter(|error| error.is_finite()).for_each(|error| *error *= noise);
-        let parameter = |(&own, &std_error): (&usize, &f64)| Parameter {
-            bounds: form.bounds[own].clone(),
-            value: self.values[own],
+        let parameter = |(&at, &std_error): (&usize, &f64)| Parameter {
+            bounds: form.bounds[at].clone(),
+            value: self.values[at],
             std_error,
         };
         let parameters = self.parameters().iter().zip(&errors[size..]).map(parameter).collect();

@@ -36,10 +36,10 @@ impl Admission {
         let number = |term: &Term| {
             terms.iter().position(|&known| known == term).map_or(ABSENT, |at| at as u32)
         };
-        let is_open = |own: &u32| *own == ABSENT || !is_forced(*own as usize);
+        let is_open = |at: &u32| *at == ABSENT || !is_forced(*at as usize);
         let complexities: Vec<u32> = terms.iter().map(|term| term.complexity()).collect();
-        let forced = (0..terms.len()).filter(|&own| is_forced(own));
-        let spent = forced.map(|own| complexities[own]).fold(0, u32::saturating_add);
+        let forced = (0..terms.len()).filter(|&at| is_forced(at));
+        let spent = forced.map(|at| complexities[at]).fold(0, u32::saturating_add);
         let mut admission = Self {
             complexities,
             needs: vec![Vec::new(); terms.len()],
@@ -50,7 +50,7 @@ impl Admission {
         for rule in &rules.rules {
             let named = rule.terms().iter().map(number);
             let open: Vec<u32> = named.filter(is_open).collect();
-            let present = || open.iter().filter(|&&own| own != ABSENT).map(|&own| own as usize);
+            let present = || open.iter().filter(|&&at| at != ABSENT).map(|&at| at as usize);
             match *rule {
                 Rule::Forbid(_) => present().for_each(|term| admission.needs[term].push(ABSENT)),
                 Rule::Together(_) => present().for_each(|term| admission.needs[term].extend(&open)),
@@ -66,7 +66,7 @@ impl Admission {
                     let numbers: HashMap<_, u32> =
                         numbered.filter_map(|(term, at)| Some((term.factors()?, at))).collect();
                     for (needs, term) in admission.needs.iter_mut().zip(terms) {
-                        let number = |own| numbers.get(&own).copied().unwrap_or(ABSENT);
+                        let number = |parent| numbers.get(&parent).copied().unwrap_or(ABSENT);
                         needs.extend(parents(term).into_iter().map(number).filter(is_open));
                     }
                 }
@@ -78,15 +78,15 @@ impl Admission {
 
     /// Whether `subset`, in any order, keeps every rule but those on coefficients.
     pub(crate) fn allows(&self, subset: &[u32]) -> bool {
-        let needed = subset.iter().flat_map(|&own| &self.needs[own as usize]);
-        needed.chain(&self.required).all(|own| subset.contains(own)) && self.has_room(subset, 0)
+        let needed = subset.iter().flat_map(|&term| &self.needs[term as usize]);
+        needed.chain(&self.required).all(|term| subset.contains(term)) && self.has_room(subset, 0)
     }
 
     /// Whether `subset` is within the groups, and leaves `spare` of the complexity.
     fn has_room(&self, subset: &[u32], spare: u32) -> bool {
-        let complexities = subset.iter().map(|&own| self.complexities[own as usize]);
+        let complexities = subset.iter().map(|&term| self.complexities[term as usize]);
         let is_kept = |(most, group): &(usize, Vec<u32>)| {
-            subset.iter().filter(|own| group.contains(own)).count() <= *most
+            subset.iter().filter(|term| group.contains(term)).count() <= *most
         };
         complexities.fold(spare, u32::saturating_add) <= self.max_complexity
             && self.groups.iter().all(is_kept)
@@ -96,14 +96,14 @@ impl Admission {
     fn close(&self, subset: &mut Vec<u32>, mut next: usize) -> bool {
         let mut needed = &self.required;
         loop {
-            for &own in needed {
-                if own == ABSENT {
+            for &term in needed {
+                if term == ABSENT {
                     return false;
                 }
-                subset.extend((!subset.contains(&own)).then_some(own));
+                subset.extend((!subset.contains(&term)).then_some(term));
             }
-            let Some(&own) = subset.get(next) else { return true };
-            (needed, next) = (&self.needs[own as usize], next + 1);
+            let Some(&term) = subset.get(next) else { return true };
+            (needed, next) = (&self.needs[term as usize], next + 1);
         }
     }
 
@@ -118,8 +118,8 @@ impl Admission {
     pub(crate) fn without(&self, subset: &[u32], term: u32) -> Vec<u32> {
         let (mut gone, mut kept) = (vec![term], subset.to_vec());
         while let Some(term) = gone.pop() {
-            let goes = |own: &mut u32| *own == term || self.needs[*own as usize].contains(&term);
-            gone.extend(kept.extract_if(.., goes).filter(|&own| own != term));
+            let goes = |&mut at: &mut u32| at == term || self.needs[at as usize].contains(&term);
+            gone.extend(kept.extract_if(.., goes).filter(|&other| other != term));
         }
         kept
     }
@@ -130,11 +130,11 @@ impl Admission {
         let mut subset = prefix.to_vec();
         let is_possible = self.close(&mut subset, 0);
         let known = subset.len();
-        let has_all = |needed: &[u32]| needed.iter().all(|own| candidates.contains(own));
+        let has_all = |needed: &[u32]| needed.iter().all(|term| candidates.contains(term));
         if !(is_possible && has_all(&subset[prefix.len()..])) {
             return vec![false; candidates.len()];
         }
-        let complexities = || candidates.iter().map(|&own| self.complexities[own as usize]);
+        let complexities = || candidates.iter().map(|&term| self.complexities[term as usize]);
         let costless = complexities().filter(|&cost| cost == 0).count();
         let cheapest = complexities().filter(|&cost| cost > 0).min().unwrap_or(0);
         // The least complexity of the terms that must still join so many.
@@ -153,10 +153,10 @@ impl Admission {
 
     /// `subset` without the terms that need one that it lacks.
     pub(crate) fn attainable(&self, mut subset: Vec<u32>) -> Vec<u32> {
-        let lacks = |subset: &[u32], own: u32| {
-            self.needs[own as usize].iter().any(|needed| !subset.contains(needed))
+        let lacks = |subset: &[u32], term: u32| {
+            self.needs[term as usize].iter().any(|needed| !subset.contains(needed))
         };
-        while let Some(&term) = subset.iter().find(|&&own| lacks(&subset, own)) {
+        while let Some(&term) = subset.iter().find(|&&term| lacks(&subset, term)) {
             subset = self.without(&subset, term);
         }
         subset
@@ -164,6 +164,6 @@ impl Admission {
 
     /// Those of `terms` that need one that is not there.
     pub(crate) fn orphans(&self, terms: Range<u32>) -> impl Iterator<Item = u32> {
-        terms.filter(|&own| !self.close(&mut vec![own], 0))
+        terms.filter(|&term| !self.close(&mut vec![term], 0))
     }
 }

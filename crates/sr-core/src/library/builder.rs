@@ -20,6 +20,7 @@ const MAX_CANDIDATES: usize = 1_000_000;
 /// Candidates are ordered: the constant, monomials by degree, functions, ratios, parsed terms,
 /// generated terms, and terms with parameters.
 #[derive(Clone, Debug, PartialEq)]
+#[must_use]
 pub struct Library {
     degree: usize,
     interactions: Option<usize>,
@@ -53,48 +54,41 @@ impl Library {
     }
 
     /// All monomials of features and indicators up to this total degree; 0 for none.
-    #[must_use]
     pub fn degree(mut self, degree: usize) -> Self {
         self.degree = degree;
         self
     }
 
     /// The most distinct variables in one monomial.
-    #[must_use]
     pub fn interactions(mut self, variables: usize) -> Self {
         self.interactions = Some(variables);
         self
     }
 
     /// Adds f(x) of each numeric feature, for each named function of one argument.
-    #[must_use]
     pub fn functions(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.functions.extend(names.into_iter().map(Into::into));
         self
     }
 
     /// Whether to add x/y and y/x of each pair of numeric features.
-    #[must_use]
     pub fn ratios(mut self, ratios: bool) -> Self {
         self.ratios = ratios;
         self
     }
 
     /// Adds one candidate, such as `x/(1+x)`.
-    #[must_use]
     pub fn term(mut self, expression: impl Into<String>) -> Self {
         self.terms.push(expression.into());
         self
     }
 
     /// Declares a nonlinear parameter within `bounds`, shared by all terms that name it.
-    #[must_use]
     pub fn param(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
         self.with_parameter(name, bounds, false)
     }
 
     /// The same for a positive parameter that is searched on a logarithmic scale.
-    #[must_use]
     pub fn log_param(self, name: &str, bounds: RangeInclusive<f64>) -> Self {
         self.with_parameter(name, bounds, true)
     }
@@ -107,14 +101,12 @@ impl Library {
 
     /// Adds products of powers of the numeric features, and their combinations by operators nested
     /// up to `depth`, which is at most 3. The library is then screened. 0 adds none.
-    #[must_use]
     pub fn expand(mut self, depth: usize) -> Self {
         self.depth = depth;
         self
     }
 
     /// Thins the library before the search. No model is then optimal.
-    #[must_use]
     pub fn screen(mut self, screening: Screening) -> Self {
         self.screen = Some(screening);
         self
@@ -261,8 +253,8 @@ impl Library {
         let mut previous = vec![Monomial { head: None, last: 0, power: 0, distinct: 0 }];
         for _ in 0..self.degree {
             let (first_parent, mut current) = (terms.len() - previous.len(), Vec::new());
-            for (own, parent) in (first_parent..).zip(&previous) {
-                let whole = (parent.power > 0).then(|| Arc::new(terms[own].clone()));
+            for (position, parent) in (first_parent..).zip(&previous) {
+                let whole = (parent.power > 0).then(|| Arc::new(terms[position].clone()));
                 for (last, variable) in variables.iter().enumerate().skip(parent.last) {
                     let child = if last == parent.last && parent.power > 0 {
                         Monomial { power: parent.power + 1, ..parent.clone() }

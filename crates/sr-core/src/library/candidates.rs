@@ -98,7 +98,7 @@ impl Generation {
         if depth > MAX_DEPTH {
             return Err(setting_error("expand", format!("{depth} is more than {MAX_DEPTH}")));
         }
-        let is_wanted = |own: &&Variable| depth > 0 && !matches!(own, Variable::Indicator { .. });
+        let is_wanted = |x: &&Variable| depth > 0 && !matches!(x, Variable::Indicator { .. });
         let variables: Vec<Variable> = variables.iter().filter(is_wanted).cloned().collect();
         if depth > 0 && variables.is_empty() {
             return Err(setting_error("expand", "there is no numeric feature to combine"));

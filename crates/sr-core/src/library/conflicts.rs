@@ -90,15 +90,16 @@ fn forced_terms(
 ) -> Result<Vec<Term>> {
     check_limits(rules)?;
     let forced = closure(candidates, rules, limits.intercept)?;
-    let constant = forced.iter().find(|own| own.term == Term::ONE);
-    if let Some(own) = constant.filter(|_| limits.intercept == Intercept::Never) {
-        return Err(contradiction(own.setting, &own.cause, "intercept never"));
+    let constant = forced.iter().find(|entry| entry.term == Term::ONE);
+    if let Some(entry) = constant.filter(|_| limits.intercept == Intercept::Never) {
+        return Err(contradiction(entry.setting, &entry.cause, "intercept never"));
     }
     if let Some(most) = limits.max_terms.filter(|&most| forced.len() > most) {
         let terms = counted(forced.len(), "term");
         return Err(excess(forced.iter(), format!("max-terms {most}, by asking for {terms}")));
     }
-    let complexity = forced.iter().map(|own| own.term.complexity()).fold(0, u32::saturating_add);
+    let complexity =
+        forced.iter().map(|entry| entry.term.complexity()).fold(0, u32::saturating_add);
     for rule in rules {
         let named = forced.iter().filter(|entry| rule.terms().contains(&entry.term));
         let count = named.clone().count();
@@ -117,13 +118,13 @@ fn forced_terms(
             _ => {}
         }
     }
-    Ok(forced.into_iter().map(|own| own.term).collect())
+    Ok(forced.into_iter().map(|entry| entry.term).collect())
 }
 
 /// Ranges on a line have a common point if each two of them have.
 fn check_limits(rules: &[Rule<Term>]) -> Result<()> {
     for (place, rule) in rules.iter().enumerate() {
-        for earlier in rules[..place].iter().filter(|own| own.terms() == rule.terms()) {
+        for earlier in rules[..place].iter().filter(|other| other.terms() == rule.terms()) {
             if earlier.limits().zip(rule.limits()).is_some_and(|(a, b)| a.excludes(b)) {
                 return Err(contradiction(rule.setting(), rule, earlier));
             }
@@ -139,7 +140,7 @@ fn closure(
 ) -> Result<Vec<Forced>> {
     let mut forced: Vec<Forced> = Vec::new();
     let add = |forced: &mut Vec<Forced>, term: &Term, setting, cause: String| {
-        if forced.iter().all(|own| own.term != *term) {
+        if forced.iter().all(|entry| entry.term != *term) {
             forced.push(Forced { term: term.clone(), setting, cause });
         }
     };
@@ -157,7 +158,7 @@ fn closure(
         for rule in rules {
             let needed = match rule {
                 Rule::Together(terms) if terms.contains(&term) => terms.clone(),
-                Rule::Hierarchy => parents(&term).iter().map(|own| Term::monomial(own)).collect(),
+                Rule::Hierarchy => parents(&term).iter().map(|part| Term::monomial(part)).collect(),
                 _ => continue,
             };
             let with = format!(" with {rule}");

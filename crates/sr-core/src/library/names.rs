@@ -24,7 +24,7 @@ fn are_the_same_product(a: &Term, b: &Term) -> bool {
         factors(term, &mut all);
         all
     });
-    let count = |all: &[&Term], factor: &Term| all.iter().filter(|own| **own == factor).count();
+    let count = |all: &[&Term], factor: &Term| all.iter().filter(|other| **other == factor).count();
     a.len() == b.len() && a.iter().all(|factor| count(&a, factor) == count(&b, factor))
 }
 
@@ -35,21 +35,22 @@ pub(super) fn named_candidate(
     is_lagged: bool,
 ) -> Result<Term, String> {
     let all = || candidates.terms.iter().chain(&candidates.parametric);
-    let is_column = |name: &str| all().flat_map(Term::variables).any(|own| own.column() == name);
+    let is_column = |name: &str| all().flat_map(Term::variables).any(|x| x.column() == name);
     let mut term = match parse(text, text.contains("pi") && is_column("pi")) {
-        Ok(term) if all().any(|own| *own == term) => return Ok(term),
+        Ok(term) if all().any(|known| *known == term) => return Ok(term),
         // A column's own name needs no backticks.
         _ if is_column(text.trim()) => Term::column(text.trim()),
         parsed => parsed?,
     };
     let value =
-        |name: &str| candidates.parameters.iter().any(|own| *own.name == *name).then_some(0.0);
+        |name: &str| candidates.parameters.iter().any(|known| *known.name == *name).then_some(0.0);
     term = term.with_parameters(&value);
     if is_lagged {
         term = term.at_present();
     }
     let complexity = term.complexity();
-    let is_it = |own: &&Term| own.complexity() == complexity && are_the_same_product(own, &term);
+    let is_it =
+        |known: &&Term| known.complexity() == complexity && are_the_same_product(known, &term);
     all().find(is_it).cloned().ok_or_else(|| {
         let names: Vec<String> = all().map(Term::to_string).collect();
         let nearest = nearest(text, names.iter().map(String::as_str)).unwrap_or_default().1;

@@ -54,13 +54,13 @@ pub(super) fn with_parameters(
             "there are {count} parameters, and at most {MAX_PARAMETERS} are allowed"
         ));
     }
-    for (own, bounds) in parameters.iter().enumerate() {
-        if let Some(objection) = objection(bounds, &parameters[..own], table) {
+    for (place, bounds) in parameters.iter().enumerate() {
+        if let Some(objection) = objection(bounds, &parameters[..place], table) {
             return refuse(format!("{} {objection}", quoted(&bounds.name)));
         }
     }
     let names = || parameters.iter().map(|bounds| &*bounds.name);
-    let value = |name: &str| names().any(|own| own == name).then_some(0.0);
+    let value = |name: &str| names().any(|known| known == name).then_some(0.0);
     let terms: Vec<Term> = terms.iter().map(|term| term.with_parameters(&value)).collect();
 
     let mut written = terms.iter().flat_map(Term::variables).map(Variable::column);
@@ -74,8 +74,8 @@ pub(super) fn with_parameters(
         return Err(setting_error("term", message));
     }
     let used: Vec<Vec<&str>> =
-        terms.iter().map(Term::parameters).filter(|own| !own.is_empty()).collect();
-    if let Some(name) = names().find(|name| !used.iter().any(|own| own.contains(name))) {
+        terms.iter().map(Term::parameters).filter(|names| !names.is_empty()).collect();
+    if let Some(name) = names().find(|name| !used.iter().any(|list| list.contains(name))) {
         return refuse(format!("no term has the parameter {}", quoted(name)));
     }
     if used.len() > MAX_PARAMETRIC_TERMS {

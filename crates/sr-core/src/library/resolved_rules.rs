@@ -46,7 +46,7 @@ impl ResolvedRules {
     }
 
     pub(crate) fn forbids(&self, term: &Term) -> bool {
-        self.rules.iter().any(|rule| matches!(rule, Rule::Forbid(own) if own == term))
+        self.rules.iter().any(|rule| matches!(rule, Rule::Forbid(named) if named == term))
     }
 
     /// Whether a rule asks for `term` or limits it.
@@ -56,8 +56,8 @@ impl ResolvedRules {
     }
 
     pub(crate) fn limits(&self, term: &Term) -> Limits {
-        let own = self.rules.iter().filter(|rule| rule.terms() == std::slice::from_ref(term));
-        own.filter_map(Rule::limits).fold(Limits::NONE, Limits::and)
+        let rules = self.rules.iter().filter(|rule| rule.terms() == std::slice::from_ref(term));
+        rules.filter_map(Rule::limits).fold(Limits::NONE, Limits::and)
     }
 
     /// The same for a term whose parameters have their values.

@@ -58,7 +58,7 @@ impl Problem {
     fn orphan_warning(&self, candidates: &Candidates) -> Option<Diagnostic> {
         let is_whole = !candidates.exceed_plain_terms();
         let orphans = self.rules.as_ref().filter(|_| is_whole)?.orphans(0..self.free as u32);
-        let name = |own: u32| printable(&self.term(candidates, own as usize).to_string());
+        let name = |column: u32| printable(&self.term(candidates, column as usize).to_string());
         let names: Vec<String> = orphans.map(name).collect();
         let (count, list) = (counted(names.len(), "candidate"), listed(names.iter().cloned()));
         let message = format!("the rules leave out {count} for want of another term: {list}");
@@ -71,23 +71,23 @@ impl Problem {
     /// least squares finds just that coefficient. Screens, which know no rules, are then tight too.
     fn with_offsets(mut self) -> Self {
         let (target, rows) = (self.target(), self.factor.rows());
-        let fixed = self.forced().filter(|&own| self.columns[own].limits.is_fixed());
-        let fixed: Vec<(usize, f64)> = fixed.map(|own| (own, self.limits(own).bounds[0])).collect();
+        let fixed = self.forced().filter(|&at| self.columns[at].limits.is_fixed());
+        let fixed: Vec<(usize, f64)> = fixed.map(|at| (at, self.limits(at).bounds[0])).collect();
         if fixed.is_empty() {
             return self;
         }
         let mut factor = Matrix::zeros(rows + fixed.len(), target + 1);
-        for own in 0..=target {
-            factor.column_mut(own)[..rows].copy_from_slice(&self.factor.column(own)[..rows]);
+        for column in 0..=target {
+            factor.column_mut(column)[..rows].copy_from_slice(&self.factor.column(column)[..rows]);
         }
         let (mut rest, mut explained) = (self.factor.column(target).to_vec(), Vec::new());
-        for (place, &(own, coefficient)) in fixed.iter().enumerate() {
-            let (column, before) = (self.factor.column(own), dot(&rest, &rest));
-            add_scaled(&mut rest, -coefficient, column);
-            explained.push((own, before - dot(&rest, &rest)));
-            factor.column_mut(own).fill(0.0);
-            factor[(rows + place, own)] = norm(column);
-            factor[(rows + place, target)] = coefficient * norm(column);
+        for (place, &(column, coefficient)) in fixed.iter().enumerate() {
+            let (values, before) = (self.factor.column(column), dot(&rest, &rest));
+            add_scaled(&mut rest, -coefficient, values);
+            explained.push((column, before - dot(&rest, &rest)));
+            factor.column_mut(column).fill(0.0);
+            factor[(rows + place, column)] = norm(values);
+            factor[(rows + place, target)] = coefficient * norm(values);
         }
         factor.column_mut(target)[..rows].copy_from_slice(&rest[..rows]);
         let growth = norm(factor.column(target));
@@ -96,8 +96,8 @@ impl Problem {
             return self;
         }
         factor.column_mut(target).iter_mut().for_each(|value| *value /= growth);
-        for own in fixed.iter().map(|&(column, _)| column).chain([target]) {
-            self.columns[own].height = factor.rows();
+        for column in fixed.iter().map(|&(column, _)| column).chain([target]) {
+            self.columns[column].height = factor.rows();
         }
         self.columns[target].norm *= growth;
         Self {

@@ -78,7 +78,7 @@ impl Findings<'_> {
         let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
         let mut usable = Vec::new();
         let (rules, terms) = (&candidates.rules, &candidates.terms);
-        for position in (1..terms.len()).filter(|&own| !rules.forbids(&terms[own])) {
+        for position in (1..terms.len()).filter(|&at| !rules.forbids(&terms[at])) {
             // A generated term is not to bring back a forbidden one in another spelling.
             let is_set_apart = |original: usize| {
                 rules.names(&terms[position])
@@ -130,7 +130,7 @@ pub(crate) fn free_candidates(
 ) -> Result<Vec<usize>> {
     let reasons = || warnings.iter().map(|warning| format!("; {warning}")).collect::<String>();
     let forced = candidates.forced_positions();
-    if let Some(&lost) = forced.iter().find(|own| usable.binary_search(own).is_err()) {
+    if let Some(&lost) = forced.iter().find(|position| usable.binary_search(position).is_err()) {
         let term = quoted(&candidates.terms[lost].to_string());
         return Err(data_error(format!("{term} cannot be in every model{}", reasons())));
     }
@@ -138,7 +138,7 @@ pub(crate) fn free_candidates(
         let message = format!("there is no candidate but the constant{}", reasons());
         return Err(setting_error("intercept", message));
     }
-    let free = usable.iter().copied().filter(|own| !forced.contains(own));
+    let free = usable.iter().copied().filter(|position| !forced.contains(position));
     Ok((intercept == Intercept::Auto).then_some(0).into_iter().chain(free).collect())
 }
 
@@ -154,11 +154,11 @@ pub(crate) fn originals(
     let reach = 4.0 * DEPENDENT * norm(&direction);
     let project = |&column: &usize| (dot(&direction, matrix.column(column)).abs(), column);
     let mut projections: Vec<(f64, usize)> = columns.iter().map(project).collect();
-    projections.sort_by(|a, b| a.0.total_cmp(&b.0));
+    projections.sort_by(|(a, _), (b, _)| a.total_cmp(b));
 
     let mut originals = vec![None; matrix.columns()];
-    for group in projections.chunk_by_mut(|a, b| b.0 - a.0 <= reach).filter(|group| group.len() > 1)
-    {
+    let groups = projections.chunk_by_mut(|(a, _), (b, _)| b - a <= reach);
+    for group in groups.filter(|group| group.len() > 1) {
         group.sort_by_key(|&(_, column)| rank(column));
         let mut kept = Vec::new();
         for &(_, column) in &*group {

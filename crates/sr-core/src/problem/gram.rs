@@ -60,12 +60,13 @@ impl Projection {
         let eliminated = judge.r.rows();
         let mut columns = Matrix::zeros(judge.block.rows(), candidates.len() + 1);
         let (mut kept, mut errors, mut length) = (Vec::new(), Vec::new(), 0.0);
-        for own in eliminated..judge.columns.len() {
-            let values = judge.block.column(own);
-            let ridge = problem.columns[judge.columns[own]].ridge;
+        for place in eliminated..judge.columns.len() {
+            let values = judge.block.column(place);
+            let ridge = problem.columns[judge.columns[place]].ridge;
             length = norm(values).hypot(ridge).max(ROUNDOFF * ROUNDOFF);
-            let independence = length / regress(&judge.r, eliminated, own, &mut judge.coefficients);
-            match candidates.get(own - eliminated) {
+            let independence =
+                length / regress(&judge.r, eliminated, place, &mut judge.coefficients);
+            match candidates.get(place - eliminated) {
                 Some(_) if independence < least => continue,
                 Some(&candidate) => kept.push(candidate),
                 None => {}
@@ -96,9 +97,9 @@ impl Projection {
         let target = self.candidates.len();
         let gram = self.gram(Matrix::default(), self.dot_error());
         let shift = gram.shift(Side::Lower, 1, 1, ROUNDOFF);
-        self.candidates.iter().enumerate().map(move |(own, &candidate)| {
-            let pivot = gram.diagonal(&shift, own);
-            let product = dot(self.columns.column(own), self.columns.column(target));
+        self.candidates.iter().enumerate().map(move |(place, &candidate)| {
+            let pivot = gram.diagonal(&shift, place);
+            let product = dot(self.columns.column(place), self.columns.column(target));
             let remainder = gram.diagonal(&shift, target) - product * product / pivot;
             (candidate, if pivot > ROUNDOFF { remainder.max(0.0) * shift.scale } else { 0.0 })
         })

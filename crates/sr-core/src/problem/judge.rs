@@ -103,7 +103,7 @@ impl Judge {
     /// Turns the last `fit` into the best within the bounds of its coefficients.
     pub(crate) fn bounded(&mut self, problem: &Problem, fit: Fit) -> Fit {
         let size = self.coefficients.len();
-        let bounds = self.columns[..size].iter().map(|&own| problem.limits(own).bounds);
+        let bounds = self.columns[..size].iter().map(|&column| problem.limits(column).bounds);
         let bounds: Vec<[f64; 2]> = bounds.collect();
         let Some(held) = solve_within(&self.r, size, &bounds, &mut self.coefficients) else {
             return fit;
@@ -131,8 +131,7 @@ impl Judge {
         if problem.rules.is_none() {
             return Some(fit);
         }
-        let fit = Some(fit).filter(|fit| problem.allows(&fit.subset))?;
-        let fit = self.bounded(problem, fit);
+        let fit = problem.allows(&fit.subset).then(|| self.bounded(problem, fit))?;
         (fit.residual.is_finite() && self.wrong_sign(problem).is_none()).then_some(fit)
     }
 
@@ -153,18 +152,18 @@ impl Judge {
         self.columns.extend(subset.iter().chain(others).map(|&candidate| candidate as usize));
         self.columns.push(problem.target());
         self.block.reuse(rows, self.columns.len());
-        for (own, &column) in self.columns.iter().enumerate() {
+        for (place, &column) in self.columns.iter().enumerate() {
             let values = &problem.factor.column(column)[..padded(rows)];
-            self.block.column_mut(own).copy_from_slice(values);
+            self.block.column_mut(place).copy_from_slice(values);
         }
     }
 
     fn factorise(&mut self, problem: &Problem, steps: usize, target_tail: f64) {
         let target = self.columns.len() - 1;
         self.r.reset(steps, self.columns.len());
-        for (own, &column) in self.columns[..steps].iter().enumerate() {
-            self.r[(own, own)] =
-                if own == target { target_tail } else { problem.columns[column].ridge };
+        for (place, &column) in self.columns[..steps].iter().enumerate() {
+            self.r[(place, place)] =
+                if place == target { target_tail } else { problem.columns[column].ridge };
         }
         self.dependent.clear();
         absorb_with(&mut self.r, &mut self.block, |r, column, pivot| {
@@ -219,12 +218,12 @@ impl DependentSets {
 
     /// Remembers the candidates that take part in the dependence that `judge` has just found.
     fn learn(&self, judge: &mut Judge, problem: &Problem, subset: &[u32]) {
-        let (column, forced) = (judge.dependent[0].0, problem.forced().len());
+        let ((column, _), forced) = (judge.dependent[0], problem.forced().len());
         let Some(last) = column.checked_sub(forced) else { return };
         let weight = regress(&judge.r, column, column, &mut judge.coefficients);
         let takes_part =
-            |&own: &usize| own == last || judge.coefficients[forced + own].abs() > 1e-9 * weight;
-        let set: Vec<u32> = (0..=last).filter(takes_part).map(|own| subset[own]).collect();
+            |&at: &usize| at == last || judge.coefficients[forced + at].abs() > 1e-9 * weight;
+        let set: Vec<u32> = (0..=last).filter(takes_part).map(|at| subset[at]).collect();
         let mut second = Judge::default();
         if second.fit(problem, &set).is_none() && second.found_clear_dependence() {
             let mut by_last = self.by_last.write().unwrap_or_else(PoisonError::into_inner);

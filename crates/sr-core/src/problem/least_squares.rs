@@ -110,13 +110,13 @@ impl Problem {
         let Settings { intercept, ridge, .. } = *settings;
         let (TermFactor { norms, positions, .. }, r) = (factor, &factor.factor.matrix);
         let target = positions.len() - 1;
-        let source = |at: usize| positions.iter().position(|&own| own == at);
+        let source = |at: usize| positions.iter().position(|&known| known == at);
         let forced = candidates.forced_positions().into_iter().filter_map(source);
         let forced = (intercept == Intercept::Always).then_some(0).into_iter().chain(forced);
         let sources: Vec<usize> = free.iter().copied().chain(forced).chain([target]).collect();
         let rules = candidates.rules.tests_subsets().then(|| {
-            let terms = sources.iter().filter_map(|&own| candidates.terms.get(positions[own]));
-            Admission::new(&candidates.rules, &terms.collect::<Vec<_>>(), |own| own >= free.len())
+            let terms = sources.iter().filter_map(|&at| candidates.terms.get(positions[at]));
+            Admission::new(&candidates.rules, &terms.collect::<Vec<_>>(), |at| at >= free.len())
         });
 
         let mut matrix = Matrix::zeros(r.rows(), sources.len());
@@ -150,7 +150,7 @@ impl Problem {
 
     /// Whether all of these are free candidates.
     pub(crate) fn has(&self, candidates: &[u32]) -> bool {
-        candidates.iter().all(|&own| (own as usize) < self.free)
+        candidates.iter().all(|&candidate| (candidate as usize) < self.free)
     }
 
     /// Whether its parts agree, as those of one that came in bytes need not.
@@ -197,8 +197,8 @@ impl Problem {
 
     /// Those of the coefficient of a unit column.
     pub(crate) fn limits(&self, column: usize) -> Limits {
-        let (own, target) = (&self.columns[column], &self.columns[self.target()]);
-        own.limits.in_units_of(target.norm / own.norm * (own.scale / target.scale))
+        let (unit, target) = (&self.columns[column], &self.columns[self.target()]);
+        unit.limits.in_units_of(target.norm / unit.norm * (unit.scale / target.scale))
     }
 
     /// An objective on unit columns, in the target's own units.

@@ -6,6 +6,7 @@ use sr_model::Result;
 
 use super::evaluator::{Proof, without};
 use super::selection::Selection;
+use crate::settings::distinct;
 
 /// Each of `free` candidates that `excluded` lacks, appended to `base`.
 pub(super) fn extensions(base: &[u32], excluded: &[u32], free: usize) -> Vec<u32> {
@@ -44,11 +45,8 @@ impl Selection<'_> {
                 Some(best) => {
                     // The order of the additions is kept, since a device works ahead in it.
                     base.retain(|candidate| best.contains(candidate));
-                    for list in [&mut base, &mut self.course.path] {
-                        let added: Vec<_> =
-                            best.iter().copied().filter(|new| !list.contains(new)).collect();
-                        list.extend(added);
-                    }
+                    base = distinct([&base[..], &best].concat());
+                    self.course.path = distinct([&self.course.path[..], &best].concat());
                 }
                 // A wrong sign may come right once more terms are in, so the steps go on regardless.
                 None if self.rules.is_some() => {

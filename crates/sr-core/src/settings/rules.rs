@@ -13,6 +13,7 @@ use sr_model::internal::{listed, quoted, setting_error, shortest};
 /// Terms are named as they print, in any order of factors, and must be candidates. The rules are
 /// checked when they are used.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
 pub struct Rules {
     /// Each with the one output whose equation it is for, if it is not for all.
     list: Vec<(Option<String>, Rule<String>)>,
@@ -66,62 +67,52 @@ impl Rules {
     }
 
     /// Every model has this term.
-    #[must_use]
     pub fn force(self, term: impl Into<String>) -> Self {
         self.with(Rule::Force(term.into()))
     }
 
     /// No model has this term.
-    #[must_use]
     pub fn forbid(self, term: impl Into<String>) -> Self {
         self.with(Rule::Forbid(term.into()))
     }
 
     /// A model that has this term is admissible only if its fitted coefficient is above 0.
-    #[must_use]
     pub fn positive(self, term: impl Into<String>) -> Self {
         self.with(Rule::Positive(term.into()))
     }
 
     /// The same for a coefficient below 0.
-    #[must_use]
     pub fn negative(self, term: impl Into<String>) -> Self {
         self.with(Rule::Negative(term.into()))
     }
 
     /// A model that has this term is fitted with its coefficient within `bounds`, of which either
     /// may be infinite.
-    #[must_use]
     pub fn bound(self, term: impl Into<String>, bounds: RangeInclusive<f64>) -> Self {
         self.with(Rule::Bound(term.into(), bounds.into_inner().into()))
     }
 
     /// Every model has this term, with this coefficient.
-    #[must_use]
     pub fn fix(self, term: impl Into<String>, coefficient: f64) -> Self {
         self.with(Rule::Fix(term.into(), coefficient))
     }
 
     /// A model has all of these terms, or none.
-    #[must_use]
     pub fn together(self, terms: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.with(Rule::Together(texts(terms)))
     }
 
     /// A model has no more than `count` of these terms.
-    #[must_use]
     pub fn at_most(self, count: usize, terms: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.with(Rule::AtMost(count, texts(terms)))
     }
 
     /// A model that has a monomial has every monomial that divides it, but need not have the constant.
-    #[must_use]
     pub fn hierarchy(self) -> Self {
         self.with(Rule::Hierarchy)
     }
 
     /// No model's [complexity](sr_model::Model::complexity) is above this.
-    #[must_use]
     pub fn max_complexity(self, complexity: u32) -> Self {
         self.with(Rule::MaxComplexity(complexity))
     }
@@ -148,14 +139,12 @@ impl Rules {
     }
 
     /// Adds all of `rules`.
-    #[must_use]
     pub fn and(mut self, rules: Self) -> Self {
         self.list.extend(rules.list);
         self
     }
 
     /// Adds `rules` for the equation of one output or state alone.
-    #[must_use]
     pub fn equation(mut self, output: impl Into<String>, rules: Self) -> Self {
         let output = output.into();
         for (inner, rule) in rules.list {

@@ -99,17 +99,17 @@ impl Descent {
         let count = shape.parameters.len();
         step.clone_from(&here.gradient);
         system.clone_from(&here.curvature);
-        for (own, &parameter) in shape.parameters.iter().enumerate() {
+        for (i, &parameter) in shape.parameters.iter().enumerate() {
             let ([least, greatest], at) = (form.ends[parameter], position[parameter]);
             // A parameter that presses on its bound stays there.
-            if (at <= least && step[own] < 0.0) || (at >= greatest && step[own] > 0.0) {
-                step[own] = 0.0;
+            if (at <= least && step[i] < 0.0) || (at >= greatest && step[i] > 0.0) {
+                step[i] = 0.0;
                 for other in 0..count {
-                    (system[own * count + other], system[other * count + own]) = (0.0, 0.0);
+                    (system[i * count + other], system[other * count + i]) = (0.0, 0.0);
                 }
             }
             // The objective's share keeps a parameter that hardly matters from leaping.
-            system[own * (count + 1)] += damping * (system[own * (count + 1)] + here.objective);
+            system[i * (count + 1)] += damping * (system[i * (count + 1)] + here.objective);
         }
         // Gauss–Jordan needs no pivoting on a positive definite matrix.
         for pivot in 0..count {
@@ -121,13 +121,12 @@ impl Descent {
                 }
             }
         }
-        trial.clear();
-        trial.extend_from_slice(position);
+        position.clone_into(trial);
         let mut promised = 0.0;
-        for (own, &parameter) in shape.parameters.iter().enumerate() {
+        for (i, &parameter) in shape.parameters.iter().enumerate() {
             let [least, greatest] = form.ends[parameter];
-            let length = step[own] / system[own * (count + 1)];
-            promised += length * here.gradient[own];
+            let length = step[i] / system[i * (count + 1)];
+            promised += length * here.gradient[i];
             let moved = length.clamp(-LONGEST_STEP, LONGEST_STEP) * (greatest - least);
             trial[parameter] = (position[parameter] + moved).clamp(least, greatest);
         }

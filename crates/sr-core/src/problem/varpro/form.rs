@@ -62,8 +62,8 @@ impl Shape {
         let (mut scales, mut block) = (vec![f64::INFINITY; self.terms.len()], Block::default());
         for rows in blocks(rows) {
             self.values.fill(raw, values, rows, &mut block);
-            for (own, scale) in scales.iter_mut().enumerate() {
-                *scale = scale.min(unit_scale(block.column(own)));
+            for (term, scale) in scales.iter_mut().enumerate() {
+                *scale = scale.min(unit_scale(block.column(term)));
             }
         }
         scales
@@ -73,7 +73,7 @@ impl Shape {
     pub(crate) fn apply(&self, scales: &[f64], width: usize, block: &mut Block) {
         if !scales.is_empty() {
             let terms = (0..scales.len()).chain(self.slopes.iter().map(|&(term, _)| term));
-            terms.take(width).enumerate().for_each(|(own, term)| block.scale(own, scales[term]));
+            terms.take(width).enumerate().for_each(|(at, term)| block.scale(at, scales[term]));
         }
     }
 }
@@ -84,13 +84,13 @@ impl Form {
         let (mut slopes, mut uses) = (Vec::new(), Vec::new());
         for (place, term) in terms.iter().enumerate() {
             let names = term.parameters();
-            let own: Vec<usize> =
+            let used: Vec<usize> =
                 (0..bounds.len()).filter(|&at| names.contains(&&*bounds[at].name)).collect();
-            slopes.extend(own.iter().filter_map(|&parameter| {
+            slopes.extend(used.iter().filter_map(|&parameter| {
                 let derivative = term.derivative(&bounds[parameter].name)?.with_open_parameters();
                 Some(Slope { term: place, parameter, derivative })
             }));
-            uses.push(own);
+            uses.push(used);
         }
         let text: String = terms.iter().map(Term::to_string).collect();
         Self {
@@ -129,7 +129,7 @@ impl Form {
     /// The term at `place`, with the parameters at `values`.
     pub(crate) fn bound_term(&self, place: usize, values: &[f64]) -> Term {
         let value =
-            |name: &str| Some(values[self.bounds.iter().position(|own| *own.name == *name)?]);
+            |name: &str| Some(values[self.bounds.iter().position(|known| *known.name == *name)?]);
         self.terms[place].with_parameters(&value)
     }
 
@@ -137,14 +137,14 @@ impl Form {
     pub(crate) fn shape(&self, raw: &RawColumns, terms: Vec<usize>) -> Shape {
         let is_used = |parameter: &usize| terms.iter().any(|&at| self.uses[at].contains(parameter));
         let parameters: Vec<usize> = (0..self.bounds.len()).filter(is_used).collect();
-        let own = || self.slopes.iter().filter(|slope| terms.contains(&slope.term));
+        let used = || self.slopes.iter().filter(|slope| terms.contains(&slope.term));
         let place = |list: &[usize], item: usize| list.partition_point(|&other| other < item);
-        let slopes = own().map(|at| (place(&terms, at.term), place(&parameters, at.parameter)));
+        let slopes = used().map(|at| (place(&terms, at.term), place(&parameters, at.parameter)));
 
         let names: Vec<&str> = self.bounds.iter().map(|bounds| &*bounds.name).collect();
         let mut outputs: Vec<&Term> = terms.iter().map(|&at| &self.terms[at]).collect();
         let values = Evaluator::new(raw, &outputs, &names);
-        outputs.extend(own().map(|slope| &slope.derivative));
+        outputs.extend(used().map(|slope| &slope.derivative));
         let with_slopes = Evaluator::new(raw, &outputs, &names).with_derivatives_from(terms.len());
         Shape { slopes: slopes.collect(), parameters, values, with_slopes, terms }
     }

@@ -39,24 +39,17 @@ impl Descender {
         position: &mut [f64],
         steps: usize,
     ) -> f64 {
-        self.descent.run(
-            &varpro.form,
-            &subset.shape,
-            position,
-            steps,
-            FIRST_DAMPING,
-            |position, local| {
-                self.sums.scales.clear();
-                self.sums.add_up(varpro, subset, position, steps > 0);
-                if self.sums.needs_scales(subset.shape.terms.len()) {
-                    let values = &self.sums.values;
-                    self.sums.scales =
-                        subset.shape.scales(&varpro.raw, values, subset.rows.clone());
-                    self.sums.add_up(varpro, subset, position, steps > 0);
-                }
-                self.sums.solve(varpro, subset, roundoff * subset.doubt, local)
-            },
-        )
+        let (Self { descent, sums }, shape) = (self, &subset.shape);
+        let look = |position: &[f64], local: &mut Local| {
+            sums.scales.clear();
+            sums.add_up(varpro, subset, position, steps > 0);
+            if sums.needs_scales(shape.terms.len()) {
+                sums.scales = shape.scales(&varpro.raw, &sums.values, subset.rows.clone());
+                sums.add_up(varpro, subset, position, steps > 0);
+            }
+            sums.solve(varpro, subset, roundoff * subset.doubt, local)
+        };
+        descent.run(&varpro.form, shape, position, steps, FIRST_DAMPING, look)
     }
 }
 
@@ -92,16 +85,16 @@ impl WithSimd for BlockProducts<'_> {
         let Self { sums: Sums { block, width, products, crossed, .. }, varpro, subset, rows } =
             self;
         let (width, side, target) = (*width, *width + 1, varpro.target(rows.clone()));
-        for own in 0..width {
-            let column = block.column(own);
-            for other in 0..own {
-                products[own * side + other] += dot_with(simd, column, block.column(other));
+        for i in 0..width {
+            let column = block.column(i);
+            for other in 0..i {
+                products[i * side + other] += dot_with(simd, column, block.column(other));
             }
             let [square, with_target] = dots_with(simd, column, [column, target]);
-            products[own * side + own] += square;
-            products[width * side + own] += with_target;
+            products[i * side + i] += square;
+            products[width * side + i] += with_target;
             let plain = |other: usize| &varpro.plain.column(other)[rows.clone()];
-            let sums = crossed[own * subset.plain.len()..].chunks_mut(2);
+            let sums = crossed[i * subset.plain.len()..].chunks_mut(2);
             for (sums, others) in sums.zip(subset.plain.chunks(2)) {
                 if let [a, b] = *others {
                     let [a, b] = dots_with(simd, column, [plain(a), plain(b)]);
@@ -136,7 +129,7 @@ impl Sums {
     }
 
     fn needs_scales(&self, terms: usize) -> bool {
-        let squares = || (0..terms).map(|own| self.products[own * (self.width + 2)]);
+        let squares = || (0..terms).map(|term| self.products[term * (self.width + 2)]);
         !squares().any(f64::is_nan) && !squares().all(is_moderate)
     }
 
@@ -151,19 +144,19 @@ impl Sums {
         let Self { products, crossed, coefficients, values, scales, .. } = self;
         let (width, side) = (self.width, self.width + 1);
         let (terms, plain) = (subset.shape.terms.len(), subset.plain.len());
-        for own in 0..terms {
-            let square = &mut products[own * (side + 1)];
+        for term in 0..terms {
+            let square = &mut products[term * (side + 1)];
             if !square.is_normal() {
                 return false;
             }
-            let penalty = varpro.ridge.sqrt() * scales.get(own).unwrap_or(&1.0);
+            let penalty = varpro.ridge.sqrt() * scales.get(term).unwrap_or(&1.0);
             *square = (*square + penalty * penalty) * (1.0 + shift);
         }
         if plain > 0 {
-            for own in crossed.chunks_exact_mut(plain).take(width) {
+            for row in crossed.chunks_exact_mut(plain).take(width) {
                 for column in (0..plain).rev() {
                     let inverse = &subset.inverse[column * (column + 1) / 2..][..=column];
-                    own[column] = inverse.iter().zip(&*own).map(|(a, b)| a * b).sum();
+                    row[column] = inverse.iter().zip(&*row).map(|(a, b)| a * b).sum();
                 }
             }
             crossed[width * plain..].copy_from_slice(&subset.coordinates);

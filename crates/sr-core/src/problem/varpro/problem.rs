@@ -132,7 +132,7 @@ impl VarProProblem {
         let plain = rows.matrix(&plain_terms);
         let terms = plain_terms.iter().chain(&candidates.parametric);
         let limits: Vec<Limits> = terms.map(|term| candidates.rules.limits(term)).collect();
-        let limits = Some(limits).filter(|all| all.iter().any(|own| *own != Limits::NONE));
+        let limits = Some(limits).filter(|all| all.iter().any(|one| *one != Limits::NONE));
         Self { limits, ..Self::new((form, raw), (plain_terms, plain), sets, ridge) }
     }
 
@@ -141,16 +141,11 @@ impl VarProProblem {
         &self.plain.column(self.plain_terms.len())[rows]
     }
 
-    /// A plain column's entry in the rows that a ridge appends.
-    fn penalty(&self, column: usize) -> f64 {
-        if column == 0 { 0.0 } else { self.ridge.sqrt() * self.scales[column] }
-    }
-
     /// Those of the plain and then the parametric terms of `subset`, unless no term has any.
     pub(crate) fn limits_of(&self, subset: &Subset) -> Option<impl Iterator<Item = Limits>> {
-        let moving = subset.terms().iter().map(|own| self.plain_terms.len() + own);
+        let moving = subset.terms().iter().map(|term| self.plain_terms.len() + term);
         let limits = self.limits.as_ref()?;
-        Some(subset.plain.iter().copied().chain(moving).map(|own| limits[own]))
+        Some(subset.plain.iter().copied().chain(moving).map(|term| limits[term]))
     }
 
     /// Every parametric term, with the columns `plain`, on the first data set.
@@ -181,18 +176,21 @@ impl VarProProblem {
             return Some(subset);
         }
         let (mut r, mut block) = (Matrix::zeros(size + 1, size + 1), Matrix::default());
-        subset.plain.iter().enumerate().for_each(|(own, &at)| r[(own, own)] = self.penalty(at));
+        for (place, &term) in subset.plain.iter().enumerate() {
+            // The constant has no penalty.
+            r[(place, place)] = if term == 0 { 0.0 } else { self.ridge.sqrt() * self.scales[term] };
+        }
         for part in blocks(rows) {
             block.reset(part.len(), size + 1);
-            for (own, &at) in subset.plain.iter().chain([&self.plain_terms.len()]).enumerate() {
-                block.column_mut(own)[..part.len()]
+            for (place, &at) in subset.plain.iter().chain([&self.plain_terms.len()]).enumerate() {
+                block.column_mut(place)[..part.len()]
                     .copy_from_slice(&self.plain.column(at)[part.clone()]);
             }
             absorb(&mut r, &mut block);
         }
         subset.doubt += 4.0 / independence(&r, size)?;
         let inverse = invert_upper(&r, size);
-        subset.inverse = (0..size).flat_map(|own| &inverse.column(own)[..=own]).copied().collect();
+        subset.inverse = (0..size).flat_map(|j| &inverse.column(j)[..=j]).copied().collect();
         subset.coordinates = r.column(size)[..size].to_vec();
         subset.remainder = r[(size, size)].powi(2);
         Some(subset)
@@ -203,11 +201,11 @@ impl VarProProblem {
 /// unless that is dependent or not finite.
 pub(crate) fn independence(r: &Matrix, size: usize) -> Option<f64> {
     let (mut least, mut coefficients) = (1.0f64, Vec::new());
-    let norms: Vec<f64> = (0..size).map(|own| norm(r.column(own))).collect();
-    for own in 0..size {
-        regress(r, own, own, &mut coefficients);
+    let norms: Vec<f64> = (0..size).map(|column| norm(r.column(column))).collect();
+    for column in 0..size {
+        regress(r, column, column, &mut coefficients);
         let others: f64 = coefficients.iter().zip(&norms).map(|(a, norm)| a.abs() * norm).sum();
-        let measure = r[(own, own)].abs() / (norms[own] + others);
+        let measure = r[(column, column)].abs() / (norms[column] + others);
         least = least.min((measure > DEPENDENT).then_some(measure)?);
     }
     Some(least)

@@ -37,7 +37,7 @@ impl VarProSolution {
     fn jacobian(&self) -> Matrix {
         let (shape, size) = (&self.subset.shape, self.subset.size());
         let mut jacobian = Matrix::zeros(self.r.rows(), size + shape.parameters.len());
-        (0..size).for_each(|own| jacobian.column_mut(own).copy_from_slice(self.r.column(own)));
+        (0..size).for_each(|at| jacobian.column_mut(at).copy_from_slice(self.r.column(at)));
         for (slope, &(term, parameter)) in shape.slopes.iter().enumerate() {
             let coefficient = self.coefficients[self.subset.plain.len() + term];
             let derivative = self.r.column(size + slope);
@@ -51,7 +51,7 @@ impl VarProSolution {
         let jacobian = self.jacobian();
         let values = self.parameters().iter().map(|&parameter| &self.values[parameter]);
         let sizes = self.coefficients.iter().chain(values).enumerate();
-        let weight: f64 = sizes.map(|(own, value)| value.abs() * norm(jacobian.column(own))).sum();
+        let weight: f64 = sizes.map(|(at, value)| value.abs() * norm(jacobian.column(at))).sum();
         Fit::is_rounding(self.objective.sqrt(), 1.0 + weight, rounding(self.subset.rows.len()))
     }
 
@@ -71,24 +71,24 @@ impl VarProSolution {
         let (mut jacobian, fixed) = (self.jacobian(), self.fixed(varpro));
         let width = jacobian.columns();
         let (mut r, mut norms) = (Matrix::zeros(width, width), Vec::with_capacity(width));
-        for own in 0..width {
-            let is_fixed = fixed.get(own) == Some(&true);
-            let length =
-                Some(norm(jacobian.column(own))).filter(|own| own.is_normal() && !is_fixed);
-            jacobian.column_mut(own).iter_mut().for_each(|x| *x = length.map_or(0.0, |by| *x / by));
+        for column in 0..width {
+            let is_fixed = fixed.get(column) == Some(&true);
+            let values = jacobian.column_mut(column);
+            let length = Some(norm(values)).filter(|length| length.is_normal() && !is_fixed);
+            values.iter_mut().for_each(|value| *value = length.map_or(0.0, |by| *value / by));
             norms.push(length.unwrap_or(1.0));
-            r[(own, own)] = if is_fixed { 0.0 } else { SINGULAR };
+            r[(column, column)] = if is_fixed { 0.0 } else { SINGULAR };
         }
         absorb(&mut r, &mut jacobian);
         let mut root = invert_upper(&r, width);
         if varpro.ridge > 0.0 {
-            let penalty = |own: usize| self.penalty(varpro, own) / norms[own];
+            let penalty = |column: usize| self.penalty(varpro, column) / norms[column];
             root = under_ridge(&root, &(0..self.subset.size()).map(penalty).collect::<Vec<_>>());
         }
-        let deviation = |own: usize| {
-            let deviation = (0..width).map(|at| root[(own, at)].powi(2)).sum::<f64>().sqrt();
-            (0..width).for_each(|at| root[(own, at)] /= norms[own]);
-            if deviation < UNDETERMINED { deviation / norms[own] } else { f64::INFINITY }
+        let deviation = |row: usize| {
+            let deviation = (0..width).map(|at| root[(row, at)].powi(2)).sum::<f64>().sqrt();
+            (0..width).for_each(|at| root[(row, at)] /= norms[row]);
+            if deviation < UNDETERMINED { deviation / norms[row] } else { f64::INFINITY }
         };
         let deviations = (0..width).map(deviation).collect();
         (root, deviations)
@@ -127,6 +127,6 @@ impl VarProSolution {
 
     pub(crate) fn raw_coefficients(&self, varpro: &VarProProblem) -> Vec<f64> {
         let columns = self.coefficients.iter().enumerate();
-        columns.map(|(own, coefficient)| coefficient * self.unit(varpro, own)).collect()
+        columns.map(|(column, coefficient)| coefficient * self.unit(varpro, column)).collect()
     }
 }

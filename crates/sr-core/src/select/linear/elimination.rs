@@ -72,8 +72,8 @@ impl Elimination {
         let gone = places.into_iter().find_map(|place| {
             weaker[place] = true;
             let kept = rules.without(&subset, subset[place]);
-            let gone = (0..subset.len()).filter(|&own| kept.binary_search(&subset[own]).is_err());
-            Some(gone.collect::<Vec<_>>()).filter(|gone| gone.iter().all(|&own| weaker[own]))
+            let gone = (0..subset.len()).filter(|&at| kept.binary_search(&subset[at]).is_err());
+            Some(gone.collect::<Vec<_>>()).filter(|gone| gone.iter().all(|&at| weaker[at]))
         });
         gone.into_iter().flatten().rev().for_each(|place| self.remove(place));
     }

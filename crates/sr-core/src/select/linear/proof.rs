@@ -59,9 +59,9 @@ impl LinearEvaluator<'_> {
     }
 
     fn score_all(&mut self, size: usize) -> Result<Proof> {
-        let all =
-            Batch::Ranked { size, first: 0, count: binomial(self.problem.free, size) as usize };
-        for start in (0..all.count()).step_by(BATCH) {
+        let count = binomial(self.problem.free, size) as usize;
+        let all = Batch::Ranked { size, first: 0, count };
+        for start in (0..count).step_by(BATCH) {
             if self.stop.is_stopped() || !self.screen_batch(all.part(start, BATCH))? {
                 return Ok(Proof::Open);
             }
@@ -101,23 +101,17 @@ impl LinearEvaluator<'_> {
     }
 
     fn forecast(&self, size: usize, ceiling: f64) -> f64 {
-        let count = binomial(self.problem.free, size);
-        if count * refit_work(self.problem, size) < TRIFLE || !self.settings.pruning {
+        let (problem, count) = (self.problem, binomial(self.problem.free, size));
+        if count * refit_work(problem, size) < TRIFLE || !self.settings.pruning {
             return count;
         }
         let (goal, seeds) = (self.goal(size, ceiling, count), self.seeds(size, self.settings.top));
-        if size < LEAF_SIZE || self.problem.free > WIDEST_FORECAST {
+        if size < LEAF_SIZE || problem.free > WIDEST_FORECAST {
             let threshold = seeds.threshold(goal.tie_weight).min(ceiling);
-            return if count > BUDGET {
-                count
-            } else {
-                flat_forecast(self.problem, size, threshold)
-            };
+            return if count > BUDGET { count } else { flat_forecast(problem, size, threshold) };
         }
-        let gram =
-            self.resident.reference.get_or_init(|| Projection::of_all(self.problem).plain_gram());
-        Search::new(self.problem, gram, &self.dependent, &Monitor::default(), goal, seeds)
-            .forecast()
+        let gram = self.resident.reference.get_or_init(|| Projection::of_all(problem).plain_gram());
+        Search::new(problem, gram, &self.dependent, &Monitor::default(), goal, seeds).forecast()
     }
 
     /// Searches all subsets of `size`. Under a finite `ceiling` that proves either the best of

@@ -38,8 +38,8 @@ impl Resident {
     }
 
     pub(crate) fn screen(&self, problem: &Problem, devices: Devices<'_>) -> Result<&dyn Screen> {
-        self.screen
-            .get_or_init(|| devices.backend.prepare(&Projection::of_all(problem), devices.monitor));
+        let prepare = || devices.backend.prepare(&Projection::of_all(problem), devices.monitor);
+        self.screen.get_or_init(prepare);
         self.prepared()
     }
 }

@@ -43,7 +43,7 @@ fn follow_path(selection: &mut Selection<'_>) -> Result<()> {
         None => Some(subset),
     };
     let subsets = subsets.into_iter().filter_map(completed);
-    selection.consider_each(subsets.filter(|own| sizes.contains(&own.len()))).map(drop)
+    selection.consider_each(subsets.filter(|subset| sizes.contains(&subset.len()))).map(drop)
 }
 
 /// The active columns and their signs, on one straight piece of the path.
@@ -60,31 +60,30 @@ impl Active {
     fn direction(&self, matrix: &Matrix) -> Option<Vec<f64>> {
         let size = self.columns.len();
         let (mut r, mut block) = (Matrix::zeros(size, size), Matrix::zeros(matrix.rows(), size));
-        for (own, &column) in self.columns.iter().enumerate() {
-            block.column_mut(own).copy_from_slice(matrix.column(column));
+        for (place, &column) in self.columns.iter().enumerate() {
+            block.column_mut(place).copy_from_slice(matrix.column(column));
         }
         absorb(&mut r, &mut block);
         let mut direction = self.signs.clone();
-        for own in 0..size {
-            if r[(own, own)].abs() < SMALLEST_PIVOT {
+        for i in 0..size {
+            if r[(i, i)].abs() < SMALLEST_PIVOT {
                 return None;
             }
-            direction[own] =
-                (direction[own] - dot(&direction[..own], r.column(own))) / r[(own, own)];
+            direction[i] = (direction[i] - dot(&direction[..i], r.column(i))) / r[(i, i)];
         }
         solve_upper(&r, &mut direction);
         Some(direction)
     }
 
-    fn remove(&mut self, own: usize) -> (usize, f64) {
-        self.coefficients.remove(own);
-        (self.columns.remove(own), self.signs.remove(own))
+    fn remove(&mut self, place: usize) -> (usize, f64) {
+        self.coefficients.remove(place);
+        (self.columns.remove(place), self.signs.remove(place))
     }
 }
 
 enum Event {
     Enter { column: usize, sign: f64 },
-    Leave { own: usize },
+    Leave { place: usize },
     End,
 }
 
@@ -141,11 +140,11 @@ fn supports(
                 }
             }
         }
-        for (own, (coefficient, speed)) in active.coefficients.iter().zip(&direction).enumerate() {
+        for (place, speed) in direction.iter().enumerate() {
             // One that entered on a tie may head the wrong way from the start.
-            let distance = (-coefficient / speed).max(0.0);
-            if speed * active.signs[own] < 0.0 && distance < step {
-                (step, event) = (distance, Event::Leave { own });
+            let distance = (-active.coefficients[place] / speed).max(0.0);
+            if speed * active.signs[place] < 0.0 && distance < step {
+                (step, event) = (distance, Event::Leave { place });
             }
         }
 
@@ -160,8 +159,8 @@ fn supports(
                 active.coefficients.push(0.0);
                 barred[column] = true;
             }
-            Event::Leave { own } => {
-                just_left = Some(active.remove(own));
+            Event::Leave { place } => {
+                just_left = Some(active.remove(place));
                 // What depended on the old support may be independent of the new.
                 barred.fill(false);
                 active.columns.iter().for_each(|&column| barred[column] = true);

@@ -107,7 +107,7 @@ impl VarProEvaluator<'_> {
         })
     }
 
-    /// Searches the parameters of `subset` thoroughly, and returns its score, if it is admissible.
+    /// Searches the parameters of `subset` thoroughly. Its score is infinite if it is inadmissible.
     fn search_thoroughly(&mut self, subset: &[u32]) -> Result<Option<f64>> {
         let Some((trial, is_settled)) = self.search_one(subset, Effort::THOROUGH)? else {
             return Ok(None);

@@ -19,8 +19,8 @@ impl Polisher {
         starts: &[f64],
     ) -> Option<VarProSolution> {
         let mut best = self.polish(varpro, subset, &basin.position)?;
-        let rank = |own: &VarProSolution| (!own.keeps_signs(varpro), own.objective);
-        if starts.is_empty() || (!rank(&best).0 && basin.reaches(best.objective)) {
+        let rank = |fit: &VarProSolution| (!fit.keeps_signs(varpro), fit.objective);
+        if starts.is_empty() || (best.keeps_signs(varpro) && basin.reaches(best.objective)) {
             return Some(best);
         }
         let ends = &varpro.form.ends;
@@ -30,15 +30,13 @@ impl Polisher {
         let mut tried: Vec<&[f64]> = Vec::new();
         for (_, start) in looks {
             let is_apart = |other: &&[f64]| {
-                let differs = |&at: &usize| {
-                    (start[at] - other[at]).abs() > APART * (ends[at][1] - ends[at][0])
-                };
-                subset.shape.parameters.iter().any(differs)
+                let mut parameters = subset.shape.parameters.iter();
+                parameters.any(|&i| (start[i] - other[i]).abs() > APART * (ends[i][1] - ends[i][0]))
             };
             if tried.len() < MOST_POLISHED && tried.iter().all(is_apart) {
                 tried.push(start);
                 let other = self.polish(varpro, subset, start);
-                best = other.filter(|own| rank(own) < rank(&best)).unwrap_or(best);
+                best = other.filter(|fit| rank(fit) < rank(&best)).unwrap_or(best);
             }
         }
         Some(best)

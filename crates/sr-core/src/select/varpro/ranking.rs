@@ -47,8 +47,8 @@ pub(crate) struct Trial {
 
 impl Trial {
     /// An exact fit wins outright. A tie goes to fewer terms and parameters, and then to the simpler.
-    pub(super) fn beats(&self, other: &Self) -> bool {
-        let tie_rank = |own: &Self| (own.subset.len(), own.parameters, own.complexity);
+    fn beats(&self, other: &Self) -> bool {
+        let tie_rank = |trial: &Self| (trial.subset.len(), trial.parameters, trial.complexity);
         if self.is_exact != other.is_exact {
             self.is_exact
         } else if self.is_exact || (self.score - other.score).abs() <= TIE {
@@ -122,9 +122,9 @@ impl VarProEvaluator<'_> {
     }
 
     fn complexity(&self, subset: &[u32]) -> u32 {
-        let of_one = |&own: &u32| match (own as usize).checked_sub(self.problem.free) {
+        let of_one = |&candidate: &u32| match (candidate as usize).checked_sub(self.problem.free) {
             Some(term) => self.swarm.varpro.form.terms[term].complexity(),
-            None => self.problem.columns[own as usize].complexity,
+            None => self.problem.columns[candidate as usize].complexity,
         };
         subset.iter().map(of_one).fold(0, u32::saturating_add)
     }
@@ -201,15 +201,13 @@ impl VarProEvaluator<'_> {
             prepared.filter_map(|(prepared, subset)| Some((prepared?, subset))).unzip();
         let basins = self.swarm.search(&prepared, &self.hint, Effort::QUICK)?;
         let (starts, mut order) = (self.swarm.spare_starts(&prepared, Effort::QUICK), Vec::new());
-        for (own, basin) in
-            basins.iter().enumerate().filter(|(_, basin)| basin.objective.is_finite())
-        {
-            prepared[own].terms().iter().for_each(|&term| self.was_fitted[term] = true);
-            let (terms, parameters) = (prepared[own].size(), prepared[own].shape.parameters.len());
-            let score = self.score(basin.objective.max(NEARLY_EXACT), terms, parameters);
-            order.push((score, self.complexity(subsets[own]), own));
+        for at in (0..basins.len()).filter(|&at| basins[at].objective.is_finite()) {
+            prepared[at].terms().iter().for_each(|&term| self.was_fitted[term] = true);
+            let (terms, parameters) = (prepared[at].size(), prepared[at].shape.parameters.len());
+            let score = self.score(basins[at].objective.max(NEARLY_EXACT), terms, parameters);
+            order.push((score, self.complexity(subsets[at]), at));
         }
-        order.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        order.sort_by(|(a, first, _), (b, second, _)| a.total_cmp(b).then(first.cmp(second)));
 
         let (devices, varpro, mut polished) = (self.job.devices, self.swarm.varpro, 0);
         // A finalist that the polish refuses makes room for the next.
@@ -217,28 +215,28 @@ impl VarProEvaluator<'_> {
             let mut finalists = Vec::new();
             // The search knows nothing of limits, so its scores are only bounds on those within them.
             let to_beat = ranked.get(most - 1).map_or(f64::INFINITY, |last| last.score);
-            order.retain(|&(score, _, own)| {
-                let is_close = basins[own].objective < NEARLY_EXACT;
+            order.retain(|&(score, _, at)| {
+                let is_close = basins[at].objective < NEARLY_EXACT;
                 let spare = if is_close { MOST_NEARLY_EXACT } else { SPARE_FINALISTS };
                 let is_finalist = polished + finalists.len() < most + spare
                     || (varpro.limits.is_some() && score < to_beat && finalists.len() < spare);
-                finalists.extend(is_finalist.then_some(own));
+                finalists.extend(is_finalist.then_some(at));
                 !is_finalist
             });
             let Some(&first) = finalists.first() else { break };
             let polish = |part: Range<usize>| {
                 let mut polisher = Polisher::default();
-                let solve = |&own: &usize| {
-                    polisher.within_limits(varpro, &prepared[own], &basins[own], &starts)
+                let solve = |&at: &usize| {
+                    polisher.within_limits(varpro, &prepared[at], &basins[at], &starts)
                 };
                 finalists[part].iter().map(solve).collect()
             };
             let work = POLISH_LOOKS * prepared[first].work(&varpro.raw);
             let solved =
                 devices.monitor.on_cpu("refit", || devices.map(finalists.len(), work, polish))?;
-            for (own, solved) in finalists.into_iter().zip(solved) {
-                if let Some(solved) = solved.filter(|own| own.keeps_signs(varpro)) {
-                    self.parametric_trial(subsets[own], solved).enter(&mut ranked, most);
+            for (at, solved) in finalists.into_iter().zip(solved) {
+                if let Some(solved) = solved.filter(|fit| fit.keeps_signs(varpro)) {
+                    self.parametric_trial(subsets[at], solved).enter(&mut ranked, most);
                     polished += 1;
                 }
             }

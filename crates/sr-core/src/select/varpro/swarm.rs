@@ -117,6 +117,10 @@ impl Round {
     }
 }
 
+fn most_parameters(subsets: &[Subset]) -> usize {
+    subsets.iter().map(|subset| subset.shape.parameters.len()).max().unwrap_or(0)
+}
+
 pub(crate) struct Swarm<'a> {
     pub(super) varpro: &'a VarProProblem,
     devices: Devices<'a>,
@@ -159,8 +163,10 @@ impl<'a> Swarm<'a> {
         let unknown =
             Basin { objective: f64::INFINITY, position: middle.collect(), ..Basin::default() };
         let mut basins = vec![unknown; subsets.len()];
-        let counts = subsets.iter().map(|subset| subset.shape.parameters.len());
-        let Some(parameters) = counts.max().filter(|&count| count > 0) else { return Ok(basins) };
+        let parameters = most_parameters(subsets);
+        if parameters == 0 {
+            return Ok(basins);
+        }
         let works: Vec<f64> = subsets.iter().map(|subset| subset.work(&self.varpro.raw)).collect();
 
         let mut round = Round::first(parameters);
@@ -178,18 +184,18 @@ impl<'a> Swarm<'a> {
                 let (ends, objectives) =
                     self.run(Round { generations, ..round }, subsets, part, hint)?;
                 let positions = ends.positions.chunks_exact(self.varpro.form.ends.len());
-                for ((&own, objective), at) in ends.subsets.iter().zip(objectives).zip(positions) {
-                    basins[own as usize].record(objective, at);
+                for (island, position) in positions.enumerate() {
+                    basins[ends.subsets[island] as usize].record(objectives[island], position);
                 }
             }
             round = Round { islands: 2 * round.islands, particles: 2 * round.particles, ..round };
             // What is left of the work goes to the most promising.
             let is_done = |basin: &Basin| basin.is_settled() && (is_quick || basin.is_explored());
-            open.retain(|&own| !is_done(&basins[own as usize]));
+            open.retain(|&subset| !is_done(&basins[subset as usize]));
             let objective = |subset: u32| basins[subset as usize].objective;
             open.sort_by(|&a, &b| objective(a).total_cmp(&objective(b)));
-            open.retain(|&own| {
-                let work = round.looks() * works[own as usize];
+            open.retain(|&subset| {
+                let work = round.looks() * works[subset as usize];
                 (work <= later_work).then(|| later_work -= work).is_some()
             });
             if open.is_empty() || self.devices.monitor.is_stopped() {
@@ -203,11 +209,11 @@ impl<'a> Swarm<'a> {
     pub(super) fn spare_starts(&mut self, subsets: &[Subset], effort: Effort) -> Vec<f64> {
         const ISLANDS: usize = 6;
         let VarProProblem { limits, form, raw, .. } = self.varpro;
-        let parameters = subsets.iter().map(|own| own.shape.parameters.len()).max().unwrap_or(0);
+        let parameters = most_parameters(subsets);
         if limits.is_none() || parameters == 0 {
             return Vec::new();
         }
-        let work = subsets.iter().map(|own| own.work(raw)).sum::<f64>() * ISLANDS as f64;
+        let work = subsets.iter().map(|subset| subset.work(raw)).sum::<f64>() * ISLANDS as f64;
         let particles =
             ((effort.first_work / work) as usize).clamp(4 * parameters, 128 * parameters);
         let mut starts = vec![0.0; ISLANDS * particles * form.ends.len()];
@@ -229,13 +235,13 @@ impl<'a> Swarm<'a> {
         let (width, span) = (ends.len(), ends.len() * round.particles);
         let count = open.len() * round.islands * round.particles;
         let (mut now, mut island) = (Starts::with_capacity(count, width), vec![0.0; span]);
-        for &own in open {
+        for &subset in open {
             for number in 0..round.islands {
                 self.scatter(&mut island, number);
                 for (position, hint) in island.iter_mut().zip(hint).filter(|_| number == 0) {
                     *position = hint.unwrap_or(*position);
                 }
-                island.chunks_exact(width).for_each(|position| now.push(own, position));
+                island.chunks_exact(width).for_each(|position| now.push(subset, position));
             }
         }
         let mut lowest = self.optimise(subsets, &mut now, 0)?;
@@ -263,11 +269,11 @@ impl<'a> Swarm<'a> {
                     *position = (*position + *velocity).clamp(*least, *most);
                 }
             }
-            for (own, objective) in self.optimise(subsets, &mut now, 0)?.into_iter().enumerate() {
-                if objective < lowest[own] {
-                    lowest[own] = objective;
-                    bests[own * width..][..width]
-                        .copy_from_slice(&now.positions[own * width..][..width]);
+            for (at, objective) in self.optimise(subsets, &mut now, 0)?.into_iter().enumerate() {
+                if objective < lowest[at] {
+                    lowest[at] = objective;
+                    bests[at * width..][..width]
+                        .copy_from_slice(&now.positions[at * width..][..width]);
                 }
             }
         }
@@ -292,8 +298,8 @@ impl<'a> Swarm<'a> {
             let by_magnitude = number % 3 == 2
                 && !form.bounds[parameter].logarithmic
                 && centre.abs() < 0.01 * (most - least);
-            for own in 0..count {
-                let share = (own as f64 + self.random.f64()) / count as f64;
+            for particle in 0..count {
+                let share = (particle as f64 + self.random.f64()) / count as f64;
                 let mut position = least + share * (most - least);
                 if by_magnitude {
                     let end = if position < centre { least } else { most };
@@ -305,9 +311,9 @@ impl<'a> Swarm<'a> {
                 {
                     position = (low + share * (high - low)).ln();
                 }
-                island[own * width + parameter] = position.clamp(least, most);
-                let other = if width > 1 { self.random.usize(..=own) } else { own };
-                island.swap(own * width + parameter, other * width + parameter);
+                island[particle * width + parameter] = position.clamp(least, most);
+                let other = if width > 1 { self.random.usize(..=particle) } else { particle };
+                island.swap(particle * width + parameter, other * width + parameter);
             }
         }
     }
