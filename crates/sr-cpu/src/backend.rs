@@ -1,24 +1,20 @@
 //! The backend's operations, and the threads that they run on.
 
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Instant;
 
-use rayon::ThreadPool;
 use rayon::prelude::*;
-use sr_core::Precision;
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Cut, Factor, FactoredLibrary, ForwardStep,
-    Gram, Matrix, Member, Monitor, Node, Normal, Optimiser, Pass, Processor, Projection, RowBlocks,
-    Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle, VarProProblem, lock,
-    score_batch,
+    Backend, Batch, Correlator, Cut, FactoredLibrary, ForwardStep, Gram, Member, Monitor, Node,
+    Normal, Optimiser, Projection, Screen, Search, Side, Survivor, Tiles, Triangle, VarProProblem,
+    lock, score_batch,
 };
 use sr_model::Result;
 
-use crate::correlate::Plan;
+use crate::correlate::CpuCorrelator;
 use crate::dense::CpuTiles;
-use crate::optimise::optimise;
+use crate::optimise::CpuOptimiser;
 use crate::pool::Pool;
-use crate::{dense, factor, forward, gram, search};
+use crate::{forward, gram, search};
 
 /// Subsets that one thread scores at a time.
 pub const BATCH_PART: usize = 4096;
@@ -29,7 +25,7 @@ const TILE_SIDE: usize = 256;
 pub struct Cpu {
     threads: Option<usize>,
     pool: Arc<Pool>,
-    f64_only: bool,
+    pub(crate) f64_only: bool,
 }
 
 impl Cpu {
@@ -51,9 +47,9 @@ impl Cpu {
         self.threads.unwrap_or_else(|| *CORES)
     }
 
-    /// Runs `work`, on the pool if it will use rayon.
-    fn run<T: Send>(&self, parallel: bool, work: impl FnOnce() -> T + Send) -> Result<T> {
-        Ok(if parallel { self.pool()?.install(work) } else { work() })
+    /// Runs `job`, on the pool if it will use rayon.
+    pub(crate) fn run<T: Send>(&self, parallel: bool, job: impl FnOnce() -> T + Send) -> Result<T> {
+        Ok(if parallel { self.pool.get(self.threads())?.install(job) } else { job() })
     }
 
     /// Shares `parts` among this thread and the pool's, each with its own scratch memory `S`. This
@@ -73,15 +69,11 @@ impl Cpu {
             take_parts();
             return Ok(());
         }
-        self.pool()?.in_place_scope(|scope| {
+        self.pool.get(self.threads())?.in_place_scope(|scope| {
             (1..threads).for_each(|_| scope.spawn(|_| take_parts()));
             take_parts();
         });
         Ok(())
-    }
-
-    fn pool(&self) -> Result<&ThreadPool> {
-        self.pool.get(self.threads())
     }
 }
 
@@ -91,44 +83,13 @@ impl Member for Cpu {
     }
 
     fn tiles(&self, cut: Cut) -> Result<Box<dyn Tiles>> {
-        Ok(Box::new(CpuTiles::new(self.clone(), cut)))
-    }
-}
-
-impl Processor for Cpu {
-    fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
-        monitor.on_cpu("moments", || {
-            self.run(factor::is_parallel(rows), || factor::factor(rows, true, monitor))?
-        })
-    }
-
-    fn factor_alone(&self, rows: &dyn RowBlocks) -> Result<Factor> {
-        factor::factor(rows, false, &Monitor::default())
-    }
-
-    fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>> {
-        dense::eliminate(self, rows)
-    }
-
-    fn invert(&self, factor: &Matrix) -> Result<Matrix> {
-        Ok(dense::invert(factor))
-    }
-
-    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()> {
-        dense::add_outer(self, sum, a, sign)
-    }
-
-    fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
-        self.for_each_part(0..count, |(): &mut (), part| work(part))
+        Ok(Box::new(CpuTiles { cpu: self.clone(), cut, tiles: Default::default() }))
     }
 }
 
 impl Backend for Cpu {
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
-        let gram = monitor.on_cpu("gram", || {
-            self.run(gram::is_parallel(projection), || gram::gram(projection))
-        })?;
-        Ok(self.screen(Arc::new(gram)))
+        Ok(self.screen(Arc::new(monitor.on_cpu("gram", || gram::gram(self, projection))?)))
     }
 
     fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle> {
@@ -138,11 +99,10 @@ impl Backend for Cpu {
 
     fn correlator<'a>(
         &self,
-        products: &'a FactoredLibrary<'a>,
+        library: &'a FactoredLibrary<'a>,
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
-        let plan = monitor.on_cpu("forward", || Plan::new(products));
-        Ok(Box::new(CpuCorrelator { cpu: self.clone(), plan }))
+        Ok(Box::new(monitor.on_cpu("forward", || CpuCorrelator::new(self.clone(), library))))
     }
 
     fn optimiser<'a>(
@@ -152,40 +112,6 @@ impl Backend for Cpu {
         _: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
         Ok(Box::new(CpuOptimiser { cpu: self.clone(), varpro }))
-    }
-}
-
-struct CpuOptimiser<'a> {
-    cpu: Cpu,
-    varpro: &'a VarProProblem,
-}
-
-impl Optimiser for CpuOptimiser<'_> {
-    fn optimise(
-        &self,
-        subsets: &[Subset],
-        starts: &mut Starts,
-        steps: usize,
-        monitor: &Monitor,
-    ) -> Result<()> {
-        let Self { cpu, varpro } = self;
-        monitor.on_cpu("optimise", || optimise(cpu, varpro, subsets, starts, steps, monitor))
-    }
-}
-
-struct CpuCorrelator<'a> {
-    cpu: Cpu,
-    plan: Plan<'a>,
-}
-
-impl Correlator for CpuCorrelator<'_> {
-    fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
-        let accuracy = if self.cpu.f64_only { Accuracy::Full } else { pass.accuracy };
-        let (pass, started) = (Pass { accuracy, ..pass }, Instant::now());
-        let result = self.cpu.run(Plan::is_parallel(pass), || self.plan.correlate(pass, monitor));
-        let precision = if accuracy == Accuracy::Rough { Precision::F32 } else { Precision::F64 };
-        monitor.record("forward", "cpu", precision, started);
-        result?
     }
 }
 
@@ -208,9 +134,7 @@ impl Screen for CpuScreen {
     ) -> Result<Vec<Survivor>> {
         let part = |start: usize| {
             let survivors = score_batch(&self.gram, batch.part(start, BATCH_PART), side, threshold);
-            survivors
-                .into_iter()
-                .map(move |survivor| Survivor { index: start + survivor.index, ..survivor })
+            survivors.into_iter().map(move |kept| Survivor { index: start + kept.index, ..kept })
         };
         monitor.on_cpu("batch", || match batch.count() {
             ..=BATCH_PART => Ok(part(0).collect()),
@@ -225,7 +149,7 @@ impl Screen for CpuScreen {
     }
 
     fn search(&self, search: &Search<'_>, root: Node) -> Result<()> {
-        self.cpu
-            .run(search::is_parallel(&root), || search::search(search, root, self.cpu.f64_only))?
+        let cpu = &self.cpu;
+        cpu.run(search::is_parallel(&root), || search::search(search, root, cpu.f64_only))?
     }
 }

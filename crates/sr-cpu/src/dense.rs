@@ -6,25 +6,25 @@ use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
 use faer::{Accum, MatMut, MatRef, Par};
-use sr_core::internal::{Cut, Matrix, Panel, ROUNDOFF, Tile, Tiles};
+use sr_core::internal::{
+    Cut, Factor, Matrix, Monitor, Panel, Processor, ROUNDOFF, RowBlocks, Tile, Tiles,
+};
 use sr_model::internal::error;
 use sr_model::{ErrorKind, Result};
 
 use crate::backend::Cpu;
-use crate::gram::mirror;
+use crate::factor::{factor, is_parallel};
 
 /// The columns that one thread takes at a time.
 const PART: usize = 256;
 /// Rounding in df64 could account for a smaller pivot of a unit column.
 const LEAST_PIVOT: f64 = 1e-10;
+/// The side of the squares in which one triangle is copied to the other.
+const MIRROR_TILE: usize = 32;
 
 pub(crate) fn view(matrix: &Matrix) -> MatRef<'_, f64> {
-    MatRef::from_column_major_slice_with_stride(
-        matrix.values(),
-        matrix.rows(),
-        matrix.columns(),
-        matrix.stride(),
-    )
+    let (rows, columns) = (matrix.rows(), matrix.columns());
+    MatRef::from_column_major_slice_with_stride(matrix.values(), rows, columns, matrix.stride())
 }
 
 /// The first `rows` of whole columns.
@@ -33,16 +33,22 @@ pub(crate) fn view_mut(values: &mut [f64], rows: usize, stride: usize) -> MatMut
     MatMut::from_column_major_slice_mut(values, stride, columns).subrows_mut(0, rows)
 }
 
-pub(crate) struct CpuTiles {
-    cpu: Cpu,
-    cut: Cut,
-    tiles: HashMap<Tile, Matrix>,
+/// Copies the upper triangle to the lower.
+pub(crate) fn mirror(matrix: &mut Matrix) {
+    let (size, stride, values) = (matrix.rows(), matrix.stride(), matrix.values_mut());
+    for first_row in (0..size).step_by(MIRROR_TILE) {
+        for column in first_row..size {
+            for row in first_row..column.min(first_row + MIRROR_TILE) {
+                values[row * stride + column] = values[column * stride + row];
+            }
+        }
+    }
 }
 
-impl CpuTiles {
-    pub(crate) fn new(cpu: Cpu, cut: Cut) -> Self {
-        Self { cpu, cut, tiles: HashMap::new() }
-    }
+pub(crate) struct CpuTiles {
+    pub(crate) cpu: Cpu,
+    pub(crate) cut: Cut,
+    pub(crate) tiles: HashMap<Tile, Matrix>,
 }
 
 impl Tiles for CpuTiles {
@@ -75,44 +81,59 @@ impl Tiles for CpuTiles {
     }
 }
 
-pub(crate) fn eliminate(cpu: &Cpu, rows: &mut Matrix) -> Result<Option<usize>> {
-    let (size, stride) = (rows.rows(), rows.stride());
-    let (corner, rest) = rows.values_mut().split_at_mut(size * stride);
-    for j in 0..size {
-        let (earlier, column) = corner.split_at_mut(j * stride);
-        let earlier = MatRef::from_column_major_slice_with_stride(earlier, j, j, stride);
-        let above = MatMut::from_column_major_slice_mut(&mut column[..j], j, 1);
-        solve_lower_triangular_in_place(earlier.transpose(), above, Par::Seq);
-        let pivot = column[j] - column[..j].iter().map(|entry| entry * entry).sum::<f64>();
-        if pivot < LEAST_PIVOT || pivot.is_nan() {
-            return Ok(Some(j));
-        }
-        column[j] = pivot.sqrt();
+impl Processor for Cpu {
+    fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
+        monitor.on_cpu("moments", || self.run(is_parallel(rows), || factor(rows, true, monitor))?)
     }
-    let corner = MatRef::from_column_major_slice_with_stride(corner, size, size, stride);
-    cpu.for_each_part(rest.chunks_mut(PART * stride), |(): &mut (), part| {
-        solve_lower_triangular_in_place(corner.transpose(), view_mut(part, size, stride), Par::Seq);
-    })?;
-    Ok(None)
-}
 
-pub(crate) fn invert(factor: &Matrix) -> Matrix {
-    let (size, stride) = (factor.rows(), factor.stride());
-    let mut inverse = Matrix::zeros(size, size);
-    let out = view_mut(inverse.values_mut(), size, stride);
-    invert_upper_triangular(out, view(factor).subcols(0, size), Par::Seq);
-    inverse
-}
+    fn factor_alone(&self, rows: &dyn RowBlocks) -> Result<Factor> {
+        factor(rows, false, &Monitor::default())
+    }
 
-pub(crate) fn add_outer(cpu: &Cpu, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()> {
-    let (size, stride, a) = (sum.rows(), sum.stride(), view(a));
-    let parts = sum.values_mut().chunks_mut(PART * stride).enumerate().rev();
-    cpu.for_each_part(parts, |(): &mut (), (part, values)| {
-        let (first, width) = (part * PART, values.len() / stride);
-        let (above, block) = (a.subrows(0, first + width), a.subrows(first, width));
-        let upper = view_mut(values, first + width, stride);
-        matmul(upper, Accum::Add, above, block.transpose(), sign, Par::Seq);
-    })?;
-    mirror(sum.values_mut(), size, stride);
-    Ok(())
+    fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
+        self.for_each_part(0..count, |(): &mut (), part| work(part))
+    }
+
+    fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>> {
+        let (size, stride) = (rows.rows(), rows.stride());
+        let (corner, rest) = rows.values_mut().split_at_mut(size * stride);
+        for j in 0..size {
+            let (earlier, column) = corner.split_at_mut(j * stride);
+            let earlier = MatRef::from_column_major_slice_with_stride(earlier, j, j, stride);
+            let above = MatMut::from_column_major_slice_mut(&mut column[..j], j, 1);
+            solve_lower_triangular_in_place(earlier.transpose(), above, Par::Seq);
+            let pivot = column[j] - column[..j].iter().map(|entry| entry * entry).sum::<f64>();
+            if pivot < LEAST_PIVOT || pivot.is_nan() {
+                return Ok(Some(j));
+            }
+            column[j] = pivot.sqrt();
+        }
+        let corner = MatRef::from_column_major_slice_with_stride(corner, size, size, stride);
+        self.for_each_part(rest.chunks_mut(PART * stride), |(): &mut (), part| {
+            let part = view_mut(part, size, stride);
+            solve_lower_triangular_in_place(corner.transpose(), part, Par::Seq);
+        })?;
+        Ok(None)
+    }
+
+    fn invert(&self, factor: &Matrix) -> Result<Matrix> {
+        let (size, stride) = (factor.rows(), factor.stride());
+        let mut inverse = Matrix::zeros(size, size);
+        let out = view_mut(inverse.values_mut(), size, stride);
+        invert_upper_triangular(out, view(factor).subcols(0, size), Par::Seq);
+        Ok(inverse)
+    }
+
+    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()> {
+        let (stride, a) = (sum.stride(), view(a));
+        let parts = sum.values_mut().chunks_mut(PART * stride).enumerate().rev();
+        self.for_each_part(parts, |(): &mut (), (part, values)| {
+            let (first, width) = (part * PART, values.len() / stride);
+            let (above, block) = (a.subrows(0, first + width), a.subrows(first, width));
+            let upper = view_mut(values, first + width, stride);
+            matmul(upper, Accum::Add, above, block.transpose(), sign, Par::Seq);
+        })?;
+        mirror(sum);
+        Ok(())
+    }
 }

@@ -10,20 +10,15 @@ use sr_model::internal::cancelled_reading;
 
 /// Up to this many columns a block stays in cache, and one reflection at a time is fastest.
 const NARROW: usize = 128;
-const NARROW_BLOCK_ROWS: usize = 128;
-const WIDE_BLOCK_ROWS: usize = 512;
+const NARROW_ROWS: usize = 128;
+const WIDE_ROWS: usize = 512;
 /// Columns that a wide block eliminates together.
 const PANEL: usize = 32;
-const NARROW_LEAF_ROWS: usize = 32 * NARROW_BLOCK_ROWS;
 
 /// The rows of one block and of one leaf of the tree. They depend on the shape alone, so that
 /// threads cannot change the rounding.
 fn block_and_leaf_rows(columns: usize) -> (usize, usize) {
-    if columns <= NARROW {
-        (NARROW_BLOCK_ROWS, NARROW_LEAF_ROWS)
-    } else {
-        (WIDE_BLOCK_ROWS, 8 * columns)
-    }
+    if columns <= NARROW { (NARROW_ROWS, 32 * NARROW_ROWS) } else { (WIDE_ROWS, 8 * columns) }
 }
 
 pub(crate) fn is_parallel(rows: &dyn RowBlocks) -> bool {
@@ -100,51 +95,30 @@ fn absorb_blocked(r: &mut Matrix, block: &mut Matrix) {
         // Reflection j is along (heads[j], column j of the panel). The head of a skipped one is 0.
         let heads: Vec<f64> =
             (0..width).map(|j| r[(first + j, first + j)] - corner[(j, j)]).collect();
-        let scales: Vec<f64> = (0..width)
-            .map(|j| if heads[j] == 0.0 { 0.0 } else { 1.0 / (heads[j] * corner[(j, j)]).abs() })
-            .collect();
+        let scale =
+            |j: usize| if heads[j] == 0.0 { 0.0 } else { 1.0 / (heads[j] * corner[(j, j)]).abs() };
+        let scales: Vec<f64> = (0..width).map(scale).collect();
         for j in 0..width {
             r.column_mut(first + j)[first..=first + j].copy_from_slice(&corner.column(j)[..=j]);
         }
         let vectors = MatRef::from_column_major_slice(panel.values(), stride, width);
         let mut overlaps = Mat::zeros(width, width);
         matmul(overlaps.as_mut(), Accum::Replace, vectors.transpose(), vectors, 1.0, Par::Seq);
-        let mut later = MatMut::from_column_major_slice_mut(
-            &mut block.values_mut()[(first + width) * stride..],
-            stride,
-            rest,
-        );
-        matmul(
-            multiples.submatrix_mut(0, 0, width, rest),
-            Accum::Replace,
-            vectors.transpose(),
-            later.as_ref(),
-            1.0,
-            Par::Seq,
-        );
+        let later = &mut block.values_mut()[(first + width) * stride..];
+        let later = MatMut::from_column_major_slice_mut(later, stride, rest);
+        let products = multiples.submatrix_mut(0, 0, width, rest);
+        matmul(products, Accum::Replace, vectors.transpose(), later.as_ref(), 1.0, Par::Seq);
         for column in 0..rest {
-            let (multiples, entries) = (
-                multiples.col_as_slice_mut(column),
-                &mut r.column_mut(first + width + column)[first..],
-            );
+            let multiples = multiples.col_as_slice_mut(column);
+            let entries = &mut r.column_mut(first + width + column)[first..];
             for j in 0..width {
                 let multiple = (heads[j] * entries[j] + multiples[j]) * scales[j];
                 entries[j] -= multiple * heads[j];
                 multiples[j] = multiple;
-                for (later, overlap) in
-                    multiples.iter_mut().zip(overlaps.col_as_slice(j)).skip(j + 1)
-                {
-                    *later -= overlap * multiple;
-                }
+                let pairs = multiples.iter_mut().zip(overlaps.col_as_slice(j)).skip(j + 1);
+                pairs.for_each(|(later, overlap)| *later -= overlap * multiple);
             }
         }
-        matmul(
-            later.as_mut(),
-            Accum::Add,
-            vectors,
-            multiples.submatrix(0, 0, width, rest),
-            -1.0,
-            Par::Seq,
-        );
+        matmul(later, Accum::Add, vectors, multiples.submatrix(0, 0, width, rest), -1.0, Par::Seq);
     }
 }

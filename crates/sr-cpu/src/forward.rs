@@ -1,6 +1,7 @@
 //! The greedy loop, as a Cholesky factorisation that pivots on the largest gain.
 
 use sr_core::internal::{ForwardStep, Gram, ROUNDOFF, Side};
+use sr_model::internal::add_scaled;
 
 pub(crate) fn forward(gram: &Gram, start: &[u32], steps: usize) -> Vec<ForwardStep> {
     let (target, size) = (gram.candidates(), start.len() + steps);
@@ -18,12 +19,9 @@ pub(crate) fn forward(gram: &Gram, start: &[u32], steps: usize) -> Vec<ForwardSt
             None => {
                 let usable = (0..target).filter_map(|column| Some((column, remainder(column)?)));
                 let pick = usable.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(column, _)| column);
-                let bounds = (0..target)
-                    .map(|column| remainder(column).unwrap_or(0.0).max(0.0) * shift.scale);
-                taken.push(ForwardStep {
-                    bounds: bounds.collect(),
-                    pick: pick.map(|pick| pick as u32),
-                });
+                let bound = |column| remainder(column).unwrap_or(0.0).max(0.0) * shift.scale;
+                let bounds = (0..target).map(bound).collect();
+                taken.push(ForwardStep { bounds, pick: pick.map(|pick| pick as u32) });
                 pick
             }
         };
@@ -31,10 +29,7 @@ pub(crate) fn forward(gram: &Gram, start: &[u32], steps: usize) -> Vec<ForwardSt
 
         let mut column = gram.products.column(pick)[..target].to_vec();
         for earlier in &factor {
-            column
-                .iter_mut()
-                .zip(earlier)
-                .for_each(|(entry, value)| *entry -= earlier[pick] * value);
+            add_scaled(&mut column, -earlier[pick], earlier);
         }
         let scale = 1.0 / pivots[pick].sqrt();
         let target_entry = with_target[pick] * scale;

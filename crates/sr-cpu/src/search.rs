@@ -20,18 +20,16 @@ pub(crate) fn is_parallel(node: &Node) -> bool {
 pub(crate) fn search(search: &Search<'_>, root: Node, f64_only: bool) -> Result<()> {
     let started = Instant::now();
     let threads = if is_parallel(&root) { rayon::current_num_threads() } else { 1 };
-    let executors = (0..threads)
-        .map(|_| Mutex::new((Worker::default(), Sweeper::new(search, f64_only))))
-        .collect();
-    let scheduler = Scheduler { search, executors };
+    let executor = |_| Mutex::new((Worker::default(), Sweeper::new(search, f64_only)));
+    let scheduler = Scheduler { search, executors: (0..threads).map(executor).collect() };
     scheduler.search_node(root)?;
 
     let (mut in_f32, mut in_f64) = (0.0, 0.0);
     for executor in &scheduler.executors {
         let (worker, sweeper) = &mut *lock(executor);
         search.report(worker);
-        in_f32 += sweeper.swept_in_f32();
-        in_f64 += sweeper.swept_in_f64();
+        in_f32 += sweeper.single.swept;
+        in_f64 += sweeper.double.swept;
     }
     let precision = if in_f32 > in_f64 { Precision::F32 } else { Precision::F64 };
     search.monitor().record("search", "cpu", precision, started);
@@ -46,9 +44,8 @@ struct Scheduler<'a> {
 
 impl<'a> Scheduler<'a> {
     fn with_executor<T>(&self, work: impl FnOnce(&mut Worker, &mut Sweeper<'a>) -> T) -> T {
-        let (worker, sweeper) = &mut *lock(
-            &self.executors[rayon::current_thread_index().unwrap_or(0) % self.executors.len()],
-        );
+        let thread = rayon::current_thread_index().unwrap_or(0);
+        let (worker, sweeper) = &mut *lock(&self.executors[thread % self.executors.len()]);
         work(worker, sweeper)
     }
 
@@ -78,10 +75,6 @@ impl<'a> Scheduler<'a> {
 }
 
 impl Leaves for Sweeper<'_> {
-    fn wants(&self, _: &Node) -> bool {
-        false
-    }
-
     fn sweep(&mut self, node: &Node, worker: &mut Worker) -> Result<()> {
         Tile::all(node).for_each(|tile| self.sweep_tile(node, &tile, worker));
         Ok(())

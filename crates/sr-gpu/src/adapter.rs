@@ -45,14 +45,13 @@ pub(crate) static ADAPTERS: LazyLock<Vec<wgpu::Adapter>> = LazyLock::new(|| {
     // Debug builds would otherwise run differently compiled shaders.
     descriptor.flags = wgpu::InstanceFlags::empty();
     let find = || {
-        pollster::block_on(
-            wgpu::Instance::new(descriptor.with_env()).enumerate_adapters(wgpu::Backends::all()),
-        )
+        let instance = wgpu::Instance::new(descriptor.with_env());
+        pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()))
     };
     // wgpu panics on a platform for which it has no backend.
     let has_backend = !wgpu::Instance::enabled_backend_features().is_empty();
-    let found = has_backend.then(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(find)));
-    let mut adapters = found.and_then(Result::ok).unwrap_or_default();
+    let listed = has_backend.then(|| std::panic::catch_unwind(std::panic::AssertUnwindSafe(find)));
+    let mut adapters = listed.and_then(Result::ok).unwrap_or_default();
     HAS_LOOKED.store(true, Ordering::Relaxed);
     adapters.sort_by_cached_key(|adapter| {
         let kind = match adapter.get_info().device_type {

@@ -10,29 +10,23 @@ use sr_core::internal::{
     Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle,
     VarProProblem, score_batch,
 };
-use sr_model::Result;
-use sr_model::diagnostic;
 use sr_model::internal::Term;
+use sr_model::{Result, diagnostic};
 use sr_shaders::{Kernel, Real};
 use wgpu::Buffer;
 
-use crate::context::{Context, Pipeline};
 use crate::correlate::{CHUNK_BYTES, Uploaded};
 use crate::device::Gpu;
 use crate::evaluate::Columns;
 use crate::gram::Resident;
 use crate::numbers::{Arithmetic, triangle};
 use crate::tiles::DeviceTiles;
-use crate::{batch, forward, gram, optimise, search};
+use crate::{gram, optimise, search};
 
 /// One value for each arithmetic, made when it is first needed.
 struct PerReal<T>([OnceLock<Result<T>>; Real::ALL.len()]);
 
 impl<T> PerReal<T> {
-    fn new() -> Self {
-        Self(Default::default())
-    }
-
     fn get(&self, real: Real, make: impl FnOnce() -> Result<T>) -> Result<&T> {
         self.0[real as usize].get_or_init(make).as_ref().map_err(Clone::clone)
     }
@@ -40,14 +34,12 @@ impl<T> PerReal<T> {
 
 impl Member for Gpu {
     fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
-        Box::new(GpuScreen { gpu: self.clone(), gram, buffers: PerReal::new() })
+        Box::new(GpuScreen { gpu: self.clone(), gram, buffers: PerReal(Default::default()) })
     }
 
     fn tiles(&self, cut: Cut) -> Result<Box<dyn Tiles>> {
-        self.context.guarded(|| {
-            let pipeline = self.context.pipeline(Kernel::Gram, self.wide_real())?;
-            Ok(Box::new(DeviceTiles::new(self.context.clone(), pipeline, cut)?) as _)
-        })
+        let tiles = || DeviceTiles::new(self.pipeline(Kernel::Gram, self.wide_real())?, cut);
+        Ok(Box::new(self.context.guarded(tiles)?))
     }
 
     fn holds_gram(&self, columns: usize) -> bool {
@@ -66,19 +58,20 @@ impl Backend for Gpu {
 
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
         self.warn_if_without_f64(monitor);
-        let (columns, side) = (&projection.columns, self.preferences.tile_side);
-        let form = |pipeline: &Pipeline| gram::products(&self.context, pipeline, columns, side);
-        let (products, error) = self.run("gram", Kernel::Gram, self.wide_real(), monitor, form)?;
+        let (real, side) = (self.wide_real(), self.preferences.tile_side);
+        let form = || gram::products(&projection.columns, side, self.pipeline(Kernel::Gram, real)?);
+        let (products, error) = self.timed("gram", real, monitor, form)?;
         Ok(self.screen(Arc::new(projection.gram(products, error))))
     }
 
     fn correlator<'a>(
         &self,
-        products: &'a FactoredLibrary<'a>,
+        library: &'a FactoredLibrary<'a>,
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>> {
         self.warn_if_without_f64(monitor);
-        Ok(Box::new(GpuCorrelator { gpu: self.clone(), products, uploads: PerReal::new() }))
+        let uploads = PerReal(Default::default());
+        Ok(Box::new(GpuCorrelator { gpu: self.clone(), library, uploads }))
     }
 
     fn optimiser<'a>(
@@ -88,15 +81,14 @@ impl Backend for Gpu {
         monitor: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
         self.warn_if_without_f64(monitor);
-        let residents = PerReal::new();
+        let residents = PerReal(Default::default());
         Ok(Box::new(GpuOptimiser { gpu: self.clone(), varpro, most_plain, residents }))
     }
 
     fn scanner(&self, raw: &dyn Fn() -> RawColumns, _: bool) -> Result<Option<Box<dyn Scanner>>> {
         let raw = Some(raw()).filter(|raw| !matches!(raw.mixing, Mixing::Windows(_)));
-        Ok(raw.map(|raw| {
-            Box::new(GpuScanner { gpu: self.clone(), raw, uploads: PerReal::new() }) as _
-        }))
+        let uploads = PerReal(Default::default());
+        Ok(raw.map(|raw| Box::new(GpuScanner { gpu: self.clone(), raw, uploads }) as _))
     }
 }
 
@@ -115,7 +107,7 @@ impl Optimiser for GpuOptimiser<'_> {
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()> {
-        let (gpu, context) = (&self.gpu, &*self.gpu.context);
+        let (gpu, context) = (&self.gpu, &self.gpu.context);
         // f32 can rank starting points, but cannot locate a minimum accurately.
         let is_rough = steps == 0 && gpu.precision == Precision::F32;
         let real = gpu.pass_real(if is_rough { Accuracy::Rough } else { Accuracy::Full });
@@ -126,7 +118,7 @@ impl Optimiser for GpuOptimiser<'_> {
         let reason = match self.residents.get(real, prepare)? {
             Ok(resident) => {
                 monitor.record("optimise", &gpu.label, real.precision(), started);
-                let work = || resident.optimise(context, subsets, starts, steps, monitor);
+                let work = || resident.optimise(subsets, starts, steps, monitor);
                 if gpu.timed("optimise", real, monitor, work)? {
                     return Ok(());
                 }
@@ -148,17 +140,9 @@ struct GpuScanner {
 }
 
 impl GpuScanner {
-    fn run<T>(
-        &self,
-        accuracy: Accuracy,
-        monitor: &Monitor,
-        work: impl FnOnce(&Columns) -> Result<T>,
-    ) -> Result<T> {
-        let real = self.gpu.pass_real(accuracy);
-        self.gpu.run("scan", Kernel::Evaluate, real, monitor, |pipeline| {
-            let upload = || Columns::new(&self.gpu.context, pipeline, &self.raw);
-            work(self.uploads.get(real, upload)?)
-        })
+    fn columns(&self, real: Real) -> Result<&Columns> {
+        let upload = || Columns::new(self.gpu.pipeline(Kernel::Evaluate, real)?, &self.raw);
+        self.uploads.get(real, upload)
     }
 }
 
@@ -170,9 +154,9 @@ impl Scanner for GpuScanner {
         accuracy: Accuracy,
         monitor: &Monitor,
     ) -> Result<Option<Vec<Scanned>>> {
-        self.run(accuracy, monitor, |columns| {
-            columns.scan(&self.gpu.context, terms, vectors, monitor).map(Some)
-        })
+        let real = self.gpu.pass_real(accuracy);
+        let scan = || self.columns(real)?.scan(terms, vectors, monitor);
+        self.gpu.timed("scan", real, monitor, scan).map(Some)
     }
 
     fn values(
@@ -181,25 +165,24 @@ impl Scanner for GpuScanner {
         accuracy: Accuracy,
         monitor: &Monitor,
     ) -> Result<Vec<(f64, f64)>> {
-        self.run(accuracy, monitor, |columns| columns.values(&self.gpu.context, term))
+        let real = self.gpu.pass_real(accuracy);
+        self.gpu.timed("scan", real, monitor, || self.columns(real)?.values(term))
     }
 }
 
 struct GpuCorrelator<'a> {
     gpu: Gpu,
-    products: &'a FactoredLibrary<'a>,
+    library: &'a FactoredLibrary<'a>,
     uploads: PerReal<Uploaded>,
 }
 
 impl Correlator for GpuCorrelator<'_> {
     fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
-        let Self { gpu, products, uploads } = self;
+        let Self { gpu, library, uploads } = self;
         let real = gpu.pass_real(pass.accuracy);
-        gpu.run("forward", Kernel::Correlate, real, monitor, |pipeline| {
-            let upload = || Uploaded::new(&gpu.context, real, products, CHUNK_BYTES);
-            let library = uploads.get(real, upload)?;
-            library.correlate(&gpu.context, pipeline, pass, monitor)
-        })
+        let upload =
+            || Uploaded::new(&gpu.pipeline(Kernel::Correlate, real)?, library, CHUNK_BYTES);
+        gpu.timed("forward", real, monitor, || uploads.get(real, upload)?.correlate(pass, monitor))
     }
 }
 
@@ -215,12 +198,13 @@ impl GpuScreen {
         stage: &'static str,
         kernel: Kernel,
         monitor: &Monitor,
-        work: impl FnOnce(&Context, &Pipeline, Resident<'_>) -> Result<T>,
+        work: impl FnOnce(Resident<'_>) -> Result<T>,
     ) -> Result<T> {
-        let (context, real) = (&*self.gpu.context, self.gpu.screen_real());
-        self.gpu.run(stage, kernel, real, monitor, |pipeline| {
-            let buffer = self.buffers.get(real, || gram::upload(context, real, &self.gram))?;
-            work(context, pipeline, Resident { gram: &self.gram, buffer })
+        let (gram, real) = (&*self.gram, self.gpu.screen_real());
+        self.gpu.timed(stage, real, monitor, || {
+            let pipeline = &self.gpu.pipeline(kernel, real)?;
+            let buffer = self.buffers.get(real, || gram::upload(pipeline, gram))?;
+            work(Resident { pipeline, gram, buffer })
         })
     }
 }
@@ -238,18 +222,16 @@ impl Screen for GpuScreen {
         monitor: &Monitor,
     ) -> Result<Vec<Survivor>> {
         match Kernel::batch(batch.size()) {
-            Some(kernel) => self.run("batch", kernel, monitor, |context, pipeline, resident| {
-                batch::score(context, pipeline, resident, batch, side, threshold)
-            }),
+            Some(kernel) => {
+                self.run("batch", kernel, monitor, |gram| gram.score(batch, side, threshold))
+            }
             // Such a subset does not fit a thread's memory. The report shows where it ran.
             None => Ok(monitor.on_cpu("batch", || score_batch(&self.gram, batch, side, threshold))),
         }
     }
 
     fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>> {
-        self.run("forward", Kernel::Forward, monitor, |context, pipeline, resident| {
-            forward::forward(context, pipeline, resident, start, steps)
-        })
+        self.run("forward", Kernel::Forward, monitor, |gram| gram.forward(start, steps))
     }
 
     fn search(&self, search: &Search<'_>, node: Node) -> Result<()> {

@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
+use bytemuck::Pod;
 use sr_core::internal::{MAX_STORED, MAX_TERMS, lock};
 use sr_model::internal::{error, printable};
 use sr_model::{Error, ErrorKind, Result};
@@ -12,7 +13,7 @@ use sr_shaders::{BATCH_THREADS, BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FOR
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 
 use crate::adapter::{ADAPTERS, AdapterInfo, describe};
-use crate::numbers::Arithmetic;
+use crate::numbers::{Arithmetic, Encoder};
 use crate::pipeline_cache::PipelineCache;
 use crate::rehearsal::Injector;
 use crate::self_test;
@@ -23,7 +24,7 @@ const MOST_LOWERED: usize = 32;
 
 const _: () = assert!(MAX_STORED <= BINOMIAL_STRIDE && MAX_TERMS <= MAX_FORWARD_STEPS);
 
-type Compiled = Arc<OnceLock<Result<Pipeline>>>;
+type Compiled = Arc<OnceLock<Result<ComputePipeline>>>;
 
 pub(crate) struct Context {
     pub(crate) info: AdapterInfo,
@@ -34,20 +35,25 @@ pub(crate) struct Context {
     /// The first error that wgpu reported. The device is not trusted after it.
     fault: Arc<OnceLock<String>>,
     pipelines: Mutex<HashMap<(Kernel, Real, u32), Compiled>>,
-    lowered: Mutex<Vec<(String, Pipeline)>>,
+    lowered: Mutex<Vec<(String, ComputePipeline)>>,
     binomials: OnceLock<Result<Buffer>>,
     cache: Option<PipelineCache>,
     injector: Injector,
 }
 
+/// A compiled kernel on its device.
 #[derive(Clone)]
 pub(crate) struct Pipeline {
+    pub(crate) context: Arc<Context>,
     pub(crate) real: Real,
     pub(crate) batch_threads: u32,
     inner: ComputePipeline,
     /// Whether a test injects a fault into its dispatches.
     is_targeted: bool,
 }
+
+/// A buffer, and a number of bytes from its start.
+type Prefix<'a> = (&'a Buffer, usize);
 
 /// A copy on its way to the host.
 pub(crate) struct Readback {
@@ -74,15 +80,13 @@ impl Context {
 
     pub(crate) fn open(index: usize, injector: Injector, cache: Option<&Path>) -> Result<Self> {
         let failed =
-            |_| Err(error(ErrorKind::Device, format!("the driver of gpu:{index} failed to start")));
-        catch_unwind(AssertUnwindSafe(|| Self::start(index, injector, cache)))
-            .unwrap_or_else(failed)
+            |_| error(ErrorKind::Device, format!("the driver of gpu:{index} failed to start"));
+        catch_unwind(AssertUnwindSafe(|| Self::start(index, injector, cache))).map_err(failed)?
     }
 
     fn start(index: usize, injector: Injector, cache: Option<&Path>) -> Result<Self> {
-        let adapter = ADAPTERS
-            .get(index)
-            .ok_or_else(|| error(ErrorKind::Device, format!("there is no gpu:{index}")))?;
+        let missing = || error(ErrorKind::Device, format!("there is no gpu:{index}"));
+        let adapter = ADAPTERS.get(index).ok_or_else(missing)?;
         let info = describe(adapter);
         let label = format!("gpu:{}", info.name);
         let descriptor = wgpu::DeviceDescriptor {
@@ -124,14 +128,12 @@ impl Context {
         self.fault.get().map_or(Ok(()), |fault| Err(self.error(fault)))
     }
 
-    /// Fails unless a dispatch reports all the work that it was given.
-    pub(crate) fn check_work(&self, done: u32, given: u64) -> Result<()> {
+    /// Fails unless the first word of a dispatch's `counter` reports all the work that it was given.
+    pub(crate) fn check_work(&self, counter: &[u8], given: u64) -> Result<()> {
+        let done: u32 = bytemuck::pod_read_unaligned(&counter[..4]);
+        let failure = || format!("a dispatch did {done} of its {given} units of work");
         // The device's counter wraps.
-        if done == given as u32 {
-            Ok(())
-        } else {
-            Err(self.error(format!("a dispatch did {done} of its {given} units of work")))
-        }
+        if done == given as u32 { Ok(()) } else { Err(self.error(failure())) }
     }
 
     pub(crate) fn check_self_test(&self, passed: bool, kernel: &str, real: Real) -> Result<()> {
@@ -148,43 +150,48 @@ impl Context {
     }
 
     /// The kernel, compiled and self-tested on its first use.
-    pub(crate) fn pipeline(&self, kernel: Kernel, real: Real) -> Result<Pipeline> {
-        self.pipeline_with(kernel, real, BATCH_THREADS[0])
-    }
-
-    pub(crate) fn pipeline_with(
-        &self,
+    pub(crate) fn pipeline(
+        self: &Arc<Self>,
         kernel: Kernel,
         real: Real,
         batch_threads: u32,
     ) -> Result<Pipeline> {
         let compiled =
             lock(&self.pipelines).entry((kernel, real, batch_threads)).or_default().clone();
+        let label = format!("{kernel:?} in {real:?}");
         let compile = || {
-            let (label, source) =
-                (format!("{kernel:?} in {real:?}"), kernel.source_with(real, batch_threads));
-            let pipeline = Pipeline { batch_threads, ..self.compile(&label, source, real)? };
-            let spared = Pipeline { is_targeted: false, ..pipeline.clone() };
+            let inner = self.compile(&label, kernel.source_with(real, batch_threads))?;
+            let spared =
+                Pipeline { batch_threads, is_targeted: false, ..self.bind(&inner, &label, real) };
             let passes =
-                self_test::passes(self, kernel, &spared)? && !self.injector.fails_self_test(&label);
-            self.check_self_test(passes, &format!("{kernel:?}"), real).map(|()| pipeline)
+                self_test::passes(kernel, &spared)? && !self.injector.fails_self_test(&label);
+            self.check_self_test(passes, &format!("{kernel:?}"), real).map(|()| inner)
         };
-        compiled.get_or_init(compile).clone()
+        let inner = compiled.get_or_init(compile).as_ref().map_err(Clone::clone)?;
+        Ok(Pipeline { batch_threads, ..self.bind(inner, &label, real) })
     }
 
     /// A kernel that was lowered from terms. The last few are kept.
-    pub(crate) fn lowered(&self, source: String, real: Real) -> Result<Pipeline> {
+    pub(crate) fn lowered(self: &Arc<Self>, source: String, real: Real) -> Result<Pipeline> {
+        let label = format!("Optimise in {real:?}");
         if let Some((_, known)) = lock(&self.lowered).iter().find(|(text, _)| *text == source) {
-            return Ok(known.clone());
+            return Ok(self.bind(known, &label, real));
         }
-        let pipeline = self.compile(&format!("Optimise in {real:?}"), source.clone(), real)?;
+        let inner = self.compile(&label, source.clone())?;
         let mut kept = lock(&self.lowered);
-        kept.insert(0, (source, pipeline.clone()));
+        kept.insert(0, (source, inner.clone()));
         kept.truncate(MOST_LOWERED);
-        Ok(pipeline)
+        Ok(self.bind(&inner, &label, real))
     }
 
-    fn compile(&self, label: &str, source: String, real: Real) -> Result<Pipeline> {
+    /// The caches hold bare pipelines, since one that held its context would keep that alive.
+    fn bind(self: &Arc<Self>, inner: &ComputePipeline, label: &str, real: Real) -> Pipeline {
+        let (context, inner) = (self.clone(), inner.clone());
+        let is_targeted = self.injector.targets(label);
+        Pipeline { context, real, batch_threads: BATCH_THREADS[0], inner, is_targeted }
+    }
+
+    fn compile(&self, label: &str, source: String) -> Result<ComputePipeline> {
         let inner = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(label),
             layout: None,
@@ -197,9 +204,8 @@ impl Context {
             cache: self.cache.as_ref().map(|cache| &cache.inner),
         });
         self.check()?;
-        self.cache.iter().for_each(PipelineCache::save);
-        let is_targeted = self.injector.targets(label);
-        Ok(Pipeline { real, batch_threads: BATCH_THREADS[0], inner, is_targeted })
+        drop(self.cache.as_ref().map(PipelineCache::save));
+        Ok(inner)
     }
 
     #[expect(unsafe_code)]
@@ -232,31 +238,27 @@ impl Context {
             let (needed, most) = (bytes.div_ceil(1 << 20), self.largest_buffer() >> 20);
             return Err(self.error(format!("this library needs a buffer of {needed} MiB, and the adapter allows {most} MiB; use the CPU")));
         }
-        Ok(self.buffer(
-            bytes as u64,
-            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-        ))
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+        Ok(self.buffer(bytes as u64, usage))
     }
 
-    pub(crate) fn upload(&self, contents: &[u8]) -> Result<Buffer> {
-        let buffer = self.zeroed(contents.len())?;
-        self.write(&buffer, contents);
+    pub(crate) fn upload<T: Pod>(&self, contents: &[T]) -> Result<Buffer> {
+        self.upload_within(size_of_val(contents), contents)
+    }
+
+    /// A storage buffer of `bytes` that begins with `contents`, and is zero after them.
+    pub(crate) fn upload_within<T: Pod>(&self, bytes: usize, contents: &[T]) -> Result<Buffer> {
+        let buffer = self.zeroed(bytes)?;
+        self.queue.write_buffer(&buffer, 0, bytemuck::cast_slice(contents));
         Ok(buffer)
-    }
-
-    /// Overwrites the start of `buffer` before the next submission.
-    pub(crate) fn write(&self, buffer: &Buffer, contents: &[u8]) {
-        self.queue.write_buffer(buffer, 0, contents);
     }
 
     pub(crate) fn buffer(&self, bytes: u64, usage: BufferUsages) -> Buffer {
         // A binding must hold at least one element of its array.
-        self.device.create_buffer(&wgpu::BufferDescriptor {
-            label: None,
-            size: bytes.max(64),
-            usage,
-            mapped_at_creation: false,
-        })
+        let size = bytes.max(64);
+        let descriptor =
+            wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        self.device.create_buffer(&descriptor)
     }
 
     /// C(n, k) as `ranks.wgsl` reads it, saturated at 64 bits.
@@ -267,7 +269,7 @@ impl Context {
                 let pascal = || table[at - 1].saturating_add(table[at + BINOMIAL_STRIDE - 1]);
                 table.push(if at % BINOMIAL_STRIDE == 0 { 0 } else { pascal() });
             }
-            self.upload(bytemuck::cast_slice(&table))
+            self.upload(&table)
         };
         self.binomials.get_or_init(upload).clone()
     }
@@ -276,47 +278,8 @@ impl Context {
         self.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
     }
 
-    /// Records `repeats` dispatches of at least `groups` workgroups, with `buffers` bound in order.
-    pub(crate) fn dispatch(
-        &self,
-        commands: &mut CommandEncoder,
-        pipeline: &Pipeline,
-        buffers: &[&Buffer],
-        groups: usize,
-        repeats: usize,
-    ) {
-        let groups = if pipeline.is_targeted { self.injector.inject(self, groups) } else { groups };
-        if groups == 0 {
-            return;
-        }
-        let entries: Vec<_> = (0..)
-            .zip(buffers)
-            .map(|(binding, buffer)| wgpu::BindGroupEntry {
-                binding,
-                resource: buffer.as_entire_binding(),
-            })
-            .collect();
-        let layout = pipeline.inner.get_bind_group_layout(0);
-        let bindings = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &layout,
-            entries: &entries,
-        });
-        let mut pass = commands.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
-        pass.set_pipeline(&pipeline.inner);
-        pass.set_bind_group(0, &bindings, &[]);
-        let height = groups.div_ceil(GRID_WIDTH);
-        for _ in 0..repeats {
-            pass.dispatch_workgroups(groups.div_ceil(height) as u32, height as u32, 1);
-        }
-    }
-
-    /// Submits `commands`, followed by a copy of the first bytes of each buffer to the host.
-    pub(crate) fn submit(
-        &self,
-        mut commands: CommandEncoder,
-        wanted: &[(&Buffer, usize)],
-    ) -> Readback {
+    /// Submits `commands`, followed by a copy of what is `wanted` to the host.
+    pub(crate) fn submit(&self, mut commands: CommandEncoder, wanted: &[Prefix<'_>]) -> Readback {
         let total = wanted.iter().map(|&(_, bytes)| bytes as u64).sum::<u64>();
         let staging =
             self.buffer(total.next_multiple_of(8), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
@@ -333,14 +296,63 @@ impl Context {
     }
 
     /// Waits for a submission, and returns what it copied.
-    pub(crate) fn wait(&self, readback: Readback) -> Result<Vec<u8>> {
+    pub(crate) fn wait(&self, readback: &Readback) -> Result<Vec<u8>> {
         let Readback { staging, bytes, submission, mapped } = readback;
-        let polled =
-            self.device.poll(wgpu::PollType::Wait { submission_index: submission, timeout: None });
+        let wait = wgpu::PollType::Wait { submission_index: submission.clone(), timeout: None };
+        let polled = self.device.poll(wait);
         self.check()?;
         polled.map_err(|cause| self.error(cause))?;
         mapped.recv().map_err(|cause| self.error(cause))?.map_err(|cause| self.error(cause))?;
         let view = staging.get_mapped_range(..).map_err(|cause| self.error(cause))?;
-        Ok(view[..bytes as usize].to_vec())
+        Ok(view[..*bytes as usize].to_vec())
+    }
+
+    pub(crate) fn run(&self, commands: CommandEncoder, wanted: &[Prefix<'_>]) -> Result<Vec<u8>> {
+        self.wait(&self.submit(commands, wanted))
+    }
+}
+
+impl Pipeline {
+    pub(crate) fn upload_reals(&self, values: impl IntoIterator<Item = f64>) -> Result<Buffer> {
+        self.context.upload(Encoder::new(self.real).reals(values).finish())
+    }
+
+    pub(crate) fn upload_words(&self, values: impl IntoIterator<Item = usize>) -> Result<Buffer> {
+        self.context.upload(Encoder::new(self.real).words(values).finish())
+    }
+
+    /// The commands of one dispatch.
+    pub(crate) fn dispatch(&self, buffers: &[&Buffer], groups: usize) -> CommandEncoder {
+        let mut commands = self.context.commands();
+        self.record(&mut commands, buffers, groups, 1);
+        commands
+    }
+
+    /// Records `repeats` dispatches of at least `groups` workgroups, with `buffers` bound in order.
+    pub(crate) fn record(
+        &self,
+        commands: &mut CommandEncoder,
+        buffers: &[&Buffer],
+        groups: usize,
+        repeats: usize,
+    ) {
+        let Self { context, inner, is_targeted, .. } = self;
+        let groups = if *is_targeted { context.injector.inject(context, groups) } else { groups };
+        if groups == 0 {
+            return;
+        }
+        let entry = |(binding, resource)| wgpu::BindGroupEntry { binding, resource };
+        let resources = buffers.iter().map(|buffer| buffer.as_entire_binding());
+        let entries: Vec<_> = (0..).zip(resources).map(entry).collect();
+        let layout = &inner.get_bind_group_layout(0);
+        let descriptor = wgpu::BindGroupDescriptor { label: None, layout, entries: &entries };
+        let bindings = context.device.create_bind_group(&descriptor);
+        let mut pass = commands.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+        pass.set_pipeline(inner);
+        pass.set_bind_group(0, &bindings, &[]);
+        let height = groups.div_ceil(GRID_WIDTH);
+        for _ in 0..repeats {
+            pass.dispatch_workgroups(groups.div_ceil(height) as u32, height as u32, 1);
+        }
     }
 }

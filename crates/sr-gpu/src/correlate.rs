@@ -2,16 +2,14 @@
 
 use std::ops::Range;
 
-use sr_core::internal::{
-    Correlations, FactoredLibrary, Monitor, Pass, Power, Series, Tally, Tiling,
-};
+use sr_core::internal::{Correlations, FactoredLibrary, Monitor, Pass, Power, Series, Tally};
 use sr_model::Result;
 use sr_model::internal::cancelled_reading;
 use sr_shaders::{GRAM_DEPTH, Real, STRIPE, TILE, TILE_THREADS};
 use wgpu::Buffer;
 
-use crate::context::{Context, Pipeline};
-use crate::numbers::{Arithmetic, Encoder, words};
+use crate::context::Pipeline;
+use crate::numbers::Arithmetic;
 
 /// With the stripe's rows, this keeps a dispatch short on a slow adapter.
 const GROUPS_PER_DISPATCH: usize = 2048;
@@ -20,8 +18,9 @@ const MOST_LANES: usize = 128;
 /// The most bytes of series in one buffer.
 pub(crate) const CHUNK_BYTES: usize = 64 << 20;
 
-/// A library on the device.
+/// A library on the device, and the kernel that reads it.
 pub(crate) struct Uploaded {
+    pipeline: Pipeline,
     plan: Buffer,
     chunks: Vec<Chunk>,
     terms: usize,
@@ -42,55 +41,53 @@ fn whole_steps(rows: usize) -> usize {
 }
 
 impl Uploaded {
+    /// No chunk has many more than `bytes` of series.
     pub(crate) fn new(
-        context: &Context,
-        real: Real,
-        products: &FactoredLibrary<'_>,
-        chunk_bytes: usize,
+        pipeline: &Pipeline,
+        library: &FactoredLibrary,
+        bytes: usize,
     ) -> Result<Self> {
-        let tiling = products.tiling(TILE as usize, TILE as usize, |_| ());
-        let (series, history) = products.series_and_history();
+        let tiling = library.tiling(TILE as usize, TILE as usize, usize::MAX);
+        let (series, history) = library.series_and_history();
         let span =
-            (chunk_bytes / real.bytes() / series).saturating_sub(history).max(history / 4 + 1);
+            (bytes / pipeline.real.bytes() / series).saturating_sub(history).max(history / 4 + 1);
         let (mut chunks, mut start) = (Vec::new(), 0);
-        while let Some(first) = products.times.get(start) {
-            let end = products.times.partition_point(|&time| time < first + span);
-            chunks.push(Chunk::new(context, real, products, start..end)?);
-            start = end;
+        while let Some(first) = library.times.get(start) {
+            let rows = start..library.times.partition_point(|&time| time < first + span);
+            start = rows.end;
+            let Series { values, extent, origin } = library.series(rows.clone(), |value| value);
+            // The vector is zero on the rows of padding, so they may read any place.
+            let times = library.times[rows.clone()].iter().cycle().take(whole_steps(rows.len()));
+            let series = pipeline.upload_reals(values)?;
+            let times = pipeline.upload_words(times.map(|time| time - origin))?;
+            chunks.push(Chunk { rows, extent, series, times });
         }
         Ok(Self {
-            plan: context.upload(bytemuck::cast_slice(&plan(products, &tiling)))?,
+            pipeline: pipeline.clone(),
+            plan: pipeline.context.upload(&plan(library, &tiling.corners, &tiling.slots))?,
             chunks,
-            terms: products.terms.len(),
+            terms: library.terms.len(),
             tiles: tiling.corners.len(),
-            roundings: products.roundings(),
+            roundings: library.roundings(),
         })
     }
 
-    pub(crate) fn correlate(
-        &self,
-        context: &Context,
-        pipeline: &Pipeline,
-        pass: Pass<'_>,
-        monitor: &Monitor,
-    ) -> Result<Correlations> {
-        let (real, stripe) = (pipeline.real, STRIPE as usize);
-        let lanes = (GROUPS_PER_DISPATCH / self.tiles)
-            .min(pass.vector.len().div_ceil(stripe))
-            .clamp(1, MOST_LANES);
+    pub(crate) fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
+        let pipeline = &self.pipeline;
+        let (context, real, stripe) = (&pipeline.context, pipeline.real, STRIPE as usize);
+        let stripes = pass.vector.len().div_ceil(stripe);
+        let lanes = (GROUPS_PER_DISPATCH / self.tiles).min(stripes).clamp(1, MOST_LANES);
         let entries = self.terms + lanes * self.tiles * (TILE * TILE) as usize;
         let (results, done) = (context.zeroed(entries * real.bytes())?, context.zeroed(4)?);
         let (mut given, mut rounds) = (self.terms as u64, 0);
         let record = |chunk: &Chunk, vector: &Buffer, gathers: bool, place: [usize; 3], groups| {
             let flags = [false, gathers, pass.power == Power::Second].map(usize::from);
-            let mut params = Encoder::new(real);
-            params.words(flags).words([self.terms, self.tiles, lanes]).words(place);
-            let params = context.upload(params.words([chunk.extent]).finish())?;
+            let sizes = [self.terms, self.tiles, lanes];
+            let params =
+                pipeline.upload_words([&flags[..], &sizes, &place, &[chunk.extent]].concat())?;
             let buffers =
                 [&params, &self.plan, &chunk.series, &chunk.times, vector, &results, &done];
-            let mut commands = context.commands();
-            context.dispatch(&mut commands, pipeline, &buffers, groups, 1);
-            Ok(commands)
+            Ok(pipeline.dispatch(&buffers, groups))
         };
 
         // One submission is always waiting, so that the device does not idle and a stop is prompt.
@@ -106,7 +103,7 @@ impl Uploaded {
             padded[rows.clone()]
                 .copy_from_slice(&pass.vector[start - pass.first_row..][..rows.len()]);
             let rows = rows.start - rows.start % GRAM_DEPTH as usize..padded.len();
-            let part = context.upload(Encoder::new(real).reals(padded).finish())?;
+            let part = pipeline.upload_reals(padded)?;
             for first_row in rows.clone().step_by(lanes * stripe) {
                 let end_row = rows.end.min(first_row + lanes * stripe);
                 for first_tile in (0..self.tiles).step_by(GROUPS_PER_DISPATCH) {
@@ -117,7 +114,7 @@ impl Uploaded {
                     let place = [first_tile, first_row, end_row];
                     let commands = record(chunk, &part, false, place, tiles * lanes)?;
                     if let Some(earlier) = running.replace(context.submit(commands, &[])) {
-                        context.wait(earlier)?;
+                        context.wait(&earlier)?;
                     }
                     given += (tiles * (end_row - first_row)) as u64;
                 }
@@ -129,8 +126,8 @@ impl Uploaded {
         let (last, groups) = (&self.chunks[0], self.terms.div_ceil(TILE_THREADS as usize));
         let commands = record(last, &last.series, true, [0; 3], groups)?;
         let bytes = self.terms * real.bytes();
-        let result = context.wait(context.submit(commands, &[(&results, bytes), (&done, 4)]))?;
-        context.check_work(words(&result[bytes..]).sum(), given)?;
+        let result = context.run(commands, &[(&results, bytes), (&done, 4)])?;
+        context.check_work(&result[bytes..], given)?;
         Ok(Correlations {
             values: real.decode(&result[..bytes]).collect(),
             error: (stripe + rounds + lanes + self.roundings) as f64 * real.roundoff(),
@@ -140,42 +137,20 @@ impl Uploaded {
     }
 }
 
-impl Chunk {
-    fn new(
-        context: &Context,
-        real: Real,
-        products: &FactoredLibrary<'_>,
-        rows: Range<usize>,
-    ) -> Result<Self> {
-        let Series { values, extent, origin } = products.series(rows.clone(), |value| value);
-        // The vector is zero on the rows of padding, so they may read any place.
-        let times = products.times[rows.clone()].iter().cycle();
-        let padded = times.map(|time| time - origin);
-        Ok(Self {
-            series: context.upload(Encoder::new(real).reals(values).finish())?,
-            times: context
-                .upload(Encoder::new(real).words(padded.take(whole_steps(rows.len()))).finish())?,
-            rows,
-            extent,
-        })
-    }
-}
-
 /// The kernel's `plan`.
-fn plan(products: &FactoredLibrary<'_>, tiling: &Tiling) -> Vec<u32> {
-    let first_atom = tiling.slots.len() + 2 * tiling.corners.len() * TILE_THREADS as usize;
+fn plan(library: &FactoredLibrary<'_>, corners: &[[u32; 2]], slots: &[u32]) -> Vec<u32> {
+    let first_atom = slots.len() + 2 * corners.len() * TILE_THREADS as usize;
     let mut atoms: Vec<u32> = Vec::new();
-    let ranges = [&products.lefts, &products.rights].map(|halves| {
+    let ranges = [&library.lefts, &library.rights].map(|halves| {
         let append = |half: &Vec<u32>| {
-            let (start, taps) =
-                (atoms.len(), half.iter().map(|&atom| products.taps[atom as usize]));
+            let (start, taps) = (atoms.len(), half.iter().map(|&atom| library.taps[atom as usize]));
             atoms.extend(taps.flat_map(|tap| [tap.series as u32, tap.lag as u32]));
             [start, atoms.len()].map(|place| (first_atom + place) as u32)
         };
         halves.iter().map(append).collect::<Vec<[u32; 2]>>()
     });
-    let mut plan = tiling.slots.clone();
-    for corner in &tiling.corners {
+    let mut plan = slots.to_vec();
+    for corner in corners {
         for (first, ranges) in corner.iter().zip(&ranges) {
             let range = |half: u32| ranges.get(half as usize).copied().unwrap_or_default();
             plan.extend((*first..first + TILE).flat_map(range));

@@ -6,8 +6,7 @@ use std::time::Instant;
 
 use sr_core::Precision;
 use sr_core::internal::{Accuracy, Monitor};
-use sr_model::Result;
-use sr_model::diagnostic;
+use sr_model::{Result, diagnostic};
 use sr_shaders::{BATCH_THREADS, Kernel, Real, TILE_SIDES};
 
 use crate::context::{Context, Pipeline};
@@ -38,17 +37,13 @@ pub struct Gpu {
 
 impl Gpu {
     pub(crate) fn new(context: Arc<Context>, precision: Precision) -> Self {
-        let preferences = Preferences {
-            tile_side: TILE_SIDES[0],
-            batch_threads: BATCH_THREADS[0],
-            prefers_df64: false,
-        };
+        let (tile_side, batch_threads) = (TILE_SIDES[0], BATCH_THREADS[0]);
         Self {
             label: context.label.as_str().into(),
             search_profile: SearchProfile::of(context.info.software),
             context,
             precision,
-            preferences,
+            preferences: Preferences { tile_side, batch_threads, prefers_df64: false },
         }
     }
 
@@ -76,7 +71,8 @@ impl Gpu {
     pub fn self_test(&self) -> Result<()> {
         self.context.guarded(|| {
             let (context, real) = (&self.context, self.screen_real());
-            Kernel::all().try_for_each(|kernel| context.pipeline(kernel, real).map(drop))?;
+            let compile = |kernel| context.pipeline(kernel, real, BATCH_THREADS[0]).map(drop);
+            Kernel::all().try_for_each(compile)?;
             context.check_self_test(optimise::passes(context, real)?, "Optimise", real)
         })
     }
@@ -115,23 +111,11 @@ impl Gpu {
         result
     }
 
-    /// The same, with a kernel.
-    pub(crate) fn run<T>(
-        &self,
-        stage: &'static str,
-        kernel: Kernel,
-        real: Real,
-        monitor: &Monitor,
-        work: impl FnOnce(&Pipeline) -> Result<T>,
-    ) -> Result<T> {
-        let threads = if matches!(kernel, Kernel::Batch(_)) {
-            self.preferences.batch_threads
-        } else {
-            BATCH_THREADS[0]
-        };
-        self.timed(stage, real, monitor, || {
-            work(&self.context.pipeline_with(kernel, real, threads)?)
-        })
+    /// The kernel as this device's preferences have it.
+    pub(crate) fn pipeline(&self, kernel: Kernel, real: Real) -> Result<Pipeline> {
+        let is_batch = matches!(kernel, Kernel::Batch(_));
+        let threads = if is_batch { self.preferences.batch_threads } else { BATCH_THREADS[0] };
+        self.context.pipeline(kernel, real, threads)
     }
 
     pub(crate) fn warn_if_without_f64(&self, monitor: &Monitor) {

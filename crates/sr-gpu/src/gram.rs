@@ -2,22 +2,16 @@
 
 use sr_core::internal::{Cut, Gram, Matrix, PANEL_ROWS, Tiles, add_rows, product_error};
 use sr_model::Result;
-use sr_shaders::Real;
 use wgpu::Buffer;
 
-use crate::context::{Context, Pipeline};
+use crate::context::Pipeline;
 use crate::numbers::Encoder;
 use crate::tiles::DeviceTiles;
 
 /// The products of unit `columns`, formed in tiles of this `side`, and a bound on their error.
-pub(crate) fn products(
-    context: &Context,
-    pipeline: &Pipeline,
-    columns: &Matrix,
-    side: usize,
-) -> Result<(Matrix, f64)> {
+pub(crate) fn products(columns: &Matrix, side: usize, pipeline: Pipeline) -> Result<(Matrix, f64)> {
     let cut = Cut { size: columns.columns(), side };
-    let mut tiles = DeviceTiles::new(context, pipeline.clone(), cut)?;
+    let mut tiles = DeviceTiles::new(pipeline, cut)?;
     for start in (0..columns.rows()).step_by(PANEL_ROWS) {
         add_rows(&mut tiles, cut, columns, start)?;
     }
@@ -25,17 +19,17 @@ pub(crate) fn products(
 }
 
 /// The lower triangle of `gram`, with each column's doubt on the diagonal.
-pub(crate) fn upload(context: &Context, real: Real, gram: &Gram) -> Result<Buffer> {
-    let mut encoder = Encoder::new(real);
+pub(crate) fn upload(pipeline: &Pipeline, gram: &Gram) -> Result<Buffer> {
+    let mut encoder = Encoder::new(pipeline.real);
     for (row, &doubt) in gram.doubt().iter().enumerate() {
         encoder.reals(gram.products.column(row)[..row].iter().copied().chain([doubt]));
     }
-    context.upload(encoder.finish())
+    pipeline.context.upload(encoder.finish())
 }
 
-/// A Gram matrix on the host and on the device.
-#[derive(Clone, Copy)]
+/// A Gram matrix on the host and on the device, and a kernel that reads it.
 pub(crate) struct Resident<'a> {
+    pub(crate) pipeline: &'a Pipeline,
     pub(crate) gram: &'a Gram,
     pub(crate) buffer: &'a Buffer,
 }

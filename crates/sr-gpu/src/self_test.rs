@@ -2,18 +2,18 @@
 //! double-float into f32 without a word, so each compiled kernel must show that it is accurate.
 
 use sr_core::internal::{
-    Accuracy, Batch, Cut, FactoredLibrary, Gram, Matrix, Monitor, Node, Panel, Pass, Power,
-    RowBlocks, Side, Tap, Tiles, binomial, product_error, rounding_shift, score_batch,
+    Accuracy, Batch, Cut, FactoredLibrary, Gram, Matrix, Monitor, Node, Panel, Pass, Power, Side,
+    Tap, Tiles, binomial, product_error, rounding_shift, score_batch,
 };
 use sr_model::Result;
 use sr_shaders::Kernel;
 
-use crate::context::{Context, Pipeline};
+use crate::context::Pipeline;
 use crate::correlate::Uploaded;
 use crate::gram::Resident;
 use crate::numbers::Arithmetic;
 use crate::tiles::DeviceTiles;
-use crate::{batch, evaluate, forward, gram, search};
+use crate::{evaluate, gram, search};
 
 /// More than a tile, and no multiple of anything.
 const CANDIDATES: usize = 37;
@@ -21,14 +21,14 @@ const ROWS: usize = 203;
 /// A bound may lie this many shifts below the truth. The test's columns are far from dependent.
 const LOOSENESS: f64 = 16.0;
 
-pub(crate) fn passes(context: &Context, kernel: Kernel, pipeline: &Pipeline) -> Result<bool> {
+pub(crate) fn passes(kernel: Kernel, pipeline: &Pipeline) -> Result<bool> {
     match kernel {
-        Kernel::Gram => gram_passes(context, pipeline),
-        Kernel::Correlate => correlate_passes(context, pipeline),
-        Kernel::Evaluate => evaluate::passes(context, pipeline),
-        Kernel::Forward => forward_passes(context, pipeline),
-        Kernel::Batch(size) => batch_passes(context, pipeline, size),
-        Kernel::Search(size) => search_passes(context, pipeline, size),
+        Kernel::Gram => gram_passes(pipeline),
+        Kernel::Correlate => correlate_passes(pipeline),
+        Kernel::Evaluate => evaluate::passes(pipeline),
+        Kernel::Forward => forward_passes(pipeline),
+        Kernel::Batch(size) => batch_passes(pipeline, size),
+        Kernel::Search(size) => search_passes(pipeline, size),
     }
 }
 
@@ -41,26 +41,17 @@ fn sample(candidates: usize) -> (Matrix, Gram) {
         let values: Vec<f64> =
             common.iter().map(|common| random.f64() - 0.5 + 0.5 * common).collect();
         let norm = values.iter().map(|value| value * value).sum::<f64>().sqrt();
-        columns
-            .column_mut(column)
-            .iter_mut()
-            .zip(values)
-            .for_each(|(unit, value)| *unit = value / norm);
+        values.iter().enumerate().for_each(|(row, value)| columns[(row, column)] = value / norm);
     }
-    let mut products = Matrix::zeros(candidates + 1, candidates + 1);
-    for (i, j) in (0..=candidates).flat_map(|i| (0..=candidates).map(move |j| (i, j))) {
-        products[(i, j)] =
-            columns.column(i).iter().zip(columns.column(j)).map(|(a, b)| a * b).sum();
-    }
+    let product = |i, j| columns.column(i).iter().zip(columns.column(j)).map(|(a, b)| a * b).sum();
+    let products = Matrix::from_fn(candidates + 1, candidates + 1, product);
     (columns, Gram::exact(products))
 }
 
 /// Upper bounds from the host's f64, in the order of the batch.
 fn truths(gram: &Gram, batch: Batch<'_>) -> Vec<f64> {
-    score_batch(gram, batch, Side::Upper, f64::INFINITY)
-        .into_iter()
-        .map(|survivor| survivor.bound)
-        .collect()
+    let survivors = score_batch(gram, batch, Side::Upper, f64::INFINITY);
+    survivors.iter().map(|survivor| survivor.bound).collect()
 }
 
 fn tolerance(pipeline: &Pipeline, size: usize) -> f64 {
@@ -72,10 +63,10 @@ fn is_tight_bound(bound: f64, truth: f64, tolerance: f64) -> bool {
 }
 
 /// Tiles of several parts, on and off the diagonal, gain the products twice and lose them once.
-fn gram_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+fn gram_passes(pipeline: &Pipeline) -> Result<bool> {
     let ((values, exact), cut) =
         (sample(2 * CANDIDATES), Cut { size: 2 * CANDIDATES + 1, side: 40 });
-    let mut tiles = DeviceTiles::new(context, pipeline.clone(), cut)?;
+    let mut tiles = DeviceTiles::new(pipeline.clone(), cut)?;
     for subtracts in [false, false, true] {
         tiles.add_products(Panel { values: &values, first_column: 0, subtracts }, &cut.tiles(0))?;
     }
@@ -85,71 +76,35 @@ fn gram_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
     Ok(pairs.all(|(product, exact)| (product - exact).abs() <= error))
 }
 
-/// Two series, at each lag below `LAGS`, on rows with a gap in their times.
-struct Lagged {
-    series: [Vec<f64>; 2],
-    times: Vec<usize>,
-}
-
-impl Lagged {
-    const LAGS: usize = 18;
-
-    fn value(&self, atom: u32, row: usize) -> f64 {
-        self.series[atom as usize % 2][self.times[row] - atom as usize / 2]
-    }
-}
-
-impl RowBlocks for &Lagged {
-    fn rows(&self) -> usize {
-        self.times.len()
-    }
-
-    fn columns(&self) -> usize {
-        2 * Lagged::LAGS
-    }
-
-    fn load(&self, start: usize, rows: usize, block: &mut Matrix) {
-        block.reset(rows, self.columns());
-        for (atom, row) in
-            (0..self.columns()).flat_map(|atom| (0..rows).map(move |row| (atom, row)))
-        {
-            block[(row, atom)] = self.value(atom as u32, start + row);
-        }
-    }
-}
-
-/// Several tiles, in two chunks of which the first has two stripes.
-fn correlate_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+/// Several tiles, in two chunks of which the first has two stripes. The atoms are two series at
+/// each of 18 lags, on rows with a gap in their times.
+fn correlate_passes(pipeline: &Pipeline) -> Result<bool> {
     let mut random = fastrand::Rng::with_seed(3);
     let [first, second, vector] =
         [(); 3].map(|()| (0..400).map(|_| 2.0 * random.f64() - 1.0).collect::<Vec<f64>>());
-    let lagged = Lagged { series: [first, second], times: (20..90).chain(117..400).collect() };
-    let (atoms, vector) = (2 * Lagged::LAGS as u32, &vector[..lagged.times.len()]);
-    let products = FactoredLibrary {
-        atoms: Box::new(&lagged),
+    let (series, times) = ([first, second], Vec::from_iter((20..90).chain(117..400)));
+    let (atoms, vector) = (2 * 18, &vector[..times.len()]);
+    let lagged = |row: usize, atom: usize| series[atom % 2][times[row] - atom / 2];
+    let pairs = |right| (0..=right).step_by(5).map(move |left| [left, right]);
+    let library = FactoredLibrary {
+        atoms: Box::new(Matrix::from_fn(times.len(), atoms as usize, lagged)),
         taps: (0..atoms as usize).map(|atom| Tap { series: atom % 2, lag: atom / 2 }).collect(),
-        times: lagged.times.clone(),
+        times: times.clone(),
         lefts: (0..atoms).map(|atom| (atom - atom % 3..atom).collect()).collect(),
         rights: (0..atoms).map(|atom| vec![atom]).collect(),
-        terms: (0..atoms)
-            .flat_map(|right| (0..=right).step_by(5).map(move |left| [left, right]))
-            .collect(),
+        terms: (0..atoms).flat_map(pairs).collect(),
     };
-    let library =
-        Uploaded::new(context, pipeline.real, &products, 2 * 340 * pipeline.real.bytes())?;
+    let uploaded = Uploaded::new(pipeline, &library, 2 * 340 * pipeline.real.bytes())?;
     for (power, exponent, first_row) in [(Power::First, 1, 13), (Power::Second, 2, 0)] {
         let pass =
             Pass { first_row, vector: &vector[first_row..], power, accuracy: Accuracy::Full };
-        let found = library.correlate(context, pipeline, pass, &Monitor::default())?;
-        for (&[left, right], value) in products.terms.iter().zip(found.values) {
-            let atoms =
-                || products.lefts[left as usize].iter().chain(&products.rights[right as usize]);
-            let term = |row| atoms().map(|&atom| lagged.value(atom, row)).product::<f64>();
+        let correlations = uploaded.correlate(pass, &Monitor::default())?;
+        for (position, value) in correlations.values.into_iter().enumerate() {
+            let term =
+                |row| library.atoms_of(position).map(|atom| lagged(row, atom)).product::<f64>();
             let summands = || pass.rows().map(|row| vector[row] * term(row).powi(exponent));
-            if (value - summands().sum::<f64>()).abs()
-                > found.error * summands().map(f64::abs).sum::<f64>()
-                || value.is_nan()
-            {
+            let tolerance = correlations.error * summands().map(f64::abs).sum::<f64>();
+            if (value - summands().sum::<f64>()).abs() > tolerance || value.is_nan() {
                 return Ok(false);
             }
         }
@@ -157,9 +112,9 @@ fn correlate_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
     Ok(true)
 }
 
-fn batch_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<bool> {
+fn batch_passes(pipeline: &Pipeline, size: usize) -> Result<bool> {
     let gram = sample(CANDIDATES).1;
-    let resident = Resident { gram: &gram, buffer: &gram::upload(context, pipeline.real, &gram)? };
+    let resident = Resident { pipeline, gram: &gram, buffer: &gram::upload(pipeline, &gram)? };
     let mut random = fastrand::Rng::with_seed(2);
     let subsets: Vec<u32> =
         (0..200).flat_map(|_| random.choose_multiple(0..CANDIDATES as u32, size)).collect();
@@ -168,7 +123,7 @@ fn batch_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<b
     for batch in [Batch::Listed { size, subsets: &subsets }, ranked] {
         let (truths, tolerance) = (truths(&gram, batch), tolerance(pipeline, size));
         let threshold = truths[0];
-        let survivors = batch::score(context, pipeline, resident, batch, Side::Lower, threshold)?;
+        let survivors = resident.score(batch, Side::Lower, threshold)?;
         let is_kept = |index: usize| survivors.iter().any(|survivor| survivor.index == index);
         let is_right = |index: usize, bound: f64| {
             truths.get(index).is_some_and(|&truth| {
@@ -184,29 +139,23 @@ fn batch_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<b
     Ok(true)
 }
 
-fn forward_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+fn forward_passes(pipeline: &Pipeline) -> Result<bool> {
     const STEPS: usize = 4;
     // More than the kernel has threads.
     const CANDIDATES: usize = 140;
     let gram = sample(CANDIDATES).1;
-    let resident = Resident { gram: &gram, buffer: &gram::upload(context, pipeline.real, &gram)? };
+    let resident = Resident { pipeline, gram: &gram, buffer: &gram::upload(pipeline, &gram)? };
     let (mut chosen, tolerance) = (vec![5], tolerance(pipeline, STEPS + 1));
-    for step in forward::forward(context, pipeline, resident, &[5], STEPS)? {
+    for step in resident.forward(&[5], STEPS)? {
         let open: Vec<u32> =
             (0..CANDIDATES as u32).filter(|candidate| !chosen.contains(candidate)).collect();
         let subsets: Vec<u32> =
             open.iter().flat_map(|candidate| chosen.iter().chain([candidate])).copied().collect();
-        let scored = || {
-            open.iter()
-                .copied()
-                .zip(truths(&gram, Batch::Listed { size: chosen.len() + 1, subsets: &subsets }))
-        };
-        let best = scored().min_by(|a, b| a.1.total_cmp(&b.1)).map(|(candidate, _)| candidate);
-        if step.pick != best
-            || !scored().all(|(candidate, truth)| {
-                is_tight_bound(step.bounds[candidate as usize], truth, tolerance)
-            })
-        {
+        let truths = truths(&gram, Batch::Listed { size: chosen.len() + 1, subsets: &subsets });
+        let mut scored = open.iter().copied().zip(truths);
+        let best = scored.clone().min_by(|(_, a), (_, b)| a.total_cmp(b)).map(|(best, _)| best);
+        let is_tight = |(at, truth)| is_tight_bound(step.bounds[at as usize], truth, tolerance);
+        if step.pick != best || !scored.all(is_tight) {
             return Ok(false);
         }
         chosen.extend(best);
@@ -216,10 +165,9 @@ fn forward_passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
 
 /// With the threshold just above and just below each of the best few subsets, the kernel must
 /// flag exactly the squares that hold a subset under it.
-fn search_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<bool> {
-    let candidates = (size..=CANDIDATES)
-        .rfind(|&candidates| binomial(candidates, size) < 8000.0)
-        .unwrap_or(size);
+fn search_passes(pipeline: &Pipeline, size: usize) -> Result<bool> {
+    let is_small = |&candidates: &usize| binomial(candidates, size) < 8000.0;
+    let candidates = (size..=CANDIDATES).rfind(is_small).unwrap_or(size);
     let gram = sample(candidates).1;
     let all = Batch::Ranked { size, first: 0, count: binomial(candidates, size) as usize };
     let mut ranked: Vec<(usize, f64)> = truths(&gram, all).into_iter().enumerate().collect();
@@ -233,14 +181,11 @@ fn search_passes(context: &Context, pipeline: &Pipeline, size: usize) -> Result<
     let tolerance = 4.0 * tolerance(pipeline, size);
     for threshold in [ranked[0].1 - tolerance, ranked[0].1, ranked[9].1 - tolerance, ranked[9].1] {
         let up_to = |limit: f64| {
-            ranked
-                .iter()
-                .take_while(|(_, truth)| *truth <= limit)
-                .map(|&(rank, _)| places(rank))
-                .collect::<Vec<_>>()
+            let under = ranked.iter().take_while(|(_, truth)| *truth <= limit);
+            under.map(|&(rank, _)| places(rank)).collect::<Vec<_>>()
         };
         let (needed, allowed) = (up_to(threshold), up_to(threshold + tolerance * 0.9));
-        let squares = search::flagged(context, pipeline, Node::root(&gram, size), threshold)?;
+        let squares = search::flagged(pipeline, Node::root(&gram, size), threshold)?;
         if !needed.iter().all(|subset| squares.iter().any(|square| square.contains(subset)))
             || !squares.iter().all(|square| allowed.iter().any(|subset| square.contains(subset)))
         {

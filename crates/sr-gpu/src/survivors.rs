@@ -3,8 +3,7 @@
 use sr_model::Result;
 use wgpu::{Buffer, CommandEncoder};
 
-use crate::context::{Context, Readback};
-use crate::numbers::words;
+use crate::context::{Context, Pipeline, Readback};
 
 /// The count of work done, and of survivors found.
 const HEADER_BYTES: usize = 8;
@@ -17,31 +16,25 @@ pub(crate) struct SurvivorBuffer {
     record_bytes: usize,
 }
 
-/// What a dispatch found.
-pub(crate) struct Found {
-    /// It can pass the capacity, and then `records` holds only a sample.
+/// What a dispatch kept.
+pub(crate) struct Records {
+    /// It can pass the capacity, and then `bytes` holds only a sample.
     pub(crate) count: usize,
-    pub(crate) records: Vec<u8>,
+    pub(crate) bytes: Vec<u8>,
 }
 
 impl SurvivorBuffer {
     pub(crate) fn new(context: &Context, capacity: usize, record_bytes: usize) -> Result<Self> {
-        Ok(Self {
-            buffer: context.zeroed(HEADER_BYTES + capacity * record_bytes)?,
-            capacity,
-            record_bytes,
-        })
+        let buffer = context.zeroed(HEADER_BYTES + capacity * record_bytes)?;
+        Ok(Self { buffer, capacity, record_bytes })
     }
 
-    /// Commands that begin by emptying it.
-    pub(crate) fn commands(&self, context: &Context) -> CommandEncoder {
-        let mut commands = context.commands();
+    /// Empties it, and submits a dispatch that has it among its `buffers`.
+    pub(crate) fn fill(&self, pipeline: &Pipeline, buffers: &[&Buffer], groups: usize) -> Readback {
+        let mut commands = pipeline.context.commands();
         commands.clear_buffer(&self.buffer, 0, Some(HEADER_BYTES as u64));
-        commands
-    }
-
-    pub(crate) fn submit(&self, context: &Context, commands: CommandEncoder) -> Readback {
-        self.read(context, commands, EXPECTED_RECORDS.min(self.capacity))
+        pipeline.record(&mut commands, buffers, groups, 1);
+        self.read(&pipeline.context, commands, EXPECTED_RECORDS.min(self.capacity))
     }
 
     fn read(&self, context: &Context, commands: CommandEncoder, records: usize) -> Readback {
@@ -49,21 +42,15 @@ impl SurvivorBuffer {
     }
 
     /// Waits for a dispatch that was `given` so many units of work.
-    pub(crate) fn collect(
-        &self,
-        context: &Context,
-        readback: Readback,
-        given: u64,
-    ) -> Result<Found> {
-        let mut bytes = context.wait(readback)?;
-        let header: Vec<u32> = words(&bytes[..HEADER_BYTES]).collect();
-        context.check_work(header[0], given)?;
-        let count = header[1] as usize;
+    pub(crate) fn wait(&self, context: &Context, copy: &Readback, given: u64) -> Result<Records> {
+        let mut bytes = context.wait(copy)?;
+        context.check_work(&bytes, given)?;
+        let count = bytemuck::pod_read_unaligned::<u32>(&bytes[4..HEADER_BYTES]) as usize;
         if (EXPECTED_RECORDS + 1..=self.capacity).contains(&count) {
-            bytes = context.wait(self.read(context, context.commands(), count))?;
+            bytes = context.wait(&self.read(context, context.commands(), count))?;
         }
         bytes.drain(..HEADER_BYTES);
         bytes.truncate(count.saturating_mul(self.record_bytes));
-        Ok(Found { count, records: bytes })
+        Ok(Records { count, bytes })
     }
 }

@@ -2,19 +2,16 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::ops::Deref;
 
 use sr_core::internal::{Cut, Matrix, Panel, Tile, Tiles};
 use sr_model::Result;
 use sr_shaders::{GRAM_DEPTH, TILE};
 use wgpu::Buffer;
 
-use crate::context::{Context, Pipeline};
-use crate::numbers::{Arithmetic, Encoder, triangle, words};
+use crate::context::Pipeline;
+use crate::numbers::{Arithmetic, Encoder, triangle};
 
-/// `C` is a shared or a borrowed [`Context`].
-pub(crate) struct DeviceTiles<C> {
-    context: C,
+pub(crate) struct DeviceTiles {
     pipeline: Pipeline,
     cut: Cut,
     tiles: HashMap<Tile, Buffer>,
@@ -24,10 +21,10 @@ pub(crate) struct DeviceTiles<C> {
     checked: u64,
 }
 
-impl<C: Deref<Target = Context>> DeviceTiles<C> {
-    pub(crate) fn new(context: C, pipeline: Pipeline, cut: Cut) -> Result<Self> {
-        let done = context.zeroed(4)?;
-        Ok(Self { context, pipeline, cut, tiles: HashMap::new(), done, given: 0, checked: 0 })
+impl DeviceTiles {
+    pub(crate) fn new(pipeline: Pipeline, cut: Cut) -> Result<Self> {
+        let done = pipeline.context.zeroed(4)?;
+        Ok(Self { pipeline, cut, tiles: HashMap::new(), done, given: 0, checked: 0 })
     }
 
     fn sides(&self, tile: Tile) -> [usize; 2] {
@@ -35,14 +32,14 @@ impl<C: Deref<Target = Context>> DeviceTiles<C> {
     }
 
     fn launch(&mut self, panel: Panel<'_>, tiles: &[Tile]) -> Result<()> {
+        let Pipeline { context, real, .. } = &self.pipeline;
         // A column's padding is zero, and at least this long.
-        let (real, rows) =
-            (self.pipeline.real, panel.values.rows().next_multiple_of(GRAM_DEPTH as usize));
-        let (context, mut blocks) = (&*self.context, HashMap::new());
+        let rows = panel.values.rows().next_multiple_of(GRAM_DEPTH as usize);
+        let mut blocks = HashMap::new();
         for &tile in tiles {
             for place in tile {
                 if let Entry::Vacant(entry) = blocks.entry(place) {
-                    let mut block = Encoder::new(real);
+                    let mut block = Encoder::new(*real);
                     for column in self.cut.columns(place) {
                         let values = panel.values.column(column - panel.first_column);
                         block.reals(values[..rows].iter().copied());
@@ -51,21 +48,15 @@ impl<C: Deref<Target = Context>> DeviceTiles<C> {
                 }
             }
             let ([lefts, rights], is_diagonal) = (self.sides(tile), tile[0] == tile[1]);
-            let sums = match self.tiles.entry(tile) {
-                Entry::Occupied(entry) => entry.into_mut(),
-                Entry::Vacant(entry) => {
-                    entry.insert(context.zeroed(lefts * rights * real.bytes())?)
-                }
-            };
+            if let Entry::Vacant(entry) = self.tiles.entry(tile) {
+                entry.insert(context.zeroed(lefts * rights * real.bytes())?);
+            }
             let [down, across] = [lefts, rights].map(|side| side.div_ceil(TILE as usize));
             let groups = if is_diagonal { triangle(down) } else { down * across };
-            let params =
-                [0, lefts, rights, rows, usize::from(is_diagonal), usize::from(panel.subtracts)];
-            let (params, mut commands) =
-                (context.upload(Encoder::new(real).words(params).finish())?, context.commands());
-            let buffers = [&params, &blocks[&tile[0]], &blocks[&tile[1]], &*sums, &self.done];
-            context.dispatch(&mut commands, &self.pipeline, &buffers, groups, 1);
-            context.submit(commands, &[]);
+            let params = [0, lefts, rights, rows, is_diagonal.into(), panel.subtracts.into()];
+            let (params, sums) = (self.pipeline.upload_words(params)?, &self.tiles[&tile]);
+            let buffers = [&params, &blocks[&tile[0]], &blocks[&tile[1]], sums, &self.done];
+            context.submit(self.pipeline.dispatch(&buffers, groups), &[]);
             self.given += (groups * rows) as u64;
         }
         Ok(())
@@ -73,19 +64,18 @@ impl<C: Deref<Target = Context>> DeviceTiles<C> {
 
     /// Reads `wanted`, once all work has been done.
     fn read(&mut self, wanted: Option<(&Buffer, usize)>) -> Result<Vec<u8>> {
-        let context = &*self.context;
+        let context = &self.pipeline.context;
         let wanted: Vec<_> = wanted.into_iter().chain([(&self.done, 4)]).collect();
-        let mut bytes =
-            context.guarded(|| context.wait(context.submit(context.commands(), &wanted)))?;
-        context.check_work(words(&bytes.split_off(bytes.len() - 4)).sum(), self.given)?;
+        let mut bytes = context.guarded(|| context.run(context.commands(), &wanted))?;
+        context.check_work(&bytes.split_off(bytes.len() - 4), self.given)?;
         self.checked = self.given;
         Ok(bytes)
     }
 }
 
-impl<C: Deref<Target = Context> + Clone + Send> Tiles for DeviceTiles<C> {
+impl Tiles for DeviceTiles {
     fn add_products(&mut self, panel: Panel<'_>, tiles: &[Tile]) -> Result<()> {
-        self.context.clone().guarded(|| self.launch(panel, tiles))
+        self.pipeline.context.clone().guarded(|| self.launch(panel, tiles))
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -94,10 +84,8 @@ impl<C: Deref<Target = Context> + Clone + Send> Tiles for DeviceTiles<C> {
 
     fn take(&mut self, tile: Tile) -> Result<Matrix> {
         let (real, [rows, columns]) = (self.pipeline.real, self.sides(tile));
-        let buffer = self
-            .tiles
-            .remove(&tile)
-            .ok_or_else(|| self.context.error("a tile was never formed"))?;
+        let missing = || self.pipeline.context.error("a tile was never formed");
+        let buffer = self.tiles.remove(&tile).ok_or_else(missing)?;
         let bytes = self.read(Some((&buffer, rows * columns * real.bytes())))?;
         let mut matrix = Matrix::zeros(rows, columns);
         for (column, bytes) in bytes.chunks_exact(rows * real.bytes()).enumerate() {

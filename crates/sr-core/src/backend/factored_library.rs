@@ -7,9 +7,7 @@
 use std::ops::Range;
 
 use crate::linalg::Matrix;
-use crate::rows::RowBlocks;
-
-const BLOCK_ROWS: usize = 256;
+use crate::rows::{RowBlocks, blocks};
 
 /// Where an atom's values stand, for a device that keeps one copy of a column for all its lags.
 #[derive(Clone, Copy, Debug)]
@@ -124,14 +122,13 @@ impl FactoredLibrary<'_> {
         let extent = self.times[rows.end - 1] + 1 - origin;
         let mut series = Series { values: vec![round(0.0); count * extent], extent, origin };
         let mut block = Matrix::default();
-        for start in rows.clone().step_by(BLOCK_ROWS) {
-            let own = start..rows.end.min(start + BLOCK_ROWS);
-            self.atoms.load(start, own.len(), &mut block);
-            for (time, run) in self.runs(own) {
+        for part in blocks(rows) {
+            self.atoms.load(part.start, part.len(), &mut block);
+            for (time, run) in self.runs(part) {
                 for (atom, &tap) in self.taps.iter().enumerate() {
-                    let (place, values) =
-                        (series.place(tap, time), &block.column(atom)[run.clone()]);
-                    let pairs = series.values[place..].iter_mut().zip(values);
+                    let place = series.place(tap, time);
+                    let pairs =
+                        series.values[place..].iter_mut().zip(&block.column(atom)[run.clone()]);
                     pairs.for_each(|(out, &value)| *out = round(value));
                 }
             }
@@ -146,26 +143,26 @@ impl FactoredLibrary<'_> {
             let (&time, rest) = (times.get(start)?, &times[start..]);
             let length = match rest[rest.len() - 1] - time == rest.len() - 1 {
                 true => rest.len(),
-                false => rest.iter().zip(time..).take_while(|(own, next)| **own == *next).count(),
+                false => rest.iter().zip(time..).take_while(|&(&at, next)| at == next).count(),
             };
             start += length;
             Some((time, start - length..start))
         })
     }
 
-    /// Tiles of `height` lefts and `width` rights, sorted by the `order` of their corners.
-    pub fn tiling<K: Ord>(
-        &self,
-        height: usize,
-        width: usize,
-        order: impl Fn([u32; 2]) -> K,
-    ) -> Tiling {
+    /// The atoms of the term at `position`.
+    pub fn atoms_of(&self, position: usize) -> impl Iterator<Item = usize> {
+        let [left, right] = self.terms[position].map(|half| half as usize);
+        self.lefts[left].iter().chain(&self.rights[right]).map(|&atom| atom as usize)
+    }
+
+    /// Tiles of `height` lefts and `width` rights, sorted first by their `band` of rights.
+    pub fn tiling(&self, height: usize, width: usize, band: usize) -> Tiling {
         let (height, width) = (height as u32, width as u32);
         let corner = |&[left, right]: &[u32; 2]| [left - left % height, right - right % width];
-        let key = |corner: &[u32; 2]| (order(*corner), *corner);
         let mut corners: Vec<[u32; 2]> = self.terms.iter().map(corner).collect();
         corners.dedup();
-        corners.sort_unstable_by_key(key);
+        corners.sort_unstable_by_key(|&[left, right]| (right as usize / band, left, right));
         corners.dedup();
         let tiles: crate::HashMap<[u32; 2], u32> = corners.iter().copied().zip(0..).collect();
         let slot = |term: &[u32; 2]| {

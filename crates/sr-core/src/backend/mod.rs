@@ -1,22 +1,21 @@
 //! What is asked of a device, with the operands.
 
-mod batch;
 mod devices;
 mod factored_library;
 mod predict;
 mod range_task;
-mod scorer;
 mod tiles;
 mod traits;
 
-pub use self::batch::{Batch, ForwardStep, Survivor};
 pub use self::devices::{Devices, PART_WORK};
 pub use self::factored_library::{
     Accuracy, Correlations, FactoredLibrary, Pass, Power, Series, Tap, Tiling,
 };
 pub use self::predict::{predict_on, predict_one_step_on};
-pub use self::scorer::score_batch;
 pub use self::tiles::{
     Cut, Normal, PANEL_ROWS, Panel, Tile, Tiles, Triangle, add_rows, product_error,
 };
-pub use self::traits::{Backend, Correlator, Host, Member, Optimiser, Scanned, Scanner, Screen};
+pub use self::traits::{
+    Backend, Correlator, ForwardStep, Host, Member, Optimiser, Scanned, Scanner, Screen,
+};
+pub use crate::search::{Batch, Survivor, score_batch};

@@ -38,11 +38,9 @@ fn values_on(model: &Model, table: &Table<'_>, devices: Devices<'_>) -> Result<V
         let lag = variable.lag().min(rows);
         [vec![f64::NAN; lag], input.all(rows - lag)].concat()
     };
-    let raw = || RawColumns {
-        variables: variables.clone(),
-        values: inputs.iter().zip(&variables).map(shifted).collect(),
-        rows,
-        mixing: Mixing::Plain,
+    let raw = || {
+        let values = inputs.iter().zip(&variables).map(shifted).collect();
+        RawColumns { variables: variables.clone(), values, rows, mixing: Mixing::Plain }
     };
     let Some(scanner) = devices.backend.scanner(&raw, false)? else {
         return Ok(vec![f64::NAN; rows]);

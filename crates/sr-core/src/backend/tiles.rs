@@ -40,10 +40,11 @@ impl Cut {
     pub fn assemble(self, mut take: impl FnMut(Tile) -> Result<Matrix>) -> Result<Matrix> {
         let mut whole = Matrix::zeros(self.size, self.size);
         for tile @ [down, across] in self.tiles(0) {
-            let own = take(tile)?;
+            let (entries, rows) = (take(tile)?, self.columns(down));
             for (j, column) in self.columns(across).enumerate() {
-                for (i, row) in self.columns(down).enumerate().take_while(|own| own.1 <= column) {
-                    (whole[(row, column)], whole[(column, row)]) = (own[(i, j)], own[(i, j)]);
+                for (i, row) in (rows.start..rows.end.min(column + 1)).enumerate() {
+                    (whole[(row, column)], whole[(column, row)]) =
+                        (entries[(i, j)], entries[(i, j)]);
                 }
             }
         }
@@ -119,11 +120,9 @@ impl Normal<'_> {
         let (cut, rows) = (Cut { size: self.rows.columns(), side }, self.rows.rows());
         let go_on = |count: usize| {
             monitor.advance(Tally { scored: count as f64, pruned: 0.0, work: count as f64 });
-            if monitor.is_cancelled() {
-                Err(error(ErrorKind::Cancelled, "cancelled before the solve had finished"))
-            } else {
-                Ok(())
-            }
+            let cancelled =
+                || error(ErrorKind::Cancelled, "cancelled before the solve had finished");
+            if monitor.is_cancelled() { Err(cancelled()) } else { Ok(()) }
         };
         monitor.restart("moments", (rows + cut.size / 3) as f64);
         for start in (0..rows).step_by(PANEL_ROWS) {
@@ -133,29 +132,26 @@ impl Normal<'_> {
         let (unknowns, places) = (cut.size - 1, cut.size.div_ceil(side));
         let mut factor = Matrix::zeros(unknowns, cut.size);
         for place in 0..unknowns.div_ceil(side) {
-            let own = place * side..unknowns.min((place + 1) * side);
-            let mut panel = Matrix::zeros(own.len(), cut.size - own.start);
+            let (first, count) = (place * side, side.min(unknowns - place * side));
+            let mut panel = Matrix::zeros(count, cut.size - first);
             for across in place..places {
                 let tile = tiles.take([place, across])?;
-                for (j, column) in cut.columns(across).enumerate() {
-                    let height = own.len().min(column + 1 - own.start);
-                    panel.column_mut(column - own.start)[..height]
-                        .copy_from_slice(&tile.column(j)[..height]);
+                for (j, at) in cut.columns(across).map(|column| column - first).enumerate() {
+                    let height = count.min(at + 1);
+                    panel.column_mut(at)[..height].copy_from_slice(&tile.column(j)[..height]);
                 }
             }
-            own.clone()
-                .enumerate()
-                .for_each(|(at, column)| panel[(at, at)] += self.penalties[column]);
+            (0..count).for_each(|at| panel[(at, at)] += self.penalties[first + at]);
             if let Some(failed) = self.host.eliminate(&mut panel)? {
-                return Ok(Err(own.start + failed));
+                return Ok(Err(first + failed));
             }
-            let update = Panel { values: &panel, first_column: own.start, subtracts: true };
+            let update = Panel { values: &panel, first_column: first, subtracts: true };
             tiles.add_products(update, &cut.tiles(place + 1))?;
-            for column in own.start..cut.size {
-                factor.column_mut(column)[own.clone()]
-                    .copy_from_slice(&panel.column(column - own.start)[..own.len()]);
+            for at in 0..panel.columns() {
+                let rows = &mut factor.column_mut(first + at)[first..][..count];
+                rows.copy_from_slice(&panel.column(at)[..count]);
             }
-            go_on(own.len() / 3)?;
+            go_on(count / 3)?;
         }
         Ok(Ok(factor))
     }

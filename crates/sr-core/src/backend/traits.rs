@@ -7,14 +7,13 @@ use std::sync::Arc;
 use sr_model::Result;
 use sr_model::internal::Term;
 
-use super::batch::{Batch, ForwardStep, Survivor};
 use super::factored_library::{Accuracy, Correlations, FactoredLibrary, Pass};
 use super::tiles::{Cut, Normal, Tiles, Triangle};
 use crate::linalg::Matrix;
 use crate::problem::{Gram, Projection, Side, Starts, Subset, VarProProblem};
 use crate::rows::{Processor, RawColumns};
 use crate::run::{Monitor, Workers};
-use crate::search::{Node, Search};
+use crate::search::{Batch, Node, Search, Survivor};
 
 /// The processor. As a backend, it does what another device leaves to it.
 pub trait Host: Backend + Processor {}
@@ -32,7 +31,7 @@ pub trait Backend: Sync {
     /// Keeps a factored library where the device can make passes over it.
     fn correlator<'a>(
         &self,
-        products: &'a FactoredLibrary<'a>,
+        library: &'a FactoredLibrary<'a>,
         monitor: &Monitor,
     ) -> Result<Box<dyn Correlator + 'a>>;
 
@@ -120,6 +119,15 @@ pub struct Scanned {
 pub trait Correlator {
     /// Multiplies the whole library by a vector.
     fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations>;
+}
+
+/// One greedy step, as a device saw it.
+#[derive(Clone, Debug)]
+pub struct ForwardStep {
+    /// For each candidate, a lower bound on the objective if it were added.
+    pub bounds: Vec<f64>,
+    /// The candidate that the device added before its next step, if it could add any.
+    pub pick: Option<u32>,
 }
 
 /// A Gram matrix on a device.

@@ -16,24 +16,21 @@ pub struct Partial {
 impl Partial {
     /// Fits the column `target` of `r` by its first columns, of which the `held` keep their `values`.
     pub(crate) fn new(r: &Matrix, target: usize, values: &[f64], held: &[bool]) -> Self {
-        let free: Vec<usize> = (0..values.len()).filter(|&own| !held[own]).collect();
+        let free: Vec<usize> = (0..values.len()).filter(|&column| !held[column]).collect();
         let (count, all) = (free.len(), r.columns());
-        let mut block = Matrix::zeros(r.rows(), count + all + 1);
-        for (place, column) in free.iter().copied().chain(0..all).chain([target]).enumerate() {
-            block.column_mut(place).copy_from_slice(r.column(column));
-        }
-        for own in (0..values.len()).filter(|&own| held[own]) {
-            add_scaled(block.column_mut(count + all), -values[own], r.column(own));
+        let sources = free.iter().copied().chain(0..all).chain([target]);
+        let mut block = Matrix::from_columns(r.rows(), sources.map(|column| r.column(column)));
+        for column in (0..values.len()).filter(|&column| held[column]) {
+            add_scaled(block.column_mut(count + all), -values[column], r.column(column));
         }
         let mut triangle = Matrix::zeros(count, block.columns());
         absorb(&mut triangle, &mut block);
         let mut solved = triangle.column(count + all)[..count].to_vec();
         solve_upper(&triangle, &mut solved);
         let mut values = values.to_vec();
-        free.iter().zip(solved).for_each(|(&own, value)| values[own] = value);
-        let mut rest = Matrix::zeros(r.rows(), all + 1);
-        rest.values_mut().copy_from_slice(&block.values()[count * block.stride()..]);
-        Self { values, rest }
+        free.iter().zip(solved).for_each(|(&column, value)| values[column] = value);
+        let rest = (count..block.columns()).map(|column| block.column(column));
+        Self { values, rest: Matrix::from_columns(r.rows(), rest) }
     }
 
     pub(crate) fn residual(&self) -> &[f64] {
@@ -57,21 +54,20 @@ pub fn solve_within(
     if values.iter().zip(bounds).all(|(value, [low, high])| low < value && value < high) {
         return None;
     }
-    values
-        .iter_mut()
-        .zip(bounds)
-        .for_each(|(value, &[low, high])| *value = value.max(low).min(high));
+    for (value, &[low, high]) in values.iter_mut().zip(bounds) {
+        *value = value.max(low).min(high);
+    }
     let mut held = on_bounds(values, bounds);
     let mut best = descend(r, target, bounds, values, &mut held);
     // Each release lowers the residual, so no set of held values can come twice.
     loop {
-        let pull = |own: usize| {
-            let (column, [low, high]) = (best.rest.column(own), bounds[own]);
-            let inward = f64::from(values[own] < high) - f64::from(values[own] > low);
+        let pull = |at: usize| {
+            let (column, [low, high]) = (best.rest.column(at), bounds[at]);
+            let inward = f64::from(values[at] < high) - f64::from(values[at] > low);
             inward * dot(column, best.residual()) / norm(column)
         };
-        let pulls = (0..values.len()).filter(|&own| held[own]).map(|own| (pull(own), own));
-        let strongest = pulls.filter(|own| own.0 > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
+        let pulls = (0..values.len()).filter(|&at| held[at]).map(|at| (pull(at), at));
+        let strongest = pulls.filter(|&(pull, _)| pull > 0.0).max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((_, released)) = strongest else { return Some(best) };
         held[released] = false;
         let next = descend(r, target, bounds, values, &mut held);
@@ -93,10 +89,10 @@ fn descend(
 ) -> Partial {
     loop {
         let fit = Partial::new(r, target, values, held);
-        let obstacle = |own: usize| {
-            let (goal, [low, high]) = (fit.values[own], bounds[own]);
+        let obstacle = |column: usize| {
+            let (goal, [low, high]) = (fit.values[column], bounds[column]);
             let end = if goal < low { low } else { Some(high).filter(|&high| goal > high)? };
-            Some(((end - values[own]) / (goal - values[own]), own, end))
+            Some(((end - values[column]) / (goal - values[column]), column, end))
         };
         let first = (0..values.len()).filter_map(obstacle).min_by(|a, b| a.0.total_cmp(&b.0));
         let Some((share, stopped, end)) = first else {
@@ -112,19 +108,16 @@ fn descend(
 
 /// A square root of the inverse Gram matrix of the first columns of the triangle `r`, as if the `held`
 /// were not among them. Their rows are zero.
-pub(crate) fn inverse_without(r: &Matrix, held: &[bool]) -> Matrix {
-    let free: Vec<usize> = (0..held.len()).filter(|&own| !held[own]).collect();
+pub fn inverse_without(r: &Matrix, held: &[bool]) -> Matrix {
+    let free: Vec<usize> = (0..held.len()).filter(|&column| !held[column]).collect();
     if free.len() == held.len() {
         return invert_upper(r, held.len());
     }
-    let (mut triangle, mut block) =
-        (Matrix::zeros(free.len(), free.len()), Matrix::zeros(r.rows(), free.len()));
-    for (place, &own) in free.iter().enumerate() {
-        block.column_mut(place).copy_from_slice(r.column(own));
-    }
+    let mut block = Matrix::from_columns(r.rows(), free.iter().map(|&column| r.column(column)));
+    let mut triangle = Matrix::zeros(free.len(), free.len());
     absorb(&mut triangle, &mut block);
-    let (small, mut inverse) =
-        (invert_upper(&triangle, free.len()), Matrix::zeros(held.len(), held.len()));
+    let small = invert_upper(&triangle, free.len());
+    let mut inverse = Matrix::zeros(held.len(), held.len());
     for (j, &column) in free.iter().enumerate() {
         free.iter().enumerate().for_each(|(i, &row)| inverse[(row, column)] = small[(i, j)]);
     }

@@ -2,6 +2,8 @@
 //!
 //! Subsets are ranked in colexicographic order: {c₁ < … < cₖ} has rank Σ C(cᵢ, i).
 
+use std::ops::Range;
+
 /// C(n, k). Exact up to 2⁴⁶ and rounded beyond, so that no count ever wraps.
 pub fn binomial(n: usize, k: usize) -> f64 {
     if k > n {
@@ -11,18 +13,24 @@ pub fn binomial(n: usize, k: usize) -> f64 {
     (1..=k).fold(1.0, |count, i| count * (n - k + i) as f64 / i as f64)
 }
 
+/// The last n of `range` for which C(n, k) is at most `limit`, or else its start.
+pub fn last_within(range: Range<usize>, k: usize, limit: f64) -> usize {
+    let (mut low, mut high) = (range.start, range.end);
+    while high - low > 1 {
+        let middle = low.midpoint(high);
+        if binomial(middle, k) <= limit { low = middle } else { high = middle }
+    }
+    low
+}
+
 /// Writes the subset of `rank` among those of `n` candidates, largest candidate first.
 pub fn unrank(rank: u64, n: usize, subset: &mut [u32]) {
     let (mut rest, mut limit, size) = (rank as f64, n, subset.len());
     for (place, candidate) in subset.iter_mut().enumerate() {
         let k = size - place;
-        let mut low = k - 1;
-        while limit - low > 1 {
-            let middle = low.midpoint(limit);
-            if binomial(middle, k) <= rest { low = middle } else { limit = middle }
-        }
-        rest -= binomial(low, k);
-        (*candidate, limit) = (low as u32, low);
+        limit = last_within(k - 1..limit, k, rest);
+        rest -= binomial(limit, k);
+        *candidate = limit as u32;
     }
 }
 

@@ -10,17 +10,17 @@ pub fn directions(root: &Matrix, entries: &[(usize, f64)]) -> Option<Vec<f64>> {
         return None;
     }
     let mut all = Vec::with_capacity(entries.len() * root.columns());
-    for column in (0..root.columns()).map(|own| root.column(own)) {
+    for column in (0..root.columns()).map(|index| root.column(index)) {
         all.extend(entries.iter().map(|&(row, factor)| column[row] * factor));
     }
     all.iter().all(|entry| entry.is_finite()).then_some(all)
 }
 
 /// Turns `root`, a square root of S = (G + A)⁻¹, into one of S·G·S. A is the square of `penalties`.
-pub(crate) fn under_ridge(root: &Matrix, penalties: &[f64]) -> Matrix {
+pub fn under_ridge(root: &Matrix, penalties: &[f64]) -> Matrix {
     let size = root.columns();
-    let penalised = |own: usize| penalties.iter().zip(root.column(own)).map(|(a, b)| a * b);
-    let shares: Vec<Vec<f64>> = (0..size).map(|own| penalised(own).collect()).collect();
+    let penalised = |column: usize| penalties.iter().zip(root.column(column)).map(|(a, b)| a * b);
+    let shares: Vec<Vec<f64>> = (0..size).map(|column| penalised(column).collect()).collect();
     // S·G·S = root·(I − sharesᵀ·shares)·rootᵀ, and Cholesky's method takes the root of the middle.
     let (mut lower, mut result) = (vec![vec![0.0; size]; size], Matrix::zeros(root.rows(), size));
     for j in 0..size {

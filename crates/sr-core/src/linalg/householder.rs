@@ -20,7 +20,7 @@ pub fn absorb(r: &mut Matrix, block: &mut Matrix) {
 
 /// As [`absorb`], but asks `keep(r, column, pivot)` before each step, when `r` is final above
 /// the pivot. A column that is not kept leaves its row of `r` as it was.
-pub(crate) fn absorb_with(
+pub fn absorb_with(
     r: &mut Matrix,
     block: &mut Matrix,
     keep: impl FnMut(&Matrix, usize, f64) -> bool,
@@ -64,12 +64,8 @@ impl<F: FnMut(&Matrix, usize, f64) -> bool> WithSimd for Absorb<'_, F> {
             } else {
                 later.fill(0.0);
             }
-            reflect(
-                simd,
-                &mut self.block.values_mut()[step * stride..width * stride],
-                stride,
-                later,
-            );
+            let columns = &mut self.block.values_mut()[step * stride..width * stride];
+            reflect(simd, columns, stride, later);
         }
     }
 }
@@ -136,9 +132,9 @@ fn reflect_group<'a, S: Simd, const N: usize>(
 pub fn solve_upper(r: &Matrix, x: &mut [f64]) {
     for row in (0..x.len()).rev() {
         let column = r.column(row);
-        let (earlier, own) = x.split_at_mut(row);
-        own[0] = if column[row] == 0.0 { 0.0 } else { own[0] / column[row] };
-        add_scaled(earlier, -own[0], column);
+        let value = if column[row] == 0.0 { 0.0 } else { x[row] / column[row] };
+        x[row] = value;
+        add_scaled(&mut x[..row], -value, column);
     }
 }
 

@@ -32,6 +32,13 @@ impl<T: Pod> Aligned<T> {
         Self { lines: vec![Line::zeroed(); used], used, element: PhantomData }
     }
 
+    /// `values`, padded with zeros.
+    pub(crate) fn from_slice(values: &[T]) -> Self {
+        let mut aligned = Self::zeros(values.len());
+        aligned[..values.len()].copy_from_slice(values);
+        aligned
+    }
+
     /// Makes room for `len` numbers, whose values are left over from earlier use.
     #[inline]
     pub fn reuse(&mut self, len: usize) {
@@ -70,6 +77,30 @@ impl Matrix {
     /// A matrix of zeros, padding included.
     pub fn zeros(rows: usize, columns: usize) -> Self {
         Self { values: Aligned::zeros(padded(rows) * columns), rows, columns }
+    }
+
+    /// A matrix of each `entry(row, column)`.
+    pub fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let mut matrix = Self::zeros(rows, columns);
+        for column in 0..columns {
+            let values = matrix.column_mut(column)[..rows].iter_mut().enumerate();
+            values.for_each(|(row, value)| *value = entry(row, column));
+        }
+        matrix
+    }
+
+    /// A copy of `columns`, which have so many `rows` and may come with their padding.
+    pub fn from_columns<'a>(rows: usize, columns: impl Iterator<Item = &'a [f64]> + Clone) -> Self {
+        let mut matrix = Self::zeros(rows, columns.clone().count());
+        for (column, values) in columns.enumerate() {
+            matrix.column_mut(column)[..values.len()].copy_from_slice(values);
+        }
+        matrix
+    }
+
+    /// The rows and columns at `places` of a square matrix.
+    pub(crate) fn principal(&self, places: &[usize]) -> Self {
+        Self::from_fn(places.len(), places.len(), |row, column| self[(places[row], places[column])])
     }
 
     /// Takes a new shape, with values left over from earlier use.
@@ -161,9 +192,8 @@ impl<'de> Deserialize<'de> for Matrix {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let (rows, columns, values): (usize, usize, Vec<f64>) =
             Deserialize::deserialize(deserializer)?;
-        let length =
-            rows.checked_next_multiple_of(padded(1)).and_then(|own| own.checked_mul(columns));
-        if length != Some(values.len()) {
+        let stride = rows.checked_next_multiple_of(padded(1));
+        if stride.and_then(|stride| stride.checked_mul(columns)) != Some(values.len()) {
             return Err(de::Error::custom("a matrix has the wrong number of values"));
         }
         let mut matrix = Self::zeros(rows, columns);

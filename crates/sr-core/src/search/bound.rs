@@ -41,12 +41,8 @@ impl Bounder {
         self.with_target.reuse(count);
         self.with_target.copy_from_slice(&node.with_target);
         self.order.clear();
-        Arch::new().dispatch(AddWeakest {
-            bounder: self,
-            node,
-            headroom: node.headroom(threshold),
-            monitor,
-        });
+        let headroom = node.headroom(threshold);
+        Arch::new().dispatch(AddWeakest { bounder: self, node, headroom, monitor });
 
         let steps = self.order.len();
         if steps >= node.floor {
@@ -163,11 +159,8 @@ fn weakest<S: Simd>(
     for ((gain, reach), (&pivot, &product)) in outputs.zip(inputs) {
         let quotient = simd.div_f64s(simd.mul_f64s(product, product), pivot);
         *gain = simd.select_f64s(simd.greater_than_f64s(pivot, tiny), quotient, infinity);
-        *reach = simd.select_f64s(
-            simd.less_than_f64s(*gain, headroom),
-            simd.add_f64s(*reach, one),
-            *reach,
-        );
+        let is_within = simd.less_than_f64s(*gain, headroom);
+        *reach = simd.select_f64s(is_within, simd.add_f64s(*reach, one), *reach);
         least_places = simd.select_f64s(simd.less_than_f64s(*gain, least), places, least_places);
         least = simd.min_f64s(least, *gain);
         places = simd.add_f64s(places, simd.splat_f64s(S::F64_LANES as f64));

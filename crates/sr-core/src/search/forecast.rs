@@ -3,10 +3,12 @@
 //! The forecast depends on the problem alone, never on time, threads or device, so that `auto`
 //! makes the same choices everywhere.
 
-use super::node::Node;
-use super::{LEAF_SIZE, Search, Worker};
-use crate::backend::{Batch, score_batch};
-use crate::linalg::binomial;
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use super::{Batch, LEAF_SIZE, Node, Search, Worker, score_batch};
+use crate::linalg::{binomial, last_within};
 use crate::problem::{Judge, Problem, Projection, Side};
 
 const MOST_PROBES: usize = 64;
@@ -51,15 +53,11 @@ pub(super) fn is_worth_bounding(node: &Node) -> bool {
 
 /// The work for all subsets of `size` if none is pruned, and a sample's share reach the judge.
 pub(crate) fn flat_forecast(problem: &Problem, size: usize, threshold: f64) -> f64 {
-    let (mut random, count) = (fastrand::Rng::with_seed(0), binomial(problem.free, size));
+    let (mut random, count) = (Rng::with_seed(0), binomial(problem.free, size));
     let drawn = random.choose_multiple(0..problem.free as u32, FLAT_CANDIDATES);
     let projection = Projection::after(problem, &mut Judge::default(), &[], &drawn);
-    let Some(gram) = projection
-        .map(|projection| projection.plain_gram())
-        .filter(|gram| gram.candidates() >= size)
-    else {
-        return count;
-    };
+    let gram = projection.map(|projection| projection.plain_gram());
+    let Some(gram) = gram.filter(|gram| gram.candidates() >= size) else { return count };
     let mut order: Vec<u32> = (0..gram.candidates() as u32).collect();
     let mut subsets = Vec::with_capacity(FLAT_SAMPLES * size);
     for _ in 0..FLAT_SAMPLES {
@@ -96,9 +94,9 @@ impl Search<'_> {
     /// The same below a pruned `node`, for choosing a device. A long search gets more probes.
     pub fn outlook(&self, node: &Node, sweep: Sweep<'_>) -> Outlook {
         let wants_more = |probes, spent: f64, mean: Outlook| {
-            probes < 16 * MOST_PROBES
-                && spent
-                    < PROBING_WORK.max((mean.host + mean.device) / 100.0).min(20.0 * PROBING_WORK)
+            let budget =
+                PROBING_WORK.max((mean.host + mean.device) / 100.0).min(20.0 * PROBING_WORK);
+            probes < 16 * MOST_PROBES && spent < budget
         };
         self.mean_probe(node, sweep, wants_more)
     }
@@ -112,14 +110,12 @@ impl Search<'_> {
         if let Some(whole) = sweep(node).filter(|_| !node.branches().is_empty()) {
             return whole;
         }
-        let (mut worker, mut random) = (Worker::default(), fastrand::Rng::with_seed(0));
-        let (mut total, mut probes) = (Outlook::default(), 0);
+        let (mut worker, mut random) = (Worker::default(), Rng::with_seed(0));
+        let (mut host, mut device, mut probes) = (0.0, 0.0, 0);
         loop {
-            let Outlook { host, device } = self.probe(node, sweep, &mut worker, &mut random);
-            (total.host, total.device, probes) =
-                (total.host + host, total.device + device, probes + 1);
-            let mean =
-                Outlook { host: total.host / probes as f64, device: total.device / probes as f64 };
+            let probe = self.probe(node, sweep, &mut worker, &mut random);
+            (host, device, probes) = (host + probe.host, device + probe.device, probes + 1);
+            let mean = Outlook { host: host / probes as f64, device: device / probes as f64 };
             if probes >= FEWEST_PROBES && !wants_more(probes, worker.tally.work, mean) {
                 return mean;
             }
@@ -132,7 +128,7 @@ impl Search<'_> {
         node: &Node,
         sweep: Sweep<'_>,
         worker: &mut Worker,
-        random: &mut fastrand::Rng,
+        random: &mut Rng,
     ) -> Outlook {
         let branches = node.branches();
         if branches.is_empty() {
@@ -142,47 +138,37 @@ impl Search<'_> {
             return whole;
         }
         if node.remaining() == LEAF_SIZE {
+            let refit = refit_work(self.problem, self.goal.size);
             let judging = |_| {
                 let first = draw(branches.clone(), 2, random).0;
                 let second = draw(1..first, 1, random).0;
                 let places = [first, second, random.usize(..second)];
-                let subset = || [node.prefix(), &places.map(|own| node.candidates()[own])].concat();
+                let subset =
+                    || [&node.prefix[..], &places.map(|place| node.candidates()[place])].concat();
                 match node.keeps(&places, self.threshold()) {
                     false => 0.0,
-                    true if self.problem.allows(&subset()) => {
-                        refit_work(self.problem, self.goal.size)
-                    }
+                    true if self.problem.allows(&subset()) => refit,
                     true => REFUSAL_WORK,
                 }
             };
-            let host =
-                node.count() * (1.0 + (0..SAMPLES).map(judging).sum::<f64>() / SAMPLES as f64);
-            return Outlook { host, device: 0.0 };
+            let mean = (0..SAMPLES).map(judging).sum::<f64>() / SAMPLES as f64;
+            return Outlook { host: node.count() * (1.0 + mean), device: 0.0 };
         }
         let (branch, chance) = draw(branches, node.remaining() - 1, random);
         let before = worker.tally.work;
         let mut child = self.child(node, branch, worker);
         self.prune(&mut child, worker);
-        let own = worker.tally.work - before;
+        let work = worker.tally.work - before;
         let below = self.probe(&child, sweep, worker, random);
         worker.spare_nodes.push(child);
-        Outlook { host: (own + below.host) / chance, device: below.device / chance }
+        Outlook { host: (work + below.host) / chance, device: below.device / chance }
     }
 }
 
 /// A branch, drawn in proportion to its ways of choosing `below` more, and the chance of that.
-fn draw(
-    branches: std::ops::Range<usize>,
-    below: usize,
-    random: &mut fastrand::Rng,
-) -> (usize, f64) {
+fn draw(branches: Range<usize>, below: usize, random: &mut Rng) -> (usize, f64) {
     let before = |branch| binomial(branch, below + 1);
     let (start, total) = (before(branches.start), before(branches.end) - before(branches.start));
-    let point = start + random.f64() * total;
-    let (mut low, mut high) = (branches.start, branches.end);
-    while high - low > 1 {
-        let middle = low.midpoint(high);
-        if before(middle) <= point { low = middle } else { high = middle }
-    }
-    (low, binomial(low, below) / total)
+    let branch = last_within(branches, below + 1, start + random.f64() * total);
+    (branch, binomial(branch, below) / total)
 }

@@ -3,6 +3,7 @@
 //! A [`Node`] is a range of subsets. Nodes split into nodes, and their results merge in any order,
 //! so a backend may hand them to threads or dispatches as it likes.
 
+mod batch;
 mod bound;
 mod forecast;
 mod node;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde::{Deserialize, Serialize};
 use sr_model::Result;
 
+pub use self::batch::{Batch, Survivor, score_batch};
 pub use self::forecast::Outlook;
 pub(crate) use self::forecast::{flat_forecast, refit_work};
 pub use self::node::Node;
@@ -70,7 +72,9 @@ pub struct Worker {
 /// The kernel under a walk of the tree.
 pub trait Leaves {
     /// Whether to sweep `node` rather than split it. Nodes of [`LEAF_SIZE`] are always swept.
-    fn wants(&self, node: &Node) -> bool;
+    fn wants(&self, _node: &Node) -> bool {
+        false
+    }
 
     /// Offers the subsets of `node` that survive, now or later, and counts them all as scored.
     fn sweep(&mut self, node: &Node, worker: &mut Worker) -> Result<()>;
@@ -85,18 +89,9 @@ impl<'a> Search<'a> {
         goal: Goal,
         seeds: Shortlist,
     ) -> Self {
-        let threshold =
-            AtomicU64::new(seeds.threshold(goal.tie_weight).min(goal.ceiling).to_bits());
-        Self {
-            problem,
-            gram,
-            dependent,
-            monitor,
-            goal,
-            shortlist: Mutex::new(seeds),
-            threshold,
-            tally: Mutex::default(),
-        }
+        let threshold = seeds.threshold(goal.tie_weight).min(goal.ceiling).to_bits().into();
+        let (shortlist, tally) = (Mutex::new(seeds), Mutex::default());
+        Self { problem, gram, dependent, monitor, goal, shortlist, threshold, tally }
     }
 
     pub(crate) fn finish(self) -> (Shortlist, Tally) {
@@ -204,21 +199,16 @@ impl<'a> Search<'a> {
         worker.tally.work += forecast::node_work(branch);
         if let Some(rules) = &self.problem.rules {
             worker.tally.work += forecast::REFUSAL_WORK * branch as f64;
-            child.retain(&rules.can_join(child.prefix(), child.candidates(), self.goal.size));
+            child.retain(&rules.can_join(&child.prefix, child.candidates(), self.goal.size));
         }
         let rebuilding = forecast::rebuild_work(self.problem, branch);
         if smallest_pivot <= 0.0 || (smallest_pivot < WORN && rebuilding < 8.0 * child.count()) {
             worker.tally.work += rebuilding;
-            let (prefix, remaining) = (child.prefix().to_vec(), child.remaining());
-            child = match Projection::after(
-                self.problem,
-                &mut worker.judge,
-                &prefix,
-                child.candidates(),
-            ) {
-                Some(projection) => {
-                    Node::new(&projection.plain_gram(), prefix, projection.candidates, remaining)
-                }
+            let (prefix, remaining) = (child.prefix.clone(), child.remaining());
+            let after =
+                Projection::after(self.problem, &mut worker.judge, &prefix, child.candidates());
+            child = match after {
+                Some(after) => Node::new(&after.plain_gram(), prefix, after.candidates, remaining),
                 None => child.without_bounds(),
             };
         }
@@ -231,20 +221,20 @@ impl<'a> Search<'a> {
         &self,
         mut node: Node,
         worker: &mut Worker,
-        leaves: &mut impl Leaves,
+        kernel: &mut impl Leaves,
     ) -> Result<()> {
         self.prune(&mut node, worker);
         if node.branches().is_empty() {
             // Nothing is left of it.
-        } else if node.remaining() == LEAF_SIZE || leaves.wants(&node) {
-            leaves.sweep(&node, worker)?;
+        } else if node.remaining() == LEAF_SIZE || kernel.wants(&node) {
+            kernel.sweep(&node, worker)?;
         } else {
             // The most important candidates come last, and their subsets tighten the threshold.
             for branch in node.branches().rev() {
                 if self.should_stop(worker) {
                     break;
                 }
-                self.walk(self.child(&node, branch, worker), worker, leaves)?;
+                self.walk(self.child(&node, branch, worker), worker, kernel)?;
             }
         }
         self.recycle(node, worker);

@@ -12,7 +12,8 @@ use crate::problem::{Gram, Side};
 /// above the floor. Candidates are addressed by their place in the node.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
-    prefix: Vec<u32>,
+    /// The candidates that every subset holds.
+    pub prefix: Vec<u32>,
     remaining: usize,
     pub(super) candidates: Vec<u32>,
     pub(crate) floor: usize,
@@ -22,8 +23,10 @@ pub struct Node {
     pub(super) child_floors: Vec<usize>,
     /// A node of [`LEAF_SIZE`] may hold only the entries above the diagonal.
     pub(super) products: Matrix,
-    pub(super) pivots: Aligned<f64>,
-    pub(super) with_target: Aligned<f64>,
+    /// The shifted diagonal, padded with values of no meaning.
+    pub pivots: Aligned<f64>,
+    /// Each candidate's product with the target, padded likewise.
+    pub with_target: Aligned<f64>,
     pub(super) target_pivot: f64,
     /// Turns the target's pivot into an objective.
     pub(super) scale: f64,
@@ -35,36 +38,27 @@ impl Node {
         Self::new(gram, Vec::new(), (0..gram.candidates() as u32).collect(), size)
     }
 
-    /// `gram` has the prefix projected out already.
-    pub(crate) fn new(
-        gram: &Gram,
-        prefix: Vec<u32>,
-        candidates: Vec<u32>,
-        remaining: usize,
-    ) -> Self {
+    /// `prefix` with any `size` of `candidates`. `gram` has the prefix projected out already.
+    pub(crate) fn new(gram: &Gram, prefix: Vec<u32>, candidates: Vec<u32>, size: usize) -> Self {
         let count = candidates.len();
         // A bound may eliminate every candidate, but it only has to hold for subsets of this size.
-        let shift = gram.shift(Side::Lower, remaining, count + 1, ROUNDOFF);
-        let mut products = Matrix::zeros(count, count);
+        let shift = gram.shift(Side::Lower, size, count + 1, ROUNDOFF);
+        let columns = (0..count).map(|place| &gram.products.column(place)[..count]);
         let (mut pivots, mut with_target) = (Aligned::zeros(count), Aligned::zeros(count));
         for place in 0..count {
-            let column = gram.products.column(place);
-            products.column_mut(place)[..count].copy_from_slice(&column[..count]);
-            (pivots[place], with_target[place]) = (gram.diagonal(&shift, place), column[count]);
+            pivots[place] = gram.diagonal(&shift, place);
+            with_target[place] = gram.products[(count, place)];
         }
-        let target_pivot = gram.diagonal(&shift, count);
         Self {
             prefix,
-            remaining,
+            remaining: size,
             candidates,
-            floor: 0,
-            is_bounded: false,
-            child_floors: Vec::new(),
-            products,
+            products: Matrix::from_columns(count, columns),
             pivots,
             with_target,
-            target_pivot,
+            target_pivot: gram.diagonal(&shift, count),
             scale: shift.scale,
+            ..Self::default()
         }
     }
 
@@ -72,24 +66,16 @@ impl Node {
     #[must_use]
     pub fn part(&self, branches: Range<usize>) -> Self {
         let count = branches.end;
-        let mut products = Matrix::zeros(count, count);
-        for place in 0..count {
-            products.column_mut(place)[..count].copy_from_slice(&self.products(place)[..count]);
-        }
-        let first = |all: &[f64]| {
-            let mut values = Aligned::zeros(count);
-            values[..count].copy_from_slice(&all[..count]);
-            values
-        };
+        let columns = (0..count).map(|place| &self.products(place)[..count]);
         Self {
             prefix: self.prefix.clone(),
             candidates: self.candidates[..count].to_vec(),
             floor: branches.start,
             is_bounded: true,
             child_floors: self.child_floors.clone(),
-            products,
-            pivots: first(&self.pivots),
-            with_target: first(&self.with_target),
+            products: Matrix::from_columns(count, columns),
+            pivots: Aligned::from_slice(&self.pivots[..count]),
+            with_target: Aligned::from_slice(&self.with_target[..count]),
             ..*self
         }
     }
@@ -101,14 +87,12 @@ impl Node {
             return;
         }
         let count = places.len();
-        let mut products = Matrix::zeros(count, count);
+        self.products = self.products.principal(&places);
         for (new, &old) in places.iter().enumerate() {
-            let entries = products.column_mut(new).iter_mut().zip(&places);
-            entries.for_each(|(entry, &other)| *entry = self.products[(other, old)]);
             self.candidates[new] = self.candidates[old];
             (self.pivots[new], self.with_target[new]) = (self.pivots[old], self.with_target[old]);
         }
-        (self.products, self.floor) = (products, places.partition_point(|&old| old < self.floor));
+        self.floor = places.partition_point(|&old| old < self.floor);
         self.candidates.truncate(count);
         self.pivots.reuse(count);
         self.with_target.reuse(count);
@@ -130,11 +114,8 @@ impl Node {
         self.prefix.push(parent.candidates[branch]);
         self.candidates.clear();
         self.candidates.extend_from_slice(&parent.candidates[..branch]);
-        (self.remaining, self.floor, self.scale) = (
-            parent.remaining - 1,
-            parent.child_floors.get(branch).copied().unwrap_or(0),
-            parent.scale,
-        );
+        (self.remaining, self.scale) = (parent.remaining - 1, parent.scale);
+        self.floor = parent.child_floors.get(branch).copied().unwrap_or(0);
         self.child_floors.clear();
         self.is_bounded = false;
         self.products.reuse(branch, branch);
@@ -160,24 +141,14 @@ impl Node {
             *pivot = old - product * inverse * product;
         }
         let (stride, parent_stride) = (self.products.stride(), parent.products.stride());
-        let pairs = self
-            .products
-            .values_mut()
-            .chunks_exact_mut(stride)
-            .zip(parent.products.values().chunks_exact(parent_stride));
+        let olds = parent.products.values().chunks_exact(parent_stride);
+        let pairs = self.products.values_mut().chunks_exact_mut(stride).zip(olds);
         for (place, (new, old)) in pairs.enumerate() {
             let needed = if self.remaining == LEAF_SIZE { padded(place) } else { stride };
             subtract(&mut new[..needed], old, column[place] * inverse, column);
         }
-        self.pivots[..branch]
-            .iter()
-            .fold(self.target_pivot, |least, &pivot| if pivot < least { pivot } else { least })
-    }
-
-    /// The candidates that every subset holds.
-    #[inline]
-    pub fn prefix(&self) -> &[u32] {
-        &self.prefix
+        let lower = |least, &pivot: &f64| if pivot < least { pivot } else { least };
+        self.pivots[..branch].iter().fold(self.target_pivot, lower)
     }
 
     /// The candidate at each place.
@@ -207,18 +178,6 @@ impl Node {
     #[inline(always)]
     pub fn products(&self, place: usize) -> &[f64] {
         self.products.column(place)
-    }
-
-    /// The shifted diagonal, padded with values of no meaning.
-    #[inline(always)]
-    pub fn pivots(&self) -> &[f64] {
-        &self.pivots
-    }
-
-    /// Each candidate's product with the target, padded with values of no meaning.
-    #[inline(always)]
-    pub fn with_target(&self) -> &[f64] {
-        &self.with_target
     }
 
     /// The target's diagonal entry less `threshold`. With it in place, a subset is discarded just

@@ -5,8 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use sr_model::Result;
 
-use super::node::Node;
-use super::{Goal, Search, Worker};
+use super::{Goal, Node, Search, Worker};
 use crate::run::{Tally, TaskKind, Workers, foreign_answer, lock};
 
 #[derive(Serialize, Deserialize)]
@@ -38,7 +37,8 @@ impl Search<'_> {
             floor: branches.start,
         };
         let answer: RangeAnswer = workers.ask(TaskKind::Range, &task, self.monitor())?;
-        let is_sound = |own: &Vec<u32>| own.len() == self.goal.size && self.problem.has(own);
+        let is_sound =
+            |subset: &Vec<u32>| subset.len() == self.goal.size && self.problem.has(subset);
         if !answer.subsets.iter().all(is_sound) {
             return Err(foreign_answer());
         }

@@ -1,15 +1,14 @@
 //! The halves of a factored library are made for a few rows at a time, in cache, and multiplied
 //! tile by tile. Each atom and half is an array of `ROWS`, which makes a tile's addresses constants.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use pulp::{Arch, Simd, WithSimd};
-use sr_core::internal::{Aligned, Pass, Power, Series};
+use sr_core::internal::{Aligned, FactoredLibrary, Pass, Power, Series, Tiling};
 
-use super::Plan;
 use crate::float::Float;
 
 /// Sixteen registers hold a tile's sums and their operands. Its lefts stay in the first-level cache
@@ -25,24 +24,7 @@ const MOST_KEPT_BYTES: usize = 16 << 20;
 thread_local! {
     // The vector, a tile's lefts, a band of rights, and the atoms. Fresh memory for each leaf would
     // have to be faulted in and zeroed each time.
-    static SCRATCH: RefCell<Aligned<u8>> = RefCell::default();
-}
-
-/// The sums of each tile over `rows`.
-pub(super) fn sums<T: Float, const ROWS: usize>(
-    plan: &Plan<'_>,
-    pass: Pass<'_>,
-    series: &Series<T>,
-    rows: Range<usize>,
-) -> Vec<f64> {
-    SCRATCH.with_borrow_mut(|scratch| {
-        let leaf = Leaf::<T, ROWS> { plan, pass, series, rows, scratch };
-        let sums = Arch::new().dispatch(leaf);
-        if scratch.len() > MOST_KEPT_BYTES {
-            *scratch = Aligned::default();
-        }
-        sums
-    })
+    static SCRATCH: Cell<Aligned<u8>> = Cell::default();
 }
 
 /// The most roundings that a summand meets on its way into a block's sum.
@@ -60,12 +42,13 @@ pub(super) fn additions<T: Float, const ROWS: usize>() -> usize {
     ROWS / lanes + lanes
 }
 
-struct Leaf<'a, T, const ROWS: usize> {
-    plan: &'a Plan<'a>,
-    pass: Pass<'a>,
-    rows: Range<usize>,
-    series: &'a Series<T>,
-    scratch: &'a mut Aligned<u8>,
+/// It yields the sums of each tile over `rows`.
+pub(super) struct Leaf<'a, T, const ROWS: usize> {
+    pub(super) library: &'a FactoredLibrary<'a>,
+    pub(super) tiling: &'a Tiling,
+    pub(super) pass: Pass<'a>,
+    pub(super) rows: Range<usize>,
+    pub(super) series: &'a Series<T>,
 }
 
 impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
@@ -73,9 +56,10 @@ impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let Self { plan: Plan { products, tiling, .. }, pass, series, rows, scratch } = self;
-        scratch.reuse((1 + HEIGHT + BAND + products.taps.len()) * size_of::<[T; ROWS]>());
-        let columns = cast_slice_mut::<u8, T>(scratch).as_chunks_mut::<ROWS>().0;
+        let Self { library, tiling, pass, series, rows } = self;
+        let mut scratch = SCRATCH.take();
+        scratch.reuse((1 + HEIGHT + BAND + library.taps.len()) * size_of::<[T; ROWS]>());
+        let columns = cast_slice_mut::<u8, T>(&mut scratch).as_chunks_mut::<ROWS>().0;
         let (vector, columns) = columns.split_at_mut(1);
         let (lefts, columns) = columns.split_at_mut(HEIGHT);
         let (rights, atoms) = columns.split_at_mut(BAND);
@@ -84,8 +68,8 @@ impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
             let count = ROWS.min(rows.end - start);
             let entries = vector[0].iter_mut().zip(&pass.vector[start - pass.first_row..]);
             entries.for_each(|(out, &value)| *out = T::round(value));
-            for (time, run) in products.runs(start..start + count) {
-                for (atom, &tap) in atoms.iter_mut().zip(&products.taps) {
+            for (time, run) in library.runs(start..start + count) {
+                for (atom, &tap) in atoms.iter_mut().zip(&library.taps) {
                     let values = &series.values[series.place(tap, time)..][..run.len()];
                     atom[run.clone()].copy_from_slice(values);
                 }
@@ -102,15 +86,18 @@ impl<T: Float, const ROWS: usize> WithSimd for Leaf<'_, T, ROWS> {
                 let (left, right) = (corner[0] as usize, corner[1] as usize);
                 if right / BAND != band {
                     band = right / BAND;
-                    block.make_halves(&products.rights[band * BAND..], None, rights);
+                    block.make_halves(&library.rights[band * BAND..], None, rights);
                 }
                 if left != group {
                     group = left;
-                    block.make_halves(&products.lefts[left..], Some(&vector[0]), lefts);
+                    block.make_halves(&library.lefts[left..], Some(&vector[0]), lefts);
                 }
                 let lefts = &lefts.as_chunks().0[0];
                 block.multiply(lefts, &rights.as_chunks().0[right % BAND / WIDTH], sums);
             }
+        }
+        if scratch.len() <= MOST_KEPT_BYTES {
+            SCRATCH.set(scratch);
         }
         sums
     }

@@ -4,14 +4,18 @@ mod kernel;
 
 use std::ops::Range;
 use std::sync::OnceLock;
+use std::time::Instant;
 
+use pulp::Arch;
+use sr_core::Precision;
 use sr_core::internal::{
-    Accuracy, Correlations, FactoredLibrary, Monitor, Pass, Series, Tally, Tiling,
+    Accuracy, Correlations, Correlator, FactoredLibrary, Monitor, Pass, Series, Tally, Tiling,
 };
 use sr_model::Result;
 use sr_model::internal::cancelled_reading;
 
-use self::kernel::{BAND, HEIGHT, WIDTH};
+use self::kernel::{BAND, HEIGHT, Leaf, WIDTH};
+use crate::backend::Cpu;
 use crate::float::Float;
 
 /// The rows that are multiplied together. A tile's halves then fit the first-level cache and, since
@@ -21,38 +25,33 @@ const FULL_ROWS: usize = 264;
 /// The rows of a leaf of the tree.
 pub const LEAF_ROWS: usize = 3 * ROUGH_ROWS;
 
-pub(crate) struct Plan<'a> {
-    products: &'a FactoredLibrary<'a>,
+pub(crate) struct CpuCorrelator<'a> {
+    cpu: Cpu,
+    library: &'a FactoredLibrary<'a>,
     tiling: Tiling,
     /// Each is made by the first pass over all rows that needs it.
     rough: OnceLock<Series<f32>>,
     full: OnceLock<Series<f64>>,
 }
 
-impl<'a> Plan<'a> {
-    pub(crate) fn new(products: &'a FactoredLibrary<'a>) -> Self {
-        let order = |[_, right]: [u32; 2]| right as usize / BAND;
-        Self {
-            products,
-            tiling: products.tiling(HEIGHT, WIDTH, order),
-            rough: OnceLock::new(),
-            full: OnceLock::new(),
-        }
+impl Correlator for CpuCorrelator<'_> {
+    fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
+        let is_rough = pass.accuracy == Accuracy::Rough && !self.cpu.f64_only;
+        let started = Instant::now();
+        let result = self.cpu.run(pass.vector.len() > LEAF_ROWS, || match is_rough {
+            true => self.correlate_in::<f32, ROUGH_ROWS>(pass, &self.rough, 1e-36, monitor),
+            false => self.correlate_in::<f64, FULL_ROWS>(pass, &self.full, 1e-300, monitor),
+        });
+        let precision = if is_rough { Precision::F32 } else { Precision::F64 };
+        monitor.record("forward", "cpu", precision, started);
+        result?
     }
+}
 
-    pub(crate) fn is_parallel(pass: Pass<'_>) -> bool {
-        pass.vector.len() > LEAF_ROWS
-    }
-
-    pub(crate) fn correlate(&self, pass: Pass<'_>, monitor: &Monitor) -> Result<Correlations> {
-        match pass.accuracy {
-            Accuracy::Rough => {
-                self.correlate_in::<f32, ROUGH_ROWS>(pass, &self.rough, 1e-36, monitor)
-            }
-            Accuracy::Full => {
-                self.correlate_in::<f64, FULL_ROWS>(pass, &self.full, 1e-300, monitor)
-            }
-        }
+impl<'a> CpuCorrelator<'a> {
+    pub(crate) fn new(cpu: Cpu, library: &'a FactoredLibrary<'a>) -> Self {
+        let tiling = library.tiling(HEIGHT, WIDTH, BAND);
+        Self { cpu, library, tiling, rough: OnceLock::new(), full: OnceLock::new() }
     }
 
     fn correlate_in<T: Float, const ROWS: usize>(
@@ -62,10 +61,10 @@ impl<'a> Plan<'a> {
         smallest: f64,
         monitor: &Monitor,
     ) -> Result<Correlations> {
-        let (make, part) = (|| self.products.series(pass.rows(), T::round), OnceLock::new());
-        let kept = if pass.vector.len() == self.products.times.len() { whole } else { &part };
+        let (make, part) = (|| self.library.series(pass.rows(), T::round), OnceLock::new());
+        let kept = if pass.vector.len() == self.library.times.len() { whole } else { &part };
         let sums = self.sum::<T, ROWS>(pass, kept.get_or_init(make), pass.rows(), monitor)?;
-        let (roundings, merges) = (self.products.roundings(), pass.vector.len().ilog2() as usize);
+        let (roundings, merges) = (self.library.roundings(), pass.vector.len().ilog2() as usize);
         let additions = kernel::additions::<T, ROWS>() + LEAF_ROWS.div_ceil(ROWS) + merges;
         Ok(Correlations {
             values: self.tiling.slots.iter().map(|&slot| sums[slot as usize]).collect(),
@@ -95,7 +94,9 @@ impl<'a> Plan<'a> {
             return Err(cancelled_reading());
         }
         let count = rows.len() as f64;
-        let sums = kernel::sums::<T, ROWS>(self, pass, series, rows);
+        let leaf =
+            Leaf::<T, ROWS> { library: self.library, tiling: &self.tiling, pass, series, rows };
+        let sums = Arch::new().dispatch(leaf);
         monitor.advance(Tally { scored: count, pruned: 0.0, work: count });
         Ok(sums)
     }

@@ -11,7 +11,7 @@ use pulp::{Simd, WithSimd};
 use sr_core::internal::{Aligned, Node, ROUNDOFF, Search, Worker, padded};
 
 use super::Tile;
-use super::real::Real;
+use crate::float::Float;
 
 /// How many values of `a` share one pass over the tile.
 const PANEL: usize = 4;
@@ -20,7 +20,7 @@ const ROW_PADDING: usize = 16;
 
 /// A node's numbers in the kernel's type, with the target eliminated.
 #[derive(Default)]
-pub(super) struct Packed<T> {
+pub(crate) struct Packed<T> {
     /// Each candidate's entry in the target's column of the Cholesky factor.
     target: Aligned<f64>,
     pivots: Aligned<T>,
@@ -30,7 +30,7 @@ pub(super) struct Packed<T> {
     by_column: Aligned<T>,
     /// For each `a`, a row of multipliers and a row of pivots, over `i`.
     by_row: Aligned<T>,
-    pub(super) swept: f64,
+    pub(crate) swept: f64,
     /// Triples that this type kept and f64 discarded.
     pub(super) false_alarms: usize,
 }
@@ -47,7 +47,7 @@ pub(super) struct Sweep<'a, T> {
     pub(super) tolerated: usize,
 }
 
-impl<T: Real> WithSimd for Sweep<'_, T> {
+impl<T: Float> WithSimd for Sweep<'_, T> {
     type Output = ();
 
     #[inline(always)]
@@ -60,30 +60,23 @@ impl<T: Real> WithSimd for Sweep<'_, T> {
             self.firsts.end = panel.start;
             for slot in 0..PANEL {
                 // A short panel repeats its last member.
-                self.packed.pack_panel(
-                    simd,
-                    self.node,
-                    self.tile,
-                    slot,
-                    (panel.start + slot).min(panel.end - 1),
-                );
+                let a = (panel.start + slot).min(panel.end - 1);
+                self.packed.pack_panel(simd, self.node, self.tile, slot, a);
             }
             self.sweep_panel(simd, panel.clone());
             let triples = panel.map(|a| self.tile.triples(a)).sum::<usize>() as f64;
             self.packed.swept += triples;
             self.search.count_scored(triples, self.worker);
             let stale = self.search.threshold() < threshold;
-            if self.search.should_stop(self.worker)
-                || stale
-                || self.packed.false_alarms > self.tolerated
-            {
+            let is_wasteful = self.packed.false_alarms > self.tolerated;
+            if self.search.should_stop(self.worker) || stale || is_wasteful {
                 return;
             }
         }
     }
 }
 
-impl<T: Real> Sweep<'_, T> {
+impl<T: Float> Sweep<'_, T> {
     #[inline(always)]
     fn sweep_panel<S: Simd>(&mut self, simd: S, panel: Range<usize>) {
         let mut rows = self.tile.rows.start.max(1)..self.tile.rows.end.min(panel.end - 1);
@@ -113,11 +106,8 @@ impl<T: Real> Sweep<'_, T> {
                 continue;
             }
             if node.keeps(&[a, i, j], self.search.threshold()) {
-                self.search.offer(
-                    node.prefix(),
-                    [a, i, j].map(|place| node.candidates()[place]),
-                    self.worker,
-                );
+                let triple = [a, i, j].map(|place| node.candidates()[place]);
+                self.search.offer(&node.prefix, triple, self.worker);
             } else {
                 packed.false_alarms += 1;
             }
@@ -132,7 +122,7 @@ fn padded_row(range: &Range<usize>) -> usize {
 
 /// The products of the candidate at `place` with those of `columns` before it.
 #[inline(always)]
-fn pack_row<T: Real>(
+fn pack_row<T: Float>(
     node: &Node,
     target: &[f64],
     place: usize,
@@ -140,17 +130,14 @@ fn pack_row<T: Real>(
     out: &mut [T],
 ) {
     let (row_target, needed) = (target[place], columns.start..padded(columns.end.min(place)));
-    let sources = node.products(place)[needed.clone()]
-        .as_chunks::<8>()
-        .0
-        .iter()
-        .zip(target[needed].as_chunks::<8>().0);
+    let products = node.products(place)[needed.clone()].as_chunks::<8>().0;
+    let sources = products.iter().zip(target[needed].as_chunks::<8>().0);
     for (out, (products, target)) in out.as_chunks_mut::<8>().0.iter_mut().zip(sources) {
         *out = std::array::from_fn(|lane| T::round(products[lane] - row_target * target[lane]));
     }
 }
 
-impl<T: Real> Packed<T> {
+impl<T: Float> Packed<T> {
     #[inline(always)]
     fn pack(&mut self, node: &Node, tile: &Tile, threshold: f64) {
         let count = node.candidates().len();
@@ -166,7 +153,7 @@ impl<T: Real> Packed<T> {
         let scale = if headroom > ROUNDOFF { 1.0 / headroom.sqrt() } else { f64::NAN };
         let outputs = self.target.iter_mut().zip(self.pivots.iter_mut());
         for ((target, packed_pivot), (product, pivot)) in
-            outputs.zip(node.with_target().iter().zip(node.pivots()))
+            outputs.zip(node.with_target.iter().zip(node.pivots.iter()))
         {
             let entry = product * scale;
             let pivot = T::round((pivot - entry * entry) * (1.0 - T::shift()));
@@ -198,9 +185,8 @@ impl<T: Real> Packed<T> {
         let products = &cast_slice::<T, T::Vector<S>>(products)
             [..(tile.columns.end.min(a) - tile.columns.start).div_ceil(lanes)];
         let pivots = cast_slice::<T, T::Vector<S>>(&self.pivots[tile.columns.start..]);
-        let by_column = cast_slice_mut::<T, T::Vector<S>>(&mut self.by_column)
-            .as_chunks_mut::<{ 2 * PANEL }>()
-            .0;
+        let by_column = cast_slice_mut::<T, T::Vector<S>>(&mut self.by_column);
+        let by_column = by_column.as_chunks_mut::<{ 2 * PANEL }>().0;
         for ((out, &product), &pivot) in by_column.iter_mut().zip(products).zip(pivots) {
             out[slot] = product;
             out[PANEL + slot] =
@@ -216,16 +202,12 @@ impl<T: Real> Packed<T> {
         let pivots = cast_slice::<T, T::Vector<S>>(&self.pivots[tile.rows.start..]);
         let (multipliers, left) =
             self.by_row[2 * slot * height..][..2 * height].split_at_mut(height);
-        let outputs = cast_slice_mut::<T, T::Vector<S>>(multipliers)
-            .iter_mut()
-            .zip(cast_slice_mut::<T, T::Vector<S>>(left));
+        let multipliers = cast_slice_mut::<T, T::Vector<S>>(multipliers);
+        let outputs = multipliers.iter_mut().zip(cast_slice_mut::<T, T::Vector<S>>(left));
         for ((multiplier, left), (&product, &pivot)) in outputs.zip(products.iter().zip(pivots)) {
             *multiplier = T::product(simd, product, inverse);
-            *left = T::or(
-                simd,
-                T::mark_failed(simd, T::sub_product(simd, *multiplier, product, pivot)),
-                failure,
-            );
+            let pivot = T::mark_failed(simd, T::sub_product(simd, *multiplier, product, pivot));
+            *left = T::or(simd, pivot, failure);
         }
     }
 
@@ -260,34 +242,24 @@ impl<T: Real> Packed<T> {
             let last = (length - 1) / lanes;
             let (entries, by_column) =
                 (&entries[row * (width / lanes)..][..=last], &by_column[..=last]);
-            let mask = bytemuck::pod_read_unaligned(cast_slice(
-                &T::SIGNS[16 - (length - last * lanes)..][..lanes],
-            ));
+            let mask = &T::SIGNS[16 - (length - last * lanes)..][..lanes];
+            let mask = bytemuck::pod_read_unaligned(cast_slice(mask));
             let mut signs = pivots;
             for slot in 0..PANEL {
-                let minor = minor::<T, S>(
-                    simd,
-                    entries[last],
-                    multipliers[slot],
-                    pivots[slot],
-                    &by_column[last],
-                    slot,
-                );
+                let (entry, column) = (entries[last], &by_column[last]);
+                let minor =
+                    minor::<T, S>(simd, entry, multipliers[slot], pivots[slot], column, slot);
                 signs[slot] = T::or(simd, signs[slot], T::and(simd, minor, mask));
             }
             for (&entry, column) in entries[..last].iter().zip(by_column) {
                 for slot in 0..PANEL {
-                    signs[slot] = T::or(
-                        simd,
-                        signs[slot],
-                        minor::<T, S>(simd, entry, multipliers[slot], pivots[slot], column, slot),
-                    );
+                    let minor =
+                        minor::<T, S>(simd, entry, multipliers[slot], pivots[slot], column, slot);
+                    signs[slot] = T::or(simd, signs[slot], minor);
                 }
             }
-            if T::any_sign_bit(
-                simd,
-                T::or(simd, T::or(simd, signs[0], signs[1]), T::or(simd, signs[2], signs[3])),
-            ) {
+            let any = T::or(simd, T::or(simd, signs[0], signs[1]), T::or(simd, signs[2], signs[3]));
+            if T::any_sign_bit(simd, any) {
                 let mut flagged = [false; PANEL];
                 for slot in 0..PANEL {
                     flagged[slot] = i < first + slot && T::any_sign_bit(simd, signs[slot]);
@@ -302,7 +274,7 @@ impl<T: Real> Packed<T> {
 }
 
 #[inline(always)]
-fn minor<T: Real, S: Simd>(
+fn minor<T: Float, S: Simd>(
     simd: S,
     entry: T::Vector<S>,
     multiplier: T::Vector<S>,

@@ -1,7 +1,6 @@
 //! The last three levels of the search: every triple of a node, tile by tile.
 
 mod kernel;
-mod real;
 
 use std::ops::Range;
 
@@ -27,21 +26,16 @@ impl Tile {
     pub(crate) fn all(node: &Node) -> impl Iterator<Item = Self> + use<> {
         let count = node.candidates().len();
         let span = move |start: usize| start..count.min(start + TILE);
-        (0..count).step_by(TILE).flat_map(move |row| {
-            (0..=row)
-                .step_by(TILE)
-                .map(move |column| Self { rows: span(row), columns: span(column) })
-        })
+        let tile = move |row, column| Self { rows: span(row), columns: span(column) };
+        let across = move |row| (0..=row).step_by(TILE).map(move |column| tile(row, column));
+        (0..count).step_by(TILE).flat_map(across)
     }
 
     /// The number of its triples whose first member is `a`.
     fn triples(&self, a: usize) -> usize {
         let rows = self.rows.end.min(a).saturating_sub(self.rows.start);
-        if self.rows == self.columns {
-            rows * rows.saturating_sub(1) / 2
-        } else {
-            rows * self.columns.len()
-        }
+        let is_diagonal = self.rows == self.columns;
+        if is_diagonal { rows * rows.saturating_sub(1) / 2 } else { rows * self.columns.len() }
     }
 }
 
@@ -49,21 +43,13 @@ impl Tile {
 pub(crate) struct Sweeper<'a> {
     search: &'a Search<'a>,
     f64_only: bool,
-    single: Packed<f32>,
-    double: Packed<f64>,
+    pub(crate) single: Packed<f32>,
+    pub(crate) double: Packed<f64>,
 }
 
 impl<'a> Sweeper<'a> {
     pub(crate) fn new(search: &'a Search<'a>, f64_only: bool) -> Self {
         Self { search, f64_only, single: Packed::default(), double: Packed::default() }
-    }
-
-    pub(crate) fn swept_in_f32(&self) -> f64 {
-        self.single.swept
-    }
-
-    pub(crate) fn swept_in_f64(&self) -> f64 {
-        self.double.swept
     }
 
     pub(crate) fn sweep_tile(&mut self, node: &Node, tile: &Tile, worker: &mut Worker) {

@@ -30,8 +30,8 @@ pub(super) struct Code<'a> {
     instructions: Vec<u32>,
     ends: Vec<usize>,
     pub(super) constants: Vec<f64>,
-    /// The loop iterations of each term on one row.
-    pub(super) costs: Vec<usize>,
+    /// The most loop iterations of a term on one row.
+    pub(super) longest: usize,
 }
 
 impl<'a> Code<'a> {
@@ -45,7 +45,7 @@ impl<'a> Code<'a> {
             instructions: Vec::new(),
             ends: vec![0],
             constants: Vec::new(),
-            costs: Vec::new(),
+            longest: 1,
         };
         for term in terms {
             let (start, mut cost) = (code.instructions.len(), 0);
@@ -55,7 +55,7 @@ impl<'a> Code<'a> {
                 code.append_number(f64::INFINITY);
             }
             code.ends.push(code.instructions.len());
-            code.costs.push(cost.min(MOST_COST));
+            code.longest = code.longest.max(cost.min(MOST_COST));
         }
         code
     }
@@ -72,10 +72,8 @@ impl<'a> Code<'a> {
 
     fn append_number(&mut self, value: f64) {
         let [_, rounded, exact, _] = self.others;
-        self.push(
-            if f64::from(value as f32) == value { exact } else { rounded },
-            self.constants.len(),
-        );
+        let operation = if f64::from(value as f32) == value { exact } else { rounded };
+        self.push(operation, self.constants.len());
         self.constants.push(representable(self.real, value));
     }
 

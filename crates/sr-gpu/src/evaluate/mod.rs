@@ -14,8 +14,8 @@ use wgpu::Buffer;
 
 use self::code::{Code, representable};
 pub(crate) use self::self_test::passes;
-use crate::context::{Context, Pipeline};
-use crate::numbers::{Arithmetic, Encoder, words};
+use crate::context::Pipeline;
+use crate::numbers::{Arithmetic, Encoder};
 
 const STRIPE: usize = sr_shaders::STRIPE as usize;
 /// The most rows, and values, in one buffer.
@@ -47,12 +47,12 @@ struct Chunk {
 struct Compiled {
     code: Buffer,
     constants: Buffer,
-    costs: Vec<usize>,
+    longest: usize,
 }
 
 impl Columns {
     /// The rows are single samples.
-    pub(crate) fn new(context: &Context, pipeline: &Pipeline, raw: &RawColumns) -> Result<Self> {
+    pub(crate) fn new(pipeline: Pipeline, raw: &RawColumns) -> Result<Self> {
         let real = pipeline.real;
         let roots = if let Mixing::Weighted(roots) = &raw.mixing { Some(roots) } else { None };
         let weight_scale =
@@ -69,31 +69,29 @@ impl Columns {
             let weights =
                 rows.clone().map(|row| roots.map_or(1.0, |roots| roots[row] / weight_scale));
             encoder.reals(weights.chain(std::iter::repeat(0.0)).take(padded));
-            Ok(Chunk { rows, buffer: context.upload(encoder.finish())? })
+            Ok(Chunk { rows, buffer: pipeline.context.upload(encoder.finish())? })
         };
         Ok(Self {
-            pipeline: pipeline.clone(),
             places: raw.variables.iter().cloned().zip(0..).collect(),
             chunks: (0..raw.rows).step_by(length).map(chunk).collect::<Result<_>>()?,
+            pipeline,
             rows: raw.rows,
             weight_scale,
         })
     }
 
-    fn compile(&self, context: &Context, terms: &[Term]) -> Result<Compiled> {
-        let real = self.pipeline.real;
-        let code = Code::new(real, &self.places, terms);
+    fn compile(&self, terms: &[Term]) -> Result<Compiled> {
+        let code = Code::new(self.pipeline.real, &self.places, terms);
         Ok(Compiled {
-            code: context.upload(bytemuck::cast_slice(&code.words()))?,
-            constants: context.upload(Encoder::new(real).reals(code.constants).finish())?,
-            costs: code.costs,
+            code: self.pipeline.context.upload(&code.words())?,
+            constants: self.pipeline.upload_reals(code.constants)?,
+            longest: code.longest,
         })
     }
 
     /// One dispatch over a chunk, for the values of one term or for the sums of several.
     fn run(
         &self,
-        context: &Context,
         compiled: &Compiled,
         terms: Range<usize>,
         chunk: &Chunk,
@@ -104,35 +102,30 @@ impl Columns {
         let (vectors, count) = vectors.unwrap_or((&chunk.buffer, 0));
         let bytes = groups * if gives_values { 2 * STRIPE } else { count + 2 } * real.bytes();
         let params = [0, gives_values.into(), stripes, terms.start, self.places.len(), count];
-        let params = context.upload(Encoder::new(real).words(params).finish())?;
-        let (results, done, mut commands) =
-            (context.zeroed(bytes)?, context.zeroed(4)?, context.commands());
+        let (params, context) = (self.pipeline.upload_words(params)?, &self.pipeline.context);
+        let (results, done) = (context.zeroed(bytes)?, context.zeroed(4)?);
 
         let buffers =
             [&params, &compiled.code, &compiled.constants, &chunk.buffer, vectors, &results, &done];
-        context.dispatch(&mut commands, &self.pipeline, &buffers, groups, 1);
-        let result = context.wait(context.submit(commands, &[(&results, bytes), (&done, 4)]))?;
-        context.check_work(
-            words(&result[bytes..]).sum(),
-            groups as u64 * u64::from(EVALUATE_THREADS),
-        )?;
+        let commands = self.pipeline.dispatch(&buffers, groups);
+        let result = context.run(commands, &[(&results, bytes), (&done, 4)])?;
+        context.check_work(&result[bytes..], groups as u64 * u64::from(EVALUATE_THREADS))?;
         Ok(real.decode(&result[..bytes]).collect())
     }
 
-    pub(crate) fn values(&self, context: &Context, term: &Term) -> Result<Vec<(f64, f64)>> {
-        let compiled = self.compile(context, std::slice::from_ref(term))?;
+    pub(crate) fn values(&self, term: &Term) -> Result<Vec<(f64, f64)>> {
+        let compiled = self.compile(std::slice::from_ref(term))?;
         let mut values = Vec::with_capacity(self.rows);
         for chunk in &self.chunks {
-            let found = self.run(context, &compiled, 0..1, chunk, None)?;
+            let results = self.run(&compiled, 0..1, chunk, None)?;
             let bounded = |&[value, error]: &[f64; 2]| (value, distance(self.pipeline.real, error));
-            values.extend(found.as_chunks().0[..chunk.rows.len()].iter().map(bounded));
+            values.extend(results.as_chunks().0[..chunk.rows.len()].iter().map(bounded));
         }
         Ok(values)
     }
 
     pub(crate) fn scan(
         &self,
-        context: &Context,
         terms: &[Term],
         vectors: &Matrix,
         monitor: &Monitor,
@@ -143,7 +136,7 @@ impl Columns {
         for (terms, sums) in
             terms.chunks(TERMS_PER_UPLOAD).zip(sums.chunks_mut(TERMS_PER_UPLOAD * width))
         {
-            let compiled = self.compile(context, terms)?;
+            let compiled = self.compile(terms)?;
             for chunk in chunks {
                 let (mut encoder, stripes) =
                     (Encoder::new(real), chunk.rows.len().div_ceil(STRIPE));
@@ -151,20 +144,19 @@ impl Columns {
                     let entries = vectors.column(vector)[chunk.rows.clone()].iter().copied();
                     encoder.reals(entries.chain(std::iter::repeat(0.0)).take(stripes * STRIPE));
                 }
-                let uploaded = context.upload(encoder.finish())?;
+                let uploaded = self.pipeline.context.upload(encoder.finish())?;
                 let vectors = Some((&uploaded, vectors.columns()));
-                let longest = compiled.costs.iter().copied().fold(1, usize::max);
-                let count = ((DISPATCH_WORK / longest).min(MOST_GROUPS) / stripes).max(1);
+                let count = ((DISPATCH_WORK / compiled.longest).min(MOST_GROUPS) / stripes).max(1);
                 for (first, sums) in (0..).step_by(count).zip(sums.chunks_mut(count * width)) {
                     if monitor.is_cancelled() {
                         return Err(cancelled_reading());
                     }
                     let range = first..first + sums.len() / width;
-                    let found = self.run(context, &compiled, range, chunk, vectors)?;
-                    for (group, found) in found.chunks(width).enumerate() {
+                    let results = self.run(&compiled, range, chunk, vectors)?;
+                    for (group, parts) in results.chunks(width).enumerate() {
                         let sums = &mut sums[group / stripes * width..][..width];
-                        sums.iter_mut().zip(found).for_each(|(sum, part)| *sum += part);
-                        sums[1] = if found[1] < 0.0 { f64::INFINITY } else { sums[1] };
+                        sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
+                        sums[1] = if parts[1] < 0.0 { f64::INFINITY } else { sums[1] };
                     }
                 }
             }
@@ -174,15 +166,12 @@ impl Columns {
 
     fn scanned(&self, real: Real, sums: &[f64]) -> Scanned {
         let is_sound = sums[0] >= self.rows as f64 * real.smallest_square();
+        let evaluating = distance(real, (sums[1] / sums[0]).sqrt());
         let summing = (STRIPE + 8) as f64 * real.roundoff() + self.rows as f64 * ROUNDOFF;
         Scanned {
             norm: sums[0].sqrt() * self.weight_scale,
             products: sums[2..].iter().map(|product| product * self.weight_scale).collect(),
-            error: if is_sound {
-                distance(real, (sums[1] / sums[0]).sqrt()) + summing
-            } else {
-                f64::INFINITY
-            },
+            error: if is_sound { evaluating + summing } else { f64::INFINITY },
         }
     }
 }

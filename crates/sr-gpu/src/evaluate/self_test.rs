@@ -5,23 +5,21 @@ use sr_model::Result;
 use sr_model::internal::{Binary, Term, Unary, Variable};
 
 use super::Columns;
-use crate::context::{Context, Pipeline};
+use crate::context::Pipeline;
 
 const ROWS: usize = 300;
 /// The largest error bound, in roundoffs, that these arguments should give before summing.
 const LOOSEST: f64 = 1000.0;
 
 /// Every function must be within its bound of the host's, and that bound tight.
-pub(crate) fn passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
+pub(crate) fn passes(pipeline: &Pipeline) -> Result<bool> {
     let mut random = fastrand::Rng::with_seed(4);
     let [x, y, vector] = [(0.55, 1.45), (-3.0, 3.0), (-0.05, 0.05)].map(|(low, high)| {
         (0..ROWS).map(|_| low + (high - low) * random.f64()).collect::<Vec<f64>>()
     });
     let unary = Unary::ALL.iter().map(|&function| {
-        (
-            Term::unary(function, Term::column("x")),
-            x.iter().map(|&x| function.apply(x)).collect::<Vec<f64>>(),
-        )
+        let term = Term::unary(function, Term::column("x"));
+        (term, x.iter().map(|&x| function.apply(x)).collect::<Vec<f64>>())
     });
     let binary = Binary::ALL.iter().map(|&function| {
         let term = Term::binary(function, Term::column("x"), Term::column("y"));
@@ -31,20 +29,17 @@ pub(crate) fn passes(context: &Context, pipeline: &Pipeline) -> Result<bool> {
 
     let variables = ["x", "y"].map(|name| Variable::Column(name.into())).to_vec();
     let raw = RawColumns { variables, values: vec![x, y], rows: ROWS, mixing: Mixing::Plain };
-    let (columns, mut vectors) = (Columns::new(context, pipeline, &raw)?, Matrix::zeros(ROWS, 1));
-    vectors.column_mut(0)[..ROWS].copy_from_slice(&vector);
-    let scanned = columns.scan(context, &terms, &vectors, &Monitor::default())?;
+    let columns = Columns::new(pipeline.clone(), &raw)?;
+    let vectors = Matrix::from_fn(ROWS, 1, |row, _| vector[row]);
+    let scanned = columns.scan(&terms, &vectors, &Monitor::default())?;
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     for ((term, truth), scan) in terms.iter().zip(&truths).zip(scanned) {
-        let values = columns.values(context, term)?;
+        let mut values = columns.values(term)?.into_iter().zip(truth);
         let tolerance = scan.error * scan.norm;
         let is_right = scan.error <= 2.0 * LOOSEST * pipeline.real.roundoff()
             && (scan.norm - dot(truth, truth).sqrt()).abs() <= tolerance
             && (scan.products[0] - dot(truth, &vector)).abs() <= tolerance
-            && values
-                .iter()
-                .zip(truth)
-                .all(|((value, error), truth)| (value - truth).abs() <= *error);
+            && values.all(|((value, error), truth)| (value - truth).abs() <= error);
         if !is_right {
             return Ok(false);
         }

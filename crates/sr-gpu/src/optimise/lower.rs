@@ -9,19 +9,16 @@ const MOST_OPERATIONS: usize = 400;
 
 /// The functions that `optimise.wgsl` asks for, and about their work on a row. `None` if the form is
 /// too long, or has a constant beyond the range of `real`.
-pub(super) fn lower(
-    VarProProblem { form, raw, .. }: &VarProProblem,
-    real: Real,
-) -> Option<(String, usize)> {
+pub(super) fn lower(varpro: &VarProProblem, real: Real) -> Option<(String, usize)> {
+    let VarProProblem { form, raw, .. } = varpro;
     let mut text = "fn set_parameters() {\n".to_owned();
     for (index, bounds) in form.bounds.iter().enumerate() {
-        let (value, factor) = match bounds.logarithmic {
-            true => (
-                format!("term_exp(stored(TRIAL + {index}u))"),
-                format!("mul(values[{index}], width_of({index}u))"),
-            ),
-            false => (format!("stored(TRIAL + {index}u)"), format!("width_of({index}u)")),
-        };
+        let (mut value, mut factor) =
+            (format!("stored(TRIAL + {index}u)"), format!("width_of({index}u)"));
+        if bounds.logarithmic {
+            value = format!("term_exp({value})");
+            factor = format!("mul(values[{index}], {factor})");
+        }
         text +=
             &format!("    values[{index}] = {value};\n    chain_factors[{index}] = {factor};\n");
     }
@@ -60,11 +57,9 @@ pub(super) fn lower(
             }
         }
         for (slot, (at, slope)) in (1..).zip(slopes()) {
-            let column = form.terms.len() + at;
-            text += &format!(
-                "        moving[{column}] = mul(v{slot}, chain_factors[{}]);\n",
-                slope.parameter
-            );
+            let (column, parameter) = (form.terms.len() + at, slope.parameter);
+            text +=
+                &format!("        moving[{column}] = mul(v{slot}, chain_factors[{parameter}]);\n");
         }
         text += "        }\n        failed = before;\n    }\n";
     }

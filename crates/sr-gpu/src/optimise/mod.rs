@@ -3,17 +3,18 @@
 mod lower;
 mod self_test;
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use sr_core::internal::{
     Descender, FIRST_DAMPING, LONGEST_STEP, Mixing, Monitor, SEARCH_TOLERANCE, Starts, Subset,
     VarProProblem,
 };
 use sr_model::Result;
-use sr_model::internal::cancelled_reading;
+use sr_model::internal::{cancelled_reading, largest_magnitude};
 use sr_shaders::{OPTIMISE_THREADS, Optimise, Real};
 use wgpu::Buffer;
 
+use self::lower::lower;
 pub(crate) use self::self_test::passes;
 use crate::context::{Context, Pipeline};
 use crate::numbers::{Arithmetic, Encoder, words};
@@ -24,6 +25,8 @@ const MOST_PLAIN: usize = 16;
 const MOST_STARTS: usize = 1 << 16;
 const MOST_STATE: usize = 4 << 20;
 const FINISHED: u32 = 1;
+const TOO_LONG: &str =
+    "the terms are too many or too long for one thread, or have a constant beyond its range";
 
 /// A form's kernel and rows on the device.
 pub(crate) struct Resident<'a> {
@@ -37,7 +40,7 @@ pub(crate) struct Resident<'a> {
 impl<'a> Resident<'a> {
     /// The inner error says why the device cannot take this form.
     pub(crate) fn new(
-        context: &Context,
+        context: &Arc<Context>,
         real: Real,
         varpro: &'a VarProProblem,
         most_plain: usize,
@@ -55,43 +58,34 @@ impl<'a> Resident<'a> {
             Mixing::Windows(_) => return Ok(Err("its rows are sums of samples")),
         };
         let bounds = form.bounds.iter().flat_map(|bounds| [&bounds.low, &bounds.high]);
-        let columns = || raw.values.iter().chain([weights]).flatten();
+        let columns = || raw.values.iter().chain([weights]);
         // A few tiny values among ordinary ones are as good as zero.
-        let largest =
-            |values: &Vec<f64>| values.iter().fold(0.0, |largest, x| x.abs().max(largest));
-        let is_within =
-            raw.values.iter().chain([weights]).all(|column| real.holds(largest(column)))
-                && largest(weights) <= 1e3
-                && bounds.chain([ridge]).all(|&value| real.holds(value));
+        let is_within = columns().all(|column| real.holds(largest_magnitude(column)))
+            && largest_magnitude(weights) <= 1e3
+            && bounds.chain([ridge]).all(|&value| real.holds(value));
+        if !is_within {
+            return Ok(Err("a column, weight or bound is beyond the range of this precision"));
+        }
         let values = (raw.values.len() + 1 + plain.columns()) * raw.rows;
-        let reason = match lower::lower(varpro, real) {
-            _ if !is_within => "a column, weight or bound is beyond the range of this precision",
-            _ if values * real.bytes() > context.largest_buffer() => {
-                "the rows do not fit one buffer"
-            }
-            Some((lowered, operations)) if sizes.is_possible() => {
-                let constants = [FIRST_DAMPING, LONGEST_STEP, SEARCH_TOLERANCE];
-                let pipeline =
-                    context.lowered(sizes.source(real, &lowered, operations, constants), real)?;
-                let finite = |&value: &f64| if value.is_finite() { value } else { 0.0 };
-                let plain =
-                    (0..plain.columns()).flat_map(|column| &plain.column(column)[..raw.rows]);
-                let columns = context.upload(
-                    Encoder::new(real).reals(columns().chain(plain).map(finite)).finish(),
-                )?;
-                return Ok(Ok(Self { varpro, sizes, pipeline, columns }));
-            }
-            _ => {
-                "the terms are too many or too long for one thread, or have a constant beyond its range"
-            }
+        if values * real.bytes() > context.largest_buffer() {
+            return Ok(Err("the rows do not fit one buffer"));
+        }
+        let Some((lowered, operations)) = lower(varpro, real).filter(|_| sizes.is_possible())
+        else {
+            return Ok(Err(TOO_LONG));
         };
-        Ok(Err(reason))
+        let constants = [FIRST_DAMPING, LONGEST_STEP, SEARCH_TOLERANCE];
+        let pipeline =
+            context.lowered(sizes.source(real, &lowered, operations, constants), real)?;
+        let finite = |&value: &f64| if value.is_finite() { value } else { 0.0 };
+        let plain = (0..plain.columns()).flat_map(|column| &plain.column(column)[..raw.rows]);
+        let columns = pipeline.upload_reals(columns().flatten().chain(plain).map(finite))?;
+        Ok(Ok(Self { varpro, sizes, pipeline, columns }))
     }
 
     /// Returns false, and leaves every start to the host, if the host does not confirm the best.
     pub(crate) fn optimise(
         &self,
-        context: &Context,
         subsets: &[Subset],
         starts: &mut Starts,
         steps: usize,
@@ -106,7 +100,7 @@ impl<'a> Resident<'a> {
         let before = starts.positions.clone();
         starts.objectives.fill(None);
         for part in taken.chunks((MOST_STATE / self.sizes.fields()).min(MOST_STARTS)) {
-            self.run(context, subsets, starts, part, steps, monitor)?;
+            self.run(subsets, starts, part, steps, monitor)?;
         }
         let known = taken.into_iter().filter_map(|at| Some((at, starts.objectives[at]?)));
         let best = known.min_by(|(_, a), (_, b)| a.total_cmp(b));
@@ -118,17 +112,13 @@ impl<'a> Resident<'a> {
         Ok(is_confirmed)
     }
 
-    fn position(&self, start: usize) -> Range<usize> {
-        start * self.sizes.parameters..(start + 1) * self.sizes.parameters
-    }
-
     /// Repeats one evaluation on the host, since a form's kernel has no self-test, and its terms may
     /// cancel beyond what this precision can follow.
     fn is_confirmed(&self, subsets: &[Subset], starts: &Starts, at: usize) -> bool {
-        let (subset, roundoff) =
-            (&subsets[starts.subsets[at] as usize], self.pipeline.real.roundoff());
+        let subset = &subsets[starts.subsets[at] as usize];
+        let (width, roundoff) = (self.sizes.parameters, self.pipeline.real.roundoff());
         let [same, looser] = [roundoff, 2.0 * roundoff].map(|roundoff| {
-            let position = &mut starts.positions[self.position(at)].to_vec();
+            let position = &mut starts.positions[at * width..][..width].to_vec();
             Descender::default().descend_as(roundoff, self.varpro, subset, position, 0)
         });
         let share = if self.pipeline.real == Real::F32 { 0.05 } else { 1e-4 };
@@ -150,16 +140,9 @@ impl<'a> Resident<'a> {
             plan[next..][..run.len()].fill(place);
             next += run.len();
             let terms = (0..form.terms.len()).chain(form.slopes.iter().map(|slope| slope.term));
-            let mask = terms
-                .enumerate()
-                .map(|(bit, term)| usize::from(subset.terms().contains(&term)) << bit);
-            plan.extend([
-                mask.sum(),
-                subset.rows.start,
-                subset.rows.end,
-                numbers.len(),
-                subset.plain.len(),
-            ]);
+            let bit = |(bit, term)| usize::from(subset.terms().contains(&term)) << bit;
+            let (mask, rows) = (terms.enumerate().map(bit).sum(), &subset.rows);
+            plan.extend([mask, rows.start, rows.end, numbers.len(), subset.plain.len()]);
             plan.extend(subset.plain.iter().map(|column| raw.values.len() + 1 + column));
             numbers.extend([subset.remainder, subset.doubt * self.pipeline.real.roundoff()]);
             numbers.extend(subset.coordinates.iter().chain(&subset.inverse));
@@ -170,28 +153,26 @@ impl<'a> Resident<'a> {
     /// Dispatches the starts `part` until all have ended.
     fn run(
         &self,
-        context: &Context,
         subsets: &[Subset],
         starts: &mut Starts,
         part: &[usize],
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()> {
-        let (VarProProblem { form, raw, plain, .. }, real, count) =
-            (self.varpro, self.pipeline.real, part.len());
+        let (VarProProblem { form, raw, plain, .. }, pipeline) = (self.varpro, &self.pipeline);
+        let (context, real, count) = (&pipeline.context, pipeline.real, part.len());
         let owners: Vec<u32> = part.iter().map(|&at| starts.subsets[at]).collect();
         let (plan, numbers) = self.describe(subsets, &owners);
         let sizes =
             [0, count, steps, raw.rows, raw.values.len(), raw.values.len() + plain.columns()];
-        let params = context.upload(Encoder::new(real).words(sizes).finish())?;
-        let plan = context.upload(bytemuck::cast_slice(&plan))?;
-        let numbers = context.upload(Encoder::new(real).reals(numbers).finish())?;
-        let state = context.zeroed(self.sizes.fields() * count * real.bytes())?;
+        let (params, plan) = (pipeline.upload_words(sizes)?, context.upload(&plan)?);
+        let numbers = pipeline.upload_reals(numbers)?;
         let (width, positions) = (self.sizes.parameters, &starts.positions);
         let trials = (0..width)
             .flat_map(|parameter| part.iter().map(move |at| positions[at * width + parameter]));
         let initial = std::iter::repeat_n(0.0, (width + 1) * count).chain(trials);
-        context.write(&state, Encoder::new(real).reals(initial).finish());
+        let bytes = self.sizes.fields() * count * real.bytes();
+        let state = context.upload_within(bytes, Encoder::new(real).reals(initial).finish())?;
         let progress = context.zeroed(3 * count * 4)?;
 
         // No start needs more dispatches than it has rows to sum.
@@ -199,29 +180,24 @@ impl<'a> Resident<'a> {
             if monitor.is_cancelled() {
                 return Err(cancelled_reading());
             }
-            let (counts, mut commands) = (context.zeroed(8)?, context.commands());
+            let counts = context.zeroed(8)?;
             let buffers = [&params, &plan, &numbers, &self.columns, &state, &progress, &counts];
-            let groups = count.div_ceil(OPTIMISE_THREADS);
-            context.dispatch(&mut commands, &self.pipeline, &buffers, groups, 1);
-            let counts: Vec<u32> =
-                words(&context.wait(context.submit(commands, &[(&counts, 8)]))?).collect();
-            context.check_work(counts[0], 2 * count as u64)?;
-            if counts[1] == 0 {
+            let commands = pipeline.dispatch(&buffers, count.div_ceil(OPTIMISE_THREADS));
+            let counts = context.run(commands, &[(&counts, 8)])?;
+            context.check_work(&counts, 2 * count as u64)?;
+            if words(&counts).nth(1) == Some(0) {
                 break;
             }
         }
         let bytes = (width + 1) * count * real.bytes();
-        let result = context
-            .wait(context.submit(context.commands(), &[(&state, bytes), (&progress, 4 * count)]))?;
+        let result = context.run(context.commands(), &[(&state, bytes), (&progress, 4 * count)])?;
         let fields: Vec<f64> = real.decode(&result[..bytes]).collect();
         for (thread, (&at, status)) in part.iter().zip(words(&result[bytes..])).enumerate() {
             let field = |field: usize| fields[field * count + thread];
             if status == FINISHED && (0..=width).all(|index| field(index).is_finite()) {
                 starts.objectives[at] = Some(field(width));
-                for (parameter, [least, most]) in form.ends.iter().enumerate().filter(|_| steps > 0)
-                {
-                    starts.positions[at * width + parameter] =
-                        field(parameter).clamp(*least, *most);
+                for (index, &[least, most]) in form.ends.iter().enumerate().filter(|_| steps > 0) {
+                    starts.positions[at * width + index] = field(index).clamp(least, most);
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! Known answers for the optimising kernel, on one form.
 
+use std::sync::Arc;
+
 use sr_core::internal::{
     Descender, Form, Matrix, Mixing, Monitor, RawColumns, Starts, VarProProblem,
 };
@@ -15,7 +17,7 @@ const ROWS: usize = 700;
 const STEPS: usize = 30;
 
 /// From every start, a decay beside a constant must reach the host's minimum.
-pub(crate) fn passes(context: &Context, real: Real) -> Result<bool> {
+pub(crate) fn passes(context: &Arc<Context>, real: Real) -> Result<bool> {
     let (mut random, mut plain) = (fastrand::Rng::with_seed(5), Matrix::zeros(ROWS, 2));
     let x: Vec<f64> = (0..ROWS).map(|_| -3.0 * random.f64()).collect();
     for (row, x) in x.iter().enumerate() {
@@ -24,19 +26,12 @@ pub(crate) fn passes(context: &Context, real: Real) -> Result<bool> {
     let bounds = ParameterBounds { name: "k".into(), low: 0.2, high: 10.0, logarithmic: true };
     let exponent = Term::binary(Binary::Mul, Term::Parameter("k".into(), 0.0), Term::column("x"));
     let form = Form::new(&[bounds], &[Term::unary(Unary::Exp, exponent)]);
-    let raw = RawColumns {
-        variables: vec![Variable::Column("x".into())],
-        values: vec![x],
-        rows: ROWS,
-        mixing: Mixing::Plain,
-    };
+    let variables = vec![Variable::Column("x".into())];
+    let raw = RawColumns { variables, values: vec![x], rows: ROWS, mixing: Mixing::Plain };
     let varpro =
         VarProProblem::new((form, raw), (vec![Term::ONE], plain), std::iter::once(0..ROWS), 0.0);
-    let (Ok(resident), Some(subset)) =
-        (Resident::new(context, real, &varpro, 1)?, varpro.whole_subset(vec![0]))
-    else {
-        return Ok(false);
-    };
+    let Ok(resident) = Resident::new(context, real, &varpro, 1)? else { return Ok(false) };
+    let Some(subset) = varpro.whole_subset(vec![0]) else { return Ok(false) };
 
     let least =
         Descender::default().descend_as(real.roundoff(), &varpro, &subset, &mut [0.0], STEPS);
@@ -44,6 +39,6 @@ pub(crate) fn passes(context: &Context, real: Real) -> Result<bool> {
         Starts { subsets: vec![0; 3], positions: vec![-0.5, 0.5, 2.0], objectives: vec![None; 3] };
     let tolerance = 1e-7 * least + 8.0 * subset.doubt * real.roundoff();
     let is_least = |objective: f64| (objective - least).abs() <= tolerance;
-    Ok(resident.optimise(context, &[subset], &mut starts, STEPS, &Monitor::default())?
+    Ok(resident.optimise(&[subset], &mut starts, STEPS, &Monitor::default())?
         && starts.objectives.iter().all(|objective| objective.is_some_and(is_least)))
 }

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::rc::Rc;
+use std::time::Instant;
 
 use sr_core::internal::{Node, rounding_shift};
 use sr_model::Result;
@@ -11,7 +12,7 @@ use wgpu::Buffer;
 use super::segment::Segment;
 use crate::context::{Context, Pipeline, Readback};
 use crate::numbers::{Encoder, triangle};
-use crate::survivors::SurvivorBuffer;
+use crate::survivors::{Records, SurvivorBuffer};
 
 pub(super) const RECORD_BYTES: usize = 8;
 pub(super) const CAPACITY: usize = 1 << 16;
@@ -54,11 +55,10 @@ impl NodeBatch {
             for node in &self.nodes {
                 let (count, diagonal) = (node.candidates().len(), unit_diagonal(node, real));
                 scales.clear();
-                let pivots = node.pivots()[..count].iter().copied().chain([node.headroom(0.0)]);
+                let pivots = node.pivots[..count].iter().copied().chain([node.headroom(0.0)]);
                 scales.extend(pivots.map(unit_scale));
                 for (row, &scale) in scales.iter().enumerate() {
-                    let products =
-                        if row < count { node.products(row) } else { node.with_target() };
+                    let products = if row < count { node.products(row) } else { &node.with_target };
                     let pairs = products[..row].iter().zip(&scales);
                     let scaled = pairs.map(|(product, other)| product * scale * other);
                     // Beyond ±1 a pair fails whatever the value.
@@ -79,49 +79,47 @@ pub(super) struct Dispatch {
     pub(super) threshold: f64,
     pub(super) steps: u64,
     first_groups: Vec<usize>,
-}
-
-pub(super) fn survivor_buffer(context: &Context) -> Result<SurvivorBuffer> {
-    SurvivorBuffer::new(context, CAPACITY, RECORD_BYTES)
+    pub(super) results: SurvivorBuffer,
+    readback: Readback,
+    pub(super) launched: Instant,
 }
 
 impl Dispatch {
+    /// It writes into the `spare` buffer of an earlier dispatch, if there is one.
     pub(super) fn launch(
-        context: &Context,
         pipeline: &Pipeline,
-        results: &SurvivorBuffer,
+        spare: Option<SurvivorBuffer>,
         batch: Rc<NodeBatch>,
         segments: Vec<Segment>,
         threshold: f64,
-    ) -> Result<(Self, Readback)> {
-        let real = pipeline.real;
+    ) -> Result<Self> {
+        let (context, real) = (&pipeline.context, pipeline.real);
+        let results =
+            spare.map_or_else(|| SurvivorBuffer::new(context, CAPACITY, RECORD_BYTES), Ok)?;
         let groups = segments.iter().map(Segment::groups).sum();
         let mut params = Encoder::new(real);
         params.words([0, results.capacity, groups, segments.len()]);
         let (mut first_groups, mut first_group) = (Vec::with_capacity(segments.len()), 0);
         for segment in &segments {
-            let (node, Segment { ranks, tiles, firsts, .. }) =
-                (&batch.nodes[segment.node], segment);
+            let Segment { node, last_member, ranks, tiles, firsts } = segment;
+            let (node, offset) = (&batch.nodes[*node], batch.offsets[*node]);
             let headroom =
                 node.headroom(threshold).max(0.0) * unit_scale(node.headroom(0.0)).powi(2);
             params.reals([headroom * unit_diagonal(node, real)]);
-            params.words([
-                first_group,
-                batch.offsets[segment.node],
-                node.candidates().len(),
-                segment.last_member,
-            ]);
+            params.words([first_group, offset, node.candidates().len(), *last_member]);
             params.words([ranks.start, tiles.start, tiles.len(), firsts.start, firsts.end]);
             first_groups.push(first_group);
             first_group += segment.groups();
         }
         let (params, matrices) = (context.upload(params.finish())?, batch.buffer(context, real)?);
-        let mut commands = results.commands(context);
         let buffers = [&params, &matrices, &results.buffer, &context.binomials()?];
-        context.dispatch(&mut commands, pipeline, &buffers, groups, 1);
+        let (readback, launched) = (results.fill(pipeline, &buffers, groups), Instant::now());
         let steps = segments.iter().map(Segment::steps).sum();
-        let readback = results.submit(context, commands);
-        Ok((Self { batch, segments, threshold, steps, first_groups }, readback))
+        Ok(Self { batch, segments, threshold, steps, first_groups, results, readback, launched })
+    }
+
+    pub(super) fn wait(&self, context: &Context) -> Result<Records> {
+        self.results.wait(context, &self.readback, self.steps)
     }
 
     /// Calls `visit` with the node and the places of each subset behind a record.
@@ -135,21 +133,14 @@ impl Dispatch {
 }
 
 /// The subsets behind every record of one dispatch over all of `node`.
-pub(crate) fn flagged(
-    context: &Context,
-    pipeline: &Pipeline,
-    node: Node,
-    threshold: f64,
-) -> Result<Vec<Vec<Vec<usize>>>> {
-    let (mut batch, results) = (NodeBatch::default(), survivor_buffer(context)?);
+pub(crate) fn flagged(pipeline: &Pipeline, node: Node, limit: f64) -> Result<Vec<Vec<Vec<usize>>>> {
+    let mut batch = NodeBatch::default();
     let segments = batch.add(node);
-    let (dispatch, readback) =
-        Dispatch::launch(context, pipeline, &results, Rc::new(batch), segments, threshold)?;
-    let found = results.collect(context, readback, dispatch.steps)?;
+    let dispatch = Dispatch::launch(pipeline, None, Rc::new(batch), segments, limit)?;
     let subsets = |record| {
         let mut subsets = Vec::new();
         dispatch.visit(record, |_, places| subsets.push(places.to_vec()));
         subsets
     };
-    Ok(found.records.chunks_exact(RECORD_BYTES).map(subsets).collect())
+    Ok(dispatch.wait(&pipeline.context)?.bytes.chunks_exact(RECORD_BYTES).map(subsets).collect())
 }

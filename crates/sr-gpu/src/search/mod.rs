@@ -15,10 +15,9 @@ use sr_core::internal::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker, binomi
 use sr_model::Result;
 use sr_shaders::{Kernel, Real, SEARCH_SIZES, TILE};
 
-use crate::context::Readback;
 use crate::device::Gpu;
 use crate::numbers::Arithmetic;
-use crate::survivors::SurvivorBuffer;
+use crate::survivors::{Records, SurvivorBuffer};
 
 const IN_FLIGHT: usize = 3;
 /// Far below any driver's watchdog, and quick to tighten the threshold or to stop.
@@ -53,14 +52,12 @@ pub(crate) struct SearchProfile {
     node_growth: i32,
 }
 
-const HARDWARE: SearchProfile =
-    SearchProfile { first_steps: 1 << 19, node_subsets: 1e7, node_growth: 6 };
-const SOFTWARE: SearchProfile =
-    SearchProfile { first_steps: 1 << 10, node_subsets: 2e4, node_growth: 2 };
-
 impl SearchProfile {
     pub(crate) fn of(is_software: bool) -> Self {
-        if is_software { SOFTWARE } else { HARDWARE }
+        match is_software {
+            false => Self { first_steps: 1 << 19, node_subsets: 1e7, node_growth: 6 },
+            true => Self { first_steps: 1 << 10, node_subsets: 2e4, node_growth: 2 },
+        }
     }
 
     /// Whether `node` is swept whole.
@@ -72,7 +69,7 @@ impl SearchProfile {
         let is_small = !search.is_pruning()
             || node.count() <= self.node_subsets
             || (node.count() <= self.node_subsets * growth
-                && !search.holds_dependent_set(&[node.prefix(), node.candidates()].concat()));
+                && !search.holds_dependent_set(&[&node.prefix[..], node.candidates()].concat()));
         SEARCH_SIZES.contains(&node.remaining()) && prefixes < f64::from(u32::MAX) && is_small
     }
 }
@@ -80,19 +77,14 @@ impl SearchProfile {
 /// The work of sweeping `node`, if an adapter of this kind would take it whole. The device's is in
 /// subsets, the idle places of its tiles included.
 pub fn sweep_work(search: &Search<'_>, node: &Node, is_software: bool) -> Option<Outlook> {
-    (node.remaining() == LEAF_SIZE || SearchProfile::of(is_software).wants(search, node)).then(
-        || {
-            let segments = Segment::cover(0, node);
-            let steps = segments
-                .iter()
-                .map(|part| part.steps() as f64 + GROUP_STEPS * part.groups() as f64);
-            Outlook {
-                host: PACKING_WORK
-                    * (node.candidates().len().pow(2) / 2 + 20 * segments.len()) as f64,
-                device: steps.sum::<f64>() * f64::from(TILE * TILE),
-            }
-        },
-    )
+    if node.remaining() != LEAF_SIZE && !SearchProfile::of(is_software).wants(search, node) {
+        return None;
+    }
+    let segments = Segment::cover(0, node);
+    let steps =
+        segments.iter().map(|part| part.steps() as f64 + GROUP_STEPS * part.groups() as f64);
+    let host = PACKING_WORK * (node.candidates().len().pow(2) / 2 + 20 * segments.len()) as f64;
+    Some(Outlook { host, device: steps.sum::<f64>() * f64::from(TILE * TILE) })
 }
 
 /// Under `auto` precision, searches in f32 until too much survives.
@@ -125,24 +117,16 @@ struct Gathered {
     steps: u64,
 }
 
-struct InFlight {
-    dispatch: Dispatch,
-    readback: Readback,
-    results: SurvivorBuffer,
-    launched: Instant,
-}
-
 struct Dispatcher<'a> {
     gpu: &'a Gpu,
     search: &'a Search<'a>,
     real: Real,
-
     /// The size of the next dispatch.
     steps: u64,
     /// By the number of candidates that the nodes choose.
     gathered: Vec<Gathered>,
     ready: VecDeque<(Rc<NodeBatch>, VecDeque<Segment>)>,
-    in_flight: VecDeque<InFlight>,
+    in_flight: VecDeque<Dispatch>,
     spare_results: Vec<SurvivorBuffer>,
     last_finished: Instant,
     recorded: Instant,
@@ -193,17 +177,11 @@ impl Dispatcher<'_> {
                 if !waiting.is_empty() {
                     self.ready.push_front((batch.clone(), waiting));
                 }
-                let (context, threshold) = (&*self.gpu.context, self.search.threshold());
                 let kernel = Kernel::Search(batch.nodes[0].remaining());
-                let pipeline = context.pipeline(kernel, self.real)?;
-                let results = self
-                    .spare_results
-                    .pop()
-                    .map_or_else(|| dispatch::survivor_buffer(context), Ok)?;
-                let (dispatch, readback) =
-                    Dispatch::launch(context, &pipeline, &results, batch, segments, threshold)?;
-                let launched = Instant::now();
-                self.in_flight.push_back(InFlight { dispatch, readback, results, launched });
+                let (threshold, spare) = (self.search.threshold(), self.spare_results.pop());
+                let pipeline = self.gpu.pipeline(kernel, self.real)?;
+                let dispatch = Dispatch::launch(&pipeline, spare, batch, segments, threshold)?;
+                self.in_flight.push_back(dispatch);
             }
         }
         Ok(())
@@ -211,30 +189,26 @@ impl Dispatcher<'_> {
 
     /// Waits for the oldest dispatch, and hands its survivors to the judge.
     fn collect_oldest(&mut self, worker: &mut Worker) -> Result<()> {
-        let Some(InFlight { dispatch, readback, results, launched }) = self.in_flight.pop_front()
-        else {
-            return Ok(());
-        };
-        let found = results.collect(&self.gpu.context, readback, dispatch.steps)?;
-        self.spare_results.push(results);
-        let seconds = launched.max(self.last_finished).elapsed().as_secs_f64();
+        let Some(dispatch) = self.in_flight.pop_front() else { return Ok(()) };
+        let Records { count, bytes } = dispatch.wait(&self.gpu.context)?;
+        let seconds = dispatch.launched.max(self.last_finished).elapsed().as_secs_f64();
         self.last_finished = Instant::now();
 
         let (search, mut false_alarms) = (self.search, 0);
-        let records = found.records.chunks_exact(RECORD_BYTES);
+        let records = bytes.chunks_exact(RECORD_BYTES);
         for record in records.clone() {
             let mut kept = false;
             dispatch.visit(record, |node, places| {
                 if node.keeps(places, search.threshold()) {
                     kept = true;
                     let members = places.iter().map(|&place| node.candidates()[place]);
-                    search.offer(node.prefix(), members, worker);
+                    search.offer(&node.prefix, members, worker);
                 }
             });
             false_alarms += usize::from(!kept);
         }
         // A record also misses when the threshold has fallen since the launch.
-        let false_alarms = false_alarms * found.count / records.len().max(1);
+        let false_alarms = false_alarms * count / records.len().max(1);
         let is_wasteful = false_alarms > FORGIVEN_FALSE_ALARMS
             && (false_alarms as f64 * FALSE_ALARM_SECONDS > seconds
                 || false_alarms as u64 > dispatch.steps * HOPELESS_FALSE_ALARMS);
@@ -245,15 +219,13 @@ impl Dispatcher<'_> {
         }
 
         let by_time = dispatch.steps as f64 * DISPATCH_TIME.as_secs_f64() / seconds;
-        let by_survivors = dispatch.steps as f64 * (CAPACITY / 2) as f64 / found.count as f64;
+        let by_survivors = dispatch.steps as f64 * (CAPACITY / 2) as f64 / count as f64;
         // A dispatch that was not full says little about the time of a full one.
-        let by_time = if seconds < DISPATCH_TIME.as_secs_f64() {
-            by_time.max(self.steps as f64)
-        } else {
-            by_time.max(self.steps as f64 / 2.0)
-        };
+        let is_short = seconds < DISPATCH_TIME.as_secs_f64();
+        let by_time = by_time.max(self.steps as f64 / if is_short { 1.0 } else { 2.0 });
         self.steps = (by_time.min(by_survivors) as u64).clamp(1, MOST_STEPS.min(4 * self.steps));
-        if found.count > CAPACITY {
+        self.spare_results.push(dispatch.results);
+        if count > CAPACITY {
             // Nothing is ever cut off: the range is done again in smaller pieces.
             self.ready.push_front((dispatch.batch, dispatch.segments.into()));
         } else {
@@ -264,13 +236,8 @@ impl Dispatcher<'_> {
     }
 
     fn record_stage(&mut self) {
-        self.search.monitor().record(
-            "search",
-            &self.gpu.label,
-            self.real.precision(),
-            self.recorded,
-        );
-        self.recorded = Instant::now();
+        let since = std::mem::replace(&mut self.recorded, Instant::now());
+        self.search.monitor().record("search", &self.gpu.label, self.real.precision(), since);
     }
 }
 

@@ -22,10 +22,6 @@ pub(super) struct Segment {
     pub(super) firsts: Range<usize>,
 }
 
-fn tile_row(tile: usize) -> usize {
-    unpacked(tile).0
-}
-
 impl Segment {
     /// Segments that cover `node`, its most promising subsets first.
     pub(super) fn cover(index: usize, node: &Node) -> Vec<Self> {
@@ -57,7 +53,8 @@ impl Segment {
 
     /// Each row of tiles, with how many of its tiles are here and the a that they go through.
     fn rows(&self) -> impl Iterator<Item = (usize, Range<usize>, Range<usize>)> {
-        (tile_row(self.tiles.start)..=tile_row(self.tiles.end - 1)).map(|row| {
+        let ((first, _), (last, _)) = (unpacked(self.tiles.start), unpacked(self.tiles.end - 1));
+        (first..=last).map(|row| {
             let columns = self.tiles.start.max(triangle(row)) - triangle(row)
                 ..self.tiles.end.min(triangle(row + 1)) - triangle(row);
             (row, columns, self.firsts.start.max(row * TILE as usize + 1)..self.firsts.end)
@@ -66,11 +63,8 @@ impl Segment {
 
     /// The kernel's work: one step is one a on one tile.
     pub(super) fn steps(&self) -> u64 {
-        self.ranks.len() as u64
-            * self
-                .rows()
-                .map(|(_, columns, firsts)| (columns.len() * firsts.len()) as u64)
-                .sum::<u64>()
+        let steps = self.rows().map(|(_, columns, firsts)| (columns.len() * firsts.len()) as u64);
+        self.ranks.len() as u64 * steps.sum::<u64>()
     }
 
     /// The number of subsets that it covers.
@@ -116,22 +110,16 @@ impl Segment {
         let mut places = Vec::with_capacity(node.remaining());
         if members > 0 {
             let (above, mut others) = (self.last_member + 1, vec![0; members - 1]);
-            unrank(
-                (self.ranks.start + group / self.tiles.len()) as u64,
-                node.candidates().len() - above,
-                &mut others,
-            );
-            places.extend(
-                others.iter().map(|&other| above + other as usize).chain([self.last_member]),
-            );
+            let rank = self.ranks.start + group / self.tiles.len();
+            unrank(rank as u64, node.candidates().len() - above, &mut others);
+            places.extend(others.iter().map(|&other| above + other as usize));
+            places.push(self.last_member);
         }
         let (a, thread) =
             (a_and_thread / TILE_THREADS as usize, a_and_thread % TILE_THREADS as usize);
         let (row, column) = unpacked(self.tiles.start + group % self.tiles.len());
-        let (first_i, first_j) = (
-            row * tile + thread / (tile / side) * side,
-            column * tile + thread % (tile / side) * side,
-        );
+        let first_i = row * tile + thread / (tile / side) * side;
+        let first_j = column * tile + thread % (tile / side) * side;
         for i in first_i..a.min(first_i + side) {
             for j in first_j..i.min(first_j + side) {
                 places.truncate(members);
