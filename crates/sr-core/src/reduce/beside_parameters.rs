@@ -4,9 +4,8 @@
 //! no use changes nothing. Their best models start a pool. Then the best parametric terms are
 //! linearised, and passes over the whole library find the plain terms that suit those.
 
-use sr_model::diagnostic;
 use sr_model::internal::Term;
-use sr_model::{DiagnosticCode, ErrorKind, Result};
+use sr_model::{DiagnosticCode, ErrorKind, Result, diagnostic};
 
 use super::pool::Pool;
 use super::wide::select_wide;
@@ -22,7 +21,7 @@ const MOST_ROUNDS: usize = 3;
 /// `plain` is what the same job found without its parametric terms.
 pub(crate) fn fit_beside_parameters(job: Job<'_>, plain: SearchResult) -> Result<SearchResult> {
     let mut pool = Pool::new(job, 1, plain.candidates);
-    pool.add_from_library(plain.models.iter().flat_map(|model| &model.terms));
+    pool.add_plain(plain.models.iter().flat_map(|model| &model.terms));
     (pool.tally, pool.warnings) = (plain.tally, plain.warnings);
     pool.seeds = plain.models.into_iter().map(|model| model.terms).collect();
     pool.warnings.retain(|warning| warning.code() != DiagnosticCode::NoModel);
@@ -38,7 +37,7 @@ pub(crate) fn fit_beside_parameters(job: Job<'_>, plain: SearchResult) -> Result
             break;
         }
         match companions(job, &result.linearised) {
-            Ok(terms) if pool.add_from_library(&terms) => pool.apply_rules(),
+            Ok(terms) if pool.add_plain(&terms) => pool.apply_rules(),
             Ok(_) => break,
             Err(stop) if stop.kind() == ErrorKind::Cancelled => {
                 return Ok(SearchResult { interrupted: true, ..result });
@@ -63,13 +62,8 @@ fn companions(job: Job<'_>, linearised: &[Term]) -> Result<Vec<Term>> {
     let candidates = &Candidates { rules, ..Candidates::of([&library[..], &linearised].concat()) };
     let max_terms =
         (job.settings.max_terms + linearised.len() - 1).max(candidates.forced(job.settings) + 1);
-    let settings = &Settings {
-        strategy: Strategy::Auto,
-        min_terms: 1,
-        max_terms,
-        top: 1,
-        ..job.settings.clone()
-    };
+    let automatic = Settings { strategy: Strategy::Auto, ..job.settings.clone() };
+    let settings = &Settings { min_terms: 1, max_terms, top: 1, ..automatic };
     let (problem, outcome) = select_wide(Job { candidates, settings, ..job })?;
     let columns = outcome.fits.iter().flat_map(|(fit, _)| &fit.subset);
     Ok(columns.map(|&column| problem.term(candidates, column as usize).clone()).collect())
@@ -83,8 +77,6 @@ fn independent(job: Job<'_>, forced: &[Term], terms: &[Term]) -> Result<Vec<Term
     let problem = job.problem(&job.factor()?)?;
     let kept = fit_all_independent(&problem, &mut Judge::default()).subset;
     let kept = kept.into_iter().take(problem.rows / 2).map(|column| problem.position(column));
-    Ok(kept
-        .filter(|&position| position > forced.len())
-        .map(|position| all.terms[position].clone())
-        .collect())
+    let unforced = kept.filter(|&position| position > forced.len());
+    Ok(unforced.map(|position| all.terms[position].clone()).collect())
 }

@@ -18,7 +18,7 @@ const LEADERS: usize = 2;
 pub(super) const GENERATED: usize = usize::MAX;
 
 /// The columns, functions and operators in `term`, but for products and signs.
-pub(crate) fn symbols(term: &Term) -> usize {
+pub(super) fn symbols(term: &Term) -> usize {
     match term {
         Term::Number(_) | Term::Pi => 0,
         Term::Variable(_) | Term::Parameter(..) => 1,
@@ -31,16 +31,16 @@ pub(crate) fn symbols(term: &Term) -> usize {
 }
 
 /// As a candidate, a sum would only tie the coefficients of its summands.
-pub(crate) fn is_sum(term: &Term) -> bool {
+pub(super) fn is_sum(term: &Term) -> bool {
     matches!(term, Term::Binary(Binary::Add | Binary::Sub, ..))
 }
 
-pub(crate) struct Pool<'a> {
+pub(super) struct Pool<'a> {
     pub(super) job: Job<'a>,
     pub(super) candidates: Candidates,
     /// Each term's place in the library. Generated ones come last, as they arrive.
     pub(super) places: Vec<usize>,
-    pub(crate) warnings: Vec<Diagnostic>,
+    pub(super) warnings: Vec<Diagnostic>,
     /// Models that the search starts from, as their terms.
     pub(super) seeds: Vec<Vec<Term>>,
     pub(super) tally: Tally,
@@ -49,7 +49,7 @@ pub(crate) struct Pool<'a> {
 impl<'a> Pool<'a> {
     /// Of a library of `library_size` candidates: the first `count` plain ones, those that a rule
     /// names, and the parametric ones.
-    pub(crate) fn new(job: Job<'a>, count: usize, library_size: usize) -> Self {
+    pub(super) fn new(job: Job<'a>, count: usize, library_size: usize) -> Self {
         let Candidates { terms, parametric, parameters, rules, .. } = job.candidates;
         let ruled = job.candidates.ruled_positions().into_iter().filter(|&at| at >= count);
         let places: Vec<usize> = (0..count).chain(ruled).collect();
@@ -62,44 +62,28 @@ impl<'a> Pool<'a> {
             rules: rules.relaxed(),
             screened_from: library_size,
         };
-        Self {
-            job,
-            candidates,
-            places,
-            warnings: Vec::new(),
-            seeds: Vec::new(),
-            tally: Tally::default(),
-        }
+        let (warnings, seeds, tally) = Default::default();
+        Self { job, candidates, places, warnings, seeds, tally }
     }
 
-    pub(crate) fn holds(&self, term: &Term) -> bool {
+    pub(super) fn holds(&self, term: &Term) -> bool {
         self.candidates.terms.contains(term)
     }
 
     /// Whether it has nothing but the constant.
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool {
         self.candidates.terms.len() + self.candidates.parametric.len() == 1
     }
 
     /// Returns whether any of the generated `terms` was new.
-    pub(crate) fn add(&mut self, terms: impl Iterator<Item = Term>) -> bool {
+    pub(super) fn add(&mut self, terms: impl Iterator<Item = Term>) -> bool {
         let before = self.places.len();
         terms.for_each(|term| self.insert(GENERATED, term));
         self.places.len() > before
     }
 
-    /// Each term comes with its place in a stream that begins with `own` of the library's own.
-    pub(crate) fn add_streamed(&mut self, terms: Vec<(usize, Term)>, own: usize) {
-        for (place, term) in terms {
-            self.insert(if place < own { 1 + place } else { GENERATED }, term);
-        }
-    }
-
     /// Returns whether any of the library's own `terms` was new. A term that is none counts as generated.
-    pub(crate) fn add_from_library<'t>(
-        &mut self,
-        terms: impl IntoIterator<Item = &'t Term>,
-    ) -> bool {
+    pub(super) fn add_plain<'t>(&mut self, terms: impl IntoIterator<Item = &'t Term>) -> bool {
         let before = self.places.len();
         for term in terms {
             if !self.holds(term) {
@@ -109,13 +93,13 @@ impl<'a> Pool<'a> {
         self.places.len() > before
     }
 
-    fn insert(&mut self, place: usize, term: Term) {
+    pub(super) fn insert(&mut self, place: usize, term: Term) {
         if let Term::Binary(_, a, b) = &term
             && place == GENERATED
             && is_sum(&term)
         {
-            let varying = [a, b].into_iter().filter(|own| symbols(own) > 0);
-            varying.for_each(|own| self.insert(place, Term::clone(own)));
+            let varying = [a, b].into_iter().filter(|summand| symbols(summand) > 0);
+            varying.for_each(|summand| self.insert(place, Term::clone(summand)));
         } else if !self.holds(&term) {
             let at = self.places.partition_point(|&other| other <= place);
             self.places.insert(at, place);
@@ -124,23 +108,23 @@ impl<'a> Pool<'a> {
     }
 
     /// The best models up to `size`.
-    pub(crate) fn fit(&mut self, size: usize) -> Result<SearchResult> {
+    pub(super) fn fit(&mut self, size: usize) -> Result<SearchResult> {
         let usual =
             Settings { min_terms: 1, max_terms: size, top: LEADERS, ..self.job.settings.clone() };
         self.search(Settings { strategy: Strategy::Auto, ..usual })
     }
 
     /// Puts every rule in force, and takes in the library's terms that others need.
-    pub(crate) fn apply_rules(&mut self) {
+    pub(super) fn apply_rules(&mut self) {
         let rules = &self.job.candidates.rules;
         let needed: Vec<Term> =
             self.candidates.terms.iter().flat_map(|term| rules.divisors(term)).collect();
-        self.add_from_library(&needed);
+        self.add_plain(&needed);
         self.candidates.rules = rules.clone();
     }
 
     /// What the strategy that was asked for finds, with the work of all searches so far.
-    pub(crate) fn fit_as_asked(&mut self) -> Result<SearchResult> {
+    pub(super) fn fit_as_asked(&mut self) -> Result<SearchResult> {
         let result = self.search(self.job.settings.clone())?;
         let interrupted = result.interrupted || self.job.devices.monitor.is_stopped();
         Ok(SearchResult { tally: self.tally, interrupted, ..result })
@@ -158,11 +142,9 @@ impl<'a> Pool<'a> {
         let job = Job { candidates: &self.candidates, ..self.job };
         let problem = job.problem(&self.factor()?)?;
         let column = |term: &Term| {
-            (0..problem.free).find(|&column| problem.term(job.candidates, column) == term)
+            (0..problem.free as u32).find(|&at| problem.term(job.candidates, at as usize) == term)
         };
-        let subset = |terms: &Vec<Term>| {
-            terms.iter().filter_map(column).map(|column| column as u32).collect()
-        };
+        let subset = |terms: &Vec<Term>| terms.iter().filter_map(column).collect();
         let (seeds, warnings) = (self.seeds.iter().map(subset).collect(), self.warnings.clone());
         let problem = Problem { coverage: Coverage::Partial, seeds, warnings, ..problem };
         let count = problem.target() + job.candidates.parametric.len();

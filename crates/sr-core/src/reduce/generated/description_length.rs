@@ -20,12 +20,12 @@ const TIERS: [usize; 4] = [0, 3, 6, usize::MAX];
 /// The terms of `job`, and what it costs to name each.
 struct DescriptionLength<'a> {
     job: Job<'a>,
-    moments: &'a TermFactor,
+    factor: &'a TermFactor,
     problem: &'a Problem,
     /// By position: the [`symbols`] of a generated term, and 0 for one of the library's own.
     lengths: Vec<usize>,
-    /// Twice the logarithm of the number of own terms, and of the number of symbols.
-    own_price: f64,
+    /// Twice the logarithm of the number of the library's terms, and of the number of symbols.
+    term_price: f64,
     symbol_price: f64,
 }
 
@@ -43,14 +43,14 @@ impl Pool<'_> {
         // Parametric terms take part as they stand in the best model, with their derivatives.
         let mut settings = settings.clone();
         if !self.candidates.parametric.is_empty() {
-            let found = self.fit(settings.max_terms)?;
-            let best = &found.models[found.favourite()];
+            let result = self.fit(settings.max_terms)?;
+            let best = &result.models[result.favourite()];
             settings.max_terms += best.parameters.len();
-            let standing = best.jacobian().into_iter().filter(|own| !self.holds(own));
+            let standing = best.jacobian().into_iter().filter(|term| !self.holds(term));
             self.candidates.terms.extend(standing.collect::<Vec<_>>());
         }
-        let moments = self.factor()?;
-        let problem = Job { candidates: &self.candidates, ..self.job }.problem(&moments)?;
+        let factor = self.factor()?;
+        let problem = Job { candidates: &self.candidates, ..self.job }.problem(&factor)?;
         let length =
             |(at, term)| if self.places.get(at) == Some(&GENERATED) { symbols(term) } else { 0 };
         // A stop has ended the gathering, and this choice among few terms is still to be made.
@@ -58,10 +58,10 @@ impl Pool<'_> {
         let devices = if devices.monitor.is_stopped() { unstopped } else { devices };
         let description = DescriptionLength {
             job: Job { candidates: &self.candidates, settings: &settings, devices, ..self.job },
-            moments: &moments,
+            factor: &factor,
             problem: &problem,
             lengths: self.candidates.terms.iter().enumerate().map(length).collect(),
-            own_price: 2.0 * (self.job.candidates.terms.len() as f64).ln(),
+            term_price: 2.0 * (self.job.candidates.terms.len() as f64).ln(),
             symbol_price: 2.0 * (features as f64 + 10.0).ln(),
         };
         let descriptions = description.shortest()?;
@@ -70,12 +70,13 @@ impl Pool<'_> {
         let Some(best) = (0..descriptions.len()).min_by(by_length) else { return Ok(()) };
         // The size of a differential equation is chosen later, and may be less.
         let first = if self.job.rows.info().left == LeftSide::Derivative { 0 } else { best };
-        let is_used = |at: usize| descriptions[first..=best].iter().any(|own| own.1.contains(&at));
-        let all = std::mem::take(&mut self.places)
-            .into_iter()
-            .zip(std::mem::take(&mut self.candidates.terms));
-        let kept = all.enumerate().filter(|(at, (place, _))| *place != GENERATED || is_used(*at));
-        (self.places, self.candidates.terms) = kept.map(|(_, own)| own).unzip();
+        let is_used = |at| descriptions[first..=best].iter().any(|(_, used)| used.contains(&at));
+        for at in (0..count).rev() {
+            if self.places[at] == GENERATED && !is_used(at) {
+                self.places.remove(at);
+                self.candidates.terms.remove(at);
+            }
+        }
         Ok(())
     }
 }
@@ -98,16 +99,18 @@ impl DescriptionLength<'_> {
         self.starts()?.into_iter().for_each(|subset| offer(&mut best, subset));
         let mut varied = Vec::new();
         loop {
-            let mut leaders = best.iter().flatten().map(|own| &own.1);
-            let Some(subset) = leaders.find(|own| !varied.contains(*own)).cloned() else { break };
+            let mut leaders = best.iter().flatten().map(|(_, subset)| subset);
+            let Some(subset) = leaders.find(|&subset| !varied.contains(subset)).cloned() else {
+                break;
+            };
             if self.job.devices.monitor.is_stopped() {
                 break;
             }
             // With one candidate less or none, and then with one more or none.
             for dropped in 0..=subset.len() {
-                let kept = (0..).zip(&subset).filter(|own| own.0 != dropped);
-                let kept: Vec<u32> = kept.map(|own| *own.1).collect();
-                for added in (0..self.problem.free as u32).filter(|own| !subset.contains(own)) {
+                let kept = (0..).zip(&subset).filter(|&(place, _)| place != dropped);
+                let kept: Vec<u32> = kept.map(|(_, &column)| column).collect();
+                for added in (0..self.problem.free as u32).filter(|added| !subset.contains(added)) {
                     offer(&mut best, [&kept[..], &[added]].concat());
                 }
                 if forced + kept.len() > 0 {
@@ -117,7 +120,7 @@ impl DescriptionLength<'_> {
             varied.push(subset);
         }
         let placed = |(length, subset): (f64, Vec<u32>)| {
-            (length, subset.into_iter().map(|own| self.problem.position(own)).collect())
+            (length, subset.into_iter().map(|column| self.problem.position(column)).collect())
         };
         Ok(best.into_iter().skip(self.job.settings.min_terms).flatten().map(placed).collect())
     }
@@ -127,10 +130,10 @@ impl DescriptionLength<'_> {
         let (problem, rows) = (self.problem, self.problem.rows as f64);
         let fit = judge.fit_admissible(problem, subset)?;
         let residual = if fit.is_exact(problem) { 1e-30 } else { fit.residual };
-        let price = |&own: &u32| match problem.position(own) {
+        let price = |&column: &u32| match problem.position(column) {
             0 => 0.0,
-            at if self.lengths[at] == 0 => self.own_price,
-            at => self.own_price + self.symbol_price * self.lengths[at] as f64,
+            at if self.lengths[at] == 0 => self.term_price,
+            at => self.term_price + self.symbol_price * self.lengths[at] as f64,
         };
         let prices: f64 = subset.iter().map(price).sum();
         Some(2.0 * rows * residual.ln() + subset.len() as f64 * rows.ln() + prices)
@@ -143,20 +146,17 @@ impl DescriptionLength<'_> {
         let (mut starts, mut searched) = (Vec::new(), 0);
         starts.extend((!whole.forced().is_empty()).then(Vec::new));
         for most in TIERS {
-            let is_short = |&own: &u32| self.lengths[whole.position(own)] <= most;
+            let is_short = |&column: &u32| self.lengths[whole.position(column)] <= most;
             let tier: Vec<u32> = (0..whole.free as u32).filter(is_short).collect();
             if std::mem::replace(&mut searched, tier.len()) == tier.len() {
                 continue;
             }
-            let positions: Vec<usize> = tier.iter().map(|&own| whole.position(own)).collect();
-            let problem = Problem {
-                candidates: whole.candidates,
-                ..Problem::assemble(candidates, self.moments, &positions, &settings)
-            };
-            let fits = select(&problem, &settings, devices)?.fits;
-            let in_whole =
-                |subset: Vec<u32>| subset.into_iter().map(|own| tier[own as usize]).collect();
-            starts.extend(fits.into_iter().map(|(fit, _)| in_whole(fit.subset)));
+            let positions: Vec<usize> = tier.iter().map(|&column| whole.position(column)).collect();
+            let problem = Problem::assemble(candidates, self.factor, &positions, &settings);
+            let problem = Problem { candidates: whole.candidates, ..problem };
+            for (fit, _) in select(&problem, &settings, devices)?.fits {
+                starts.push(fit.subset.iter().map(|&column| tier[column as usize]).collect());
+            }
         }
         Ok(starts)
     }

@@ -24,7 +24,7 @@ pub(super) fn is_new_factor(term: &Term) -> bool {
     match term {
         Term::Variable(_) | Term::Unary(Unary::Sqrt, _) | Term::Binary(Binary::Pow, ..) => false,
         Term::Binary(Binary::Mul | Binary::Div, a, b) => {
-            ![a, b].iter().any(|own| matches!(***own, Term::Variable(_) | Term::Number(_)))
+            ![a, b].iter().any(|operand| matches!(***operand, Term::Variable(_) | Term::Number(_)))
         }
         _ => true,
     }
@@ -50,11 +50,11 @@ impl<'a> Logarithms<'a> {
             Mixing::Windows(_) => None,
         };
         let zeros = |values: &[f64]| values.iter().filter(|&&value| value == 0.0).count() as f64;
-        let columns = variables.iter().filter_map(|own| Some((own, &raw.values[raw.place(own)?])));
-        let usable: Vec<_> =
-            columns.filter(|(_, own)| zeros(own) <= MOST_ZEROS * raw.rows as f64).collect();
+        let column = |variable| Some((variable, &raw.values[raw.place(variable)?]));
+        let mut usable: Vec<_> = variables.iter().filter_map(column).collect();
+        usable.retain(|(_, values)| zeros(values) <= MOST_ZEROS * raw.rows as f64);
         let is_usable =
-            |&row: &usize| target[row] != 0.0 && usable.iter().all(|(_, own)| own[row] != 0.0);
+            |&row: &usize| target[row] != 0.0 && usable.iter().all(|(_, x)| x[row] != 0.0);
         let rows: Vec<usize> = (0..raw.rows).filter(is_usable).collect();
         if usable.is_empty() || rows.len() < usable.len() + 2 {
             return None;
@@ -65,28 +65,23 @@ impl<'a> Logarithms<'a> {
         let mixing = Mixing::Weighted(rows.iter().map(|&row| target[row].abs()).collect());
         let raw = RawColumns { mixing, ..raw.of_rows(&rows) };
 
-        let features = usable.iter().map(|(own, _)| Term::Variable((*own).clone()));
+        let features = usable.iter().map(|&(variable, _)| Term::Variable(variable.clone()));
         let bases: Vec<Term> = [Term::ONE].into_iter().chain(features).collect();
         let evaluated = |bases: &[Term]| {
             let logarithms = bases[1..].iter().cloned().map(logarithm);
             raw.evaluate(&[Term::ONE].into_iter().chain(logarithms).collect::<Vec<_>>())
         };
-        let bases: Vec<Term> = orthonormal(&evaluated(&bases))
-            .into_iter()
-            .map(|(own, _)| bases[own].clone())
-            .collect();
+        let independent = orthonormal(&evaluated(&bases));
+        let bases: Vec<Term> = independent.iter().map(|&(at, _)| bases[at].clone()).collect();
         Some(Self { variables, columns: evaluated(&bases), raw, target: logarithms, bases })
     }
 
     /// The coefficients of the constant, the features' logarithms and any `factor`'s.
     fn solve(&self, factor: Option<&[f64]>, target: &[f64]) -> Vec<f64> {
         let size = self.bases.len() + factor.iter().len();
-        let (mut r, mut block) =
-            (Matrix::zeros(size, size + 1), Matrix::zeros(target.len(), size + 1));
-        let own = (0..self.bases.len()).map(|own| self.columns.column(own));
-        for (own, values) in own.chain(factor).chain([target]).enumerate() {
-            block.column_mut(own)[..values.len()].copy_from_slice(values);
-        }
+        let bases = (0..self.bases.len()).map(|base| self.columns.column(base));
+        let mut block = Matrix::from_columns(target.len(), bases.chain(factor).chain([target]));
+        let mut r = Matrix::zeros(size, size + 1);
         absorb(&mut r, &mut block);
         let mut coefficients = Vec::new();
         regress(&r, size, size, &mut coefficients);
@@ -120,12 +115,10 @@ impl<'a> Logarithms<'a> {
         let stream = factors.filter(is_new_factor).map(logarithm);
         let gatherer = Gatherer::new(&self.raw, &generation.by_correlation(), devices)?;
         let best = gatherer.best(stream, &probes, |_| false)?;
-        let factor = |(_, term): (usize, Term)| match term {
-            Term::Unary(Unary::Log, magnitude) => match &*magnitude {
-                Term::Unary(Unary::Abs, factor) => self.completion(Some(factor)),
-                _ => None,
-            },
-            _ => None,
+        let factor = |(_, term): (usize, Term)| {
+            let Term::Unary(Unary::Log, magnitude) = term else { return None };
+            let Term::Unary(Unary::Abs, factor) = &*magnitude else { return None };
+            self.completion(Some(factor))
         };
         Ok(best.into_iter().filter_map(factor).collect())
     }

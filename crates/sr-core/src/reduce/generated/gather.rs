@@ -52,16 +52,12 @@ impl<'a> Gatherer<'a> {
         devices: Devices<'a>,
     ) -> Result<Self> {
         let screening = generation.screening;
-        let scanner = if screening == Screening::Sis {
-            devices.backend.scanner(&|| raw.clone(), true)?
-        } else {
-            None
+        let scanner = match screening {
+            Screening::Sis => devices.backend.scanner(&|| raw.clone(), true)?,
+            _ => None,
         };
-        let price = if generation.depth > 0 {
-            2.0 * (6.0 * raw.variables.len() as f64 + 10.0).ln()
-        } else {
-            0.0
-        };
+        let choices = 6.0 * raw.variables.len() as f64 + 10.0;
+        let price = if generation.depth > 0 { 2.0 * choices.ln() } else { 0.0 };
         Ok(Self { raw, screening, devices, scanner, price })
     }
 
@@ -78,7 +74,7 @@ impl<'a> Gatherer<'a> {
         // Of a normal pair, the information I leaves the share exp(−2·I) unexplained.
         let remainder = |values: &[f64]| match &residual {
             Some(residual) => Bins::new(values)
-                .map_or(f64::INFINITY, |own| (-2.0 * own.information(residual)).exp()),
+                .map_or(f64::INFINITY, |bins| (-2.0 * bins.information(residual)).exp()),
             None => probes.remainder(values),
         };
         while stream.peek().is_some() && (kept.is_empty() || !monitor.is_stopped()) {
@@ -91,19 +87,17 @@ impl<'a> Gatherer<'a> {
             };
             if let Some(scanned) = scanned {
                 let all = places.into_iter().zip(terms).zip(scanned);
-                let may_enter = all.filter(|((_, term), own)| {
-                    merit(self.raw.rows, self.price, probes.least_remainder(own), term) <= worst
+                let may_enter = all.filter(|((_, term), scan)| {
+                    merit(self.raw.rows, self.price, probes.least_remainder(scan), term) <= worst
                 });
-                (places, terms) = may_enter.map(|(own, _)| own).unzip();
+                (places, terms) = may_enter.map(|(placed, _)| placed).unzip();
             }
             let scores = monitor.on_cpu("scan", || self.scores(&terms, &remainder))?;
-            let entries = scores.into_iter().zip(places).zip(terms).filter(|own| own.0.0.0 < worst);
-            kept.extend(entries.map(|(((merit, remainder), place), term)| Entry {
-                merit,
-                remainder,
-                place,
-                term,
-            }));
+            for (((merit, remainder), place), term) in scores.into_iter().zip(places).zip(terms) {
+                if merit < worst {
+                    kept.push(Entry { merit, remainder, place, term });
+                }
+            }
             kept.sort_by(|a, b| a.merit.total_cmp(&b.merit));
             kept.truncate(KEPT);
             worst = kept.get(KEPT - 1).map_or(worst, |last| last.merit);
@@ -113,19 +107,15 @@ impl<'a> Gatherer<'a> {
         distinct.retain(|entry| !known(&entry.term));
         let chosen = match &residual {
             Some(residual) => {
-                let terms: Vec<Term> =
-                    distinct.iter().take(MOST_COMPARED).map(|own| own.term.clone()).collect();
-                let values = self.raw.evaluate(&terms);
-                let bins = (0..terms.len())
-                    .map_while(|own| Bins::new(&values.column(own)[..self.raw.rows]));
+                let compared = distinct.iter().take(MOST_COMPARED).map(|entry| entry.term.clone());
+                let values = self.raw.evaluate(&compared.collect::<Vec<_>>());
+                let bins = (0..values.columns())
+                    .map_while(|at| Bins::new(&values.column(at)[..self.raw.rows]));
                 least_redundant(&bins.collect::<Vec<_>>(), residual, GATHERED)
             }
             None => (0..distinct.len().min(GATHERED)).collect(),
         };
-        Ok(chosen
-            .into_iter()
-            .map(|own| (distinct[own].place, distinct[own].term.clone()))
-            .collect())
+        Ok(chosen.into_iter().map(|at| (distinct[at].place, distinct[at].term.clone())).collect())
     }
 
     /// Each term's merit and remainder.
@@ -138,14 +128,10 @@ impl<'a> Gatherer<'a> {
         let score = |part: Range<usize>| {
             let (mut block, mut scores) = (Block::default(), Vec::with_capacity(part.len()));
             for terms in terms[part].chunks(CHUNK) {
-                Evaluator::new(raw, &terms.iter().collect::<Vec<_>>(), &[]).fill(
-                    raw,
-                    &[],
-                    0..rows,
-                    &mut block,
-                );
-                scores.extend(terms.iter().enumerate().map(|(own, term)| {
-                    let remainder = remainder(block.column(own));
+                let evaluator = Evaluator::new(raw, &terms.iter().collect::<Vec<_>>(), &[]);
+                evaluator.fill(raw, &[], 0..rows, &mut block);
+                scores.extend(terms.iter().enumerate().map(|(column, term)| {
+                    let remainder = remainder(block.column(column));
                     (merit(rows, price, remainder, term), remainder)
                 }));
             }
@@ -165,7 +151,7 @@ fn distinct(entries: Vec<Entry>) -> Vec<Entry> {
     let mut distinct: Vec<Entry> = Vec::new();
     for entry in entries {
         let is_same = |other: &Entry| (other.remainder - entry.remainder).abs() <= RESOLUTION;
-        let order = |own: &Entry| (own.term.complexity(), own.place);
+        let order = |entry: &Entry| (entry.term.complexity(), entry.place);
         match distinct.iter().position(is_same) {
             Some(same) if order(&entry) < order(&distinct[same]) => distinct[same] = entry,
             None if distinct.first().is_none_or(|first| entry.remainder > first.remainder) => {

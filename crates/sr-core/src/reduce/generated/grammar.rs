@@ -61,21 +61,16 @@ impl Grammar {
         let functions = if functions.is_empty() { &DEFAULT_FUNCTIONS } else { &functions[..] };
         let mut steps = vec![Step::Square, Step::Function(Unary::Sqrt)];
         steps.extend([Binary::Div, Binary::Add, Binary::Sub].map(Step::FromOne));
-        steps.extend(
-            functions.iter().filter(|&&own| own != Unary::Sqrt).map(|&own| Step::Function(own)),
-        );
+        let others = functions.iter().filter(|&&function| function != Unary::Sqrt);
+        steps.extend(others.copied().map(Step::Function));
         steps.extend(functions.contains(&Unary::Exp).then_some(Step::Decay));
         steps.push(Step::Double);
         let features: Vec<Term> = variables.iter().cloned().map(Term::Variable).collect();
+        let operand = |term, depth| Operand { term: Arc::new(term), depth };
         let mut grammar = Self {
             steps,
             numbers: [1.0, 2.0].map(|number| Arc::new(Term::Number(number))),
-            operands: vec![
-                features
-                    .iter()
-                    .map(|own| Operand { term: Arc::new(own.clone()), depth: 0 })
-                    .collect(),
-            ],
+            operands: vec![features.iter().map(|feature| operand(feature.clone(), 0)).collect()],
             most_operations: (1 << depth) - 1,
             budget,
             lacks_operands: false,
@@ -89,23 +84,18 @@ impl Grammar {
             let (terms, depths): (Vec<Term>, Vec<usize>) = all.take(room + 1).unzip();
             grammar.lacks_operands |= terms.len() > room;
             room = room.saturating_sub(terms.len());
-            let prints: Vec<_> =
-                terms.chunks(64).flat_map(|terms| fingerprints(&raw, terms)).collect();
-            let new = terms
-                .into_iter()
-                .zip(depths)
-                .zip(prints)
-                .filter(|own| own.1.is_some_and(|print| seen.insert(print)));
-            grammar.operands.push(
-                new.map(|((term, depth), _)| Operand { term: Arc::new(term), depth }).collect(),
-            );
+            let prints =
+                Vec::from_iter(terms.chunks(64).flat_map(|terms| fingerprints(&raw, terms)));
+            let all = terms.into_iter().zip(depths).zip(prints);
+            let new = all.filter(|(_, print)| print.is_some_and(|print| seen.insert(print)));
+            grammar.operands.push(new.map(|((term, depth), _)| operand(term, depth)).collect());
         }
         grammar
     }
 
     /// The features, and then every combination that the budget allows.
     pub(super) fn terms(&self) -> impl Iterator<Item = Term> {
-        let features = self.operands[0].iter().map(|own| Term::clone(&own.term));
+        let features = self.operands[0].iter().map(|feature| Term::clone(&feature.term));
         let levels =
             (1..=self.most_operations).flat_map(|count| self.level(count, usize::MAX, false));
         features.chain(levels.map(|(term, _)| term)).take(self.budget)
@@ -139,27 +129,23 @@ impl Grammar {
         let (steps, pairings) =
             (&self.steps[..self.steps.len() - left_out], &PAIRINGS[..PAIRINGS.len() - left_out]);
         let with = move |operations: usize| {
-            self.operands.get(operations).into_iter().flatten().filter(move |own| own.depth < depth)
+            self.operands.get(operations).into_iter().flatten().filter(move |x| x.depth < depth)
         };
-        let singles = with(operations - 1).flat_map(move |own| {
-            steps.iter().map(move |&step| (self.stepped(step, &own.term), own.depth + 1))
+        let singles = with(operations - 1).flat_map(move |x| {
+            steps.iter().map(move |&step| (self.stepped(step, &x.term), x.depth + 1))
         });
         // The simpler operand changes fastest, so that neighbours share the costly one.
         let pairs = (0..operations.div_ceil(2)).flat_map(move |fewer| {
             let more = operations - 1 - fewer;
-            with(more).enumerate().flat_map(move |(place, a)| {
-                with(fewer)
-                    .take(if fewer == more { place } else { usize::MAX })
-                    .map(move |b| (b, a))
-            })
+            let count = move |place| if fewer == more { place } else { usize::MAX };
+            let partners = move |(place, a)| with(fewer).take(count(place)).map(move |b| (b, a));
+            with(more).enumerate().flat_map(partners)
         });
         singles.chain(pairs.flat_map(move |(a, b)| {
             pairings.iter().map(move |&(function, is_swapped)| {
                 let (left, right) = if is_swapped { (b, a) } else { (a, b) };
-                (
-                    Term::Binary(function, left.term.clone(), right.term.clone()),
-                    a.depth.max(b.depth) + 1,
-                )
+                let term = Term::Binary(function, left.term.clone(), right.term.clone());
+                (term, a.depth.max(b.depth) + 1)
             })
         }))
     }
@@ -199,9 +185,8 @@ fn fingerprints(raw: &RawColumns, terms: &[Term]) -> Vec<Option<u64>> {
     let fingerprint = |term: usize| {
         let values = &values.column(term)[..raw.rows];
         let digits: Vec<u64> = values.iter().map(rounded).collect();
-        let is_useful =
-            values.iter().all(|x| x.is_finite()) && digits.iter().any(|&own| own != digits[0]);
-        is_useful.then(|| hasher.hash_one(digits))
+        let varies = digits.iter().any(|&other| other != digits[0]);
+        (varies && values.iter().all(|x| x.is_finite())).then(|| hasher.hash_one(digits))
     };
     (0..terms.len()).map(fingerprint).collect()
 }
@@ -220,11 +205,8 @@ mod tests {
         let raw =
             RawColumns { variables: variables.clone(), values, rows: 4, mixing: Mixing::Plain };
         let grammar = |depth, budget| {
-            Grammar::new(
-                &Generation::new(depth, Screening::Sis, &variables, Vec::new()).unwrap(),
-                &raw,
-                budget,
-            )
+            let generation = Generation::new(depth, Screening::Sis, &variables, Vec::new());
+            Grammar::new(&generation.unwrap(), &raw, budget)
         };
         for depth in [1, 2] {
             let whole = grammar(depth, usize::MAX);
@@ -233,7 +215,7 @@ mod tests {
         let deep = grammar(3, 1000);
         assert!(deep.terms().count() == 1000 && deep.total_if_cut().is_some());
         let operands: Vec<String> =
-            deep.operands.iter().flatten().map(|own| own.term.to_string()).collect();
+            deep.operands.iter().flatten().map(|operand| operand.term.to_string()).collect();
         for (name, is_kept) in [
             ("x*y", true),
             ("y*x", false),
@@ -247,7 +229,7 @@ mod tests {
             ("2*x", true),
             ("1+x-(1-x)", false),
         ] {
-            assert_eq!(operands.iter().any(|own| own == name), is_kept, "{name}");
+            assert_eq!(operands.iter().any(|operand| operand == name), is_kept, "{name}");
         }
     }
 }

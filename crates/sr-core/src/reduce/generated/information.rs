@@ -29,12 +29,12 @@ impl Bins {
     /// In nats, less what chance gives.
     pub(super) fn information(&self, other: &Self) -> f64 {
         let mut joint = [[0u32; MOST_BINS]; MOST_BINS];
-        let (mut own_counts, mut other_counts) = ([0; MOST_BINS], [0; MOST_BINS]);
+        let (mut counts, mut other_counts) = ([0; MOST_BINS], [0; MOST_BINS]);
         for (&a, &b) in self.0.iter().zip(&other.0) {
             joint[usize::from(a)][usize::from(b)] += 1;
         }
-        for (own, row) in own_counts.iter_mut().zip(&joint) {
-            *own = row.iter().sum();
+        for (count, row) in counts.iter_mut().zip(&joint) {
+            *count = row.iter().sum();
             other_counts.iter_mut().zip(row).for_each(|(sum, count)| *sum += count);
         }
         // Each filled bin's half is Miller and Madow's correction.
@@ -43,7 +43,7 @@ impl Bins {
             filled.map(|count| count * count.ln() - 0.5).sum::<f64>()
         };
         let rows = self.0.len() as u32;
-        (sum(joint.as_flattened()) - sum(&own_counts) - sum(&other_counts) + sum(&[rows]))
+        (sum(joint.as_flattened()) - sum(&counts) - sum(&other_counts) + sum(&[rows]))
             / f64::from(rows)
     }
 }
@@ -51,16 +51,15 @@ impl Bins {
 /// The places of up to `most` candidates, each taken for its information on the target less its
 /// mean information on those before it.
 pub(super) fn least_redundant(candidates: &[Bins], target: &Bins, most: usize) -> Vec<usize> {
-    let relevance: Vec<f64> = candidates.iter().map(|own| own.information(target)).collect();
+    let relevance: Vec<f64> = candidates.iter().map(|bins| bins.information(target)).collect();
     let (mut taken, mut redundancy) = (Vec::new(), vec![0.0; candidates.len()]);
     while taken.len() < most {
-        let merit = |own: usize| relevance[own] - redundancy[own] / taken.len().max(1) as f64;
-        let open = (0..candidates.len()).rev().filter(|own| !taken.contains(own));
+        let merit = |place: usize| relevance[place] - redundancy[place] / taken.len().max(1) as f64;
+        let open = (0..candidates.len()).rev().filter(|place| !taken.contains(place));
         let Some(best) = open.max_by(|&a, &b| merit(a).total_cmp(&merit(b))) else { break };
-        redundancy
-            .iter_mut()
-            .zip(candidates)
-            .for_each(|(sum, own)| *sum += own.information(&candidates[best]));
+        for (sum, bins) in redundancy.iter_mut().zip(candidates) {
+            *sum += bins.information(&candidates[best]);
+        }
         taken.push(best);
     }
     taken
@@ -76,7 +75,7 @@ mod tests {
         let [x, z, noise] =
             [(); 3].map(|()| (0..2000).map(|_| random.f64() - 0.5).collect::<Vec<_>>());
         let y: Vec<f64> = x.iter().zip(&z).map(|(x, z)| x * x + 0.1 * z).collect();
-        let [x, copy, z, noise, y] = [&x, &x, &z, &noise, &y].map(|own| Bins::new(own).unwrap());
+        let [x, copy, z, noise, y] = [&x, &x, &z, &noise, &y].map(|x| Bins::new(x).unwrap());
         assert!(x.information(&y) > 0.5 && noise.information(&y).abs() < 0.02);
         assert_eq!(least_redundant(&[noise, x, copy, z], &y, 2), [1, 3]);
         assert!(Bins::new(&[2.0; 9]).is_none() && Bins::new(&[1.0, f64::NAN]).is_none());

@@ -6,7 +6,6 @@
 mod description_length;
 mod exponents;
 mod gather;
-mod generate;
 mod grammar;
 mod growth;
 mod information;
@@ -14,4 +13,4 @@ mod powers;
 mod probes;
 mod variations;
 
-pub(crate) use self::generate::fit_generated;
+pub(crate) use self::growth::fit_generated;

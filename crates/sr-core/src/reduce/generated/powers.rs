@@ -18,7 +18,7 @@ pub(super) struct Product(Vec<(Term, f64)>);
 impl Product {
     /// The product of no factors.
     pub(super) fn one(variables: &[Variable]) -> Self {
-        Self(variables.iter().map(|own| (Term::Variable(own.clone()), 0.0)).collect())
+        Self(variables.iter().map(|variable| (Term::Variable(variable.clone()), 0.0)).collect())
     }
 
     /// `term`, but for any constant. A root is taken of each factor, whatever its sign.
@@ -37,7 +37,7 @@ impl Product {
     pub(super) fn make_differences_positive(&mut self, raw: &RawColumns) {
         for (base, _) in &mut self.0 {
             if let Term::Binary(Binary::Sub, a, b) = &*base
-                && raw.evaluate(std::slice::from_ref(base)).column(0).iter().all(|&own| own <= 0.0)
+                && raw.evaluate(std::slice::from_ref(base)).column(0).iter().all(|&x| x <= 0.0)
             {
                 *base = Term::Binary(Binary::Sub, b.clone(), a.clone());
             }
@@ -75,7 +75,7 @@ impl Product {
                 }
             }
             _ => match self.0.iter_mut().find(|(base, _)| base == term) {
-                Some((_, own)) => *own += exponent,
+                Some((_, total)) => *total += exponent,
                 None => self.0.push((term.clone(), exponent)),
             },
         }
@@ -98,8 +98,8 @@ fn written<'a>(factors: impl Iterator<Item = (&'a Term, f64)> + Clone) -> Option
         power => Term::binary(Binary::Pow, base.clone(), Term::Number(power)),
     };
     let side = |sign: f64| {
-        let own = factors.clone().filter(|(_, exponent)| exponent * sign > 0.0);
-        own.map(power).reduce(|product, factor| Term::binary(Binary::Mul, product, factor))
+        let factors = factors.clone().filter(|(_, exponent)| exponent * sign > 0.0);
+        factors.map(power).reduce(|product, factor| Term::binary(Binary::Mul, product, factor))
     };
     match (side(1.0), side(-1.0)) {
         (above, Some(below)) => Some(Term::binary(Binary::Div, above.unwrap_or(Term::ONE), below)),
@@ -131,22 +131,20 @@ pub(super) fn small_products(variables: &[Variable]) -> Vec<Term> {
     let bases: Vec<Term> = variables.iter().cloned().map(Term::Variable).collect();
     let (mut terms, mut level) = (Vec::new(), vec![Vec::<(usize, f64)>::new()]);
     for _ in 0..MOST_LISTED_VARIABLES {
-        let later = |own: &Vec<(usize, f64)>| own.last().map_or(0, |last| last.0 + 1)..bases.len();
-        let count: usize = level.iter().map(|own| later(own).len() * SMALL_EXPONENTS.len()).sum();
-        if !terms.is_empty() && terms.len() + count > MOST_LISTED {
+        let later =
+            |powers: &[(usize, f64)]| powers.last().map_or(0, |(base, _)| base + 1)..bases.len();
+        let count: usize = level.iter().map(|powers| later(powers).len()).sum();
+        if !terms.is_empty() && terms.len() + count * SMALL_EXPONENTS.len() > MOST_LISTED {
             break;
         }
-        let longer = level.iter().flat_map(|own| {
-            later(own).flat_map(move |base| {
-                SMALL_EXPONENTS.map(|power| [&own[..], &[(base, power)]].concat())
-            })
-        });
-        level = longer.collect();
-        terms.extend(
-            level
-                .iter()
-                .filter_map(|own| written(own.iter().map(|&(at, power)| (&bases[at], power)))),
-        );
+        for powers in std::mem::take(&mut level) {
+            for base in later(&powers) {
+                level.extend(SMALL_EXPONENTS.map(|power| [&powers[..], &[(base, power)]].concat()));
+            }
+        }
+        for powers in &level {
+            terms.extend(written(powers.iter().map(|&(base, power)| (&bases[base], power))));
+        }
     }
     terms
 }

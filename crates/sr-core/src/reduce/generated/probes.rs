@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use sr_model::internal::{add_scaled, dot, norm};
+use sr_model::internal::{add_scaled, dot, largest_magnitude, norm};
 
 use crate::backend::Scanned;
 use crate::linalg::Matrix;
@@ -21,7 +21,7 @@ pub(super) struct Probes {
 
 /// Takes `basis` out of `vector`, scales that to unit norm, and returns the share of it that was left.
 fn orthonormalise<'a>(vector: &mut [f64], basis: impl Iterator<Item = &'a [f64]> + Clone) -> f64 {
-    let largest = vector.iter().fold(f64::MIN_POSITIVE, |largest, x| x.abs().max(largest));
+    let largest = largest_magnitude(vector).max(f64::MIN_POSITIVE);
     vector.iter_mut().for_each(|x| *x /= largest);
     let before = norm(vector);
     // A second sweep removes the first one's rounding.
@@ -36,13 +36,13 @@ fn orthonormalise<'a>(vector: &mut [f64], basis: impl Iterator<Item = &'a [f64]>
 /// The columns that are independent of the earlier ones, each with its orthonormal vector.
 pub(super) fn orthonormal(columns: &Matrix) -> Vec<(usize, Vec<f64>)> {
     let mut basis: Vec<(usize, Vec<f64>)> = Vec::new();
-    for own in 0..columns.columns() {
+    for column in 0..columns.columns() {
         let finite = |&x: &f64| if x.is_finite() { x } else { 0.0 };
         let mut vector: Vec<f64> =
-            columns.column(own)[..columns.rows()].iter().map(finite).collect();
+            columns.column(column)[..columns.rows()].iter().map(finite).collect();
         let left = orthonormalise(&mut vector, basis.iter().map(|(_, vector)| &vector[..]));
         if left.is_finite() && left > LEAST_LEFT {
-            basis.push((own, vector));
+            basis.push((column, vector));
         }
     }
     basis
@@ -59,10 +59,7 @@ impl Probes {
             places.push((start..all.len(), (left / *first.get_or_insert(left)).powi(2)));
             all.push(residual);
         }
-        let mut vectors = Matrix::zeros(target.len(), all.len());
-        for (own, vector) in all.iter().enumerate() {
-            vectors.column_mut(own)[..vector.len()].copy_from_slice(vector);
-        }
+        let vectors = Matrix::from_columns(target.len(), all.iter().map(Vec::as_slice));
         Self { vectors, models: places }
     }
 
@@ -76,7 +73,7 @@ impl Probes {
     pub(super) fn remainder(&self, values: &[f64]) -> f64 {
         let square = dot(values, values);
         let beside = |(basis, objective): &(Range<usize>, f64)| {
-            let share = |own: usize| dot(values, self.vectors.column(own)).powi(2) / square;
+            let share = |at: usize| dot(values, self.vectors.column(at)).powi(2) / square;
             let left = 1.0 - basis.clone().map(share).sum::<f64>();
             match 1.0 - share(basis.end) / left {
                 _ if left <= LEAST_LEFT || left.is_nan() => f64::INFINITY,
@@ -90,7 +87,7 @@ impl Probes {
 
     /// The squared sine between the residual and what is left of `values` beside `basis`.
     fn small_remainder(&self, values: &[f64], basis: Range<usize>) -> f64 {
-        let (mut left, column) = (values.to_vec(), |own| &self.vectors.column(own)[..values.len()]);
+        let (mut left, column) = (values.to_vec(), |at| &self.vectors.column(at)[..values.len()]);
         orthonormalise(&mut left, basis.clone().map(column));
         orthonormalise(&mut left, [column(basis.end)].into_iter()).powi(2)
     }
@@ -98,13 +95,10 @@ impl Probes {
     /// A lower bound on [`remainder`](Self::remainder), from what a device found.
     pub(super) fn least_remainder(&self, Scanned { norm, products, error }: &Scanned) -> f64 {
         let beside = |(basis, objective): &(Range<usize>, f64)| {
-            let share = |own: usize| ((products[own].abs() / norm + error) / (1.0 - error)).powi(2);
+            let share = |at: usize| ((products[at].abs() / norm + error) / (1.0 - error)).powi(2);
             let left = 1.0 - basis.clone().map(share).sum::<f64>();
-            if left > 0.0 && *error < 0.5 {
-                objective * (1.0 - share(basis.end) / left)
-            } else {
-                0.0
-            }
+            let is_bounded = left > 0.0 && *error < 0.5;
+            if is_bounded { objective * (1.0 - share(basis.end) / left) } else { 0.0 }
         };
         self.models.iter().map(beside).fold(f64::INFINITY, f64::min)
     }

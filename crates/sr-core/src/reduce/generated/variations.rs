@@ -28,8 +28,8 @@ struct Powered {
 impl Powered {
     /// With `exponent` standing for each of its own.
     fn written(&self, mut exponent: impl FnMut(f64) -> Term) -> Term {
-        let part = |(base, own): &(Term, f64)| {
-            Term::binary(Binary::Mul, exponent(*own), logarithm(base.clone()))
+        let part = |(base, power): &(Term, f64)| {
+            Term::binary(Binary::Mul, exponent(*power), logarithm(base.clone()))
         };
         match self.powers.iter().map(part).reduce(|a, b| Term::binary(Binary::Add, a, b)) {
             Some(sum) => Term::binary(Binary::Mul, self.term.clone(), Term::unary(Unary::Exp, sum)),
@@ -73,7 +73,7 @@ impl Variations<'_> {
         let mut extended = Vec::new();
         for sum in self.tuned_sums(terms) {
             let present: Vec<Term> =
-                sum.parts.iter().map(|own| own.written(Term::Number)).collect();
+                sum.parts.iter().map(|part| part.written(Term::Number)).collect();
             for (place, part) in sum.parts.iter().enumerate() {
                 let change = |base: &Term| {
                     Term::binary(Binary::Mul, present[place].clone(), logarithm(base.clone()))
@@ -125,21 +125,17 @@ impl Variations<'_> {
             start.push(exponent);
             Term::Parameter(name, 0.0)
         };
-        let terms: Vec<Term> = sum.parts.iter().map(|own| own.written(&mut parameter)).collect();
+        let terms: Vec<Term> = sum.parts.iter().map(|part| part.written(&mut parameter)).collect();
         if !(1..=MOST_TUNED.min(raw.rows / 2)).contains(&start.len()) {
             return None;
         }
         let mut plain = raw.evaluate(&[Term::ONE, Term::ONE]);
         plain.column_mut(1)[..raw.rows].copy_from_slice(target);
-        let varpro = VarProProblem::new(
-            (Form::new(&bounds, &terms), raw.clone()),
-            (vec![Term::ONE], plain),
-            std::iter::once(0..raw.rows),
-            0.0,
-        );
+        let (form, rows) = (Form::new(&bounds, &terms), std::iter::once(0..raw.rows));
+        let varpro = VarProProblem::new((form, raw.clone()), (vec![Term::ONE], plain), rows, 0.0);
         let subset = varpro.whole_subset(sum.has_constant.then_some(0).into_iter().collect())?;
         let exponents = values_after(TUNING_STEPS, &varpro, &subset, &start)?;
-        let powers = sum.parts.iter_mut().flat_map(|own| &mut own.powers);
+        let powers = sum.parts.iter_mut().flat_map(|part| &mut part.powers);
         powers.zip(exponents).for_each(|(power, exponent)| power.1 = exponent);
         Some(sum)
     }
@@ -148,9 +144,9 @@ impl Variations<'_> {
     fn rounded(&self, sum: &Sum) -> Vec<Term> {
         let rounded = |Powered { term, powers }: &Powered| {
             let mut product = Product::of(self.variables, term);
-            powers.iter().for_each(|(base, own)| product.multiply(base, nearest_half(*own)));
+            powers.iter().for_each(|(base, power)| product.multiply(base, nearest_half(*power)));
             product.make_differences_positive(self.raw);
-            product.term().filter(|_| powers.iter().any(|(_, own)| nearest_half(*own) != 0.0))
+            product.term().filter(|_| powers.iter().any(|(_, power)| nearest_half(*power) != 0.0))
         };
         sum.parts.iter().filter_map(rounded).collect()
     }

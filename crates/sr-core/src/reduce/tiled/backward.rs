@@ -7,15 +7,17 @@ use crate::linalg::Matrix;
 use crate::select::{Job, stopped_too_early};
 
 const BLOCK_STEPS: usize = 128;
+/// The last of the steps are left to the judge.
+const MOST_SURVIVORS: usize = 512;
 
-/// The `count` of the first `free` columns that outlast the others. The later ones are forced.
+/// The few of the first `free` columns that outlast the others. The later ones are forced.
 pub(super) fn backward_survivors(
     Job { settings, devices, .. }: Job<'_>,
     mut covariance: Matrix,
     mut coefficients: Vec<f64>,
     free: usize,
-    count: usize,
 ) -> Result<Vec<usize>> {
+    let count = MOST_SURVIVORS.min(settings.largest_untiled).max(settings.max_terms + 1);
     let (mut columns, forced): (Vec<usize>, _) =
         ((0..coefficients.len()).collect(), coefficients.len() - free);
     while columns.len() > forced + count {
@@ -24,7 +26,7 @@ pub(super) fn backward_survivors(
         }
         let size = columns.len();
         let mut removals = Matrix::zeros(size, BLOCK_STEPS.min(size - forced - count));
-        let mut variances: Vec<f64> = (0..size).map(|own| covariance[(own, own)]).collect();
+        let mut variances: Vec<f64> = (0..size).map(|at| covariance[(at, at)]).collect();
         let mut kept: Vec<usize> = (0..size).collect();
         for step in 0..removals.columns() {
             let cost = |place: usize| coefficients[kept[place]].powi(2) / variances[kept[place]];
@@ -40,16 +42,11 @@ pub(super) fn backward_survivors(
             add_scaled(removal, 1.0 / deviation, &column);
             let multiple = coefficients[weakest] / deviation;
             add_scaled(&mut coefficients, -multiple, removal);
-            variances.iter_mut().zip(&*removal).for_each(|(own, entry)| *own -= entry * entry);
+            variances.iter_mut().zip(&*removal).for_each(|(left, entry)| *left -= entry * entry);
         }
         devices.host.add_outer(&mut covariance, &removals, -1.0)?;
-        let mut smaller = Matrix::zeros(kept.len(), kept.len());
-        for (own, &column) in kept.iter().enumerate() {
-            let pairs = smaller.column_mut(own).iter_mut().zip(&kept);
-            pairs.for_each(|(entry, &row)| *entry = covariance[(row, column)]);
-        }
-        covariance = smaller;
-        (columns, coefficients) = kept.iter().map(|&own| (columns[own], coefficients[own])).unzip();
+        covariance = covariance.principal(&kept);
+        (columns, coefficients) = kept.iter().map(|&at| (columns[at], coefficients[at])).unzip();
     }
     columns.truncate(columns.len() - forced);
     Ok(columns)

@@ -8,7 +8,7 @@ use crate::problem::{Problem, distance};
 use crate::rows::{Factor, Survey, TermFactor, blocks, scaled_pass};
 use crate::select::Job;
 
-/// Columns that cast proportional projections on so many random directions are multiples.
+/// Columns that have proportional projections on so many random directions are multiples.
 const DIRECTIONS: usize = 16;
 
 /// The problem's columns are right, but its factor holds only their projections.
@@ -30,13 +30,13 @@ pub(super) fn sketched_problem(job: Job<'_>) -> Result<Problem> {
             sketch.survey.clean(part.start, &mut block);
             let directions: Vec<f64> =
                 (0..DIRECTIONS * part.len()).map(|_| random.f64() - 0.5).collect();
-            for (own, square) in squares.iter_mut().enumerate() {
-                *square += dot(block.column(own), block.column(own));
-                let projections =
-                    sketch.matrix.column_mut(own).iter_mut().zip(directions.chunks(part.len()));
-                projections.for_each(|(projection, direction)| {
-                    *projection += dot(direction, block.column(own))
-                });
+            for (column, square) in squares.iter_mut().enumerate() {
+                let (values, projections) =
+                    (block.column(column), sketch.matrix.column_mut(column));
+                *square += dot(values, values);
+                for (sum, direction) in projections.iter_mut().zip(directions.chunks(part.len())) {
+                    *sum += dot(direction, values);
+                }
             }
         }
         Ok(sketch)

@@ -3,9 +3,8 @@
 //! They square the condition number. So the rows then refine the coefficients, and a library that
 //! is too ill-conditioned for that goes to QR.
 
-use sr_model::Result;
-use sr_model::diagnostic;
 use sr_model::internal::{add_scaled, data_error, quoted};
+use sr_model::{Result, diagnostic};
 
 use super::backward::backward_survivors;
 use super::sketch::sketched_problem;
@@ -17,8 +16,6 @@ use crate::select::{Approach, Course, Job};
 
 /// The trace of the inverse Gram matrix up to which standard errors keep about five digits in df64.
 const LARGEST_TRACE: f64 = 1e9;
-/// `backward` leaves the last of its steps to the judge.
-const MOST_SURVIVORS: usize = 512;
 
 /// What the normal equations make of a library.
 pub(crate) enum Tiled {
@@ -35,11 +32,10 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
     let Job { candidates, settings, devices: Devices { host, backend, monitor }, .. } = job;
     let mut problem = sketched_problem(job)?;
     let (size, columns) = (problem.target(), &problem.columns);
-    let terms: Vec<_> =
-        columns[..size].iter().map(|own| candidates.terms[own.position].clone()).collect();
+    let terms: Vec<_> = (0..size).map(|column| problem.term(candidates, column).clone()).collect();
     let scales = columns.iter().map(|column| column.scale / column.norm).collect();
     let rows = &*job.held()?.blocks(&terms, scales);
-    let penalties: &Vec<f64> = &columns[..size].iter().map(|own| own.ridge.powi(2)).collect();
+    let penalties = &Vec::from_iter(columns[..size].iter().map(|column| column.ridge.powi(2)));
     let factor = match backend.factorise(Normal { rows, penalties, host }, monitor)? {
         Ok(factor) => factor,
         Err(_) if may_use_qr => return Ok(Tiled::IllConditioned),
@@ -53,12 +49,10 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
     };
     let inverse = monitor.on_cpu("solve", || host.invert(&factor))?;
     let (mut coefficients, mut variances) = (vec![0.0; size], vec![0.0; size]);
-    for own in 0..size {
-        add_scaled(&mut coefficients, factor[(own, size)], inverse.column(own));
-        variances
-            .iter_mut()
-            .zip(inverse.column(own))
-            .for_each(|(sum, entry)| *sum += entry * entry);
+    for column in 0..size {
+        add_scaled(&mut coefficients, factor[(column, size)], inverse.column(column));
+        let pairs = variances.iter_mut().zip(inverse.column(column));
+        pairs.for_each(|(sum, entry)| *sum += entry * entry);
     }
     drop(factor);
     if !(0.0..=LARGEST_TRACE).contains(&variances.iter().sum()) {
@@ -79,18 +73,19 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
     if settings.strategy.definition().approach == Approach::Shrinking {
         let covariance = covariance()?;
         drop(inverse);
-        return backward(job, &problem, covariance, coefficients).map(Tiled::Narrowed);
+        let steps = || backward_survivors(job, covariance, coefficients, problem.free);
+        return narrowed(job, &problem, &monitor.on_cpu("backward", steps)?).map(Tiled::Narrowed);
     }
     if problem.has_ridge {
         // The sandwich (G + A)⁻¹ G (G + A)⁻¹.
         let covariance = covariance()?;
-        for (own, variance) in variances.iter_mut().enumerate() {
-            let pairs = covariance.column(own).iter().zip(penalties);
+        for (column, variance) in variances.iter_mut().enumerate() {
+            let pairs = covariance.column(column).iter().zip(penalties);
             *variance -= pairs.map(|(entry, penalty)| entry * entry * penalty).sum::<f64>();
         }
     }
-    let weight = 1.0 + coefficients.iter().map(|own| own.abs()).sum::<f64>();
-    let deviations = variances.into_iter().map(|own| own.max(0.0).sqrt()).collect();
+    let weight = 1.0 + coefficients.iter().map(|value| value.abs()).sum::<f64>();
+    let deviations = variances.into_iter().map(|variance| variance.max(0.0).sqrt()).collect();
     let mut draft = [Draft::of_inverse(candidates, &problem, inverse, coefficients, deviations)];
     monitor.on_cpu("refit", || refine(&mut draft, job.rows))?;
     let model = draft[0].model(Scoring::new(job, problem.candidates), true)?;
@@ -99,21 +94,13 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
     Ok(Tiled::Solved(SearchResult::new(job, &problem, vec![(model, is_exact)], &course)))
 }
 
-fn backward(
-    job: Job<'_>,
-    whole: &Problem,
-    covariance: Matrix,
-    coefficients: Vec<f64>,
-) -> Result<Problem> {
-    let Job { candidates, settings, devices, .. } = job;
-    let count = MOST_SURVIVORS.min(settings.largest_untiled).max(settings.max_terms + 1);
-    let shed = || backward_survivors(job, covariance, coefficients, whole.free, count);
-    let survivors = devices.monitor.on_cpu("backward", shed)?;
-    let mut positions: Vec<usize> =
-        survivors.into_iter().map(|own| whole.columns[own].position).collect();
+/// The problem of just the `survivors` among the free columns of `whole`.
+fn narrowed(job: Job<'_>, whole: &Problem, survivors: &[usize]) -> Result<Problem> {
+    let mut positions = Vec::from_iter(survivors.iter().map(|&at| whole.columns[at].position));
     let first = usize::from(positions.first() != Some(&0));
     positions.splice(..0, (first == 1).then_some(0));
     let free: Vec<usize> = (first..positions.len()).collect();
-    let problem = Problem::assemble(candidates, &job.factor_at(&positions)?, &free, settings);
+    let factor = job.factor_at(&positions)?;
+    let problem = Problem::assemble(job.candidates, &factor, &free, job.settings);
     Ok(Problem { warnings: whole.warnings.clone(), ..problem.narrowed_from(whole.candidates) })
 }

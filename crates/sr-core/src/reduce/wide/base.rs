@@ -3,18 +3,20 @@
 use sr_model::internal::{add_scaled, norm};
 
 use crate::linalg::{Matrix, invert_upper};
-use crate::problem::{Fit, Judge, Problem};
+use crate::problem::{Fit, Judge, Problem, UnitColumn};
 
 pub(super) struct Base {
+    /// The library's positions of the free terms.
+    pub(super) chosen: Vec<u32>,
     pub(super) problem: Problem,
     pub(super) fit: Fit,
-    judge: Judge,
+    pub(super) judge: Judge,
     inverse: Matrix,
 }
 
 impl Base {
     /// All candidates of `problem`: the forced ones, and then the others in their order.
-    pub(super) fn new(problem: Problem) -> Self {
+    pub(super) fn new(chosen: Vec<u32>, problem: Problem) -> Self {
         let (mut judge, subset) = (Judge::default(), Vec::from_iter(0..problem.free as u32));
         let fit = judge.fit_independent(&problem, &subset);
         // With a positive diagonal, every set that begins with the same terms has the same qᵢ.
@@ -23,11 +25,7 @@ impl Base {
             let sign = judge.r[(row, row)].signum();
             (row..=size).for_each(|column| judge.r[(row, column)] *= sign);
         }
-        Self { inverse: invert_upper(&judge.r, size), problem, fit, judge }
-    }
-
-    pub(super) fn is_independent(&self) -> bool {
-        self.judge.dependent.is_empty()
+        Self { inverse: invert_upper(&judge.r, size), chosen, problem, fit, judge }
     }
 
     /// The number of terms, forced ones included.
@@ -40,9 +38,9 @@ impl Base {
         self.problem.columns[self.judge.columns[i]].position
     }
 
-    /// The problem's columns of the first `count` terms.
-    pub(super) fn columns(&self, count: usize) -> &[usize] {
-        &self.judge.columns[..count]
+    /// The columns of the first `count` terms.
+    pub(super) fn columns(&self, count: usize) -> Vec<&UnitColumn> {
+        self.judge.columns[..count].iter().map(|&column| &self.problem.columns[column]).collect()
     }
 
     /// The target's coordinates in the basis.
@@ -56,7 +54,7 @@ impl Base {
     }
 
     /// The coordinates of the unit direction that term `i` alone brings to the set.
-    pub(super) fn own_direction(&self, i: usize) -> Vec<f64> {
+    pub(super) fn unique_direction(&self, i: usize) -> Vec<f64> {
         let row: Vec<f64> = (0..self.size()).map(|column| self.inverse[(i, column)]).collect();
         let length = norm(&row);
         row.into_iter().map(|entry| entry / length).collect()
@@ -74,11 +72,6 @@ impl Base {
 
     /// How far the judge's rounding can move a combination of unit columns.
     pub(super) fn rounding_of(&self, coefficients: &[f64]) -> f64 {
-        2.0 * self.problem.rounding() * coefficients.iter().map(|own| own.abs()).sum::<f64>()
-    }
-
-    /// How far it can move the residual.
-    pub(super) fn doubt(&self) -> f64 {
-        self.rounding_of(&[self.fit.weight])
+        2.0 * self.problem.rounding() * coefficients.iter().map(|value| value.abs()).sum::<f64>()
     }
 }

@@ -10,7 +10,6 @@ use sr_model::internal::{add_scaled, dot, vectorized};
 
 use super::base::Base;
 use super::passes::{Approximations, LibraryPasses};
-use super::reader::Reader;
 use crate::backend::Survivor;
 
 /// A result that follows from others is kept if its error is under this share of the residual, or
@@ -28,9 +27,8 @@ struct Level {
 }
 
 /// The passes' results, kept while the sets that are asked about begin with the same terms.
-pub(crate) struct GainBounds<'a> {
-    reader: Reader<'a>,
-    passes: LibraryPasses<'a>,
+pub(super) struct GainBounds<'a> {
+    pub(super) passes: LibraryPasses<'a>,
     to_target: Option<Approximations>,
     levels: Vec<Level>,
     /// The last answer, with the number of levels that it has taken out.
@@ -47,12 +45,8 @@ pub(super) struct Remainders {
 }
 
 impl<'a> GainBounds<'a> {
-    pub(super) fn new(reader: Reader<'a>, passes: LibraryPasses<'a>) -> Self {
-        Self { reader, passes, to_target: None, levels: Vec::new(), last: None }
-    }
-
-    pub(super) fn are_rough(&self) -> bool {
-        self.passes.is_rough()
+    pub(super) fn new(passes: LibraryPasses<'a>) -> Self {
+        Self { passes, to_target: None, levels: Vec::new(), last: None }
     }
 
     /// Starts again, in full accuracy.
@@ -63,10 +57,10 @@ impl<'a> GainBounds<'a> {
 
     /// `positions` in the order that needs the fewest new passes.
     pub(super) fn cheapest_order(&self, positions: &[u32]) -> Vec<u32> {
-        let levels_before =
-            |&own: &u32| self.levels.iter().take_while(|at| at.position != own as usize).count();
         let mut ordered = positions.to_vec();
-        ordered.sort_by_key(levels_before);
+        ordered.sort_by_key(|&at| {
+            self.levels.iter().take_while(|level| level.position != at as usize).count()
+        });
         ordered
     }
 
@@ -90,10 +84,10 @@ impl<'a> GainBounds<'a> {
             None => (0, vec![1.0; count], vec![error; count]),
         };
         let to_residual = self.levels.last().map_or(&to_target, |level| &level.to_residual).clone();
-        let mut found = Remainders { left, left_errors, to_residual, residual: base.fit.residual };
-        self.levels[taken..].iter().for_each(|level| found.add_to_left(-1.0, &level.along));
-        (self.to_target, self.last) = (Some(to_target), Some((self.levels.len(), found.clone())));
-        Ok(found)
+        let mut rest = Remainders { left, left_errors, to_residual, residual: base.fit.residual };
+        self.levels[taken..].iter().for_each(|level| rest.add_to_left(-1.0, &level.along));
+        (self.to_target, self.last) = (Some(to_target), Some((self.levels.len(), rest.clone())));
+        Ok(rest)
     }
 
     fn level(&self, base: &Base, i: usize, before: &Approximations) -> Result<Level> {
@@ -104,7 +98,7 @@ impl<'a> GainBounds<'a> {
             + base.rounding_of(&[&coefficients[..], &[1.0]].concat())
             + residual.hypot(along) * turn;
         let pass_direction = || {
-            let values = self.pass(base, base.columns(i + 1), base.direction(i))?;
+            let values = self.passes.correlate(&base.columns(i + 1), base.direction(i))?;
             Ok(Approximations { values, error: direct_error })
         };
 
@@ -127,24 +121,17 @@ impl<'a> GainBounds<'a> {
         Ok(Level { position: base.position(i), along, to_residual })
     }
 
-    /// The products with a combination of `base`'s `columns` that has a norm of 1 or less.
-    fn pass(&self, base: &Base, columns: &[usize], coefficients: &[f64]) -> Result<Vec<f64>> {
-        let combine = || self.reader.combination(&base.problem, columns, coefficients);
-        self.passes.correlate(self.reader.monitor.on_cpu("refit", combine))
-    }
-
     /// The products with the residual of the first `count` terms of `base`.
     fn pass_residual(&self, base: &Base, count: usize) -> Result<Approximations> {
         let ((fitted, residual), error) =
             (base.fit_of_first(count), self.residual_error(base, count));
-        let (columns, length) =
-            ([base.columns(count), &[base.problem.target()]].concat(), residual + error);
-        let coefficients = fitted.iter().map(|own| -own).chain([1.0]).map(|own| own / length);
-        let values = self.pass(base, &columns, &coefficients.collect::<Vec<_>>())?;
-        Ok(Approximations {
-            values: values.into_iter().map(|value| value * length).collect(),
-            error,
-        })
+        let (mut columns, length) = (base.columns(count), residual + error);
+        columns.push(&base.problem.columns[base.problem.target()]);
+        let coefficients: Vec<f64> =
+            fitted.iter().map(|x| -x).chain([1.0]).map(|x| x / length).collect();
+        let mut values = self.passes.correlate(&columns, &coefficients)?;
+        values.iter_mut().for_each(|value| *value *= length);
+        Ok(Approximations { values, error })
     }
 
     /// The error of [`pass_residual`](Self::pass_residual).
@@ -158,45 +145,45 @@ impl<'a> GainBounds<'a> {
     /// `beside`, which must be the last that was asked for, once `base` has lost its free
     /// candidate at `place`.
     pub(super) fn without(&self, base: &Base, beside: &Remainders, place: usize) -> Remainders {
-        let direction = base.own_direction(base.problem.forced().len() + place);
+        let direction = base.unique_direction(base.problem.forced().len() + place);
         let mut products = Approximations { values: vec![0.0; beside.left.len()], error: 0.0 };
         for (&entry, level) in direction.iter().zip(&self.levels) {
             products.add_scaled(entry, &level.along);
         }
         let along = dot(&direction, base.coordinates());
-        let mut found = Remainders { residual: beside.residual.hypot(along), ..beside.clone() };
-        found.add_to_left(1.0, &products);
-        found.to_residual.add_scaled(along, &products);
-        found
+        let mut rest = Remainders { residual: beside.residual.hypot(along), ..beside.clone() };
+        rest.add_to_left(1.0, &products);
+        rest.to_residual.add_scaled(along, &products);
+        rest
     }
 
     /// A lower bound on the judge's residual with each of `candidates` added.
     pub(super) fn survivors(
         &self,
         base: &Base,
-        found: &Remainders,
+        Remainders { left, left_errors, to_residual, residual }: &Remainders,
         candidates: impl Iterator<Item = u32>,
     ) -> Vec<Survivor> {
-        let (Approximations { values, error }, doubt) = (&found.to_residual, base.doubt());
+        let (Approximations { values, error }, residual) = (to_residual, *residual);
+        let doubt = base.rounding_of(&[base.fit.weight]);
         // Those of all terms vectorise, which those of a list would not.
         let mut bounds = vec![0.0; values.len()];
         vectorized(
             #[inline(always)]
             || {
-                let lefts = found.left.iter().zip(&found.left_errors);
+                let lefts = left.iter().zip(left_errors);
                 for ((bound, value), (left, left_error)) in bounds.iter_mut().zip(values).zip(lefts)
                 {
                     // The judge's rounding moves the candidate itself by less than `left_error`.
-                    let product = value.abs() + error + left_error * found.residual;
-                    let objective =
-                        found.residual.powi(2) - product * product / (left - left_error);
+                    let product = value.abs() + error + left_error * residual;
+                    let objective = residual.powi(2) - product * product / (left - left_error);
                     let root = if objective > 0.0 { objective } else { 0.0 }.sqrt();
                     *bound = if left > left_error { root - doubt } else { 0.0 };
                 }
             },
         );
         let mut survivors = Vec::with_capacity(bounds.len());
-        candidates.map(|own| own as usize).for_each(|index| {
+        candidates.map(|at| at as usize).for_each(|index| {
             let bound = if self.passes.is_suspect(index) { 0.0 } else { bounds[index] };
             survivors.push(Survivor { index, bound });
         });
@@ -214,9 +201,8 @@ impl Approximations {
 impl Remainders {
     /// Takes a direction out of every candidate (`sign` −1), or gives it back.
     fn add_to_left(&mut self, sign: f64, Approximations { values, error }: &Approximations) {
-        for ((left, left_error), along) in
-            self.left.iter_mut().zip(&mut self.left_errors).zip(values)
-        {
+        let lefts = self.left.iter_mut().zip(&mut self.left_errors);
+        for ((left, left_error), along) in lefts.zip(values) {
             *left += sign * along * along;
             *left_error += (2.0 * along.abs() + error) * error;
         }

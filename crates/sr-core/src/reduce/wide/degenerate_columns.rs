@@ -1,6 +1,6 @@
 //! Finding the terms of a wide library that are of no use, by the rules that hold for a narrow one.
 //!
-//! LibraryPasses only raise suspicions. Every verdict comes from reading the rows of the terms in question.
+//! Passes only raise suspicions. Every verdict comes from reading the rows of the terms in question.
 
 use std::collections::HashMap;
 
@@ -22,12 +22,6 @@ const MOST_NEAR_DUPLICATES: usize = 1024;
 /// A larger group is divided before its terms are compared.
 const LARGEST_UNDIVIDED: usize = 128;
 
-pub(super) struct UsableColumns {
-    /// The positions of the free candidates, rising.
-    pub(super) free: Vec<u32>,
-    pub(super) warnings: Vec<Diagnostic>,
-}
-
 struct Examination<'a> {
     reader: Reader<'a>,
     first_fault: Vec<Option<usize>>,
@@ -36,80 +30,68 @@ struct Examination<'a> {
     originals: Vec<Option<usize>>,
 }
 
-impl UsableColumns {
-    pub(super) fn find(reader: Reader<'_>, passes: &LibraryPasses<'_>) -> Result<Self> {
-        let (candidates, count) = (reader.candidates, reader.candidates.terms.len());
-        let mut found = Examination {
-            reader,
-            first_fault: vec![None; count],
-            norms: vec![1.0; count],
-            originals: vec![None; count],
-        };
-        let (suspects, sound): (Vec<usize>, Vec<usize>) =
-            (0..count).partition(|&position| passes.is_suspect(position));
-        let live = found.live_columns(&suspects)?;
-        let positions = live.iter().map(|column| column.position).chain(sound).collect();
-        let mut groups = Vec::new();
-        for group in suspected_duplicates(reader, passes, positions, &live)? {
-            match group.len() {
-                ..=LARGEST_UNDIVIDED => groups.push(group),
-                _ => groups.extend(divide_group(reader, &found.live_columns(&group)?)),
-            }
+/// The rising positions of the free candidates, and the warnings about the others.
+pub(super) fn usable_columns(passes: &LibraryPasses<'_>) -> Result<(Vec<u32>, Vec<Diagnostic>)> {
+    let reader @ Reader { rows, candidates, settings, .. } = passes.reader;
+    let count = candidates.terms.len();
+    let (first_fault, norms, originals) = (vec![None; count], vec![1.0; count], vec![None; count]);
+    let mut examination = Examination { reader, first_fault, norms, originals };
+    let (suspects, sound): (Vec<usize>, Vec<usize>) =
+        (0..count).partition(|&position| passes.is_suspect(position));
+    let live = examination.live_columns(&suspects)?;
+    let positions = live.iter().map(|column| column.position).chain(sound).collect();
+    let mut groups = Vec::new();
+    for group in suspected_duplicates(passes, positions, &live)? {
+        match group.len() {
+            ..=LARGEST_UNDIVIDED => groups.push(group),
+            _ => groups.extend(divide_group(reader, &examination.live_columns(&group)?)),
         }
-        found.compare(groups)?;
-
-        let Examination { first_fault, norms, originals, .. } = &found;
-        let mut warnings = Vec::new();
-        let usable = Findings { first_fault, norms, originals }.usable(
-            reader.rows,
-            candidates,
-            reader.settings.ridge > 0.0,
-            &mut warnings,
-        );
-        let spreads = found.spreads(&usable)?;
-        warnings.extend(offset_warning(candidates, &usable, |position| spreads[&position]));
-        let free = free_candidates(candidates, &usable, reader.settings.intercept, &warnings)?;
-        Ok(Self { free: free.into_iter().map(|position| position as u32).collect(), warnings })
     }
+    examination.compare(groups)?;
+
+    let Examination { first_fault, norms, originals, .. } = &examination;
+    let mut warnings = Vec::new();
+    let findings = Findings { first_fault, norms, originals };
+    let usable = findings.usable(rows, candidates, settings.ridge > 0.0, &mut warnings);
+    let spreads = examination.spreads(&usable)?;
+    warnings.extend(offset_warning(candidates, &usable, |position| spreads[&position]));
+    let free = free_candidates(candidates, &usable, settings.intercept, &warnings)?;
+    Ok((free.into_iter().map(|position| position as u32).collect(), warnings))
 }
 
 impl Examination<'_> {
     fn read(&mut self, positions: &[usize]) -> Result<TermFactor> {
-        if self.reader.monitor.is_cancelled() {
+        if self.reader.devices.monitor.is_cancelled() {
             return Err(cancelled_reading());
         }
-        let moments = self.reader.moments(positions.iter().copied())?;
-        for (column, &position) in moments.positions[..moments.norms.len() - 1].iter().enumerate() {
-            self.first_fault[position] = moments.factor.survey.first_fault[column];
-            self.norms[position] = moments.norms[column];
+        let read = self.reader.factor(positions.iter().copied())?;
+        for (column, &position) in read.positions[..read.norms.len() - 1].iter().enumerate() {
+            self.first_fault[position] = read.factor.survey.first_fault[column];
+            self.norms[position] = read.norms[column];
         }
-        Ok(moments)
+        Ok(read)
     }
 
     /// Reads the terms at `positions`, and returns those that are finite and not zero.
     fn live_columns(&mut self, positions: &[usize]) -> Result<Vec<UnitColumn>> {
         let (candidates, mut live) = (self.reader.candidates, Vec::new());
         for batch in positions.chunks(BATCH) {
-            let moments = self.read(batch)?;
-            let read = usize::from(!batch.contains(&0))..moments.norms.len() - 1;
-            let columns = read.map(|own| UnitColumn::new(candidates, &moments, own, 0.0));
-            live.extend(
-                columns.filter(|own| self.first_fault[own.position].is_none() && own.norm != 0.0),
-            );
+            let factor = self.read(batch)?;
+            let read = usize::from(!batch.contains(&0))..factor.norms.len() - 1;
+            live.extend(read.map(|column| UnitColumn::new(candidates, &factor, column, 0.0)));
         }
+        live.retain(|column| self.first_fault[column.position].is_none() && column.norm != 0.0);
         Ok(live)
     }
 
     /// Finds the true multiples within each group.
-    fn compare(&mut self, mut groups: Vec<Vec<usize>>) -> Result<()> {
+    fn compare(&mut self, groups: Vec<Vec<usize>>) -> Result<()> {
         let candidates = self.reader.candidates;
-        groups
-            .iter_mut()
-            .for_each(|group| group.sort_by_key(|&position| rank(candidates, position)));
-        let numbered = groups.iter().enumerate();
-        let queue: Vec<(usize, usize)> = numbered
-            .flat_map(|(number, group)| group.iter().map(move |&position| (number, position)))
-            .collect();
+        let mut queue: Vec<(usize, usize)> = Vec::new();
+        for (number, mut group) in groups.into_iter().enumerate() {
+            group.sort_by_key(|&position| rank(candidates, position));
+            queue.extend(group.into_iter().map(|position| (number, position)));
+        }
         let (mut members, mut rest) = (Vec::new(), &queue[..]);
         while let Some(&(next_group, next)) = rest.first() {
             members.retain(|&(group, position): &(usize, usize)| {
@@ -127,10 +109,11 @@ impl Examination<'_> {
             let wanted: Vec<usize> = members.iter().map(|&(_, position)| position).collect();
             let TermFactor { factor, positions, .. } = self.read(&wanted)?;
             let columns: Vec<usize> = (0..positions.len() - 1).collect();
-            let found =
-                originals(&factor.matrix, &columns, |column| rank(candidates, positions[column]));
+            let by_rank = |column| rank(candidates, positions[column]);
+            let originals = originals(&factor.matrix, &columns, by_rank);
             for column in columns {
-                self.originals[positions[column]] = found[column].map(|own| positions[own]);
+                self.originals[positions[column]] =
+                    originals[column].map(|original| positions[original]);
             }
         }
         Ok(())
@@ -144,7 +127,7 @@ impl Examination<'_> {
         let mut spreads = HashMap::new();
         for batch in variables.chunks(BATCH / 2) {
             let matrix = self.read(batch)?.factor.matrix;
-            spreads.extend((1..).zip(batch).map(|(own, &at)| (at, distance(&matrix, 0, own))));
+            spreads.extend((1..).zip(batch).map(|(i, &at)| (at, distance(&matrix, 0, i))));
         }
         Ok(spreads)
     }

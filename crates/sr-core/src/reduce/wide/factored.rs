@@ -4,40 +4,34 @@ use sr_model::internal::{Binary, Term, Variable, vectorized};
 
 use crate::HashMap;
 use crate::backend::{FactoredLibrary, Tap};
-use crate::library::Candidates;
 use crate::linalg::Matrix;
-use crate::rows::{HeldRows, RowBlocks};
+use crate::rows::{HeldRows, RowBlocks, blocks};
 
 type Halves = Vec<Vec<u32>>;
 
 /// Powers of two within this exponent can be multiplied without leaving the range of a double.
 pub(super) const SAFE_EXPONENT: i32 = 900;
-const BLOCK_ROWS: usize = 256;
 
-/// A library's products, and how they were scaled.
+/// A factored library, and how its atoms were scaled.
 pub(super) struct ScaledLibrary<'a> {
-    pub(super) products: FactoredLibrary<'a>,
+    pub(super) library: FactoredLibrary<'a>,
     /// Each atom's values were divided by two to this power.
-    exponents: Vec<i32>,
+    pub(super) exponents: Vec<i32>,
 }
 
 impl<'a> ScaledLibrary<'a> {
     /// With `skips_formulas`, a term that is no product stands here as the constant.
-    pub(super) fn new(
-        rows: &'a dyn HeldRows,
-        candidates: &Candidates,
-        skips_formulas: bool,
-    ) -> Self {
+    pub(super) fn new(rows: &'a dyn HeldRows, library: &[Term], skips_formulas: bool) -> Self {
         let mut atoms = Atoms::default();
         let (mut all, mut ends) = (Vec::new(), vec![0]);
-        for term in &candidates.terms {
+        for term in library {
             if !(skips_formulas && is_formula(term)) {
                 atoms.append(term, &mut all);
             }
             ends.push(all.len());
         }
         let factors: Vec<&[u32]> = ends.windows(2).map(|ends| &all[ends[0]..ends[1]]).collect();
-        let (lefts, rights, terms) = halves(&factors, &candidates.terms);
+        let (lefts, rights, terms) = halves(&factors, library);
         let mut atoms = atoms.terms;
         let taps = taps(&atoms);
 
@@ -54,20 +48,9 @@ impl<'a> ScaledLibrary<'a> {
         }
         let scales = exponents.iter().map(|&exponent| 2f64.powi(-exponent)).collect();
         let atoms = Box::new(rows.samples(&atoms, scales));
-        let times = rows
-            .spans()
-            .iter()
-            .flat_map(|span| span.table_row..span.table_row + span.len)
-            .collect();
-        Self { products: FactoredLibrary { atoms, taps, times, lefts, rights, terms }, exponents }
-    }
-
-    /// The exponents of the atoms of the term at `position`.
-    pub(super) fn exponents(&self, position: usize) -> impl Iterator<Item = i32> {
-        let FactoredLibrary { lefts, rights, terms, .. } = &self.products;
-        let [left, right] = terms[position];
-        let atoms = lefts[left as usize].iter().chain(&rights[right as usize]);
-        atoms.map(|&atom| self.exponents[atom as usize])
+        let spans = rows.spans().iter();
+        let times = spans.flat_map(|span| span.table_row..span.table_row + span.len).collect();
+        Self { library: FactoredLibrary { atoms, taps, times, lefts, rights, terms }, exponents }
     }
 }
 
@@ -105,11 +88,8 @@ impl<'a> Atoms<'a> {
         }
         let atom = *self.known.entry((variable, inverted)).or_insert_with(|| {
             let term = Term::Variable(variable.clone());
-            self.terms.push(if inverted {
-                Term::binary(Binary::Div, Term::ONE, term)
-            } else {
-                term
-            });
+            let term = if inverted { Term::binary(Binary::Div, Term::ONE, term) } else { term };
+            self.terms.push(term);
             self.terms.len() as u32 - 1
         });
         self.met.insert((variable, inverted), atom);
@@ -134,7 +114,7 @@ fn ratio(term: &Term) -> Option<(&Variable, &Variable)> {
 /// by their last atom and the rights by their first, the pairs form a staircase.
 fn halves(factors: &[&[u32]], terms: &[Term]) -> (Halves, Halves, Vec<[u32; 2]>) {
     // The degree of the bulk of the library: a few written terms of high degree must not set it.
-    let mut degrees: Vec<usize> = factors.iter().map(|own| own.len()).collect();
+    let mut degrees: Vec<usize> = factors.iter().map(|atoms| atoms.len()).collect();
     let degree = *degrees.select_nth_unstable(factors.len() * 19 / 20).1;
     let split = |(factors, term): (&&[u32], &Term)| match ratio(term) {
         Some(_) => 1,
@@ -157,7 +137,7 @@ fn numbered<'a>(
     let (mut distinct, mut last) = (Vec::<(&[u32], usize)>::new(), 0);
     let arrival = |half: &'a [u32]| {
         // In library order a half is nearly always the last one again, or the one that followed it.
-        let is_it = |&own: &usize| distinct.get(own).is_some_and(|own| own.0.iter().eq(half));
+        let is_it = |&at: &usize| distinct.get(at).is_some_and(|(known, _)| known.iter().eq(half));
         last = [last, last + 1].into_iter().find(is_it).unwrap_or_else(|| {
             *arrivals.entry(half).or_insert_with(|| {
                 distinct.push((half, distinct.len()));
@@ -197,8 +177,8 @@ fn magnitudes(source: &dyn HeldRows, atoms: &[Term], taps: &[Tap]) -> Vec<f64> {
     let rows = source.samples(atoms, vec![1.0; atoms.len()]);
     // Magnitudes are ordered as their bits are, and NaN's lie above infinity's.
     let (mut largest, mut block) = (vec![0; atoms.len()], Matrix::default());
-    for start in (0..rows.rows()).step_by(BLOCK_ROWS) {
-        rows.load(start, BLOCK_ROWS.min(rows.rows() - start), &mut block);
+    for part in blocks(0..rows.rows()) {
+        rows.load(part.start, part.len(), &mut block);
         vectorized(
             #[inline(always)]
             || {

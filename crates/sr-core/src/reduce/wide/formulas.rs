@@ -6,7 +6,7 @@ use sr_model::internal::{Term, norm};
 use super::factored::is_formula;
 use super::reader::Reader;
 use super::weights::Weights;
-use crate::backend::{Backend, Correlations, Pass, Power, Scanner};
+use crate::backend::{Correlations, Pass, Power, Scanner};
 use crate::linalg::Matrix;
 use crate::rows::{RawColumns, variables_of};
 use crate::run::Monitor;
@@ -23,22 +23,17 @@ pub(super) struct Formulas {
 
 impl Formulas {
     /// `None` if there are none, or if the host is to evaluate them, as it does under windows.
-    pub(super) fn new(
-        reader: Reader<'_>,
-        weights: &Weights,
-        backend: &dyn Backend,
-    ) -> Result<Option<Self>> {
-        let Reader { rows, candidates, .. } = reader;
+    pub(super) fn new(reader: Reader<'_>, weights: &Weights) -> Result<Option<Self>> {
+        let Reader { rows, candidates, devices, .. } = reader;
         let positions: Vec<usize> =
             (0..candidates.terms.len()).filter(|&at| is_formula(&candidates.terms[at])).collect();
         let terms: Vec<Term> = positions.iter().map(|&at| candidates.terms[at].clone()).collect();
         let raw =
             || RawColumns { mixing: weights.mixing.clone(), ..rows.raw(variables_of(&terms)) };
-        let scanner = if terms.is_empty() || weights.window_error().is_some() {
-            None
-        } else {
-            backend.scanner(&raw, false)?
-        };
+        if terms.is_empty() || weights.window_error().is_some() {
+            return Ok(None);
+        }
+        let scanner = devices.backend.scanner(&raw, false)?;
         Ok(scanner.map(|scanner| Self { scanner, terms, positions, rows: reader.row_count() }))
     }
 
@@ -47,7 +42,7 @@ impl Formulas {
     /// `is_suspect` tells the later passes of those.
     pub(super) fn complete(
         &self,
-        found: &mut Correlations,
+        result: &mut Correlations,
         pass: Pass<'_>,
         is_suspect: impl Fn(usize) -> bool,
         monitor: &Monitor,
@@ -58,15 +53,15 @@ impl Formulas {
         entries.for_each(|(out, value)| *out = value / length);
         let mut worst: f64 = 0.0;
         let scanned = self.scanner.scan(&self.terms, &vector, pass.accuracy, monitor)?;
-        for (&position, own) in self.positions.iter().zip(scanned.expect("it may not decline")) {
+        for (&position, scan) in self.positions.iter().zip(scanned.expect("it may not decline")) {
             let (is_known, value) = match pass.power {
-                Power::Second => (own.error <= TOLERATED_GROWTH * found.error, own.norm.powi(2)),
-                Power::First => (!is_suspect(position), own.products[0] * length),
+                Power::Second => (scan.error <= TOLERATED_GROWTH * result.error, scan.norm.powi(2)),
+                Power::First => (!is_suspect(position), scan.products[0] * length),
             };
-            found.values[position] = if is_known { value } else { 0.0 };
-            worst = if is_known { worst.max(own.error) } else { worst };
+            result.values[position] = if is_known { value } else { 0.0 };
+            worst = if is_known { worst.max(scan.error) } else { worst };
         }
-        found.error += 2.0 * worst;
+        result.error += 2.0 * worst;
         Ok(())
     }
 }

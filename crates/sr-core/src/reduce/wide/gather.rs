@@ -7,7 +7,7 @@ use sr_model::{ErrorKind, Result};
 
 use super::base::Base;
 use super::moves::Moves;
-use crate::backend::Devices;
+use super::reader::Reader;
 use crate::problem::{Fit, Problem, rank};
 use crate::select::{
     Approach, GreedySteps, Outcome, Rounds, Standing, SubsetFit, select, stopped_too_early,
@@ -29,8 +29,8 @@ pub(super) struct Gathering<'a> {
     /// The forward steps, or rounds, that were finished.
     steps: usize,
     interrupted: bool,
-    /// The fit that the next step starts from, and its subset.
-    base: Option<(Vec<u32>, Base)>,
+    /// The fit that the next step starts from.
+    base: Option<Base>,
 }
 
 /// How many of the best additions a step gathers.
@@ -48,16 +48,14 @@ pub(crate) fn gathered_per_step(settings: &Settings) -> usize {
 impl GreedySteps for Gathering<'_> {
     fn best_additions(&mut self, chosen: &[u32], count: usize) -> Result<Vec<u32>> {
         let reader = self.moves.reader;
-        if !chosen.is_empty() && reader.monitor.is_stopped() {
+        if !chosen.is_empty() && reader.devices.monitor.is_stopped() {
             return Err(cancelled_reading());
         }
         let (rows, later) = (reader.row_count() as f64, self.most_steps() - self.steps - 1);
-        reader.monitor.expect("moments", None, rows, rows * later as f64);
-        let base = match self.base.take().filter(|(subset, _)| subset == chosen) {
-            Some((_, base)) => base,
-            None => self.moves.base(chosen)?,
-        };
-        let mut best = self.moves.additions(chosen, &base, gathered_per_step(reader.settings))?;
+        reader.devices.monitor.expect("moments", None, rows, rows * later as f64);
+        let known = self.base.take().filter(|base| base.chosen == chosen);
+        let base = known.map_or_else(|| self.moves.base(chosen), Ok)?;
+        let mut best = self.moves.additions(&base, gathered_per_step(reader.settings))?;
         self.gathered.extend(&best);
         self.steps += 1;
         best.truncate(count);
@@ -66,9 +64,8 @@ impl GreedySteps for Gathering<'_> {
 
     /// Rules are left to the strategy, and coefficients are of no use here.
     fn fit(&mut self, subset: &[u32]) -> Result<Option<SubsetFit>> {
-        let (_, base @ Base { problem, fit, .. }) =
-            &*self.base.insert((subset.to_vec(), self.moves.base(subset)?));
-        Ok((base.size() < problem.rows && base.is_independent()).then(|| SubsetFit {
+        let base @ Base { problem, fit, judge, .. } = &*self.base.insert(self.moves.base(subset)?);
+        Ok((base.size() < problem.rows && judge.dependent.is_empty()).then(|| SubsetFit {
             by_coefficient: Vec::new(),
             residual: problem.in_target_units(fit.residual * fit.residual).sqrt(),
             is_exact: fit.is_exact(problem),
@@ -80,27 +77,28 @@ impl GreedySteps for Gathering<'_> {
 
 impl<'a> Gathering<'a> {
     /// The problem of the gathered candidates, and what the strategy found in it.
-    pub(super) fn run(moves: Moves<'a>, devices: Devices<'_>) -> Result<(Problem, Outcome)> {
+    pub(super) fn run(moves: Moves<'a>) -> Result<(Problem, Outcome)> {
+        let reader = moves.reader;
         let mut gathering =
             Self { moves, gathered: BTreeSet::new(), steps: 0, interrupted: false, base: None };
         gathering.unless_stopped(Self::step_forward)?;
-        let mut settings = gathering.moves.reader.settings.clone();
+        let mut settings = reader.settings.clone();
         if gathering.interrupted {
             // Larger models of what was gathered are not those that the steps would have found.
-            settings.max_terms = gathering.forced() + gathering.steps;
+            settings.max_terms = reader.forced() + gathering.steps;
             if settings.max_terms < settings.min_terms {
-                return Err(stopped_too_early(&settings, gathering.moves.reader.monitor));
+                return Err(stopped_too_early(&settings, reader.devices.monitor));
             }
         } else {
             gathering.fill_up();
         }
         let settings = &settings;
-        let mut found = gathering.select(settings, devices)?;
+        let (mut problem, mut outcome) = gathering.select(settings)?;
         let mut tried = Vec::new();
         let swaps = settings.strategy.definition().approach == Approach::Budgeted;
         for _ in 0..if swaps { MOST_ROUNDS } else { 0 } {
             let before = gathering.gathered.len();
-            for subset in contenders(&found, settings) {
+            for subset in contenders(&problem, &outcome, settings) {
                 if !gathering.interrupted && !tried.contains(&subset) {
                     gathering.unless_stopped(|gathering| gathering.look_around(&subset))?;
                     tried.push(subset);
@@ -110,19 +108,19 @@ impl<'a> Gathering<'a> {
                 break;
             }
             gathering.unless_stopped(|gathering| {
-                let next = gathering.select(settings, devices)?;
-                gathering.interrupted = next.1.course.interrupted;
+                let (next_problem, next) = gathering.select(settings)?;
+                gathering.interrupted = next.course.interrupted;
                 // A search that was cut short, or ran out of budget, can miss what the last found.
-                if favourite(&next, settings, 0.0).1 <= favourite(&found, settings, SCORE_MARGIN).1
-                {
-                    found = next;
+                let (_, last) = favourite(&problem, &outcome, settings, SCORE_MARGIN);
+                if favourite(&next_problem, &next, settings, 0.0).1 <= last {
+                    (problem, outcome) = (next_problem, next);
                 }
                 Ok(())
             })?;
         }
-        found.1.course.tally.scored += gathering.moves.scored;
-        found.1.course.interrupted |= gathering.interrupted;
-        Ok(found)
+        outcome.course.tally.scored += gathering.moves.scored;
+        outcome.course.interrupted |= gathering.interrupted;
+        Ok((problem, outcome))
     }
 
     /// A stop ends `work` early. It is an error only while nothing has been gathered.
@@ -136,24 +134,16 @@ impl<'a> Gathering<'a> {
         }
     }
 
-    fn forced(&self) -> usize {
-        self.moves.reader.forced()
-    }
-
     fn most_steps(&self) -> usize {
         let reader = self.moves.reader;
-        reader.settings.max_terms.min(reader.row_count() - 1).saturating_sub(self.forced())
+        reader.settings.max_terms.min(reader.row_count() - 1).saturating_sub(reader.forced())
     }
 
     /// Takes the steps that the strategy will take again among the gathered candidates.
     fn step_forward(&mut self) -> Result<()> {
-        let settings = self.moves.reader.settings;
-        let rounds = Rounds::new(
-            settings,
-            settings.strategy.definition().approach,
-            self.forced(),
-            self.most_steps(),
-        );
+        let reader @ Reader { settings, .. } = self.moves.reader;
+        let approach = settings.strategy.definition().approach;
+        let rounds = Rounds::new(settings, approach, reader.forced(), self.most_steps());
         // The forced terms may leave nothing to explain.
         if self.fit(&[])?.is_some_and(|fit| rounds.ends_at(&fit, 0)) {
             return Ok(());
@@ -164,9 +154,9 @@ impl<'a> Gathering<'a> {
     /// Steps end early where nothing helps any more. All additions tie then, and ties go to the
     /// simplest.
     fn fill_up(&mut self) {
-        let (candidates, wanted) =
-            (self.moves.reader.candidates, self.moves.reader.settings.max_terms);
-        if self.gathered.len() + self.forced() < wanted || self.gathered.is_empty() {
+        let reader = self.moves.reader;
+        let (candidates, wanted) = (reader.candidates, reader.settings.max_terms);
+        if self.gathered.len() + reader.forced() < wanted || self.gathered.is_empty() {
             let mut simplest = self.moves.free.clone();
             simplest.sort_by_cached_key(|&position| rank(candidates, position as usize));
             self.gathered.extend(simplest.into_iter().take(2 * wanted));
@@ -178,37 +168,38 @@ impl<'a> Gathering<'a> {
         let Moves { reader, bounds, .. } = &self.moves;
         let (settings, subset) = (reader.settings, bounds.cheapest_order(subset));
         let base = self.moves.base(&subset)?;
-        if self.forced() + subset.len() < settings.max_terms.min(reader.row_count() - 1) {
-            self.gathered.extend(self.moves.additions(&subset, &base, settings.top + 1)?);
+        if reader.forced() + subset.len() < settings.max_terms.min(reader.row_count() - 1) {
+            self.gathered.extend(self.moves.additions(&base, settings.top + 1)?);
         }
-        self.gathered.extend(self.moves.replacements(&subset, &base)?);
+        self.gathered.extend(self.moves.replacements(&base)?);
         Ok(())
     }
 
-    fn select(&self, settings: &Settings, devices: Devices<'_>) -> Result<(Problem, Outcome)> {
+    fn select(&self, settings: &Settings) -> Result<(Problem, Outcome)> {
         let reader = self.moves.reader;
         let mut positions = self.gathered.clone();
         if let Some(rules) = &self.moves.rules {
-            positions.extend(reader.candidates.ruled_positions().into_iter().map(|own| own as u32));
-            let needed = positions.iter().filter_map(|&own| rules.completed(vec![own])).flatten();
-            positions = needed.filter(|own| self.moves.free.binary_search(own).is_ok()).collect();
+            positions.extend(reader.candidates.ruled_positions().into_iter().map(|at| at as u32));
+            let needed = positions.iter().filter_map(|&at| rules.completed(vec![at])).flatten();
+            positions = needed.filter(|at| self.moves.free.binary_search(at).is_ok()).collect();
         }
         let positions: Vec<u32> = positions.into_iter().collect();
-        let candidates = self.moves.free.len() + self.forced();
+        let candidates = self.moves.free.len() + reader.forced();
         let problem = reader.problem(&positions)?.narrowed_from(candidates);
-        let outcome = select(&problem, settings, devices)?;
+        let outcome = select(&problem, settings, reader.devices)?;
         Ok((problem, outcome))
     }
 }
 
 /// The best fit of each size.
 fn best_fits(outcome: &Outcome) -> impl Iterator<Item = &Fit> {
-    outcome.fits.chunk_by(|a, b| a.0.subset.len() == b.0.subset.len()).map(|fits| &fits[0].0)
+    outcome.fits.chunk_by(|(a, _), (b, _)| a.subset.len() == b.subset.len()).map(|fits| &fits[0].0)
 }
 
 /// The size that the criterion favours, and its standing with a `margin` on the score.
 fn favourite(
-    (problem, outcome): &(Problem, Outcome),
+    problem: &Problem,
+    outcome: &Outcome,
     settings: &Settings,
     margin: f64,
 ) -> (usize, Standing) {
@@ -223,8 +214,8 @@ fn favourite(
 }
 
 /// The positions of the best subsets of the favourite size and of the sizes next to it.
-fn contenders(found: &(Problem, Outcome), settings: &Settings) -> Vec<Vec<u32>> {
-    let ((problem, outcome), size) = (found, favourite(found, settings, 0.0).0);
+fn contenders(problem: &Problem, outcome: &Outcome, settings: &Settings) -> Vec<Vec<u32>> {
+    let (size, _) = favourite(problem, outcome, settings, 0.0);
     let near = best_fits(outcome).filter(|fit| fit.subset.len().abs_diff(size) <= 1);
-    near.map(|fit| fit.subset.iter().map(|&own| problem.position(own) as u32).collect()).collect()
+    near.map(|fit| fit.subset.iter().map(|&at| problem.position(at) as u32).collect()).collect()
 }

@@ -5,6 +5,7 @@ use sr_model::internal::cancelled_reading;
 
 use super::base::Base;
 use super::bounds::GainBounds;
+use super::passes::LibraryPasses;
 use super::reader::Reader;
 use crate::backend::Survivor;
 use crate::library::Admission;
@@ -35,35 +36,32 @@ pub(super) struct Moves<'a> {
 }
 
 impl<'a> Moves<'a> {
-    pub(super) fn new(reader: Reader<'a>, bounds: GainBounds<'a>, free: Vec<u32>) -> Self {
-        let candidates = reader.candidates;
+    pub(super) fn new(passes: LibraryPasses<'a>, free: Vec<u32>) -> Self {
+        let reader @ Reader { candidates, .. } = passes.reader;
         let rules = candidates.rules.tests_subsets().then(|| {
             let mut forced = candidates.forced_positions();
             forced.extend((reader.settings.intercept == Intercept::Always).then_some(0));
             let terms: Vec<_> = candidates.terms.iter().collect();
-            Admission::new(&candidates.rules, &terms, |own| forced.contains(&own))
+            Admission::new(&candidates.rules, &terms, |at| forced.contains(&at))
         });
-        Self { reader, bounds, free, rules, scored: 0.0, recent: None }
+        Self { reader, bounds: GainBounds::new(passes), free, rules, scored: 0.0, recent: None }
     }
 
     /// The fit of `chosen`.
     pub(super) fn base(&self, chosen: &[u32]) -> Result<Base> {
         let others = self.reader.with_forced(chosen);
         let are_the_same =
-            |moments: &&TermFactor| others == moments.positions[1..moments.norms.len() - 1];
-        Ok(Base::new(match self.recent.as_ref().filter(are_the_same) {
-            Some(moments) => self.reader.problem_within(moments, chosen),
+            |factor: &&TermFactor| others == factor.positions[1..factor.norms.len() - 1];
+        let problem = match self.recent.as_ref().filter(are_the_same) {
+            Some(factor) => self.reader.problem_within(factor, chosen),
             None => self.reader.problem(chosen)?,
-        }))
+        };
+        Ok(Base::new(chosen.to_vec(), problem))
     }
 
-    /// The `top` best additions to `chosen`, whose fit is `base`, best first.
-    pub(super) fn additions(
-        &mut self,
-        chosen: &[u32],
-        base: &Base,
-        top: usize,
-    ) -> Result<Vec<u32>> {
+    /// The `top` best additions to `base`, best first.
+    pub(super) fn additions(&mut self, base: &Base, top: usize) -> Result<Vec<u32>> {
+        let chosen = &base.chosen;
         self.scored += (self.free.len() - chosen.len()) as f64;
         // The first step is a proof, and so it hears every candidate.
         let ceiling = if chosen.is_empty() { f64::INFINITY } else { ceiling(base) };
@@ -77,36 +75,37 @@ impl<'a> Moves<'a> {
         }
     }
 
-    /// For each of `chosen`, whose fit is `base`, the candidate that best replaces it, if any helps.
-    pub(super) fn replacements(&mut self, chosen: &[u32], base: &Base) -> Result<Vec<u32>> {
+    /// For each free term of `base`, the candidate that best replaces it, if any helps.
+    pub(super) fn replacements(&mut self, base: &Base) -> Result<Vec<u32>> {
+        let chosen = &base.chosen;
         self.scored += (chosen.len() * (self.free.len() - chosen.len())) as f64;
-        let (mut beside, mut found, mut place) = (self.bounds.beside(base)?, Vec::new(), 0);
+        let (mut beside, mut replacements, mut place) = (self.bounds.beside(base)?, Vec::new(), 0);
         while place < chosen.len() {
             let without = self.bounds.without(base, &beside, place);
             let kept = [&chosen[..place], &chosen[place + 1..]].concat();
             let survivors = self.bounds.survivors(base, &without, self.others(chosen, &kept));
             if let Some(best) = self.judge(&kept, survivors, 1, ceiling(base))? {
-                found.extend(best);
+                replacements.extend(best);
                 place += 1;
             } else {
                 self.bounds.sharpen()?;
                 beside = self.bounds.beside(base)?;
             }
         }
-        Ok(found)
+        Ok(replacements)
     }
 
     /// The candidates beyond `chosen` that could be in one model with `kept`.
     fn others(&self, chosen: &[u32], kept: &[u32]) -> impl Iterator<Item = u32> {
         let room = self.reader.settings.max_terms - self.reader.forced();
-        let has_room = move |&own: &u32| {
+        let has_room = move |&at: &u32| {
             self.rules.as_ref().is_none_or(|rules| {
-                rules.completed([kept, &[own]].concat()).is_some_and(|all| all.len() <= room)
+                rules.completed([kept, &[at]].concat()).is_some_and(|all| all.len() <= room)
             })
         };
         let mut is_chosen = vec![false; self.reader.candidates.terms.len()];
-        chosen.iter().for_each(|&own| is_chosen[own as usize] = true);
-        self.free.iter().copied().filter(move |&own| !is_chosen[own as usize]).filter(has_room)
+        chosen.iter().for_each(|&at| is_chosen[at as usize] = true);
+        self.free.iter().copied().filter(move |&at| !is_chosen[at as usize]).filter(has_room)
     }
 
     /// Refits `kept` with each survivor, from the lowest bound up, and returns the `top` of those
@@ -140,13 +139,11 @@ impl<'a> Moves<'a> {
                 return Ok(Some(list.ranked().filter_map(|fit| fit.addition_to(kept)).collect()));
             }
             // The first few may have had low bounds only because nothing is known of them.
-            if read > top + BATCH / 2
-                && read + open.len() > worth_reading
-                && self.bounds.are_rough()
-            {
+            let is_long = read > top + BATCH / 2 && read + open.len() > worth_reading;
+            if is_long && self.bounds.passes.is_rough() {
                 return Ok(None);
             }
-            let monitor = self.reader.monitor;
+            let monitor = self.reader.devices.monitor;
             if monitor.is_cancelled() || (ceiling.is_finite() && monitor.is_stopped()) {
                 return Err(cancelled_reading());
             }
@@ -155,10 +152,9 @@ impl<'a> Moves<'a> {
             read = first.max(read + positions.len() - kept.len());
             for fit in self.fit_each(&positions, kept.len())? {
                 let limit = ceiling.min(list.threshold(MAX_TIE_WEIGHT).sqrt());
-                if let Some(fit) =
-                    self.settled(fit, kept, limit)?.filter(|fit| fit.residual < ceiling)
-                {
-                    list.offer(fit);
+                match self.settled(fit, kept, limit)? {
+                    Some(fit) if fit.residual < ceiling => list.offer(fit),
+                    _ => {}
                 }
             }
         }
@@ -176,19 +172,19 @@ impl<'a> Moves<'a> {
     }
 
     /// The fits of the first `kept` of `positions` with each later one that is independent of them,
-    /// and has the right sign. GainBounds are left to the strategy.
+    /// and has the right sign. Bounds on coefficients are left to the strategy.
     fn fit_each(&mut self, positions: &[u32], kept: usize) -> Result<Vec<Fit>> {
-        let moments = self.reader.moments(self.reader.with_forced(positions))?;
-        let problem = self.reader.problem_within(self.recent.insert(moments), positions);
+        let factor = self.reader.factor(self.reader.with_forced(positions))?;
+        let problem = self.reader.problem_within(self.recent.insert(factor), positions);
         let mut judge = Judge::default();
         let fit_with = |added: usize| {
-            let mut subset: Vec<u32> = (0..kept).chain([added]).map(|own| own as u32).collect();
-            subset.sort_unstable_by_key(|&own| positions[own as usize]);
+            let mut subset: Vec<u32> = (0..kept).chain([added]).map(|at| at as u32).collect();
+            subset.sort_unstable_by_key(|&at| positions[at as usize]);
             let fit = judge.fit(&problem, &subset)?;
-            let place = judge.columns.iter().position(|&own| own == added)?;
+            let place = judge.columns.iter().position(|&at| at == added)?;
             let sign_holds = problem.columns[added].limits.has_sign_of(judge.coefficients[place]);
-            let fit = Some(fit).filter(|_| sign_holds)?;
-            Some(Fit { subset: subset.iter().map(|&own| positions[own as usize]).collect(), ..fit })
+            let subset = subset.iter().map(|&at| positions[at as usize]).collect();
+            sign_holds.then_some(Fit { subset, ..fit })
         };
         Ok((kept..positions.len()).filter_map(fit_with).collect())
     }

@@ -1,4 +1,4 @@
-//! LibraryPasses over the library, in terms of its weighted columns at unit norm.
+//! Passes over the library, in terms of its weighted columns at unit norm.
 
 use std::ops::Range;
 
@@ -11,9 +11,10 @@ use super::reader::Reader;
 use super::weights::Weights;
 use crate::backend::{Accuracy, Correlations, Correlator, Devices, PART_WORK, Pass, Power};
 use crate::linalg::Matrix;
+use crate::problem::UnitColumn;
 use crate::rows::blocks;
 
-/// LibraryPasses with a larger error are worth making again in full accuracy.
+/// Passes with a larger error are worth making again in full accuracy.
 const LEAST_ROUGH_ERROR: f64 = 1e-8;
 
 /// A term whose norm on windows is under its envelope's by more than this factor is left to the judge.
@@ -29,7 +30,7 @@ pub(super) struct Approximations {
 }
 
 pub(super) struct LibraryPasses<'a> {
-    reader: Reader<'a>,
+    pub(super) reader: Reader<'a>,
     factored: &'a ScaledLibrary<'a>,
     correlator: Box<dyn Correlator + 'a>,
     formulas: Option<Formulas>,
@@ -52,14 +53,14 @@ impl<'a> LibraryPasses<'a> {
     pub(super) fn new(
         reader: Reader<'a>,
         factored: &'a ScaledLibrary<'a>,
-        correlator: Box<dyn Correlator + 'a>,
         formulas: Option<Formulas>,
         weights: Weights,
     ) -> Result<Self> {
+        let Devices { backend, monitor, .. } = reader.devices;
         let mut passes = Self {
             reader,
             factored,
-            correlator,
+            correlator: backend.correlator(&factored.library, monitor)?,
             formulas,
             accuracy: Accuracy::Rough,
             weights,
@@ -70,8 +71,7 @@ impl<'a> LibraryPasses<'a> {
             error: 0.0,
         };
         if passes.weights.window_error().is_some() {
-            passes.window_squares =
-                Some(reader.monitor.on_cpu("moments", || passes.read_squares())?);
+            passes.window_squares = Some(monitor.on_cpu("moments", || passes.read_squares())?);
         }
         passes.find_norms()?;
         Ok(passes)
@@ -89,17 +89,19 @@ impl<'a> LibraryPasses<'a> {
 
     /// The exponents of two by which the backend's values of the term at `position` were divided.
     fn exponents(&self, position: usize) -> impl Iterator<Item = i32> {
-        self.factored.exponents(position).chain([self.weights.exponent])
+        let ScaledLibrary { library, exponents } = self.factored;
+        library.atoms_of(position).map(|atom| exponents[atom]).chain([self.weights.exponent])
     }
 
     /// The squared norm of a sum is no sum over samples, so the host reads the rows of every term.
     fn read_squares(&self) -> Result<Vec<f64>> {
-        let Reader { rows, candidates, host, monitor, .. } = self.reader;
+        let Reader { rows, candidates, devices: devices @ Devices { monitor, .. }, .. } =
+            self.reader;
         let scale = |position| 2f64.powi(-self.exponents(position).sum::<i32>());
         let scales: Vec<f64> = (0..candidates.terms.len()).map(scale).collect();
         let read = |part: Range<usize>| {
-            let source = rows
-                .blocks(&candidates.terms[part.clone()], [&scales[part.clone()], &[1.0]].concat());
+            let scales = [&scales[part.clone()], &[1.0]].concat();
+            let source = rows.blocks(&candidates.terms[part.clone()], scales);
             let (mut squares, mut block) = (vec![0.0; part.len()], Matrix::default());
             for rows in blocks(0..source.rows()).take_while(|_| !monitor.is_cancelled()) {
                 source.load(rows.start, rows.len(), &mut block);
@@ -109,11 +111,7 @@ impl<'a> LibraryPasses<'a> {
             }
             squares
         };
-        let squares = Devices { host, backend: host, monitor }.map(
-            scales.len(),
-            PART_WORK / NORM_BATCH as f64,
-            read,
-        )?;
+        let squares = devices.map(scales.len(), PART_WORK / NORM_BATCH as f64, read)?;
         if monitor.is_cancelled() { Err(cancelled_reading()) } else { Ok(squares) }
     }
 
@@ -152,28 +150,19 @@ impl<'a> LibraryPasses<'a> {
 
     /// One pass, with its vector as it is `on_samples` and as it is `on_rows`.
     fn pass(&self, on_samples: Pass<'_>, on_rows: Pass<'_>) -> Result<Correlations> {
-        let mut found = self.correlator.correlate(on_samples, self.reader.monitor)?;
+        let monitor = self.reader.devices.monitor;
+        let mut correlations = self.correlator.correlate(on_samples, monitor)?;
         if let Some(formulas) = &self.formulas {
-            formulas.complete(
-                &mut found,
-                on_rows,
-                |position| self.is_suspect(position),
-                self.reader.monitor,
-            )?;
+            formulas.complete(&mut correlations, on_rows, |at| self.is_suspect(at), monitor)?;
         }
-        Ok(found)
+        Ok(correlations)
     }
 
-    /// Each term's product with `vector`, which begins at `first_row`.
-    fn multiply(
-        &self,
-        first_row: usize,
-        vector: Vec<f64>,
-        accuracy: Accuracy,
-    ) -> Result<Correlations> {
+    /// Each term's product with `vector`, which begins at the row `first`.
+    fn multiply(&self, first: usize, vector: Vec<f64>, accuracy: Accuracy) -> Result<Correlations> {
         let unmixed = if self.formulas.is_some() { vector.clone() } else { Vec::new() };
-        let (first_sample, spread) = self.weights.spread(first_row, vector);
-        let on_rows = Pass { first_row, vector: &unmixed, power: Power::First, accuracy };
+        let (first_sample, spread) = self.weights.spread(first, vector);
+        let on_rows = Pass { first_row: first, vector: &unmixed, power: Power::First, accuracy };
         self.pass(Pass { first_row: first_sample, vector: &spread, ..on_rows }, on_rows)
     }
 
@@ -183,19 +172,21 @@ impl<'a> LibraryPasses<'a> {
         self.units[position] == 0.0
     }
 
-    /// The product of each unit column, whose norm counts the ridge, with `vector` of norm 1 or less.
-    pub(super) fn correlate(&self, vector: Vec<f64>) -> Result<Vec<f64>> {
+    /// The product of each unit column, whose norm counts the ridge, with a combination of
+    /// `columns` that has a norm of 1 or less.
+    pub(super) fn correlate(&self, columns: &[&UnitColumn], factors: &[f64]) -> Result<Vec<f64>> {
+        let combine = || self.reader.combination(columns, factors);
+        let vector = self.reader.devices.monitor.on_cpu("refit", combine);
         Ok(times(self.multiply(0, vector, self.accuracy)?.values, &self.shrunk_units))
     }
 
     /// The products with a unit `vector` that begins at `first_row`, in full accuracy and with no
     /// ridge. Each term's may be off by a factor near 1 besides, the same for every vector.
     pub(super) fn projections(&self, first_row: usize, vector: Vec<f64>) -> Result<Approximations> {
-        let found = self.multiply(first_row, vector, Accuracy::Full)?;
-        Ok(Approximations {
-            values: times(found.values, &self.units),
-            error: 2.0 * self.unit_error(found.error),
-        })
+        let Correlations { values, error, .. } =
+            self.multiply(first_row, vector, Accuracy::Full)?;
+        let error = 2.0 * self.unit_error(error);
+        Ok(Approximations { values: times(values, &self.units), error })
     }
 }
 
