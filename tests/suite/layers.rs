@@ -31,7 +31,8 @@ fn a_module_of_the_core_imports_only_those_before_it() {
         let code = text.split("#[cfg(test)]").next().unwrap();
         for line in code.lines().filter(|line| !line.trim_start().starts_with("//")) {
             let names = line.split("crate::").skip(1);
-            let mut names = names.filter_map(|path| path.split(|c: char| !c.is_alphabetic()).next());
+            let mut names =
+                names.filter_map(|path| path.split(|c: char| !c.is_alphabetic()).next());
             let is_allowed = |name| name == "HashMap" || layers[..=level].contains(&name);
             assert!(names.all(is_allowed) && !line.contains(&way_out), "{file:?}: {line}");
         }

@@ -1,6 +1,6 @@
 //! Tables and settings from which no differential equation can be found.
 
-use sr_engine::{Differentiation, Library, Missing, Ode};
+use sr_engine::{Differentiation, Library, Missing, Ode, Strategy};
 
 use crate::ode_data::*;
 
@@ -46,7 +46,10 @@ fn settings_that_do_not_apply_are_refused() {
         (cubic().inputs(["x", "y", "u"]), "no column left to be a state"),
         (with_term("x[t-1]"), "only the present value of \"x\""),
         (with_term("sin(u)").ignore(["u"]), "\"u\" is no state, input or time"),
-        (cubic().library(Library::new().degree(40)), "at most 8192"),
+        (
+            cubic().library(Library::new().degree(40)).strategy(Strategy::Exhaustive),
+            "more than 8192",
+        ),
         (cubic().hold(["u"]).derivative(Differentiation::Local), "derivative: local needs"),
     ] {
         refused(&ode, &recording, expected);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
-use sr_engine::{ Library, Regression, Report, RowStream, Strategy};
+use sr_engine::{Library, Regression, Report, RowStream, Strategy};
 
 use crate::backends::cpu;
 use crate::data::{Design, noise, uniform};
@@ -98,7 +98,6 @@ fn every_route_gives_one_model() {
             for (a, b) in report.best().coefficients().iter().zip(expected.best().coefficients()) {
                 assert!((a / b - 1.0).abs() < 1e-11, "{name}: {a} is not {b}");
             }
-            
         }
     }
 }
@@ -133,7 +132,8 @@ fn a_stream_and_its_table_agree_on_whether_a_ridge_fit_is_exact() {
             (0..3).map(|_| shared.iter().map(|x| x + noise(&mut random)).collect()).collect();
         let y = (0..40).map(|row| 3e-12 * columns[0][row] - 5e-16 * columns[1][row].powi(2));
         let design = Design { y: y.collect(), columns };
-        let regression = Regression::new("y").strategy(Strategy::Exhaustive).max_terms(5).ridge(7e-9);
+        let regression =
+            Regression::new("y").strategy(Strategy::Exhaustive).max_terms(5).ridge(7e-9);
         let streamed = regression.fit_stream(&RowStream::new(|| parts(&design, 40))).unwrap();
         assert_eq!(streamed.best().terms(), fit(regression, &design).best().terms(), "seed {seed}");
     }

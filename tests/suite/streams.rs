@@ -76,10 +76,10 @@ fn a_file_in_any_dress_gives_the_models_and_warnings_of_its_table() {
         }),
         text("id,day,a,y\n", |row, a, _, y| format!("{row},2024-01-{},{a},{y}\n", 1 + row / 100)),
         // A name that suggests an identifier, above what turns out to be a current.
-text("Id,a,y\n", |row, a, b, y| format!("{},{a},{y}\n", if row < 2500 { 0.0 } else { b })),
-// Labels whose 65th level comes late.
-text("lot,a,y\n", |row, a, _, y| format!("L{},{a},{y}\n", row / 45)),
-// Magnitudes that change on the way.
+        text("Id,a,y\n", |row, a, b, y| format!("{},{a},{y}\n", if row < 2500 { 0.0 } else { b })),
+        // Labels whose 65th level comes late.
+        text("lot,a,y\n", |row, a, _, y| format!("L{},{a},{y}\n", row / 45)),
+        // Magnitudes that change on the way.
         text("a,b,y\n", |row, a, b, y| {
             format!("{a},{:e},{y}\n", b * if row > 2000 { 1e130 } else { 1e-130 })
         }),
@@ -276,6 +276,11 @@ fn moments_travel_as_bytes_and_merge() {
     assert!(
         total.merge(linear().moments(&design.table()).unwrap()).is_err() && total.rows() == 900
     );
+    let weighted = |column: bool| {
+        let table = design.table().with_numbers("w", vec![2.0; 900]).unwrap();
+        if column { linear().weights("w") } else { linear().ignore(["w"]) }.moments(&table).unwrap()
+    };
+    assert!(weighted(true).merge(weighted(false)).is_err());
     assert_eq!(Regression::new("x0").fit_moments(&total).unwrap_err().setting(), Some("target"));
     for place in (0..all[0].len()).step_by(97) {
         let mut damaged = all[0].clone();

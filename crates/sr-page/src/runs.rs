@@ -60,22 +60,6 @@ impl<'a> Runs<'a> {
             return Err(data_error(divergence.message()));
         }
         let measured = self.table.numbers(output)?;
-        let mut predicted = run.output(output).map(Prediction::values).unwrap_or_default().to_vec();
-        let copied = if let SystemKind::Difference(narx) = self.kind { narx.max_lag } else { 1 };
-        blank_copies(&mut predicted, measured, copied);
-        Ok((measured, predicted))
-    }
-}
-
-/// Each run starts with `copied` measurements, which would pass for perfect predictions. They show
-/// as that many exact matches in a row. A longer streak is a system at rest, or an exact fit.
-fn blank_copies(predicted: &mut [f64], measured: &[f64], copied: usize) {
-    let matches: Vec<bool> = predicted.iter().zip(measured).map(|(a, b)| a == b).collect();
-    let mut start = 0;
-    for streak in matches.chunk_by(|a, b| a == b) {
-        if streak[0] && (start == 0 || streak.len() == copied) {
-            predicted[start..start + copied.min(streak.len())].fill(f64::NAN);
-        }
-        start += streak.len();
+        Ok((measured, run.output(output).map(Prediction::without_copies).unwrap_or_default()))
     }
 }

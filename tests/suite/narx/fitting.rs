@@ -211,7 +211,8 @@ fn one_pass_over_the_rows_serves_all_outputs() {
     let (first, second) = (Record::bilinear(1, 300, 0.01), Record::bilinear(2, 300, 0.01));
     let table = columns(&[("u", &first.u), ("y", &first.y), ("v", &second.u), ("z", &second.y)]);
     let report = Narx::new(["y", "z"]).engine(&cpu()).fit(&table).unwrap();
-    let reads_rows = |report: &Report| report.stages().iter().any(|stage| stage.name() == "moments");
+    let reads_rows =
+        |report: &Report| report.stages().iter().any(|stage| stage.name() == "moments");
     assert!(report.equations().iter().map(reads_rows).eq([true, false]));
     assert_eq!(report.equations()[0].best().terms(), BILINEAR);
     assert_eq!(report.equations()[1].best().terms(), ["z[t-1]", "v[t-2]", "z[t-1]*v[t-1]"]);

@@ -32,7 +32,9 @@ pub(super) fn fit_parametric(job: Job<'_>, problem: &Problem) -> Result<SearchRe
     };
     let selected = select_parametric(job, problem, varpro).map_err(explained)?;
     let ParametricOutcome { outcome, best_parametric, was_fitted, is_settled } = selected;
-    let Outcome { fits, course } = outcome;
+    let Outcome { fits, mut course } = outcome;
+    // A candidate that is left out explains a missing size, and has a warning of its own.
+    course.shortfall.take_if(|_| was_fitted.contains(&false));
     if fits.is_empty() {
         let has_rules = problem.rules.is_some();
         return Err(if has_rules { none_admissible(job, false) } else { explained(no_fit()) });

@@ -43,8 +43,9 @@ impl SharedFactor {
             _ if info.outputs.len() == 1 => return job.factor(),
             Some(all) => all,
             unread => {
-                let pass =
-                    |scales| host.factor(&*job.held()?.blocks_with(terms, &info.outputs, scales), monitor);
+                let pass = |scales| {
+                    host.factor(&*job.held()?.blocks_with(terms, &info.outputs, scales), monitor)
+                };
                 let columns = terms.len() + info.outputs.len();
                 unread.insert(TermFactor::of_passes(info.count, columns, pass)?)
             }

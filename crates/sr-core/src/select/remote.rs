@@ -62,7 +62,7 @@ pub fn serve(bytes: &[u8], devices: Devices<'_>) -> Result<Vec<u8>> {
         }),
         TaskKind::Selection => {
             answer_task(bytes, |(problem, settings): (Problem, Settings), monitor| {
-                if !problem.is_sound() {
+                if !problem.is_sound() || settings.check_ranges().is_err() {
                     return Err(contradiction());
                 }
                 match select(&problem, &settings, Devices { monitor, ..devices }) {

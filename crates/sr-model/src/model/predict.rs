@@ -30,6 +30,14 @@ impl Prediction {
         Self { values, band: None, copied: Vec::new(), errors: None, warnings }
     }
 
+    /// The values, with NaN for the copied measurements, which would pass for perfect predictions.
+    #[doc(hidden)]
+    pub fn without_copies(&self) -> Vec<f64> {
+        let mut values = self.values.clone();
+        self.copied.iter().for_each(|&row| values[row] = f64::NAN);
+        values
+    }
+
     /// Sets each row's band to its value ± `half_width`.
     pub(super) fn set_band(&mut self, half_width: impl Fn(usize) -> f64) {
         let mut widths: Vec<f64> = (0..self.values.len()).map(half_width).collect();

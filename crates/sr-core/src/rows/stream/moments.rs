@@ -166,8 +166,8 @@ impl RowMoments {
         self.sums.rows
     }
 
-    /// Adds the rows of `other`. Both must have the same target, candidates and levels, or else
-    /// this is left as it was. Another order of merging changes only the rounding.
+    /// Adds the rows of `other`. Both must have the same target, candidates, levels and weights,
+    /// or else this is left as it was. Another order of merging changes only the rounding.
     pub fn merge(&mut self, other: Self) -> Result<()> {
         let (columns, others) = (&self.columns, &other.columns);
         if !Arc::ptr_eq(columns, others) && columns != others {
@@ -178,6 +178,9 @@ impl RowMoments {
             };
             let message = format!("cannot merge moments with different {cause}");
             return Err(error(ErrorKind::Usage, message));
+        }
+        if self.sums.weights != other.sums.weights {
+            return Err(error(ErrorKind::Usage, "cannot merge moments with different weights"));
         }
         self.sums.add(other.sums);
         Ok(())
