@@ -1,6 +1,8 @@
 //! Many small nonlinear fits, shared among the threads.
 
-use sr_core::internal::{Descender, Monitor, Optimiser, PART_WORK, Starts, Subset, VarProProblem};
+use sr_core::internal::{
+    Descender, Monitor, Optimiser, PART_WORK, ROUNDOFF, Starts, Subset, VarProProblem,
+};
 use sr_model::Result;
 use sr_model::internal::cancelled_reading;
 
@@ -35,7 +37,7 @@ impl Optimiser for CpuOptimiser<'_> {
             let starts = owners.iter().zip(positions.chunks_exact_mut(width));
             for ((&owner, position), objective) in starts.zip(objectives) {
                 let subset = &subsets[owner as usize];
-                *objective = Some(descender.descend(varpro, subset, position, steps));
+                *objective = Some(descender.descend(ROUNDOFF, varpro, subset, position, steps));
             }
         };
         monitor.on_cpu("optimise", || cpu.for_each_part(parts, descend))?;

@@ -13,6 +13,7 @@ use crate::number::Decimal;
 /// or assumed appears in [`Table::warnings`](sr_model::Table::warnings). A broken layout is an error
 /// at once; a cell that is no number, or an ambiguous one, is an error when its column is used.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct TableReader {
     pub(crate) delimiter: Option<char>,
     pub(crate) decimal: Option<char>,
@@ -28,7 +29,6 @@ impl TableReader {
 
     /// Sets the character between cells: a tab, a space (for any run of spaces and tabs), or
     /// ASCII punctuation other than `"`, `.`, `+` and `-`. Any other is an error on reading.
-    #[must_use]
     pub fn delimiter(mut self, delimiter: char) -> Self {
         self.delimiter = Some(delimiter);
         self
@@ -36,21 +36,18 @@ impl TableReader {
 
     /// Sets the decimal mark, `.` or `,`; the other may then separate thousands.
     /// Any other character is an error on reading.
-    #[must_use]
     pub fn decimal(mut self, decimal: char) -> Self {
         self.decimal = Some(decimal);
         self
     }
 
     /// Sets the line, counted from 1, that holds the columns' names. All above it is skipped.
-    #[must_use]
     pub fn header(mut self, line: u64) -> Self {
         self.header = Place::Line(line);
         self
     }
 
     /// Says that the first row is data. The columns are named `column1`, `column2` and so on.
-    #[must_use]
     pub fn no_header(mut self) -> Self {
         self.header = Place::Absent;
         self
@@ -58,7 +55,6 @@ impl TableReader {
 
     /// Chooses a workbook's sheet by its name, or else by its number from 1. That is needed only
     /// where several hold a table.
-    #[must_use]
     pub fn sheet(mut self, sheet: &str) -> Self {
         self.sheet = Some(sheet.to_owned());
         self

@@ -35,7 +35,7 @@ impl<'a> Scoring<'a> {
         log_rss: f64,
     ) -> Model {
         let Self { info, criterion, library_size, .. } = self;
-        let penalty = size_penalty(criterion, (terms.len(), parameters.len()), rows, library_size);
+        let penalty = size_penalty(criterion, terms.len(), parameters.len(), rows, library_size);
         uncertainty.weights.clone_from(&info.weights);
         Model {
             target: info.target.clone(),

@@ -2,7 +2,7 @@
 
 use sr_model::internal::{add_scaled, dot, norm};
 
-use crate::linalg::{Matrix, ROUNDOFF, inverse_without, on_bounds};
+use crate::linalg::{Matrix, ROUNDOFF, inverse_without, on_bounds, variances_of};
 use crate::problem::{Fit, Judge, Problem, UnitColumn};
 
 /// Coefficients are refined on the rows where QR may have left a larger relative error.
@@ -70,13 +70,7 @@ impl<'a> Solution<'a> {
 
     /// The coefficients' standard deviations under unit noise, were there no ridge.
     pub(super) fn deviations(&self) -> Vec<f64> {
-        let size = self.coefficients.len();
-        let mut variances = vec![0.0; size];
-        for column in 0..size {
-            for (sum, entry) in variances.iter_mut().zip(self.inverse.column(column)) {
-                *sum += entry * entry;
-            }
-        }
+        let variances = variances_of(&self.inverse, self.coefficients.len());
         variances.into_iter().map(f64::sqrt).collect()
     }
 

@@ -12,10 +12,8 @@ impl VarProSolution {
     pub(crate) fn error_reduction_ratios(&self, order: &[usize]) -> Vec<f64> {
         let size = order.len();
         let mut r = Matrix::zeros(size, size + 1);
-        let mut block = Matrix::zeros(self.r.rows(), size + 1);
-        for (place, &column) in order.iter().chain([&(self.r.columns() - 1)]).enumerate() {
-            block.column_mut(place).copy_from_slice(self.r.column(column));
-        }
+        let columns = order.iter().copied().chain([self.r.columns() - 1]);
+        let mut block = Matrix::from_columns(self.r.rows(), columns.map(|at| self.r.column(at)));
         absorb(&mut r, &mut block);
         let mut ratios = vec![0.0; size];
         order.iter().enumerate().for_each(|(place, &at)| ratios[at] = r[(place, size)].powi(2));

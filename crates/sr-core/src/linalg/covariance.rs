@@ -16,6 +16,18 @@ pub fn directions(root: &Matrix, entries: &[(usize, f64)]) -> Option<Vec<f64>> {
     all.iter().all(|entry| entry.is_finite()).then_some(all)
 }
 
+/// The diagonal of the covariance of `size` coefficients that has this square `root`.
+pub fn variances_of(root: &Matrix, size: usize) -> Vec<f64> {
+    let mut variances = vec![0.0; size];
+    for column in 0..size {
+        variances
+            .iter_mut()
+            .zip(root.column(column))
+            .for_each(|(sum, entry)| *sum += entry * entry);
+    }
+    variances
+}
+
 /// Turns `root`, a square root of S = (G + A)⁻¹, into one of S·G·S. A is the square of `penalties`.
 pub fn under_ridge(root: &Matrix, penalties: &[f64]) -> Matrix {
     let size = root.columns();

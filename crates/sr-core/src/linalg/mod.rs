@@ -8,7 +8,7 @@ mod matrix;
 
 pub use self::bounded::{inverse_without, on_bounds, solve_within};
 pub use self::combinations::{advance, binomial, last_within, unrank};
-pub use self::covariance::{directions, under_ridge};
+pub use self::covariance::{directions, under_ridge, variances_of};
 pub use self::householder::{absorb, absorb_with, invert_upper, solve_upper};
 pub use self::matrix::{Aligned, Matrix, padded};
 

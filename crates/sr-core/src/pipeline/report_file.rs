@@ -1,14 +1,12 @@
 //! The report of one equation as it is stored.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
 use sr_model::internal::{ModelFile, malformed};
 use sr_model::{Derivative, Diagnostic, DiagnosticCode, Result};
 
 use super::report::Report;
 use super::resample::Stability;
-use crate::run::{Choice, Stage, Tally, choice};
+use crate::run::{Choice, Stage, Tally};
 
 type Frequencies = Vec<(String, f64)>;
 
@@ -68,10 +66,10 @@ impl SavedChoice {
     }
 
     fn restored(self) -> Result<Choice> {
-        let alternative = self.alternative.map(|(name, time)| Ok((name, number(&time)?)));
-        let seconds = (number(&self.predicted)?, self.measured);
-        let restored = choice(("", self.size), self.devices, seconds, alternative.transpose()?);
-        Ok(Choice { stage: Cow::Owned(self.stage), calls: self.calls, ..restored })
+        let Self { stage, size, devices, calls, predicted, measured, alternative } = self;
+        let predicted = number(&predicted)?;
+        let alternative = alternative.map(|(name, time)| Ok((name, number(&time)?))).transpose()?;
+        Ok(Choice { stage: stage.into(), size, devices, calls, predicted, measured, alternative })
     }
 }
 

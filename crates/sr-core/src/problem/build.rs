@@ -3,9 +3,9 @@
 use sr_model::internal::{add_scaled, counted, data_error, dot, listed, norm, printable, quoted};
 use sr_model::{Diagnostic, Result, diagnostic};
 
-use super::degenerate_columns::{distance, free_candidates, offset_warning, usable_candidates};
+use super::degenerate_columns::{free_candidates, offset_warning, usable_candidates};
 use super::judge::Judge;
-use super::least_squares::{Problem, tails};
+use super::least_squares::{Problem, distance, tails};
 use crate::library::Candidates;
 use crate::linalg::Matrix;
 use crate::rows::{RowSource, TermFactor};

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use sr_model::internal::{
-    Term, Variable, add_scaled, counted, data_error, dot, listed, norm, printable, quoted,
-    setting_error,
+    Term, Variable, counted, data_error, dot, listed, norm, printable, quoted, setting_error,
 };
 use sr_model::{Diagnostic, Result, diagnostic};
 
 use super::judge::DEPENDENT;
+use super::least_squares::distance;
 use crate::library::Candidates;
 use crate::linalg::Matrix;
 use crate::rows::{RowSource, TermFactor};
@@ -16,17 +16,6 @@ use crate::settings::Intercept;
 
 /// A column that is nearer than this to the constant lies far from zero.
 const FAR_SPREAD: f64 = 0.1;
-
-/// What is left of the unit column `b` when the unit column `a` is projected out.
-pub(crate) fn distance(matrix: &Matrix, a: usize, b: usize) -> f64 {
-    let (a, mut rest) = (matrix.column(a), matrix.column(b).to_vec());
-    // A second projection removes the first one's rounding along `a`.
-    for _ in 0..2 {
-        let along = dot(a, &rest);
-        add_scaled(&mut rest, -along, a);
-    }
-    norm(&rest)
-}
 
 /// What is known of each term of the library, by position.
 pub(crate) struct Findings<'a> {

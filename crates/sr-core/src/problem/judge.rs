@@ -67,7 +67,8 @@ pub(crate) fn regress(r: &Matrix, count: usize, column: usize, coefficients: &mu
     weight_of(coefficients)
 }
 
-fn weight_of(coefficients: &[f64]) -> f64 {
+/// The factor by which a fit with these `coefficients` amplifies rounding in unit columns.
+pub(crate) fn weight_of(coefficients: &[f64]) -> f64 {
     1.0 + coefficients.iter().map(|coefficient| coefficient.abs()).sum::<f64>()
 }
 

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use sr_model::Diagnostic;
-use sr_model::internal::{Term, add_scaled};
+use sr_model::internal::{Term, add_scaled, dot, norm};
 
-use super::degenerate_columns::distance;
 use crate::library::{Admission, Candidates};
 use crate::linalg::{Matrix, ROUNDOFF};
 use crate::rows::TermFactor;
@@ -220,4 +219,15 @@ pub(crate) fn tails(column: &[f64]) -> Vec<f64> {
         tails[row] = (tails[row + 1].powi(2) + value * value).sqrt();
     }
     tails
+}
+
+/// What is left of the unit column `b` when the unit column `a` is projected out.
+pub(crate) fn distance(matrix: &Matrix, a: usize, b: usize) -> f64 {
+    let (a, mut rest) = (matrix.column(a), matrix.column(b).to_vec());
+    // A second projection removes the first one's rounding along `a`.
+    for _ in 0..2 {
+        let along = dot(a, &rest);
+        add_scaled(&mut rest, -along, a);
+    }
+    norm(&rest)
 }

@@ -76,9 +76,11 @@ pub struct Choice {
 
 /// One call, with its `predicted` and `measured` seconds.
 pub fn choice(
-    (stage, size): (&'static str, Option<usize>),
+    stage: &'static str,
+    size: Option<usize>,
     devices: Vec<String>,
-    (predicted, measured): (f64, f64),
+    predicted: f64,
+    measured: f64,
     alternative: Option<(String, f64)>,
 ) -> Choice {
     Choice { stage: stage.into(), size, devices, calls: 1, predicted, measured, alternative }

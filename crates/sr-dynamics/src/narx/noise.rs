@@ -13,6 +13,7 @@ const MAX_ITERATIONS: usize = 1000;
 ///
 /// By default lags 1 and 2, the library's degree, and 20 iterations.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct NoiseModel {
     lags: LagList,
     degree: Option<usize>,
@@ -32,21 +33,18 @@ impl NoiseModel {
     }
 
     /// The residual's lags.
-    #[must_use]
     pub fn elag(mut self, lags: impl IntoIterator<Item = usize>) -> Self {
         self.lags = LagList::new(lags);
         self
     }
 
     /// The total degree of their monomials; 1 for a moving average.
-    #[must_use]
     pub fn degree(mut self, degree: usize) -> Self {
         self.degree = Some(degree);
         self
     }
 
     /// How often the coefficients and the residual are estimated in turn.
-    #[must_use]
     pub fn iterations(mut self, iterations: usize) -> Self {
         self.iterations = iterations;
         self

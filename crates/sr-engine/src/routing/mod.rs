@@ -287,7 +287,7 @@ impl Scheduler {
             let predicted = setups.fold((1.0 + delays) / speed, f64::max);
             let devices = ids.iter().map(|&id| self.label(id)).collect();
             let alternative = alternative.map(|(id, cost)| (self.label(id), cost.total()));
-            monitor.explain(choice((stage, size), devices, (predicted, seconds), alternative));
+            monitor.explain(choice(stage, size, devices, predicted, seconds, alternative));
         }
         if let (&[id], &[estimate]) = (&ids[..], &estimates[..])
             && self.wants_estimates()

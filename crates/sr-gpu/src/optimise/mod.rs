@@ -119,7 +119,7 @@ impl<'a> Resident<'a> {
         let (width, roundoff) = (self.sizes.parameters, self.pipeline.real.roundoff());
         let [same, looser] = [roundoff, 2.0 * roundoff].map(|roundoff| {
             let position = &mut starts.positions[at * width..][..width].to_vec();
-            Descender::default().descend_as(roundoff, self.varpro, subset, position, 0)
+            Descender::default().descend(roundoff, self.varpro, subset, position, 0)
         });
         let share = if self.pipeline.real == Real::F32 { 0.05 } else { 1e-4 };
         let tolerance = share * same + 8.0 * (looser - same).abs();

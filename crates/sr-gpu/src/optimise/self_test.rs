@@ -29,12 +29,11 @@ pub(crate) fn passes(context: &Arc<Context>, real: Real) -> Result<bool> {
     let variables = vec![Variable::Column("x".into())];
     let raw = RawColumns { variables, values: vec![x], rows: ROWS, mixing: Mixing::Plain };
     let varpro =
-        VarProProblem::new((form, raw), (vec![Term::ONE], plain), std::iter::once(0..ROWS), 0.0);
+        VarProProblem::new(form, raw, vec![Term::ONE], plain, std::iter::once(0..ROWS), 0.0);
     let Ok(resident) = Resident::new(context, real, &varpro, 1)? else { return Ok(false) };
     let Some(subset) = varpro.whole_subset(vec![0]) else { return Ok(false) };
 
-    let least =
-        Descender::default().descend_as(real.roundoff(), &varpro, &subset, &mut [0.0], STEPS);
+    let least = Descender::default().descend(real.roundoff(), &varpro, &subset, &mut [0.0], STEPS);
     let mut starts =
         Starts { subsets: vec![0; 3], positions: vec![-0.5, 0.5, 2.0], objectives: vec![None; 3] };
     let tolerance = 1e-7 * least + 8.0 * subset.doubt * real.roundoff();

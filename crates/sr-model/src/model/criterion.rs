@@ -28,7 +28,8 @@ named_enum! {
 /// `parameters` in them.
 pub fn size_penalty(
     criterion: Criterion,
-    (terms, parameters): (usize, usize),
+    terms: usize,
+    parameters: usize,
     rows: usize,
     candidates: usize,
 ) -> f64 {

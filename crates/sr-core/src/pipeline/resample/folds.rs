@@ -15,7 +15,7 @@ use crate::run::Tally;
 use crate::select::{Approach, Job};
 use crate::settings::{Settings, Strategy};
 
-/// What the search without one fold result.
+/// What the search without one fold found.
 struct Fold {
     /// The rising sizes, each with the norm of its best model's residual on the fold.
     errors: Vec<(usize, f64)>,

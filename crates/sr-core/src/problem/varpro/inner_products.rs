@@ -8,7 +8,6 @@ use sr_model::internal::{add_scaled, dot_with, dots_with};
 use super::descent::{Descent, FIRST_DAMPING, Local, SEARCH_TOLERANCE};
 use super::form::is_moderate;
 use super::problem::{Subset, VarProProblem};
-use crate::linalg::ROUNDOFF;
 use crate::rows::{Block, blocks};
 
 /// Scratch memory with which one thread optimises one start after another.
@@ -20,18 +19,8 @@ pub struct Descender {
 
 impl Descender {
     /// Moves `position` downhill by up to `steps` steps, and returns the objective there.
+    /// It makes the allowance that a device with this `roundoff` needs.
     pub fn descend(
-        &mut self,
-        varpro: &VarProProblem,
-        subset: &Subset,
-        position: &mut [f64],
-        steps: usize,
-    ) -> f64 {
-        self.descend_as(ROUNDOFF, varpro, subset, position, steps)
-    }
-
-    /// The same, with the allowance that a device with this `roundoff` makes.
-    pub fn descend_as(
         &mut self,
         roundoff: f64,
         varpro: &VarProProblem,

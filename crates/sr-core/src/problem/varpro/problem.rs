@@ -97,8 +97,10 @@ fn scale_down(values: &mut [f64]) -> f64 {
 impl VarProProblem {
     /// `plain` holds `plain_terms` and then the target, as they were read.
     pub fn new(
-        (form, raw): (Form, RawColumns),
-        (plain_terms, mut plain): (Vec<Term>, Matrix),
+        form: Form,
+        raw: RawColumns,
+        plain_terms: Vec<Term>,
+        mut plain: Matrix,
         sets: impl IntoIterator<Item = Range<usize>>,
         ridge: f64,
     ) -> Self {
@@ -133,7 +135,7 @@ impl VarProProblem {
         let terms = plain_terms.iter().chain(&candidates.parametric);
         let limits: Vec<Limits> = terms.map(|term| candidates.rules.limits(term)).collect();
         let limits = Some(limits).filter(|all| all.iter().any(|one| *one != Limits::NONE));
-        Self { limits, ..Self::new((form, raw), (plain_terms, plain), sets, ridge) }
+        Self { limits, ..Self::new(form, raw, plain_terms, plain, sets, ridge) }
     }
 
     /// The target on some rows.

@@ -132,7 +132,7 @@ impl Variations<'_> {
         let mut plain = raw.evaluate(&[Term::ONE, Term::ONE]);
         plain.column_mut(1)[..raw.rows].copy_from_slice(target);
         let (form, rows) = (Form::new(&bounds, &terms), std::iter::once(0..raw.rows));
-        let varpro = VarProProblem::new((form, raw.clone()), (vec![Term::ONE], plain), rows, 0.0);
+        let varpro = VarProProblem::new(form, raw.clone(), vec![Term::ONE], plain, rows, 0.0);
         let subset = varpro.whole_subset(sum.has_constant.then_some(0).into_iter().collect())?;
         let exponents = values_after(TUNING_STEPS, &varpro, &subset, &start)?;
         let powers = sum.parts.iter_mut().flat_map(|part| &mut part.powers);

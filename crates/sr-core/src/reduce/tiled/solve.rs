@@ -10,8 +10,8 @@ use super::backward::backward_survivors;
 use super::sketch::sketched_problem;
 use crate::backend::{Devices, Normal};
 use crate::estimate::{Draft, Scoring, SearchResult, refine};
-use crate::linalg::Matrix;
-use crate::problem::{Fit, Problem};
+use crate::linalg::{Matrix, variances_of};
+use crate::problem::{Fit, Problem, weight_of};
 use crate::select::{Approach, Course, Job};
 
 /// The trace of the inverse Gram matrix up to which standard errors keep about five digits in df64.
@@ -48,11 +48,9 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
         }
     };
     let inverse = monitor.on_cpu("solve", || host.invert(&factor))?;
-    let (mut coefficients, mut variances) = (vec![0.0; size], vec![0.0; size]);
+    let (mut coefficients, mut variances) = (vec![0.0; size], variances_of(&inverse, size));
     for column in 0..size {
         add_scaled(&mut coefficients, factor[(column, size)], inverse.column(column));
-        let pairs = variances.iter_mut().zip(inverse.column(column));
-        pairs.for_each(|(sum, entry)| *sum += entry * entry);
     }
     drop(factor);
     if !(0.0..=LARGEST_TRACE).contains(&variances.iter().sum()) {
@@ -84,7 +82,7 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
             *variance -= pairs.map(|(entry, penalty)| entry * entry * penalty).sum::<f64>();
         }
     }
-    let weight = 1.0 + coefficients.iter().map(|value| value.abs()).sum::<f64>();
+    let weight = weight_of(&coefficients);
     let deviations = variances.into_iter().map(|variance| variance.max(0.0).sqrt()).collect();
     let mut draft = [Draft::of_inverse(candidates, &problem, inverse, coefficients, deviations)];
     monitor.on_cpu("refit", || refine(&mut draft, job.rows))?;

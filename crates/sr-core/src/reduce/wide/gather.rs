@@ -205,7 +205,7 @@ fn favourite(
 ) -> (usize, Standing) {
     let standing = |fit: &Fit| {
         let (size, rows) = (problem.forced().len() + fit.subset.len(), problem.rows);
-        let penalty = size_penalty(settings.criterion, (size, 0), rows, problem.candidates);
+        let penalty = size_penalty(settings.criterion, size, 0, rows, problem.candidates);
         let score = 2.0 * rows as f64 * fit.residual.ln() + penalty + margin;
         (fit.subset.len(), Standing::new(size, score, fit.is_exact(problem)))
     };

@@ -75,7 +75,7 @@ impl LinearEvaluator<'_> {
         let (problem, rows) = (self.problem, self.problem.rows as f64);
         let (criterion, forced) = (self.settings.criterion, problem.forced().len());
         let penalty =
-            |size| size_penalty(criterion, (forced + size, 0), problem.rows, problem.candidates);
+            |size| size_penalty(criterion, forced + size, 0, problem.rows, problem.candidates);
         let residual_to_match = |other: usize| {
             let fit = self.lists[other].best()?;
             Some(fit.residual * ((penalty(other) - penalty(size)) / (2.0 * rows)).exp())

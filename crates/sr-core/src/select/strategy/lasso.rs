@@ -59,11 +59,9 @@ impl Active {
     /// column depends on the others.
     fn direction(&self, matrix: &Matrix) -> Option<Vec<f64>> {
         let size = self.columns.len();
-        let (mut r, mut block) = (Matrix::zeros(size, size), Matrix::zeros(matrix.rows(), size));
-        for (place, &column) in self.columns.iter().enumerate() {
-            block.column_mut(place).copy_from_slice(matrix.column(column));
-        }
-        absorb(&mut r, &mut block);
+        let columns = self.columns.iter().map(|&column| matrix.column(column));
+        let mut r = Matrix::zeros(size, size);
+        absorb(&mut r, &mut Matrix::from_columns(matrix.rows(), columns));
         let mut direction = self.signs.clone();
         for i in 0..size {
             if r[(i, i)].abs() < SMALLEST_PIVOT {

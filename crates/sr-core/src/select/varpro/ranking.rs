@@ -117,8 +117,7 @@ impl VarProEvaluator<'_> {
     fn score(&self, objective: f64, terms: usize, parameters: usize) -> f64 {
         let (rows, criterion) = (self.problem.rows, self.job.settings.criterion);
         let candidates = self.problem.candidates.saturating_add(self.swarm.varpro.form.terms.len());
-        rows as f64 * objective.ln()
-            + size_penalty(criterion, (terms, parameters), rows, candidates)
+        rows as f64 * objective.ln() + size_penalty(criterion, terms, parameters, rows, candidates)
     }
 
     fn complexity(&self, subset: &[u32]) -> u32 {
