@@ -1,10 +1,11 @@
 //! `cargo xtask test` and `cargo xtask pytest`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::ExitCode;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::driver::Driver;
 use crate::process::{self, Environment};
@@ -29,24 +30,34 @@ fn prepare() -> Result<(PathBuf, Environment)> {
 
 /// Runs Rust's tests, and unless there are `arguments` Python's too, and the check of the API.
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
-    let (_, environment) = prepare()?;
+    let (python, environment) = prepare()?;
     // `--workspace` would override a choice of packages.
     let scope = (!chooses_packages(arguments)).then_some("--workspace");
-    let status = process::hand_over(
-        process::cargo().arg("test").args(scope).args(arguments).envs(environment),
-    )?;
-    if status != ExitCode::SUCCESS || !arguments.is_empty() {
-        return Ok(status);
+    let mut cargo = process::cargo();
+    cargo.arg("test").args(scope).args(arguments).envs(environment.clone());
+    if !arguments.is_empty() {
+        return process::hand_over(&mut cargo);
     }
-    let status = pytest(&[])?;
+    // Both often wait, for a shader's compiler or a cluster, so they run side by side.
+    let mut pytest = pytest_command(&python, environment)?;
+    let pytest = std::thread::spawn(move || pytest.output());
+    let status = process::hand_over(&mut cargo)?;
+    let output = pytest.join().map_err(|_| anyhow!("pytest's thread panicked"))??;
+    std::io::stderr().write_all(&[output.stdout, output.stderr].concat())?;
+    ensure!(output.status.success(), "Python's tests failed");
     if status == ExitCode::SUCCESS { api::run() } else { Ok(status) }
+}
+
+fn pytest_command(python: &Path, environment: Environment) -> Result<Command> {
+    let mut command = binding::command(python, "debug")?;
+    command.args(["-m", "pytest", "-q"]).envs(environment);
+    Ok(command)
 }
 
 /// Runs Python's tests.
 pub fn pytest(arguments: &[OsString]) -> Result<ExitCode> {
     let (python, environment) = prepare()?;
-    let mut command = binding::command(&python, "debug")?;
-    process::hand_over(command.args(["-m", "pytest", "-q"]).args(arguments).envs(environment))
+    process::hand_over(pytest_command(&python, environment)?.args(arguments))
 }
 
 fn chooses_packages(arguments: &[OsString]) -> bool {

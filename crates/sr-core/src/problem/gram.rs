@@ -127,7 +127,7 @@ impl Projection {
 /// The products of unit columns, the target's last.
 #[derive(Clone, Debug)]
 pub struct Gram {
-    /// Symmetric. The diagonal is never read: it comes from a [`Shift`].
+    /// Symmetric. The diagonal is never read: it comes from a `Shift`.
     pub products: Matrix,
     error: f64,
     scaling: Scaling,
