@@ -97,6 +97,14 @@ fn of_one(operation: u32, a: Bounded) -> Bounded {
             inherited = 2.0 * slight(a.error + 2.0 * x);
             share += inherited;
         }
+        case ASIN, ACOS, ATAN: {
+            let side = one_unless(operation != ATAN, other_side(zero_unless(operation != ATAN, value)));
+            value = term_atan2(choose(value, side, operation == ACOS), choose(side, value, operation == ACOS));
+            // Near ±1 the slope changes within the error itself.
+            let square = max(lead(side) * lead(side), 1.0 / LIMIT);
+            inherited = 2.0 * lead(side) * slight(inherited / square) / select(rough(1.0), 1.0 + x, operation == ATAN);
+        }
+        case ERF: { value = term_erf(value); inherited = 4.0 * slight(inherited) / (1.0 + x); }
         default: { value = term_tanh(value); inherited = 2.0 * slight(inherited) / (1.0 + x); }
     }
     return bounded(value, inherited + share * size_of(value));

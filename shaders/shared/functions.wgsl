@@ -185,3 +185,26 @@ fn term_atan2(a: real, b: real) -> real {
     angle = choose(angle, sub(HALF_PI * rough(2.0), angle), is_negative(b));
     return with_sign_of(angle, a);
 }
+
+// The cosine of the angle whose sine is `a`.
+fn other_side(a: real) -> real { return term_sqrt(term_mul(sub(to_real(1.0), a), add(to_real(1.0), a))); }
+
+fn term_asin(a: real) -> real { return term_atan2(a, other_side(a)); }
+fn term_acos(a: real) -> real { return term_atan2(other_side(a), a); }
+fn term_atan(a: real) -> real { return term_atan2(a, to_real(1.0)); }
+
+// Below 1.75 by the series whose terms are all positive, and from there by the continued fraction
+// of 1 - erf. One loop serves both, from the far end. From 6 on, it is 1 in every precision.
+fn term_erf(a: real) -> real {
+    let x = term_min(term_abs(a), to_real(6.0));
+    let is_far = lead(x) >= 1.75;
+    let doubled = mul(x, x) * rough(2.0);
+    var rest = to_real(select(1.0f, 90.0f, is_far));
+    for (var n = 28.0f; n > 0.5f; n -= 1.0f) {
+        let above = choose(mul(doubled, rest), to_real(2.0f * n * (1.0f - 2.0f * n)), is_far);
+        let below = choose(to_real(2.0f * n + 1.0f), rest, is_far);
+        rest = add(choose(to_real(1.0), add(doubled, to_real(4.0f * n - 3.0f)), is_far), quotient(above, below));
+    }
+    let bell = mul(mul(x, TWO_OVER_ROOT_PI), term_exp(doubled * rough(-0.5)));
+    return with_sign_of(choose(mul(bell, rest), sub(to_real(1.0), quotient(bell, rest)), is_far), a);
+}

@@ -1,6 +1,6 @@
 //! The text that the term language's functions need in each arithmetic: constants and series.
 
-use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, LOG10_E};
+use std::f64::consts::{FRAC_2_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LN_2, LOG10_E};
 
 use crate::Real;
 
@@ -66,7 +66,7 @@ impl Real {
             text += &format!("const {name} = {value:e};\n");
         }
         for (name, value) in
-            [("LN_2", LN_2), ("LOG10_E", LOG10_E), ("HALF_PI", FRAC_PI_2), ("THIRD", 1.0 / 3.0)]
+            [("LN_2", LN_2), ("LOG10_E", LOG10_E), ("HALF_PI", FRAC_PI_2), ("THIRD", 1.0 / 3.0), ("TWO_OVER_ROOT_PI", FRAC_2_SQRT_PI)]
         {
             text += &format!("const {name} = {};\n", self.literal(value));
         }

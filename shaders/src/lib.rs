@@ -37,9 +37,9 @@ pub const MAX_FORWARD_STEPS: usize = 128;
 pub const EVALUATE_THREADS: u32 = 64;
 /// The operations of that kernel, by their codes: the leaves, a whole power, and the term language's
 /// functions of one and of two arguments.
-pub const OPERATIONS: [&str; 28] = [
+pub const OPERATIONS: [&str; 32] = [
     "LOAD", "CONSTANT", "EXACT", "POWER", "NEG", "ABS", "SIGN", "RINT", "SQRT", "CBRT", "LOG",
-    "LOG10", "EXP", "SIN", "COS", "TAN", "SINH", "COSH", "TANH", "ADD", "SUB", "MUL", "DIV", "POW",
+    "LOG10", "EXP", "SIN", "COS", "TAN", "SINH", "COSH", "TANH", "ASIN", "ACOS", "ATAN", "ERF", "ADD", "SUB", "MUL", "DIV", "POW",
     "MIN", "MAX", "HYPOT", "ATAN2",
 ];
 

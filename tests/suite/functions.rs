@@ -105,10 +105,11 @@ fn every_function_of_one_argument_keeps_its_documented_error() {
         for &function in Unary::ALL {
             use Unary::*;
             let (end, signed) = match function {
-                Neg | Abs | Sign | Cbrt => (largest, true),
+                Neg | Abs | Sign | Cbrt | Atan => (largest, true),
+Asin | Acos => (1.0, true),
                 Sqrt | Log | Log10 => (largest, false),
                 Exp | Sinh | Cosh => (largest.ln(), true),
-                Rint | Sin | Cos | Tan | Tanh => {
+                Rint | Sin | Cos | Tan | Tanh | Erf => {
                     (if bench.precision == Precision::F32 { 1e3 } else { 1e6 }, true)
                 }
             };

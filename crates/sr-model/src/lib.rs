@@ -41,7 +41,7 @@ pub mod internal {
         with_column,
     };
     pub use crate::term::{
-        Binary, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Term, Unary, Variable,
+        Binary, Fraction, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Term, Unary, Variable,
         apply_binary, apply_unary, fast_power, fast_unary, is_identifier, parse, shortest,
     };
     pub use crate::text::{

@@ -1,6 +1,6 @@
 //! Exact derivatives of a term, as terms.
 
-use std::f64::consts::LN_10;
+use std::f64::consts::{FRAC_2_SQRT_PI, LN_10};
 
 use super::Term;
 use super::function::{Binary, Unary};
@@ -62,7 +62,16 @@ impl Term {
             Unary::Sinh => times(&of(Unary::Cosh, x), dx),
             Unary::Cosh => times(&of(Unary::Sinh, x), dx),
             Unary::Tanh => times(&apply(Binary::Sub, &Self::ONE, &square()), dx),
-        })
+Unary::Asin | Unary::Acos => {
+let slope = over(dx, &of(Unary::Sqrt, &apply(Binary::Sub, &Self::ONE, &times(x, x))));
+if function == Unary::Asin { slope } else { of(Unary::Neg, &slope) }
+}
+Unary::Atan => over(dx, &apply(Binary::Add, &Self::ONE, &times(x, x))),
+Unary::Erf => {
+let bell = of(Unary::Exp, &of(Unary::Neg, &times(x, x)));
+times(&times(&Self::Number(FRAC_2_SQRT_PI), &bell), dx)
+}
+})
     }
 
     fn through_binary(&self, function: Binary, a: &Self, b: &Self, name: &str) -> Option<Self> {

@@ -23,6 +23,8 @@ macro_rules! functions {
 
             /// The function with this name or symbol.
             pub fn named(name: &str) -> Option<Self> {
+                // Logarithms are natural, under either name.
+                let name = if name == "ln" { "log" } else { name };
                 Self::ALL.iter().copied().find(|function| function.name() == name)
             }
 
@@ -56,6 +58,10 @@ functions! {
         Sinh = "sinh" => x.sinh(),
         Cosh = "cosh" => x.cosh(),
         Tanh = "tanh" => x.tanh(),
+        Asin = "asin" => x.asin(),
+        Acos = "acos" => x.acos(),
+        Atan = "atan" => x.atan(),
+        Erf = "erf" => libm::erf(x),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod derivative;
 mod fast;
+mod fraction;
 mod function;
 mod parse;
 mod print;
@@ -10,6 +11,7 @@ mod program;
 use std::sync::Arc;
 
 pub use self::fast::{fast_power, fast_unary};
+pub use self::fraction::Fraction;
 pub use self::function::{Binary, Unary};
 pub use self::parse::{is_identifier, parse};
 pub use self::print::{PortableTerms, shortest};

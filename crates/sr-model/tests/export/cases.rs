@@ -128,6 +128,7 @@ impl Case {
 const TERMS: &str = "
     -x abs(x) sign(x) rint(x) sqrt(x) cbrt(x) log(x) log10(x) exp(x) sin(x) cos(x) tan(x) sinh(x)
     cosh(x) tanh(x) x+y x-y x*y x/y x^y min(x,y) max(x,y) hypot(x,y) atan2(x,y)
+    asin(x) acos(x) atan(x) erf(x) erf(x+1)^2 ln(x)
     1 pi x^0 x^3 x^-2 x^(1/3) 1/2*x -x^2 (-x)^2 --x x--y x-(y-1) x/(y/3) x/(y*3) (x+y)*x -(x+y)
     2^x^2 (2^x)^3 (x^2)^3 1e-7*x 1e20*x sqrt(2)*x rint(2.5)+cbrt(-8)+sign(0)+min(1,2)*max(pi,2)
     min(sqrt(x),y) min(y,sqrt(x)) max(sqrt(x),y) max(y,sqrt(x)) sign(sqrt(x))

@@ -16,7 +16,7 @@ impl Notation for C {
             Neg => Spelling::negation(),
             Abs => Spelling::call("fabs($1)"),
             Sign => Spelling::statement("isnan($1) ? $1 : $1 > 0.0 ? 1.0 : $1 < 0.0 ? -1.0 : 0.0"),
-            Rint | Sqrt | Cbrt | Log | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh => {
+            Rint | Sqrt | Cbrt | Log | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh | Asin | Acos | Atan | Erf => {
                 Spelling::call(format!("{}($1)", function.name()))
             }
         }
@@ -44,7 +44,7 @@ impl Language for C {
         typeof_unqual
         complex errno i386 imaginary linux math_errhandling noreturn signgam stderr stdin stdout unix
         atan2 cbrt cos cosh exp fabs hypot isfinite isnan log log10 pow rint sin sinh sqrt strcmp
-        tan tanh predict";
+        tan tanh acos asin atan erf predict";
     // Headers may define any name in capitals as a macro.
     const KEEPS_CASE: bool = false;
     const ON_UNSEEN_LEVEL: &str = "gives NaN, as does a null pointer";

@@ -34,7 +34,9 @@ impl Notation for Latex {
             Cbrt => Spelling::new(r"\sqrt[3]{$1}", Power, [Sum; 2]),
             Sign => applied(r"\operatorname{sgn}"),
             Rint => applied(r"\operatorname{rint}"),
-            Log => applied(r"\ln"),
+            Erf => applied(r"\operatorname{erf}"),
+Asin | Acos | Atan => applied(&format!(r"\arc{}", &function.name()[1..])),
+Log => applied(r"\ln"),
             Log10 => applied(r"\log_{10}"),
             Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh => {
                 applied(&format!(r"\{}", function.name()))

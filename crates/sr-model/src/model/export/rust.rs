@@ -17,7 +17,9 @@ impl Notation for Rust {
             Sign => Spelling::statement("if $1 == 0.0 { 0.0 } else { f64::signum($1) }"),
             Rint => Spelling::call("f64::round_ties_even($1)"),
             Log => Spelling::call("f64::ln($1)"),
-            Abs | Sqrt | Cbrt | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh => {
+            // The standard library links the system's, but does not offer it yet.
+Erf => Spelling::statement("{ unsafe extern \"C\" { safe fn erf(x: f64) -> f64; } erf($1) }"),
+Abs | Sqrt | Cbrt | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh | Asin | Acos | Atan => {
                 Spelling::call(format!("f64::{}($1)", function.name()))
             }
         }
@@ -41,7 +43,8 @@ impl Language for Rust {
         as async await break const continue crate dyn else enum extern false fn for if impl in let
         loop match mod move mut pub ref return self static struct super trait true type unsafe use
         where while
-        abstract become box do final gen macro override priv try typeof unsized virtual yield";
+        abstract become box do final gen macro override priv try typeof unsized virtual yield
+        erf";
     // Capitals draw a warning, and `None` would be a pattern.
     const KEEPS_CASE: bool = false;
     const ON_UNSEEN_LEVEL: &str = "gives NaN";

@@ -1,0 +1,170 @@
+//! The rows of a search, in units of their own medians, and the samples that are made of them.
+
+mod guard;
+mod pattern;
+
+use fastrand::Rng;
+
+use self::guard::Guard;
+pub use self::guard::Fault;
+pub use self::pattern::has_pattern;
+use crate::fit::{Loss, Sample};
+use crate::form::{Factor, Product, Sum, fixed, free};
+
+/// The rows of the smallest sample. Each further one has four times as many.
+const FEWEST_ROWS: usize = 128;
+/// The most rows that a search reads.
+pub const MOST_ROWS: usize = 2048;
+
+/// Rows in random order. Each is the weighted sum of a law's values at `depth` points.
+pub struct Rows {
+    /// The values of each column at every point, row after row.
+    pub columns: Vec<Vec<f64>>,
+    /// The least and the greatest value of each column, on these rows and all others.
+    pub ranges: Vec<[f64; 2]>,
+    /// One for each point.
+    pub weights: Vec<f64>,
+    /// One for each row, times its weight.
+    pub target: Vec<f64>,
+    /// The points of a row.
+    pub depth: usize,
+/// So many of the last columns hold terms that every law must have, and are no features.
+pub forced: usize,
+}
+
+/// Which powers a column has.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Domain {
+    /// All.
+    Positive,
+    /// The positive ones.
+    WithZero,
+    /// The whole ones.
+    Signed,
+    /// It is 0 or 1, and so its own power.
+    Indicator,
+}
+
+pub(crate) struct Data {
+    /// What each column was divided by. It is negative for a column that is.
+    pub(crate) scales: Vec<f64>,
+    pub(crate) target_scale: f64,
+/// What the weighted target was divided by.
+pub(crate) target_size: f64,
+/// The number of columns that forms are made of. The rest are forced terms.
+pub(crate) features: usize,
+pub(crate) forbidden: Vec<Product>,
+most_terms: usize,
+    pub(crate) domains: Vec<Domain>,
+    /// The central point of each row, as a value for each column.
+    pub(crate) points: Vec<Vec<f64>>,
+    pub(crate) losses: Vec<Loss>,
+    /// Below this, the target's relative errors no longer shrink.
+    pub(crate) floor: f64,
+    /// By rising rows, and then by loss.
+    pub(crate) samples: Vec<Sample>,
+    guard: Guard,
+}
+
+/// The size that this `share` of the nonzero `values` stay below.
+fn quantile(values: &[f64], share: f64) -> f64 {
+    let mut sizes: Vec<f64> = values.iter().map(|value| value.abs()).filter(|&size| size > 0.0).collect();
+    sizes.sort_unstable_by(f64::total_cmp);
+    sizes.get((share * sizes.len() as f64) as usize).copied().unwrap_or(1.0)
+}
+
+impl Data {
+    pub(crate) fn new(mut rows: Rows, losses: Vec<Loss>, most_terms: usize) -> Self {
+        let (mut scales, mut domains, depth) = (Vec::new(), Vec::new(), rows.depth);
+        for (column, range) in rows.columns.iter_mut().zip(&mut rows.ranges) {
+            let scale = quantile(column, 0.5) * if range[1] <= 0.0 { -1.0 } else { 1.0 };
+            column.iter_mut().for_each(|value| *value /= scale);
+            let [a, b] = range.map(|end| end / scale);
+            *range = [a.min(b), a.max(b)];
+            domains.push(match range[0] {
+                low if low > 0.0 => Domain::Positive,
+                low if low < 0.0 => Domain::Signed,
+                _ if column.iter().all(|&value| value == 0.0 || value == 1.0) => Domain::Indicator,
+                _ => Domain::WithZero,
+            });
+            scales.push(scale);
+        }
+        let weight = quantile(&rows.weights.chunks(depth).map(|row| row.iter().sum()).collect::<Vec<_>>(), 0.5);
+        // A target that is mostly next to nothing must not overflow single precision.
+        let size = quantile(&rows.target, 0.5).max(1e-9 * quantile(&rows.target, 0.999));
+        rows.weights.iter_mut().for_each(|value| *value /= weight);
+        rows.target.iter_mut().for_each(|value| *value /= size);
+        let keeps_sign = rows.target.iter().all(|&y| y > 0.0) || rows.target.iter().all(|&y| y < 0.0);
+        let floor = if keeps_sign { 0.0 } else { quantile(&rows.target, 0.05) };
+
+        let (mut samples, mut count) = (Vec::new(), FEWEST_ROWS);
+        loop {
+            // A sample of nearly all rows takes them all.
+            let taken = if 3 * count > 2 * rows.target.len() { rows.target.len() } else { count };
+            let sample = |&loss| Sample::new(&rows.columns, &rows.weights, &rows.target[..taken], depth, (loss == Loss::Relative).then_some(floor));
+            samples.extend(losses.iter().map(sample));
+            count *= 4;
+            if taken == rows.target.len() {
+                break;
+            }
+        }
+        let point = |row: usize| rows.columns.iter().map(|column| column[row * depth + depth / 2]).collect();
+        let points: Vec<Vec<f64>> = (0..rows.target.len()).map(point).collect();
+        let guard = Guard::new(&points, &rows.ranges, &domains);
+        let (features, forbidden) = (domains.len() - rows.forced, Vec::new());
+Self { features, forbidden, most_terms, target_size: size, scales, target_scale: size / weight, domains, points, losses, floor, samples, guard }
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.domains.len()
+    }
+
+    /// The number of sizes of sample.
+    pub(crate) fn levels(&self) -> usize {
+        self.samples.len() / self.losses.len()
+    }
+
+    /// The place of the sample of one of `losses`, on the `level` or else the last.
+    pub(crate) fn sample_at(&self, level: usize, loss: usize) -> usize {
+        level.min(self.levels() - 1) * self.losses.len() + loss
+    }
+
+    pub(crate) fn any_point(&self, random: &mut Rng) -> &[f64] {
+        &self.points[random.usize(..self.points.len())]
+    }
+
+    /// Whether it is one of the forced terms.
+pub(crate) fn is_forced(&self, product: &Product) -> bool {
+matches!(&product.factors[..], [factor] if factor.exponent == fixed(1.0) && factor.as_column() >= Some(self.features))
+}
+
+/// The normal shape of `form` with the forced terms, if it keeps the rules, and each of its columns
+/// has the power that it takes.
+    pub(crate) fn admitted(&self, form: Sum) -> Option<Sum> {
+        let (mut form, mut is_defined) = (form.tidied()?, true);
+        form.visit_mut(&mut |sum| {
+            for factor in sum.0.iter_mut().flat_map(|product| &mut product.factors) {
+                match factor.as_column().filter(|&column| column < self.features).map(|column| self.domains[column]) {
+                    None | Some(Domain::Positive) => {}
+                    Some(Domain::Signed) => is_defined &= factor.exponent.is_whole(),
+                    Some(Domain::WithZero) => is_defined &= factor.exponent.value > 0.0,
+                    Some(Domain::Indicator) => {
+                        is_defined &= factor.exponent.value > 0.0;
+                        factor.exponent = fixed(1.0);
+                    }
+                }
+            }
+        });
+        if self.features < self.columns() {
+let mentions = form.factors().filter(|factor| factor.as_column() >= Some(self.features)).count();
+is_defined &= mentions == form.0.iter().filter(|product| self.is_forced(product)).count();
+for term in (self.features..self.columns()).map(|column| vec![Factor::column(column, fixed(1.0))]) {
+if form.0.iter().all(|product| product.factors != term) {
+form.0.push(Product::new(free(1e-3), term));
+}
+}
+}
+let is_forbidden = |product: &Product| self.forbidden.iter().any(|other| other.shape() == product.shape());
+(is_defined && form.0.len() <= self.most_terms && !form.0.iter().any(is_forbidden)).then_some(form)
+    }
+}
