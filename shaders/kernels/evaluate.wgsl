@@ -102,7 +102,8 @@ fn of_one(operation: u32, a: Bounded) -> Bounded {
             value = term_atan2(choose(value, side, operation == ACOS), choose(side, value, operation == ACOS));
             // Near ±1 the slope changes within the error itself.
             let square = max(lead(side) * lead(side), 1.0 / LIMIT);
-            inherited = 2.0 * lead(side) * slight(inherited / square) / select(rough(1.0), 1.0 + x, operation == ATAN);
+            let is_atan = operation == ATAN;
+            inherited = slight(inherited / select(square, 1.0 + x, is_atan)) * select(2.0 * lead(side), 4.0 / (1.0 + x), is_atan);
         }
         case ERF: { value = term_erf(value); inherited = 4.0 * slight(inherited) / (1.0 + x); }
         default: { value = term_tanh(value); inherited = 2.0 * slight(inherited) / (1.0 + x); }

@@ -65,9 +65,13 @@ impl Real {
         ] {
             text += &format!("const {name} = {value:e};\n");
         }
-        for (name, value) in
-            [("LN_2", LN_2), ("LOG10_E", LOG10_E), ("HALF_PI", FRAC_PI_2), ("THIRD", 1.0 / 3.0), ("TWO_OVER_ROOT_PI", FRAC_2_SQRT_PI)]
-        {
+        for (name, value) in [
+            ("LN_2", LN_2),
+            ("LOG10_E", LOG10_E),
+            ("HALF_PI", FRAC_PI_2),
+            ("THIRD", 1.0 / 3.0),
+            ("TWO_OVER_ROOT_PI", FRAC_2_SQRT_PI),
+        ] {
             text += &format!("const {name} = {};\n", self.literal(value));
         }
         let factorial = |n: i32| (1..=n).map(f64::from).product::<f64>();

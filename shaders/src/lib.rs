@@ -35,19 +35,26 @@ pub const SEARCH_SIZES: std::ops::RangeInclusive<usize> = 3..=8;
 pub const MAX_FORWARD_STEPS: usize = 128;
 /// The threads of a workgroup of the evaluating kernel: two more than its most vectors.
 pub const EVALUATE_THREADS: u32 = 64;
-/// The operations of that kernel, by their codes: the leaves, a whole power, and the term language's
+/// The threads of a workgroup of the kernel that fits forms.
+pub const FORM_THREADS: u32 = 64;
+/// The most fitted constants of a form.
+pub const FORM_UNKNOWNS: u32 = 24;
+/// The operations of a form that a term lacks. Their codes follow those of [`OPERATIONS`].
+pub const FORM_OPERATIONS: [&str; 2] = ["SCALE", "ADD_SCALED"];
+/// The operations of the evaluating kernel, by their codes: the leaves, a whole power, and the term language's
 /// functions of one and of two arguments.
 pub const OPERATIONS: [&str; 32] = [
     "LOAD", "CONSTANT", "EXACT", "POWER", "NEG", "ABS", "SIGN", "RINT", "SQRT", "CBRT", "LOG",
-    "LOG10", "EXP", "SIN", "COS", "TAN", "SINH", "COSH", "TANH", "ASIN", "ACOS", "ATAN", "ERF", "ADD", "SUB", "MUL", "DIV", "POW",
-    "MIN", "MAX", "HYPOT", "ATAN2",
+    "LOG10", "EXP", "SIN", "COS", "TAN", "SINH", "COSH", "TANH", "ASIN", "ACOS", "ATAN", "ERF",
+    "ADD", "SUB", "MUL", "DIV", "POW", "MIN", "MAX", "HYPOT", "ATAN2",
 ];
 
 /// The text of every shader, whose checksum is the kernels' version.
-pub const SOURCES: [&str; 15] = [
+pub const SOURCES: [&str; 17] = [
     include_str!("../kernels/batch.wgsl"),
     include_str!("../kernels/correlate.wgsl"),
     include_str!("../kernels/evaluate.wgsl"),
+    include_str!("../kernels/forms.wgsl"),
     include_str!("../kernels/forward.wgsl"),
     include_str!("../kernels/gram.wgsl"),
     include_str!("../kernels/optimise.wgsl"),
@@ -56,6 +63,7 @@ pub const SOURCES: [&str; 15] = [
     include_str!("../real/native.wgsl"),
     include_str!("../shared/cholesky.wgsl"),
     include_str!("../shared/functions.wgsl"),
+    include_str!("../shared/interpreter.wgsl"),
     include_str!("../shared/ranks.wgsl"),
     include_str!("../shared/staged.wgsl"),
     include_str!("../shared/survivors.wgsl"),
@@ -88,6 +96,8 @@ pub enum Kernel {
     Correlate,
     /// Evaluates any terms, and multiplies them by some vectors.
     Evaluate,
+    /// One step of the fit of each of many forms. It only ranks, and so is in f32 whatever is asked.
+    Forms,
     /// One greedy step.
     Forward,
     /// Scores subsets of this size, or of any up to it if it is too large to unroll.
@@ -108,7 +118,7 @@ impl Kernel {
     /// Every variant.
     pub fn all() -> impl Iterator<Item = Self> {
         let batches = (1..=MAX_UNROLLED).chain(LOOPED_CAPACITIES).map(Self::Batch);
-        [Self::Gram, Self::Correlate, Self::Evaluate, Self::Forward]
+        [Self::Gram, Self::Correlate, Self::Evaluate, Self::Forms, Self::Forward]
             .into_iter()
             .chain(batches)
             .chain(SEARCH_SIZES.map(Self::Search))
@@ -142,6 +152,15 @@ impl Kernel {
                 return real.preamble(&constants)
                     + &real.functions()
                     + include_str!("../kernels/evaluate.wgsl");
+            }
+            Self::Forms => {
+                let sizes = [("THREADS", FORM_THREADS), ("MOST_UNKNOWNS", FORM_UNKNOWNS)];
+                let constants = OPERATIONS.into_iter().chain(FORM_OPERATIONS).zip(0..).chain(sizes);
+                return constants
+                    .map(|(name, value)| format!("const {name} = {value}u;\n"))
+                    .collect::<String>()
+                    + include_str!("../shared/interpreter.wgsl")
+                    + include_str!("../kernels/forms.wgsl");
             }
             Self::Forward => (
                 vec![("THREADS", 128), ("MOST_STEPS", MAX_FORWARD_STEPS as u32)],

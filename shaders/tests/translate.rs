@@ -7,7 +7,7 @@ use sr_shaders::{Kernel, OPERATIONS, Optimise, Real};
 /// Every fixed kernel, and the optimising one unrolled and looped, with a form of every function.
 fn sources(real: Real) -> impl Iterator<Item = (String, String)> {
     let call = |(code, name): (usize, &&str)| {
-        let second = if code < 15 { "" } else { ", raw(0u, row)" };
+        let second = if code < 19 { "" } else { ", raw(0u, row)" };
         format!("moving[0] = term_{}(moving[0]{second});", name.to_lowercase())
     };
     let calls: String = OPERATIONS[4..].iter().enumerate().map(call).collect();
@@ -51,7 +51,7 @@ fn every_variant_translates() {
                 .write(&module, &info, None)
                 .unwrap();
             assert!(reflection.entry_point_names[0].is_ok() && direct.contains("[numthreads("));
-            if real == Real::Df64 {
+            if real == Real::Df64 && kernel != "Forms" {
                 for text in [metal, direct] {
                     let has_barrier = |line: &str| line.contains("return") && line.contains(" | ");
                     let barrier =

@@ -34,7 +34,7 @@ fn a_wrong_setting_is_named() {
         (fit().strategy(Strategy::Backward), "strategy: backward needs more rows than candidates"),
         (fit().engine(&Engine::new().threads(0)), "threads: 0"),
         (library(Library::new().degree(65)), "degree: 65 is more than 64"),
-        (library(Library::new().functions(["ln"])), "functions: \"ln\" is not one of"),
+        (library(Library::new().functions(["lg"])), "functions: \"lg\" is not one of"),
         (library(Library::new().term("a*")), "term: \"a*\", character 3"),
         (library(Library::new().term("a*q")), "term: the table has no column \"q\""),
         (library(Library::new().term("y^2")), "term: a term cannot use the target"),

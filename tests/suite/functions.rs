@@ -106,7 +106,7 @@ fn every_function_of_one_argument_keeps_its_documented_error() {
             use Unary::*;
             let (end, signed) = match function {
                 Neg | Abs | Sign | Cbrt | Atan => (largest, true),
-Asin | Acos => (1.0, true),
+                Asin | Acos => (1.0, true),
                 Sqrt | Log | Log10 => (largest, false),
                 Exp | Sinh | Cosh => (largest.ln(), true),
                 Rint | Sin | Cos | Tan | Tanh | Erf => {

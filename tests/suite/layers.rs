@@ -41,13 +41,14 @@ fn a_module_of_the_core_imports_only_those_before_it() {
 
 #[test]
 fn a_crate_knows_only_the_crates_below_it() {
-    let allowed: [(&str, &[&str]); 6] = [
+    let allowed: [(&str, &[&str]); 7] = [
         ("sr-model", &[]),
         ("sr-io", &["sr-model"]),
-        ("sr-core", &["sr-model"]),
+        ("sr-forms", &["sr-model"]),
+        ("sr-core", &["sr-forms", "sr-model"]),
         ("sr-dynamics", &["sr-core", "sr-model"]),
-        ("sr-cpu", &["sr-core", "sr-model"]),
-        ("sr-gpu", &["sr-core", "sr-model", "sr-shaders"]),
+        ("sr-cpu", &["sr-core", "sr-forms", "sr-model"]),
+        ("sr-gpu", &["sr-core", "sr-forms", "sr-model", "sr-shaders"]),
     ];
     for (name, expected) in allowed {
         let manifest = fs::read_to_string(crates().join(name).join("Cargo.toml")).unwrap();

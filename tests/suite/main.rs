@@ -5,6 +5,7 @@ mod bad_input;
 mod batch;
 mod data;
 mod devices;
+mod discovery;
 mod estimates;
 mod exactness;
 mod functions;

@@ -1,4 +1,4 @@
-//! The model files of format 1 in `tests/models`. They are never regenerated.
+//! The model files of every format in `tests/models`. They are never regenerated.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ use crate::data::sample;
 
 /// Each file, a table, and for row 20 of the first output the prediction and the upper ends of the
 /// 90% bands that it has.
-const FILES: [(&str, &str, &[f64]); 8] = [
+const FILES: [(&str, &str, &[f64]); 9] = [
     ("regression", "projectile.csv", &[29.34435072, 29.41357556, 29.35859986, 29.42252991]),
     ("parametric", "reaction.csv", &[0.3907182381, 0.398916007, 0.3915216403]),
     ("generated", "pendulum.csv", &[1.701501872, 1.718475094, 1.702350184]),
@@ -20,6 +20,7 @@ const FILES: [(&str, &str, &[f64]); 8] = [
     ("narx_runs", "tank_check.csv", &[1.776855036, 1.799009214, 1.784689406]),
     ("ode", "predators.csv", &[1.567282844, 1.614172603, 1.530203013]),
     ("ode_inputs", "tank_check.csv", &[1.687438953, 1.806214301, 1.795140459]),
+    ("discovered", "enzyme.csv", &[0.1311102551, 0.1331793416, 0.1313139046]),
 ];
 
 fn file(name: &str) -> String {

@@ -49,7 +49,7 @@ impl Arguments {
         let largest = if options.report.is_some() { LARGEST_PLOTTED } else { LARGEST_HELD };
         let opened = match self.stream {
             Streaming::Always => Some(data.stream()?),
-            Streaming::Auto if data.bytes() > Some(largest) && !options.resamples() => {
+            Streaming::Auto if data.bytes() > Some(largest) && !options.needs_rows() => {
                 data.stream().ok().filter(suits)
             }
             Streaming::Auto | Streaming::Never => None,

@@ -6,7 +6,8 @@ use std::time::Duration;
 use clap::Args;
 use sr_engine::internal::ParameterBounds;
 use sr_engine::{
-    Criterion, Device, Engine, Intercept, Library, Missing, Precision, Screening, Split, Strategy,
+    Criterion, Device, Engine, Errors, Intercept, Library, Missing, Precision, Screening, Split,
+    Strategy,
 };
 
 use crate::arguments::Data;
@@ -37,9 +38,19 @@ pub struct FitOptions {
     /// The column of row weights
     #[arg(long, value_name = "COL", help_heading = "Table")]
     pub weights: Option<String>,
+    /// Errors of one size, or in proportion to the value [default: absolute, with --discover auto]
+    #[arg(long, value_parser = one_of(Errors::ALL), help_heading = "Table")]
+    pub errors: Option<Errors>,
     /// What to do with incomplete rows
     #[arg(long, default_value = "drop", value_parser = one_of(Missing::ALL), help_heading = "Table")]
     pub missing: Missing,
+
+    /// Search forms with constants inside them, such as a*x/(b+x)
+    #[arg(long, help_heading = "Discovery")]
+    pub discover: bool,
+    /// Multiplies the counted work of --discover
+    #[arg(long, value_name = "X", default_value_t = 1.0, help_heading = "Discovery")]
+    pub effort: f64,
 
     /// All monomials up to this total degree; 0 for none
     #[arg(long, value_name = "D", default_value_t = 2, help_heading = "Library")]
@@ -47,7 +58,7 @@ pub struct FitOptions {
     /// The most variables in one monomial
     #[arg(long, value_name = "N", help_heading = "Library")]
     pub interactions: Option<usize>,
-    /// Add f(x) of each feature
+    /// Add f(x) of each feature; with --discover, the functions that a form may have
     #[arg(long, value_name = "log,exp", value_delimiter = ',', help_heading = "Library")]
     pub functions: Vec<String>,
     /// Add x/y of each pair of features
@@ -81,6 +92,9 @@ pub struct FitOptions {
     /// Models kept of each size
     #[arg(long, value_name = "N", default_value_t = 1, help_heading = "Search")]
     pub top: usize,
+    /// Report and save this row of the table of models, counted from 1, in place of the chosen one
+    #[arg(long, value_name = "N", help_heading = "Search")]
+    pub pick: Option<usize>,
     /// How sizes are compared
     #[arg(long, default_value = "ebic", value_parser = one_of(Criterion::ALL), help_heading = "Search")]
     pub criterion: Criterion,
@@ -144,8 +158,11 @@ pub struct FitOptions {
 
 impl FitOptions {
     /// Whether its rows must be in memory.
-    pub fn resamples(&self) -> bool {
-        self.criterion == Criterion::Cv || self.bootstrap > 0 || self.calibration > 0.0
+    pub fn needs_rows(&self) -> bool {
+        self.criterion == Criterion::Cv
+            || self.bootstrap > 0
+            || self.calibration > 0.0
+            || self.errors.is_some_and(|errors| errors != Errors::Absolute)
     }
 
     pub fn library(&self) -> Library {
@@ -153,6 +170,7 @@ impl FitOptions {
             .degree(self.degree)
             .ratios(self.ratios)
             .expand(self.expand)
+            .discover(self.discover)
             .functions(self.functions.iter().map(|name| name.trim()));
         if let Some(variables) = self.interactions {
             library = library.interactions(variables);
@@ -202,6 +220,7 @@ macro_rules! configured {
             .bootstrap(options.bootstrap)
             .calibration(options.calibration)
             .seed(options.seed)
+            .effort(options.effort)
             .ridge(options.ridge)
             .aols_picks(options.aols_picks)
             .aols_threshold(options.aols_threshold)
@@ -210,6 +229,12 @@ macro_rules! configured {
             .on_progress(move |progress| display.show(progress));
         if let Some(column) = &options.weights {
             builder = builder.weights(column);
+        }
+        if let Some(errors) = options.errors {
+            builder = builder.errors(errors);
+        }
+        if let Some(row) = options.pick {
+            builder = builder.pick(row);
         }
         if let Some(folds) = options.folds {
             builder = builder.folds(folds);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use sr_engine::Progress;
-use sr_engine::internal::{count, duration};
+use sr_engine::internal::{count, duration, printable};
 
 const STEPS: u64 = 1000;
 /// A search that is expected to take longer says so.
@@ -39,6 +39,7 @@ impl ProgressDisplay {
                 (format!("screening for size {size}"), "terms")
             }
             Some(size) => (format!("searching size {size}"), "subsets"),
+            None if progress.stage() == "forms" => ("discovering".to_owned(), "forms"),
             None if progress.stage() == "folds" => ("cross-validating".to_owned(), "folds"),
             None if progress.stage() == "bootstrap" => ("bootstrapping".to_owned(), "samples"),
             None => ("reading rows".to_owned(), "rows"),
@@ -52,7 +53,8 @@ impl ProgressDisplay {
             self.bar.suspend(|| crate::output::tell("warning", notice));
         }
         self.bar.set_prefix(prefix);
-        self.bar.set_message(format!("{} {unit}/s, {left} left", count(progress.rate())));
+        let best = progress.best().map(|law| format!(": {}", printable(law))).unwrap_or_default();
+        self.bar.set_message(format!("{} {unit}/s, {left} left{best}", count(progress.rate())));
         self.bar.set_position((progress.fraction() * STEPS as f64) as u64);
     }
 

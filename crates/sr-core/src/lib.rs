@@ -32,9 +32,9 @@ pub use settings::{Intercept, Missing, Rules, Screening, Split, Strategy};
 pub mod internal {
     pub use crate::backend::{
         Accuracy, Backend, Batch, Correlations, Correlator, Cut, Devices, FactoredLibrary,
-        ForwardStep, Host, Member, Normal, Optimiser, PANEL_ROWS, PART_WORK, Panel, Pass, Power,
-        Scanned, Scanner, Screen, Series, Survivor, Tap, Tile, Tiles, Tiling, Triangle, add_rows,
-        predict_on, predict_one_step_on, product_error, score_batch,
+        FormFitter, ForwardStep, Host, Member, Normal, Optimiser, PANEL_ROWS, PART_WORK, Panel,
+        Pass, Power, Scanned, Scanner, Screen, Series, Survivor, Tap, Tile, Tiles, Tiling,
+        Triangle, add_rows, predict_on, predict_one_step_on, product_error, score_batch,
     };
     pub use crate::estimate::{SearchResult, leaders};
     pub use crate::library::Candidates;
@@ -45,7 +45,7 @@ pub mod internal {
     pub use crate::pipeline::{
         MAX_STORED, PendingReport, SavedReport, SharedFactor, SizeChoice, check_settings,
         fit_batch, fit_equation, fit_moments, fit_prepared, fit_remote_rows, fit_stream, fit_table,
-        held_out, most_unknowns, prefers_streaming, prepare, stored_problem, table_moments,
+        held_out, most_unknowns, prefers_streaming, prepare, serve, stored_problem, table_moments,
     };
     pub use crate::problem::{
         DEPENDENT, Descender, FIRST_DAMPING, Form, Gram, LONGEST_STEP, Projection,
@@ -60,6 +60,6 @@ pub mod internal {
         Monitor, ProgressCallback, Tally, Workers, choice, lock, seal, unseal, warn_of_worker,
     };
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker};
-    pub use crate::select::serve;
+
     pub use crate::settings::{Limits, MAX_TERMS, Settings};
 }

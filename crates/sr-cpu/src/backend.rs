@@ -4,14 +4,16 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use rayon::prelude::*;
 use sr_core::internal::{
-    Backend, Batch, Correlator, Cut, FactoredLibrary, ForwardStep, Gram, Member, Monitor, Node,
-    Normal, Optimiser, Projection, Screen, Search, Side, Survivor, Tiles, Triangle, VarProProblem,
-    lock, score_batch,
+    Backend, Batch, Correlator, Cut, FactoredLibrary, FormFitter, ForwardStep, Gram, Member,
+    Monitor, Node, Normal, Optimiser, Projection, Screen, Search, Side, Survivor, Tiles, Triangle,
+    VarProProblem, lock, score_batch,
 };
+use sr_forms::internal::Sample;
 use sr_model::Result;
 
 use crate::correlate::CpuCorrelator;
 use crate::dense::CpuTiles;
+use crate::forms::CpuFormFitter;
 use crate::optimise::CpuOptimiser;
 use crate::pool::Pool;
 use crate::{forward, gram, search};
@@ -112,6 +114,10 @@ impl Backend for Cpu {
         _: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>> {
         Ok(Box::new(CpuOptimiser { cpu: self.clone(), varpro }))
+    }
+
+    fn form_fitter(&self, samples: Arc<[Sample]>) -> Result<Box<dyn FormFitter>> {
+        Ok(Box::new(CpuFormFitter { cpu: self.clone(), samples }))
     }
 }
 

@@ -94,6 +94,10 @@ impl Processor for Cpu {
         self.for_each_part(0..count, |(): &mut (), part| work(part))
     }
 
+    fn enter(&self, work: &mut (dyn FnMut() + Send)) -> Result<()> {
+        self.run(self.threads() > 1, work)
+    }
+
     fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>> {
         let (size, stride) = (rows.rows(), rows.stride());
         let (corner, rest) = rows.values_mut().split_at_mut(size * stride);

@@ -7,6 +7,7 @@ mod correlate;
 mod dense;
 mod factor;
 mod float;
+mod forms;
 mod forward;
 mod gram;
 mod optimise;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sr_core::Report;
 use sr_core::internal::SavedReport;
-use sr_model::internal::{FORMAT, data_error, malformed};
+use sr_model::internal::{check_format, format_for, malformed};
 use sr_model::{Result, System};
 
 use crate::report::SystemReport;
@@ -45,19 +45,16 @@ impl AnyReport {
             Self::Fit(_) => None,
             Self::System(system) => Some(system.best().to_json()),
         };
+        let format = format_for(self.equations().iter().flat_map(Report::models));
         let equations = self.equations().iter().map(SavedReport::new).collect();
-        serde_json::to_string(&File { format: FORMAT, system, equations })
+        serde_json::to_string(&File { format, system, equations })
             .expect("strings and numbers always serialise")
     }
 
     /// Reads what [`to_json`](Self::to_json) made.
     pub fn from_json(text: &str) -> Result<Self> {
         let Version { format } = serde_json::from_str(text).map_err(malformed)?;
-        if format != FORMAT {
-            return Err(data_error(format!(
-                "the report has format {format}; this version of sr reads format {FORMAT}"
-            )));
-        }
+        check_format("report", format)?;
         let File { system, equations, .. } = serde_json::from_str(text).map_err(malformed)?;
         let equations = equations.into_iter().map(SavedReport::restored);
         let mut equations = equations.collect::<Result<Vec<_>>>()?;

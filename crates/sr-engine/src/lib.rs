@@ -42,8 +42,8 @@ pub use sr_dynamics::{NoiseModel, SystemReport};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use sr_model::{
     Band, Criterion, Derivative, Diagnostic, DiagnosticCode, Differentiation, Error, ErrorKind,
-    Format, Model, Parameter, Prediction, ResidualTest, Result, RowStream, Simulation, System,
-    Table,
+    Errors, Format, Model, Parameter, Prediction, ResidualTest, Result, RowStream, Simulation,
+    System, Table,
 };
 pub use sr_page::Page;
 pub use tune::Tuning;
@@ -70,6 +70,7 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
+#[doc = include_str!("../../../docs/discovery.md")]
 #[doc = include_str!("../../../docs/rules.md")]
 #[doc = include_str!("../../../docs/validation.md")]
 #[doc = include_str!("../../../docs/diagnostics.md")]

@@ -6,7 +6,7 @@ use std::time::Duration;
 use sr_core::internal::{Devices, Monitor, ProgressCallback, Recipe, Settings, check_settings};
 use sr_core::{CancelHandle, Library};
 use sr_io::internal::LABEL_GUESSES;
-use sr_model::Result;
+use sr_model::{Errors, Result};
 
 use crate::Engine;
 
@@ -15,6 +15,8 @@ use crate::Engine;
 pub(crate) struct Options {
     pub(crate) recipe: Recipe,
     pub(crate) settings: Settings,
+    /// Unless they are given, they depend on the library.
+    pub(crate) errors: Option<Errors>,
     pub(crate) engine: Engine,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) cancel: CancelHandle,
@@ -26,11 +28,18 @@ impl Options {
         Self {
             recipe: Recipe { guesses: Some(LABEL_GUESSES), ..Recipe::new(target, Library::new()) },
             settings: Settings::default(),
+            errors: None,
             engine: Engine::new(),
             time_limit: None,
             cancel: CancelHandle::new(),
             progress: None,
         }
+    }
+
+    /// The settings, with the default that depends on the library.
+    pub(crate) fn settled(&self) -> Settings {
+        let usual = if self.recipe.library.discovers() { Errors::Auto } else { Errors::Absolute };
+        Settings { errors: self.errors.unwrap_or(usual), ..self.settings.clone() }
     }
 
     /// Checks the settings, starts the clock of the time limit, and does `work` on the engine's devices.
@@ -40,7 +49,7 @@ impl Options {
     ) -> Result<T> {
         check_settings(&self.settings)?;
         let monitor = Monitor::new(self.cancel.clone(), self.time_limit, self.progress.clone());
-        self.engine.run(&monitor, |devices| work(&self.recipe, &self.settings, devices))
+        self.engine.run(&monitor, |devices| work(&self.recipe, &self.settled(), devices))
     }
 }
 
@@ -49,7 +58,7 @@ impl fmt::Debug for Options {
         f.debug_struct("Options")
             .field("roles", &self.recipe.roles)
             .field("library", &self.recipe.library)
-            .field("settings", &self.settings)
+            .field("settings", &self.settled())
             .field("engine", &self.engine)
             .field("time_limit", &self.time_limit)
             .finish_non_exhaustive()
@@ -108,6 +117,14 @@ macro_rules! fit_setters {
             fn aols_picks(terms: usize) => options.settings.aols_picks = terms;
             /// The norm of the residual at which [`Strategy::Aols`](crate::Strategy::Aols) stops. By default 1e-9.
             fn aols_threshold(norm: f64) => options.settings.aols_threshold = norm;
+            /// Whether errors have one size, or are in proportion to the value. By default
+            /// [`Errors::Auto`](crate::Errors::Auto) in a discovery, and else absolute.
+            fn errors(errors: $crate::Errors) => options.errors = Some(errors);
+            /// Multiplies the counted work of a [discovery](crate::Library::discover). By default 1.
+            fn effort(effort: f64) => options.settings.effort = effort;
+            /// Takes this row of [`Report::models`](crate::Report::models), counted from 1, in place of the
+            /// chosen model. Of a system, each equation takes it.
+            fn pick(row: usize) => options.settings.pick = Some(row);
             /// Prior knowledge, which every model keeps to.
             fn rules(rules: $crate::Rules) => options.settings.rules = rules;
             /// The folds of [`Criterion::Cv`](crate::Criterion::Cv). By default 10, or one for each row or

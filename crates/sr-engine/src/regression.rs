@@ -104,7 +104,7 @@ pub const LARGEST_HELD: u64 = 64 << 20;
 
 /// Whether a large file that begins with `first` is best streamed.
 pub fn suits_stream(regression: &Regression, first: &Table<'_>) -> bool {
-    prefers_streaming(first, &regression.options.recipe, &regression.options.settings)
+    prefers_streaming(first, &regression.options.recipe, &regression.options.settled())
 }
 
 /// As [`Regression::fit_stream`], for rows in other processes.

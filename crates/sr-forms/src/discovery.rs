@@ -1,63 +1,155 @@
 //! One search, from its rows to its front of laws.
 
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 use sr_model::Result;
 use sr_model::internal::{Binary, Term, Unary};
 
-use crate::data::{Data, Rows};
-use crate::fit::{Fitter, Loss};
-use crate::form::{Base, Sum};
+use crate::data::{Data, Limits, Rows};
+use crate::fit::{Loss, Sample};
+use crate::form::{Base, Factor, Sum};
+use crate::front::Front;
 use crate::law::{Law, form_of};
-use crate::search::{EXACT, Entry, Executor, Search, description_length, polished, score};
+use crate::search::{Executor, Search};
 
-/// What a search may try, and for how long.
-pub struct Brief {
+/// What a search may try.
+pub struct Brief<'a> {
     /// What each column of the rows holds.
-    pub columns: Vec<Term>,
+    pub columns: &'a [Term],
     /// The functions of one argument. Powers are always there.
-    pub functions: Vec<Unary>,
+    pub functions: &'a [Unary],
     /// `min`, `max` or both.
-    pub extremes: Vec<Binary>,
+    pub extremes: &'a [Binary],
     /// The errors among which the likelihood chooses.
     pub losses: Vec<Loss>,
     /// Terms that no law may have.
     pub forbidden: Vec<Term>,
     /// The most terms of a law.
     pub most_terms: usize,
-    /// Multiplies the budget of counted work.
-    pub effort: f64,
-    /// The seed of all that is drawn at random.
-    pub seed: u64,
+    /// Its greatest complexity.
+    pub most_complexity: u32,
+}
+
+/// Forms that one search hands to another.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Forms(Vec<Sum>);
+
+/// All that decides the course of a group of islands, which may live in another process.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Archipelago {
+    rows: Rows,
+    losses: Vec<Loss>,
+    functions: Vec<Base>,
+    limits: Limits,
+    founders: Forms,
+    effort: f64,
+    seed: u64,
 }
 
 /// A search under way.
 pub struct Discovery {
+    origin: Archipelago,
     search: Search,
-    columns: Vec<Term>,
 }
 
-/// The best law of each complexity.
-pub struct Front {
-    /// By rising complexity, each better than the one before.
-    pub laws: Vec<Law>,
-    /// For relative errors, the size of the target below which they no longer shrink.
-    pub floor: Option<f64>,
+impl Forms {
+    /// Whether they can be evaluated on so many `columns`, as those of a message may not.
+    fn are_sound(&self, columns: usize) -> bool {
+        let is_sound = |factor: &Factor| match factor.base {
+            Base::Column(column) => usize::from(column) < columns && factor.arguments.is_empty(),
+            Base::Group | Base::Call(_) => factor.arguments.len() == 1,
+            Base::Extreme(_) => factor.arguments.len() == 2,
+        };
+        self.0.iter().all(|form| form.factors().all(is_sound))
+    }
+}
+
+impl Archipelago {
+    /// The first of a search, with this multiple of the usual budget.
+    pub fn new(rows: Rows, brief: Brief<'_>, effort: f64, seed: u64) -> Self {
+        let Brief { columns, losses, most_terms, most_complexity, .. } = brief;
+        let mut forbidden = Vec::new();
+        if !brief.forbidden.is_empty() {
+            let data = Data::new(rows.clone(), vec![Loss::Absolute]);
+            let products = brief
+                .forbidden
+                .iter()
+                .filter_map(|term| form_of(term, columns, &data))
+                .flat_map(|form| form.0);
+            forbidden.extend(
+                products.filter(|product| !data.is_forced(product)).map(|product| product.shape()),
+            );
+        }
+        let calls = brief
+            .functions
+            .iter()
+            .copied()
+            .map(Base::Call)
+            .chain(brief.extremes.iter().copied().map(Base::Extreme));
+        let (functions, limits) = (
+            calls.chain([Base::Group]).collect(),
+            Limits { forbidden, most_terms, most_complexity },
+        );
+        Self { rows, losses, functions, limits, founders: Forms::default(), effort, seed }
+    }
+
+    /// Whether its parts agree, as those of a message may not.
+    pub fn is_sound(&self) -> bool {
+        self.rows.is_sound()
+            && !self.losses.is_empty()
+            && !self.functions.is_empty()
+            && self.founders.are_sound(self.rows.columns.len())
+    }
 }
 
 impl Discovery {
-    /// Prepares the `rows`.
-    pub fn new(rows: Rows, brief: Brief) -> Self {
-        let mut data = Data::new(rows, brief.losses, brief.most_terms);
-        let forbidden = brief.forbidden.iter().filter_map(|term| Some(form_of(term, &brief.columns, &data)?.0));
-        data.forbidden = forbidden.flatten().filter(|product| !data.is_forced(product)).collect();
-        let calls = brief.functions.into_iter().map(Base::Call).chain(brief.extremes.into_iter().map(Base::Extreme));
-        let search = Search::new(data, calls.chain([Base::Group]).collect(), brief.effort, brief.seed);
-        Self { search, columns: brief.columns }
+    /// Prepares the rows, and settles the islands.
+    pub fn new(origin: Archipelago) -> Self {
+        let mut data = Data::new(origin.rows.clone(), origin.losses.clone());
+        data.limits = origin.limits.clone();
+        let mut search = Search::new(data, origin.functions.clone(), origin.effort, origin.seed);
+        search.seed(&origin.founders.0);
+        Self { origin, search }
     }
 
-    /// Makes these `sums` of terms rivals of all that is found, and starts for some islands.
-    pub fn seed(&mut self, sums: &[Term]) {
-        let forms = sums.iter().filter_map(|sum| form_of(sum, &self.columns, &self.search.data));
-        self.search.seed(forms.collect());
+    /// What its programs are fitted to.
+    pub fn samples(&self) -> Arc<[Sample]> {
+        self.search.data.samples.clone()
+    }
+
+    /// Makes these `sums` of terms in the `columns` rivals of all that is found, and starts for some islands.
+    pub fn seed(&mut self, sums: &[Term], columns: &[Term]) {
+        let forms: Vec<Sum> =
+            sums.iter().filter_map(|sum| form_of(sum, columns, &self.search.data)).collect();
+        self.search.seed(&forms);
+    }
+
+    /// The best forms so far.
+    pub fn harvest(&self) -> Forms {
+        let Some(leader) = self.search.hall.leader(&self.search.data) else {
+            return Forms::default();
+        };
+        Forms(
+            self.search.hall.fronts[leader.loss]
+                .leaders()
+                .map(|entry| entry.form.clone())
+                .collect(),
+        )
+    }
+
+    /// Further islands, which start from its best forms.
+    pub fn offshoot(&self, effort: f64, seed: u64) -> Archipelago {
+        Archipelago { founders: self.harvest(), effort, seed, ..self.origin.clone() }
+    }
+
+    /// Fits the `forms` of an offshoot again, and takes them in. Returns false if they cannot be of one.
+    pub fn adopt(&mut self, forms: &Forms) -> bool {
+        let are_sound = forms.are_sound(self.search.data.columns());
+        if are_sound {
+            self.search.seed(&forms.0);
+        }
+        are_sound
     }
 
     /// Tries some hundreds of forms.
@@ -75,31 +167,19 @@ impl Discovery {
         self.search.forms
     }
 
-    /// The law of the best score so far, and whether it fits exactly.
-    pub fn leader(&self) -> Option<(Law, bool)> {
-        let leader = self.search.hall.leader(&self.search.data)?;
-        Some((self.law(leader.entry, leader.sample.count)?, leader.is_exact()))
+    /// Whether the law of the best score so far fits exactly.
+    pub fn is_exact(&self) -> bool {
+        self.search.hall.leader(&self.search.data).is_some_and(|leader| leader.is_exact())
     }
 
-    fn law(&self, entry: &Entry, rows: usize) -> Option<Law> {
-        let data = &self.search.data;
-        Law::new(&entry.form, entry.fault, description_length(&entry.form, rows, data.features), data)
+    /// That law.
+    pub fn leader(&self) -> Option<Law> {
+        let leader = self.search.hall.leader(&self.search.data)?;
+        Law::new(&leader.entry.form, leader.entry.fault, 0.0, &self.search.data)
     }
 
     /// The front under the likelier errors, with descriptions for a table of so many `rows`.
     pub fn front(&self, rows: usize) -> Front {
-        let (data, hall) = (&self.search.data, &self.search.hall);
-        let loss = hall.leader(data).map_or(0, |leader| leader.loss);
-        let (sample, mut fitter) = (&data.samples[data.sample_at(usize::MAX, loss)], Fitter::default());
-        let finished = |form: &Sum| polished(form.clone(), data, sample, &mut fitter, 60).0;
-        let mut entries: Vec<Entry> = hall.fronts[loss].entries.iter().map(|entry| &entry.form).filter_map(finished).collect();
-        entries.sort_by_key(|entry| entry.complexity);
-        entries.dedup_by(|longer, kept| longer.rss >= kept.rss || kept.rss <= EXACT * sample.total);
-        // Beyond the best there is only more of the noise, unless further rows tell otherwise.
-        let scores: Vec<f64> = entries.iter().map(|entry| score(entry, sample, data.features)).collect();
-        let best = (0..entries.len()).min_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
-        entries.truncate(best + if rows > sample.count { 7 } else { 4 });
-        let floor = (sample.loss == Loss::Relative).then(|| data.floor * data.target_size);
-        Front { laws: entries.iter().filter_map(|entry| self.law(entry, rows)).collect(), floor }
+        Front::new(&self.search.data, &self.search.hall, rows)
     }
 }

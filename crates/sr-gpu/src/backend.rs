@@ -5,11 +5,12 @@ use std::time::Instant;
 
 use sr_core::Precision;
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, Cut, FactoredLibrary, ForwardStep, Gram,
-    Matrix, Member, Mixing, Monitor, Node, Normal, Optimiser, Pass, Projection, RawColumns,
-    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle,
+    Accuracy, Backend, Batch, Correlations, Correlator, Cut, FactoredLibrary, FormFitter,
+    ForwardStep, Gram, Matrix, Member, Mixing, Monitor, Node, Normal, Optimiser, Pass, Projection,
+    RawColumns, Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle,
     VarProProblem, score_batch,
 };
+use sr_forms::internal::{Program, Sample};
 use sr_model::internal::Term;
 use sr_model::{Result, diagnostic};
 use sr_shaders::{Kernel, Real};
@@ -18,6 +19,7 @@ use wgpu::Buffer;
 use crate::correlate::{CHUNK_BYTES, Uploaded};
 use crate::device::Gpu;
 use crate::evaluate::Columns;
+use crate::forms::ResidentSamples;
 use crate::gram::Resident;
 use crate::numbers::{Arithmetic, triangle};
 use crate::tiles::DeviceTiles;
@@ -85,6 +87,15 @@ impl Backend for Gpu {
         Ok(Box::new(GpuOptimiser { gpu: self.clone(), varpro, most_plain, residents }))
     }
 
+    fn form_fitter(&self, samples: Arc<[Sample]>) -> Result<Box<dyn FormFitter>> {
+        let upload = || ResidentSamples::new(self.pipeline(Kernel::Forms, Real::F32)?, &samples);
+        Ok(Box::new(GpuFormFitter {
+            resident: self.context.guarded(upload)?,
+            gpu: self.clone(),
+            samples,
+        }))
+    }
+
     fn scanner(&self, raw: &dyn Fn() -> RawColumns, _: bool) -> Result<Option<Box<dyn Scanner>>> {
         let raw = Some(raw()).filter(|raw| !matches!(raw.mixing, Mixing::Windows(_)));
         let uploads = PerReal(Default::default());
@@ -130,6 +141,18 @@ impl Optimiser for GpuOptimiser<'_> {
         let message = format!("the CPU searched parameters in its place, since {reason}");
         monitor.warn(diagnostic!(DeviceFallback, "{}", context.error(message)));
         Ok(())
+    }
+}
+
+struct GpuFormFitter {
+    gpu: Gpu,
+    samples: Arc<[Sample]>,
+    resident: ResidentSamples,
+}
+
+impl FormFitter for GpuFormFitter {
+    fn fit(&self, programs: &mut [Program], monitor: &Monitor) -> Result<()> {
+        self.gpu.timed("forms", Real::F32, monitor, || self.resident.fit(&self.samples, programs))
     }
 }
 

@@ -10,6 +10,7 @@ mod context;
 mod correlate;
 mod device;
 mod evaluate;
+mod forms;
 mod forward;
 mod gram;
 mod numbers;

@@ -31,6 +31,10 @@ named_enum! {
         NoModel = "no-model",
         /// The best model has so many terms that it may just fit the noise.
         Overfit = "overfit",
+        /// Nothing explains the target better than its mean.
+        NoSignal = "no-signal",
+        /// The model is not finite, or swings wildly, between the fitted rows.
+        Pole = "pole",
         /// The residuals follow a pattern: the law is not in this library.
         LackOfFit = "lack-of-fit",
         /// The data do not settle which terms belong in the model.

@@ -16,7 +16,7 @@ mod vector;
 
 pub use diagnostic::{Diagnostic, DiagnosticCode};
 pub use error::{Error, ErrorKind, Result};
-pub use model::{Band, Criterion, Format, Model, Parameter, Prediction};
+pub use model::{Band, Criterion, Errors, Format, Model, Parameter, Prediction};
 pub use system::ode::{Derivative, Differentiation};
 pub use system::{ResidualTest, Simulation, System};
 pub use table::{RowStream, Table};
@@ -27,8 +27,8 @@ pub mod internal {
     pub use crate::diagnostic::Warnings;
     pub use crate::error::{cancelled_reading, data_error, error, setting_error};
     pub use crate::model::{
-        FORMAT, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty, bind_levels,
-        malformed, size_penalty,
+        Discovered, Fault, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty,
+        bind_levels, check_format, format_for, malformed, relative_floor, size_penalty,
     };
     pub use crate::system::ode::{
         Differential, Polynomials, Steps, check_times, cut, finite_numbers, later_rows, pauses,
@@ -41,8 +41,9 @@ pub mod internal {
         with_column,
     };
     pub use crate::term::{
-        Binary, Fraction, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Term, Unary, Variable,
-        apply_binary, apply_unary, fast_power, fast_unary, is_identifier, parse, shortest,
+        Binary, Fraction, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Term, Unary,
+        Variable, apply_binary, apply_unary, fast_power, fast_unary, is_identifier, parse,
+        shortest,
     };
     pub use crate::text::{
         count, counted, duration, listed, nearest, printable, quoted, significant, suggestion,

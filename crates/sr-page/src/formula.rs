@@ -23,26 +23,46 @@ pub(crate) fn term(term: &Term) -> Markup {
 }
 
 pub(crate) fn equation(model: &Model) -> Markup {
-    let summands = model.terms.iter().zip(model.coefficients());
+    let with_coefficient = |(term, &coefficient): (&Term, &f64)| {
+        (coefficient < 0.0, html! { (rounded(coefficient.abs())) (factor(term)) })
+    };
+    let summands: Vec<(bool, Markup)> = match model.written_out(|value| value) {
+        Some(written) => written
+            .iter()
+            .map(|(is_negative, term)| {
+                (
+                    *is_negative,
+                    at_least(if *is_negative { Binding::Product } else { Binding::Sum }, term),
+                )
+            })
+            .collect(),
+        None => model
+            .terms
+            .iter()
+            .zip(model.coefficients())
+            .take(MOST_SUMMANDS)
+            .map(with_coefficient)
+            .collect(),
+    };
     html! {
         p.equation.math {
             span { (left_side(model)) " =" }
-            @for (place, (term, &coefficient)) in summands.take(MOST_SUMMANDS).enumerate() {
+            @for (place, (is_negative, summand)) in summands.into_iter().take(MOST_SUMMANDS).enumerate() {
                 " "
                 span {
-                    (match (place, coefficient < 0.0) {
+                    (match (place, is_negative) {
                         (0, false) => "",
                         (0, true) => "−",
                         (_, false) => "+\u{a0}",
                         (_, true) => "−\u{a0}",
                     })
-                    (rounded(coefficient.abs())) (factor(term))
+                    (summand)
                 }
             }
             @if model.size() > MOST_SUMMANDS {
                 " " span { "+ … (" (counted(model.size() - MOST_SUMMANDS, "more term")) ")" }
             }
-            @for (place, parameter) in model.parameters().iter().enumerate() {
+            @for (place, parameter) in model.parameters().iter().enumerate().filter(|_| model.discovered.is_none()) {
                 (if place == 0 { ", where " } else { ", " })
                 span { (name(parameter.name())) " = " (rounded(parameter.value())) }
             }

@@ -11,7 +11,9 @@ use crate::rules::rules;
 
 fn library(parameters: &Parameters<'_>) -> Result<Library> {
     const FORM: &str = "(low, high) or (low, high, 'log')";
-    let mut library = Library::new().ratios(parameters.is_set("ratios")?);
+    let mut library = Library::new()
+        .ratios(parameters.is_set("ratios")?)
+        .discover(parameters.is_set("discover")?);
     library = parameters.apply(library, "degree", Value::whole, Library::degree)?;
     library = parameters.apply(library, "interactions", Value::whole, Library::interactions)?;
     library = parameters.apply(library, "functions", Value::names, Library::functions)?;
@@ -94,6 +96,9 @@ macro_rules! configured {
             "ridge": Value::number => ridge,
             "aols_picks": Value::whole => aols_picks,
             "aols_threshold": Value::number => aols_threshold,
+            "errors": Value::choice => errors,
+            "effort": Value::number => effort,
+            "pick": Value::whole => pick,
             "seed": Value::whole => seed,
             "time_limit": seconds => time_limit,
             "folds": Value::whole => folds,

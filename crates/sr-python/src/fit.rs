@@ -43,8 +43,14 @@ impl Run {
         move |progress| {
             let Some(callback) = callback.clone() else { return };
             let (stage, size) = (progress.stage().to_owned(), progress.size());
-            let state =
-                (stage, size, progress.fraction(), progress.rate(), progress.seconds_left());
+            let state = (
+                stage,
+                size,
+                progress.fraction(),
+                progress.rate(),
+                progress.seconds_left(),
+                progress.best().map(str::to_owned),
+            );
             caller.tell(move |py| callback.call1(py, state).map(drop));
         }
     }

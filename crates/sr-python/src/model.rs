@@ -51,6 +51,7 @@ impl Model {
         facts.set_item("r2", model.r2())?;
         facts.set_item("score", model.score())?;
         facts.set_item("complexity", model.complexity())?;
+        facts.set_item("errors", model.errors().name())?;
         facts.set_item("optimal", model.is_optimal())?;
         facts.set_item("cv_rmse", model.cv_rmse())?;
         facts.set_item("validation_rrse", model.validation_rrse())?;

@@ -12,7 +12,7 @@ use sr_engine::{Engine, Library, Report, Result, Table};
 use sr_gpu::internal::Rig;
 
 /// A CPU so slow that anything is worth a GPU.
-const SLOW_CPU: Costs = Costs { rates: [1e3; 7], ..Costs::CPU };
+const SLOW_CPU: Costs = Costs { rates: [1e3; 8], ..Costs::CPU };
 
 /// A GPU that is ready at once, four times as fast as that CPU at `operation`, and useless otherwise.
 fn good_at(operation: Operation) -> Costs {

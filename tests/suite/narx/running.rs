@@ -124,7 +124,7 @@ fn a_damaged_system_file_is_refused() {
         ("\"max_lag\": 4", "\"max_lag\": 18446744073709551615", "at most"),
         ("\"y[t-1]\"", "\"y[t]\"", "lag 0"),
         ("\"y[t-1]\"", "\"y\"", "does not agree"),
-        ("\"format\": 1", "\"format\": 2", "format 2"),
+        ("\"format\": 1", "\"format\": 99", "format 99"),
         ("\"magnitudes\": [", "\"magnitudes\": [1,", "one length"),
     ] {
         let error = System::from_json(&text.replacen(part, damage, 1)).unwrap_err().to_string();

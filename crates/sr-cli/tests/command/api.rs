@@ -71,6 +71,7 @@ fn the_json_fields_are_the_listed_ones() {
     let calls = [
         "fit @projectile.csv --target height --max-terms 4 --criterion cv --bootstrap 5 --force 1 --explain --test @projectile.csv",
         "fit @reaction.csv --target rate --term C*exp(-E/T) --param E=1000..20000 --max-terms 2 --strategy frols",
+        "fit @enzyme.csv --target rate --discover --effort 0.02",
         "narx @tank.csv --target level --inputs pump --strategy frols --max-terms 4 --validate @tank_check.csv --test @tank_check.csv",
         "narx @tank.csv --target level,pump --ignore time --max-terms 2",
         "ode @predators.csv --time t --max-terms 2 --test @predators.csv",

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{SAMPLE, command, root, sr};
+use super::{command, root, sr};
 
 /// Each `sr` command of a page with what it should print, in which `…` stands for any lines.
 fn examples(page: &str) -> Vec<(&str, &str)> {
@@ -51,11 +51,13 @@ fn every_example_prints_what_is_shown() {
 }
 
 #[test]
-fn the_readme_shows_what_the_sample_fit_prints() {
-    let run = sr(&["fit", SAMPLE, "--target", "height", "--max-terms", "4"], "");
+fn the_readme_shows_what_its_first_command_prints() {
+    let readme = fs::read_to_string(root().join("README.md")).unwrap().replace('\r', "");
+    let between = |start, end| readme.split_once(start).unwrap().1.split_once(end).unwrap().0;
+    let words: Vec<_> = between("cargo run --release -- ", "\n").split(' ').collect();
+    let run = sr(&words, "");
     assert_eq!((run.status, run.err.as_str()), (0, ""));
-    let (models, stages) = run.out.split_once("\n\n200 rows").unwrap();
-    let readme = fs::read_to_string(root().join("README.md")).unwrap();
-    assert!(readme.replace('\r', "").contains(models), "{models}");
-    assert!(stages.contains("search") && stages.contains("cpu"));
+    assert!(run.out.starts_with(between("```text\n", "```")), "{}", run.out);
+    let (_, stages) = run.out.split_once("\n\n200 rows").unwrap();
+    assert!(stages.contains("forms") && stages.contains("cpu"));
 }

@@ -16,6 +16,6 @@ pub use self::tiles::{
     Cut, Normal, PANEL_ROWS, Panel, Tile, Tiles, Triangle, add_rows, product_error,
 };
 pub use self::traits::{
-    Backend, Correlator, ForwardStep, Host, Member, Optimiser, Scanned, Scanner, Screen,
+    Backend, Correlator, FormFitter, ForwardStep, Host, Member, Optimiser, Scanned, Scanner, Screen,
 };
 pub use crate::search::{Batch, Survivor, score_batch};

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use sr_forms::internal::{Program, Sample};
 use sr_model::Result;
 use sr_model::internal::Term;
 
@@ -43,6 +44,9 @@ pub trait Backend: Sync {
         most_plain: usize,
         monitor: &Monitor,
     ) -> Result<Box<dyn Optimiser + 'a>>;
+
+    /// Keeps the `samples` of a discovery where the device can fit forms to them.
+    fn form_fitter(&self, samples: Arc<[Sample]>) -> Result<Box<dyn FormFitter>>;
 
     /// A device that evaluates terms apart from the host takes the columns that `raw` makes.
     /// If it `may_decline`, any of its scans may give `None`, and so leave the terms to the host.
@@ -84,6 +88,13 @@ pub trait Optimiser {
         steps: usize,
         monitor: &Monitor,
     ) -> Result<()>;
+}
+
+/// Samples on a device that fits many different forms at once.
+pub trait FormFitter: Send + Sync {
+    /// Moves the constants of each program downhill in single precision, and sets its RSS. The host
+    /// fits again whatever it reports.
+    fn fit(&self, programs: &mut [Program], monitor: &Monitor) -> Result<()>;
 }
 
 /// Raw columns on a device that evaluates any term on them.

@@ -1,7 +1,7 @@
 //! The models that a search yields, before one is chosen.
 
-use sr_model::internal::{Term, counted, data_error, listed, printable, quoted};
-use sr_model::{Diagnostic, Error, Model, diagnostic};
+use sr_model::internal::{Term, counted, data_error, listed, printable, quoted, setting_error};
+use sr_model::{Diagnostic, Error, Model, Result, diagnostic};
 
 use crate::problem::Problem;
 use crate::run::Tally;
@@ -45,9 +45,9 @@ pub(super) fn none_admissible(job: Job<'_>, is_proved: bool) -> Error {
     })
 }
 
-/// The place of the best model of each size.
+/// The place of the best model of each size, or of each complexity if they were discovered.
 pub fn leaders(models: &[Model]) -> impl Iterator<Item = usize> {
-    (0..models.len()).filter(|&at| at == 0 || models[at - 1].size() != models[at].size())
+    (0..models.len()).filter(|&at| at == 0 || models[at - 1].level() != models[at].level())
 }
 
 impl SearchResult {
@@ -80,13 +80,25 @@ impl SearchResult {
     /// The place of the criterion's choice.
     pub fn favourite(&self) -> usize {
         let (models, exact) = (&self.models, &self.exact);
-        let standing = |at: usize| Standing::new(models[at].size(), models[at].score(), exact[at]);
+        let standing = |at: usize| Standing::new(models[at].level(), models[at].score(), exact[at]);
         Standing::favourite(leaders(models).map(|at| (at, standing(at)))).map_or(0, |(at, _)| at)
     }
 
     /// Whether the criterion's choice fits exactly.
     pub(crate) fn is_exact(&self) -> bool {
         self.exact[self.favourite()]
+    }
+
+    /// The place of the model in this `row` of the report's table.
+    pub fn picked(&self, row: usize) -> Result<usize> {
+        let (target, rows) = (quoted(self.models[0].target()), counted(self.models.len(), "row"));
+        let missing = || {
+            setting_error(
+                "pick",
+                format!("there is no row {row}: the table of the models of {target} has {rows}"),
+            )
+        };
+        row.checked_sub(1).filter(|&place| place < self.models.len()).ok_or_else(missing)
     }
 
     /// Drops the model at `place`.

@@ -37,6 +37,7 @@ impl<'a> Scoring<'a> {
         let Self { info, criterion, library_size, .. } = self;
         let penalty = size_penalty(criterion, terms.len(), parameters.len(), rows, library_size);
         uncertainty.weights.clone_from(&info.weights);
+        uncertainty.relative_floor = uncertainty.relative_floor.or(info.relative_floor);
         Model {
             target: info.target.clone(),
             left: info.left,
@@ -56,6 +57,7 @@ impl<'a> Scoring<'a> {
             criterion,
             score: rows as f64 * (log_rss - (rows as f64).ln()) + penalty,
             optimal: false,
+            discovered: None,
         }
     }
 }

@@ -8,7 +8,7 @@ use sr_model::internal::{
 };
 use sr_model::{Result, Table};
 
-use super::candidates::{Candidates, Generation};
+use super::candidates::{Candidates, FormSpace, Generation};
 use super::parameters::with_parameters;
 use crate::settings::{Screening, distinct};
 
@@ -30,6 +30,7 @@ pub struct Library {
     parameters: Vec<ParameterBounds>,
     depth: usize,
     screen: Option<Screening>,
+    discovers: bool,
 }
 
 impl Default for Library {
@@ -43,6 +44,7 @@ impl Default for Library {
             parameters: Vec::new(),
             depth: 0,
             screen: None,
+            discovers: false,
         }
     }
 }
@@ -112,9 +114,33 @@ impl Library {
         self
     }
 
+    /// Whether to search all forms of the features, with constants inside them. The best models of
+    /// the candidates are then among the rivals, and [`functions`](Self::functions) names those that
+    /// a form may have, which may be `min` and `max` too. No model is then optimal.
+    pub fn discover(mut self, discover: bool) -> Self {
+        self.discovers = discover;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn discovers(&self) -> bool {
+        self.discovers
+    }
+
+    /// The forms over `variables`, if they are searched.
+    fn form_space(&self, variables: &[Variable]) -> Result<Option<FormSpace>> {
+        if !self.discovers {
+            return Ok(None);
+        }
+        let extremes = distinct(self.functions.iter().filter_map(|name| extreme(name)));
+        let functions =
+            (!self.functions.is_empty()).then(|| self.parsed_functions()).transpose()?;
+        FormSpace::new(variables, functions, extremes).map(Some)
+    }
+
     /// Whether its candidates can be listed, and have no parameters.
     pub(crate) fn is_fixed_and_linear(&self) -> bool {
-        self.parameters.is_empty() && self.depth == 0 && self.screen.is_none()
+        self.parameters.is_empty() && self.depth == 0 && self.screen.is_none() && !self.discovers
     }
 
     /// How terms over `variables` are generated and screened, if they are.
@@ -132,11 +158,15 @@ impl Library {
     }
 
     pub(crate) fn reads_numeric_features(&self) -> bool {
-        self.degree > 0 || self.depth > 0 || self.ratios || !self.functions.is_empty()
+        self.degree > 0
+            || self.depth > 0
+            || self.ratios
+            || !self.functions.is_empty()
+            || self.discovers
     }
 
     pub(crate) fn reads_categorical_features(&self) -> bool {
-        self.degree > 0
+        self.degree > 0 || self.discovers
     }
 
     #[doc(hidden)]
@@ -155,8 +185,9 @@ impl Library {
             written.into_iter().partition(|term| term.parameters().is_empty());
         let (parametric, parameters) = (distinct(parametric), self.parameters.clone());
         let generation = self.generation(variables)?;
+        let forms = self.form_space(variables)?;
         let terms = self.plain_terms(variables, plain)?;
-        Ok(Candidates { parametric, parameters, generation, ..Candidates::of(terms) })
+        Ok(Candidates { parametric, parameters, generation, forms, ..Candidates::of(terms) })
     }
 
     /// The constant, then every candidate over `variables`, then those of `parsed` that are new.
@@ -201,11 +232,18 @@ impl Library {
     fn parsed_functions(&self) -> Result<Vec<Unary>> {
         let unknown = |name: &str| {
             let known: Vec<_> = Unary::ALL.iter().map(|function| function.name()).collect();
-            let message = format!("{} is not one of {}", quoted(name), known.join(", "));
+            let message = format!(
+                "{} is not one of {}, or with discover min or max",
+                quoted(name),
+                known.join(", ")
+            );
             setting_error("functions", message)
         };
-        let functions =
-            self.functions.iter().map(|name| Unary::named(name).ok_or_else(|| unknown(name)));
+        let functions = self
+            .functions
+            .iter()
+            .filter(|name| !(self.discovers && extreme(name).is_some()))
+            .map(|name| Unary::named(name).ok_or_else(|| unknown(name)));
         functions.collect::<Result<Vec<_>>>().map(distinct)
     }
 
@@ -278,6 +316,10 @@ impl Library {
             previous = current;
         }
     }
+}
+
+fn extreme(name: &str) -> Option<Binary> {
+    Binary::named(name).filter(|function| matches!(function, Binary::Min | Binary::Max))
 }
 
 /// `head` times a power of the variable at `last`.

@@ -1,7 +1,8 @@
 //! The candidates of one equation, and those that are still to be generated.
 
+use sr_forms::internal::USUAL_FUNCTIONS;
 use sr_model::Result;
-use sr_model::internal::{ParameterBounds, Term, Unary, Variable, setting_error};
+use sr_model::internal::{Binary, ParameterBounds, Term, Unary, Variable, setting_error};
 
 use super::resolved_rules::ResolvedRules;
 use crate::settings::{Intercept, Limits, Rule, Screening, Settings};
@@ -16,6 +17,7 @@ pub struct Candidates {
     pub(crate) parametric: Vec<Term>,
     pub(crate) parameters: Vec<ParameterBounds>,
     pub(crate) generation: Option<Generation>,
+    pub(crate) forms: Option<FormSpace>,
     pub(crate) rules: ResolvedRules,
     /// The number of candidates of which `terms` are what a screen left, or else 0.
     pub(crate) screened_from: usize,
@@ -29,7 +31,7 @@ impl Candidates {
 
     /// Whether they are just the plain terms.
     pub(crate) fn is_fixed_and_linear(&self) -> bool {
-        self.parametric.is_empty() && self.generation.is_none()
+        self.parametric.is_empty() && self.generation.is_none() && self.forms.is_none()
     }
 
     /// Whether some are parametric or were screened out, so that a problem holds only a part.
@@ -40,6 +42,11 @@ impl Candidates {
     /// Whether any has a nonlinear parameter.
     pub fn have_parameters(&self) -> bool {
         !self.parametric.is_empty()
+    }
+
+    /// Whether forms are searched beside them.
+    pub fn have_forms(&self) -> bool {
+        self.forms.is_some()
     }
 
     /// What the rules say of the coefficient of `term`.
@@ -77,6 +84,43 @@ impl Candidates {
 }
 
 const MAX_DEPTH: usize = 3;
+/// Samples times generated terms in one pass: under a second on two cores.
+const PASS_WORK: usize = 400_000_000;
+const MAX_FORM_VARIABLES: usize = 256;
+
+/// What the forms of a discovery are made of.
+#[derive(Clone)]
+pub(crate) struct FormSpace {
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) functions: Vec<Unary>,
+    /// `min`, `max` or both.
+    pub(crate) extremes: Vec<Binary>,
+}
+
+impl FormSpace {
+    /// Without `functions`, it has the usual ones.
+    pub(crate) fn new(
+        variables: &[Variable],
+        functions: Option<Vec<Unary>>,
+        extremes: Vec<Binary>,
+    ) -> Result<Self> {
+        if variables.len() > MAX_FORM_VARIABLES {
+            let count = variables.len();
+            let message = format!(
+                "there are {count} features, lags and levels, and forms may have at most {MAX_FORM_VARIABLES}"
+            );
+            return Err(setting_error("discover", message));
+        }
+        let mut functions = functions.unwrap_or_else(|| USUAL_FUNCTIONS.to_vec());
+        // A coefficient makes one logarithm of the other, and every form has signs and roots.
+        functions
+            .iter_mut()
+            .filter(|function| **function == Unary::Log10)
+            .for_each(|function| *function = Unary::Log);
+        functions.retain(|function| !matches!(function, Unary::Neg | Unary::Sqrt));
+        Ok(Self { variables: variables.to_vec(), functions, extremes })
+    }
+}
 
 /// What a library asks to be generated, and how it is thinned.
 #[derive(Clone)]
@@ -86,6 +130,8 @@ pub(crate) struct Generation {
     /// The numeric features.
     pub(crate) variables: Vec<Variable>,
     pub(crate) functions: Vec<Unary>,
+    /// The samples times generated terms that one pass may take.
+    pub(crate) pass_work: usize,
 }
 
 impl Generation {
@@ -103,7 +149,7 @@ impl Generation {
         if depth > 0 && variables.is_empty() {
             return Err(setting_error("expand", "there is no numeric feature to combine"));
         }
-        Ok(Self { depth, screening, variables, functions })
+        Ok(Self { depth, screening, variables, functions, pass_work: PASS_WORK })
     }
 
     /// For the passes that look for factors, which only correlation can judge.

@@ -11,5 +11,5 @@ mod resolved_rules;
 pub(crate) use self::admission::Admission;
 pub use self::builder::Library;
 pub use self::candidates::Candidates;
-pub(crate) use self::candidates::Generation;
+pub(crate) use self::candidates::{FormSpace, Generation};
 pub(crate) use self::conflicts::RuleLimits;

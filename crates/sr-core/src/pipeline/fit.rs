@@ -1,8 +1,9 @@
 //! The pipeline of one equation, from its rows to the choice of a size.
 
-use sr_model::{Criterion, Result, Table};
+use sr_forms::internal::RELATIVE_NATS;
+use sr_model::{Criterion, Errors, Result, Table};
 
-use super::plan::rule_limits;
+use super::plan::{check_equation, rule_limits};
 use super::report::Report;
 use super::resample::{bootstrap, cross_validate, held_out};
 use super::search::search_with;
@@ -22,13 +23,43 @@ pub fn fit_table(
     devices: Devices<'_>,
 ) -> Result<Report> {
     let held_out = held_out(table, &recipe.roles, settings, false)?;
-    let (rows, mut candidates) = TableRows::read(table, recipe, &held_out)?;
-    let mut pending =
-        fit_equation(&rows, &mut candidates, settings, devices, &mut SharedFactor::default())?;
+    let (mut rows, mut candidates) = TableRows::read(table, recipe, &held_out)?;
+    // A search over forms compares the errors itself, and weights leave no choice.
+    let errors = if candidates.have_forms() || rows.info().weights.is_some() {
+        Errors::Absolute
+    } else {
+        settings.errors
+    };
+    let mut fit = |rows: &TableRows<'_>| {
+        fit_equation(rows, &mut candidates, settings, devices, &mut SharedFactor::default())
+    };
+    let absolute = (errors != Errors::Relative).then(|| fit(&rows)).transpose()?;
+    let mut pending = match absolute {
+        Some(absolute)
+            if errors == Errors::Absolute
+                || absolute.result.is_exact()
+                || absolute.result.interrupted =>
+        {
+            absolute
+        }
+        _ => {
+            let (logarithms, relative) = (rows.weigh_relatively(), fit(&rows)?);
+            let score =
+                |pending: &PendingReport| pending.result.models[pending.result.favourite()].score();
+            let is_likelier = |absolute: &PendingReport| {
+                score(absolute) <= score(&relative) + 2.0 * (logarithms + RELATIVE_NATS)
+            };
+            let seconds =
+                relative.seconds + absolute.as_ref().map_or(0.0, |absolute| absolute.seconds);
+            let mut likelier = absolute.filter(is_likelier).unwrap_or(relative);
+            likelier.seconds = seconds;
+            likelier
+        }
+    };
     for model in pending.result.models.iter_mut().filter(|_| !held_out.is_empty()) {
         model.calibrate(table, &model.values_where_known(table)?, |row| held_out[row], None)?;
     }
-    Ok(pending.by_criterion())
+    pending.by_criterion()
 }
 
 /// The factor of a library and all outputs, once the equation of any has needed it.
@@ -89,6 +120,7 @@ pub(super) fn resampled(
     job: Job<'_>,
     search: impl FnOnce(Job<'_>) -> Result<SearchResult>,
 ) -> Result<PendingReport> {
+    check_equation(job)?;
     let mut result =
         if job.settings.criterion == Criterion::Cv { cross_validate(job)? } else { search(job)? };
     let draws = if job.settings.bootstrap > 0 { bootstrap(job, &mut result)? } else { None };

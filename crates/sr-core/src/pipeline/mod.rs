@@ -8,6 +8,7 @@ mod report;
 mod report_file;
 mod resample;
 mod search;
+mod serve;
 mod size_choice;
 mod streams;
 
@@ -18,6 +19,7 @@ pub use self::prepared::{Prepared, SubsetScore, fit_prepared, prepare, stored_pr
 pub use self::report::Report;
 pub use self::report_file::SavedReport;
 pub use self::resample::{Stability, held_out};
+pub use self::serve::serve;
 pub use self::size_choice::{PendingReport, SizeChoice};
 pub use self::streams::{
     fit_moments, fit_remote_rows, fit_stream, prefers_streaming, table_moments,

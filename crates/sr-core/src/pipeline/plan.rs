@@ -1,9 +1,9 @@
 //! Which reducer serves a fit, and which fits are refused. No answer here depends on a device.
 
 use sr_model::internal::{LeftSide, error, setting_error};
-use sr_model::{Criterion, ErrorKind, Result};
+use sr_model::{Criterion, ErrorKind, Errors, Result};
 
-use crate::library::{Candidates, Generation, Library, RuleLimits};
+use crate::library::{Candidates, FormSpace, Generation, Library, RuleLimits};
 use crate::reduce::gathered_per_step;
 use crate::select::{Approach, Definition, Job, MOST_PLAIN_VALUES};
 use crate::settings::{Intercept, MAX_TERMS, Settings};
@@ -47,6 +47,8 @@ pub(super) enum Reducer<'a> {
     Generated { generation: &'a Generation, max_terms: usize },
     /// A search of the plain terms alone fills a pool, which the parametric ones join.
     BesideParameters,
+    /// A search over forms, which searches among the candidates seed.
+    Forms(&'a FormSpace),
 }
 
 /// The reducer for `job`, unless none can serve it.
@@ -59,6 +61,9 @@ pub(super) fn plan(job: Job<'_>) -> Result<Reducer<'_>> {
         return refuse(format!(
             "{strategy} cannot fit nonlinear parameters; choose another strategy"
         ));
+    }
+    if let Some(space) = &candidates.forms {
+        return check_discovery(job).map(|()| Reducer::Forms(space));
     }
     if let Some(generation) = &candidates.generation {
         if approach == Approach::Full {
@@ -92,6 +97,46 @@ pub(super) fn plan(job: Job<'_>) -> Result<Reducer<'_>> {
         }
         _ => stored(count)?,
     })
+}
+
+/// Refuses what a search over forms cannot do.
+fn check_discovery(Job { candidates, settings, .. }: Job<'_>) -> Result<()> {
+    let strategy = settings.strategy;
+    let mut ruled = candidates.rules.rules.iter().map(|rule| (rule.setting(), rule.terms()));
+    let parametric =
+        ruled.find(|(_, terms)| terms.iter().any(|term| !term.parameters().is_empty()));
+    let (setting, message) = match parametric {
+        Some((rule, _)) => {
+            (rule, "with discover, a rule cannot name a term that has a parameter".to_owned())
+        }
+        _ if settings.ridge > 0.0 => {
+            ("ridge", "discover has no ridge, since a law must not depend on the units".to_owned())
+        }
+        _ if settings.top > 1 => {
+            ("top", "discover keeps the best law of each complexity, and no runners-up".to_owned())
+        }
+        _ if strategy.definition().approach == Approach::Full => {
+            ("strategy", format!("{strategy} fits every candidate, and so cannot seed discover"))
+        }
+        _ => return Ok(()),
+    };
+    Err(setting_error(setting, message))
+}
+
+/// Refuses settings that only a discovery, or only the unweighted rows of a plain fit, can have.
+pub(super) fn check_equation(Job { rows, candidates, settings, .. }: Job<'_>) -> Result<()> {
+    if settings.effort != 1.0 && !candidates.have_forms() {
+        return Err(setting_error("effort", "only discover has an effort"));
+    }
+    let message = match rows.info() {
+        _ if settings.errors != Errors::Relative => return Ok(()),
+        info if info.left != LeftSide::Value => "a dynamic system has only absolute errors",
+        info if info.weights.is_some() => {
+            "relative contradicts weights, which give each row's error already"
+        }
+        _ => return Ok(()),
+    };
+    Err(setting_error("errors", message))
 }
 
 fn starts_from_all(approach: Approach) -> bool {
@@ -183,21 +228,23 @@ fn resampling_setting(settings: &Settings) -> Option<&'static str> {
         ("criterion", settings.criterion == Criterion::Cv),
         ("bootstrap", settings.bootstrap > 0),
         ("calibration", settings.calibration > 0.0),
+        ("errors", settings.errors != Errors::Absolute),
     ];
     uses.into_iter().find_map(|(setting, is_used)| is_used.then_some(setting))
 }
 
 /// Refuses `settings` for rows that are not held.
 pub(super) fn check_unheld(settings: &Settings) -> Result<()> {
-    let message = "resampling needs the table in memory, and not a stream or moments";
-    resampling_setting(settings).map_or(Ok(()), |setting| Err(setting_error(setting, message)))
+    let Some(setting) = resampling_setting(settings) else { return Ok(()) };
+    let need = if setting == "errors" { "relative errors need" } else { "resampling needs" };
+    Err(setting_error(setting, format!("{need} the table in memory, and not a stream or moments")))
 }
 
 /// Refuses to stream a `library` that has so many plain `terms`.
 pub(super) fn check_streamed(library: &Library, terms: usize) -> Result<()> {
     let message = match terms {
         _ if !library.is_fixed_and_linear() => {
-            "parameters, generated terms and screens need the table in memory".to_owned()
+            "discovery, parameters, generated terms and screens need the table in memory".to_owned()
         }
         ..=MAX_STORED => return Ok(()),
         _ => format!(
@@ -217,20 +264,31 @@ pub(super) fn prefers_stream(library: &Library, terms: usize, settings: &Setting
 /// Refuses `candidates` that have no one Gram matrix to keep.
 pub(super) fn check_prepared(candidates: &Candidates) -> Result<()> {
     if !candidates.is_fixed_and_linear() {
-        let message =
-            "only a library with no parameters, generated terms or screen has one Gram matrix";
+        let message = "only a library with no parameters, generated terms, screen or discovery has one Gram matrix";
         return Err(error(ErrorKind::Usage, message));
     }
     stored(candidates.terms.len()).map(drop)
 }
 
+/// Refuses `settings` that would weigh the rows of a Gram matrix anew.
+pub(super) fn check_reuse(settings: &Settings) -> Result<()> {
+    let message = "the Gram matrix of a prepared library has absolute errors";
+    if settings.errors == Errors::Absolute { Ok(()) } else { Err(setting_error("errors", message)) }
+}
+
 /// Refuses a batch of data sets with so many `rows` in all.
 pub(super) fn check_batch(candidates: &Candidates, rows: usize, settings: &Settings) -> Result<()> {
-    if !candidates.have_parameters() || candidates.generation.is_some() {
-        let message = "a batch needs a parametric term, and takes no generated or screened ones";
+    if !candidates.have_parameters() || candidates.generation.is_some() || candidates.have_forms() {
+        let message =
+            "a batch needs a parametric term, and takes no discovered, generated or screened ones";
         return Err(setting_error("param", message));
     }
-    if let Some(setting) = candidates.rules.choosing_rule().or(resampling_setting(settings)) {
+    if let Some(setting) = candidates
+        .rules
+        .choosing_rule()
+        .or(resampling_setting(settings))
+        .or(settings.pick.map(|_| "pick"))
+    {
         return Err(setting_error(setting, "a batch fits every candidate to all rows of each set"));
     }
     let plain = candidates.terms.len() - usize::from(settings.intercept == Intercept::Never);

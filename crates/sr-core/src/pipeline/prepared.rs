@@ -4,7 +4,7 @@ use sr_model::internal::{Warnings, error, setting_error};
 use sr_model::{Diagnostic, ErrorKind, Result, Table};
 
 use super::fit::{apply_rules, resampled};
-use super::plan::{check_prepared, rule_limits};
+use super::plan::{check_prepared, check_reuse, rule_limits};
 use super::report::Report;
 use crate::backend::{Batch, Devices};
 use crate::estimate::estimate;
@@ -121,7 +121,8 @@ pub fn fit_prepared(
     let search = |job: Job<'_>| {
         estimate(job, problem, select_here(problem, job.settings, resident, devices)?)
     };
-    Ok(resampled(Job { rows, candidates, settings, devices }, search)?.by_criterion())
+    check_reuse(settings)?;
+    resampled(Job { rows, candidates, settings, devices }, search)?.by_criterion()
 }
 
 impl Prepared<'_> {

@@ -23,24 +23,28 @@ pub struct Report {
     pub(super) tally: Tally,
     pub(super) interrupted: bool,
     pub(super) conclusive: bool,
+    pub(super) is_picked: bool,
     pub(super) seconds: f64,
 }
 
 impl Report {
     /// Of the best of each size, the one with the lowest score, or the smallest that fits exactly.
-    /// A validation table overrules that.
+    /// A validation table overrules that, and a pick overrules all.
     pub fn best(&self) -> &Model {
         &self.models[self.best]
     }
 
-    /// Every model kept, by size and then by rank.
+    /// Every model kept, by size and then by rank. Discovered ones stand by complexity.
     pub fn models(&self) -> &[Model] {
         &self.models
     }
 
     /// The best model with this many terms.
     pub fn best_of_size(&self, size: usize) -> Option<&Model> {
-        self.models.iter().find(|model| model.size() == size)
+        let sized = self.models.iter().filter(|model| model.size() == size);
+        sized.reduce(|best, next| {
+            if next.discovered.is_some() && next.score() < best.score() { next } else { best }
+        })
     }
 
     /// Of [`models`](Self::models), those that fit better than every one that is no more complex,
@@ -93,6 +97,11 @@ impl Report {
         self.conclusive
     }
 
+    #[doc(hidden)]
+    pub fn is_picked(&self) -> bool {
+        self.is_picked
+    }
+
     /// The rules of its equation, each as a short phrase.
     pub fn rules(&self) -> &[String] {
         &self.rules
@@ -120,7 +129,7 @@ impl Report {
 
     /// The device that did most of the screening: `cpu`, or `gpu:` and an adapter's name.
     pub fn device(&self) -> &str {
-        const SCREENING: [&str; 5] = ["forward", "batch", "search", "optimise", "scan"];
+        const SCREENING: [&str; 6] = ["forward", "batch", "search", "optimise", "scan", "forms"];
         let screening = || self.stages.iter().filter(|stage| SCREENING.contains(&stage.name()));
         let seconds = |device: &String| -> f64 {
             screening().filter(|stage| stage.devices().contains(device)).map(Stage::seconds).sum()
@@ -129,7 +138,7 @@ impl Report {
         devices.max_by(|a, b| seconds(a).total_cmp(&seconds(b))).map_or("cpu", String::as_str)
     }
 
-    /// The subsets that a kernel scored. A float, since it can pass 2⁶⁴.
+    /// The subsets that a kernel scored, or the forms that it fitted. A float, since it can pass 2⁶⁴.
     pub fn subsets_scored(&self) -> f64 {
         self.tally.scored
     }

@@ -33,6 +33,8 @@ pub struct SavedReport {
     subsets: [String; 2],
     interrupted: bool,
     conclusive: bool,
+    #[serde(default)]
+    is_picked: bool,
     seconds: f64,
 }
 
@@ -98,6 +100,7 @@ impl SavedReport {
             subsets: [report.tally.scored, report.tally.pruned].map(|figure| figure.to_string()),
             interrupted: report.interrupted,
             conclusive: report.conclusive,
+            is_picked: report.is_picked,
             seconds: report.seconds,
         }
     }
@@ -137,6 +140,7 @@ impl SavedReport {
             tally: Tally { scored: scored?, pruned: pruned?, work: 0.0 },
             interrupted: self.interrupted,
             conclusive: self.conclusive,
+            is_picked: self.is_picked,
             seconds: self.seconds,
         })
     }

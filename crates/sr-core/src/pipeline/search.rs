@@ -6,7 +6,9 @@ use sr_model::{Result, diagnostic};
 use super::plan::{Reducer, plan};
 use crate::estimate::{SearchResult, estimate, fit_problem};
 use crate::library::Candidates;
-use crate::reduce::{Tiled, fit_beside_parameters, fit_generated, select_wide, solve_in_tiles};
+use crate::reduce::{
+    Tiled, discover, fit_beside_parameters, fit_generated, select_wide, solve_in_tiles,
+};
 use crate::rows::TermFactor;
 use crate::select::Job;
 use crate::settings::Settings;
@@ -19,6 +21,7 @@ pub(super) fn search_with(
     let stored = || fit_problem(job, &job.problem(&factor(job)?)?);
     match plan(job)? {
         Reducer::Stored => stored(),
+        Reducer::Forms(space) => discover(job, space, &search),
         Reducer::Wide => {
             select_wide(job).and_then(|(problem, outcome)| estimate(job, &problem, outcome))
         }

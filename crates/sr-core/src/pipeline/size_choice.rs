@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use sr_model::internal::counted;
-use sr_model::{Criterion, Derivative, Diagnostic, Model, diagnostic};
+use sr_forms::internal::RIVAL_NATS;
+use sr_model::internal::{counted, printable, quoted};
+use sr_model::{Criterion, Derivative, Diagnostic, Model, Result, diagnostic};
 
 use super::report::Report;
 use super::resample::Draws;
@@ -56,6 +57,28 @@ fn size_warnings(best: &Model, settings: &Settings, candidates: usize) -> Vec<Di
     warnings
 }
 
+/// Names the nearest rival of the discovered law at `best`. One with more constants is only that law
+/// with a part of the noise.
+fn rival_warning(models: &[Model], best: usize) -> Option<Diagnostic> {
+    let constants = |model: &Model| model.size() + model.parameters.len();
+    let is_rival = |&at: &usize| {
+        at != best
+            && constants(&models[at]) <= constants(&models[best])
+            && models[at].score() < models[best].score() + 2.0 * RIVAL_NATS
+    };
+    let rival = (0..models.len())
+        .filter(is_rival)
+        .min_by(|&a, &b| models[a].score().total_cmp(&models[b].score()))?;
+    let (target, equation) = (models[best].target(), printable(&models[rival].to_string()));
+    let warning = diagnostic!(
+        AmbiguousTerms,
+        "the data do not settle the form of {}: row {} fits as well for its length, {equation}",
+        quoted(target),
+        rival + 1
+    );
+    Some(warning.about(target))
+}
+
 impl PendingReport {
     pub(super) fn new(job: Job<'_>, mut result: SearchResult, draws: Option<Draws>) -> Self {
         let (monitor, mut ranges) = (job.devices.monitor, HashMap::new());
@@ -86,14 +109,16 @@ impl PendingReport {
         }
     }
 
-    /// The criterion's choice.
-    pub fn favourite(&self) -> SizeChoice {
-        SizeChoice { best: self.result.favourite(), ..SizeChoice::default() }
+    /// The model that the user has picked, or else the criterion's choice.
+    pub fn favourite(&self) -> Result<SizeChoice> {
+        let picked = self.settings.pick.map(|row| self.result.picked(row)).transpose()?;
+        let best = picked.unwrap_or_else(|| self.result.favourite());
+        Ok(SizeChoice { best, overrules: picked.is_some(), ..SizeChoice::default() })
     }
 
-    pub(super) fn by_criterion(self) -> Report {
-        let choice = self.favourite();
-        self.finish(choice)
+    pub(super) fn by_criterion(self) -> Result<Report> {
+        let choice = self.favourite()?;
+        Ok(self.finish(choice))
     }
 
     /// The report of that `choice`.
@@ -101,10 +126,20 @@ impl PendingReport {
         let Self { result, settings, .. } = self;
         let (best, mut warnings) = (&result.models[choice.best], result.warnings);
         warnings.extend(best.doubts());
-        if !self.is_exact && settings.strategy.definition().approach != Approach::Full {
-            warnings.extend(size_warnings(best, &settings, result.candidates));
-        }
+        let is_picked = settings.pick.is_some();
+        let is_doubted = !self.is_exact
+            && !is_picked
+            && settings.strategy.definition().approach != Approach::Full;
         let keeps_size = choice.overrules || settings.criterion == Criterion::Cv;
+        match best.discovered {
+            None if is_doubted => {
+                warnings.extend(size_warnings(best, &settings, result.candidates))
+            }
+            Some(_) if is_doubted && !keeps_size => {
+                warnings.extend(rival_warning(&result.models, choice.best))
+            }
+            _ => {}
+        }
         Report {
             stability: self.draws.map(|draws| draws.stability(best, keeps_size)),
             models: result.models,
@@ -118,7 +153,8 @@ impl PendingReport {
             rules: self.rules,
             tally: result.tally,
             interrupted: result.interrupted,
-            conclusive: result.conclusive,
+            conclusive: result.conclusive && !is_picked,
+            is_picked,
             seconds: self.seconds,
         }
     }

@@ -143,6 +143,6 @@ fn fit_summary(
     let (candidates, shared) =
         (&mut Candidates::of(moments.columns.terms.clone()), &mut SharedFactor::default());
     moments.as_rows(gradients, |rows| {
-        Ok(fit_equation(rows, candidates, settings, devices, shared)?.by_criterion())
+        fit_equation(rows, candidates, settings, devices, shared)?.by_criterion()
     })
 }

@@ -58,6 +58,7 @@ impl<'a> Pool<'a> {
             parametric: parametric.clone(),
             parameters: parameters.clone(),
             generation: None,
+            forms: None,
             // A model of any size is to guide the gathering, so most rules wait for the choice.
             rules: rules.relaxed(),
             screened_from: library_size,

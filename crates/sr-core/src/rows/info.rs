@@ -30,6 +30,10 @@ pub struct RowInfo {
     pub split_by: Option<String>,
     /// How many earlier rows a row reads, if the variables are lags.
     pub history: Option<usize>,
+    /// The share of the target's squares that is known to be error, as in a derivative.
+    pub known_error: f64,
+    /// Where rows are weighted for relative errors, the size of the target below which those no longer shrink.
+    pub relative_floor: Option<f64>,
     /// Those of the categorical columns in use.
     pub levels: Levels,
     /// What was left out or assumed.
@@ -48,6 +52,8 @@ impl RowInfo {
             weights: None,
             split_by: None,
             history: None,
+            known_error: 0.0,
+            relative_floor: None,
             levels: Levels::new(),
             warnings: Vec::new(),
         }

@@ -27,4 +27,7 @@ pub trait Processor: Sync {
 
     /// Calls `work` with each number below `count`, on any threads.
     fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()>;
+
+    /// Does `work` on one of those threads, from which it can spread short rounds with less waiting.
+    fn enter(&self, work: &mut (dyn FnMut() + Send)) -> Result<()>;
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use sr_model::internal::{
-    Categories, Input, LeftSide, Span, Spellings, Term, Variable, range_of, widened,
+    Categories, Input, LeftSide, Span, Spellings, Term, Variable, range_of, relative_floor, widened,
 };
 use sr_model::{Result, Table};
 
@@ -117,6 +117,17 @@ impl<'a> TableRows<'a> {
         };
         let variables: Vec<_> = features.iter().copied().flat_map(of_feature).collect();
         library.candidates(&variables, written)
+    }
+
+    /// Weighs each row by the reciprocal of its target's size. Returns the sum of the logarithms of
+    /// those sizes, by which the likelihood of the weighted rows exceeds that of the target.
+    pub(crate) fn weigh_relatively(&mut self) -> f64 {
+        let target = self.numbers(&self.info.target).unwrap_or_default();
+        let floor = relative_floor(target);
+        let roots: Vec<f64> = target.iter().map(|y| y.hypot(floor).recip()).collect();
+        let logarithms = -roots.iter().map(|root| root.ln()).sum::<f64>();
+        (self.root_weights, self.info.relative_floor) = (Some(roots), Some(floor));
+        logarithms
     }
 
     /// Turns to the equation of another of the outputs.

@@ -40,12 +40,13 @@ pub struct Progress {
     fraction: f64,
     rate: f64,
     seconds_left: f64,
+    best: Option<String>,
 }
 
 impl Progress {
     /// `moments` while rows are read, `scan` while a library is screened, `search` during exact
-    /// search, `optimise` while subsets with parameters are tried, and `folds` or `bootstrap` while
-    /// the search is repeated.
+    /// search, `optimise` while subsets with parameters are tried, `forms` during a discovery, and
+    /// `folds` or `bootstrap` while the search is repeated.
     pub fn stage(&self) -> &str {
         self.stage
     }
@@ -60,7 +61,7 @@ impl Progress {
         self.fraction
     }
 
-    /// Rows read, subsets scored or searches repeated per second.
+    /// Rows read, subsets scored, forms fitted or searches repeated per second.
     pub fn rate(&self) -> f64 {
         self.rate
     }
@@ -68,6 +69,11 @@ impl Progress {
     /// The expected seconds until the stage ends. It can exceed what a `Duration` holds.
     pub fn seconds_left(&self) -> f64 {
         self.seconds_left
+    }
+
+    /// During a discovery, the right side of the best law so far.
+    pub fn best(&self) -> Option<&str> {
+        self.best.as_deref()
     }
 }
 
@@ -193,6 +199,11 @@ impl Monitor {
 
     /// Counts finished work, and reports progress if that is due.
     pub fn advance(&self, tally: Tally) {
+        self.advance_with(tally, || None);
+    }
+
+    /// The same, where `best` writes the best law so far.
+    pub(crate) fn advance_with(&self, tally: Tally, best: impl FnOnce() -> Option<String>) {
         let mut guard = lock(&self.task);
         let Some(task) = guard.as_mut() else { return };
         task.done += tally;
@@ -210,6 +221,7 @@ impl Monitor {
             fraction: task.done.work / (task.done.work + left),
             rate: task.done.scored / seconds,
             seconds_left: seconds * left / task.done.work,
+            best: best(),
         };
         drop(guard);
         callback(&progress);

@@ -1,7 +1,7 @@
 //! Other processes, which take tasks as bytes.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use sr_model::internal::{data_error, printable};
 use sr_model::{Error, Result, diagnostic};
 
-use super::monitor::{CancelHandle, Monitor};
+use super::monitor::{CancelHandle, Monitor, lock};
 use super::record::Precision;
 use super::wire::{decode, encode, unseal};
 
@@ -40,9 +40,24 @@ pub(crate) enum TaskKind {
     Range,
     /// The whole selection of a fold or a bootstrap sample.
     Selection,
+    /// Islands of a search over forms.
+    Islands,
 }
 
 impl Workers {
+    /// Calls `work` with each number below `count`, on threads that mostly wait for a worker.
+    pub(crate) fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) {
+        let numbers = Mutex::new(0..count);
+        let take_numbers = || std::iter::from_fn(|| lock(&numbers).next()).for_each(work);
+        std::thread::scope(|scope| {
+            for _ in 1..self.count.min(count) {
+                // The others do the share of a thread that cannot start.
+                drop(std::thread::Builder::new().spawn_scoped(scope, take_numbers));
+            }
+            take_numbers();
+        });
+    }
+
     /// The answer to `task`, which stops when the time of `monitor` is up.
     pub(crate) fn ask<A: DeserializeOwned>(
         &self,

@@ -17,7 +17,7 @@ pub(crate) use self::job::Job;
 pub(crate) use self::linear::{Resident, fit_all_independent, select_here};
 pub(crate) use self::outcome::{Course, Outcome, Standing, no_model_with, stopped_too_early};
 pub(crate) use self::remote::select;
-pub use self::remote::serve;
+pub(crate) use self::remote::serve_selection;
 pub(crate) use self::rounds::Rounds;
 pub(crate) use self::selection::{Approach, Definition};
 pub(crate) use self::varpro::{

@@ -8,10 +8,8 @@ use super::selection::Approach;
 use crate::backend::Devices;
 use crate::problem::{Judge, Problem};
 use crate::run::{
-    Monitor, TaskKind, Workers, answer_task, contradiction, foreign_answer, task_kind,
-    warn_of_worker,
+    Monitor, TaskKind, Workers, answer_task, contradiction, foreign_answer, warn_of_worker,
 };
-use crate::search::RangeTask;
 use crate::settings::Settings;
 
 /// Runs the strategy that `settings` name. That of a fold or a bootstrap sample goes to a worker
@@ -54,22 +52,15 @@ fn send(
     is_sound.then_some(Some(outcome)).ok_or_else(foreign_answer)
 }
 
-/// Does a task that another process has sent, and returns the answer.
-pub fn serve(bytes: &[u8], devices: Devices<'_>) -> Result<Vec<u8>> {
-    match task_kind(bytes)? {
-        TaskKind::Range => answer_task(bytes, |range: RangeTask<Problem>, monitor| {
-            range.serve(devices.backend, monitor)
-        }),
-        TaskKind::Selection => {
-            answer_task(bytes, |(problem, settings): (Problem, Settings), monitor| {
-                if !problem.is_sound() || settings.check_ranges().is_err() {
-                    return Err(contradiction());
-                }
-                match select(&problem, &settings, Devices { monitor, ..devices }) {
-                    Err(fault) if fault.kind() == ErrorKind::Device => Err(fault),
-                    selected => Ok(selected.ok()),
-                }
-            })
+/// Does a selection that another process has sent, and returns the answer.
+pub(crate) fn serve_selection(bytes: &[u8], devices: Devices<'_>) -> Result<Vec<u8>> {
+    answer_task(bytes, |(problem, settings): (Problem, Settings), monitor| {
+        if !problem.is_sound() || settings.check_ranges().is_err() {
+            return Err(contradiction());
         }
-    }
+        match select(&problem, &settings, Devices { monitor, ..devices }) {
+            Err(fault) if fault.kind() == ErrorKind::Device => Err(fault),
+            selected => Ok(selected.ok()),
+        }
+    })
 }

@@ -30,6 +30,13 @@ named_enum! {
     }
 }
 
+impl Intercept {
+    /// Whether a model that `has_constant`, or has none, keeps to it.
+    pub(crate) fn allows(self, has_constant: bool) -> bool {
+        self != if has_constant { Self::Never } else { Self::Always }
+    }
+}
+
 named_enum! {
     /// What happens to a row with a missing cell in a column that the fit uses.
     #[derive(Default)]

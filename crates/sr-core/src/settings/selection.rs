@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sr_model::internal::setting_error;
-use sr_model::{Criterion, Result};
+use sr_model::{Criterion, Errors, Result};
 
 use super::choices::{Intercept, Split};
 use super::rules::Rules;
@@ -14,6 +14,7 @@ pub const MAX_TERMS: usize = 128;
 const MAX_TOP: usize = 1000;
 const MAX_FOLDS: usize = 1000;
 const MAX_BOOTSTRAP: usize = 10_000;
+const MAX_EFFORT: f64 = 1e6;
 
 /// The settings of one selection. A worker gets them whole.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,6 +54,13 @@ pub struct Settings {
     pub calibration: f64,
     /// The seed of all that is drawn at random.
     pub seed: u64,
+    /// How the errors of the target are spread.
+    #[serde(with = "crate::run::by_name")]
+    pub errors: Errors,
+    /// Multiplies the counted work of a search over forms.
+    pub effort: f64,
+    /// The row of the table of models, counted from 1, that takes the place of the chosen one.
+    pub pick: Option<usize>,
     /// Whether exact search skips branches by their bounds. Off only to measure kernels.
     pub pruning: bool,
     /// Whether exact search also proves the sizes that the criterion cannot choose.
@@ -79,6 +87,9 @@ impl Default for Settings {
             bootstrap: 0,
             calibration: 0.0,
             seed: 0,
+            errors: Errors::default(),
+            effort: 1.0,
+            pick: None,
             pruning: true,
             proves_every_size: false,
             largest_untiled: 2048,
@@ -105,6 +116,13 @@ impl Settings {
         }
         if self.folds.is_some() && self.criterion != Criterion::Cv {
             return Err(setting_error("folds", "only the criterion cv has folds"));
+        }
+        if self.pick == Some(0) {
+            return Err(setting_error("pick", "the rows are counted from 1"));
+        }
+        if !(self.effort > 0.0 && self.effort <= MAX_EFFORT) {
+            let message = format!("{} is not above 0 and at most {MAX_EFFORT}", self.effort);
+            return Err(setting_error("effort", message));
         }
         if !(0.0..1.0).contains(&self.calibration) {
             let message = format!("{} is not a share from 0 to below 1", self.calibration);

@@ -39,8 +39,11 @@ pub fn fit_narx(
     let degree = recipe.library.monomial_degree();
     let noise_terms = narx.noise.as_ref().map(|noise| noise.terms(degree)).transpose()?;
     let (mut rows, mut candidates, inputs) = read_rows(table, recipe, &narx.lags, &held_out)?;
-    if narx.noise.is_some() && candidates.have_parameters() {
-        return Err(setting_error("els", "extended least squares cannot fit nonlinear parameters"));
+    if narx.noise.is_some() && (candidates.have_parameters() || candidates.have_forms()) {
+        return Err(setting_error(
+            "els",
+            "extended least squares cannot fit nonlinear parameters or discover",
+        ));
     }
     let (outputs, max_lag) = (rows.info().outputs.clone(), rows.info().history.unwrap_or(0));
     // A wrong table should not cost a whole search.
@@ -58,7 +61,7 @@ pub fn fit_narx(
             els_warnings.push(estimator.reestimate_all(&mut pending.result)?);
             pending.seconds += devices.monitor.lap();
         }
-        let choice = pending.favourite();
+        let choice = pending.favourite()?;
         equations.push((pending, choice));
         magnitudes.push(largest_magnitude(table.numbers(output)?));
     }
@@ -67,6 +70,9 @@ pub fn fit_narx(
     let mut system = PendingSystem { equations, kind, run };
     if let Some(table) = validation {
         choose_by_free_runs(&mut system, table)?;
+    }
+    for (pending, choice) in system.equations.iter_mut().filter(|_| settings.pick.is_some()) {
+        *choice = pending.favourite()?;
     }
     for ((_, choice), mut of_models) in system.equations.iter_mut().zip(els_warnings) {
         choice.warnings.append(&mut of_models[choice.best]);

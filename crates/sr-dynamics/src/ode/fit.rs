@@ -59,14 +59,20 @@ pub fn fit_ode(
         ..RowInfo::new(table, &columns.states[0], design.scheme.rows())
     };
     // The stop rule may choose a size that the criterion would not.
-    let search =
-        &Settings { proves_every_size: true, top: settings.top.max(RIVALS), ..settings.clone() };
+    let top = if candidates.have_forms() { settings.top } else { settings.top.max(RIVALS) };
+    let search = &Settings { proves_every_size: true, top, ..settings.clone() };
+    let powers = candidates.have_forms().then(|| design.scheme.powers(samples));
     let (mut equations, mut shared) = (Vec::new(), SharedFactor::default());
     for (state, name) in columns.states.iter().enumerate() {
-        let rows = SlopeRows::new(table, design, RowInfo { target: name.clone(), ..info.clone() });
+        let known_error = powers.as_ref().map_or(0.0, |powers| powers[state].error());
+        let rows = SlopeRows::new(
+            table,
+            design,
+            RowInfo { target: name.clone(), known_error, ..info.clone() },
+        );
         let mut pending = fit_equation(&rows, &mut candidates, search, devices, &mut shared)?;
-        let chooser = SlopeChooser { design, state, ridge: settings.ridge, top: settings.top };
-        let choice = chooser.choose(&mut pending.result);
+        let chooser = SlopeChooser { design, state, settings };
+        let choice = chooser.choose(&mut pending.result)?;
         pending.seconds += devices.monitor.lap();
         equations.push((pending, choice));
     }

@@ -18,6 +18,10 @@ pub(super) struct Residual<'a> {
     state: usize,
     pub(super) size: usize,
     pub(super) parameters: usize,
+    /// Its place in the order of the models.
+    pub(super) level: usize,
+    /// The length of its form, if that was discovered.
+    pub(super) complexity: Option<u32>,
     /// For each noisy column, how one standard deviation of it moves the right side at each sample.
     effects: Vec<(usize, Vec<f64>)>,
     pub(super) values: Vec<f64>,
@@ -70,6 +74,8 @@ impl<'a> Residual<'a> {
             state,
             size: model.size(),
             parameters: model.parameters.len(),
+            level: model.level(),
+            complexity: model.discovered.map(|law| law.complexity),
             effects,
             values: under(&scheme.rule),
             from_noise: 0.0,

@@ -1,8 +1,8 @@
 //! The size chooser of a differential equation: it weighs each model against the errors of the slopes.
 
-use sr_core::internal::{SearchResult, SizeChoice};
+use sr_core::internal::{SearchResult, Settings, SizeChoice};
 use sr_model::internal::{counted, norm, printable, quoted, significant};
-use sr_model::{Derivative, Diagnostic, Model, diagnostic};
+use sr_model::{Derivative, Diagnostic, Model, Result, diagnostic};
 
 use super::derivative::Design;
 use super::residual::Residual;
@@ -19,20 +19,22 @@ const BLINDING: f64 = 0.3;
 pub(super) struct SlopeChooser<'a> {
     pub(super) design: &'a Design,
     pub(super) state: usize,
-    pub(super) ridge: f64,
-    /// The models of each size that were asked for. The search keeps runners-up in any case.
-    pub(super) top: usize,
+    /// As they were given. The search keeps runners-up in any case.
+    pub(super) settings: &'a Settings,
 }
 
 impl SlopeChooser<'_> {
     /// It also traces the errors of the slopes into the standard errors of every model.
-    pub(super) fn choose(&self, result: &mut SearchResult) -> SizeChoice {
+    pub(super) fn choose(&self, result: &mut SearchResult) -> Result<SizeChoice> {
         let mut warnings = Vec::new();
-        let best = self.first_sufficient(result, &mut warnings);
+        let mut best = self.first_sufficient(result, &mut warnings);
+        if let Some(row) = self.settings.pick {
+            (best, warnings) = (result.picked(row)?, Vec::new());
+        }
         // A simpler model may have taken the place of the one that was proved.
         result.conclusive &= result.models[best].is_optimal();
         let derivative = Some(self.account(&result.models[best], &mut warnings));
-        SizeChoice { best, overrules: true, warnings, derivative }
+        Ok(SizeChoice { best, overrules: true, warnings, derivative })
     }
 
     /// The norm of the left side.
@@ -79,8 +81,8 @@ impl SlopeChooser<'_> {
     fn first_sufficient(&self, result: &mut SearchResult, warnings: &mut Vec<Diagnostic>) -> usize {
         let (favourite, models) = (result.favourite(), &mut result.models);
         let residual = |model: &Model| Residual::new(self.design, self.state, model);
-        let same_size = |a: &Model, b: &Model| a.size() == b.size();
-        let is_wanted = |ranked: &&[Model]| ranked[0].size() <= models[favourite].size();
+        let same_size = |a: &Model, b: &Model| a.level() == b.level();
+        let is_wanted = |ranked: &&[Model]| ranked[0].level() <= models[favourite].level();
         let wanted = models.chunk_by(same_size).take_while(is_wanted);
         let leaders: Vec<Residual<'_>> = wanted.map(|ranked| residual(&ranked[0])).collect();
         let rule = StopRule { candidates: result.candidates, slopes: self.slope_norm() };
@@ -94,11 +96,14 @@ impl SlopeChooser<'_> {
                 AmbiguousTerms,
                 "a model of {} fits {state} clearly better, but the derivative's error could \
                  account for that; denser or more exact samples would decide",
-                counted(larger.size, "term"),
+                larger.complexity.map_or_else(
+                    || counted(larger.size, "term"),
+                    |complexity| format!("complexity {complexity}")
+                ),
             ));
         }
-        let first = models.partition_point(|model| model.size() < best.size);
-        let end = models.partition_point(|model| model.size() <= best.size);
+        let first = models.partition_point(|model| model.level() < best.level);
+        let end = models.partition_point(|model| model.level() <= best.level);
         let ranked = &mut models[first..end];
         let loss = |model: &Model| rule.gain(&residual(model), best);
         let simplest = (1..ranked.len())
@@ -118,10 +123,11 @@ impl SlopeChooser<'_> {
             warnings.push(warning.about(output));
         }
 
-        let kept = models.chunk_by(same_size).flat_map(|ranked| ranked.iter().take(self.top));
+        let kept =
+            models.chunk_by(same_size).flat_map(|ranked| ranked.iter().take(self.settings.top));
         *models = kept.cloned().collect();
         for model in models.iter_mut() {
-            let (traced, directions) = residual(model).errors(model, self.ridge);
+            let (traced, directions) = residual(model).errors(model, self.settings.ridge);
             model.uncertainty.directions = model.uncertainty.directions.take().and(directions);
             let parameters = model.parameters.iter_mut().map(|parameter| &mut parameter.std_error);
             // What the data leave open stays so.
@@ -129,6 +135,6 @@ impl SlopeChooser<'_> {
                 *error = if error.is_infinite() { *error } else { traced };
             }
         }
-        models.partition_point(|model| model.size() < best.size)
+        models.partition_point(|model| model.level() < best.level)
     }
 }

@@ -56,10 +56,15 @@ impl StopRule {
         direction.iter_mut().for_each(|value| *value /= length);
 
         // The largest squared z-score among all ways to add the terms, widened as Student's t is.
-        let added = (larger.size - smaller.size
-            + larger.parameters.saturating_sub(smaller.parameters)) as f64;
-        let largest = 2.0 * (added * (candidates as f64).ln() - FALSE_ALARM.ln());
-        let freedom = (direction.len() - larger.size - larger.parameters) as f64;
+        let added = larger.size.saturating_sub(smaller.size)
+            + larger.parameters.saturating_sub(smaller.parameters);
+        let largest = 2.0
+            * match larger.complexity.zip(smaller.complexity) {
+                // A form's complexity is already the odds against it.
+                Some((larger, smaller)) => f64::from(larger.saturating_sub(smaller).max(1)),
+                None => added as f64 * (candidates as f64).ln() - FALSE_ALARM.ln(),
+            };
+        let freedom = direction.len().saturating_sub(larger.size + larger.parameters) as f64;
         let chance = freedom
             * (largest / freedom).exp_m1()
             * larger.variance_along(&direction, after / larger.freedom());

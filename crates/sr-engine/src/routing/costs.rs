@@ -23,11 +23,13 @@ pub enum Operation {
     Optimise,
     /// In the same units.
     Scan,
+    /// In the counted work of fitting forms.
+    Forms,
 }
 
 impl Operation {
     /// Every one, in the order of [`Costs::rates`].
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Gram,
         Self::Forward,
         Self::Batch,
@@ -35,10 +37,12 @@ impl Operation {
         Self::Correlate,
         Self::Optimise,
         Self::Scan,
+        Self::Forms,
     ];
 
     pub(crate) fn name(self) -> &'static str {
-        ["gram", "forward", "batch", "search", "correlate", "optimise", "scan"][self as usize]
+        ["gram", "forward", "batch", "search", "correlate", "optimise", "scan", "forms"]
+            [self as usize]
     }
 }
 
@@ -54,7 +58,7 @@ pub struct Costs {
     /// Bytes a second, their encoding included.
     pub transfer: f64,
     /// Work a second for each [`Operation`]. A CPU's are those of one thread.
-    pub rates: [f64; 7],
+    pub rates: [f64; 8],
     /// How many times as long its wide arithmetic takes as f32.
     pub wide_factor: f64,
     /// The threads that it takes to reach those rates.
@@ -158,20 +162,20 @@ impl Costs {
         compile: 0.0,
         launch: 1e-6,
         transfer: 1e10,
-        rates: [1.2e10, 1.5e9, 2.5e9, 8e9, 2.5e10, 4e9, 4e9],
+        rates: [1.2e10, 1.5e9, 2.5e9, 8e9, 2.5e10, 4e9, 4e9, 1e9],
         wide_factor: 2.0,
         lanes: 1.0,
         tile_side: TILE_SIDES[0],
         batch_threads: BATCH_THREADS[0],
         prefers_df64: false,
     };
-    /// Well below an H200, the only discrete GPU that was measured.
+    /// Well below an H200, the only discrete GPU that was measured. The rate of forms is a guess.
     pub const DISCRETE: Self = Self {
         start: 0.5,
         compile: 0.3,
         launch: 2e-4,
         transfer: 1.5e9,
-        rates: [1e11, 1e9, 1e11, 4e11, 4e11, 3e10, 3e10],
+        rates: [1e11, 1e9, 1e11, 4e11, 4e11, 3e10, 3e10, 1e10],
         wide_factor: 12.0,
         lanes: 32_768.0,
         ..Self::CPU
@@ -180,7 +184,7 @@ impl Costs {
     pub const INTEGRATED: Self = Self {
         launch: 4e-4,
         lanes: 4096.0,
-        rates: [8e9, 3e8, 1e10, 6e10, 6e10, 3e9, 3e9],
+        rates: [8e9, 3e8, 1e10, 6e10, 6e10, 3e9, 3e9, 1e9],
         ..Self::DISCRETE
     };
     /// lavapipe on two cores.
@@ -188,7 +192,7 @@ impl Costs {
         start: 0.1,
         compile: 0.3,
         launch: 1e-4,
-        rates: [1.5e9, 1e8, 8e8, 1e9, 1e9, 3e9, 1e9],
+        rates: [1.5e9, 1e8, 8e8, 1e9, 1e9, 3e9, 1e9, 3e7],
         wide_factor: 1.5,
         lanes: 128.0,
         ..Self::DISCRETE

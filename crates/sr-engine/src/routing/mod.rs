@@ -2,6 +2,7 @@
 
 pub(crate) mod cache;
 pub(crate) mod costs;
+mod forms;
 mod grid;
 mod operations;
 mod ranges;

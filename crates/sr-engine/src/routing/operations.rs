@@ -4,35 +4,37 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use sr_core::internal::{
-    Accuracy, Backend, Batch, Correlations, Correlator, FactoredLibrary, ForwardStep, Gram, Matrix,
-    Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, PART_WORK, Pass, Projection, RawColumns,
-    Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Triangle, VarProProblem,
-    Workers,
+    Accuracy, Backend, Batch, Correlations, Correlator, FactoredLibrary, FormFitter, ForwardStep,
+    Gram, Matrix, Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, PART_WORK, Pass,
+    Projection, RawColumns, Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor,
+    Triangle, VarProProblem, Workers,
 };
 use sr_cpu::internal::{BATCH_PART, GRAM_PANEL, LEAF_ROWS};
+use sr_forms::internal::Sample;
 use sr_model::Result;
 use sr_model::internal::Term;
 use sr_shaders::{Kernel, MAX_BATCH_SIZE, STRIPE, TILE_SIDES};
 
 use super::costs::{Demand, Estimate, Operation};
+use super::forms::RoutedFormFitter;
 use super::{Decision, DeviceId, DeviceSlot, MOST_SLOTS, Scheduler, grid, ranges};
 
 /// The passes that a wide library is expected to need.
 const EXPECTED_PASSES: f64 = 8.0;
 
 /// One value for each device, made when it is first needed.
-struct PerDevice<T>([OnceLock<Result<T>>; 1 + MOST_SLOTS]);
+pub(super) struct PerDevice<T>([OnceLock<Result<T>>; 1 + MOST_SLOTS]);
 
 impl<T> PerDevice<T> {
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self(std::array::from_fn(|_| OnceLock::new()))
     }
 
-    fn has(&self, slot: usize) -> bool {
+    pub(super) fn has(&self, slot: usize) -> bool {
         self.0[1 + slot].get().is_some()
     }
 
-    fn on(
+    pub(super) fn on(
         &self,
         scheduler: &Scheduler,
         id: DeviceId,
@@ -132,6 +134,14 @@ impl Backend for Routed {
     ) -> Result<Box<dyn Optimiser + 'a>> {
         let (scheduler, optimisers) = (self.scheduler.clone(), PerDevice::new());
         Ok(Box::new(RoutedOptimiser { scheduler, varpro, most_plain, optimisers }))
+    }
+
+    fn form_fitter(&self, samples: Arc<[Sample]>) -> Result<Box<dyn FormFitter>> {
+        Ok(Box::new(RoutedFormFitter {
+            scheduler: self.scheduler.clone(),
+            samples,
+            fitters: PerDevice::new(),
+        }))
     }
 
     fn scanner(

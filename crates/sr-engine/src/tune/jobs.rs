@@ -29,7 +29,7 @@ fn linear() -> Library {
 /// The rows of one data set of a batch.
 const CURVE_ROWS: usize = 100;
 
-pub(super) const JOBS: [Job; 5] = [
+pub(super) const JOBS: [Job; 6] = [
     Job {
         operations: &[Operation::Search],
         shape: |scale| (200.0, 60.0 * scale.powf(0.25)),
@@ -70,6 +70,14 @@ pub(super) const JOBS: [Job; 5] = [
         strategy: Strategy::Auto,
         size: 1,
     },
+    Job {
+        operations: &[Operation::Forms],
+        shape: |_| (128.0, 4.0),
+        steps: 5,
+        library: || Library::new().discover(true),
+        strategy: Strategy::Auto,
+        size: 1,
+    },
 ];
 
 /// Random columns. A parameter is sought in a curve, since descents in noise take unusually long.
@@ -89,11 +97,13 @@ impl Job {
         let (rows, columns) = (self.shape)(scale);
         let table = sample_table(rows as usize, columns as usize)?;
         let recipe = &Recipe::new("y", (self.library)());
+        let discovers = recipe.library.discovers();
         let settings = Settings {
+            effort: if discovers { 1e-4 * scale } else { 1.0 },
             strategy: self.strategy,
             intercept: Intercept::Never,
             min_terms: self.size,
-            max_terms: self.size,
+            max_terms: if discovers { 4 } else { self.size },
             pruning: false,
             ..Settings::default()
         };

@@ -19,6 +19,7 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "candidates": report.candidates(),
         "strategy": report.strategy().name(),
         "criterion": report.criterion().name(),
+        "errors": report.best().errors().name(),
         "device": report.device(),
         "stages": report.stages().iter().map(stage).collect::<Value>(),
         "choices": report.choices().iter().map(choice).collect::<Value>(),

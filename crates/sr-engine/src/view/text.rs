@@ -3,7 +3,7 @@
 use sr_core::{Report, Strategy};
 use sr_dynamics::SystemReport;
 use sr_model::internal::{count, counted, duration, printable, significant};
-use sr_model::{Diagnostic, Model, Result};
+use sr_model::{Diagnostic, Errors, Model, Result};
 
 use super::table::{TextTable, pointer};
 
@@ -37,6 +37,15 @@ pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
                 .map(|rms| significant(rms, 3));
         out += &format!("\nderivative: {method} over {window} samples, noise {noise}; ");
         out += &format!("residual {residual}, estimated error {error}\n");
+    }
+    match report.best().errors() {
+        Errors::Relative => {
+            out += "\nerrors: relative, and so are the residuals behind RSS and R²\n"
+        }
+        _ if report.best().discovered.is_some() && report.derivative().is_none() => {
+            out += "\nerrors: absolute\n"
+        }
+        _ => {}
     }
     out.extend(stability(report));
     Ok(format!("{out}\n{}\n{}", models(report), work(report)))
@@ -101,7 +110,19 @@ fn models(report: &Report) -> String {
     let validated = best.validation_rrse().is_some();
     let mut table = TextTable::new(report.models());
     table.left("", |model| pointer(std::ptr::eq(model, best)));
-    table.right("size", Model::size);
+    let row = |model: &Model| {
+        report.models().iter().take_while(|&other| !std::ptr::eq(other, model)).count() + 1
+    };
+    let is_discovered = best.discovered.is_some();
+    // Most tables have each size once, from 1 on, and so number their rows already.
+    if is_discovered
+        || report.models().iter().enumerate().any(|(place, model)| model.size() != place + 1)
+    {
+        table.right("row", row);
+    }
+    if !is_discovered {
+        table.right("size", Model::size);
+    }
     table.right("RSS", |model| significant(model.rss(), 6));
     table.right("R²", |model| match model.r2() {
         r2 if r2.abs() < 100.0 => format!("{r2:.6}"),
@@ -121,11 +142,20 @@ fn models(report: &Report) -> String {
         let on_front = front.iter().any(|&other| std::ptr::eq(other, model));
         format!("{}{}", model.complexity(), if on_front { "*" } else { " " })
     });
-    table.left("optimal", |model| if model.is_optimal() { "proved" } else { "-" });
-    table.left("terms", |model| printable(&model.terms().join(", ")));
+    if is_discovered {
+        let right_side = |model: &Model| printable(&model.right_side(4));
+        table.left("law", right_side);
+    } else {
+        table.left("optimal", |model| if model.is_optimal() { "proved" } else { "-" });
+        table.left("terms", |model| printable(&model.terms().join(", ")));
+    }
     let mut out = table.text();
-    let verdict = if validated {
+    let verdict = if report.is_picked() {
+        "by the pick"
+    } else if validated {
         "by its free run on the validation table"
+    } else if is_discovered {
+        "as the best that was found, which proves nothing"
     } else if report.is_conclusive() {
         "and proved against every size"
     } else {
@@ -133,7 +163,12 @@ fn models(report: &Report) -> String {
     };
     out += &format!("> chosen, {verdict}   * on the complexity–error Pareto front\n");
     let could_be_proved = report.strategy() == Strategy::Auto && report.best().is_optimal();
-    if could_be_proved && !validated && !report.is_conclusive() && !report.was_interrupted() {
+    if could_be_proved
+        && !report.is_picked()
+        && !validated
+        && !report.is_conclusive()
+        && !report.was_interrupted()
+    {
         out += "--strategy exhaustive takes longer to prove the rest\n";
     }
     if !report.rules().is_empty() {
@@ -148,10 +183,13 @@ fn work(report: &Report) -> String {
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
     let (scored, pruned) = (count(report.subsets_scored()), count(report.subsets_pruned()));
     let time = duration(report.seconds());
-    let mut out = format!(
-        "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}\n",
-        report.strategy()
-    );
+    let mut out = match report.best().discovered {
+        Some(_) => format!("{rows}: {scored} forms fitted in {time}\n"),
+        None => format!(
+            "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}\n",
+            report.strategy()
+        ),
+    };
     let mut table = TextTable::new(report.stages());
     table.left("", |stage| format!("  {}", stage.name()));
     table.right("", |stage| duration(stage.seconds()));

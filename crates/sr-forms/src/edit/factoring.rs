@@ -50,17 +50,33 @@ fn root(product: &Product) -> Product {
 /// a·u² + b·u·v + c·v² as a·(u + k·v)², and what that leaves of c·v².
 fn squares(sum: &Sum, emit: &mut impl FnMut(Sum)) {
     let count = sum.0.len();
-    for (first, last) in (0..count).flat_map(|first| (0..count).map(move |last| (first, last))).filter(|(first, last)| first != last) {
+    for (first, last) in (0..count)
+        .flat_map(|first| (0..count).map(move |last| (first, last)))
+        .filter(|(first, last)| first != last)
+    {
         let (u, v) = (root(&sum.0[first]), root(&sum.0[last]));
-        let Some(Sum(mixed)) = Sum::from(u.clone().times(v.clone())).tidied().filter(|_| !u.factors.is_empty()) else { continue };
-        let Some(middle) = (0..count).find(|&at| at != first && at != last && sum.0[at].has_factors_of(&mixed[0], ALIKE)) else { continue };
+        let Some(Sum(mixed)) =
+            Sum::from(u.clone().times(v.clone())).tidied().filter(|_| !u.factors.is_empty())
+        else {
+            continue;
+        };
+        let Some(middle) = (0..count)
+            .find(|&at| at != first && at != last && sum.0[at].has_factors_of(&mixed[0], ALIKE))
+        else {
+            continue;
+        };
         let [a, b, c] = [first, middle, last].map(|at| sum.0[at].coefficient.value);
         let shift = b / (2.0 * a);
-        let square = Product::new(free(a), vec![Factor::group(Sum(vec![u, v.scaled(free(shift))]), fixed(2.0))]);
+        let square = Product::new(
+            free(a),
+            vec![Factor::group(Sum(vec![u, v.scaled(free(shift))]), fixed(2.0))],
+        );
         let others = (0..count).filter(|at| ![first, middle, last].contains(at));
         let mut other = Sum(others.map(|at| sum.0[at].clone()).collect()).plus(square);
         if !is_near(c, a * shift * shift, ALIKE) {
-            other.0.push(Product { coefficient: free(c - a * shift * shift), ..sum.0[last].clone() });
+            other
+                .0
+                .push(Product { coefficient: free(c - a * shift * shift), ..sum.0[last].clone() });
         }
         emit(other);
     }
@@ -75,7 +91,9 @@ pub(super) fn of_sum(sum: &Sum, emit: &mut impl FnMut(Sum)) {
                 let mut numerator = sum.clone();
                 let mut first = numerator.0.remove(place);
                 first.factors.remove(at);
-                let crossed = numerator.0.iter().flat_map(|other| factor.arguments[0].0.iter().map(|part| other.clone().times(part.clone())));
+                let crossed = numerator.0.iter().flat_map(|other| {
+                    factor.arguments[0].0.iter().map(|part| other.clone().times(part.clone()))
+                });
                 let numerator = Factor::group(Sum(crossed.collect()).plus(first), fixed(1.0));
                 let quotient = Sum::from(Product::new(fixed(1.0), vec![numerator, factor.clone()]));
                 emit(without_slightest(quotient.clone()).unwrap_or(quotient));
@@ -90,30 +108,47 @@ pub(super) fn of_sum(sum: &Sum, emit: &mut impl FnMut(Sum)) {
 /// A quotient less the smallest part of its numerator, if that is small.
 fn without_slightest(quotient: Sum) -> Option<Sum> {
     let mut quotient = quotient.tidied()?;
-    let numerator = quotient.0[0].factors.iter_mut().find(|factor| factor.base == Base::Group && factor.exponent == fixed(1.0))?;
+    let numerator = quotient.0[0]
+        .factors
+        .iter_mut()
+        .find(|factor| factor.base == Base::Group && factor.exponent == fixed(1.0))?;
     numerator.arguments[0].0.retain(|product| product.coefficient.value.abs() > 0.02);
     Some(quotient)
 }
 
 pub(super) fn of_product(product: &Product, emit: &mut impl FnMut(Product)) {
-    for (place, group) in product.factors.iter().enumerate().filter(|(_, factor)| factor.base == Base::Group) {
+    for (place, group) in
+        product.factors.iter().enumerate().filter(|(_, factor)| factor.base == Base::Group)
+    {
         let (mut rest, sum) = (product.clone(), &group.arguments[0]);
         rest.factors.remove(place);
         // Divides the sum by some factors, and multiplies the rest by their power.
         let mut divide = |factors: &[Factor]| {
-            let divided = Sum(sum.0.iter().map(|part| part.clone().times(inverse(factors))).collect());
+            let divided =
+                Sum(sum.0.iter().map(|part| part.clone().times(inverse(factors))).collect());
             let outside = Product::new(fixed(1.0), factors.to_vec()).raised(group.exponent);
-            let mut other = rest.clone().times(outside).times(Factor::group(divided, group.exponent).into());
-            if let Some(Sum(mut tidy)) = Sum::from(other.clone()).tidied().and_then(|tidy| super::rounded(&tidy, 0.02)).filter(|tidy| tidy.0.len() == 1) {
+            let mut other =
+                rest.clone().times(outside).times(Factor::group(divided, group.exponent).into());
+            if let Some(Sum(mut tidy)) = Sum::from(other.clone())
+                .tidied()
+                .and_then(|tidy| super::rounded(&tidy, 0.02))
+                .filter(|tidy| tidy.0.len() == 1)
+            {
                 other = tidy.remove(0);
             }
             emit(other);
         };
         for part in sum.0.iter().filter(|part| !part.factors.is_empty()) {
             divide(&part.factors);
-            part.factors.iter().filter(|_| part.factors.len() > 1).for_each(|factor| divide(std::slice::from_ref(factor)));
+            part.factors
+                .iter()
+                .filter(|_| part.factors.len() > 1)
+                .for_each(|factor| divide(std::slice::from_ref(factor)));
         }
-        let inward = |factor: &Factor| Factor { exponent: factor.exponent * group.exponent.power(fixed(-1.0)) * fixed(-1.0), ..factor.clone() };
+        let inward = |factor: &Factor| Factor {
+            exponent: factor.exponent * group.exponent.power(fixed(-1.0)) * fixed(-1.0),
+            ..factor.clone()
+        };
         rest.factors.iter().for_each(|factor| divide(&[inward(factor)]));
         if rest.factors.len() > 1 {
             divide(&rest.factors.iter().map(inward).collect::<Vec<_>>());

@@ -1,4 +1,4 @@
-//! Random edits of a form, some of them guided by its residual.
+//! Random edits of a form.
 
 use std::mem::take;
 
@@ -6,7 +6,7 @@ use fastrand::Rng;
 use sr_model::internal::Unary;
 
 use super::simplify::any_removal;
-use super::tangent::{Gain, Tangent};
+use super::tangent::Tangent;
 use crate::data::{Data, Domain};
 use crate::fit::Sample;
 use crate::form::{Base, Factor, Product, Role, Sum, fixed, free};
@@ -65,14 +65,17 @@ impl<'a> Breeder<'a> {
         if self.chance(0.15) {
             any_removal(&mut form, self.data, self.random);
         }
-        for _ in 0..1 + usize::from(self.chance(0.2)) {
+        for turn in 0..1 + usize::from(self.chance(0.2)) {
+            if turn > 0 {
+                form = form.tidied()?;
+            }
             let (_, edit) = EDITS[self.weighted(&EDITS.map(|(weight, _)| weight))];
             edit(self, &mut form, donor)?;
         }
         self.data.admitted(form)
     }
 
-    fn point(&mut self) -> &'a [f64] {
+    pub(super) fn point(&mut self) -> &'a [f64] {
         self.data.any_point(self.random)
     }
 
@@ -81,7 +84,7 @@ impl<'a> Breeder<'a> {
     }
 
     /// The place of its sum, and its place in that.
-    fn any_product(&mut self, form: &Sum) -> (usize, usize) {
+    pub(super) fn any_product(&mut self, form: &Sum) -> (usize, usize) {
         let lengths: Vec<f64> = form.sums().iter().map(|sum| sum.0.len() as f64).collect();
         let sum = self.weighted(&lengths);
         (sum, self.random.usize(..lengths[sum] as usize))
@@ -93,11 +96,16 @@ impl<'a> Breeder<'a> {
     }
 
     /// A product with a factor that `suits`, and the place of that.
-    fn any_factor<'f>(&mut self, form: &'f mut Sum, suits: impl Fn(&Factor) -> bool) -> Option<(&'f mut Product, usize)> {
+    pub(super) fn any_factor<'f>(
+        &mut self,
+        form: &'f mut Sum,
+        suits: impl Fn(&Factor) -> bool,
+    ) -> Option<(&'f mut Product, usize)> {
         let mut places = Vec::new();
         for (at, sum) in form.sums().into_iter().enumerate() {
             for (place, product) in sum.0.iter().enumerate() {
-                let factors = (0..product.factors.len()).filter(|&factor| suits(&product.factors[factor]));
+                let factors =
+                    (0..product.factors.len()).filter(|&factor| suits(&product.factors[factor]));
                 places.extend(factors.map(|factor| (at, place, factor)));
             }
         }
@@ -106,7 +114,7 @@ impl<'a> Breeder<'a> {
     }
 
     /// Any product, or else a whole sum that becomes one.
-    fn host<'f>(&mut self, form: &'f mut Sum) -> &'f mut Product {
+    pub(super) fn host<'f>(&mut self, form: &'f mut Sum) -> &'f mut Product {
         let (sum, place) = self.any_product(form);
         let sum = form.sum_mut(sum);
         if sum.0.len() > 1 && self.chance(0.3) {
@@ -117,138 +125,11 @@ impl<'a> Breeder<'a> {
     }
 
     /// The exponents that a new factor will disturb were often rounded to suit its absence.
-    fn perhaps_loosen(&mut self, product: &mut Product) {
+    pub(super) fn perhaps_loosen(&mut self, product: &mut Product) {
         if self.chance(0.4) {
             let takes_all = self.chance(0.4);
             self.loosen(product, takes_all);
         }
-    }
-
-    /// The whole exponents at which a climb starts.
-    fn foothold(&mut self, form: &Sum) -> Vec<i32> {
-        let mut exponents = vec![0; self.data.features];
-        let (sum, place) = self.any_product(form);
-        let factors = match self.weighted(&[2.0, 1.5, 1.5]) {
-            0 => Vec::new(),
-            1 => self.monomial(form).factors,
-            _ => form.sums()[sum].0[place].factors.clone(),
-        };
-        for factor in factors {
-            if let Some(column) = factor.as_column().filter(|&column| column < exponents.len()) {
-                exponents[column] = (factor.exponent.value.round() as i32).clamp(-3, 3);
-            }
-        }
-        exponents
-    }
-
-    /// The better of two climbs.
-    fn best_monomial(&mut self, form: &Sum) -> Option<Product> {
-        let [first, second] = [(); 2].map(|()| {
-            let start = self.foothold(form);
-            self.tangent.climb(start, self.data, self.sample, self.random)
-        });
-        let (product, gain) = if first.1.squares >= second.1.squares { first } else { second };
-        (gain.squares > 0.0).then_some(product)
-    }
-
-    /// Places the tangent at the end of a sum, times some `factors`.
-    fn probe(&mut self, form: &Sum, sum: usize, factors: Vec<Factor>) -> Option<()> {
-        let mut probed = form.clone();
-        probed.sum_mut(sum).0.push(Product::new(free(0.0), factors));
-        probed.0.iter_mut().for_each(|product| product.coefficient.role = Role::Free);
-        self.tangent.place(&probed, self.data, self.sample)
-    }
-
-    /// Adds the monomial that the residual asks for, perhaps times the functions of a sibling.
-    fn add_guided(&mut self, form: &mut Sum) -> Option<()> {
-        let (sum, place) = self.any_product(form);
-        let mut shared = if self.chance(0.25) { form.sums()[sum].0[place].factors.clone() } else { Vec::new() };
-        shared.retain(|factor| factor.as_column().is_none());
-        self.probe(form, sum, shared.clone())?;
-        let mut product = self.best_monomial(form)?;
-        if self.chance(0.15) {
-            self.loosen(&mut product, false);
-        }
-        product.factors.extend(shared);
-        form.sum_mut(sum).0.push(product);
-        Some(())
-    }
-
-    /// Multiplies a product by a function that starts as 1 + u, for the u that the residual asks for.
-    fn multiply_guided(&mut self, form: &mut Sum) -> Option<()> {
-        let host = self.host(form);
-        self.perhaps_loosen(host);
-        let marker = Sum(vec![Product::constant(fixed(1.0)), Product::constant(free(0.0))]);
-        host.factors.push(Factor::group(marker.clone(), fixed(1.0)));
-        let mut probed = form.clone();
-        probed.0.iter_mut().for_each(|product| product.coefficient.role = Role::Free);
-        self.tangent.place(&probed, self.data, self.sample)?;
-        let mut u = self.best_monomial(form).filter(|u| !u.factors.is_empty())?;
-        if self.chance(0.15) {
-            self.loosen(&mut u, false);
-        }
-        let slope = u.coefficient.value;
-        let factor = if self.chance(0.3) {
-            self.function_of(u.into(), form)
-        } else if self.allows(Unary::Exp) && self.chance(0.2) {
-            Factor::call(Unary::Exp, u.into())
-        } else {
-            let exponent = self.pick(&[fixed(1.0), fixed(1.0), fixed(-1.0), fixed(-1.0), fixed(-1.0), fixed(0.5), fixed(-0.5), fixed(2.0), fixed(-2.0), free(-slope.signum())]);
-            let mut u = Sum::from(u).scaled(fixed(exponent.value.recip()));
-            if exponent != fixed(1.0) && self.glance(&u)[0] < -0.3 {
-                u = self.within_one(u);
-            }
-            Factor::group(u.plus(Product::constant(fixed(1.0))), exponent)
-        };
-        let is_marker = |factor: &Factor| factor.arguments.first() == Some(&marker);
-        let (host, place) = self.any_factor(form, is_marker)?;
-        host.factors.remove(place);
-        attach(host, factor, self.point());
-        Some(())
-    }
-
-    /// A place for an addition: a sum, and factors that the addition shares with one of its products.
-    fn probe_anywhere(&mut self, form: &Sum) -> Option<(usize, Vec<Factor>)> {
-        let (sum, place) = self.any_product(form);
-        let shared = match self.weighted(&[5.0, 3.0, 2.0]) {
-            0 => Vec::new(),
-            1 => form.sums()[sum].0[place].factors.clone(),
-            _ => self.monomial(form).factors,
-        };
-        self.probe(form, sum, shared.clone()).map(|()| (sum, shared))
-    }
-
-    fn add_best(&mut self, form: &mut Sum, tries: usize, candidate: impl Fn(&mut Self, &Sum) -> Option<(Product, Gain)>) -> Option<()> {
-        let (sum, shared) = self.probe_anywhere(form)?;
-        let candidates = (0..tries).filter_map(|_| candidate(self, form)).filter(|(_, gain)| gain.squares > 0.0);
-        let (mut product, _) = candidates.max_by(|(_, a), (_, b)| a.squares.total_cmp(&b.squares))?;
-        product.factors.extend(shared);
-        form.sum_mut(sum).0.push(product);
-        Some(())
-    }
-
-    /// Adds the strongest wave in the spectra of a few quantities.
-    fn add_wave(&mut self, form: &mut Sum) -> Option<()> {
-        (self.allows(Unary::Cos) || self.allows(Unary::Sin)).then_some(())?;
-        self.add_best(form, self.data.features.min(4), |breeder, form| {
-            let argument = breeder.quantity(form);
-            let (mut wave, gain) = breeder.tangent.wave(&argument, breeder.data, breeder.sample)?;
-            if !breeder.allows(Unary::Cos) {
-                let shifted = take(&mut wave.factors[0].arguments[0]).plus(Product::constant(free(std::f64::consts::FRAC_PI_2)));
-                wave.factors[0] = Factor::call(Unary::Sin, shifted);
-            }
-            Some((wave, gain))
-        })
-    }
-
-    /// Adds the most promising of a few random functions.
-    fn add_best_shape(&mut self, form: &mut Sum) -> Option<()> {
-        self.add_best(form, 8, |breeder, form| {
-            let argument = breeder.quantity(form);
-            let product = Product::from(breeder.function_of(argument, form));
-            let gain = breeder.tangent.score(&product, breeder.data, breeder.sample);
-            Some((product.scaled(free(gain.coefficient)), gain))
-        })
     }
 
     /// Adds a product that is small or moderate beside `sum`.
@@ -297,7 +178,8 @@ impl<'a> Breeder<'a> {
 
     fn change_exponent(&mut self, form: &mut Sum) -> Option<()> {
         let point = self.point();
-        let (product, place) = self.any_factor(form, |factor| factor.base != Base::Call(Unary::Exp))?;
+        let (product, place) =
+            self.any_factor(form, |factor| factor.base != Base::Call(Unary::Exp))?;
         let mut factor = detach(product, place, point);
         let present = factor.exponent;
         factor.exponent = match self.weighted(&[4.0, 4.0, 1.0, 1.0]) {
@@ -320,13 +202,25 @@ impl<'a> Breeder<'a> {
         let (product, place) = self.any_factor(form, |factor| factor.base != Base::Group)?;
         let factor = product.factors.remove(place);
         let size = factor.exponent.value.abs();
-        let mut outer = if size.fract() == 0.0 && factor.exponent.is_fixed() && self.chance(0.6) { factor.exponent } else { fixed(self.pick(&[1.0, 1.0, -1.0, 0.5, 2.0]) * factor.exponent.value.signum()) };
+        let mut outer = if size.fract() == 0.0 && factor.exponent.is_fixed() && self.chance(0.6) {
+            factor.exponent
+        } else {
+            fixed(self.pick(&[1.0, 1.0, -1.0, 0.5, 2.0]) * factor.exponent.value.signum())
+        };
         if !factor.exponent.is_fixed() && self.chance(0.6) {
             outer = factor.exponent;
         }
-        let inner = if outer == factor.exponent { fixed(1.0) } else { factor.exponent * fixed(outer.value.recip()) };
+        let inner = if outer == factor.exponent {
+            fixed(1.0)
+        } else {
+            factor.exponent * fixed(outer.value.recip())
+        };
         let mut sum = Sum::from(Product::from(Factor { exponent: inner, ..factor }));
-        let shift = if self.chance(0.3) && !shift.factors.is_empty() { shift.raised(fixed(inner.value.round())) } else { shift };
+        let shift = if self.chance(0.3) && !shift.factors.is_empty() {
+            shift.raised(fixed(inner.value.round()))
+        } else {
+            shift
+        };
         self.add_to(&mut sum, shift);
         self.perhaps_loosen(product);
         product.factors.push(Factor::group(sum, outer));
@@ -345,7 +239,11 @@ impl<'a> Breeder<'a> {
             1 => {
                 let power = self.pick(&[-1.0, -1.0, -1.0, 2.0, 2.0, -2.0, 0.5]);
                 inner = inner.0.pop()?.raised(fixed(power)).into();
-                let other = if self.chance(0.5) { Product::constant(free(1.0)) } else { self.monomial(&parent) };
+                let other = if self.chance(0.5) {
+                    Product::constant(free(1.0))
+                } else {
+                    self.monomial(&parent)
+                };
                 self.add_to(&mut inner, other);
                 Factor::group(inner, fixed(power.recip()))
             }
@@ -363,17 +261,20 @@ impl<'a> Breeder<'a> {
         let mut old = detach(product, place, point);
         let factor = match old.arguments.pop() {
             None if self.chance(0.3) => Factor::column(self.column(&parent), old.exponent),
-            None => self.function_of(Product::from(Factor { exponent: fixed(1.0), ..old }).into(), &parent),
+            None => self
+                .function_of(Product::from(Factor { exponent: fixed(1.0), ..old }).into(), &parent),
             Some(argument) => {
                 let sums = argument.sums();
                 let mut quantity = self.pick(&sums).clone();
                 quantity.0.retain(|product| !product.factors.is_empty());
+                quantity.0.first()?;
                 if quantity.0.len() > 1 && self.chance(0.5) {
                     quantity = quantity.0.swap_remove(self.random.usize(..quantity.0.len())).into();
                 }
                 if self.chance(0.3) {
                     let power = fixed(self.pick(&[-1.0, 0.5, 2.0]));
-                    quantity = Product::new(free(1.0), quantity.0.pop()?.factors).raised(power).into();
+                    quantity =
+                        Product::new(free(1.0), quantity.0.pop()?.factors).raised(power).into();
                 }
                 self.function_of(quantity, &parent)
             }
@@ -386,7 +287,8 @@ impl<'a> Breeder<'a> {
     fn swap_function(&mut self, form: &mut Sum) -> Option<()> {
         let (base, point) = (self.base(), self.point());
         let count = if matches!(base, Base::Extreme(_)) { 2 } else { 1 };
-        let (product, place) = self.any_factor(form, |factor| factor.arguments.len() == count && factor.base != base)?;
+        let (product, place) =
+            self.any_factor(form, |factor| factor.arguments.len() == count && factor.base != base)?;
         let factor = detach(product, place, point);
         attach(product, Factor { base, ..factor }, point);
         Some(())
@@ -406,12 +308,14 @@ impl<'a> Breeder<'a> {
         // The same function of another column.
         if is_own && self.chance(0.4) {
             let column = self.column(form);
-            let (product, place) = self.any_factor(&mut part, |factor| factor.as_column().is_some())?;
+            let (product, place) =
+                self.any_factor(&mut part, |factor| factor.as_column().is_some())?;
             product.factors[place].base = Base::Column(column as u16);
         }
         let mut product = part.0.pop()?;
         if self.chance(0.55) {
-            let sum = if self.chance(0.6) { if is_own { sum } else { 0 } } else { self.any_sum(form) };
+            let sum =
+                if self.chance(0.6) { if is_own { sum } else { 0 } } else { self.any_sum(form) };
             self.add_to(form.sum_mut(sum), product);
         } else {
             product.factors.retain(|factor| factor.as_column().is_none());
@@ -427,9 +331,14 @@ impl<'a> Breeder<'a> {
         let mut is_outer = true;
         form.visit_mut(&mut |sum| {
             let is_inner = !take(&mut is_outer);
-            for product in sum.0.iter_mut().filter(|product| is_inner && product.coefficient.role == Role::Free) {
+            for product in sum
+                .0
+                .iter_mut()
+                .filter(|product| is_inner && product.coefficient.role == Role::Free)
+            {
                 if self.chance(0.6) {
-                    product.coefficient.value *= self.jitter(1.0) * self.pick(&[1.0, 1.0, 1.0, 1.0, -1.0]);
+                    product.coefficient.value *=
+                        self.jitter(1.0) * self.pick(&[1.0, 1.0, 1.0, 1.0, -1.0]);
                 }
             }
         });

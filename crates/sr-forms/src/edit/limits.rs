@@ -9,7 +9,8 @@ use crate::form::{Base, Factor, Product, Sum, fixed, free, is_near};
 
 /// The constant of `sum`, and the rest.
 fn split(sum: &Sum) -> (f64, Sum) {
-    let (constants, rest): (Vec<_>, Vec<_>) = sum.0.iter().cloned().partition(|product| product.factors.is_empty());
+    let (constants, rest): (Vec<_>, Vec<_>) =
+        sum.0.iter().cloned().partition(|product| product.factors.is_empty());
     (constants.iter().map(|product| product.coefficient.value).sum(), Sum(rest))
 }
 
@@ -25,7 +26,8 @@ fn one_plus(sum: Sum) -> Sum {
 fn likenesses(factor: &Factor, point: &[f64]) -> Vec<Factor> {
     let [argument] = &factor.arguments[..] else { return Vec::new() };
     let ((constant, rest), power) = (split(argument), factor.exponent.value);
-    let (exp, raised) = (|sum| Factor::call(Unary::Exp, sum), |other: Factor| other.raised(factor.exponent));
+    let (exp, raised) =
+        (|sum| Factor::call(Unary::Exp, sum), |other: Factor| other.raised(factor.exponent));
     let mut others = Vec::new();
     match factor.base {
         Base::Group if constant != 0.0 => {
@@ -35,12 +37,18 @@ fn likenesses(factor: &Factor, point: &[f64]) -> Vec<Factor> {
             }
             let whole = fixed(power.signum());
             if power.abs() != 1.0 {
-                others.push(Factor::group(one_plus(small.clone().scaled(free(power.abs()))), whole));
+                others
+                    .push(Factor::group(one_plus(small.clone().scaled(free(power.abs()))), whole));
             }
-            others.push(Factor::group(one_plus(small.scaled(free(-power.abs()))), whole * fixed(-1.0)));
+            others.push(Factor::group(
+                one_plus(small.scaled(free(-power.abs()))),
+                whole * fixed(-1.0),
+            ));
         }
         Base::Call(Unary::Exp) => {
-            others.extend([1.0, -1.0].map(|sign| Factor::group(one_plus(argument.clone().scaled(fixed(sign))), fixed(sign))));
+            others.extend([1.0, -1.0].map(|sign| {
+                Factor::group(one_plus(argument.clone().scaled(fixed(sign))), fixed(sign))
+            }));
         }
         Base::Call(function @ (Unary::Sin | Unary::Cos)) => {
             // A phase of whole quarters only chooses between sine and cosine.
@@ -53,7 +61,10 @@ fn likenesses(factor: &Factor, point: &[f64]) -> Vec<Factor> {
             });
         }
         Base::Call(Unary::Log) => {
-            others.push(Factor::group(argument.clone().plus(Product::constant(free(-1.0))), factor.exponent));
+            others.push(Factor::group(
+                argument.clone().plus(Product::constant(free(-1.0))),
+                factor.exponent,
+            ));
             others.push(Factor::group(argument.clone(), free(power / argument.value(point).ln())));
         }
         Base::Call(_) => others.push(Factor::group(argument.clone(), factor.exponent)),
@@ -77,12 +88,26 @@ pub(super) fn of_product(product: &Product, point: &[f64], emit: &mut impl FnMut
 fn beside_constant(a: f64, part: &Product) -> Vec<Sum> {
     let (b, mut others) = (part.coefficient.value, Vec::new());
     let call = |scale: f64, function, argument: Sum, power: f64| {
-        Sum::from(Product::new(free(scale), vec![Factor::call(function, argument).raised(fixed(power))]))
+        Sum::from(Product::new(
+            free(scale),
+            vec![Factor::call(function, argument).raised(fixed(power))],
+        ))
     };
     let constant = |value: f64| Product::constant(free(value));
-    if !part.factors.is_empty() && part.factors.iter().all(|factor| !factor.exponent.is_fixed() && factor.exponent.value.abs() < 0.3) && a * b < 0.0 {
+    if !part.factors.is_empty()
+        && part
+            .factors
+            .iter()
+            .all(|factor| !factor.exponent.is_fixed() && factor.exponent.value.abs() < 0.3)
+        && a * b < 0.0
+    {
         // b·(xᵋ − 1) is b·ε·log x.
-        others.push(call(-a, Unary::Log, Product { coefficient: free(-b / a), ..part.clone() }.into(), 1.0));
+        others.push(call(
+            -a,
+            Unary::Log,
+            Product { coefficient: free(-b / a), ..part.clone() }.into(),
+            1.0,
+        ));
     }
     let [Factor { base, arguments, exponent }] = &part.factors[..] else { return others };
     let Some(u) = arguments.first().cloned() else { return others };
@@ -91,20 +116,33 @@ fn beside_constant(a: f64, part: &Product) -> Vec<Sum> {
         (Base::Call(Unary::Exp), _) => others.push(u.scaled(free(b)).plus(constant(a + b))),
         (Base::Call(Unary::Cos), 1.0) => {
             if is_near(a.abs(), b.abs(), 0.2) {
-                others.push(call(2.0 * a, if a * b > 0.0 { Unary::Cos } else { Unary::Sin }, half(), 2.0));
+                others.push(call(
+                    2.0 * a,
+                    if a * b > 0.0 { Unary::Cos } else { Unary::Sin },
+                    half(),
+                    2.0,
+                ));
             }
             others.push(squared(u, -b / 2.0).plus(constant(a + b)));
         }
         (Base::Call(function @ (Unary::Sin | Unary::Cos)), 2.0) => {
-            let (sign, other) = if function == Unary::Cos { (1.0, Unary::Sin) } else { (-1.0, Unary::Cos) };
-            others.push(call(sign * b / 2.0, Unary::Cos, u.clone().scaled(fixed(2.0)), 1.0).plus(constant(a + b / 2.0)));
+            let (sign, other) =
+                if function == Unary::Cos { (1.0, Unary::Sin) } else { (-1.0, Unary::Cos) };
+            others.push(
+                call(sign * b / 2.0, Unary::Cos, u.clone().scaled(fixed(2.0)), 1.0)
+                    .plus(constant(a + b / 2.0)),
+            );
             others.push(call(-b, other, u, 2.0));
         }
-        (Base::Call(Unary::Log), 1.0) => others.push(call(b, Unary::Log, u.scaled(free((a / b).exp())), 1.0)),
+        (Base::Call(Unary::Log), 1.0) => {
+            others.push(call(b, Unary::Log, u.scaled(free((a / b).exp())), 1.0))
+        }
         (Base::Call(Unary::Tanh), 1.0) => {
             let sign = (a * b).signum();
             let logistic = one_plus(call(1.0, Unary::Exp, u.scaled(fixed(-2.0 * sign)), 1.0));
-            others.push(Product::new(free(2.0 * a), vec![Factor::group(logistic, fixed(-1.0))]).into());
+            others.push(
+                Product::new(free(2.0 * a), vec![Factor::group(logistic, fixed(-1.0))]).into(),
+            );
         }
         (Base::Call(Unary::Asin), 1.0) => others.push(call(-b, Unary::Acos, u, 1.0)),
         (Base::Call(Unary::Acos), 1.0) => others.push(call(-b, Unary::Asin, u, 1.0)),

@@ -2,6 +2,7 @@
 
 mod factoring;
 mod grow;
+mod guided;
 mod limits;
 mod shapes;
 mod simplify;

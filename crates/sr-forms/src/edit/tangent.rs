@@ -52,7 +52,11 @@ fn gain(vector: &[f32], basis: &[f32], residual: &[f32]) -> Gain {
         rest -= dot(direction, vector).powi(2);
     }
     let is_new = rest > 2e-6 * whole;
-    if is_new { Gain { squares: product * product / rest, coefficient: product / rest } } else { Gain::default() }
+    if is_new {
+        Gain { squares: product * product / rest, coefficient: product / rest }
+    } else {
+        Gain::default()
+    }
 }
 
 impl Tangent {
@@ -61,7 +65,7 @@ impl Tangent {
         let program = Program::new(probed, data.columns())?;
         let probe = program.unknowns.iter().position(|&value| value == 0.0)?;
         let machine = self.fitter.evaluate(&program, sample, true);
-        self.work += Program { evaluations: 3, ..program.clone() }.work(sample.points());
+        self.work += program.work_of(3, sample.points());
         machine.residual.clone_into(&mut self.residual);
         machine.column(probe).clone_into(&mut self.response);
         self.basis.clear();
@@ -86,11 +90,20 @@ impl Tangent {
     }
 
     fn count_gains(&mut self, count: usize) {
-        self.work += (count * (self.basis.len() / self.residual.len() + 4) * (self.residual.len() + 128)) as f64 / 32.0;
+        self.work += (count
+            * (self.basis.len() / self.residual.len() + 4)
+            * (self.residual.len() + 64)) as f64
+            / 20.0;
     }
 
     /// The best monomial that single changes of an exponent lead to from these `exponents`.
-    pub(crate) fn climb(&mut self, mut exponents: Vec<i32>, data: &Data, sample: &Sample, random: &mut Rng) -> (Product, Gain) {
+    pub(crate) fn climb(
+        &mut self,
+        mut exponents: Vec<i32>,
+        data: &Data,
+        sample: &Sample,
+        random: &mut Rng,
+    ) -> (Product, Gain) {
         let mut tried = 0;
         let best = vectorized(
             #[inline(always)]
@@ -104,20 +117,32 @@ impl Tangent {
                 }
                 let mut best = gain(&self.present, &self.basis, &self.residual);
                 // Some climbs stop early, or prize brevity, so that not all end on one summit.
-                let (moves, margin) = (random.usize(1..=MOST_MOVES), [1.0, 1.1, 1.4][random.usize(..3)]);
+                let (moves, margin) =
+                    (random.usize(1..=MOST_MOVES), [1.0, 1.1, 1.4][random.usize(..3)]);
                 for _ in 0..moves {
                     let (mut choice, mut record) = (None, best.squares);
                     for (column, &exponent) in exponents.iter().enumerate() {
                         let (least, most) = match data.domains[column] {
                             Domain::Positive => (-3, 3),
-                            Domain::Signed if sample.column(column).iter().all(|x| x.abs() > 0.01) => (-2, 3),
+                            Domain::Signed
+                                if sample.column(column).iter().all(|x| x.abs() > 0.01) =>
+                            {
+                                (-2, 3)
+                            }
                             Domain::Signed | Domain::WithZero => (0, 4),
                             Domain::Indicator => (0, 1),
                         };
-                        for change in [1, -1].into_iter().filter(|change| (least..=most).contains(&(exponent + change))) {
+                        for change in [1, -1]
+                            .into_iter()
+                            .filter(|change| (least..=most).contains(&(exponent + change)))
+                        {
                             step(&mut self.trial, &self.present, sample.column(column), change);
                             let next = gain(&self.trial, &self.basis, &self.residual);
-                            let merit = if change * exponent < 0 { next.squares * margin } else { next.squares / margin };
+                            let merit = if change * exponent < 0 {
+                                next.squares * margin
+                            } else {
+                                next.squares / margin
+                            };
                             tried += 1;
                             if merit > record {
                                 (choice, record) = (Some((column, change, next)), merit);
@@ -134,7 +159,8 @@ impl Tangent {
         );
         self.count_gains(tried);
         let powers = exponents.into_iter().enumerate().filter(|&(_, exponent)| exponent != 0);
-        let factors = powers.map(|(column, exponent)| Factor::column(column, fixed(f64::from(exponent))));
+        let factors =
+            powers.map(|(column, exponent)| Factor::column(column, fixed(f64::from(exponent))));
         (Product::new(free(best.coefficient), factors.collect()), best)
     }
 
@@ -142,15 +168,21 @@ impl Tangent {
     fn load(&mut self, form: &Sum, data: &Data, sample: &Sample) -> Option<()> {
         let whole = Sum::from(Product::from(Factor::group(form.clone(), fixed(1.0))));
         let program = Program::new(&whole, data.columns())?;
-        let values = self.fitter.evaluate(&program, sample, false).operand(&program, sample, program.outputs[0]);
+        let values = self.fitter.evaluate(&program, sample, false).operand(
+            &program,
+            sample,
+            program.outputs[0],
+        );
         values[sample.depth / 2 * sample.rows..][..sample.rows].clone_into(&mut self.present);
-        self.work += 300.0 + Program { evaluations: 1, ..program }.work(sample.points()) / 2.0;
+        self.work += 300.0 + program.work_of(1, sample.points()) / 2.0;
         Some(())
     }
 
     /// What the addition of a multiple of `product` would gain.
     pub(crate) fn score(&mut self, product: &Product, data: &Data, sample: &Sample) -> Gain {
-        let Some(()) = self.load(&product.clone().into(), data, sample) else { return Gain::default() };
+        let Some(()) = self.load(&product.clone().into(), data, sample) else {
+            return Gain::default();
+        };
         self.count_gains(1);
         vectorized(
             #[inline(always)]
@@ -162,7 +194,12 @@ impl Tangent {
     }
 
     /// The strongest wave a·cos(ω·`argument` + φ) in the residual.
-    pub(crate) fn wave(&mut self, argument: &Sum, data: &Data, sample: &Sample) -> Option<(Product, Gain)> {
+    pub(crate) fn wave(
+        &mut self,
+        argument: &Sum,
+        data: &Data,
+        sample: &Sample,
+    ) -> Option<(Product, Gain)> {
         self.load(argument, data, sample)?;
         let mut sorted = self.present[..sample.count.min(64)].to_vec();
         sorted.sort_unstable_by(f32::total_cmp);
@@ -180,8 +217,11 @@ impl Tangent {
                 let (mut real, mut imaginary) = (self.response.clone(), vec![0.0; angles.len()]);
                 let mut best = (0, [0.0; 2]);
                 for step in 1..=count {
-                    for (((real, imaginary), cos), sin) in real.iter_mut().zip(&mut imaginary).zip(&cos).zip(&sin) {
-                        (*real, *imaginary) = (*real * cos - *imaginary * sin, *real * sin + *imaginary * cos);
+                    for (((real, imaginary), cos), sin) in
+                        real.iter_mut().zip(&mut imaginary).zip(&cos).zip(&sin)
+                    {
+                        (*real, *imaginary) =
+                            (*real * cos - *imaginary * sin, *real * sin + *imaginary * cos);
                     }
                     let parts = [dot(&real, &self.residual), dot(&imaginary, &self.residual)];
                     let power = |[a, b]: [f64; 2]| a * a + b * b;

@@ -22,13 +22,22 @@ struct Normal {
 
 impl Default for Normal {
     fn default() -> Self {
-        Self { matrix: [[0.0; MOST_UNKNOWNS]; MOST_UNKNOWNS], gradient: [0.0; MOST_UNKNOWNS], size: 0 }
+        Self {
+            matrix: [[0.0; MOST_UNKNOWNS]; MOST_UNKNOWNS],
+            gradient: [0.0; MOST_UNKNOWNS],
+            size: 0,
+        }
     }
 }
 
 impl Normal {
     #[inline(always)]
-    fn form<'a, T: Real + 'a>(&mut self, size: usize, column: impl Fn(usize) -> &'a [T], residual: &[T]) {
+    fn form<'a, T: Real + 'a>(
+        &mut self,
+        size: usize,
+        column: impl Fn(usize) -> &'a [T],
+        residual: &[T],
+    ) {
         self.size = size;
         for row in 0..size {
             self.gradient[row] = dot(column(row), residual);
@@ -41,13 +50,19 @@ impl Normal {
     /// The step with each diagonal entry raised by its share `damping`, by LDLᵀ in `factor`. An
     /// unknown that has no effect of its own stays where it is.
     #[inline(always)]
-    fn solve(&self, damping: impl Fn(usize) -> f64, factor: &mut [Vector; MOST_UNKNOWNS]) -> Vector {
-        let (mut step, mut inverses, mut scaled) = (self.gradient, [0.0; MOST_UNKNOWNS], [0.0; MOST_UNKNOWNS]);
+    fn solve(
+        &self,
+        damping: impl Fn(usize) -> f64,
+        factor: &mut [Vector; MOST_UNKNOWNS],
+    ) -> Vector {
+        let (mut step, mut inverses, mut scaled) =
+            (self.gradient, [0.0; MOST_UNKNOWNS], [0.0; MOST_UNKNOWNS]);
         for row in 0..self.size {
             let mut pivot = self.matrix[row][row] * (1.0 + damping(row));
             for column in 0..row {
                 let earlier = factor[column][..column].iter().zip(&scaled);
-                scaled[column] = earlier.fold(self.matrix[row][column], |rest, (a, b)| a.mul_add(-b, rest));
+                scaled[column] =
+                    earlier.fold(self.matrix[row][column], |rest, (a, b)| a.mul_add(-b, rest));
                 factor[row][column] = scaled[column] * inverses[column];
                 pivot -= factor[row][column] * scaled[column];
                 step[row] -= factor[row][column] * step[column];
@@ -86,26 +101,32 @@ impl<T: Real> Fitter<T> {
     }
 
     /// The machine at the unknowns of `program`, with its residuals and perhaps its Jacobian.
-pub(crate) fn evaluate(&mut self, program: &Program, sample: &Sample, differentiates: bool) -> &Machine<T> {
-vectorized(
-#[inline(always)]
-|| {
-self.machine.prepare(program, sample);
-self.machine.forward(program, sample, &program.unknowns, true);
-self.machine.measure(sample, &program.unknowns[..program.outputs.len()]);
-if differentiates {
-self.machine.differentiate(program, sample, &program.unknowns);
-}
-},
-);
-&self.machine
-}
+    pub(crate) fn evaluate(
+        &mut self,
+        program: &Program,
+        sample: &Sample,
+        differentiates: bool,
+    ) -> &Machine<T> {
+        vectorized(
+            #[inline(always)]
+            || {
+                self.machine.prepare(program, sample);
+                self.machine.forward(program, sample, &program.unknowns, true);
+                self.machine.measure(sample, &program.unknowns[..program.outputs.len()]);
+                if differentiates {
+                    self.machine.differentiate(program, sample, &program.unknowns);
+                }
+            },
+        );
+        &self.machine
+    }
 
     #[inline(always)]
     fn descend(&mut self, program: &mut Program, sample: &Sample, evaluations: u32) {
         let (outer, count) = (program.outputs.len(), program.unknowns.len());
         let is_linear = count == outer && sample.loss == Loss::Absolute;
-        let (mut trial, mut damping, mut rss) = ([0.0; MOST_UNKNOWNS], FIRST_DAMPING, f64::INFINITY);
+        let (mut trial, mut damping, mut rss) =
+            ([0.0; MOST_UNKNOWNS], FIRST_DAMPING, f64::INFINITY);
         let tolerance = if program.bar.is_finite() { 2e-3 } else { 1e-7 };
         trial[..count].copy_from_slice(&program.unknowns);
         self.machine.prepare(program, sample);
@@ -116,16 +137,26 @@ self.machine.differentiate(program, sample, &program.unknowns);
             if next < rss {
                 let (gain, distance) = ((rss / next).ln(), (next / program.bar).ln());
                 // Gains mostly shrink, so what many more such steps cannot reach is out of reach.
-                let is_hopeless = evaluation > 2 && distance > gain * f64::from(evaluations - evaluation).min(10.0);
+                let is_hopeless = evaluation > 2
+                    && distance > gain * f64::from(evaluations - evaluation).min(10.0);
                 let has_converged = gain < tolerance && damping <= FIRST_DAMPING;
                 rss = next;
                 program.unknowns.copy_from_slice(&trial[..count]);
-                if is_hopeless || has_converged || rss < T::FLOOR * sample.total || (is_linear && program.bar.is_finite()) {
+                if is_hopeless
+                    || has_converged
+                    || rss < T::FLOOR * sample.total
+                    || (is_linear && program.bar.is_finite())
+                {
                     break;
                 }
-                damping = if evaluation == 1 { damping } else { (damping / 8.0).max(T::LEAST_DAMPING) };
+                damping =
+                    if evaluation == 1 { damping } else { (damping / 8.0).max(T::LEAST_DAMPING) };
                 self.machine.differentiate(program, sample, &trial[..count]);
-                self.whole.form(count, |unknown| self.machine.column(unknown), &self.machine.residual);
+                self.whole.form(
+                    count,
+                    |unknown| self.machine.column(unknown),
+                    &self.machine.residual,
+                );
             } else if evaluation == 1 || damping > LAST_DAMPING || next < rss * (1.0 + tolerance) {
                 break;
             } else {
@@ -152,7 +183,11 @@ self.machine.differentiate(program, sample, &program.unknowns);
         let starts_afresh = sample.loss == Loss::Absolute || is_first;
         for round in usize::from(!starts_afresh)..2 {
             if round == 0 {
-                self.outer.form(count, |output| machine.product(output), &T::numbers(sample).target);
+                self.outer.form(
+                    count,
+                    |output| machine.product(output),
+                    &T::numbers(sample).target,
+                );
                 other = self.outer.solve(|_| T::LEAST_DAMPING, &mut self.factor);
                 rss = machine.measure(sample, &other[..count]);
                 if sample.loss == Loss::Absolute {
@@ -178,12 +213,17 @@ self.machine.differentiate(program, sample, &program.unknowns);
             machine.differentiate_outer(sample, count);
             self.outer.form(count, |output| machine.column(output), &machine.residual);
             let step = self.outer.solve(|_| T::LEAST_DAMPING, &mut self.factor);
-            let promise: f64 = step.iter().zip(&self.outer.gradient[..count]).map(|(a, b)| a * b).sum();
+            let promise: f64 =
+                step.iter().zip(&self.outer.gradient[..count]).map(|(a, b)| a * b).sum();
             if promise < 1e-3 * rss {
                 return rss;
             }
             for (at, value) in coefficients.iter().enumerate() {
-                other[at] = if count == 1 && sample.loss == Loss::Relative { value * (step[0] / value).exp() } else { value + step[at] };
+                other[at] = if count == 1 && sample.loss == Loss::Relative {
+                    value * (step[0] / value).exp()
+                } else {
+                    value + step[at]
+                };
             }
         }
         let next = machine.measure(sample, &other[..count]);

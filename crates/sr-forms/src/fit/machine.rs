@@ -19,7 +19,7 @@ pub(crate) fn dot<T: Real>(a: &[T], b: &[T]) -> f64 {
     let mut sums = std::hint::black_box(sums);
     for width in [8, 4, 2, 1] {
         for lane in 0..width {
-            sums[lane] = sums[lane] + sums[lane + width];
+            sums[lane] += sums[lane + width];
         }
     }
     sums[0].into()
@@ -97,13 +97,24 @@ impl<T: Real> Machine<T> {
     }
 
     /// The values on the points of an input, or of an instruction that has run.
-    pub(crate) fn operand<'a>(&'a self, program: &Program, sample: &'a Sample, operand: u16) -> &'a [T] {
+    pub(crate) fn operand<'a>(
+        &'a self,
+        program: &Program,
+        sample: &'a Sample,
+        operand: u16,
+    ) -> &'a [T] {
         read(&T::numbers(sample).inputs, &self.values, program, self.points, operand)
     }
 
     /// Evaluates the outer products. What depends on no unknown is done only if it `is_first`.
     #[inline(always)]
-    pub(crate) fn forward(&mut self, program: &Program, sample: &Sample, unknowns: &[f64], is_first: bool) {
+    pub(crate) fn forward(
+        &mut self,
+        program: &Program,
+        sample: &Sample,
+        unknowns: &[f64],
+        is_first: bool,
+    ) {
         let (numbers, points) = (T::numbers(sample), self.points);
         for (at, instruction) in program.code.iter().enumerate() {
             if !instruction.varies && !is_first {
@@ -127,13 +138,22 @@ impl<T: Real> Machine<T> {
                 }
                 Operation::Call(function) => T::apply(function, out, a),
                 // The product with 0 keeps an undefined argument from being hidden.
-                Operation::Min => map(out, a, b, |a, b| if a < b { a } else { b + a * T::default() }),
-                Operation::Max => map(out, a, b, |a, b| if a > b { a } else { b + a * T::default() }),
+                Operation::Min => {
+                    map(out, a, b, |a, b| if a < b { a } else { b + a * T::default() })
+                }
+                Operation::Max => {
+                    map(out, a, b, |a, b| if a > b { a } else { b + a * T::default() })
+                }
             }
         }
         for (out, &output) in self.products.chunks_exact_mut(self.rows).zip(&program.outputs) {
             out.fill(T::default());
-            fold(out, T::of(1.0), read(&numbers.inputs, &self.values, program, points, output), &numbers.weights);
+            fold(
+                out,
+                T::of(1.0),
+                read(&numbers.inputs, &self.values, program, points, output),
+                &numbers.weights,
+            );
         }
     }
 
@@ -162,7 +182,8 @@ impl<T: Real> Machine<T> {
     /// Fills the Jacobian's columns of the outer coefficients, at the last measure.
     #[inline(always)]
     pub(crate) fn differentiate_outer(&mut self, sample: &Sample, outputs: usize) {
-        let pairs = self.jacobian.chunks_exact_mut(self.rows).zip(self.products.chunks_exact(self.rows));
+        let pairs =
+            self.jacobian.chunks_exact_mut(self.rows).zip(self.products.chunks_exact(self.rows));
         for (column, product) in pairs.take(outputs) {
             match sample.loss {
                 Loss::Absolute => map(column, product, product, |value, _| value),
@@ -175,7 +196,9 @@ impl<T: Real> Machine<T> {
     #[inline(always)]
     pub(crate) fn differentiate(&mut self, program: &Program, sample: &Sample, unknowns: &[f64]) {
         let (numbers, rows, points) = (T::numbers(sample), self.rows, self.points);
-        let varying = |operand: u16| usize::from(operand).checked_sub(program.inputs).filter(|&at| program.code[at].varies);
+        let varying = |operand: u16| {
+            usize::from(operand).checked_sub(program.inputs).filter(|&at| program.code[at].varies)
+        };
         self.differentiate_outer(sample, program.outputs.len());
         self.jacobian[program.outputs.len() * rows..unknowns.len() * rows].fill(T::default());
         for (&output, &coefficient) in program.outputs.iter().zip(unknowns) {
@@ -184,11 +207,15 @@ impl<T: Real> Machine<T> {
             for (out, weights) in layers.zip(numbers.weights.chunks_exact(rows)) {
                 match sample.loss {
                     Loss::Absolute => map(out, weights, weights, |weight, _| coefficient * weight),
-                    Loss::Relative => map(out, weights, &self.slopes, |weight, slope| coefficient * weight * slope),
+                    Loss::Relative => map(out, weights, &self.slopes, |weight, slope| {
+                        coefficient * weight * slope
+                    }),
                 }
             }
         }
-        for (at, instruction) in program.code.iter().enumerate().rev().filter(|(_, instruction)| instruction.varies) {
+        for (at, instruction) in
+            program.code.iter().enumerate().rev().filter(|(_, instruction)| instruction.varies)
+        {
             let (earlier, rest) = self.adjoints.split_at_mut(at * points);
             let (adjoint, result) = (&rest[..points], &self.values[at * points..][..points]);
             let a = read(&numbers.inputs, &self.values, program, points, instruction.operands[0]);
@@ -201,7 +228,9 @@ impl<T: Real> Machine<T> {
             if let Some(place) = varying(instruction.operands[0]) {
                 let out = &mut earlier[place * points..][..points];
                 match instruction.operation {
-                    Operation::Scale | Operation::AddScaled => map(out, adjoint, adjoint, |up, _| c * up),
+                    Operation::Scale | Operation::AddScaled => {
+                        map(out, adjoint, adjoint, |up, _| c * up)
+                    }
                     Operation::Multiply => map(out, adjoint, b, |up, b| up * b),
                     Operation::Divide => map(out, adjoint, b, |up, b| up / b),
                     Operation::Power(power) => {
@@ -216,7 +245,12 @@ impl<T: Real> Machine<T> {
                         update(out, adjoint, adjoint, |slope, up, _| slope * up);
                     }
                     Operation::Min | Operation::Max => {
-                        map(out, a, result, |a, result| if a == result { T::of(1.0) } else { zero });
+                        map(
+                            out,
+                            a,
+                            result,
+                            |a, result| if a == result { T::of(1.0) } else { zero },
+                        );
                         update(out, adjoint, adjoint, |slope, up, _| slope * up);
                     }
                 }
@@ -227,7 +261,9 @@ impl<T: Real> Machine<T> {
                 match instruction.operation {
                     Operation::Multiply => update(out, a, a, |up, a, _| up * a),
                     Operation::Divide => update(out, result, b, |up, result, b| -up * result / b),
-                    Operation::Min | Operation::Max => update(out, a, result, |up, a, result| if a == result { zero } else { up }),
+                    Operation::Min | Operation::Max => {
+                        update(out, a, result, |up, a, result| if a == result { zero } else { up })
+                    }
                     _ => {}
                 }
             }
@@ -236,7 +272,13 @@ impl<T: Real> Machine<T> {
 }
 
 #[inline(always)]
-fn read<'a, T>(inputs: &'a [T], values: &'a [T], program: &Program, points: usize, operand: u16) -> &'a [T] {
+fn read<'a, T>(
+    inputs: &'a [T],
+    values: &'a [T],
+    program: &Program,
+    points: usize,
+    operand: u16,
+) -> &'a [T] {
     match usize::from(operand).checked_sub(program.inputs) {
         Some(at) => &values[at * points..][..points],
         None => &inputs[usize::from(operand) * points..][..points],

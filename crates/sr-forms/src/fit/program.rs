@@ -5,7 +5,7 @@ use sr_model::internal::Unary;
 use crate::form::{Base, Constant, Factor, Product, Role, Sum};
 
 /// The most instructions of a form.
-pub const MOST_INSTRUCTIONS: usize = 96;
+const MOST_INSTRUCTIONS: usize = 96;
 /// The most fitted constants of a form, the outer coefficients included.
 pub const MOST_UNKNOWNS: usize = 24;
 /// Higher powers go through a logarithm.
@@ -83,7 +83,8 @@ struct Unknowns {
 
 impl Unknowns {
     fn place(&mut self, constant: Constant) -> (Option<u8>, f64) {
-        let known = |group| self.groups.iter().find(|(other, _)| *other == group).map(|&(_, at)| at);
+        let known =
+            |group| self.groups.iter().find(|(other, _)| *other == group).map(|&(_, at)| at);
         match constant.role {
             Role::Fixed => return (None, constant.value),
             Role::Tied(group) => match known(group) {
@@ -110,8 +111,15 @@ struct Compiler {
 }
 
 impl Compiler {
-    fn push(&mut self, operation: Operation, operands: [Operand; 2], (unknown, multiple): (Option<u8>, f64)) -> Operand {
-        let varies = |operand: Operand| usize::from(operand).checked_sub(self.inputs).is_some_and(|at| self.code[at].varies);
+    fn push(
+        &mut self,
+        operation: Operation,
+        operands: [Operand; 2],
+        (unknown, multiple): (Option<u8>, f64),
+    ) -> Operand {
+        let varies = |operand: Operand| {
+            usize::from(operand).checked_sub(self.inputs).is_some_and(|at| self.code[at].varies)
+        };
         let varies = unknown.is_some() || operands.into_iter().any(varies);
         self.code.push(Instruction { operation, operands, unknown, multiple, varies });
         (self.inputs + self.code.len() - 1) as Operand
@@ -121,7 +129,12 @@ impl Compiler {
         self.push(operation, [a, b], (None, 1.0))
     }
 
-    fn add_scaled(&mut self, sum: Option<Operand>, constant: (Option<u8>, f64), a: Operand) -> Operand {
+    fn add_scaled(
+        &mut self,
+        sum: Option<Operand>,
+        constant: (Option<u8>, f64),
+        a: Operand,
+    ) -> Operand {
         match sum {
             Some(sum) => self.push(Operation::AddScaled, [a, sum], constant),
             None if constant == (None, 1.0) => a,
@@ -162,14 +175,19 @@ impl Compiler {
     fn factors(&mut self, product: &Product) -> Operand {
         let (mut above, mut below, mut logarithm) = (None, None, None);
         for factor in &product.factors {
-            let (exponent, size) = (self.unknowns.place(factor.exponent), factor.exponent.value.abs());
+            let (exponent, size) =
+                (self.unknowns.place(factor.exponent), factor.exponent.value.abs());
             if factor.base == Base::Call(Unary::Exp) && exponent == (None, 1.0) {
                 logarithm = Some(self.sum(&factor.arguments[0], logarithm));
                 continue;
             }
             let mut base = self.base(factor);
             if !factor.exponent.is_fixed() || (2.0 * size).fract() != 0.0 || size > HIGHEST_POWER {
-                let of_base = if factor.as_column().is_some() { base + 1 } else { self.plain(Operation::Call(Unary::Log), base, ONE) };
+                let of_base = if factor.as_column().is_some() {
+                    base + 1
+                } else {
+                    self.plain(Operation::Call(Unary::Log), base, ONE)
+                };
                 logarithm = Some(self.add_scaled(logarithm, exponent, of_base));
                 continue;
             }
@@ -222,23 +240,47 @@ impl Program {
     }
 
     /// The operands that it divides by. A product stands for its factors, and a power for its base,
-/// whose zeros an even power would hide.
-pub(crate) fn divisors(&self) -> impl Iterator<Item = Operand> {
-let divisions = self.code.iter().filter(|step| step.operation == Operation::Divide);
-let mut pending: Vec<Operand> = divisions.map(|step| step.operands[1]).collect();
-std::iter::from_fn(move || loop {
-let operand = pending.pop()?;
-match usize::from(operand).checked_sub(self.inputs).map(|at| self.code[at]) {
-Some(Instruction { operation: Operation::Multiply | Operation::Power(_) | Operation::Call(Unary::Abs), operands, .. }) => pending.extend(operands),
-_ => return Some(operand),
-}
-})
-}
+    /// whose zeros an even power would hide.
+    pub(crate) fn divisors(&self) -> impl Iterator<Item = Operand> {
+        let divisions = self.code.iter().filter(|step| step.operation == Operation::Divide);
+        let mut pending: Vec<Operand> = divisions.map(|step| step.operands[1]).collect();
+        std::iter::from_fn(move || {
+            loop {
+                let operand = pending.pop()?;
+                match usize::from(operand).checked_sub(self.inputs).map(|at| self.code[at]) {
+                    Some(Instruction {
+                        operation:
+                            Operation::Multiply | Operation::Power(_) | Operation::Call(Unary::Abs),
+                        operands,
+                        ..
+                    }) => pending.extend(operands),
+                    _ => return Some(operand),
+                }
+            }
+        })
+    }
 
-/// The counted work of its fit so far on so many `points`: about nanoseconds of one core.
-    pub fn work(&self, points: usize) -> f64 {
+    /// The operands of which it takes the tangent.
+    pub(crate) fn tangent_angles(&self) -> impl Iterator<Item = Operand> {
+        let tangents =
+            self.code.iter().filter(|step| step.operation == Operation::Call(Unary::Tan));
+        tangents.map(|step| step.operands[0])
+    }
+
+    /// The counted work of its fit so far on so many `points`: about nanoseconds of one core.
+    pub(crate) fn work(&self, points: usize) -> f64 {
+        self.work_of(self.evaluations, points)
+    }
+
+    /// The same for so many `evaluations`.
+    pub fn work_of(&self, evaluations: u32, points: usize) -> f64 {
         let unknowns = self.unknowns.len() as f64;
-        let passes = 4.0 * self.code.len() as f64 + 20.0 + unknowns * unknowns / 2.0;
-        f64::from(self.evaluations) * passes * (points as f64 + 128.0) / 32.0
+        let cost = |step: &Instruction| match step.operation {
+            Operation::Call(Unary::Exp | Unary::Log | Unary::Sqrt | Unary::Abs) => 8.0,
+            Operation::Call(_) => 20.0,
+            _ => 3.0,
+        };
+        let passes = self.code.iter().map(cost).sum::<f64>() + 20.0 + unknowns * unknowns / 2.0;
+        f64::from(evaluations) * passes * (points as f64 + 96.0) / 17.0
     }
 }

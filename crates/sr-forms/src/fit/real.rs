@@ -9,7 +9,16 @@ use super::sample::{Numbers, Sample};
 
 /// f32 or f64.
 pub trait Real:
-    Copy + Default + PartialOrd + Neg<Output = Self> + Add<Output = Self> + AddAssign + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Into<f64>
+    Copy
+    + Default
+    + PartialOrd
+    + Neg<Output = Self>
+    + Add<Output = Self>
+    + AddAssign
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Into<f64>
 {
     /// The least damping that keeps its normal equations positive definite.
     const LEAST_DAMPING: f64;
@@ -126,9 +135,16 @@ fn exp(x: f32) -> f32 {
     const TAYLOR: [f32; 7] = [1.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0];
     let shifted = x.mul_add(LOG2_E, SHIFTER);
     let rest = (shifted - SHIFTER).mul_add(-LN_2, x);
-    let value = polynomial(rest, TAYLOR) * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
+    let value =
+        polynomial(rest, TAYLOR) * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
     // Smaller results would soon be subnormal, on which a processor crawls.
-    if x < -60.0 { 0.0 } else if x > 88.0 { f32::INFINITY } else { value }
+    if x < -60.0 {
+        0.0
+    } else if x > 88.0 {
+        f32::INFINITY
+    } else {
+        value
+    }
 }
 
 #[inline(always)]
@@ -146,7 +162,8 @@ fn log(x: f32) -> f32 {
 #[inline(always)]
 fn sine(x: f32, turns: f32) -> f32 {
     const PI_REST: f32 = (std::f64::consts::PI - PI as f64) as f32;
-    const TAYLOR: [f32; 6] = [1.0, 1.0 / 6.0, 1.0 / 120.0, 1.0 / 5040.0, 1.0 / 362_880.0, 1.0 / 39_916_800.0];
+    const TAYLOR: [f32; 6] =
+        [1.0, 1.0 / 6.0, 1.0 / 120.0, 1.0 / 5040.0, 1.0 / 362_880.0, 1.0 / 39_916_800.0];
     let shifted = x.mul_add(FRAC_1_PI, turns) + SHIFTER;
     let whole = (shifted - SHIFTER) - turns;
     let rest = whole.mul_add(-PI_REST, whole.mul_add(-PI, x));
@@ -164,7 +181,8 @@ fn tanh(x: f32) -> f32 {
 
 #[inline(always)]
 fn atan(x: f32) -> f32 {
-    const TAYLOR: [f32; 8] = [2.0, 2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0, 2.0 / 13.0, 2.0 / 15.0];
+    const TAYLOR: [f32; 8] =
+        [2.0, 2.0 / 3.0, 0.4, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0, 2.0 / 13.0, 2.0 / 15.0];
     let is_large = x.abs() > 1.0;
     let small = if is_large { x.abs().recip() } else { x.abs() };
     // The tangent of half the angle, for which the series is short.
@@ -184,7 +202,11 @@ fn erf(x: f32) -> f32 {
     const TAIL: [f32; 5] = [0.254_829_6, -0.284_496_72, 1.421_413_8, -1.453_152_1, 1.061_405_4];
     let t = x.abs().mul_add(0.327_591_1, 1.0).recip();
     let series = x * polynomial(-x * x, [1.0, 1.0 / 3.0, 0.1, 1.0 / 42.0, 1.0 / 216.0]);
-    if x.abs() < 0.4 { series * std::f32::consts::FRAC_2_SQRT_PI } else { (1.0 - t * polynomial(t, TAIL) * exp(-x * x)).copysign(x) }
+    if x.abs() < 0.4 {
+        series * std::f32::consts::FRAC_2_SQRT_PI
+    } else {
+        (1.0 - t * polynomial(t, TAIL) * exp(-x * x)).copysign(x)
+    }
 }
 
 #[cfg(test)]
@@ -194,15 +216,23 @@ mod tests {
     #[test]
     fn single_precision_is_within_a_few_roundings_of_every_function() {
         let mut random = fastrand::Rng::with_seed(1);
-        let x: Vec<f32> = (0..20_000).map(|_| (random.f32() - 0.4) * 10f32.powi(random.i32(-6..3))).collect();
+        let x: Vec<f32> =
+            (0..20_000).map(|_| (random.f32() - 0.4) * 10f32.powi(random.i32(-6..3))).collect();
         let mut out = vec![0.0; x.len()];
         for &function in Unary::ALL {
             f32::apply(function, &mut out, &x);
             for (&value, &x) in out.iter().zip(&x) {
                 let exact = function.apply(f64::from(x));
-                let slack = if matches!(function, Unary::Sin | Unary::Cos | Unary::Acos) { 2e-7 } else { 1e-25 };
+                let slack = if matches!(function, Unary::Sin | Unary::Cos | Unary::Acos) {
+                    2e-7
+                } else {
+                    1e-25
+                };
                 let is_close = (f64::from(value) - exact).abs() <= 2e-6 * exact.abs() + slack;
-                assert!(is_close || (exact.is_nan() && value.is_nan()), "{function:?} {x}: {value}, not {exact}");
+                assert!(
+                    is_close || (exact.is_nan() && value.is_nan()),
+                    "{function:?} {x}: {value}, not {exact}"
+                );
             }
         }
     }

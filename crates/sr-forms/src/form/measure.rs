@@ -7,6 +7,11 @@ use super::{Base, Constant, Factor, Product, Role, Sum};
 /// The complexity of a fitted constant. One unit is worth about a nat.
 pub(crate) const FITTED: u32 = 4;
 
+/// Few laws have a greater exponent, and many imitators do.
+pub(crate) const STEEP: f64 = 6.4;
+/// What a form pays once for being no polynomial: those are few, and many laws are among them.
+const CURVED: u32 = 3;
+
 /// The finaliser of SplitMix64. Sums of its results do not depend on order.
 fn mixed(value: u64) -> u64 {
     let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -16,6 +21,9 @@ fn mixed(value: u64) -> u64 {
 
 fn exponent_complexity(exponent: Constant) -> u32 {
     match (exponent.role, exponent.value.abs()) {
+        // A fit takes the place of a steep power's whole exponent, which may be snapped in the end.
+        (Role::Fixed, STEEP..) => FITTED + 3,
+        (Role::Free, STEEP..) => FITTED + 2,
         (Role::Free, _) => FITTED,
         (Role::Tied(_), _) => 1,
         (Role::Fixed, 1.0) => 0,
@@ -34,7 +42,9 @@ impl Factor {
             Base::Call(function) => 2 + function as u64,
             Base::Extreme(function) => 128 + function as u64,
         };
-        self.arguments.iter().fold(mixed(base), |hash, sum| hash.wrapping_add(mixed(hash ^ sum.shape())))
+        self.arguments
+            .iter()
+            .fold(mixed(base), |hash, sum| hash.wrapping_add(mixed(hash ^ sum.shape())))
     }
 
     pub(crate) fn shape(&self) -> u64 {
@@ -51,10 +61,11 @@ impl Factor {
             Base::Group => 1,
             Base::Column(_) | Base::Call(Unary::Exp | Unary::Log | Unary::Abs) => 2,
             Base::Call(Unary::Sin | Unary::Cos) | Base::Extreme(_) => 3,
-            Base::Call(Unary::Tanh) => 4,
+            Base::Call(Unary::Tan | Unary::Tanh) => 4,
             Base::Call(_) => 5,
         };
-        base + exponent_complexity(self.exponent) + self.arguments.iter().map(Sum::length).sum::<u32>()
+        base + exponent_complexity(self.exponent)
+            + self.arguments.iter().map(Sum::length).sum::<u32>()
     }
 
     /// Whether the two have one base, with constants that differ by at most this `share`.
@@ -75,8 +86,11 @@ impl Product {
 
     /// Whether the two have the same factors, with constants that differ by at most this `share`.
     pub(crate) fn has_factors_of(&self, other: &Self, share: f64) -> bool {
-        let is_like = |(a, b): (&Factor, &Factor)| is_near(a.exponent.value, b.exponent.value, share) && a.has_base_of(b, share);
-        self.factors.len() == other.factors.len() && self.factors.iter().zip(&other.factors).all(is_like)
+        let is_like = |(a, b): (&Factor, &Factor)| {
+            is_near(a.exponent.value, b.exponent.value, share) && a.has_base_of(b, share)
+        };
+        self.factors.len() == other.factors.len()
+            && self.factors.iter().zip(&other.factors).all(is_like)
     }
 }
 
@@ -94,7 +108,9 @@ impl Sum {
     }
 
     fn is_like(&self, other: &Self, share: f64) -> bool {
-        let is_like = |(a, b): (&Product, &Product)| is_near(a.coefficient.value, b.coefficient.value, share) && a.has_factors_of(b, share);
+        let is_like = |(a, b): (&Product, &Product)| {
+            is_near(a.coefficient.value, b.coefficient.value, share) && a.has_factors_of(b, share)
+        };
         self.0.len() == other.0.len() && self.0.iter().zip(&other.0).all(is_like)
     }
 
@@ -108,7 +124,13 @@ impl Sum {
 
     /// The length of its description.
     pub(crate) fn complexity(&self) -> u32 {
-        self.length() + FITTED * self.unknowns().1
+        let mut is_polynomial = true;
+        self.each_factor(&mut |factor| {
+            is_polynomial &= matches!(factor.base, Base::Column(_) | Base::Group)
+                && factor.exponent.is_whole()
+                && factor.exponent.value > 0.0;
+        });
+        self.length() + FITTED * self.unknowns().1 + if is_polynomial { 0 } else { CURVED }
     }
 
     /// The number of free constants, and of groups of tied ones.
@@ -141,6 +163,8 @@ impl Sum {
             Base::Call(Unary::Sin | Unary::Cos) => 16,
             Base::Call(_) | Base::Extreme(_) => 32,
         };
-        self.factors().map(kind).fold(0, |family, kind| family | kind)
+        let mut family = 0;
+        self.each_factor(&mut |factor| family |= kind(factor));
+        family
     }
 }

@@ -8,12 +8,13 @@ mod tidy;
 
 use std::ops::{Add, Mul};
 
+use serde::{Deserialize, Serialize};
 use sr_model::internal::{Binary, Unary};
 
-pub(crate) use self::measure::{FITTED, is_near};
+pub(crate) use self::measure::{FITTED, STEEP, is_near};
 
 /// How a constant may change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Role {
     Fixed,
     Free,
@@ -21,7 +22,7 @@ pub(crate) enum Role {
     Tied(u8),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Constant {
     pub(crate) value: f64,
     pub(crate) role: Role,
@@ -73,7 +74,7 @@ impl Add for Constant {
 }
 
 /// What a factor raises to its exponent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Base {
     Column(u16),
     /// A sum in brackets.
@@ -83,20 +84,26 @@ pub(crate) enum Base {
     Extreme(Binary),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Base {
+    pub(crate) fn is_periodic(self) -> bool {
+        matches!(self, Self::Call(Unary::Sin | Unary::Cos | Unary::Tan))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Factor {
     pub(crate) base: Base,
     pub(crate) arguments: Vec<Sum>,
     pub(crate) exponent: Constant,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Product {
     pub(crate) coefficient: Constant,
     pub(crate) factors: Vec<Factor>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sum(pub(crate) Vec<Product>);
 
 impl Factor {
@@ -145,7 +152,9 @@ impl Product {
     }
 
     pub(crate) fn value(&self, point: &[f64]) -> f64 {
-        self.factors.iter().fold(self.coefficient.value, |value, factor| value * factor.value(point))
+        self.factors
+            .iter()
+            .fold(self.coefficient.value, |value, factor| value * factor.value(point))
     }
 
     pub(crate) fn scaled(self, by: Constant) -> Self {
@@ -162,11 +171,22 @@ impl Product {
         Self::new(self.coefficient.power(power), factors)
     }
 
+    /// The column of which it is a multiple.
+    pub(crate) fn lone_column(&self) -> Option<usize> {
+        match &self.factors[..] {
+            [factor] if factor.exponent == fixed(1.0) => factor.as_column(),
+            _ => None,
+        }
+    }
+
     /// Whether its size is the same in any units, so that a fixed coefficient means something.
     pub(crate) fn is_dimensionless(&self) -> bool {
         self.factors.iter().all(|factor| match factor.base {
             Base::Call(function) => function != Unary::Abs,
-            Base::Group => factor.arguments[0].0.iter().any(|product| product.coefficient.is_fixed() && product.is_dimensionless()),
+            Base::Group => factor.arguments[0]
+                .0
+                .iter()
+                .any(|product| product.coefficient.is_fixed() && product.is_dimensionless()),
             Base::Column(_) | Base::Extreme(_) => false,
         })
     }
@@ -232,9 +252,19 @@ impl Sum {
         find(self, &mut { place }).expect("the place was counted in this form")
     }
 
-    /// Every factor at any depth.
+    /// Calls `visit` with every factor at any depth.
+    pub(crate) fn each_factor<'a>(&'a self, visit: &mut impl FnMut(&'a Factor)) {
+        for factor in self.0.iter().flat_map(|product| &product.factors) {
+            visit(factor);
+            factor.arguments.iter().for_each(|sum| sum.each_factor(visit));
+        }
+    }
+
+    /// The same as a list.
     pub(crate) fn factors(&self) -> impl Iterator<Item = &Factor> {
-        self.sums().into_iter().flat_map(|sum| &sum.0).flat_map(|product| &product.factors)
+        let mut factors = Vec::with_capacity(16);
+        self.each_factor(&mut |factor| factors.push(factor));
+        factors.into_iter()
     }
 
     /// Calls `visit` with every constant: a product's coefficient, and then for each factor its

@@ -16,6 +16,22 @@ const LOPSIDED: f64 = 30.0;
 const EXP: Base = Base::Call(Unary::Exp);
 const LOG: Base = Base::Call(Unary::Log);
 
+/// Sorts a short list, with each key made once and nothing allocated.
+fn sort_by_keys<T>(items: &mut [T], key: impl Fn(&T) -> u64) {
+    let mut keys = [0; 16];
+    let Some(keys) = keys.get_mut(..items.len()) else { return items.sort_by_cached_key(key) };
+    for next in 0..items.len() {
+        keys[next] = key(&items[next]);
+        for at in (0..next).rev() {
+            if keys[at] <= keys[at + 1] {
+                break;
+            }
+            keys.swap(at, at + 1);
+            items.swap(at, at + 1);
+        }
+    }
+}
+
 impl Sum {
     /// The normal shape of a whole form, unless a constant is lost on the way.
     pub(crate) fn tidied(mut self) -> Option<Self> {
@@ -53,7 +69,9 @@ impl Sum {
                 _ => at += 1,
             }
         }
-        self.0.sort_by_cached_key(Product::shape);
+        if self.0.len() > 1 {
+            sort_by_keys(&mut self.0, Product::shape);
+        }
         self.0.dedup_by(|later, kept| {
             let is_same = later.has_factors_of(kept, SAME);
             if is_same {
@@ -64,19 +82,15 @@ impl Sum {
         self.0.retain(|product| product.coefficient != fixed(0.0));
     }
 
-    /// Frees each coefficient whose fixed value would depend on the units.
     fn free_scales(&mut self) {
-        for product in self.0.iter_mut().filter(|product| product.coefficient.is_fixed()) {
-            if product.coefficient.value.abs() != 1.0 || !product.is_dimensionless() {
-                product.coefficient.role = Role::Free;
-            }
-        }
+        self.0.iter_mut().for_each(Product::free_scale);
     }
 
     /// Fixes one coefficient of a group at ±1, and returns the positive scale that is taken out.
     fn take_scale(&mut self) -> Constant {
         let size = |product: &Product| product.coefficient.value.abs();
-        let mut pivots = self.0.iter().enumerate().filter(|(_, product)| product.coefficient.is_fixed());
+        let mut pivots =
+            self.0.iter().enumerate().filter(|(_, product)| product.coefficient.is_fixed());
         let (first, has_more) = (pivots.next().map(|(at, _)| at), pivots.next().is_some());
         if has_more {
             let before = self.0.len();
@@ -85,10 +99,13 @@ impl Sum {
                 return fixed(1.0);
             }
         }
-        let largest = (0..self.0.len()).max_by(|&a, &b| size(&self.0[a]).total_cmp(&size(&self.0[b])));
+        let largest =
+            (0..self.0.len()).max_by(|&a, &b| size(&self.0[a]).total_cmp(&size(&self.0[b])));
         let Some(largest) = largest else { return fixed(1.0) };
-        let has_ties = self.0.iter().any(|product| matches!(product.coefficient.role, Role::Tied(_)));
-        let holds = |&at: &usize| has_ties || size(&self.0[largest]) <= LOPSIDED * size(&self.0[at]);
+        let has_ties =
+            self.0.iter().any(|product| matches!(product.coefficient.role, Role::Tied(_)));
+        let holds =
+            |&at: &usize| has_ties || size(&self.0[largest]) <= LOPSIDED * size(&self.0[at]);
         let pivot = first.filter(holds).unwrap_or(largest);
         let scale = Constant { value: size(&self.0[pivot]), ..self.0[pivot].coefficient };
         if scale != fixed(1.0) {
@@ -106,12 +123,23 @@ impl Sum {
 }
 
 impl Product {
+    /// Frees a coefficient whose fixed value would depend on the units.
+    fn free_scale(&mut self) {
+        if self.coefficient.is_fixed()
+            && (self.coefficient.value.abs() != 1.0 || !self.is_dimensionless())
+        {
+            self.coefficient.role = Role::Free;
+        }
+    }
+
     fn tidy(&mut self) {
         let mut pending = take(&mut self.factors);
         self.factors.reserve(pending.len());
         while let Some(mut factor) = pending.pop() {
             // An equal base takes the exponent, and may then cancel.
-            let is_same = |other: &Factor| (factor.base == EXP && other.base == EXP) || factor.has_base_of(other, SAME);
+            let is_same = |other: &Factor| {
+                (factor.base == EXP && other.base == EXP) || factor.has_base_of(other, SAME)
+            };
             if let Some(at) = self.factors.iter().position(is_same) {
                 let other = self.factors.swap_remove(at);
                 if factor.base == EXP {
@@ -126,7 +154,11 @@ impl Product {
                 self.absorb(factor, &mut pending);
             }
         }
-        self.factors.sort_by_cached_key(|factor| factor.as_column().map_or_else(|| factor.shape() | 1 << 63, |column| column as u64));
+        if self.factors.len() > 1 {
+            sort_by_keys(&mut self.factors, |factor| {
+                factor.as_column().map_or_else(|| factor.shape() | 1 << 63, |column| column as u64)
+            });
+        }
     }
 
     /// Takes `factor` in its normal shape. Parts that leave it go to `pending`.
@@ -164,7 +196,23 @@ impl Product {
                 scale = first.take_scale();
                 *second = take(second).scaled(fixed(scale.value.recip()));
             }
-            (_, arguments) => arguments.iter_mut().for_each(Sum::free_scales),
+            (base, [sum]) => {
+                // Whether a column's fixed coefficient makes it an angle in radians, only the data can tell.
+                let others = sum
+                    .0
+                    .iter_mut()
+                    .filter(|part| !base.is_periodic() || part.lone_column().is_none());
+                others.for_each(Product::free_scale);
+                // A phase or a shift of just 1 is no likelier than any other.
+                for shift in sum
+                    .0
+                    .iter_mut()
+                    .filter(|part| part.factors.is_empty() && part.coefficient.is_fixed())
+                {
+                    shift.coefficient.role = Role::Free;
+                }
+            }
+            _ => {}
         }
         self.coefficient = self.coefficient * scale.power(exponent);
         self.factors.push(factor);
@@ -196,7 +244,9 @@ fn take_root_of_logarithm(argument: &mut Sum, exponent: Constant) -> Constant {
         return fixed(1.0);
     }
     let powers = product.factors.iter_mut().map(|factor| &mut factor.exponent);
-    let Some(largest) = powers.max_by(|a, b| a.value.abs().total_cmp(&b.value.abs())) else { return fixed(1.0) };
+    let Some(largest) = powers.max_by(|a, b| a.value.abs().total_cmp(&b.value.abs())) else {
+        return fixed(1.0);
+    };
     let root = if exponent.is_whole() { largest.value } else { largest.value.abs() };
     if root == 1.0 || largest.is_whole() && largest.value % 2.0 == 0.0 {
         return fixed(1.0);

@@ -1,6 +1,8 @@
 //! The best forms so far: for each family, its front of error against complexity.
 
-use crate::data::Fault;
+use sr_model::internal::Fault;
+
+use crate::data::handicap;
 use crate::form::Sum;
 
 /// A form must lower the RSS by this share to replace one that is as long.
@@ -14,6 +16,9 @@ pub(crate) struct Entry {
     pub(crate) fault: Option<Fault>,
     pub(crate) complexity: u32,
     pub(crate) family: u8,
+    /// Its fitted constants, and how often it names a column.
+    pub(crate) unknowns: u32,
+    pub(crate) mentions: u32,
     /// The children that it has had.
     pub(crate) children: u32,
     /// Whether the hall has seen it.
@@ -23,7 +28,19 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn new(form: Sum, rss: f64, fault: Option<Fault>) -> Self {
         let (complexity, family) = (form.complexity(), form.family());
-        Self { form, rss: rss * Fault::handicap(fault), fault, complexity, family, children: 0, is_offered: false }
+        let ((free, groups), mut mentions) = (form.unknowns(), 0);
+        form.each_factor(&mut |factor| mentions += u32::from(factor.as_column().is_some()));
+        Self {
+            form,
+            rss: rss * handicap(fault),
+            fault,
+            complexity,
+            family,
+            unknowns: free + groups,
+            mentions,
+            children: 0,
+            is_offered: false,
+        }
     }
 }
 
@@ -41,14 +58,26 @@ impl Archive {
 
     /// The RSS that a form of this `complexity` must beat, among one `family` or all.
     pub(crate) fn bar(&self, complexity: u32, family: Option<u8>) -> f64 {
-        let rivals = self.entries.iter().filter(|entry| entry.complexity <= complexity && family.is_none_or(|family| entry.family & !family == 0));
-        let bar = |entry: &Entry| entry.rss / (1.0 + LEAST_GAIN + self.slope * f64::from(complexity - entry.complexity));
+        let rivals = self.entries.iter().filter(|entry| {
+            entry.complexity <= complexity
+                && family.is_none_or(|family| entry.family & !family == 0)
+        });
+        let bar = |entry: &Entry| {
+            entry.rss / (1.0 + LEAST_GAIN + self.slope * f64::from(complexity - entry.complexity))
+        };
         rivals.map(bar).fold(f64::INFINITY, f64::min)
     }
 
     /// Whether no entry that is as short fits better.
     pub(crate) fn leads(&self, entry: &Entry) -> bool {
-        self.entries.iter().all(|other| other.complexity > entry.complexity || other.rss >= entry.rss)
+        self.entries
+            .iter()
+            .all(|other| other.complexity > entry.complexity || other.rss >= entry.rss)
+    }
+
+    /// The entries that do.
+    pub(crate) fn leaders(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| self.leads(entry))
     }
 
     /// Adds `entry`, unless its family has a better one, and drops those that it outdoes.
@@ -57,8 +86,11 @@ impl Archive {
             return false;
         }
         self.entries.retain(|other| {
-            let is_rival = other.complexity >= entry.complexity && entry.family & !other.family == 0;
-            !is_rival || other.rss * (1.0 + self.slope * f64::from(other.complexity - entry.complexity)) < entry.rss
+            let is_rival =
+                other.complexity >= entry.complexity && entry.family & !other.family == 0;
+            !is_rival
+                || other.rss * (1.0 + self.slope * f64::from(other.complexity - entry.complexity))
+                    < entry.rss
         });
         self.entries.push(entry);
         true

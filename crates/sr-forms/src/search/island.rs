@@ -5,25 +5,40 @@ use std::collections::{HashMap, VecDeque};
 use fastrand::Rng;
 
 use super::archive::{Archive, Entry};
-use super::hall::{EXACT, Hall, polished, score};
+use super::hall::{Nominee, polished, score};
 use crate::data::Data;
 use crate::edit::{Breeder, Tangent, rounded, simplifications};
 use crate::fit::{Fitter, Program, Sample};
-use crate::form::{Base, FITTED, Sum};
-use crate::knob;
+use crate::form::{Base, FITTED, Factor, Sum};
 
 /// Below this share of the target's squares, single precision cannot rank an RSS.
 const BLURRED: f64 = 1e-10;
-/// The counted work of making one child, beside its tangents.
-const CHILD_WORK: f64 = 6000.0;
+/// The counted work of making a form, for each unit of its complexity, beside its tangents.
+const CHILD_WORK: f64 = 180.0;
+/// A parent's chance is halved after so many children, and falls by e with so much complexity.
+const YOUTH: f64 = 60.0;
+const BREVITY: f64 = 40.0;
+/// A score must fall by so many nats a row to count as progress.
+const PROGRESS: f64 = 0.1;
+/// The evaluations in double precision of a close fit.
+const POLISH: u32 = 30;
 
 /// What all islands share.
 #[derive(Clone, Copy)]
 pub(crate) struct Habitat<'a> {
     pub(crate) data: &'a Data,
     pub(crate) functions: &'a [Base],
-    
-    pub(crate) hall: &'a Hall,
+}
+
+impl Habitat<'_> {
+    /// Whether `form` has no function that was left out, but for those of its `parent`, which may be a seed.
+    fn allows(self, form: &Sum, parent: &Sum) -> bool {
+        form.factors().all(|Factor { base, .. }| {
+            matches!(base, Base::Column(_))
+                || self.functions.contains(base)
+                || parent.factors().any(|other| other.base == *base)
+        })
+    }
 }
 
 /// How an island lives, from one restart to the next.
@@ -47,8 +62,7 @@ pub(crate) struct Island {
     brood: Vec<Sum>,
     tangent: Tangent,
     fitter: Fitter<f64>,
-    /// For the hall, each with its loss.
-    pub(crate) offers: Vec<(usize, Entry)>,
+    pub(crate) nominees: Vec<Nominee>,
     best_score: f64,
     /// The forms that were fitted since its best score last fell by much.
     pub(crate) idle: usize,
@@ -57,7 +71,10 @@ pub(crate) struct Island {
 
 /// The complexity that `form` would have if its free exponents were simple ones.
 fn hoped_complexity(form: &Sum) -> u32 {
-    let loose = form.factors().filter(|factor| !factor.exponent.is_fixed() && factor.as_column().is_some()).count() as u32;
+    let mut loose = 0;
+    form.each_factor(&mut |factor| {
+        loose += u32::from(!factor.exponent.is_fixed() && factor.as_column().is_some())
+    });
     form.complexity().saturating_sub(loose * FITTED + loose.saturating_sub(3))
 }
 
@@ -72,7 +89,7 @@ impl Island {
             brood: Vec::new(),
             tangent: Tangent::default(),
             fitter: Fitter::default(),
-            offers: Vec::new(),
+            nominees: Vec::new(),
             best_score: f64::INFINITY,
             idle: 0,
             work: 0.0,
@@ -104,8 +121,10 @@ impl Island {
         let chance = |entry: &Entry| {
             let lag = (entry.rss / self.archive.bar(entry.complexity, None)).ln().max(0.0);
             let is_best = score(entry, sample, data.features) < self.best_score + 3.0;
-            let youth = (1.0 + f64::from(entry.children) / knob!("youth", 60.0)).recip();
-            total += youth / (1.0 + knob!("lag", 1.5) * lag) * (-f64::from(entry.complexity) / knob!("short", 40.0)).exp() * if is_best { knob!("best", 4.0) } else { 1.0 };
+            let youth = (1.0 + f64::from(entry.children) / YOUTH).recip();
+            total += youth / (1.0 + 1.5 * lag)
+                * (-f64::from(entry.complexity) / BREVITY).exp()
+                * if is_best { 4.0 } else { 1.0 };
             total
         };
         self.archive.entries.iter().map(chance).collect()
@@ -115,9 +134,10 @@ impl Island {
     pub(crate) fn breed(&mut self, habitat: Habitat<'_>, count: usize) -> Vec<Program> {
         let Habitat { data, functions, .. } = habitat;
         let (sample, chances) = (self.sample(data), self.chances(data));
+        // Even an island that can breed nothing must use up the budget.
+        self.work += CHILD_WORK * count as f64;
         let mut programs = Vec::with_capacity(count);
         for _ in 0..4 * count {
-            self.work += CHILD_WORK;
             let is_queued = !self.queue.is_empty();
             let form = self.queue.pop_front().or_else(|| {
                 let total = *chances.last()?;
@@ -127,18 +147,39 @@ impl Island {
                 });
                 let entries = &mut self.archive.entries;
                 entries[parent].children += 1;
-                let mut breeder = Breeder { data, sample, functions, random: &mut self.random, tangent: &mut self.tangent };
+                self.work += CHILD_WORK * f64::from(entries[parent].complexity);
+                let mut breeder = Breeder {
+                    data,
+                    sample,
+                    functions,
+                    random: &mut self.random,
+                    tangent: &mut self.tangent,
+                };
                 breeder.child(&entries[parent].form, &entries[donor].form)
             });
             let Some(form) = form else { continue };
-            let (complexity, tries) = (hoped_complexity(&form), self.tried.entry(form.shape()).or_default());
+            let (complexity, tries) =
+                (hoped_complexity(&form), self.tried.entry(form.shape()).or_default());
             // A shape is tried again from other constants, ever more rarely.
-            let is_due = self.random.f64() * f64::from(*tries + 1).powf(if is_queued { 0.3 } else { knob!("again", 1.0) }) < 1.0;
-            let program = (is_due && complexity <= self.niche.most_complexity).then(|| Program::new(&form, data.columns()));
-            let Some(program) = program.flatten().filter(|program| 2 * program.unknowns.len() <= sample.count + 1) else { continue };
+            let is_due = self.random.f64()
+                * f64::from(*tries + 1).powf(if is_queued { 0.3 } else { 1.0 })
+                < 1.0;
+            let program = (is_due && complexity <= self.niche.most_complexity)
+                .then(|| Program::new(&form, data.columns()));
+            let Some(program) =
+                program.flatten().filter(|program| 2 * program.unknowns.len() <= sample.count + 1)
+            else {
+                continue;
+            };
             *tries += 1;
-            let bar = self.bar(complexity, form.family()).clamp(BLURRED * sample.total, 1e3 * sample.total);
-            programs.push(Program { sample: data.sample_at(self.niche.level, self.niche.loss), bar, ..program });
+            let bar = self
+                .bar(complexity, form.family())
+                .clamp(BLURRED * sample.total, 1e3 * sample.total);
+            programs.push(Program {
+                sample: data.sample_at(self.niche.level, self.niche.loss),
+                bar,
+                ..program
+            });
             self.brood.push(form);
             if programs.len() == count {
                 break;
@@ -150,7 +191,7 @@ impl Island {
 
     /// A family may lag behind the front, but the less the more kinds of function it has.
     fn bar(&self, complexity: u32, family: u8) -> f64 {
-        let lag = [1e3, 1e3, knob!("lag2", 10.0), 1.5, 1.0, 1.0, 1.0][family.count_ones() as usize];
+        let lag = [1e3, 1e3, 10.0, 1.5, 1.0, 1.0, 1.0][family.count_ones() as usize];
         self.archive.bar(complexity, Some(family)).min(lag * self.archive.bar(complexity, None))
     }
 
@@ -169,8 +210,9 @@ impl Island {
         // The short ones first, which spares the polish of those that they outdo.
         promising.sort_by_cached_key(|(form, _)| form.complexity());
         for (form, program) in promising {
-            let (complexity, is_blurred) = (form.complexity(), program.rss < BLURRED * sample.total);
-            if self.archive.bar(complexity, None) < EXACT * sample.total {
+            let (complexity, is_blurred) =
+                (form.complexity(), program.rss < BLURRED * sample.total);
+            if self.archive.bar(complexity, None) < sample.exact_rss {
                 continue;
             }
             let nearer = [0.12, 0.25, 0.5].into_iter().find_map(|reach| rounded(&form, reach));
@@ -178,13 +220,15 @@ impl Island {
             if !is_blurred && program.rss >= self.bar(complexity, form.family()) {
                 continue;
             }
-            let entry = if is_blurred || program.rss < (1e-5 * sample.total).min(self.archive.bar(complexity, None)) {
-                let (entry, work) = polished(form, data, sample, &mut self.fitter, knob!("polish", 30.0) as u32);
+            let entry = if is_blurred
+                || program.rss < (1e-5 * sample.total).min(self.archive.bar(complexity, None))
+            {
+                let (entry, work) = polished(form, data, sample, &mut self.fitter, POLISH);
                 self.work += work;
                 entry
             } else {
                 let fault = data.fault(&form, program, &mut self.fitter);
-                self.work += 6000.0;
+                self.work += 2.0 * CHILD_WORK * f64::from(complexity);
                 data.admitted(form).map(|form| Entry::new(form, program.rss, fault))
             };
             entry.into_iter().for_each(|entry| self.admit(entry, data));
@@ -196,14 +240,14 @@ impl Island {
         let sample = self.sample(data);
         let score = score(&entry, sample, data.features);
         if self.archive.insert(entry) && score < self.best_score {
-            if score < self.best_score - knob!("gain", 0.1) * sample.count as f64 {
+            if score < self.best_score - PROGRESS * sample.count as f64 {
                 self.idle = 0;
             }
             self.best_score = score;
         }
     }
 
-    /// Queues the simplifications of each new leader, and offers it to the hall.
+    /// Queues the simplifications of each new leader, and nominates it for the hall.
     fn simplify_leaders(&mut self, habitat: Habitat<'_>) {
         let (data, sample) = (habitat.data, self.sample(habitat.data));
         for place in 0..self.archive.entries.len() {
@@ -211,25 +255,34 @@ impl Island {
             if entry.is_offered || !self.archive.leads(entry) {
                 continue;
             }
-            let is_exact = entry.rss < EXACT * sample.total;
+            let is_exact = entry.rss < sample.exact_rss;
             if self.queue.len() > 64 && !is_exact {
                 continue;
             }
-            let simpler = simplifications(&entry.form, data, data.any_point(&mut self.random));
-            self.work += 2.0 * CHILD_WORK * simpler.len() as f64;
-            simpler.into_iter().for_each(|form| if is_exact { self.queue.push_front(form) } else { self.queue.push_back(form) });
+            let mut simpler = simplifications(&entry.form, data, data.any_point(&mut self.random));
+            simpler.retain(|form| habitat.allows(form, &entry.form));
+            self.work += 2.5 * CHILD_WORK * f64::from(entry.complexity) * simpler.len() as f64;
+            simpler.into_iter().for_each(|form| {
+                if is_exact { self.queue.push_front(form) } else { self.queue.push_back(form) }
+            });
             let whole = &data.samples[data.sample_at(usize::MAX, self.niche.loss)];
             // On few rows a form looks better than it is, by about its share of unknowns.
-            let optimism = if whole.count > sample.count { 1.0 + f64::from(entry.complexity) / 4.0 / sample.count as f64 } else { 1.0 };
+            let optimism = if whole.count > sample.count {
+                1.0 + f64::from(entry.complexity) / 4.0 / sample.count as f64
+            } else {
+                1.0
+            };
             let expected = entry.rss * optimism * whole.count as f64 / sample.count as f64;
-            if is_exact || expected < habitat.hall.fronts[self.niche.loss].bar(entry.complexity, None) {
-                for loss in 0..data.losses.len() {
-                    let whole = &data.samples[data.sample_at(usize::MAX, loss)];
-                    let (offer, work) = polished(entry.form.clone(), data, whole, &mut self.fitter, if is_exact { 20 } else { 6 });
-                    self.offers.extend(offer.map(|offer| (loss, offer)));
-                    self.work += work;
-                }
-            }
+            // One that only just loses is still a rival that the report should name.
+            let expected = expected * (1.0 - 4.0 / whole.count as f64).max(0.5);
+            let is_best = score(entry, sample, data.features) <= self.best_score;
+            self.nominees.push(Nominee {
+                entry: entry.clone(),
+                loss: self.niche.loss,
+                expected,
+                is_exact,
+                is_best,
+            });
             self.archive.entries[place].is_offered = true;
         }
     }

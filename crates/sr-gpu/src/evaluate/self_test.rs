@@ -19,9 +19,16 @@ pub(crate) fn passes(pipeline: &Pipeline) -> Result<bool> {
     });
     let unary = Unary::ALL.iter().map(|&function| {
         // Arcs are defined only up to 1.
-let share = if matches!(function, Unary::Asin | Unary::Acos) { 0.5 } else { 1.0 };
-let argument = if share == 1.0 { Term::column("x") } else { Term::binary(Binary::Mul, Term::Number(share), Term::column("x")) };
-(Term::unary(function, argument), x.iter().map(|&x| function.apply(share * x)).collect::<Vec<f64>>())
+        let share = if matches!(function, Unary::Asin | Unary::Acos) { 0.5 } else { 1.0 };
+        let argument = if share == 1.0 {
+            Term::column("x")
+        } else {
+            Term::binary(Binary::Mul, Term::Number(share), Term::column("x"))
+        };
+        (
+            Term::unary(function, argument),
+            x.iter().map(|&x| function.apply(share * x)).collect::<Vec<f64>>(),
+        )
     });
     let binary = Binary::ALL.iter().map(|&function| {
         let term = Term::binary(function, Term::column("x"), Term::column("y"));

@@ -93,7 +93,11 @@ impl Model {
             name => name.map(|name| table.numbers(name)).transpose()?,
         };
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
-        prediction.set_band(|row| factor * deviations[row].hypot(noise / weight(row).sqrt()));
+        let scales: Vec<f64> =
+            prediction.values().iter().map(|&value| self.error_scale(value)).collect();
+        prediction.set_band(|row| {
+            factor * deviations[row].hypot(noise * scales[row] / weight(row).sqrt())
+        });
         Ok(())
     }
 }

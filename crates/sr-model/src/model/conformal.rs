@@ -17,7 +17,8 @@ pub(crate) struct Calibration {
     /// How far ahead a dynamic system predicted them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) steps_ahead: Option<usize>,
-    /// Rising magnitudes, each times the root of its row's weight. The j-th of m has the rank ⌈j·rows/m⌉.
+    /// Rising magnitudes, each times the root of its row's weight or else relative.
+    /// The j-th of m has the rank ⌈j·rows/m⌉.
     errors: Vec<f64>,
 }
 
@@ -69,7 +70,10 @@ impl Model {
             self.uncertainty.weights.as_ref().map(|name| table.numbers(name)).transpose()?;
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
         let rows = (0..table.rows()).filter(|&row| counts(row) && weight(row) > 0.0);
-        let errors = rows.map(|row| (measured[row] - predicted[row]).abs() * weight(row).sqrt());
+        let errors = rows.map(|row| {
+            (measured[row] - predicted[row]).abs() * weight(row).sqrt()
+                / self.error_scale(predicted[row])
+        });
         let mut errors: Vec<f64> = errors.filter(|error| error.is_finite()).collect();
         if errors.is_empty() {
             let (title, target) = (table.title(), quoted(&self.target));

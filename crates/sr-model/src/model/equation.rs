@@ -7,28 +7,54 @@ use crate::term::{Binary, Precedence, Term, shortest, written_name};
 
 impl Model {
     /// The equation in the term language, with every digit of its coefficients. The values of any
-    /// parameters follow it, as in `y = 2*x^p, where p = 1.5`.
+    /// parameters follow it, as in `y = 2*x^p, where p = 1.5`. Those of a discovered model stand in
+    /// their places.
     pub fn equation(&self) -> String {
-        self.equation_with(shortest)
+        format!("{} ={}", self.left_side(), self.summands(|value| value))
     }
 
-    /// The equation, with each coefficient's magnitude written by `number`.
+    /// What follows the equals sign, with so many significant `digits`.
+    #[doc(hidden)]
+    pub fn right_side(&self, digits: usize) -> String {
+        let decimals = digits.clamp(1, 17) - 1;
+        let text = self.summands(|value| {
+            let rounded = format!("{value:.decimals$e}").parse().ok();
+            rounded.filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value)
+        });
+        text.trim_start().to_owned()
+    }
+
+    fn left_side(&self) -> String {
+        match (self.left, written_name(&self.target)) {
+            (LeftSide::Value, name) => name.into_owned(),
+            (LeftSide::Sample, name) => format!("{name}[t]"),
+            (LeftSide::Derivative, name) => format!("d{name}/dt"),
+        }
+    }
+
+    /// The right side after a space, with each constant after `rounding`.
     /// No term is ever left out, however small its coefficient.
-    fn equation_with(&self, number: impl Fn(f64) -> String) -> String {
-        let mut line = match (self.left, written_name(&self.target)) {
-            (LeftSide::Value, name) => format!("{name} ="),
-            (LeftSide::Sample, name) => format!("{name}[t] ="),
-            (LeftSide::Derivative, name) => format!("d{name}/dt ="),
+    fn summands(&self, rounding: impl Fn(f64) -> f64) -> String {
+        let number = |value| shortest(rounding(value));
+        let sign = |position: usize, is_negative: bool| match (position, is_negative) {
+            (0, false) => " ",
+            (0, true) => " -",
+            (_, false) => " + ",
+            (_, true) => " - ",
         };
+        let mut line = String::new();
+        if let Some(summands) = self.written_out(&rounding) {
+            for (position, (is_negative, term)) in summands.into_iter().enumerate() {
+                line += sign(position, is_negative);
+                let needs_brackets = is_negative && term.precedence() == Precedence::Sum;
+                line += &if needs_brackets { format!("({term})") } else { term.to_string() };
+            }
+            return line;
+        }
         for (position, (term, &coefficient)) in
             self.terms.iter().zip(&self.coefficients).enumerate()
         {
-            line += match (position, coefficient < 0.0) {
-                (0, false) => " ",
-                (0, true) => " -",
-                (_, false) => " + ",
-                (_, true) => " - ",
-            };
+            line += sign(position, coefficient < 0.0);
             line += &number(coefficient.abs());
             let name = term.to_string();
             line += &match term {
@@ -55,10 +81,6 @@ impl Model {
 impl fmt::Display for Model {
     /// The precision, as in `{:.10}`, counts significant digits.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let decimals = f.precision().unwrap_or(6).clamp(1, 17) - 1;
-        f.write_str(&self.equation_with(|value| {
-            let rounded = format!("{value:.decimals$e}").parse().ok();
-            shortest(rounded.filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value))
-        }))
+        write!(f, "{} = {}", self.left_side(), self.right_side(f.precision().unwrap_or(6)))
     }
 }

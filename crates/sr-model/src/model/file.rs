@@ -1,20 +1,21 @@
 //! The versioned JSON form of a model.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
 use super::conformal::Calibration;
 use super::parameter::{Parameter, ParameterBounds};
 use super::uncertainty::Uncertainty;
-use super::{LeftSide, Model};
+use super::{Discovered, LeftSide, Model};
 use crate::error::{Error, Result, data_error};
 use crate::table::find_level;
 use crate::term::{Term, Variable, parse};
 use crate::text::{printable, quoted};
 
-/// The version of model files and of stored reports.
-pub const FORMAT: u64 = 1;
+/// The versions of model files and of stored reports that can be read.
+const FORMATS: RangeInclusive<u64> = 1..=2;
 const KINDS: [(LeftSide, &str); 3] = [
     (LeftSide::Value, "regression"),
     (LeftSide::Sample, "difference"),
@@ -30,15 +31,35 @@ struct Header {
     kind: String,
 }
 
+/// The oldest format that holds all of `models`. An older release thus opens what it can read, and
+/// refuses what it would misread.
+pub fn format_for<'a>(models: impl IntoIterator<Item = &'a Model>) -> u64 {
+    let is_new =
+        |model: &Model| model.discovered.is_some() || model.uncertainty.relative_floor.is_some();
+    if models.into_iter().any(is_new) { 2 } else { 1 }
+}
+
+/// Refuses a `file`, such as a model or a report, of an unknown `format`.
+pub fn check_format(file: &str, format: u64) -> Result<()> {
+    if FORMATS.contains(&format) {
+        return Ok(());
+    }
+    let (first, last) = FORMATS.into_inner();
+    Err(data_error(format!(
+        "the {file} has format {format}; this version of sr reads formats {first} to {last}"
+    )))
+}
+
 /// Whether `text` holds a system of equations, and not just one.
 pub(crate) fn is_system(text: &str) -> Result<bool> {
     let Header { format, kind } = serde_json::from_str(text).map_err(malformed)?;
+    check_format("model", format)?;
     let is_system = SYSTEM_KINDS.contains(&kind.as_str());
-    if format != FORMAT || !(is_system || KINDS.iter().any(|(_, name)| *name == kind)) {
+    if !(is_system || KINDS.iter().any(|(_, name)| *name == kind)) {
         let known: Vec<_> =
             KINDS.iter().map(|(_, name)| *name).chain(SYSTEM_KINDS).map(quoted).collect();
         return Err(data_error(format!(
-            "the model has format {format} and kind {}; this version of sr reads format {FORMAT} and kind {}",
+            "the model has kind {}; this version of sr reads kind {}",
             quoted(&kind),
             known.join(" or ")
         )));
@@ -84,6 +105,8 @@ pub struct ModelFile {
     ranges: BTreeMap<String, [f64; 2]>,
     #[serde(default)]
     uncertainty: Option<SavedUncertainty>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    discovered: Option<Discovered>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,13 +120,16 @@ struct SavedUncertainty {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     weights: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    relative_floor: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     calibration: Option<Calibration>,
 }
 
 impl SavedUncertainty {
     /// For a model of `size` terms and so many `parameters`.
     fn restored(self, size: usize, parameters: usize) -> Result<Uncertainty, String> {
-        let Self { noise, directions, fixed, on_bound, weights, calibration } = self;
+        let Self { noise, directions, fixed, on_bound, weights, relative_floor, calibration } =
+            self;
         if directions.iter().flatten().any(|column| column.len() != size + parameters) {
             return Err(
                 "each of directions must have one entry for each term and parameter".to_owned()
@@ -122,7 +148,7 @@ impl SavedUncertainty {
         }
         let (noise, directions) =
             (noise.value("noise")?, directions.map(|columns| columns.concat()));
-        Ok(Uncertainty { noise, directions, fixed, on_bound, weights, calibration })
+        Ok(Uncertainty { noise, directions, fixed, on_bound, weights, relative_floor, calibration })
     }
 }
 
@@ -131,7 +157,9 @@ struct SavedParameter {
     name: String,
     value: f64,
     std_error: Figure,
-    bounds: [f64; 2],
+    /// A constant of a discovered law has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    bounds: Option<[f64; 2]>,
     log: bool,
 }
 
@@ -182,18 +210,32 @@ impl ModelFile {
             name: bounds.name.to_string(),
             value: *value,
             std_error: Figure::new(*std_error),
-            bounds: [bounds.low, bounds.high],
+            bounds: bounds.low.is_finite().then_some([bounds.low, bounds.high]),
             log: bounds.logarithmic,
         };
-        let Uncertainty { noise, directions, fixed, on_bound, weights, calibration } =
-            model.uncertainty.clone();
+        let Uncertainty {
+            noise,
+            directions,
+            fixed,
+            on_bound,
+            weights,
+            relative_floor,
+            calibration,
+        } = model.uncertainty.clone();
         let (noise, width) = (Figure::new(noise), model.size() + model.parameters.len());
         let directions = directions.map(|all| all.chunks(width).map(<[f64]>::to_vec).collect());
-        let uncertainty =
-            SavedUncertainty { noise, directions, fixed, on_bound, weights, calibration };
+        let uncertainty = SavedUncertainty {
+            noise,
+            directions,
+            fixed,
+            on_bound,
+            weights,
+            relative_floor,
+            calibration,
+        };
         let kind = KINDS.iter().filter(|(left, _)| *left == model.left);
         Self {
-            format: FORMAT,
+            format: format_for([model]),
             kind: kind.map(|(_, name)| *name).collect(),
             target: model.target.clone(),
             columns: model.columns().into_iter().map(str::to_owned).collect(),
@@ -215,6 +257,7 @@ impl ModelFile {
                 .filter_map(|(column, range)| Some((column.to_owned(), (*range)?)))
                 .collect(),
             uncertainty: Some(uncertainty),
+            discovered: model.discovered,
         }
     }
 
@@ -254,8 +297,11 @@ impl ModelFile {
         }
         let uncertainty = self.uncertainty.map(|saved| saved.restored(size, self.parameters.len()));
         let parameters = saved().map(|saved| {
-            let (name, [low, high]) = (saved.name.as_str().into(), saved.bounds);
-            let bounds = ParameterBounds { name, low, high, logarithmic: saved.log };
+            let name = saved.name.as_str().into();
+            let bounds = match saved.bounds {
+                Some([low, high]) => ParameterBounds { name, low, high, logarithmic: saved.log },
+                None => ParameterBounds::unbounded(name),
+            };
             let std_error = saved.std_error.value("std_error")?;
             Ok(Parameter { bounds, value: saved.value, std_error })
         });
@@ -279,6 +325,7 @@ impl ModelFile {
             levels: self.levels,
             rows: self.rows,
             optimal: self.optimal,
+            discovered: self.discovered,
             validation_rrse: validation_rrse.transpose()?,
         };
         model.ranges =

@@ -3,12 +3,14 @@
 mod bands;
 mod conformal;
 mod criterion;
+mod discovered;
 mod equation;
 mod errors;
 mod export;
 mod file;
 mod parameter;
 mod predict;
+mod relative;
 mod student;
 mod uncertainty;
 
@@ -16,12 +18,14 @@ use std::collections::BTreeMap;
 
 pub use self::bands::Band;
 pub use self::criterion::{Criterion, size_penalty};
+pub use self::discovered::{Discovered, Fault};
 pub use self::export::Format;
 pub(crate) use self::export::export;
-pub use self::file::{FORMAT, ModelFile, malformed};
+pub use self::file::{ModelFile, check_format, format_for, malformed};
 pub(crate) use self::file::{file_text, is_system};
 pub use self::parameter::{Parameter, ParameterBounds};
 pub use self::predict::{Prediction, bind_levels};
+pub use self::relative::{Errors, relative_floor};
 pub use self::uncertainty::{MOST_COVARYING, Uncertainty};
 use crate::term::{Term, Variable};
 
@@ -76,6 +80,8 @@ pub struct Model {
     pub cv_rmse: Option<f64>,
     #[doc(hidden)]
     pub uncertainty: Uncertainty,
+    #[doc(hidden)]
+    pub discovered: Option<Discovered>,
     /// What the fit saw of each of its [`columns`](Self::columns), or of none.
     #[doc(hidden)]
     pub ranges: Vec<Option<[f64; 2]>>,
@@ -158,9 +164,11 @@ impl Model {
         self.cv_rmse
     }
 
-    /// The sum of the terms' complexities.
+    /// The sum of the terms' complexities. For a discovered model it is the length of its form,
+    /// in which every fitted constant counts too.
     pub fn complexity(&self) -> u32 {
-        self.terms.iter().map(Term::complexity).fold(0, u32::saturating_add)
+        let of_terms = || self.terms.iter().map(Term::complexity).fold(0, u32::saturating_add);
+        self.discovered.map_or_else(of_terms, |law| law.complexity)
     }
 
     /// Whether it was proved that no admissible set of this many candidates fits better.

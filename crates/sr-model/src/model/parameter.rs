@@ -20,6 +20,11 @@ pub struct ParameterBounds {
 }
 
 impl ParameterBounds {
+    /// Those of a constant of a discovered law.
+    pub fn unbounded(name: Arc<str>) -> Self {
+        Self { name, low: f64::NEG_INFINITY, high: f64::INFINITY, logarithmic: false }
+    }
+
     /// The least and the greatest position.
     pub fn ends(&self) -> [f64; 2] {
         [self.low, self.high].map(|value| if self.logarithmic { value.ln() } else { value })
@@ -55,6 +60,7 @@ impl Parameter {
     }
 
     fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        const WITHIN_BOUNDS: &str = "the data allow any value within its bounds";
         let ParameterBounds { low, high, logarithmic, .. } = self.bounds;
         let name = || quoted(self.name());
         let bound =
@@ -68,12 +74,16 @@ impl Parameter {
                 shortest(bound)
             )
         });
-        let width = if logarithmic { self.value * (high / low).ln() } else { high - low };
+        let (width, freedom) = match logarithmic {
+            _ if low.is_infinite() => (self.value.abs(), "its standard error exceeds its value"),
+            true => (self.value * (high / low).ln(), WITHIN_BOUNDS),
+            false => (high - low, WITHIN_BOUNDS),
+        };
         let is_open = self.std_error > width || self.std_error.is_nan();
         on_bound.into_iter().chain(is_open.then(|| {
             diagnostic!(
                 NotIdentifiable,
-                "the parameter {} is not identifiable: the data allow any value within its bounds, \
+                "the parameter {} is not identifiable: {freedom}, \
                  or another parameter or a coefficient can stand in for it",
                 name()
             )
@@ -97,7 +107,8 @@ impl Model {
     }
 
     /// The model after a step of `share` times `change`: coefficients first, then parameters.
-    pub(crate) fn moved(&self, change: &[f64], share: f64) -> Self {
+    #[doc(hidden)]
+    pub fn moved(&self, change: &[f64], share: f64) -> Self {
         let mut moved = self.clone();
         let parameters = moved.parameters.iter_mut().map(|parameter| &mut parameter.value);
         let values = moved.coefficients.iter_mut().chain(parameters);

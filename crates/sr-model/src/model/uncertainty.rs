@@ -23,6 +23,8 @@ pub struct Uncertainty {
     pub on_bound: Vec<usize>,
     /// The column of weights.
     pub weights: Option<String>,
+    /// Where errors are relative, the size of the target below which they no longer shrink.
+    pub relative_floor: Option<f64>,
     pub(crate) calibration: Option<Calibration>,
 }
 
@@ -95,7 +97,9 @@ impl Model {
                 shortest(self.coefficients[index])
             )
         });
-        on_bound.chain(self.parameter_warnings())
+        let fault =
+            self.discovered.and_then(|law| law.fault).map(|fault| fault.warning(&self.target));
+        on_bound.chain(self.parameter_warnings()).chain(fault)
     }
 
     /// Permutes the terms, so that term `i` is the former term `order[i]`.

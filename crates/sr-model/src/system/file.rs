@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::SystemKind;
 use crate::error::data_error;
-use crate::model::{FORMAT, LeftSide, ModelFile, file_text, is_system, malformed, variables};
+use crate::model::{LeftSide, ModelFile, file_text, format_for, is_system, malformed, variables};
 use crate::term::MAX_LAG;
 use crate::text::quoted;
 use crate::{Model, Result, System};
@@ -44,7 +44,7 @@ impl System {
     /// The text of a model file. [`from_json`](Self::from_json) restores every bit.
     pub fn to_json(&self) -> String {
         file_text(&SystemFile {
-            format: FORMAT,
+            format: format_for(&self.equations),
             kind: self.kind.clone(),
             run: self.run.clone(),
             equations: self.equations.iter().map(ModelFile::new).collect(),

@@ -62,16 +62,17 @@ impl Term {
             Unary::Sinh => times(&of(Unary::Cosh, x), dx),
             Unary::Cosh => times(&of(Unary::Sinh, x), dx),
             Unary::Tanh => times(&apply(Binary::Sub, &Self::ONE, &square()), dx),
-Unary::Asin | Unary::Acos => {
-let slope = over(dx, &of(Unary::Sqrt, &apply(Binary::Sub, &Self::ONE, &times(x, x))));
-if function == Unary::Asin { slope } else { of(Unary::Neg, &slope) }
-}
-Unary::Atan => over(dx, &apply(Binary::Add, &Self::ONE, &times(x, x))),
-Unary::Erf => {
-let bell = of(Unary::Exp, &of(Unary::Neg, &times(x, x)));
-times(&times(&Self::Number(FRAC_2_SQRT_PI), &bell), dx)
-}
-})
+            Unary::Asin | Unary::Acos => {
+                let slope =
+                    over(dx, &of(Unary::Sqrt, &apply(Binary::Sub, &Self::ONE, &times(x, x))));
+                if function == Unary::Asin { slope } else { of(Unary::Neg, &slope) }
+            }
+            Unary::Atan => over(dx, &apply(Binary::Add, &Self::ONE, &times(x, x))),
+            Unary::Erf => {
+                let bell = of(Unary::Exp, &of(Unary::Neg, &times(x, x)));
+                times(&times(&Self::Number(FRAC_2_SQRT_PI), &bell), dx)
+            }
+        })
     }
 
     fn through_binary(&self, function: Binary, a: &Self, b: &Self, name: &str) -> Option<Self> {

@@ -77,6 +77,19 @@ fn sine(x: f64, quarters: u64) -> f64 {
 }
 
 #[inline(always)]
+fn tanh(x: f64) -> f64 {
+    // Near zero the series of sinh keeps the digits that a difference of exponentials would lose.
+    let (sinh, decay) =
+        (x * polynomial(x * x, const { reciprocal_factorials::<8>(1, 2) }), exp(-2.0 * x.abs()));
+    let (above, below) = if x.abs() < 0.5 {
+        (sinh, sinh.mul_add(sinh, 1.0).sqrt())
+    } else {
+        ((1.0 - decay).copysign(x), 1.0 + decay)
+    };
+    above / below
+}
+
+#[inline(always)]
 fn is_positive(x: f64) -> bool {
     (f64::MIN_POSITIVE..=f64::MAX).contains(&x)
 }
@@ -125,6 +138,7 @@ pub fn fast_unary(function: Unary, out: &mut [f64], x: &[f64]) -> bool {
         Unary::Log => by!(|x| log(x), is_positive(x)),
         Unary::Sin => by!(|x| sine(x, 0), x.abs() <= LARGEST_ANGLE),
         Unary::Cos => by!(|x| sine(x, 1), x.abs() <= LARGEST_ANGLE),
+        Unary::Tanh => by!(|x| tanh(x), x.abs() <= EXPONENTS / 2.0),
         _ => return false,
     }
     true

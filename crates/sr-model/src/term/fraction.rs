@@ -21,14 +21,19 @@ impl Fraction {
         [0, 1, -1, 2, -2].into_iter().flat_map(move |power_of_pi| {
             DENOMINATORS.into_iter().filter_map(move |denominator| {
                 let numerator = (size / PI.powi(power_of_pi) * f64::from(denominator)).round();
-                (1.0..=LARGEST_NUMERATOR).contains(&numerator).then_some(Self { numerator: numerator as u32, denominator, power_of_pi })
+                (1.0..=LARGEST_NUMERATOR).contains(&numerator).then_some(Self {
+                    numerator: numerator as u32,
+                    denominator,
+                    power_of_pi,
+                })
             })
         })
     }
 
     /// The fraction that `size` is, but for rounding.
     pub fn of(size: f64) -> Option<Self> {
-        Self::near(size).find(|fraction| (fraction.value() - size).abs() <= 4.0 * f64::EPSILON * size)
+        Self::near(size)
+            .find(|fraction| (fraction.value() - size).abs() <= 4.0 * f64::EPSILON * size)
     }
 
     /// The nearest double.
@@ -38,7 +43,8 @@ impl Fraction {
 
     /// The chance that a law's constant is just this.
     pub fn prior(self) -> f64 {
-        0.25 / f64::from(self.numerator * self.denominator).powi(3) / 30f64.powi(self.power_of_pi.abs())
+        0.25 / f64::from(self.numerator * self.denominator).powi(3)
+            / 30f64.powi(self.power_of_pi.abs())
     }
 
     /// This times `term`, as one quotient.
@@ -55,7 +61,11 @@ impl Fraction {
             Term::Binary(Binary::Div, above, below) => (&**above, &**below),
             _ => (term, &Term::ONE),
         };
-        side(self.numerator, self.power_of_pi, above).over(side(self.denominator, -self.power_of_pi, below))
+        side(self.numerator, self.power_of_pi, above).over(side(
+            self.denominator,
+            -self.power_of_pi,
+            below,
+        ))
     }
 }
 
@@ -65,7 +75,9 @@ impl Term {
         match other {
             _ if self == Self::ONE => other.clone(),
             _ if *other == Self::ONE => self,
-            Self::Binary(function @ (Binary::Mul | Binary::Div), left, right) => Self::Binary(*function, self.times(left).into(), right.clone()),
+            Self::Binary(function @ (Binary::Mul | Binary::Div), left, right) => {
+                Self::Binary(*function, self.times(left).into(), right.clone())
+            }
             _ => Self::binary(Binary::Mul, self, other.clone()),
         }
     }

@@ -5,7 +5,7 @@ macro_rules! functions {
         $($variant:ident = $text:literal => $value:expr,)+
     }) => {
         $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         pub enum $name {
             $(#[doc = concat!("`", $text, "`")] $variant,)+
         }

@@ -200,7 +200,7 @@ fn whatever_is_accepted_at_the_limits_can_be_saved_and_read_again() {
 
 #[test]
 fn every_derivative_matches_a_difference_quotient() {
-    let unary = Unary::ALL.iter().map(|f| format!("{}(0.3*p*x+p^2)", f.name()));
+    let unary = Unary::ALL.iter().map(|f| format!("{}(0.1*p*x+p^2)", f.name()));
     let binary = Binary::ALL.iter().flat_map(|&f| {
         [("p*x", "p^3"), ("x", "p"), ("p", "x-1")]
             .map(|(a, b)| Term::binary(f, term(a), term(b)).to_string())

@@ -35,7 +35,7 @@ pub(crate) fn section(report: &Report, test: impl Fn(&Model) -> Option<TestScore
     let rival = |at: usize| Rival {
         model: &models[at],
         is_chosen: std::ptr::eq(&models[at], report.best()),
-        leads_its_size: at == 0 || models[at - 1].size() != models[at].size(),
+        leads_its_size: at == 0 || models[at - 1].level() != models[at].level(),
         on_front: fit_rmse(&models[at]).is_finite()
             && front.iter().any(|&other| std::ptr::eq(other, &models[at])),
         test: test(&models[at]),
@@ -48,7 +48,7 @@ fn table(report: &Report, rivals: &[Rival<'_>]) -> Markup {
     if rivals.len() == 1 {
         return html! { p.absent { "The fit kept no other model." } };
     }
-    let (best, shown) = (report.best(), nearest(rivals, report.best().size()));
+    let (best, shown) = (report.best(), nearest(rivals, report.best().level()));
     let has_cv = rivals.iter().any(|rival| rival.model.cv_rmse().is_some());
     let has_test = rivals.iter().any(|rival| rival.test.is_some());
     let has_run = best.validation_rrse().is_some();
@@ -103,8 +103,8 @@ fn nearest<'r, 'm>(rivals: &'r [Rival<'m>], size: usize) -> Vec<&'r Rival<'m>> {
     let mut places: Vec<usize> = (0..rivals.len()).collect();
     places.sort_by_cached_key(|&at| {
         let Rival { model, is_chosen, .. } = rivals[at];
-        let rank = at - rivals.partition_point(|other| other.model.size() < model.size());
-        (!is_chosen, model.size().abs_diff(size) + 2 * rank)
+        let rank = at - rivals.partition_point(|other| other.model.level() < model.level());
+        (!is_chosen, model.level().abs_diff(size) + 2 * rank)
     });
     places.truncate(MOST_ROWS);
     places.sort_unstable();
@@ -184,7 +184,9 @@ fn plots(rivals: &[Rival<'_>]) -> Markup {
     if !rivals.iter().any(|rival| fit_rmse(rival.model).is_finite()) {
         return no_plot("the errors", "their squares lie beyond the range of floating point");
     }
-    html! { div.figures { (by_size(rivals)) (by_complexity(rivals)) } }
+    // Discovered laws of one size have nothing in common.
+    let has_sizes = rivals.iter().all(|rival| rival.model.discovered.is_none());
+    html! { div.figures { @if has_sizes { (by_size(rivals)) } (by_complexity(rivals)) } }
 }
 
 fn plot_around<'a>(points: impl Iterator<Item = &'a Point>) -> Plot {

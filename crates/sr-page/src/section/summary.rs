@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 use sr_core::{Report, Strategy};
-use sr_model::Model;
+use sr_model::internal::count;
+use sr_model::{Errors, Model};
 
 use crate::text::{counted, figure, label, r2, visible};
 
@@ -42,6 +43,9 @@ pub(crate) fn facts(report: &Report, test_rmse: Option<f64>) -> Markup {
             @if let Some(rmse) = test_rmse { (fact("test RMSE", figure(rmse, 4))) }
         }
         p { (proof(report)) " " (choice(report)) }
+        @if best.errors() == Errors::Relative {
+            p { "The errors are relative, and so are R² and the RMSE of the fit." }
+        }
         @if let Some(derivative) = report.derivative() {
             p {
                 "The derivative was taken by the " (derivative.method()) " method over "
@@ -63,7 +67,9 @@ fn proof(report: &Report) -> Markup {
     let size = report.best().size();
     let allowed = if report.rules().is_empty() { "" } else { " that obeys the rules" };
     html! {
-        @if report.strategy() == Strategy::Full {
+        @if report.best().discovered.is_some() {
+            b { "Not proved:" } " a search over forms can miss a better one."
+        } @else if report.strategy() == Strategy::Full {
             b { "Nothing was searched:" } " the model takes every candidate that it can."
         } @else if report.best().is_optimal() {
             b { "Proved:" } " no other set of " (counted(size, "candidate")) (allowed) " fits better"
@@ -81,11 +87,18 @@ fn proof(report: &Report) -> Markup {
 fn choice(report: &Report) -> String {
     let criterion = report.criterion().name().to_uppercase();
     let judge = match (report.best().validation_rrse(), report.derivative()) {
+        _ if report.is_picked() => "this model was picked from the table".to_owned(),
         (Some(_), _) => "the size was chosen by a free run on the validation table".to_owned(),
         (_, Some(_)) => format!("the size was chosen by {criterion} and the derivative’s error"),
         _ => format!("the criterion was {criterion}"),
     };
     let (rows, candidates) =
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
+    if report.best().discovered.is_some() {
+        return format!(
+            "The search fitted {} forms to {rows}, and {judge}.",
+            count(report.subsets_scored())
+        );
+    }
     format!("The strategy “{}” fitted {rows} with {candidates}, and {judge}.", report.strategy())
 }

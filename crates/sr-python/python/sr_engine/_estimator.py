@@ -29,9 +29,11 @@ class Progress:
     #: The size of the models being searched.
     size: int | None
     fraction: float
-    #: Rows, subsets or searches a second.
+    #: Rows, subsets, forms or searches a second.
     rate: float
     seconds_left: float
+    #: During a discovery, the right side of the best law so far.
+    best: str | None = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -41,7 +43,11 @@ class Estimator(RegressorMixin, BaseEstimator):
     ignore: Names = ()
     categorical: Names = ()
     weights: str | None = None
+    errors: str | None = None
     missing: str = "drop"
+
+    discover: bool = False
+    effort: float = 1.0
 
     degree: int = 2
     interactions: int | None = None
@@ -57,6 +63,7 @@ class Estimator(RegressorMixin, BaseEstimator):
     min_terms: int = 1
     max_terms: int | None = None
     top: int = 1
+    pick: int | None = None
     criterion: str = "ebic"
     ridge: float = 0.0
     aols_picks: int = 1

@@ -93,6 +93,8 @@ class Model(Exportable):
     #: The criterion's value. Lower is better.
     score: float
     complexity: int
+    #: `"absolute"` or `"relative"`, as `rss` and `r2` then are.
+    errors: str
     #: Whether it is proved that no admissible set of this size fits better.
     optimal: bool
     cv_rmse: float | None

@@ -48,8 +48,8 @@ impl Stability {
 /// What the search found on one sample.
 #[derive(Debug)]
 struct Draw {
-    /// The terms of the best model of each size, by rising size.
-    leaders: Vec<Vec<String>>,
+    /// The rising sizes or complexities, each with the terms of its best model.
+    leaders: Vec<(usize, Vec<String>)>,
     /// The size that the criterion chose.
     size: usize,
 }
@@ -66,8 +66,9 @@ impl Draws {
             chosen.iter().map(|term| (term.as_str(), 0)).collect();
         let mut agreeing = 0;
         for Draw { leaders, size } in &self.0 {
-            let size = if keeps_size { chosen.len() } else { *size };
-            let terms = leaders.iter().rfind(|terms| terms.len() <= size).unwrap_or(&leaders[0]);
+            let size = if keeps_size { best.level() } else { *size };
+            let (_, terms) =
+                leaders.iter().rfind(|(level, _)| *level <= size).unwrap_or(&leaders[0]);
             terms.iter().for_each(|term| *counts.entry(term).or_default() += 1);
             let is_within = terms.iter().all(|term| chosen.contains(term));
             agreeing += usize::from(is_within && terms.len() == chosen.len());
@@ -87,7 +88,12 @@ pub(crate) fn bootstrap(job: Job<'_>, result: &mut SearchResult) -> Result<Optio
     let (partition, count) = (Partition::new(source, job.settings)?, job.settings.bootstrap);
     let proves_every_size =
         job.settings.proves_every_size || job.settings.criterion == Criterion::Cv;
-    let settings = &Settings { top: 1, proves_every_size, ..job.settings.clone() };
+    let settings = &Settings {
+        top: 1,
+        proves_every_size,
+        errors: result.models[0].errors(),
+        ..job.settings.clone()
+    };
     let mut random = Rng::with_seed(settings.seed);
     let seeds: Vec<u64> = (0..count).map(|_| random.u64(..)).collect();
     let draw = |sample: usize, devices: Devices<'_>| {
@@ -96,8 +102,10 @@ pub(crate) fn bootstrap(job: Job<'_>, result: &mut SearchResult) -> Result<Optio
         }
         let rows = partition.sample(&mut Rng::with_seed(seeds[sample]));
         let result = search(Job { rows: &*source.pick(&rows), candidates, settings, devices })?;
-        let leaders = leaders(&result.models).map(|at| result.models[at].terms()).collect();
-        let draw = Draw { leaders, size: result.models[result.favourite()].size() };
+        let leaders = leaders(&result.models)
+            .map(|at| (result.models[at].level(), result.models[at].terms()))
+            .collect();
+        let draw = Draw { leaders, size: result.models[result.favourite()].level() };
         if result.interrupted { Err(cancelled_reading()) } else { Ok((draw, result.tally)) }
     };
 

@@ -1,6 +1,7 @@
 //! Cross-validation. Each fold is predicted by models that were searched for without it.
 
 use fastrand::Rng;
+use sr_forms::internal::relative_residual;
 use sr_model::internal::{add_scaled, cancelled_reading, data_error, listed};
 use sr_model::{Criterion, Error, ErrorKind, Model, Result, diagnostic};
 
@@ -28,7 +29,7 @@ impl Fold {
     /// `error` gives the norm of a model's residual on the fold.
     fn new(result: SearchResult, error: impl Fn(&Model) -> f64) -> Self {
         let SearchResult { ref models, conclusive, interrupted, tally, .. } = result;
-        let errors = leaders(models).map(|at| (models[at].size(), error(&models[at]))).collect();
+        let errors = leaders(models).map(|at| (models[at].level(), error(&models[at]))).collect();
         Self { errors, conclusive, interrupted, tally }
     }
 
@@ -44,7 +45,7 @@ impl Fold {
 /// The models of all rows, each scored by the folds' errors at its size.
 pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
     let settings = &Settings { proves_every_size: true, ..job.settings.clone() };
-    let (job, in_fold) = (Job { settings, ..job }, &Settings { top: 1, ..settings.clone() });
+    let job = Job { settings, ..job };
     let (source, candidates) = (job.held()?, job.candidates);
     let rows = Partition::new(source, settings)?
         .folds(settings.folds, &mut Rng::with_seed(settings.seed))?;
@@ -54,6 +55,7 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
         Some(factors) => fit_problem(job, &job.problem(&factors.whole)?)?,
         None => search(job)?,
     };
+    let in_fold = &Settings { top: 1, errors: result.models[0].errors(), ..settings.clone() };
     let folds = repeat(job, "folds", rows.len(), true, |fold, devices| {
         let job = Job { rows: source, candidates, settings: in_fold, devices };
         let count = source.info().count - rows[fold].len();
@@ -78,7 +80,7 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
     let folds = folds.into_iter().enumerate().map(named).collect::<Result<Vec<_>>>()?;
     let count = source.info().count as f64;
     for model in &mut result.models {
-        let errors = folds.iter().map(|fold| fold.error(model.size(), settings.strategy));
+        let errors = folds.iter().map(|fold| fold.error(model.level(), settings.strategy));
         let rmse = errors.fold(0.0, f64::hypot) / count.sqrt();
         (model.cv_rmse, model.score) = (Some(rmse), 2.0 * count * rmse.ln());
     }
@@ -89,7 +91,7 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
     }
     let unscored = leaders(&result.models).map(|at| &result.models[at]);
     let unscored: Vec<&Model> = unscored.filter(|model| model.score == f64::INFINITY).collect();
-    let unscored = listed(unscored.iter().map(|model| model.size().to_string()));
+    let unscored = listed(unscored.iter().map(|model| model.level().to_string()));
     if !unscored.is_empty() {
         result.warnings.push(diagnostic!(NoModel, "cv cannot choose a size for which some fold has no model with finite predictions: {unscored}"));
     }
@@ -123,6 +125,14 @@ fn search_rows(job: Job<'_>, held_out: &[u32]) -> Result<Fold> {
         let mut residual = rows.column(model.size()).to_vec();
         for (column, coefficient) in model.coefficients.iter().enumerate() {
             add_scaled(&mut residual, -coefficient, rows.column(column));
+        }
+        // The rows of any other model with relative errors are weighted already.
+        if let Some(floor) = model.discovered.and(model.uncertainty.relative_floor) {
+            for (residual, &measured) in
+                residual.iter_mut().zip(&rows.column(model.size())[..rows.rows()])
+            {
+                [*residual, _] = relative_residual(measured, measured - *residual, floor);
+            }
         }
         residual.into_iter().fold(0.0, f64::hypot)
     }))

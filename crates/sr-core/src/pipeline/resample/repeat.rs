@@ -26,23 +26,10 @@ pub(super) fn repeat<T: Send>(
             devices.monitor.advance(Tally { scored: 1.0, pruned: 0.0, work: 1.0 });
         };
         match devices.backend.workers().filter(|_| searches) {
-            Some(workers) => on_threads(workers.count, count, &one),
+            Some(workers) => workers.spread(count, &one),
             None if repeats_at_once(candidates) => devices.host.spread(count, &one)?,
             None => (0..count).for_each(one),
         }
         Ok(results.iter().filter_map(|result| lock(result).take()).collect())
     })
-}
-
-/// Calls `work` with each number below `count`, on threads that mostly wait for a worker.
-fn on_threads(threads: usize, count: usize, work: &(dyn Fn(usize) + Sync)) {
-    let numbers = Mutex::new(0..count);
-    let take_numbers = || std::iter::from_fn(|| lock(&numbers).next()).for_each(work);
-    std::thread::scope(|scope| {
-        for _ in 1..threads.min(count) {
-            // The others do the share of a thread that cannot start.
-            drop(std::thread::Builder::new().spawn_scoped(scope, take_numbers));
-        }
-        take_numbers();
-    });
 }

@@ -3,6 +3,7 @@
 //! A strategy ranks the subsets of one size by their fit alone. Among millions of expressions, one
 //! always fits the noise a little better than the true and simpler term.
 
+use sr_forms::internal::{Inspector, handicap};
 use sr_model::Result;
 use sr_model::internal::LeftSide;
 
@@ -15,7 +16,8 @@ use crate::select::{Job, select};
 use crate::settings::{Settings, Strategy};
 
 /// Searches start from the best subsets of terms with at most so many symbols.
-const TIERS: [usize; 4] = [0, 3, 6, usize::MAX];
+/// Only the last admits terms that misbehave between the rows.
+const TIERS: [usize; 5] = [0, 3, 6, usize::MAX - 1, usize::MAX];
 
 /// The terms of `job`, and what it costs to name each.
 struct DescriptionLength<'a> {
@@ -24,6 +26,8 @@ struct DescriptionLength<'a> {
     problem: &'a Problem,
     /// By position: the [`symbols`] of a generated term, and 0 for one of the library's own.
     lengths: Vec<usize>,
+    /// By position: what a term pays for misbehaving between the rows.
+    fines: Vec<f64>,
     /// Twice the logarithm of the number of the library's terms, and of the number of symbols.
     term_price: f64,
     symbol_price: f64,
@@ -35,7 +39,7 @@ type Description = (f64, Vec<usize>);
 impl Pool<'_> {
     /// Drops the generated terms that the shortest description of the data does without.
     /// Those are built from so many `features`.
-    pub(super) fn keep_shortest(&mut self, features: usize) -> Result<()> {
+    pub(super) fn keep_shortest(&mut self, features: usize, inspector: &Inspector) -> Result<()> {
         let (Job { settings, devices, .. }, count) = (self.job, self.places.len());
         if !self.places.contains(&GENERATED) {
             return Ok(());
@@ -53,6 +57,11 @@ impl Pool<'_> {
         let problem = Job { candidates: &self.candidates, ..self.job }.problem(&factor)?;
         let length =
             |(at, term)| if self.places.get(at) == Some(&GENERATED) { symbols(term) } else { 0 };
+        let fine = |(at, term)| {
+            let fault =
+                (self.places.get(at) == Some(&GENERATED)).then(|| inspector.fault(term)).flatten();
+            problem.rows as f64 * handicap(fault).ln()
+        };
         // A stop has ended the gathering, and this choice among few terms is still to be made.
         let unstopped = Devices { monitor: &Monitor::default(), ..devices };
         let devices = if devices.monitor.is_stopped() { unstopped } else { devices };
@@ -61,6 +70,7 @@ impl Pool<'_> {
             factor: &factor,
             problem: &problem,
             lengths: self.candidates.terms.iter().enumerate().map(length).collect(),
+            fines: self.candidates.terms.iter().enumerate().map(fine).collect(),
             term_price: 2.0 * (self.job.candidates.terms.len() as f64).ln(),
             symbol_price: 2.0 * (features as f64 + 10.0).ln(),
         };
@@ -133,7 +143,7 @@ impl DescriptionLength<'_> {
         let price = |&column: &u32| match problem.position(column) {
             0 => 0.0,
             at if self.lengths[at] == 0 => self.term_price,
-            at => self.term_price + self.symbol_price * self.lengths[at] as f64,
+            at => self.term_price + self.symbol_price * self.lengths[at] as f64 + self.fines[at],
         };
         let prices: f64 = subset.iter().map(price).sum();
         Some(2.0 * rows * residual.ln() + subset.len() as f64 * rows.ln() + prices)
@@ -146,7 +156,10 @@ impl DescriptionLength<'_> {
         let (mut starts, mut searched) = (Vec::new(), 0);
         starts.extend((!whole.forced().is_empty()).then(Vec::new));
         for most in TIERS {
-            let is_short = |&column: &u32| self.lengths[whole.position(column)] <= most;
+            let is_short = |&column: &u32| {
+                let at = whole.position(column);
+                self.lengths[at] <= most && (self.fines[at] == 0.0 || most == usize::MAX)
+            };
             let tier: Vec<u32> = (0..whole.free as u32).filter(is_short).collect();
             if std::mem::replace(&mut searched, tier.len()) == tier.len() {
                 continue;

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use sr_forms::internal::Inspector;
 use sr_model::internal::{Term, count, largest_magnitude};
 use sr_model::{Model, Result, diagnostic};
 
@@ -10,11 +11,13 @@ use super::gather::Gatherer;
 use super::grammar::Grammar;
 use super::powers::{count_products, small_products, tidied};
 use super::probes::Probes;
+use super::review::review;
 use super::variations::Variations;
 use crate::estimate::SearchResult;
 use crate::library::Generation;
 use crate::problem::usable_candidates;
 use crate::reduce::pool::{GENERATED, Pool, is_sum};
+use crate::reduce::sampled::form_rows;
 use crate::rows::{RawColumns, variables_of};
 use crate::select::Job;
 use crate::settings::{Intercept, Screening};
@@ -27,8 +30,6 @@ const FACTOR_WORK: usize = 8_000_000;
 const LARGEST_EXTENDED: usize = 3;
 /// The rows that the screen reads. The pool is judged on all.
 const MOST_ROWS: usize = 2048;
-/// Samples times generated terms in one pass: under a second on two cores.
-const PASS_WORK: usize = 400_000_000;
 /// A library of no more plain terms is in the pool from the start.
 const MOST_UNSCREENED: usize = 64;
 
@@ -42,7 +43,7 @@ pub(crate) fn fit_generated(job: Job<'_>, generation: &Generation) -> Result<Sea
     // Later fits leave out generated terms too, of which the user need not hear.
     let has_ridge = settings.ridge > 0.0;
     usable_candidates(rows, &pool.candidates, &pool.factor()?, has_ridge, &mut pool.warnings);
-    let budget = PASS_WORK / raw.samples(0..raw.rows).len().max(200);
+    let budget = generation.pass_work / raw.samples(0..raw.rows).len().max(200);
     let budget = if generation.screening == Screening::Mrmr { budget / 4 } else { budget };
     let grammar = devices.monitor.on_cpu("scan", || Grammar::new(generation, &raw, budget));
     if let Some(total) = grammar.total_if_cut() {
@@ -61,8 +62,15 @@ pub(crate) fn fit_generated(job: Job<'_>, generation: &Generation) -> Result<Sea
     let mut growth = PoolGrowth { job, generation, variations, streamed, grammar, pool };
     growth.grow()?;
     growth.pool.apply_rules();
-    growth.pool.keep_shortest(generation.variables.len())?;
-    growth.pool.fit_as_asked()
+    if generation.depth == 0 {
+        return growth.pool.fit_as_asked();
+    }
+    let (sample, columns) = form_rows(job, variables, &[])?;
+    let inspector = Inspector::new(sample, columns);
+    growth.pool.keep_shortest(variables.len(), &inspector)?;
+    let mut result = growth.pool.fit_as_asked()?;
+    review(job, &mut result, variables, &inspector)?;
+    Ok(result)
 }
 
 /// The rows that the screen reads, and the target on them, scaled to at most 1.
@@ -135,7 +143,8 @@ impl PoolGrowth<'_> {
         let combinations = if completions.is_some() { self.grammar.len() } else { 0 };
         let factors = self.grammar.terms().take(combinations).filter(is_new_factor);
         let samples = raw.samples(0..raw.rows).len();
-        let factors: Vec<Term> = factors.take(FACTOR_WORK / samples.max(200)).collect();
+        let factors: Vec<Term> =
+            factors.take(FACTOR_WORK.min(generation.pass_work / 5) / samples.max(200)).collect();
         let (plain, mut result) = (self.streamed.len(), None);
         let length = (plain + products.len() + combinations) as f64;
         for size in sizes.clone() {

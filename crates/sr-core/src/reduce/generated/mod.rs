@@ -11,6 +11,7 @@ mod growth;
 mod information;
 mod powers;
 mod probes;
+mod review;
 mod variations;
 
 pub(crate) use self::growth::fit_generated;

@@ -16,9 +16,8 @@ impl Notation for C {
             Neg => Spelling::negation(),
             Abs => Spelling::call("fabs($1)"),
             Sign => Spelling::statement("isnan($1) ? $1 : $1 > 0.0 ? 1.0 : $1 < 0.0 ? -1.0 : 0.0"),
-            Rint | Sqrt | Cbrt | Log | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh | Asin | Acos | Atan | Erf => {
-                Spelling::call(format!("{}($1)", function.name()))
-            }
+            Rint | Sqrt | Cbrt | Log | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh
+            | Asin | Acos | Atan | Erf => Spelling::call(format!("{}($1)", function.name())),
         }
     }
 

@@ -10,6 +10,8 @@ use crate::{Model, Parameter};
 /// How a language writes the parts of a term.
 pub(super) trait Notation {
     const PI: &str;
+    /// Whether a discovered law has its constants in their places, and its fractions as such.
+    const IS_FOR_READING: bool = false;
     const BRACKETS: [&str; 2] = ["(", ")"];
 
     /// A number that is not negative. The default never looks like an integer, so that no
@@ -102,19 +104,29 @@ pub(super) fn summands<N: Notation>(
     let parameters = model.parameters.iter().map(Parameter::name).zip(parameters).collect();
     let (named, definitions) = Default::default();
     let mut writer = Writer { names, variable: &variable, parameters, named, definitions };
-    let summand = |(term, &coefficient): (&Term, &f64)| {
+    let product = |(term, &coefficient): (&Term, &f64)| {
         let factor = Term::Number(coefficient.abs());
         let product = match *term == Term::ONE {
             true => factor,
             false => Term::binary(Binary::Mul, factor, term.clone()),
         };
+        (coefficient < 0.0, product)
+    };
+    let written = model.written_out(|value| value).filter(|_| N::IS_FOR_READING);
+    let products = written
+        .unwrap_or_else(|| model.terms.iter().zip(&model.coefficients).map(product).collect());
+    let summand = |(is_negative, product): (bool, Term)| {
+        let is_sum = product.precedence() == Precedence::Sum;
         Summand {
-            magnitude: writer.write::<N>(&product, Precedence::Sum),
-            sign: if coefficient < 0.0 { '-' } else { '+' },
+            magnitude: writer.write::<N>(
+                &product,
+                if is_negative && is_sum { Precedence::Product } else { Precedence::Sum },
+            ),
+            sign: if is_negative { '-' } else { '+' },
             definitions: std::mem::take(&mut writer.definitions),
         }
     };
-    model.terms.iter().zip(&model.coefficients).map(summand).collect()
+    products.into_iter().map(summand).collect()
 }
 
 struct Writer<'a> {

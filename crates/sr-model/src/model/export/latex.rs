@@ -11,6 +11,7 @@ struct Latex;
 
 impl Notation for Latex {
     const PI: &str = r"\pi";
+    const IS_FOR_READING: bool = true;
     const BRACKETS: [&str; 2] = [r"\left(", r"\right)"];
 
     fn number(value: f64) -> Spelling {
@@ -35,8 +36,8 @@ impl Notation for Latex {
             Sign => applied(r"\operatorname{sgn}"),
             Rint => applied(r"\operatorname{rint}"),
             Erf => applied(r"\operatorname{erf}"),
-Asin | Acos | Atan => applied(&format!(r"\arc{}", &function.name()[1..])),
-Log => applied(r"\ln"),
+            Asin | Acos | Atan => applied(&format!(r"\arc{}", &function.name()[1..])),
+            Log => applied(r"\ln"),
             Log10 => applied(r"\log_{10}"),
             Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh => {
                 applied(&format!(r"\{}", function.name()))
@@ -132,7 +133,9 @@ fn equation(model: &Model, equals: &str) -> String {
             (_, sign) => format!(" {sign} {}", summand.magnitude),
         };
     }
-    for (name, parameter) in parameters.iter().zip(&model.parameters) {
+    for (name, parameter) in
+        parameters.iter().zip(&model.parameters).filter(|_| model.discovered.is_none())
+    {
         line += &format!(r", \quad {name} = {}", signed::<Latex>(parameter.value));
     }
     line

@@ -26,10 +26,11 @@ impl Notation for Python {
             Neg => Spelling::negation(),
             Abs | Sign | Rint | Sqrt | Cbrt | Log | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh
             | Tanh => Spelling::call(format!("np.{}($1)", function.name())),
-Asin | Acos | Atan => Spelling::call(format!("np.arc{}($1)", &function.name()[1..])),
-// NumPy has none.
-Erf => Spelling::call(r#"np.vectorize(__import__("math").erf, otypes="d")($1)"#),
-} }
+            Asin | Acos | Atan => Spelling::call(format!("np.arc{}($1)", &function.name()[1..])),
+            // NumPy has none.
+            Erf => Spelling::call(r#"np.vectorize(__import__("math").erf, otypes="d")($1)"#),
+        }
+    }
 
     fn binary(function: Binary, left: &Term, right: &Term) -> Spelling {
         use Binary::*;

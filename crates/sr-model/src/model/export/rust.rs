@@ -18,10 +18,11 @@ impl Notation for Rust {
             Rint => Spelling::call("f64::round_ties_even($1)"),
             Log => Spelling::call("f64::ln($1)"),
             // The standard library links the system's, but does not offer it yet.
-Erf => Spelling::statement("{ unsafe extern \"C\" { safe fn erf(x: f64) -> f64; } erf($1) }"),
-Abs | Sqrt | Cbrt | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh | Asin | Acos | Atan => {
-                Spelling::call(format!("f64::{}($1)", function.name()))
-            }
+            Erf => Spelling::statement(
+                "{ unsafe extern \"C\" { safe fn erf(x: f64) -> f64; } erf($1) }",
+            ),
+            Abs | Sqrt | Cbrt | Log10 | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh | Asin
+            | Acos | Atan => Spelling::call(format!("f64::{}($1)", function.name())),
         }
     }
 

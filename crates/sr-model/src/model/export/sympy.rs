@@ -36,9 +36,8 @@ impl Notation for Sympy {
             // `sp.cbrt` of a negative number is complex.
             Cbrt => Spelling::statement("sp.sign($1) * sp.cbrt(sp.Abs($1))"),
             Log10 => Spelling::call("sp.log($1, 10)"),
-            Sign | Sqrt | Log | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh | Asin | Acos | Atan | Erf => {
-                Spelling::call(format!("sp.{}($1)", function.name()))
-            }
+            Sign | Sqrt | Log | Exp | Sin | Cos | Tan | Sinh | Cosh | Tanh | Asin | Acos | Atan
+            | Erf => Spelling::call(format!("sp.{}($1)", function.name())),
         }
     }
 

@@ -1,0 +1,162 @@
+//! Some of the rows in random order, for work whose cost must not grow with the table.
+
+use fastrand::Rng;
+use sr_forms::internal::{MOST_ROWS, Rows, pattern};
+use sr_model::internal::{LeftSide, Term, Variable, add_scaled, norm, range_of};
+use sr_model::{Errors, Model, Result};
+
+use crate::rows::{HeldRows, Mixing, RawColumns, variables_of};
+use crate::select::Job;
+
+/// A window of more samples is summed in this many blocks, which costs less than its noise does.
+const WIDEST_EXACT: usize = 12;
+const BLOCKS: usize = 6;
+/// The most points of all rows together.
+const MOST_POINTS: usize = 3 * MOST_ROWS;
+/// A smaller residual, as a share of the target, may owe its pattern to rounding.
+const ROUNDED: f64 = 1e-10;
+
+/// At most `count` of the rows of `job`.
+pub(super) fn some_rows(job: Job<'_>, count: usize) -> Result<Box<dyn HeldRows + '_>> {
+    let all = job.rows.info().count as u32;
+    let mut rows = Rng::with_seed(job.settings.seed).choose_multiple(0..all, count);
+    rows.sort_unstable();
+    Ok(job.held()?.pick(&rows))
+}
+
+/// A weight, and the samples whose mean by these shares stands for a part of a row.
+type Part = (f64, Vec<(usize, f64)>);
+
+/// The parts of each row.
+fn parts(raw: &RawColumns) -> Vec<Vec<Part>> {
+    let window = |(first, weights): &(usize, Vec<f64>)| {
+        let used: Vec<(usize, f64)> =
+            (*first..).zip(weights.iter().copied()).filter(|&(_, weight)| weight != 0.0).collect();
+        let count = if used.len() > WIDEST_EXACT { BLOCKS } else { used.len() };
+        // The quadrature adds slight weights at the ends, so blocks are cut by weight too.
+        let total: f64 = used.iter().map(|(_, weight)| weight.abs().sqrt()).sum();
+        let (mut blocks, mut passed) = (vec![Vec::new(); count], 0.0);
+        for (place, &(sample, weight)) in used.iter().enumerate() {
+            let by_weight = ((passed + weight.abs().sqrt() / 2.0) / total * count as f64) as usize;
+            blocks[if count == used.len() { place } else { by_weight.min(count - 1) }]
+                .push((sample, weight));
+            passed += weight.abs().sqrt();
+        }
+        let part = |block: Vec<(usize, f64)>| {
+            let (sum, size): (f64, f64) = (
+                block.iter().map(|(_, weight)| weight).sum(),
+                block.iter().map(|(_, weight)| weight.abs()).sum(),
+            );
+            let share = |weight: f64| {
+                if sum.abs() > size / 2.0 { weight / sum } else { weight.abs() / size }
+            };
+            (sum, block.iter().map(|&(sample, weight)| (sample, share(weight))).collect())
+        };
+        blocks.into_iter().filter(|block| !block.is_empty()).map(part).collect()
+    };
+    match &raw.mixing {
+        Mixing::Plain => (0..raw.rows).map(|row| vec![(1.0, vec![(row, 1.0)])]).collect(),
+        Mixing::Weighted(roots) => {
+            roots.iter().enumerate().map(|(row, &root)| vec![(root, vec![(row, 1.0)])]).collect()
+        }
+        Mixing::Windows(windows) => windows.iter().map(window).collect(),
+    }
+}
+
+/// The rows that forms are fitted to, and what their columns hold: those of the `variables` that
+/// vary there, and then the `forced` terms.
+pub(super) fn form_rows(
+    job: Job<'_>,
+    variables: &[Variable],
+    forced: &[Term],
+) -> Result<(Rows, Vec<Term>)> {
+    let (source, features) =
+        (some_rows(job, MOST_ROWS)?, variables.iter().cloned().map(Term::Variable));
+    let features: Vec<Term> = features.collect();
+    let raw = source.raw(variables_of(features.iter().chain(forced)));
+    let mut rows: Vec<_> = parts(&raw)
+        .into_iter()
+        .zip(source.matrix(&[]).column(0).to_vec())
+        .filter(|(parts, _)| !parts.is_empty())
+        .collect();
+    Rng::with_seed(job.settings.seed).shuffle(&mut rows);
+    let depth = rows.iter().map(|(parts, _)| parts.len()).max().unwrap_or(1);
+    rows.truncate(MOST_POINTS / depth);
+    // A row of fewer parts repeats its last, without weight.
+    let points = || {
+        rows.iter().flat_map(|(parts, _)| {
+            (0..depth).map(|at| {
+                (parts.get(at).map_or(0.0, |part| part.0), &parts[at.min(parts.len() - 1)].1)
+            })
+        })
+    };
+    let column = |values: &Vec<f64>| {
+        points()
+            .map(|(_, shares)| shares.iter().map(|&(sample, share)| share * values[sample]).sum())
+            .collect()
+    };
+    let on_points = RawColumns {
+        values: raw.values.iter().map(column).collect(),
+        variables: raw.variables.clone(),
+        rows: rows.len() * depth,
+        mixing: Mixing::Plain,
+    };
+
+    let (mut terms, mut columns, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+    let values = on_points.evaluate(&[&features, forced].concat());
+    for (place, term) in features.iter().chain(forced).enumerate() {
+        let (mut values, variable) =
+            (values.column(place)[..on_points.rows].to_vec(), variables.get(place));
+        let [low, high] = variable
+            .and_then(|variable| job.rows.range(variable.column()))
+            .unwrap_or_else(|| range_of(&values));
+        values.iter_mut().for_each(|value| *value = value.max(low).min(high));
+        if variable.is_none() || values.iter().any(|&value| value != values[0]) {
+            terms.push(term.clone());
+            columns.push(values);
+            ranges.push([low, high]);
+        }
+    }
+    let (weights, target) =
+        (points().map(|(weight, _)| weight).collect(), rows.iter().map(|(_, y)| *y).collect());
+    Ok((
+        Rows {
+            columns,
+            ranges,
+            weights,
+            target,
+            depth,
+            forced: forced.len(),
+            error: job.rows.info().known_error,
+        },
+        terms,
+    ))
+}
+
+/// Whether the residuals of `model` vary smoothly with its own variables, or with all `variables`.
+/// The rows of a dynamic system have tests of their own, since neighbours there share their noise.
+pub(super) fn leaves_pattern(job: Job<'_>, model: &Model, variables: &[Variable]) -> Result<bool> {
+    if job.rows.info().left != LeftSide::Value {
+        return Ok(false);
+    }
+    let source = some_rows(job, 512)?;
+    let rows = source.matrix(&model.terms);
+    let target = &rows.column(model.size())[..rows.rows()];
+    let mut residuals = target.to_vec();
+    model
+        .coefficients
+        .iter()
+        .enumerate()
+        .for_each(|(term, value)| add_scaled(&mut residuals, -value, rows.column(term)));
+    if norm(&residuals) < ROUNDED * norm(target) {
+        return Ok(false);
+    }
+    if model.discovered.is_some() && model.errors() == Errors::Relative {
+        residuals
+            .iter_mut()
+            .zip(target)
+            .for_each(|(residual, y)| *residual /= y.abs().max(f64::MIN_POSITIVE));
+    }
+    let mut choices = [variables_of(&model.terms), variables.to_vec()].into_iter();
+    Ok(choices.any(|variables| pattern(&source.raw(variables).values, &residuals).is_some()))
+}
