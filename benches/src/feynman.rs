@@ -3,30 +3,21 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use sr_engine::internal::duration;
 use sr_engine::{Intercept, Library, Model, Regression, Strategy};
-use sr_model::internal::{Program, parse};
 
 use crate::Options;
-use crate::data::{Data, normal, uniform};
+use crate::data::normal;
+use crate::formula::{Formula, is_near};
 use crate::laws::deviation;
 use crate::table::{Table, median};
 
-const ROWS: usize = 500;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-/// The largest error on fresh points, as a share of the formula's root mean square.
-const TOLERANCE: f64 = 1e-8;
+
 /// Each is a share of the formula's standard deviation.
 const NOISES: [f64; 2] = [0.0, 0.01];
-
-struct Formula {
-    id: String,
-    text: String,
-    /// Each variable's name and range.
-    variables: Vec<(String, f64, f64)>,
-}
 
 /// A CSV with the columns `id`, `formula`, and the lists `variables`, `low` and `high`.
 fn read(path: &Path) -> Result<Vec<Formula>> {
@@ -42,65 +33,35 @@ fn read(path: &Path) -> Result<Vec<Formula>> {
         let variables = cell("variables")?.split(' ').zip(ranges);
         let variables =
             variables.map(|(name, (low, high))| Ok((name.to_owned(), low.parse()?, high.parse()?)));
-        let (id, text) = (cell("id")?.to_owned(), cell("formula")?.replace("ln(", "log("));
+        let (id, text) = (cell("id")?.to_owned(), cell("formula")?.replace("arc", "a"));
         Ok(Formula { id, text, variables: variables.collect::<Result<_>>()? })
     };
     reader.records().map(formula).collect()
 }
 
-impl Formula {
-    /// Uniform points, with the formula's value as the last column.
-    fn sample(&self, random: &mut Rng) -> Result<Data> {
-        // The term language has no inverse sine or cosine. The formulas have them only outermost.
-        let inverses =
-            [("arcsin", f64::asin as fn(f64) -> f64), ("arccos", f64::acos), ("", |x| x)];
-        let split = |(name, function)| Some((self.text.strip_prefix::<&str>(name)?, function));
-        let (inner, outer) = inverses.into_iter().find_map(split).context("no formula")?;
-        let program = Program::new(&[&parse(inner, false).map_err(|cause| anyhow!(cause))?]);
-        let mut columns = Vec::new();
-        for (name, low, high) in &self.variables {
-            columns.push((name.clone(), uniform(random, ROWS, *low, *high)));
-        }
-        let mut inputs = Vec::new();
-        for name in program.variables().iter().map(|variable| variable.column()) {
-            let column = columns.iter().find(|(column, _)| column == name);
-            let (_, values) = column.with_context(|| format!("{name} has no range"))?;
-            inputs.push(values);
-        }
-        let mut block = vec![0.0; program.slots() * ROWS];
-        program.run(&mut block, ROWS, ROWS, |input, out| out.copy_from_slice(inputs[input]));
-        let target = block[..ROWS].iter().map(|&value| outer(value)).collect();
-        columns.push(("target".to_owned(), target));
-        Ok(Data { columns })
-    }
+/// Whether `formula` is recovered, the model, and the seconds that took.
+fn try_with(formula: &Formula, noise: f64, depth: usize) -> Result<(bool, Model, f64)> {
+    let mut random = Rng::with_seed(7);
+    let (clean, fresh) = (formula.sample(&mut random)?, formula.sample(&mut random)?);
+    let mut noisy = clean.clone();
+    let target = &mut noisy.columns[formula.variables.len()].1;
+    let size = noise * deviation(target);
+    target.iter_mut().for_each(|value| *value += size * normal(&mut random));
+    let search = Regression::new("target").library(Library::new().expand(depth)).max_terms(4);
+    let report = search.time_limit(TIME_LIMIT).fit(&noisy.table()?)?;
 
-    /// Whether it is recovered, the model, and the seconds that took.
-    fn try_with(&self, noise: f64, depth: usize) -> Result<(bool, Model, f64)> {
-        let mut random = Rng::with_seed(7);
-        let (clean, fresh) = (self.sample(&mut random)?, self.sample(&mut random)?);
-        let mut noisy = clean.clone();
-        let target = &mut noisy.columns[self.variables.len()].1;
-        let size = noise * deviation(target);
-        target.iter_mut().for_each(|value| *value += size * normal(&mut random));
-        let search = Regression::new("target").library(Library::new().expand(depth)).max_terms(4);
-        let report = search.time_limit(TIME_LIMIT).fit(&noisy.table()?)?;
-
-        // Under noise only the terms can be exact. Refit them to the clean data: all must be needed.
-        let mut model = report.best().clone();
-        if noise > 0.0 {
-            let terms = model.terms();
-            let library = terms.iter().fold(Library::new().degree(0), Library::term);
-            let intercept = if terms[0] == "1" { Intercept::Auto } else { Intercept::Never };
-            let refit = Regression::new("target").library(library).intercept(intercept);
-            model = refit.strategy(Strategy::Exhaustive).fit(&clean.table()?)?.best().clone();
-        }
-        let truth = &fresh.columns[self.variables.len()].1;
-        let limit = TOLERANCE * (truth.iter().map(|y| y * y).sum::<f64>() / ROWS as f64).sqrt();
-        let prediction = model.predict(&fresh.table()?)?;
-        let is_near = prediction.values().iter().zip(truth).all(|(a, b)| (a - b).abs() < limit);
-        let is_recovered = is_near && model.size() == report.best().size();
-        Ok((is_recovered, report.best().clone(), report.seconds()))
+    // Under noise only the terms can be exact. Refit them to the clean data: all must be needed.
+    let mut model = report.best().clone();
+    if noise > 0.0 {
+        let terms = model.terms();
+        let library = terms.iter().fold(Library::new().degree(0), Library::term);
+        let intercept = if terms[0] == "1" { Intercept::Auto } else { Intercept::Never };
+        let refit = Regression::new("target").library(library).intercept(intercept);
+        model = refit.strategy(Strategy::Exhaustive).fit(&clean.table()?)?.best().clone();
     }
+    let is_recovered = is_near(model.predict(&fresh.table()?)?.values(), &fresh)
+        && model.size() == report.best().size();
+    Ok((is_recovered, report.best().clone(), report.seconds()))
 }
 
 /// Returns the number of rows printed.
@@ -121,7 +82,7 @@ pub fn run(options: &Options) -> Result<usize> {
     for noise in NOISES {
         let (mut recovered, mut seconds) = (0, Vec::new());
         for formula in &formulas {
-            let outcome = formula.try_with(noise, if options.shrink { 1 } else { 3 });
+            let outcome = try_with(formula, noise, if options.shrink { 1 } else { 3 });
             let (is_recovered, model, time) = outcome.with_context(|| formula.id.clone())?;
             if options.verbose {
                 let verdict = if is_recovered { "recovered" } else { "missed" };

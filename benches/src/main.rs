@@ -2,8 +2,10 @@
 
 mod costs;
 mod data;
+mod discovery;
 mod feynman;
 mod fits;
+mod formula;
 mod kernels;
 mod laws;
 mod limit;
@@ -28,7 +30,7 @@ use sr_engine::{Adapter, adapters};
 struct Options {
     /// Run only the workloads whose name holds one of these
     filters: Vec<String>,
-    /// A Python with JAXSR, SysIdentPy, PySINDy and scikit-learn, to compare with
+    /// A Python with JAXSR, SysIdentPy, PySINDy, Operon and scikit-learn, to compare with
     #[arg(long)]
     python: Option<PathBuf>,
     /// An Rscript with leaps, to compare with
@@ -40,7 +42,7 @@ struct Options {
     /// The table of formulas for `feynman`, which is left out without it
     #[arg(long, value_name = "FILE")]
     feynman: Option<PathBuf>,
-    /// Print the model that `feynman` finds for each formula, and each choice behind `costs`
+    /// Print the model that `feynman` and `textbook` find for each formula, and each choice behind `costs`
     #[arg(long)]
     verbose: bool,
     /// Leave the GPU out
@@ -101,6 +103,7 @@ fn main() -> Result<()> {
         + costs::run(&options, adapter.as_ref())?
         + stream::run(&options)?
         + solve::run(&options, adapter.as_ref())?
+        + discovery::run(&options, adapter.as_ref())?
         + feynman::run(&options)?;
     ensure!(rows > 0, "no workload matches {:?}", options.filters);
     Ok(())

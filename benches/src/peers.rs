@@ -46,6 +46,15 @@ pub fn pysindy(python: &Path, data: &Data, degree: usize) -> Result<String> {
     run(python, include_str!("../peers/pysindy_fit.py"), Some(data), &[&degree.to_string()])
 }
 
+/// Operon's name, and its predictions of the second half of `data` after so many `seconds` on the first.
+pub fn operon(python: &Path, data: &Data, seconds: u32) -> Result<(String, Vec<f64>)> {
+    let printed =
+        run(python, include_str!("../peers/operon_fit.py"), Some(data), &[&seconds.to_string()])?;
+    let mut lines = printed.lines();
+    let name = lines.next().context("Operon printed nothing")?.to_owned();
+    Ok((name, lines.map(str::parse).collect::<Result<_, _>>()?))
+}
+
 pub fn diabetes(python: &Path) -> Result<Data> {
     let text = run(python, include_str!("../peers/diabetes.py"), None, &[])?;
     Ok(Data::from_table(&TableReader::new().read("diabetes", text.as_bytes())?)?)

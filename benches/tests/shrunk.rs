@@ -33,6 +33,8 @@ fn every_workload_prints_its_row() {
         "many-fits",
         "feynman  | 0%    | 2        | 1",
         "feynman  | 1%    | 2        | 1",
+        "forms",
+        "textbook",
         "raw:",
         "laws",
         "lorenz",

@@ -19,7 +19,14 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         let folder = install::target_folder()?.join("peers");
         let python = python::environment(
             &folder.join("python"),
-            &["jaxsr==0.3.0", "pysindy==2.1.0", "scikit-learn", "sysidentpy==0.9.0"],
+            &[
+                "jaxsr==0.3.0",
+                "pyoperon==0.6.2",
+                "pysindy==2.1.0",
+                "scikit-learn",
+                "sympy",
+                "sysidentpy==0.9.0",
+            ],
         )
         .context("cannot install the peers")?;
         let (rscript, environment) = r::with_leaps(&folder)?;
