@@ -198,3 +198,15 @@ fn noise_does_not_buy_a_longer_expression_than_the_truth() {
         }
     }
 }
+
+#[test]
+fn a_short_table_gets_a_logarithm_and_no_polynomial_in_its_place() {
+    let mut random = Rng::with_seed(2);
+    let is_found = |_: &usize| {
+        let x = uniform(&mut random, 20, 100.0, 600.0);
+        let y = x.iter().map(|x| 3.0 - 4.0 * x.ln() + 0.2 * noise(&mut random)).collect();
+        expanded(2).fit(&table([("x", x), ("y", y)])).unwrap().best().terms() == ["1", "log(x)"]
+    };
+    let found = (0..10).filter(is_found).count();
+    assert!(found >= 7, "{found}");
+}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import sympy
 
-from sr_engine import OdeRegressor, SettingError, SymbolicRegressor
+from sr_engine import OdeRegressor, SettingError, SrWarning, SymbolicRegressor
 
 X = np.linspace(0.05, 12, 60)[:, None]
 Y = 7.3 * X[:, 0] / (1.9 + X[:, 0])
@@ -18,7 +18,8 @@ def test_a_discovered_law_predicts_exports_and_pickles():
     assert not regressor.model_.optimal
     copy = pickle.loads(pickle.dumps(regressor))
     assert copy.models_ == regressor.models_
-    assert copy.predict([[20.0]]) == pytest.approx(7.3 * 20 / 21.9)
+    with pytest.warns(SrWarning, match="extrapolating"):
+        assert copy.predict([[20.0]]) == pytest.approx(7.3 * 20 / 21.9)
     expression = regressor.to_sympy()
     assert sympy.lambdify(list(expression.free_symbols), expression)(1.9) == pytest.approx(3.65)
 
@@ -39,8 +40,9 @@ def test_islands_go_to_an_executor_and_progress_shows_the_best_law():
     with ThreadPoolExecutor(1) as pool:
         tasks, submit = [], pool.submit
         pool.submit = lambda *arguments: tasks.append(submit(*arguments)) or tasks[-1]
+        # With more terms, a slow machine would also send the exact searches that start it.
         regressor = SymbolicRegressor(
-            discover=True, effort=1.05, executor=pool, progress=seen.append
+            discover=True, effort=1.05, max_terms=2, executor=pool, progress=seen.append
         ).fit(X, NOISY)
     assert len(tasks) == 1
     assert regressor.terms_ == ["x0/(x0+a)"]
@@ -52,4 +54,5 @@ def test_a_differential_equation_is_discovered():
     gompertz = 5 * np.exp(-3 * np.exp(-0.7 * t))
     regressor = OdeRegressor(discover=True, effort=0.1).fit(gompertz, t)
     assert "log(" in regressor.terms_["x"][0]
-    assert regressor.derivatives([[8.0]]) == pytest.approx(0.7 * 8 * np.log(5 / 8), rel=1e-6)
+    with pytest.warns(SrWarning, match="extrapolating"):
+        assert regressor.derivatives([[8.0]]) == pytest.approx(0.7 * 8 * np.log(5 / 8), rel=1e-6)

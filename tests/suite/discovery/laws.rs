@@ -44,13 +44,12 @@ fn laws_of_several_columns_are_exact() {
 
 #[test]
 fn an_exponent_is_simple_only_where_the_data_pin_it_down() {
-    let laws = |ends| {
-        let data = curve(200, ends, 0.01, |x| 3.7 * x.powf(1.5));
-        discovery().effort(BRIEF).fit(&data).unwrap()
+    let laws = |share| {
+        let data = curve(200, [0.2, 5.0], share, |x| 3.7 * x.powf(1.5));
+        skeleton(discovery().effort(BRIEF).fit(&data).unwrap().best())
     };
-    assert_eq!(skeleton(laws([0.01, 100.0]).best()), "y = #*x^(3/2)");
-    let narrow: Vec<_> = laws([2.0, 2.5]).models().iter().map(skeleton).collect();
-    assert!(narrow.contains(&"y = #*x^#".into()) && !narrow.concat().contains("3/2"), "{narrow:?}");
+    assert_eq!(laws(0.005), "y = #*x^(3/2)");
+    assert_eq!(laws(0.1), "y = #*x^#");
 }
 
 #[test]

@@ -151,8 +151,17 @@ impl Monitor {
     /// Does the `work` of folds or samples under a monitor that stops with this one and shows no
     /// progress, and then takes in all that it recorded.
     pub(crate) fn quietly<T>(&self, work: impl FnOnce(&Self) -> T) -> T {
+        self.under_quiet_monitor(true, work)
+    }
+
+    /// Does other `work` as quietly. Its searches go to workers only if they are long.
+    pub(crate) fn aside<T>(&self, work: impl FnOnce(&Self) -> T) -> T {
+        self.under_quiet_monitor(false, work)
+    }
+
+    fn under_quiet_monitor<T>(&self, is_repetition: bool, work: impl FnOnce(&Self) -> T) -> T {
         let (cancel, deadline) = (self.cancel.clone(), self.deadline);
-        let quiet = Self { cancel, deadline, is_repetition: true, ..Self::default() };
+        let quiet = Self { cancel, deadline, is_repetition, ..Self::default() };
         let result = work(&quiet);
         quiet.take_stages().into_iter().for_each(|stage| stage.join(&mut lock(&self.stages)));
         quiet.take_choices().into_iter().for_each(|choice| self.explain(choice));

@@ -161,7 +161,7 @@ fn generated(job: Job<'_>, space: &FormSpace, seeder: Seeder<'_>) -> Result<Vec<
         &*some_rows(job, GENERATOR_ROWS)?,
         &Settings { max_terms, strategy: Strategy::Auto, ..settings.clone() },
     );
-    let found = devices.monitor.quietly(|monitor| {
+    let found = devices.monitor.aside(|monitor| {
         seeder(Job { rows, candidates, settings, devices: Devices { monitor, ..devices } })
     });
     // A few rows may hold nothing to fit, and the search then does without.

@@ -5,7 +5,7 @@
 
 use sr_forms::internal::{Inspector, handicap};
 use sr_model::Result;
-use sr_model::internal::LeftSide;
+use sr_model::internal::{LeftSide, Term};
 
 use crate::backend::Devices;
 use crate::problem::{Judge, Problem};
@@ -24,7 +24,7 @@ struct DescriptionLength<'a> {
     job: Job<'a>,
     factor: &'a TermFactor,
     problem: &'a Problem,
-    /// By position: the [`symbols`] of a generated term, and 0 for one of the library's own.
+    /// By position: the [`paid_symbols`] of a generated term, and 0 for one of the library's own.
     lengths: Vec<usize>,
     /// By position: what a term pays for misbehaving between the rows.
     fines: Vec<f64>,
@@ -35,6 +35,15 @@ struct DescriptionLength<'a> {
 
 /// The length of a description of the data, and the rising positions of the terms in it.
 type Description = (f64, Vec<usize>);
+
+/// A function of one column pays for the function alone, since the price of any term names a column.
+/// At the full price, a polynomial would stand in for a logarithm on a short table.
+fn paid_symbols(term: &Term) -> usize {
+    match term {
+        Term::Unary(_, argument) if matches!(**argument, Term::Variable(_)) => 1,
+        _ => symbols(term),
+    }
+}
 
 impl Pool<'_> {
     /// Drops the generated terms that the shortest description of the data does without.
@@ -55,8 +64,9 @@ impl Pool<'_> {
         }
         let factor = self.factor()?;
         let problem = Job { candidates: &self.candidates, ..self.job }.problem(&factor)?;
-        let length =
-            |(at, term)| if self.places.get(at) == Some(&GENERATED) { symbols(term) } else { 0 };
+        let length = |(at, term)| {
+            if self.places.get(at) == Some(&GENERATED) { paid_symbols(term) } else { 0 }
+        };
         let fine = |(at, term)| {
             let fault =
                 (self.places.get(at) == Some(&GENERATED)).then(|| inspector.fault(term)).flatten();
