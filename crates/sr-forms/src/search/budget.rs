@@ -41,7 +41,8 @@ impl Search {
             true if self.unexplained() < CLOSE => LONG * usual,
             // An approximation can always gain a little.
             true => usual,
-            false => (since + 0.5 * usual).clamp(usual, 1.25 * usual),
+            // Only noise is left, so it goes on only while it gains.
+            false => (since + 0.5 * usual).clamp(0.7 * usual, 1.25 * usual),
         }
     }
 }
