@@ -58,7 +58,7 @@ impl Difference {
                     continue;
                 }
                 let block = start..stretch.end.min(start.saturating_add(steps));
-                let stop = block.clone().find_map(|row| Some((row, recurrence.step(row).err()?)));
+                let stop = recurrence.run(block.clone());
                 failure = failure.or(stop);
                 let reached = start..stop.map_or(block.end, |(row, _)| row);
                 for (output, values) in values.iter_mut().enumerate() {

@@ -1,5 +1,7 @@
 //! Difference equations compiled for stepping through a table, with no allocation in a step.
 
+use std::ops::Range;
+
 use crate::error::Result;
 use crate::model::{Model, bind_levels, variables};
 use crate::table::{Input, Table};
@@ -61,7 +63,7 @@ impl Recurrence {
         Ok(Self { equations, signals, rows })
     }
 
-    /// An output's column, which [`step`](Self::step) overwrites.
+    /// An output's column, which [`run`](Self::run) overwrites.
     pub(super) fn output(&mut self, output: usize) -> &mut [f64] {
         &mut self.signals[output * self.rows..][..self.rows]
     }
@@ -75,23 +77,24 @@ impl Recurrence {
         gaps
     }
 
-    /// Predicts every output at `row`, which must not be less than any lag. An output is NaN
-    /// where it reads a NaN. The error is an output that is not finite for another reason.
-    #[inline(always)]
-    pub(super) fn step(&mut self, row: usize) -> Result<(), usize> {
-        let mut result = Ok(());
-        for (output, equation) in self.equations.iter_mut().enumerate() {
-            let mut value = equation.evaluate(&self.signals, row);
-            if !value.is_finite() {
-                value = f64::NAN;
-                let mut offsets = equation.factors.iter().chain(&equation.loads);
-                if !offsets.any(|offset| self.signals[offset.wrapping_add(row)].is_nan()) {
-                    result = result.and(Err(output));
+    /// Predicts every output at these `rows`, of which none is less than any lag. It stops at an
+    /// output that diverges, and returns its row and its place.
+    pub(super) fn run(&mut self, rows: Range<usize>) -> Option<(usize, usize)> {
+        if let [equation] = &mut self.equations[..] {
+            return Some((equation.run_alone(&mut self.signals, rows)?, 0));
+        }
+        for row in rows {
+            let mut diverged = None;
+            for (output, equation) in self.equations.iter_mut().enumerate() {
+                if !equation.step(&mut self.signals, output * self.rows, row) {
+                    diverged = diverged.or(Some((row, output)));
                 }
             }
-            self.signals[output * self.rows + row] = value;
+            if diverged.is_some() {
+                return diverged;
+            }
         }
-        result
+        None
     }
 }
 
@@ -122,6 +125,28 @@ impl Equation {
         let program = Program::new(&others);
         let loads = program.variables().iter().map(offset).collect();
         Self { monomials, factors, slots: vec![0.0; program.slots()], program, coefficients, loads }
+    }
+
+    /// The row at which the only equation of a system diverges. As a function of its own, the loop
+    /// knows that its stores leave the equation as it is.
+    #[inline(never)]
+    fn run_alone(&mut self, signals: &mut [f64], mut rows: Range<usize>) -> Option<usize> {
+        rows.find(|&row| !self.step(signals, 0, row))
+    }
+
+    /// Predicts `row` of the signal at `offset`, which is NaN where it reads a NaN. Returns false if
+    /// it is not finite for another reason.
+    #[inline(always)]
+    fn step(&mut self, signals: &mut [f64], offset: usize, row: usize) -> bool {
+        let value = self.evaluate(signals, row);
+        if value.is_finite() {
+            signals[offset + row] = value;
+            return true;
+        }
+        let mut offsets = self.factors.iter().chain(&self.loads);
+        let reads_gap = offsets.any(|offset| signals[offset.wrapping_add(row)].is_nan());
+        signals[offset + row] = f64::NAN;
+        reads_gap
     }
 
     #[inline(always)]
