@@ -1,5 +1,7 @@
 //! `full` on thousands of terms, in tiles on several logical devices, against faer's QR.
 
+use std::time::Instant;
+
 use anyhow::{Result, ensure};
 use faer::linalg::solvers::SolveLstsq;
 use faer::{Mat, MatRef};
@@ -60,14 +62,17 @@ impl Reference {
             largest_untiled: 0,
             ..Settings::default()
         };
+        // Only a builder's fit has a clock of its own.
+        let started = Instant::now();
         let report = with_devices(engine, |devices| fit_table(&table, recipe, &settings, devices))?;
+        let seconds = started.elapsed().as_secs_f64();
         let found =
             MatRef::from_column_major_slice(report.best().coefficients(), self.solution.nrows(), 1);
         let error = (found - &self.solution).norm_l2() / self.solution.norm_l2();
         let limit = self.condition * f64::EPSILON;
         ensure!(error <= 10.0 * limit, "the solution is {error:e} from faer's");
         Ok([
-            duration(report.seconds()),
+            duration(seconds),
             format!("{:.0}", self.condition),
             format!("{limit:.1e}"),
             format!("{error:.1e}"),
