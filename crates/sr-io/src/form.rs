@@ -52,6 +52,8 @@ pub(crate) struct Form {
     marks: FileMarks,
     /// Whether the text is in Windows-1252, once any part has shown that.
     is_legacy: OnceLock<bool>,
+    /// Whether the first part left a column whose spellings could still tell levels apart.
+    may_hold_codes: bool,
 }
 
 fn delimited_text(bytes: Vec<u8>, reader: &TableReader, log: &mut ReadLog) -> Result<(String, u8)> {
@@ -93,7 +95,9 @@ impl Form {
         let named = naming.apply(columns);
         let marks = FileMarks::new(&named, delimiter, decimal);
         let columns = columns::interpret(named, &origin.lines, &marks, &mut log);
-        let form = Self { file: log.file.clone(), delimiter, header, naming, marks, is_legacy };
+        let may_hold_codes = naming.positions.iter().any(|&at| origin.spellings[at].is_open());
+        let file = log.file.clone();
+        let form = Self { file, delimiter, header, naming, marks, is_legacy, may_hold_codes };
         let table = form.table(columns, origin, log)?;
         Ok((form, table))
     }
@@ -101,8 +105,9 @@ impl Form {
     /// Reads whole lines that follow so many `earlier_lines`.
     pub(crate) fn read_later(&self, bytes: Vec<u8>, earlier_lines: u64) -> Result<Table<'static>> {
         let Naming { names, positions, vacant } = &self.naming;
-        if let Some((columns, spellings)) =
-            self.cells().and_then(|cells| plain::read(&bytes, self.delimiter, &cells))
+        if let Some((columns, spellings)) = self
+            .cells()
+            .and_then(|cells| plain::read(&bytes, self.delimiter, &cells, self.may_hold_codes))
         {
             let lines = (earlier_lines + 1..).take(columns[0].len()).collect();
             let columns = columns.into_iter().map(|values| Column::Numbers(values.into()));

@@ -14,10 +14,12 @@ pub(crate) enum Cell {
 }
 
 /// The columns that are kept and how they were spelled, or `None` if any line needs more thought.
+/// Spellings are noted only if a column `may_hold_codes`.
 pub(crate) fn read(
     mut bytes: &[u8],
     delimiter: u8,
     cells: &[Cell],
+    may_hold_codes: bool,
 ) -> Option<(Vec<Vec<f64>>, Vec<Spellings>)> {
     let kept = cells.iter().filter(|cell| matches!(cell, Cell::Number | Cell::Whole)).count();
     let first_line = bytes.iter().position(|&byte| byte == b'\n')? + 1;
@@ -25,7 +27,7 @@ pub(crate) fn read(
     let mut columns: Vec<Vec<f64>> = (0..kept).map(|_| Vec::with_capacity(expected)).collect();
     let mut spellings = vec![Spellings::default(); kept];
     while !bytes.is_empty() {
-        let mut unfilled = columns.iter_mut().zip(&mut spellings);
+        let mut unfilled = columns.iter_mut().enumerate();
         for (position, &cell) in cells.iter().enumerate() {
             if position > 0 {
                 bytes = bytes.strip_prefix(&[delimiter])?;
@@ -38,9 +40,11 @@ pub(crate) fn read(
                 return None;
             }
             if cell != Cell::Index {
-                let (column, spellings) = unfilled.next()?;
+                let (kept, column) = unfilled.next()?;
                 column.push(value);
-                spellings.add(value, &bytes[..length]);
+                if may_hold_codes {
+                    spellings[kept].add(value, &bytes[..length]);
+                }
             }
             bytes = &bytes[length..];
         }

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 use std::sync::Arc;
 
-use memchr::{memchr_iter, memmem};
+use memchr::{memchr, memchr_iter, memmem};
 use sr_model::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
 use sr_model::{Result, RowStream, Table};
 
@@ -38,7 +38,7 @@ fn last_cut(bytes: &[u8]) -> Option<usize> {
     // A CR near the end may be the start of a longer line end.
     let bytes = if end == b'\r' { &bytes[..bytes.len().saturating_sub(2)] } else { bytes };
     let last = bytes.iter().rposition(|&byte| byte == end)?;
-    if !bytes.contains(&b'"') {
+    if memchr(b'"', bytes).is_none() {
         return Some(last + 1);
     }
     let (mut cut, mut is_quoted, mut before) = (None, false, end);

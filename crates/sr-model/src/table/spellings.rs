@@ -16,7 +16,7 @@ pub struct Spellings {
 impl Spellings {
     /// Whether more cells could still show twins.
     #[inline]
-    fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         self.twins.is_none() && self.first.len() <= MOST_CODES
     }
 
