@@ -47,5 +47,6 @@ fn every_workload_prints_its_row() {
     for row in rows {
         assert!(printed.contains(&format!("| {row} ")), "{row} is missing from\n{printed}");
     }
+    assert!(!printed.contains("| 0 µs "), "a workload was not timed:\n{printed}");
     assert_eq!(printed.contains("| gpu-kernels "), !printed.contains("GPU: none"));
 }
