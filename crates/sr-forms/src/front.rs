@@ -89,7 +89,11 @@ impl Front {
             // A sample of a larger table says nothing of the table's outliers.
             let relief = (rows <= sample.count && data.error == 0.0)
                 .then(|| data.stray_relief(&entry.form, sample));
-            description_length(entry, rows, data.features) + further_digits(entry, sample)
+            // Most corners of the ranges lie far from any trajectory.
+            let overreach = if data.error == 0.0 { data.overreach(&entry.form) } else { 0.0 };
+            description_length(entry, rows, data.features)
+                + further_digits(entry, sample)
+                + overreach
                 - relief.unwrap_or(0.0) * effective_rows / rows as f64
         };
         let score = |entry: &Entry| {

@@ -56,6 +56,21 @@ fn a_misprint_in_a_short_table_gets_no_term_of_its_own() {
 }
 
 #[test]
+fn several_misprints_in_a_longer_table_get_no_spike() {
+    let mut random = Rng::with_seed(6);
+    let [a, b] = [(); 2].map(|()| uniform(&mut random, 160, 1.0, 5.0));
+    let mut y: Vec<f64> = a.iter().map(|a| 6.3 / a + 1e-3 * noise(&mut random)).collect();
+    let mut by_b: Vec<usize> = (0..160).collect();
+    by_b.sort_by(|&one, &other| b[one].total_cmp(&b[other]));
+    // A steep power of b could meet those at the ends of its range.
+    for (rank, error) in [(0, 0.9), (40, -0.3), (80, 0.4), (120, -0.5), (159, 1.1)] {
+        y[by_b[rank]] += error;
+    }
+    let report = discovery().effort(4.0 * BRIEF).fit(&table([("a", a), ("b", b), ("y", y)]));
+    assert_eq!(skeleton(report.unwrap().best()), "y = #/a");
+}
+
+#[test]
 fn the_rounding_of_a_handbook_gets_no_term_of_its_own() {
     let x: Vec<f64> = (0..20).map(|row| 1.0 + 0.5 * f64::from(row)).collect();
     let y = x.iter().map(|x| (430.0 * (-1.1 * x).exp() * 100.0).round() / 100.0).collect();

@@ -18,6 +18,8 @@ const STRETCHES: usize = 6;
 /// How far a form may leave its values on the rows, as a multiple of their spread: between
 /// neighbouring rows, and anywhere.
 const SWINGS: [f64; 2] = [1.0, 30.0];
+/// The nats that a law pays for each factor e by which it spreads further in the ranges than on the rows.
+const OVERREACH_NATS: f64 = 2.0;
 
 /// A form with this `fault` must have so many times as small an RSS as its rivals. A law with a
 /// real pole passes that with ease.
@@ -172,6 +174,18 @@ impl Data {
             return Some(Fault::Aliased);
         }
         is_remote.then_some(Fault::Remote)
+    }
+
+    /// The nats against `form` for leaving its values on the rows elsewhere in the ranges. Of rivals
+    /// that fit alike, the tamer errs less on a new row that combines the columns otherwise.
+    pub(crate) fn overreach(&self, form: &Sum) -> f64 {
+        let Some(program) = Program::new(form, self.columns()) else { return 0.0 };
+        let mut fitter = Fitter::<f64>::default();
+        let values = &fitter.evaluate(&program, &self.guard.probes, false).residual;
+        let [on_rows, anywhere] = [PROBES, 3 * PROBES].map(|count| extent(&values[..count]));
+        let ratio = (anywhere[1] - anywhere[0]) / (on_rows[1] - on_rows[0]);
+        // Beyond that it has a fault, and pays for it.
+        if ratio > 1.0 { OVERREACH_NATS * ratio.min(SWINGS[1]).ln() } else { 0.0 }
     }
 
     /// Whether it is a wave that is anywhere too fast for the rows.

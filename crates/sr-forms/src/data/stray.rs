@@ -7,7 +7,10 @@ use super::Data;
 use crate::fit::{Fitter, Program, Sample, dot};
 use crate::form::Sum;
 
-const MOST_OUTLIERS: usize = 3;
+/// So many rows are always tried as outliers, since one may mask another. More follow while each pays.
+const USUAL_OUTLIERS: usize = 3;
+const ROWS_FOR_EACH_FURTHER: usize = 20;
+const MOST_OUTLIERS: usize = 16;
 /// At most one in so many degrees of freedom may go to an outlier.
 const ROWS_FOR_EACH: usize = 5;
 /// The nats for the claim that rows stray, beside an outlier's place and size.
@@ -79,12 +82,17 @@ fn outlier_relief(mut fit: Projection, sample: &Sample, freedom: usize) -> f64 {
     let rss = |fit: &Projection| fit.rss().max(sample.exact_rss);
     let (whole, rows) = (rss(&fit), sample.count as f64);
     let (mut falls, mut relief) = (Vec::new(), 0.0f64);
-    for _ in 0..MOST_OUTLIERS.min(freedom / ROWS_FOR_EACH) {
+    let most = (freedom / ROWS_FOR_EACH_FURTHER).clamp(USUAL_OUTLIERS, MOST_OUTLIERS);
+    for _ in 0..most.min(freedom / ROWS_FOR_EACH) {
         falls.push(fit.drop_worst());
         let rest = rss(&fit);
         let cost = |fall: &f64| STRAY_NATS + rows.ln() + (rows * fall / rest).ln().max(0.0) / 2.0;
         let gain = freedom as f64 / 2.0 * (whole / rest).ln();
-        relief = relief.max(gain - falls.iter().map(cost).sum::<f64>());
+        let saved = gain - falls.iter().map(cost).sum::<f64>();
+        if saved <= relief && falls.len() >= USUAL_OUTLIERS {
+            break;
+        }
+        relief = relief.max(saved);
     }
     relief
 }

@@ -8,7 +8,7 @@ pub(super) const USUAL_WORK: f64 = 3.3e9;
 const AFTER_EXACT: f64 = 4e6;
 /// A leader that leaves a smaller share unexplained, and that in a pattern, gets a long search.
 const CLOSE: f64 = 0.01;
-const LONG: f64 = 7.0;
+const LONG: f64 = 5.0;
 /// Few forms but the true one fit within a known error of less than this share of the squares.
 const SLIGHT_ERROR: f64 = 1e-8;
 
