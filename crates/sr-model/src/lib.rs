@@ -29,6 +29,7 @@ pub mod internal {
     pub use crate::model::{
         Discovered, Fault, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty,
         bind_levels, check_format, format_for, malformed, relative_floor, size_penalty,
+        written_summands,
     };
     pub use crate::system::ode::{
         Differential, Polynomials, Steps, check_times, cut, finite_numbers, later_rows, pauses,

@@ -24,42 +24,45 @@ pub fn fit_table(
 ) -> Result<Report> {
     let held_out = held_out(table, &recipe.roles, settings, false)?;
     let (mut rows, mut candidates) = TableRows::read(table, recipe, &held_out)?;
+    let mut pending = fit_likelier(&mut rows, &mut candidates, settings, devices)?;
+    for model in pending.result.models.iter_mut().filter(|_| !held_out.is_empty()) {
+        model.calibrate(table, &model.values_where_known(table)?, |row| held_out[row], None)?;
+    }
+    pending.by_criterion()
+}
+
+/// Fits under the errors that are asked for, or else under the likelier of absolute and relative ones.
+fn fit_likelier(
+    rows: &mut TableRows<'_>,
+    candidates: &mut Candidates,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<PendingReport> {
     // A search over forms compares the errors itself, and weights leave no choice.
-    let errors = if candidates.have_forms() || rows.info().weights.is_some() {
-        Errors::Absolute
-    } else {
-        settings.errors
-    };
+    let is_settled = candidates.have_forms() || rows.info().weights.is_some();
+    let errors = if is_settled { Errors::Absolute } else { settings.errors };
     let mut fit = |rows: &TableRows<'_>| {
-        fit_equation(rows, &mut candidates, settings, devices, &mut SharedFactor::default())
+        fit_equation(rows, candidates, settings, devices, &mut SharedFactor::default())
     };
-    let absolute = (errors != Errors::Relative).then(|| fit(&rows)).transpose()?;
-    let mut pending = match absolute {
+    let absolute = match (errors != Errors::Relative).then(|| fit(rows)).transpose()? {
         Some(absolute)
             if errors == Errors::Absolute
                 || absolute.result.is_exact()
                 || absolute.result.interrupted =>
         {
-            absolute
+            return Ok(absolute);
         }
-        _ => {
-            let (logarithms, relative) = (rows.weigh_relatively(), fit(&rows)?);
-            let score =
-                |pending: &PendingReport| pending.result.models[pending.result.favourite()].score();
-            let is_likelier = |absolute: &PendingReport| {
-                score(absolute) <= score(&relative) + 2.0 * (logarithms + RELATIVE_NATS)
-            };
-            let seconds =
-                relative.seconds + absolute.as_ref().map_or(0.0, |absolute| absolute.seconds);
-            let mut likelier = absolute.filter(is_likelier).unwrap_or(relative);
-            likelier.seconds = seconds;
-            likelier
-        }
+        rival => rival,
     };
-    for model in pending.result.models.iter_mut().filter(|_| !held_out.is_empty()) {
-        model.calibrate(table, &model.values_where_known(table)?, |row| held_out[row], None)?;
-    }
-    pending.by_criterion()
+    let (logarithms, relative) = (rows.weigh_relatively(), fit(rows)?);
+    let score = |pending: &PendingReport| pending.result.models[pending.result.favourite()].score();
+    let is_likelier = |absolute: &PendingReport| {
+        score(absolute) <= score(&relative) + 2.0 * (logarithms + RELATIVE_NATS)
+    };
+    let seconds = relative.seconds + absolute.as_ref().map_or(0.0, |absolute| absolute.seconds);
+    let mut likelier = absolute.filter(is_likelier).unwrap_or(relative);
+    likelier.seconds = seconds;
+    Ok(likelier)
 }
 
 /// The factor of a library and all outputs, once the equation of any has needed it.

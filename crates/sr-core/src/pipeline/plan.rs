@@ -222,21 +222,20 @@ pub fn check_settings(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-/// The setting that needs the rows themselves, and not just their factor.
-fn resampling_setting(settings: &Settings) -> Option<&'static str> {
+/// The setting that needs the rows themselves and not just their factor, and that need in words.
+fn need_for_rows(settings: &Settings) -> Option<(&'static str, &'static str)> {
     let uses = [
-        ("criterion", settings.criterion == Criterion::Cv),
-        ("bootstrap", settings.bootstrap > 0),
-        ("calibration", settings.calibration > 0.0),
-        ("errors", settings.errors != Errors::Absolute),
+        (settings.criterion == Criterion::Cv, ("criterion", "resampling needs")),
+        (settings.bootstrap > 0, ("bootstrap", "resampling needs")),
+        (settings.calibration > 0.0, ("calibration", "resampling needs")),
+        (settings.errors != Errors::Absolute, ("errors", "relative errors need")),
     ];
-    uses.into_iter().find_map(|(setting, is_used)| is_used.then_some(setting))
+    uses.into_iter().find_map(|(is_used, need)| is_used.then_some(need))
 }
 
 /// Refuses `settings` for rows that are not held.
 pub(super) fn check_unheld(settings: &Settings) -> Result<()> {
-    let Some(setting) = resampling_setting(settings) else { return Ok(()) };
-    let need = if setting == "errors" { "relative errors need" } else { "resampling needs" };
+    let Some((setting, need)) = need_for_rows(settings) else { return Ok(()) };
     Err(setting_error(setting, format!("{need} the table in memory, and not a stream or moments")))
 }
 
@@ -258,7 +257,7 @@ pub(super) fn check_streamed(library: &Library, terms: usize) -> Result<()> {
 pub(super) fn prefers_stream(library: &Library, terms: usize, settings: &Settings) -> bool {
     library.is_fixed_and_linear()
         && terms <= MOST_STREAMED_UNASKED
-        && resampling_setting(settings).is_none()
+        && need_for_rows(settings).is_none()
 }
 
 /// Refuses `candidates` that have no one Gram matrix to keep.
@@ -286,7 +285,7 @@ pub(super) fn check_batch(candidates: &Candidates, rows: usize, settings: &Setti
     if let Some(setting) = candidates
         .rules
         .choosing_rule()
-        .or(resampling_setting(settings))
+        .or(need_for_rows(settings).map(|(setting, _)| setting))
         .or(settings.pick.map(|_| "pick"))
     {
         return Err(setting_error(setting, "a batch fits every candidate to all rows of each set"));

@@ -18,8 +18,7 @@ pub(super) struct Residual<'a> {
     state: usize,
     pub(super) size: usize,
     pub(super) parameters: usize,
-    /// Its place in the order of the models.
-    pub(super) level: usize,
+
     /// The length of its form, if that was discovered.
     pub(super) complexity: Option<u32>,
     /// For each noisy column, how one standard deviation of it moves the right side at each sample.
@@ -74,7 +73,7 @@ impl<'a> Residual<'a> {
             state,
             size: model.size(),
             parameters: model.parameters.len(),
-            level: model.level(),
+
             complexity: model.discovered.map(|law| law.complexity),
             effects,
             values: under(&scheme.rule),

@@ -84,10 +84,11 @@ impl SlopeChooser<'_> {
         let same_size = |a: &Model, b: &Model| a.level() == b.level();
         let is_wanted = |ranked: &&[Model]| ranked[0].level() <= models[favourite].level();
         let wanted = models.chunk_by(same_size).take_while(is_wanted);
-        let leaders: Vec<Residual<'_>> = wanted.map(|ranked| residual(&ranked[0])).collect();
+        let (levels, leaders): (Vec<usize>, Vec<Residual<'_>>) =
+            wanted.map(|ranked| (ranked[0].level(), residual(&ranked[0]))).unzip();
         let rule = StopRule { candidates: result.candidates, slopes: self.slope_norm() };
         let chosen = rule.first_sufficient(&leaders);
-        let (best, output) = (&leaders[chosen], models[0].target.clone());
+        let (best, level, output) = (&leaders[chosen], levels[chosen], models[0].target.clone());
         let state = quoted(&output);
 
         let is_doubtful = |larger: &&Residual<'_>| rule.gain(best, larger) == Gain::Doubtful;
@@ -102,8 +103,8 @@ impl SlopeChooser<'_> {
                 ),
             ));
         }
-        let first = models.partition_point(|model| model.level() < best.level);
-        let end = models.partition_point(|model| model.level() <= best.level);
+        let first = models.partition_point(|model| model.level() < level);
+        let end = models.partition_point(|model| model.level() <= level);
         let ranked = &mut models[first..end];
         let loss = |model: &Model| rule.gain(&residual(model), best);
         let simplest = (1..ranked.len())
@@ -135,6 +136,6 @@ impl SlopeChooser<'_> {
                 *error = if error.is_infinite() { *error } else { traced };
             }
         }
-        models.partition_point(|model| model.level() < best.level)
+        models.partition_point(|model| model.level() < level)
     }
 }

@@ -29,7 +29,7 @@ impl FormFitter for RoutedFormFitter {
         let demand = Demand {
             parts: count,
             threads: count * f64::from(FORM_THREADS),
-            // Each evaluation is a dispatch, and all go in one round trip.
+            // All evaluations go in one round trip, and their many dispatches count as a second.
             launches: 2.0,
             bytes: 600.0 * count,
             resident_bytes: samples

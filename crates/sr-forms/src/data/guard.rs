@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use fastrand::Rng;
-use sr_model::internal::Fault;
+use sr_model::internal::{Fault, range_of};
 
 use super::{Data, Domain};
 use crate::fit::{Fitter, Program, Sample};
@@ -137,12 +137,6 @@ impl Guard {
     }
 }
 
-fn extent(values: &[f64]) -> [f64; 2] {
-    values.iter().fold([f64::INFINITY, f64::NEG_INFINITY], |[low, high], &value| {
-        [low.min(value), high.max(value)]
-    })
-}
-
 impl Data {
     /// The worst fault of `form`, which `program` was made from.
     pub(crate) fn fault(
@@ -154,9 +148,10 @@ impl Data {
         let probes = &self.guard.probes;
         let machine = fitter.evaluate(program, probes, false);
         let values: Vec<f64> = machine.residual.iter().map(|residual| 1.0 - residual).collect();
-        let [low, high] = extent(&values[..PROBES]);
+        let [low, high] = range_of(&values[..PROBES]);
         let is_sound = |count: usize, swing: f64| {
-            let range = |operand: u16| extent(&machine.operand(program, probes, operand)[..count]);
+            let range =
+                |operand: u16| range_of(&machine.operand(program, probes, operand)[..count]);
             let keeps_sign = |[least, most]: [f64; 2]| least > 0.0 || most < 0.0;
             let keeps_branch =
                 |[least, most]: [f64; 2]| (least / PI).round() == (most / PI).round();
@@ -182,7 +177,7 @@ impl Data {
         let Some(program) = Program::new(form, self.columns()) else { return 0.0 };
         let mut fitter = Fitter::<f64>::default();
         let values = &fitter.evaluate(&program, &self.guard.probes, false).residual;
-        let [on_rows, anywhere] = [PROBES, 3 * PROBES].map(|count| extent(&values[..count]));
+        let [on_rows, anywhere] = [PROBES, 3 * PROBES].map(|count| range_of(&values[..count]));
         let ratio = (anywhere[1] - anywhere[0]) / (on_rows[1] - on_rows[0]);
         // Beyond that it has a fault, and pays for it.
         if ratio > 1.0 { OVERREACH_NATS * ratio.min(SWINGS[1]).ln() } else { 0.0 }

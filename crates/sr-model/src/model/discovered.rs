@@ -57,25 +57,34 @@ impl Model {
     /// subtracted. Constants stand in their places after `rounding`, and snapped ones as fractions.
     #[doc(hidden)]
     pub fn written_out(&self, rounding: impl Fn(f64) -> f64) -> Option<Vec<(bool, Term)>> {
-        let value = |leaf: &Term| match leaf {
-            Term::Parameter(_, value) => Some(Term::number(rounding(*value))),
-            _ => None,
-        };
-        let summand = |(place, (term, &coefficient)): (usize, (&Term, &f64))| {
-            let (term, size) = (term.with_leaves(&value), coefficient.abs());
-            let product =
-                match Fraction::of(size).filter(|_| self.uncertainty.fixed.contains(&place)) {
-                    Some(fraction) => fraction.times(&term),
-                    None => Term::Number(rounding(size)).times(&term),
-                };
-            (coefficient < 0.0, product)
-        };
         self.discovered?;
-        let mut summands: Vec<_> =
-            self.terms.iter().zip(&self.coefficients).enumerate().map(summand).collect();
-        // A leading minus is spared where that is possible.
-        let first = summands.iter().position(|(is_negative, _)| !is_negative).unwrap_or(0);
-        summands[..=first].rotate_right(1);
-        Some(summands)
+        let is_fixed = |place| self.uncertainty.fixed.contains(&place);
+        Some(written_summands(&self.terms, &self.coefficients, is_fixed, rounding))
     }
+}
+
+/// See [`Model::written_out`]. The coefficient at a place that `is_fixed` may be a fraction.
+pub fn written_summands(
+    terms: &[Term],
+    coefficients: &[f64],
+    is_fixed: impl Fn(usize) -> bool,
+    rounding: impl Fn(f64) -> f64,
+) -> Vec<(bool, Term)> {
+    let value = |leaf: &Term| match leaf {
+        Term::Parameter(_, value) => Some(Term::number(rounding(*value))),
+        _ => None,
+    };
+    let summand = |(place, (term, &coefficient)): (usize, (&Term, &f64))| {
+        let (term, size) = (term.with_leaves(&value), coefficient.abs());
+        let product = match Fraction::of(size).filter(|_| is_fixed(place)) {
+            Some(fraction) => fraction.times(&term),
+            None => Term::Number(rounding(size)).times(&term),
+        };
+        (coefficient < 0.0, product)
+    };
+    let mut summands: Vec<_> = terms.iter().zip(coefficients).enumerate().map(summand).collect();
+    // A leading minus is spared where that is possible.
+    let first = summands.iter().position(|(is_negative, _)| !is_negative).unwrap_or(0);
+    summands[..=first].rotate_right(1);
+    summands
 }

@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 
 pub use self::bands::Band;
 pub use self::criterion::{Criterion, size_penalty};
-pub use self::discovered::{Discovered, Fault};
+pub use self::discovered::{Discovered, Fault, written_summands};
 pub use self::export::Format;
 pub(crate) use self::export::export;
 pub use self::file::{ModelFile, check_format, format_for, malformed};

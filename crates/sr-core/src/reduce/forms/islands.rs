@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use sr_forms::internal::{Archipelago, Discovery, Executor, Expression, Forms, Program};
 use sr_model::Result;
-use sr_model::internal::{Term, significant};
+use sr_model::internal::{Term, significant, written_summands};
 
 use crate::backend::{Devices, FormFitter};
 use crate::run::{
@@ -45,20 +45,13 @@ pub(super) struct Voyage<'a> {
 
 /// The right side of the best law so far, with three digits.
 fn written_leader(discovery: &Discovery, (columns, names): Labels<'_>) -> Option<String> {
-    let Expression { terms, coefficients, .. } = discovery.leader()?.expression(columns, names);
+    let Expression { terms, coefficients, fixed, .. } =
+        discovery.leader()?.expression(columns, names);
     let rounded = |value: f64| significant(value, 3).parse().unwrap_or(value);
-    let value = |leaf: &Term| {
-        if let Term::Parameter(_, value) = leaf {
-            Some(Term::number(rounded(*value)))
-        } else {
-            None
-        }
-    };
-    let summand = |(term, coefficient): (&Term, f64)| {
-        let product = Term::Number(rounded(coefficient.abs())).times(&term.with_leaves(&value));
-        format!("{} {product}", if coefficient < 0.0 { '-' } else { '+' })
-    };
-    let summands: Vec<String> = terms.iter().zip(coefficients).map(summand).collect();
+    let summands: Vec<String> = written_summands(&terms, &coefficients, |at| fixed[at], rounded)
+        .iter()
+        .map(|(is_negative, product)| format!("{} {product}", if *is_negative { '-' } else { '+' }))
+        .collect();
     Some(summands.join(" ").trim_start_matches("+ ").to_owned())
 }
 
