@@ -6,7 +6,7 @@ use sr_engine::{Narx, Ode, System};
 use super::{BRIEF, forms, skeleton};
 use crate::backends::cpu;
 use crate::data::{table, uniform};
-use crate::ode_data::{LOTKA_VOLTERRA, Plant, VAN_DER_POL};
+use crate::ode_data::{LOTKA_VOLTERRA, Plant, ROSSLER, VAN_DER_POL};
 
 const PENDULUM: Plant = Plant {
     field: |s, _| vec![s[1], -2.4 * s[0].sin() - 0.15 * s[1]],
@@ -56,6 +56,15 @@ fn polynomial_systems_keep_their_terms() {
                 }
             }
         }
+    }
+}
+
+#[test]
+fn a_term_that_only_silences_noise_is_no_gain() {
+    for seed in 0..3 {
+        let report = ROSSLER.record(ROSSLER.even(600)).noisy(0.01, seed).fit(&ode());
+        let third = &report.best().equations()[2];
+        assert_eq!(third.size() + third.parameters().len(), 3, "{third}");
     }
 }
 

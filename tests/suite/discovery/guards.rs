@@ -88,6 +88,12 @@ fn the_poles_of_a_tangent_are_named() {
 }
 
 #[test]
+fn a_cotangent_has_no_pole_where_its_tangent_has() {
+    let report = discovery().fit(&curve(300, [0.3, 2.8], 0.0, |x| 1.7 / x.tan())).unwrap();
+    assert_eq!((report.best().to_string().as_str(), codes(&report)), ("y = 1.7/tan(x)", vec![]));
+}
+
+#[test]
 fn a_true_pole_is_found_and_named() {
     let report = discovery().fit(&curve(300, [0.0, 5.0], 0.0, |x| 1.7 / (x - 2.3))).unwrap();
     assert_eq!(report.best().to_string(), "y = 1.7/(x-2.3)");

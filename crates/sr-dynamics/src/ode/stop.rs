@@ -65,9 +65,15 @@ impl StopRule {
                 None => added as f64 * (candidates as f64).ln() - FALSE_ALARM.ln(),
             };
         let freedom = direction.len().saturating_sub(larger.size + larger.parameters) as f64;
-        let chance = freedom
-            * (largest / freedom).exp_m1()
-            * larger.variance_along(&direction, after / larger.freedom());
+        let squares = after / larger.freedom();
+        let mut variance = larger.variance_along(&direction, squares);
+        // A form can silence itself just where the smaller one passes most noise on, and would then
+        // be judged by a noise that it has removed.
+        if larger.complexity.is_some() && larger.from_noise > 0.0 {
+            let squares = squares * smaller.from_noise / larger.from_noise;
+            variance = variance.max(smaller.variance_along(&direction, squares));
+        }
+        let chance = freedom * (largest / freedom).exp_m1() * variance;
 
         let systematic = STRAY_TRUNCATION * larger.from_truncation.sqrt()
             + dot(&direction, &larger.truncation).abs()

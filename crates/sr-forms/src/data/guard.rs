@@ -1,11 +1,11 @@
 //! Finds forms that fit the rows and misbehave between them.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
 use fastrand::Rng;
 use sr_model::internal::{Fault, range_of};
 
-use super::{Data, Domain};
+use super::{Data, Domain, Rows};
 use crate::fit::{Fitter, Program, Sample};
 use crate::form::{Factor, Sum};
 
@@ -18,8 +18,12 @@ const STRETCHES: usize = 6;
 /// How far a form may leave its values on the rows, as a multiple of their spread: between
 /// neighbouring rows, and anywhere.
 const SWINGS: [f64; 2] = [1.0, 30.0];
-/// The nats that a law pays for each factor e by which it spreads further in the ranges than on the rows.
+/// The nats that a law pays for each factor e by which it spreads further away from the rows than on them.
 const OVERREACH_NATS: f64 = 2.0;
+/// A new row may lie as far beyond a column's end as so many gaps between its last values span.
+const GAPS_BEYOND: usize = 3;
+/// A column of no more values than this is a choice of settings, and has nothing beyond.
+const FEW_VALUES: usize = 8;
 
 /// A form with this `fault` must have so many times as small an RSS as its rivals. A law with a
 /// real pole passes that with ease.
@@ -33,6 +37,10 @@ pub fn handicap(fault: Option<Fault>) -> f64 {
 
 pub(super) struct Guard {
     probes: Sample,
+    /// The rows at the ends of each column, moved a little further.
+    beyond: Vec<Vec<f64>>,
+    /// Whether the rows lie on trajectories. Those on either side of a pole are then no neighbours.
+    has_trajectories: bool,
     /// For each column, some stretches that cover its values, and its widest gap.
     stretches: Vec<Vec<Stretch>>,
 }
@@ -77,9 +85,27 @@ fn between(domain: Domain, a: f64, b: f64, share: f64) -> f64 {
     }
 }
 
+/// Where a new row may lie beyond either end of a `column`, whose distinct values lie at the rows in this `order`.
+fn beyond_ends(
+    points: &[Vec<f64>],
+    column: usize,
+    order: &[usize],
+    domain: Domain,
+) -> [Vec<f64>; 2] {
+    let last = order.len() - 1;
+    [(0, GAPS_BEYOND), (last, last - GAPS_BEYOND)].map(|(end, inner)| {
+        let mut point = points[order[end]].clone();
+        let moved = between(domain, point[column], points[order[inner]][column], -1.0);
+        point[column] = if domain == Domain::WithZero { moved.max(0.0) } else { moved };
+        point
+    })
+}
+
 impl Guard {
-    pub(super) fn new(points: &[Vec<f64>], ranges: &[[f64; 2]], domains: &[Domain]) -> Self {
-        let (mut random, count) = (Rng::with_seed(0), points.len());
+    /// For a `table` whose rows have these central `points`.
+    pub(super) fn new(table: &Rows, points: &[Vec<f64>], domains: &[Domain]) -> Self {
+        let (mut random, count, ranges) = (Rng::with_seed(0), points.len(), &table.ranges);
+        let has_trajectories = table.depth > 1;
         let orders: Vec<Vec<usize>> = (0..domains.len())
             .map(|column| {
                 let mut order: Vec<usize> = (0..count).collect();
@@ -94,12 +120,21 @@ impl Guard {
             .map(|(column, order)| stretches(points, column, order))
             .collect();
 
+        let beyond = (0..domains.len())
+            .filter(|&column| orders[column].len() > FEW_VALUES)
+            .flat_map(|column| beyond_ends(points, column, &orders[column], domains[column]))
+            .collect();
+
         // The rows at the ends of each column come first, since forms take their extremes there.
         let ends = orders.iter().flat_map(|order| [order[0], order[order.len() - 1]]);
         let rows: Vec<usize> =
             ends.take(PROBES / 2).chain((0..count).cycle()).take(PROBES).collect();
         let mut probes: Vec<Vec<f64>> = rows.iter().map(|&row| points[row].clone()).collect();
         for &row in &rows {
+            if has_trajectories {
+                probes.push(table.point(row, random.choice([0, table.depth - 1]).unwrap_or(0)));
+                continue;
+            }
             let (point, share) = (&points[row], random.f64());
             let distance = |other: &&Vec<f64>| -> f64 {
                 let parts = point.iter().zip(*other).zip(ranges);
@@ -133,7 +168,12 @@ impl Guard {
         let columns: Vec<Vec<f64>> =
             (0..domains.len()).map(|at| probes.iter().map(|probe| probe[at]).collect()).collect();
         let ones = vec![1.0; probes.len()];
-        Self { probes: Sample::new(&columns, &ones, &ones, 1, None), stretches }
+        Self {
+            probes: Sample::new(&columns, &ones, &ones, 1, None),
+            beyond,
+            has_trajectories,
+            stretches,
+        }
     }
 }
 
@@ -148,15 +188,19 @@ impl Data {
         let probes = &self.guard.probes;
         let machine = fitter.evaluate(program, probes, false);
         let values: Vec<f64> = machine.residual.iter().map(|residual| 1.0 - residual).collect();
-        let [low, high] = range_of(&values[..PROBES]);
+        let has_trajectories = self.guard.has_trajectories;
+        // Along a trajectory, the probes between the rows are samples too.
+        let [low, high] = range_of(&values[..if has_trajectories { 2 * PROBES } else { PROBES }]);
         let is_sound = |count: usize, swing: f64| {
-            let range =
-                |operand: u16| range_of(&machine.operand(program, probes, operand)[..count]);
-            let keeps_sign = |[least, most]: [f64; 2]| least > 0.0 || most < 0.0;
-            let keeps_branch =
-                |[least, most]: [f64; 2]| (least / PI).round() == (most / PI).round();
-            let has_pole = !program.divisors().map(range).all(keeps_sign)
-                || !program.tangent_angles().map(range).all(keeps_branch);
+            let has_pole = program.poles().into_iter().any(|(operand, poles)| {
+                let values = &machine.operand(program, probes, operand)[..count];
+                let are_parted = |a: f64, b: f64| poles.branch(a) != poles.branch(b);
+                if has_trajectories && count == 2 * PROBES {
+                    return values.iter().zip(&values[PROBES..]).any(|(&a, &b)| are_parted(a, b));
+                }
+                let [least, most] = range_of(values);
+                are_parted(least, most)
+            });
             let slack = swing * (high - low) + 1e-9 * high.abs();
             !has_pole
                 && values[..count].iter().all(|value| (low - slack..=high + slack).contains(value))
@@ -171,16 +215,24 @@ impl Data {
         is_remote.then_some(Fault::Remote)
     }
 
-    /// The nats against `form` for leaving its values on the rows elsewhere in the ranges. Of rivals
-    /// that fit alike, the tamer errs less on a new row that combines the columns otherwise.
+    /// The nats against `form` for leaving its values on the rows, elsewhere in the ranges or just beyond
+    /// them. Of rivals that fit alike, the tamer errs less on a new row.
     pub(crate) fn overreach(&self, form: &Sum) -> f64 {
         let Some(program) = Program::new(form, self.columns()) else { return 0.0 };
         let mut fitter = Fitter::<f64>::default();
-        let values = &fitter.evaluate(&program, &self.guard.probes, false).residual;
-        let [on_rows, anywhere] = [PROBES, 3 * PROBES].map(|count| range_of(&values[..count]));
-        let ratio = (anywhere[1] - anywhere[0]) / (on_rows[1] - on_rows[0]);
-        // Beyond that it has a fault, and pays for it.
-        if ratio > 1.0 { OVERREACH_NATS * ratio.min(SWINGS[1]).ln() } else { 0.0 }
+        let residuals = &fitter.evaluate(&program, &self.guard.probes, false).residual;
+        let values: Vec<f64> = residuals.iter().map(|residual| 1.0 - residual).collect();
+        let [low, high] = range_of(&values[..PROBES]);
+        let charge = |elsewhere: &[f64]| {
+            let [least, most] = range_of(elsewhere);
+            let ratio = (most.max(high) - least.min(low)) / (high - low);
+            // In the ranges, a wilder form has a fault and pays for that.
+            if ratio > 1.0 { OVERREACH_NATS * ratio.min(SWINGS[1]).ln() } else { 0.0 }
+        };
+        let beyond = self.guard.beyond.iter().map(|point| form.value(point));
+        let beyond: Vec<f64> =
+            beyond.map(|value| if value.is_nan() { f64::INFINITY } else { value }).collect();
+        charge(&values[..3 * PROBES]) + charge(&beyond)
     }
 
     /// Whether it is a wave that is anywhere too fast for the rows.

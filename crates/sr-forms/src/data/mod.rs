@@ -43,6 +43,11 @@ pub struct Rows {
 }
 
 impl Rows {
+    /// The value of each column at one `layer` of a `row`.
+    fn point(&self, row: usize, layer: usize) -> Vec<f64> {
+        self.columns.iter().map(|column| column[row * self.depth + layer]).collect()
+    }
+
     /// Whether its parts agree, as those of a message may not.
     pub(crate) fn is_sound(&self) -> bool {
         let points = self.target.len().checked_mul(self.depth).filter(|&points| points > 0);
@@ -159,11 +164,9 @@ impl Data {
                 sample.exact_rss = sample.exact_rss.max(2.0 * rows.error * sample.total)
             });
         }
-        let point = |row: usize| {
-            rows.columns.iter().map(|column| column[row * depth + depth / 2]).collect()
-        };
-        let points: Vec<Vec<f64>> = (0..rows.target.len()).map(point).collect();
-        let guard = Guard::new(&points, &rows.ranges, &domains);
+        let points: Vec<Vec<f64>> =
+            (0..rows.target.len()).map(|row| rows.point(row, depth / 2)).collect();
+        let guard = Guard::new(&rows, &points, &domains);
         let limits =
             Limits { forbidden: Vec::new(), most_terms: usize::MAX, most_complexity: u32::MAX };
         Self {

@@ -17,6 +17,8 @@ const ROWS_FOR_EACH: usize = 5;
 const STRAY_NATS: f64 = 2.0;
 /// No form can memorise the rounding of more rows.
 const MOST_ROUNDED_ROWS: usize = 200;
+/// A row of a higher leverage decides a constant by itself.
+const LONE_LEVERAGE: f64 = 0.9;
 
 /// A linearised fit.
 struct Projection {
@@ -116,10 +118,18 @@ fn rounding_relief(fit: &Projection, rounding: &[f64], freedom: usize) -> f64 {
     (1..8).map(relief).fold(0.0, f64::max)
 }
 
+/// The nats against `fit` for constants that rest on one row each, and that no other row can confirm.
+fn lone_rows(fit: &Projection) -> f64 {
+    let charge =
+        |leverage: &f64| ((1.0 - LONE_LEVERAGE) / (1.0 - leverage).max(1e-6)).ln().max(0.0);
+    fit.leverages.iter().map(charge).sum()
+}
+
 impl Data {
-    /// The nats that `form` saves if a few rows of `sample` are described as outliers, or as coarsely
-    /// rounded. Under Gaussian noise it is nearly always 0.
-    pub(crate) fn stray_relief(&self, form: &Sum, sample: &Sample) -> f64 {
+    /// The nats that `form` pays for resting on single rows of `sample`, less those that it saves if a few
+    /// are described as outliers, or as coarsely rounded. Each row is `worth` so many independent ones. Under
+    /// Gaussian noise it is nearly always 0.
+    pub(crate) fn stray_nats(&self, form: &Sum, sample: &Sample, worth: f64) -> f64 {
         let Some(program) = Program::new(form, self.columns()) else { return 0.0 };
         let (mut fitter, unknowns) = (Fitter::<f64>::default(), program.unknowns.len());
         let machine = fitter.evaluate(&program, sample, true);
@@ -128,12 +138,16 @@ impl Data {
         if fit.rss() <= sample.exact_rss {
             return 0.0;
         }
-        let freedom = sample.count.saturating_sub(unknowns);
+        let (freedom, lone) = (sample.count.saturating_sub(unknowns), lone_rows(&fit));
+        // The errors of derivatives are no misprints.
+        if self.error > 0.0 {
+            return lone;
+        }
         let rounded = (sample.count <= MOST_ROUNDED_ROWS).then(|| {
             let errors = self.rounding.iter().zip(&sample.exact.target);
             let errors: Vec<f64> = errors.map(|(share, value)| share * value).collect();
             rounding_relief(&fit, &errors, freedom)
         });
-        outlier_relief(fit, sample, freedom).max(rounded.unwrap_or(0.0))
+        lone - outlier_relief(fit, sample, freedom).max(rounded.unwrap_or(0.0)) * worth
     }
 }

@@ -74,6 +74,26 @@ pub struct Program {
     pub evaluations: u32,
 }
 
+/// The values of an operand at which a form is not finite.
+#[derive(Clone, Copy)]
+pub(crate) enum Poles {
+    AtZero,
+    OfTangent,
+    OfCotangent,
+}
+
+impl Poles {
+    /// A number that two values share unless a pole lies between them, or at one.
+    pub(crate) fn branch(self, value: f64) -> f64 {
+        match self {
+            Self::AtZero if value == 0.0 => f64::NAN,
+            Self::AtZero => value.signum(),
+            Self::OfTangent => (value / std::f64::consts::PI).round(),
+            Self::OfCotangent => (value / std::f64::consts::PI).floor(),
+        }
+    }
+}
+
 /// Gives each fitted constant its unknown, in the order of [`Sum::each_constant`].
 #[derive(Default)]
 struct Unknowns {
@@ -241,7 +261,7 @@ impl Program {
 
     /// The operands that it divides by. A product stands for its factors, and a power for its base,
     /// whose zeros an even power would hide.
-    pub(crate) fn divisors(&self) -> impl Iterator<Item = Operand> {
+    fn divisors(&self) -> impl Iterator<Item = Operand> {
         let divisions = self.code.iter().filter(|step| step.operation == Operation::Divide);
         let mut pending: Vec<Operand> = divisions.map(|step| step.operands[1]).collect();
         std::iter::from_fn(move || {
@@ -260,11 +280,18 @@ impl Program {
         })
     }
 
-    /// The operands of which it takes the tangent.
-    pub(crate) fn tangent_angles(&self) -> impl Iterator<Item = Operand> {
-        let tangents =
-            self.code.iter().filter(|step| step.operation == Operation::Call(Unary::Tan));
-        tangents.map(|step| step.operands[0])
+    /// The operands that have values at which it is not finite.
+    pub(crate) fn poles(&self) -> Vec<(Operand, Poles)> {
+        let mut poles: Vec<_> = self.divisors().map(|divisor| (divisor, Poles::AtZero)).collect();
+        for (result, step) in (self.inputs as Operand..).zip(&self.code) {
+            if step.operation == Operation::Call(Unary::Tan) {
+                match poles.iter_mut().find(|(divisor, _)| *divisor == result) {
+                    Some(divisor) => *divisor = (step.operands[0], Poles::OfCotangent),
+                    None => poles.push((step.operands[0], Poles::OfTangent)),
+                }
+            }
+        }
+        poles
     }
 
     /// The counted work of its fit so far on so many `points`: about nanoseconds of one core.

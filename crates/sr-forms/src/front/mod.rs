@@ -1,0 +1,136 @@
+//! The laws that a search reports.
+
+mod ranking;
+
+use self::ranking::Ranking;
+use crate::data::Data;
+use crate::fit::{Fitter, Loss, Sample};
+use crate::form::{Factor, Role, Sum};
+use crate::law::Law;
+use crate::search::{Entry, Hall, polished};
+
+/// A law whose score is no more nats above the best fits about as well: the odds are 1 to 10.
+pub const RIVAL_NATS: f64 = 2.3;
+const MOST_RIVALS: usize = 2;
+/// A longer front is thinned to its corners.
+const MOST_LAWS: usize = 14;
+
+/// The best law of each complexity, and those of other forms that fit about as well as the best.
+pub struct Front {
+    /// By rising complexity, and then by rising error.
+    pub laws: Vec<Law>,
+    /// For relative errors, the size of the target below which they no longer shrink.
+    pub floor: Option<f64>,
+    /// The independent rows that the table is worth.
+    pub effective_rows: f64,
+}
+
+fn by_place(a: &Entry, b: &Entry) -> std::cmp::Ordering {
+    a.complexity.cmp(&b.complexity).then(a.rss.total_cmp(&b.rss))
+}
+
+/// Drops the entries that stand out least from the line between their neighbours, but not the `best`.
+fn thin(front: &mut Vec<Entry>, best: u32) {
+    while front.len() > MOST_LAWS {
+        let area = |at: usize| {
+            let [(a, p), (b, q), (c, r)] = [at - 1, at, at + 1]
+                .map(|at| (f64::from(front[at].complexity), front[at].rss.ln()));
+            (b - a) * (r - p) - (c - a) * (q - p)
+        };
+        let inner = (1..front.len() - 1).filter(|&at| front[at].complexity != best);
+        let Some(flattest) = inner.min_by(|&a, &b| area(a).total_cmp(&area(b))) else { return };
+        front.remove(flattest);
+    }
+}
+
+/// `entry` with its rarer exponents fitted. The search fixes them to be brief, and only a snap may claim that
+/// the data pin them down.
+fn released(entry: &Entry, data: &Data, sample: &Sample, fitter: &mut Fitter<f64>) -> Option<Sum> {
+    let is_rare = |factor: &Factor| {
+        factor.exponent.is_fixed()
+            && ![0.5, 1.0, 2.0].contains(&factor.exponent.value.abs())
+            && !(factor.exponent.is_whole() && factor.as_column().is_some())
+    };
+    (entry.rss > sample.exact_rss && entry.form.factors().any(is_rare)).then_some(())?;
+    let mut form = entry.form.clone();
+    form.visit_mut(&mut |sum| {
+        let factors = sum.0.iter_mut().flat_map(|product| &mut product.factors);
+        factors
+            .filter(|factor| is_rare(factor))
+            .for_each(|factor| factor.exponent.role = Role::Free);
+    });
+    let freer = polished(form, data, sample, fitter, 60).0?;
+    let has_room = 2 * freer.unknowns as usize <= sample.count;
+    (has_room && freer.fault == entry.fault).then_some(freer.form)
+}
+
+/// Those of `entries` that the report shows: the best, the front around it, and its rivals.
+fn shown(entries: &[Entry], ranking: &Ranking<'_>, has_further_rows: bool) -> Vec<Entry> {
+    let (exact_rss, mut least) = (ranking.sample.exact_rss, f64::INFINITY);
+    let mut entries: Vec<(&Entry, f64)> =
+        entries.iter().map(|entry| (entry, ranking.score(entry))).collect();
+    entries.sort_by(|a, b| by_place(a.0, b.0));
+    // Nothing improves on the first exact law.
+    let first_exact = entries.iter().position(|(entry, _)| entry.rss <= exact_rss);
+    entries.truncate(first_exact.map_or(usize::MAX, |at| at + 1));
+    let Some(&(best, best_score)) = entries.iter().min_by(|a, b| a.1.total_cmp(&b.1)) else {
+        return Vec::new();
+    };
+    let belongs = |entry: &&Entry| {
+        let leads = entry.rss < least;
+        least = least.min(entry.rss);
+        leads || std::ptr::eq(*entry, best)
+    };
+    let mut front: Vec<Entry> =
+        entries.iter().map(|&(entry, _)| entry).filter(belongs).cloned().collect();
+    // Beyond the best there is only more of the noise, unless a pattern or further rows tell otherwise.
+    if !ranking.has_misfit {
+        let up_to_best = front.partition_point(|entry| entry.complexity <= best.complexity);
+        front.truncate(up_to_best + if has_further_rows { 6 } else { 2 });
+    }
+    thin(&mut front, best.complexity);
+    // One with the very same RSS is the same law in other words.
+    let differs =
+        |entry: &Entry| front.iter().all(|other| (entry.rss / other.rss - 1.0).abs() > 1e-4);
+    entries.retain(|&(entry, score)| {
+        entry.rss > exact_rss
+            && entry.unknowns <= best.unknowns
+            && score < best_score + RIVAL_NATS
+            && differs(entry)
+    });
+    entries.sort_by(|a, b| a.1.total_cmp(&b.1));
+    front.extend(entries.into_iter().take(MOST_RIVALS).map(|(entry, _)| entry.clone()));
+    front
+}
+
+impl Front {
+    /// Under the likelier errors, with descriptions for a table of so many `rows`.
+    pub(crate) fn new(data: &Data, hall: &Hall, rows: usize) -> Self {
+        let (ranking, mut fitter) = (Ranking::new(data, hall, rows), Fitter::default());
+        let Ranking { loss, sample, effective_rows, .. } = ranking;
+        let mut front: Vec<Entry> =
+            shown(&hall.fronts[loss].entries, &ranking, rows > sample.count)
+                .into_iter()
+                .filter_map(|entry| polished(entry.form, data, sample, &mut fitter, 60).0)
+                .collect();
+        front.sort_by(by_place);
+        front.dedup_by(|longer, kept| (longer.rss / kept.rss - 1.0).abs() < 1e-6);
+        let law = |entry: &Entry| {
+            let freer = released(entry, data, sample, &mut fitter);
+            let mut law = Law::new(
+                freer.as_ref().unwrap_or(&entry.form),
+                entry.fault,
+                ranking.length(entry),
+                data,
+            )?;
+            law.complexity = entry.complexity;
+            Some(law)
+        };
+        let laws = front.iter().filter_map(law).collect();
+        Self {
+            laws,
+            floor: (sample.loss == Loss::Relative).then_some(data.floor * data.target_size),
+            effective_rows,
+        }
+    }
+}
