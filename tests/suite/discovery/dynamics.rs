@@ -63,7 +63,7 @@ fn polynomial_systems_keep_their_terms() {
 fn a_term_that_only_silences_noise_is_no_gain() {
     for seed in 0..3 {
         let report = ROSSLER.record(ROSSLER.even(600)).noisy(0.01, seed).fit(&ode());
-        let third = &report.best().equations()[2];
+        let third = report.best().equations()[2].clone();
         assert_eq!(third.size() + third.parameters().len(), 3, "{third}");
     }
 }

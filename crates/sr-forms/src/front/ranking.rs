@@ -115,7 +115,7 @@ mod tests {
     /// A line through the origin on x from 1 to 3, with errors of this `share` and alternating signs.
     fn line(share: f64, losses: &[Loss]) -> Data {
         let x: Vec<f64> = (0..=40).map(|row| 1.0 + f64::from(row) / 20.0).collect();
-        let y = x.iter().zip([share, -share].iter().cycle()).map(|(x, error)| x * error.exp());
+        let y = x.iter().zip([share, -share].into_iter().cycle()).map(|(x, error)| x * error.exp());
         data(x.clone(), y.collect(), losses)
     }
 
