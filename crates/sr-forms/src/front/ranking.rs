@@ -157,7 +157,8 @@ mod tests {
 
     #[test]
     fn a_rough_law_pays_for_missing_the_large_values_unless_errors_are_asked_to_be_relative() {
-        let steep = || Sum::from(power(1.0, 2.5));
+        let growth = || Product::from(Factor::call(Unary::Exp, power(0.1, 6.0).into()));
+        let steep = || Sum::from(power(1.0, 1.0).times(growth()));
         let [auto, relative] = [&[Loss::Absolute, Loss::Relative][..], &[Loss::Relative]]
             .map(|losses| charges(&line(0.3, losses), steep()));
         assert!(auto > relative + 1.0, "{auto} {relative}");
