@@ -225,7 +225,9 @@ impl Data {
         let [low, high] = range_of(&values[..PROBES]);
         let charge = |elsewhere: &[f64]| {
             let [least, most] = range_of(elsewhere);
-            let ratio = (most.max(high) - least.min(low)) / (high - low);
+            // A constant spreads by its rounding alone.
+            let rounding = 1e-9 * (1.0 + high.abs());
+            let ratio = (most.max(high) - least.min(low)) / (high - low + rounding);
             // In the ranges, a wilder form has a fault and pays for that.
             if ratio > 1.0 { OVERREACH_NATS * ratio.min(SWINGS[1]).ln() } else { 0.0 }
         };

@@ -146,6 +146,14 @@ mod tests {
     }
 
     #[test]
+    fn a_constant_pays_for_no_overreach() {
+        let data = line(0.05, &[Loss::Absolute]);
+        for value in [0.1, 0.3397, -7.3, 1e-12] {
+            assert_eq!(data.overreach(&Product::constant(free(value)).into()), 0.0);
+        }
+    }
+
+    #[test]
     fn a_law_pays_for_a_constant_that_rests_on_one_row() {
         let data = line(0.05, &[Loss::Absolute]);
         let with = |exponent: f64| {
