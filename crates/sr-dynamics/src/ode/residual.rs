@@ -18,7 +18,6 @@ pub(super) struct Residual<'a> {
     state: usize,
     pub(super) size: usize,
     pub(super) parameters: usize,
-
     /// The length of its form, if that was discovered.
     pub(super) complexity: Option<u32>,
     /// For each noisy column, how one standard deviation of it moves the right side at each sample.
@@ -73,7 +72,6 @@ impl<'a> Residual<'a> {
             state,
             size: model.size(),
             parameters: model.parameters.len(),
-
             complexity: model.discovered.map(|law| law.complexity),
             effects,
             values: under(&scheme.rule),

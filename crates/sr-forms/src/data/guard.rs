@@ -17,7 +17,8 @@ const SEARCHED: usize = 512;
 const STRETCHES: usize = 6;
 /// How far a form may leave its values on the rows, as a multiple of their spread: between
 /// neighbouring rows, and anywhere.
-const SWINGS: [f64; 2] = [1.0, 30.0];
+const NEAR_SWING: f64 = 1.0;
+const REMOTE_SWING: f64 = 30.0;
 /// The nats that a law pays for each factor e by which it spreads further away from the rows than on them.
 const OVERREACH_NATS: f64 = 2.0;
 /// A new row may lie as far beyond a column's end as so many gaps between its last values span.
@@ -177,6 +178,17 @@ impl Guard {
     }
 }
 
+/// A form's values at the probes, from its `residuals` against their target of 1.
+fn probe_values(residuals: &[f64]) -> Vec<f64> {
+    residuals[..3 * PROBES].iter().map(|residual| 1.0 - residual).collect()
+}
+
+/// Whether all `values` stay within `swing` times the spread of those on the rows, which end at `low` and `high`.
+fn stays_near(values: &[f64], [low, high]: [f64; 2], swing: f64) -> bool {
+    let slack = swing * (high - low) + 1e-9 * high.abs();
+    values.iter().all(|value| (low - slack..=high + slack).contains(value))
+}
+
 impl Data {
     /// The worst fault of `form`, which `program` was made from.
     pub(crate) fn fault(
@@ -185,33 +197,36 @@ impl Data {
         program: &Program,
         fitter: &mut Fitter<f64>,
     ) -> Option<Fault> {
-        let probes = &self.guard.probes;
+        let Guard { probes, has_trajectories, .. } = &self.guard;
         let machine = fitter.evaluate(program, probes, false);
-        let values: Vec<f64> = machine.residual.iter().map(|residual| 1.0 - residual).collect();
-        let has_trajectories = self.guard.has_trajectories;
-        // Along a trajectory, the probes between the rows are samples too.
-        let [low, high] = range_of(&values[..if has_trajectories { 2 * PROBES } else { PROBES }]);
-        let is_sound = |count: usize, swing: f64| {
-            let has_pole = program.poles().into_iter().any(|(operand, poles)| {
-                let values = &machine.operand(program, probes, operand)[..count];
-                let are_parted = |a: f64, b: f64| poles.branch(a) != poles.branch(b);
-                if has_trajectories && count == 2 * PROBES {
-                    return values.iter().zip(&values[PROBES..]).any(|(&a, &b)| are_parted(a, b));
-                }
-                let [least, most] = range_of(values);
-                are_parted(least, most)
-            });
-            let slack = swing * (high - low) + 1e-9 * high.abs();
-            !has_pole
-                && values[..count].iter().all(|value| (low - slack..=high + slack).contains(value))
+        let (values, poles) = (probe_values(&machine.residual), program.poles());
+        let operands =
+            || poles.iter().map(|&(at, poles)| (machine.operand(program, probes, at), poles));
+        let has_pole_among = |count: usize| {
+            operands().any(|(operand, poles)| {
+                let [least, most] = range_of(&operand[..count]);
+                poles.branch(least) != poles.branch(most)
+            })
         };
-        if !is_sound(2 * PROBES, SWINGS[0]) {
+        let has_pole_between_pairs = || {
+            operands().any(|(operand, poles)| {
+                let mut pairs = operand[..PROBES].iter().zip(&operand[PROBES..]);
+                pairs.any(|(&a, &b)| poles.branch(a) != poles.branch(b))
+            })
+        };
+        // Along a trajectory, the probes between the rows are samples too, and need only be finite.
+        let (sampled, has_near_pole) = match has_trajectories {
+            true => (2 * PROBES, has_pole_between_pairs()),
+            false => (PROBES, has_pole_among(2 * PROBES)),
+        };
+        let on_rows = range_of(&values[..sampled]);
+        if has_near_pole || !stays_near(&values[..2 * PROBES], on_rows, NEAR_SWING) {
             return Some(Fault::Pole);
         }
-        let is_remote = !is_sound(3 * PROBES, SWINGS[1]);
         if form.factors().any(|factor| self.is_aliased(factor)) {
             return Some(Fault::Aliased);
         }
+        let is_remote = has_pole_among(3 * PROBES) || !stays_near(&values, on_rows, REMOTE_SWING);
         is_remote.then_some(Fault::Remote)
     }
 
@@ -220,8 +235,7 @@ impl Data {
     pub(crate) fn overreach(&self, form: &Sum) -> f64 {
         let Some(program) = Program::new(form, self.columns()) else { return 0.0 };
         let mut fitter = Fitter::<f64>::default();
-        let residuals = &fitter.evaluate(&program, &self.guard.probes, false).residual;
-        let values: Vec<f64> = residuals.iter().map(|residual| 1.0 - residual).collect();
+        let values = probe_values(&fitter.evaluate(&program, &self.guard.probes, false).residual);
         let [low, high] = range_of(&values[..PROBES]);
         let charge = |elsewhere: &[f64]| {
             let [least, most] = range_of(elsewhere);
@@ -229,12 +243,12 @@ impl Data {
             let rounding = 1e-9 * (1.0 + high.abs());
             let ratio = (most.max(high) - least.min(low)) / (high - low + rounding);
             // In the ranges, a wilder form has a fault and pays for that.
-            if ratio > 1.0 { OVERREACH_NATS * ratio.min(SWINGS[1]).ln() } else { 0.0 }
+            if ratio > 1.0 { OVERREACH_NATS * ratio.min(REMOTE_SWING).ln() } else { 0.0 }
         };
         let beyond = self.guard.beyond.iter().map(|point| form.value(point));
         let beyond: Vec<f64> =
             beyond.map(|value| if value.is_nan() { f64::INFINITY } else { value }).collect();
-        charge(&values[..3 * PROBES]) + charge(&beyond)
+        charge(&values) + charge(&beyond)
     }
 
     /// Whether it is a wave that is anywhere too fast for the rows.
@@ -253,5 +267,53 @@ impl Data {
                     (phase.value(&moved) - phase.value(&self.points[row])).abs() > TAU * most_turns
                 })
             })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sr_model::internal::Unary;
+
+    use super::*;
+    use crate::data::fixtures::{data, line, power};
+    use crate::fit::Loss;
+    use crate::form::{Product, fixed, free};
+
+    #[test]
+    fn a_law_pays_for_ending_just_beyond_the_rows() {
+        let data = line(0.05, &[Loss::Absolute]);
+        // The median of x is its unit, so the rows end at 1.5.
+        let root = |end: f64| {
+            let rest = Sum::from(Product::constant(free(end))).plus(power(-1.0, 1.0));
+            Sum::from(Product::new(free(1.0), vec![Factor::group(rest, fixed(0.5))]))
+        };
+        assert!(data.overreach(&root(3.0)) < 0.5);
+        assert!(data.overreach(&root(1.51)) > 5.0);
+    }
+
+    #[test]
+    fn a_constant_pays_for_no_overreach() {
+        let data = line(0.05, &[Loss::Absolute]);
+        for value in [0.1, 0.3397, -7.3, 1e-12] {
+            assert_eq!(data.overreach(&Product::constant(free(value)).into()), 0.0);
+        }
+    }
+
+    #[test]
+    fn a_pole_between_two_trajectories_is_remote() {
+        let fault = |starts: [f64; 2], factor: Factor| {
+            let run = |start: f64| {
+                (0..30)
+                    .flat_map(move |row| (row..row + 3).map(move |at| start + 0.02 * f64::from(at)))
+            };
+            let data =
+                data(starts.into_iter().flat_map(run).collect(), vec![1.0; 60], &[Loss::Absolute]);
+            let form = Sum::from(Product::new(free(1.0), vec![factor]));
+            data.fault(&form, &Program::new(&form, 1).unwrap(), &mut Fitter::default())
+        };
+        let inverse = || Factor::column(0, fixed(-1.0));
+        assert_eq!(fault([-1.0, 0.3], inverse()), Some(Fault::Remote));
+        assert_eq!(fault([-0.31, 1.0], inverse()), Some(Fault::Pole));
+        assert_eq!(fault([-0.31, 1.0], Factor::call(Unary::Exp, power(1.0, 1.0).into())), None);
     }
 }

@@ -1,5 +1,7 @@
 //! The rows of a search, in units of their own medians, and the samples that are made of them.
 
+#[cfg(test)]
+pub(crate) mod fixtures;
 mod guard;
 mod pattern;
 mod stray;
@@ -184,6 +186,11 @@ impl Data {
             rounding,
             guard,
         }
+    }
+
+    /// Whether the targets are estimated derivatives, whose error is known.
+    pub(crate) fn has_slopes(&self) -> bool {
+        self.error > 0.0
     }
 
     pub(crate) fn columns(&self) -> usize {

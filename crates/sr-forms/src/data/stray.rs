@@ -140,7 +140,7 @@ impl Data {
         }
         let (freedom, lone) = (sample.count.saturating_sub(unknowns), lone_rows(&fit));
         // The errors of derivatives are no misprints.
-        if self.error > 0.0 {
+        if self.has_slopes() {
             return lone;
         }
         let rounded = (sample.count <= MOST_ROUNDED_ROWS).then(|| {
@@ -149,5 +149,22 @@ impl Data {
             rounding_relief(&fit, &errors, freedom)
         });
         lone - outlier_relief(fit, sample, freedom).max(rounded.unwrap_or(0.0)) * worth
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::fixtures::{line, power};
+    use crate::fit::Loss;
+
+    #[test]
+    fn a_law_pays_for_a_constant_that_rests_on_one_row() {
+        let data = line(0.05, &[Loss::Absolute]);
+        let with = |exponent: f64| {
+            Sum::from(power(1.0, 1.0)).plus(power(1.5f64.powf(-exponent), exponent))
+        };
+        let stray = |exponent| data.stray_nats(&with(exponent), &data.samples[0], 0.0);
+        assert!(stray(3.0) == 0.0 && stray(300.0) > 5.0);
     }
 }

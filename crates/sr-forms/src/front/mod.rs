@@ -65,14 +65,15 @@ fn released(entry: &Entry, data: &Data, sample: &Sample, fitter: &mut Fitter<f64
 }
 
 /// Those of `entries` that the report shows: the best, the front around it, and its rivals.
-fn shown(entries: &[Entry], ranking: &Ranking<'_>, has_further_rows: bool) -> Vec<Entry> {
+fn shown(entries: &[Entry], ranking: &Ranking<'_>) -> Vec<Entry> {
     let (exact_rss, mut least) = (ranking.sample.exact_rss, f64::INFINITY);
-    let mut entries: Vec<(&Entry, f64)> =
-        entries.iter().map(|entry| (entry, ranking.score(entry))).collect();
-    entries.sort_by(|a, b| by_place(a.0, b.0));
+    let mut entries: Vec<&Entry> = entries.iter().collect();
+    entries.sort_by(|a, b| by_place(a, b));
     // Nothing improves on the first exact law.
-    let first_exact = entries.iter().position(|(entry, _)| entry.rss <= exact_rss);
+    let first_exact = entries.iter().position(|entry| entry.rss <= exact_rss);
     entries.truncate(first_exact.map_or(usize::MAX, |at| at + 1));
+    let mut entries: Vec<(&Entry, f64)> =
+        entries.into_iter().map(|entry| (entry, ranking.score(entry))).collect();
     let Some(&(best, best_score)) = entries.iter().min_by(|a, b| a.1.total_cmp(&b.1)) else {
         return Vec::new();
     };
@@ -86,7 +87,7 @@ fn shown(entries: &[Entry], ranking: &Ranking<'_>, has_further_rows: bool) -> Ve
     // Beyond the best there is only more of the noise, unless a pattern or further rows tell otherwise.
     if !ranking.has_misfit {
         let up_to_best = front.partition_point(|entry| entry.complexity <= best.complexity);
-        front.truncate(up_to_best + if has_further_rows { 6 } else { 2 });
+        front.truncate(up_to_best + if ranking.rows > ranking.sample.count { 6 } else { 2 });
     }
     thin(&mut front, best.complexity);
     // One with the very same RSS is the same law in other words.
@@ -108,11 +109,10 @@ impl Front {
     pub(crate) fn new(data: &Data, hall: &Hall, rows: usize) -> Self {
         let (ranking, mut fitter) = (Ranking::new(data, hall, rows), Fitter::default());
         let Ranking { loss, sample, effective_rows, .. } = ranking;
-        let mut front: Vec<Entry> =
-            shown(&hall.fronts[loss].entries, &ranking, rows > sample.count)
-                .into_iter()
-                .filter_map(|entry| polished(entry.form, data, sample, &mut fitter, 60).0)
-                .collect();
+        let mut front: Vec<Entry> = shown(&hall.fronts[loss].entries, &ranking)
+            .into_iter()
+            .filter_map(|entry| polished(entry.form, data, sample, &mut fitter, 60).0)
+            .collect();
         front.sort_by(by_place);
         front.dedup_by(|longer, kept| (longer.rss / kept.rss - 1.0).abs() < 1e-6);
         let law = |entry: &Entry| {

@@ -21,7 +21,7 @@ pub(super) struct Ranking<'a> {
     pub(super) loss: usize,
     pub(super) sample: &'a Sample,
     /// Those of the table.
-    rows: usize,
+    pub(super) rows: usize,
     /// Whether the leader's residuals follow a pattern.
     pub(super) has_misfit: bool,
     /// The independent rows that the table is worth.
@@ -38,7 +38,7 @@ impl<'a> Ranking<'a> {
         let inexact = leader.filter(|leader| !leader.is_exact());
         // The error of a derivative is known, and a stopping rule allows for it.
         let misfit = inexact
-            .filter(|_| data.error == 0.0)
+            .filter(|_| !data.has_slopes())
             .and_then(|leader| data.misfit(&leader.entry.form, loss));
         let other = data.losses.iter().position(|&loss| loss == Loss::Absolute);
         let absolute = inexact.zip(other.filter(|&other| other != loss)).map(|(leader, other)| {
@@ -68,7 +68,7 @@ impl<'a> Ranking<'a> {
         let stray = (rows <= sample.count)
             .then(|| data.stray_nats(&entry.form, sample, self.effective_rows / rows as f64));
         // Most corners of the ranges lie far from any trajectory.
-        let overreach = (data.error == 0.0).then(|| data.overreach(&entry.form));
+        let overreach = (!data.has_slopes()).then(|| data.overreach(&entry.form));
         let charges = [stray, overreach, self.absolute_nats(entry)];
         description_length(entry, rows, data.features)
             + self.further_digits(entry)
@@ -97,31 +97,12 @@ impl<'a> Ranking<'a> {
 
 #[cfg(test)]
 mod tests {
-    use sr_model::internal::{Fault, Unary, range_of};
+    use sr_model::internal::Unary;
 
     use super::*;
-    use crate::data::Rows;
-    use crate::form::{Factor, Product, Sum, fixed, free};
+    use crate::data::fixtures::{line, power};
+    use crate::form::{Factor, Product, Sum};
     use crate::search::polished;
-
-    /// Rows of `depth` points each, in the order of `x`.
-    fn data(x: Vec<f64>, target: Vec<f64>, losses: &[Loss]) -> Data {
-        let (depth, ranges, weights) =
-            (x.len() / target.len(), vec![range_of(&x)], vec![1.0; x.len()]);
-        let rows = Rows { columns: vec![x], ranges, weights, target, depth, forced: 0, error: 0.0 };
-        Data::new(rows, losses.to_vec())
-    }
-
-    /// A line through the origin on x from 1 to 3, with errors of this `share` and alternating signs.
-    fn line(share: f64, losses: &[Loss]) -> Data {
-        let x: Vec<f64> = (0..=40).map(|row| 1.0 + f64::from(row) / 20.0).collect();
-        let y = x.iter().zip([share, -share].into_iter().cycle()).map(|(x, error)| x * error.exp());
-        data(x.clone(), y.collect(), losses)
-    }
-
-    fn power(coefficient: f64, exponent: f64) -> Product {
-        Product::new(free(coefficient), vec![Factor::column(0, fixed(exponent))])
-    }
 
     /// The nats of `form` beside those of its RSS and its complexity, if it leads under the last loss.
     fn charges(data: &Data, form: Sum) -> f64 {
@@ -134,59 +115,11 @@ mod tests {
     }
 
     #[test]
-    fn a_law_pays_for_ending_just_beyond_the_rows() {
-        let data = line(0.05, &[Loss::Absolute]);
-        // The median of x is its unit, so the rows end at 1.5.
-        let root = |end: f64| {
-            let rest = Sum::from(Product::constant(free(end))).plus(power(-1.0, 1.0));
-            Sum::from(Product::new(free(1.0), vec![Factor::group(rest, fixed(0.5))]))
-        };
-        assert!(data.overreach(&root(3.0)) < 0.5);
-        assert!(data.overreach(&root(1.51)) > 5.0);
-    }
-
-    #[test]
-    fn a_constant_pays_for_no_overreach() {
-        let data = line(0.05, &[Loss::Absolute]);
-        for value in [0.1, 0.3397, -7.3, 1e-12] {
-            assert_eq!(data.overreach(&Product::constant(free(value)).into()), 0.0);
-        }
-    }
-
-    #[test]
-    fn a_law_pays_for_a_constant_that_rests_on_one_row() {
-        let data = line(0.05, &[Loss::Absolute]);
-        let with = |exponent: f64| {
-            Sum::from(power(1.0, 1.0)).plus(power(1.5f64.powf(-exponent), exponent))
-        };
-        let stray = |exponent| data.stray_nats(&with(exponent), &data.samples[0], 0.0);
-        assert!(stray(3.0) == 0.0 && stray(300.0) > 5.0);
-    }
-
-    #[test]
     fn a_rough_law_pays_for_missing_the_large_values_unless_errors_are_asked_to_be_relative() {
         let growth = || Product::from(Factor::call(Unary::Exp, power(0.1, 6.0).into()));
         let steep = || Sum::from(power(1.0, 1.0).times(growth()));
         let [auto, relative] = [&[Loss::Absolute, Loss::Relative][..], &[Loss::Relative]]
             .map(|losses| charges(&line(0.3, losses), steep()));
         assert!(auto > relative + 1.0, "{auto} {relative}");
-    }
-
-    #[test]
-    fn a_pole_between_two_trajectories_is_remote() {
-        let fault = |starts: [f64; 2], factor: Factor| {
-            let run = |start: f64| {
-                (0..30)
-                    .flat_map(move |row| (row..row + 3).map(move |at| start + 0.02 * f64::from(at)))
-            };
-            let data =
-                data(starts.into_iter().flat_map(run).collect(), vec![1.0; 60], &[Loss::Absolute]);
-            let form = Sum::from(Product::new(free(1.0), vec![factor]));
-            data.fault(&form, &Program::new(&form, 1).unwrap(), &mut Fitter::default())
-        };
-        let inverse = || Factor::column(0, fixed(-1.0));
-        assert_eq!(fault([-1.0, 0.3], inverse()), Some(Fault::Remote));
-        assert_eq!(fault([-0.31, 1.0], inverse()), Some(Fault::Pole));
-        assert_eq!(fault([-0.31, 1.0], Factor::call(Unary::Exp, power(1.0, 1.0).into())), None);
     }
 }
