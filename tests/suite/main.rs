@@ -31,4 +31,5 @@ mod snapshots;
 mod stopping;
 mod strategies;
 mod streams;
+mod trust;
 mod wide;

@@ -104,7 +104,12 @@ fn aols_stops_at_its_threshold() {
     let table = planted(100, 0.001, |a, b, c| 10.0 * a + b + 0.01 * c);
     let sizes = |norm| {
         let report = linear().strategy(Strategy::Aols).aols_threshold(norm).fit(&table).unwrap();
-        assert_eq!(report.warnings(), [""; 0]);
+        assert!(
+            report
+                .diagnostics()
+                .iter()
+                .all(|found| found.code() == sr_engine::DiagnosticCode::LackOfFit)
+        );
         report.models().len()
     };
     assert_eq!([100.0, 1.0, 0.02, 0.0].map(sizes), [1, 2, 3, 4]);

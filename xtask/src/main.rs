@@ -36,6 +36,8 @@ Usage: cargo xtask TASK
       Runs a command that sees only these software drivers.
   cross
       Type-checks the library and the command for Windows and macOS.
+  msrv
+      Type-checks them with the oldest Rust that Cargo.toml allows.
   bench [FILTER] [--peers] [ARGS for sr-bench]
       Runs the benchmark. --peers installs JAXSR, SysIdentPy, PySINDy and R's leaps, and runs them too.
   bench-python [binding|cluster]
@@ -49,7 +51,8 @@ fn main() -> ExitCode {
         [task, rest @ ..] if task == "pytest" => test::pytest(rest),
         [task, rest @ ..] if task == "bench-python" => binding::bench(rest),
         [task] if task == "api" => api::run(),
-        [task] if task == "cross" => cross::run(),
+        [task] if task == "cross" => cross::other_systems(),
+        [task] if task == "msrv" => cross::oldest_compiler(),
         [task, names, dashes, program, rest @ ..] if task == "with-driver" && dashes == "--" => {
             match names.to_string_lossy().split(',').map(Driver::named).collect::<Option<Vec<_>>>()
             {

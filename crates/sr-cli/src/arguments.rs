@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 use sr_engine::internal::{
-    PART_BYTES, Saved, load_saved, open_stream, read_saved, setting_error, unpacked_size,
+    PART_BYTES, Saved, load_saved, open_stream, read_saved, setting_error, unpacks_beyond,
 };
 use sr_engine::{Band, Device, Format, Precision, RowStream, Table, TableReader};
 
@@ -58,7 +58,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Data {
-    /// A table as delimited text, gzip or xlsx, or - for standard input
+    /// A table as delimited text, xlsx, Parquet or npy, each also in gzip, or - for standard input
     #[arg(id = "data", value_name = "DATA")]
     pub path: PathBuf,
     /// The character between cells, or "tab" [default: detected]
@@ -73,6 +73,15 @@ pub struct Data {
     /// A workbook's sheet, by name or number [default: the only one with a table]
     #[arg(long, value_name = "SHEET", help_heading = "Table")]
     sheet: Option<String>,
+    /// The encoding of text, such as utf-8, windows-1251 or shift_jis [default: detected]
+    #[arg(long, value_name = "LABEL", help_heading = "Table")]
+    encoding: Option<String>,
+    /// A further spelling of a missing value, such as -999; repeatable
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Table")]
+    na: Vec<String>,
+    /// Take a row with too few cells to lack the last ones
+    #[arg(long, help_heading = "Table")]
+    pad_rows: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -136,13 +145,13 @@ fn is_standard_input(path: &Path) -> bool {
 
 /// Whether both are one ordinary file, or would be once it is written.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
-    let resolved = |path: &Path| match path.canonicalize() {
-        Ok(path) => path.is_file().then_some(path),
-        Err(_) => Some(
-            std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?),
-        ),
+    // Some drives, such as RAM disks on Windows, cannot resolve a path.
+    let resolved = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let place = |path: &Path| match path.exists() {
+        true => resolved(path).filter(|_| path.is_file()),
+        false => Some(resolved(std::path::absolute(path).ok()?.parent()?)?.join(path.file_name()?)),
     };
-    resolved(a).is_some_and(|a| Some(a) == resolved(b))
+    place(a).is_some_and(|a| Some(a) == place(b))
 }
 
 impl Data {
@@ -150,9 +159,9 @@ impl Data {
         self.read_alike(&self.path)
     }
 
-    /// The size of the file once it is unpacked, if it is an ordinary one.
-    pub fn bytes(&self) -> Option<u64> {
-        unpacked_size(&self.path).filter(|_| !is_standard_input(&self.path))
+    /// Whether it is an ordinary file that holds over so many `bytes` once it is unpacked.
+    pub fn is_larger_than(&self, bytes: u64) -> bool {
+        !is_standard_input(&self.path) && unpacks_beyond(&self.path, bytes)
     }
 
     /// The file as a stream, and its first rows.
@@ -164,7 +173,11 @@ impl Data {
     }
 
     fn reader(&self) -> TableReader {
-        let mut reader = TableReader::new();
+        let mut reader = TableReader::new().pad_rows(self.pad_rows);
+        reader = self.na.iter().fold(reader, |reader, spelling| reader.na(spelling));
+        if let Some(label) = &self.encoding {
+            reader = reader.encoding(label);
+        }
         if let Some(delimiter) = self.delimiter {
             reader = reader.delimiter(delimiter);
         }

@@ -49,7 +49,7 @@ impl Arguments {
         let largest = if options.report.is_some() { LARGEST_PLOTTED } else { LARGEST_HELD };
         let opened = match self.stream {
             Streaming::Always => Some(data.stream()?),
-            Streaming::Auto if data.bytes() > Some(largest) && !options.needs_rows() => {
+            Streaming::Auto if !options.needs_rows() && data.is_larger_than(largest) => {
                 data.stream().ok().filter(suits)
             }
             Streaming::Auto | Streaming::Never => None,

@@ -23,7 +23,21 @@ use sr_engine::internal::{Saved, json};
 use arguments::{Arguments, Command};
 use output::{Failure, Output, Result, warn};
 
+/// Without a runtime folder, Mesa's layer that picks a display's GPU prints an error of Wayland's. `sr`
+/// picks its own, so the layer is turned off unless the user gives it a choice.
+#[allow(unsafe_code, reason = "the Vulkan loader reads only the environment")]
+fn silence_mesa() {
+    let is_unset = |name: &str| std::env::var_os(name).is_none_or(|value| value.is_empty());
+    if cfg!(target_os = "linux")
+        && ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].into_iter().all(is_unset)
+    {
+        // SAFETY: `main` calls this first, when no other thread can read the environment.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+}
+
 fn main() -> ExitCode {
+    silence_mesa();
     let arguments = Arguments::parse();
     let mut out = Output { is_json: arguments.json, writer: BufWriter::new(io::stdout().lock()) };
     let result = run(&arguments, &mut out);

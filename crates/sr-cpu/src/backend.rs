@@ -1,5 +1,6 @@
 //! The backend's operations, and the threads that they run on.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use rayon::prelude::*;
@@ -77,6 +78,22 @@ impl Cpu {
         });
         Ok(())
     }
+
+    /// The same for parts of which none is of use without the others, unless the fit must end.
+    pub(crate) fn for_each_part_until<P: Send>(
+        &self,
+        parts: impl ExactSizeIterator<Item = P> + Send,
+        monitor: &Monitor,
+        work: impl Fn(P) + Sync,
+    ) -> Result<()> {
+        let is_cut = AtomicBool::new(false);
+
+        self.for_each_part(parts, |(): &mut (), part| match monitor.must_abort() {
+            true => is_cut.store(true, Ordering::Relaxed),
+            false => work(part),
+        })?;
+        if is_cut.into_inner() { monitor.check() } else { Ok(()) }
+    }
 }
 
 impl Member for Cpu {
@@ -91,7 +108,7 @@ impl Member for Cpu {
 
 impl Backend for Cpu {
     fn prepare(&self, projection: &Projection, monitor: &Monitor) -> Result<Box<dyn Screen>> {
-        Ok(self.screen(Arc::new(monitor.on_cpu("gram", || gram::gram(self, projection))?)))
+        Ok(self.screen(Arc::new(monitor.on_cpu("gram", || gram::gram(self, projection, monitor))?)))
     }
 
     fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle> {

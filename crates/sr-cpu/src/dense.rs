@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use faer::linalg::matmul::matmul;
-use faer::linalg::triangular_inverse::invert_upper_triangular;
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place, solve_upper_triangular_in_place,
+};
 use faer::{Accum, MatMut, MatRef, Par};
 use sr_core::internal::{
     Cut, Factor, Matrix, Monitor, Panel, Processor, ROUNDOFF, RowBlocks, Tile, Tiles,
@@ -120,18 +121,24 @@ impl Processor for Cpu {
         Ok(None)
     }
 
-    fn invert(&self, factor: &Matrix) -> Result<Matrix> {
+    fn invert(&self, factor: &Matrix, monitor: &Monitor) -> Result<Matrix> {
         let (size, stride) = (factor.rows(), factor.stride());
         let mut inverse = Matrix::zeros(size, size);
-        let out = view_mut(inverse.values_mut(), size, stride);
-        invert_upper_triangular(out, view(factor).subcols(0, size), Par::Seq);
+        let parts = inverse.values_mut().chunks_mut(PART * stride).enumerate().rev();
+        self.for_each_part_until(parts, monitor, |(part, values)| {
+            let (first, width) = (part * PART, values.len() / stride);
+            let mut columns = view_mut(values, first + width, stride);
+            (0..width).for_each(|column| columns[(first + column, column)] = 1.0);
+            let triangle = view(factor).submatrix(0, 0, first + width, first + width);
+            solve_upper_triangular_in_place(triangle, columns, Par::Seq);
+        })?;
         Ok(inverse)
     }
 
-    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()> {
+    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64, monitor: &Monitor) -> Result<()> {
         let (stride, a) = (sum.stride(), view(a));
         let parts = sum.values_mut().chunks_mut(PART * stride).enumerate().rev();
-        self.for_each_part(parts, |(): &mut (), (part, values)| {
+        self.for_each_part_until(parts, monitor, |(part, values)| {
             let (first, width) = (part * PART, values.len() / stride);
             let (above, block) = (a.subrows(0, first + width), a.subrows(first, width));
             let upper = view_mut(values, first + width, stride);

@@ -6,7 +6,6 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use sr_core::internal::{Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb};
 use sr_model::Result;
-use sr_model::internal::cancelled_reading;
 
 /// Up to this many columns a block stays in cache, and one reflection at a time is fastest.
 const NARROW: usize = 128;
@@ -53,7 +52,7 @@ fn factor_range(
         let (first, second) =
             if threads { rayon::join(first, second) } else { (first(), second()) };
         let (mut first, mut second) = (first?, second?);
-        absorb_any(&mut first.matrix, &mut second.matrix);
+        absorb_any(&mut first.matrix, &mut second.matrix, monitor)?;
         first.survey.merge(&second.survey);
         return Ok(first);
     }
@@ -61,28 +60,31 @@ fn factor_range(
         Factor { matrix: Matrix::zeros(columns, columns), survey: Survey::new(columns) };
     let mut block = Matrix::default();
     for start in range.clone().step_by(block_rows) {
-        if monitor.is_cancelled() {
-            return Err(cancelled_reading());
-        }
+        monitor.check()?;
         rows.load(start, block_rows.min(range.end - start), &mut block);
         factor.survey.clean(start, &mut block);
-        absorb_any(&mut factor.matrix, &mut block);
+        absorb_any(&mut factor.matrix, &mut block, monitor)?;
     }
     monitor.advance(Tally { scored: range.len() as f64, pruned: 0.0, work: range.len() as f64 });
     Ok(factor)
 }
 
-fn absorb_any(r: &mut Matrix, block: &mut Matrix) {
-    if r.columns() <= NARROW { absorb(r, block) } else { absorb_blocked(r, block) }
+fn absorb_any(r: &mut Matrix, block: &mut Matrix, monitor: &Monitor) -> Result<()> {
+    if r.columns() > NARROW {
+        return absorb_blocked(r, block, monitor);
+    }
+    absorb(r, block);
+    Ok(())
 }
 
 /// As [`absorb`], a panel of columns at a time, so that most of the work is matrix products.
 /// faer's own QR would not do: it drops nearly dependent columns by a rule that is not the judge's.
-fn absorb_blocked(r: &mut Matrix, block: &mut Matrix) {
+fn absorb_blocked(r: &mut Matrix, block: &mut Matrix, monitor: &Monitor) -> Result<()> {
     let (columns, stride) = (r.columns(), block.stride());
     let (mut corner, mut panel, mut multiples) =
         (Matrix::default(), Matrix::default(), Mat::zeros(PANEL, columns));
     for first in (0..columns).step_by(PANEL) {
+        monitor.check()?;
         let (width, rest) = (PANEL.min(columns - first), columns.saturating_sub(first + PANEL));
         corner.reset(width, width);
         panel.reuse(block.rows(), width);
@@ -121,4 +123,5 @@ fn absorb_blocked(r: &mut Matrix, block: &mut Matrix) {
         }
         matmul(later, Accum::Add, vectors, multiples.submatrix(0, 0, width, rest), -1.0, Par::Seq);
     }
+    Ok(())
 }

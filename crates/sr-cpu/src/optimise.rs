@@ -4,7 +4,6 @@ use sr_core::internal::{
     Descender, Monitor, Optimiser, PART_WORK, ROUNDOFF, Starts, Subset, VarProProblem,
 };
 use sr_model::Result;
-use sr_model::internal::cancelled_reading;
 
 use crate::backend::Cpu;
 
@@ -31,7 +30,7 @@ impl Optimiser for CpuOptimiser<'_> {
         let parts = owners.chunks(length).zip(positions.chunks_mut(length * width));
         let parts = parts.zip(objectives.chunks_mut(length));
         let descend = |descender: &mut Descender, ((owners, positions), objectives): Part<'_>| {
-            if monitor.is_cancelled() {
+            if monitor.must_abort() {
                 return;
             }
             let starts = owners.iter().zip(positions.chunks_exact_mut(width));
@@ -41,6 +40,6 @@ impl Optimiser for CpuOptimiser<'_> {
             }
         };
         monitor.on_cpu("optimise", || cpu.for_each_part(parts, descend))?;
-        if monitor.is_cancelled() { Err(cancelled_reading()) } else { Ok(()) }
+        monitor.check()
     }
 }

@@ -1,7 +1,7 @@
 //! What the fit of a dynamic system found.
 
 use sr_core::Report;
-use sr_core::internal::{PendingReport, SizeChoice};
+use sr_core::internal::{Monitor, PendingReport, SizeChoice};
 use sr_model::internal::{SystemKind, counted, quoted, setting_error};
 use sr_model::{Model, Result, System, Table};
 
@@ -34,7 +34,16 @@ impl PendingSystem {
     }
 
     /// The chosen system is calibrated one step ahead on the rows that were `held_out`, if any were.
-    pub(crate) fn finish(mut self, table: &Table<'_>, held_out: &[bool]) -> Result<SystemReport> {
+    pub(crate) fn finish(
+        mut self,
+        table: &Table<'_>,
+        held_out: &[bool],
+        monitor: &Monitor,
+    ) -> Result<SystemReport> {
+        let digits = self.system(&self.chosen()).digits_to_run(table, || monitor.is_stopped());
+        for ((pending, choice), digits) in self.equations.iter_mut().zip(digits) {
+            pending.result.models[choice.best].keep_digits(digits);
+        }
         if !held_out.is_empty() {
             let system =
                 self.system(&self.chosen()).calibrated_on(table, |row| held_out[row], 1)?;

@@ -53,7 +53,7 @@ pub use tune::Tuning;
 pub mod internal {
     pub use sr_core::internal::{Partitions, combine_answers};
     pub use sr_dynamics::internal::AnyReport;
-    pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, read_saved, unpacked_size};
+    pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, read_saved, unpacks_beyond};
     pub use sr_model::internal::{
         Categories, Column, NO_NUMBER, ParameterBounds, Saved, as_partition, count, counted,
         data_error, duration, error, printable, quoted, setting_error, significant, with_column,

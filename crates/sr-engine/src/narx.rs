@@ -1,12 +1,11 @@
 //! The fit of difference equations.
 
+use sr_core::internal::NARX_MAX_TERMS;
 use sr_dynamics::internal::{LagList, Lags, NarxSettings, fit_narx};
 use sr_dynamics::{NoiseModel, SystemReport};
 use sr_model::{Result, Table};
 
 use crate::options::{Options, fit_setters, names, setters};
-
-const DEFAULT_MAX_TERMS: usize = 15;
 
 /// Finds difference equations: each output from its own past, the other outputs' and the inputs'.
 ///
@@ -22,7 +21,7 @@ impl Narx {
     /// Explains the columns `outputs` by monomials up to degree 2 of every column's lags 1 and 2.
     pub fn new(outputs: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let mut options = Options::new("");
-        options.settings.max_terms = DEFAULT_MAX_TERMS;
+        options.settings.max_terms = NARX_MAX_TERMS;
         Self { options, narx: NarxSettings { lags: Lags::new(names(outputs)), noise: None } }
     }
 

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use sr_core::internal::{Correlations, FactoredLibrary, Monitor, Pass, Power, Series, Tally};
 use sr_model::Result;
-use sr_model::internal::cancelled_reading;
 use sr_shaders::{GRAM_DEPTH, Real, STRIPE, TILE, TILE_THREADS};
 use wgpu::Buffer;
 
@@ -107,9 +106,7 @@ impl Uploaded {
             for first_row in rows.clone().step_by(lanes * stripe) {
                 let end_row = rows.end.min(first_row + lanes * stripe);
                 for first_tile in (0..self.tiles).step_by(GROUPS_PER_DISPATCH) {
-                    if monitor.is_cancelled() {
-                        return Err(cancelled_reading());
-                    }
+                    monitor.check()?;
                     let tiles = GROUPS_PER_DISPATCH.min(self.tiles - first_tile);
                     let place = [first_tile, first_row, end_row];
                     let commands = record(chunk, &part, false, place, tiles * lanes)?;

@@ -6,8 +6,9 @@ use sr_model::internal::{Categories, Column, NO_NUMBER, quoted};
 use crate::body::{Cells, RawColumn};
 use crate::log::ReadLog;
 use crate::names::Named;
-use crate::number::{Decimal, Number, is_number, parse, resembles_number};
+use crate::number::{Decimal, Number, is_dashes, is_number, parse, resembles_number};
 use crate::plain::Cell;
+use crate::units::names_a_statistic;
 
 /// What a column's cells show about one decimal mark.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +42,7 @@ impl MarkCounts {
             RawColumn::Spelled(cells) => cells,
         };
         let (mut present, mut words) = (0, 0);
-        for cell in cells.iter().flatten() {
+        for cell in cells.iter().flatten().filter(|cell| !is_dashes(cell)) {
             present += 1;
             match (parse(cell, Decimal::Point), parse(cell, Decimal::Comma)) {
                 (Some(number), None) => counts.point.add(number),
@@ -238,7 +239,7 @@ fn numbers(
     let mut values = Vec::new();
     let mut grouped = None;
     for (row, cell) in cells.iter().enumerate() {
-        match cell.map(|cell| convention.read(cell)) {
+        match cell.filter(|cell| !is_dashes(cell)).map(|cell| convention.read(cell)) {
             None => values.push(f64::NAN),
             Some(Ok(number)) => {
                 values.push(number.value);
@@ -275,14 +276,8 @@ fn text(name: &str, cells: &Cells, lines: &[u64], log: &mut ReadLog) -> Column<'
 /// Warns if one of the last rows is the only one with a label such as `Total`.
 fn warn_of_summary(cells: &Cells, lines: &[u64], log: &mut ReadLog) {
     const LAST_ROWS: usize = 5;
-    const WORDS: [&str; 13] = [
-        "average", "avg", "max", "mean", "median", "min", "overall", "sd", "std", "stdev", "sum",
-        "total", "totals",
-    ];
     let is_summary = |cell: &str| {
-        let mut words = cell.split(|c: char| !c.is_alphanumeric());
-        words.any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
-            && cells.iter().filter(|&other| other == Some(cell)).count() == 1
+        names_a_statistic(cell) && cells.iter().filter(|&other| other == Some(cell)).count() == 1
     };
     let last = cells.iter().zip(lines).skip(lines.len().saturating_sub(LAST_ROWS));
     let mut present = last.filter_map(|(cell, line)| Some((cell?, line)));

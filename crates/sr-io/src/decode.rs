@@ -2,10 +2,17 @@
 
 use std::sync::OnceLock;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use sr_model::Result;
 
 use crate::log::ReadLog;
+use crate::quoting::is_comment;
+
+/// The lines beyond ASCII that the detector reads.
+const MOST_STUDIED: usize = 1000;
+/// Names such as `µm` or `°C` are too short to tell, and this makes them Windows-1252.
+const WESTERN_DOMAIN: &[u8] = b"us";
 
 /// First bytes of the formats that are most often mistaken for a text table.
 const SIGNATURES: &[(&[u8], &str)] = &[
@@ -14,79 +21,126 @@ const SIGNATURES: &[(&[u8], &str)] = &[
     (b"BZh91AY", "compressed with bzip2; unpack it, or use gzip"),
     (b"\xfd7zXZ", "compressed with xz; unpack it, or use gzip"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it, or use gzip"),
-    (b"PAR1\x15", "in the Parquet format; save the table as CSV"),
     (b"\xff\xfe\0\0", "in UTF-32; save it as UTF-8"),
     (b"\0\0\xfe\xff", "in UTF-32; save it as UTF-8"),
     (b"%PDF-", "a PDF document; save the table as CSV"),
 ];
 
-pub(crate) fn decode(bytes: Vec<u8>, log: &mut ReadLog) -> Result<String> {
-    if let Some((_, format)) = SIGNATURES.iter().find(|(start, _)| bytes.starts_with(start)) {
-        return Err(log.error(format!("the file is {format}")));
-    }
-    let mut text = tidied(to_unicode(bytes, log)?, 0, log)?;
-    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
-    if text.trim().is_empty() {
-        return Err(log.error("the file is empty"));
-    }
-    if looks_like_json(&text) {
-        return Err(log.error("the file is JSON, not a table; save the table as CSV"));
-    }
-    Ok(text)
+/// Decodes the parts of one file.
+pub(crate) struct Decoder {
+    /// The user's choice. Only a byte-order mark overrules it.
+    chosen: Option<&'static Encoding>,
+    /// What a part has shown. All must agree, or one level would be read as two.
+    found: OnceLock<&'static Encoding>,
 }
 
-/// Whether these bytes are no UTF-8, unless they are all ASCII and show nothing.
-pub(crate) fn is_legacy(bytes: &[u8]) -> Option<bool> {
-    (!bytes.is_ascii()).then(|| str::from_utf8(bytes).is_err())
-}
-
-/// A later part of a file, which begins after so many lines. All parts must agree on whether the
-/// file is in Windows-1252, or one level would be read as two.
-pub(crate) fn decode_later(
-    bytes: Vec<u8>,
-    earlier_lines: u64,
-    file_is_legacy: &OnceLock<bool>,
-    log: &mut ReadLog,
-) -> Result<String> {
-    if is_legacy(&bytes).is_some_and(|legacy| legacy != *file_is_legacy.get_or_init(|| legacy)) {
-        let problem = "is partly in UTF-8 and partly not; save it as UTF-8, or pass --stream never";
-        return Err(log.error(format!("the file {problem}")));
+/// The encoding of those `lines` that are not ASCII, if there are any.
+fn guess<'a>(lines: impl Iterator<Item = &'a [u8]>) -> Option<&'static Encoding> {
+    let mut lines = lines.filter(|line| !line.is_ascii()).take(MOST_STUDIED).peekable();
+    lines.peek()?;
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    for line in lines {
+        detector.feed(line, false);
     }
-    let text = String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), log))?;
-    tidied(text, earlier_lines, log)
+    Some(detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow))
 }
 
-/// Unifies the line ends, drops the Ctrl-Z with which DOS programs end a file, and refuses a NUL.
-fn tidied(text: String, earlier_lines: u64, log: &ReadLog) -> Result<String> {
-    let mut text = unify_line_ends(text);
-    text.truncate(text.trim_end_matches('\x1a').len());
-    let Some(offset) = text.find('\0') else { return Ok(text) };
-    let line = earlier_lines + line_at(&text, offset) as u64;
-    Err(log.error(format!("line {line} holds a NUL: the file is binary or damaged")))
+fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let bytes = if bytes.is_ascii() { &[] } else { bytes };
+    bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r'))
 }
 
-/// Whether a file that begins with these bytes is in UTF-16.
-pub(crate) fn is_utf16(bytes: &[u8]) -> bool {
-    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-    let encoding = marked.or_else(|| unmarked_utf16(bytes));
-    encoding == Some(UTF_16BE) || encoding == Some(UTF_16LE)
+/// A stray byte in a comment has no say in how the table is read.
+fn guess_without_comments(bytes: &[u8]) -> Option<&'static Encoding> {
+    guess(lines(bytes).filter(|line| !is_comment(&String::from_utf8_lossy(line))))
 }
 
-fn to_unicode(bytes: Vec<u8>, log: &mut ReadLog) -> Result<String> {
-    let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-    let Some(encoding) = marked.or_else(|| unmarked_utf16(&bytes)) else {
-        return String::from_utf8(bytes).or_else(|error| legacy_text(error.as_bytes(), log));
-    };
-    let (text, damaged) = encoding.decode_with_bom_removal(&bytes);
-    if damaged {
-        let text = unify_line_ends(text.into_owned());
-        let line = line_at(&text, text.find('\u{fffd}').unwrap_or(0));
-        return Err(log.error(format!("line {line} is not valid {}", encoding.name())));
+impl Decoder {
+    pub(crate) fn new(chosen: Option<&'static Encoding>) -> Self {
+        Self { chosen, found: OnceLock::new() }
     }
-    if marked.is_none() {
-        log.warn(format!("read as {}, though it has no byte-order mark", encoding.name()));
+
+    /// What the user or the first `bytes` of a file declare.
+    pub(crate) fn declared(&self, bytes: &[u8]) -> Option<&'static Encoding> {
+        let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+        marked.or(self.chosen).or_else(|| unmarked_utf16(bytes))
     }
-    Ok(text.into_owned())
+
+    /// A whole table, or its first part.
+    pub(crate) fn first_part(&self, bytes: Vec<u8>, log: &mut ReadLog) -> Result<String> {
+        if let Some((_, format)) = SIGNATURES.iter().find(|(start, _)| bytes.starts_with(start)) {
+            return Err(log.error(format!("the file is {format}")));
+        }
+        // The names may stand in a comment.
+        let shown = || guess_without_comments(&bytes).or_else(|| guess(lines(&bytes)));
+        if let Some(encoding) = self.declared(&bytes).or_else(shown) {
+            self.found.get_or_init(|| encoding);
+        }
+        let mut text = self.text(bytes, 0, log)?;
+        text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+        if text.trim().is_empty() {
+            return Err(log.error("the file is empty"));
+        }
+        if looks_like_json(&text) {
+            return Err(log.error("the file is JSON, not a table; save the table as CSV"));
+        }
+        Ok(text)
+    }
+
+    /// A part that begins after so many lines.
+    pub(crate) fn later_part(
+        &self,
+        bytes: Vec<u8>,
+        earlier_lines: u64,
+        log: &mut ReadLog,
+    ) -> Result<String> {
+        let shown = self.chosen.is_none().then(|| guess_without_comments(&bytes)).flatten();
+        if shown.is_some_and(|encoding| encoding != *self.found.get_or_init(|| encoding)) {
+            let problem = "is partly in one encoding and partly in another, as it seems";
+            return Err(log.error(format!("the file {problem}; pass --encoding")));
+        }
+        self.text(bytes, earlier_lines, log)
+    }
+
+    /// Also unifies the line ends, and drops the Ctrl-Z with which DOS programs end a file.
+    fn text(&self, bytes: Vec<u8>, earlier_lines: u64, log: &mut ReadLog) -> Result<String> {
+        let (text, encoding, is_damaged) = self.found.get().unwrap_or(&UTF_8).decode(&bytes);
+        let is_guessed = self.chosen.is_none() && Encoding::for_bom(&bytes).is_none();
+        let (mut text, name) = (unify_line_ends(&text), encoding.name());
+        drop(bytes);
+        text.truncate(text.trim_end_matches('\x1a').len());
+        if is_guessed && encoding != UTF_8 {
+            // Any bytes are valid in some encoding, so only control codes give a binary file away.
+            if text.bytes().any(|byte| matches!(byte, 0..=8 | 14..=25 | 28..=31)) {
+                return Err(log.error("the file is binary, not a text table"));
+            }
+            log.warn(format!("not UTF-8, so read as {name}; if names look wrong, pass --encoding"));
+        }
+        let numbered = || (earlier_lines + 1..).zip(text.lines());
+        if text.contains('\0')
+            && let Some((line, _)) = numbered().find(|(_, line)| line.contains('\0'))
+        {
+            return Err(
+                log.error(format!("line {line} holds a NUL: the file is binary or damaged"))
+            );
+        }
+        let is_garbled = |line: &str| line.contains('\u{fffd}') && !is_comment(line);
+        if is_damaged && let Some((line, _)) = numbered().find(|(_, line)| is_garbled(line)) {
+            if self.chosen.is_none() {
+                return Err(log.error(format!("line {line} is not valid {name}; pass --encoding")));
+            }
+            log.warn(format!(
+                "line {line} is not valid {name}, and holds \u{fffd} for what is not"
+            ));
+        }
+        Ok(text)
+    }
+}
+
+/// A model file is UTF-8, or the UTF-16 that PowerShell's `>` writes.
+pub(crate) fn model_text(bytes: Vec<u8>, log: &mut ReadLog) -> Result<String> {
+    let text = Decoder::new(None).text(bytes, 0, log);
+    text.map_err(|_| log.error("not a valid model file: it is not UTF-8 text"))
 }
 
 /// A table is mostly ASCII, which in UTF-16 has a zero in every other byte.
@@ -99,18 +153,9 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     (0..2).find(|&high| is_high_byte(high)).map(|high| [UTF_16BE, UTF_16LE][high])
 }
 
-fn legacy_text(bytes: &[u8], log: &mut ReadLog) -> Result<String> {
-    // Any bytes are valid Windows-1252, so only control codes give a binary file away.
-    if bytes.iter().any(|byte| matches!(byte, 0..=8 | 14..=25 | 28..=31)) {
-        return Err(log.error("the file is binary, not a text table"));
-    }
-    log.warn("not UTF-8, so read as Windows-1252; if names look wrong, save it as UTF-8");
-    Ok(WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned())
-}
-
-fn unify_line_ends(text: String) -> String {
+fn unify_line_ends(text: &str) -> String {
     if !text.contains('\r') {
-        return text;
+        return text.to_owned();
     }
     // The doubled CR is what a CSV writer leaves in a text-mode file on Windows.
     text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
@@ -119,8 +164,4 @@ fn unify_line_ends(text: String) -> String {
 fn looks_like_json(text: &str) -> bool {
     let start: String = text.chars().filter(|c| !c.is_whitespace()).take(3).collect();
     ["{\"", "[{\"", "[["].iter().any(|opening| start.starts_with(opening))
-}
-
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text[..offset].matches('\n').count()
 }

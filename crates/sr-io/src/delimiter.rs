@@ -28,20 +28,32 @@ pub(crate) fn take_declared(text: &mut String, log: &mut ReadLog) -> Option<u8> 
 }
 
 pub(crate) fn detect(text: &str, decimal: Option<Decimal>, log: &mut ReadLog) -> Result<u8> {
-    let head = head(text);
+    let (numbers, lines) = first_lines(text);
+    let head = &lines.join("\n");
+    let has_commented_names = || {
+        let end = numbers.last().map_or(0, |&line| line as usize);
+        text.lines().take(end).filter_map(comment_text).any(|comment| comment.contains(','))
+    };
     // A table of one column gets a delimiter that is no decimal mark.
     let mut delimiter = if decimal == Some(Decimal::Comma) { b';' } else { b',' };
     let mut best = Fit::default();
     for candidate in CANDIDATES {
         let strict = StrictText::new(head, candidate);
         let rows = sample(&strict);
-        if candidate == b',' && strict.faults.is_empty() && could_be_one_column(head, &rows) {
+        if candidate == b','
+            && strict.faults.is_empty()
+            && could_be_one_column(&lines, &rows)
+            && !has_commented_names()
+        {
             match decimal {
                 Some(Decimal::Comma) => continue,
                 Some(Decimal::Point) if rows[0].width() == 1 => return Ok(b';'),
                 Some(Decimal::Point) => {}
                 None => {
-                    let line = rows.iter().find(|row| row.width() > 1).map_or(1, |row| row.line);
+                    let line = rows
+                        .iter()
+                        .find(|row| row.width() > 1)
+                        .map_or(1, |row| numbers[row.line as usize - 1]);
                     let problem = "the comma may separate columns or belong to a number; pass \
                         --delimiter , for columns, --decimal , for decimals, or --decimal . for \
                         thousands under a header";
@@ -59,18 +71,21 @@ pub(crate) fn detect(text: &str, decimal: Option<Decimal>, log: &mut ReadLog) ->
         }
     }
     if delimiter == SPACES {
-        check_single_spaces(head, log)?;
+        check_single_spaces(&lines, &numbers, log)?;
     }
     Ok(delimiter)
 }
 
 /// Aligned columns are in doubt if the wider gaps alone split every line, into fewer cells.
-fn check_single_spaces(head: &str, log: &mut ReadLog) -> Result<()> {
-    let (rows, lines) = (sample(&StrictText::new(head, SPACES)), head.lines().collect::<Vec<_>>());
+fn check_single_spaces(lines: &[&str], numbers: &[u64], log: &mut ReadLog) -> Result<()> {
+    let rows = sample(&StrictText::new(&lines.join("\n"), SPACES));
     let width = usual_width(&rows);
     let wide = |row: &Row| between_wide_gaps(lines[row.line as usize - 1]);
-    let rows: Vec<_> =
-        rows.iter().filter(|row| row.width() == width).map(|row| (row.line, wide(row))).collect();
+    let rows: Vec<_> = rows
+        .iter()
+        .filter(|row| row.width() == width)
+        .map(|row| (numbers[row.line as usize - 1], wide(row)))
+        .collect();
     let Some(((line, first), rest)) = rows.split_first() else { return Ok(()) };
     if !(2..width).contains(&first.len())
         || rest.is_empty()
@@ -93,22 +108,16 @@ fn check_single_spaces(head: &str, log: &mut ReadLog) -> Result<()> {
     Ok(())
 }
 
-fn head(text: &str) -> &str {
-    let mut rows = 0;
-    let lines = text.split_inclusive('\n').take_while(|line| {
-        rows += usize::from(!line.trim().is_empty() && comment_text(line).is_none());
-        rows <= SAMPLE_ROWS
-    });
-    &text[..lines.map(str::len).sum()]
+/// The first lines that are neither blank nor comments, after their numbers.
+fn first_lines(text: &str) -> (Vec<u64>, Vec<&str>) {
+    let counts = |(_, line): &(u64, &str)| !line.trim().is_empty() && comment_text(line).is_none();
+    (1..).zip(text.lines()).filter(counts).take(SAMPLE_ROWS).unzip()
 }
 
 /// Whether every line with a comma is also one number, such as `1,5`.
-fn could_be_one_column(head: &str, rows: &[Row]) -> bool {
-    let lines: Vec<&str> = head.lines().collect();
-    let names_two = |line: &&str| comment_text(line).is_some_and(|text| text.contains(','));
+fn could_be_one_column(lines: &[&str], rows: &[Row]) -> bool {
     let mut split = rows.iter().filter(|row| row.width() > 1).peekable();
     split.peek().is_some()
-        && !lines.iter().any(names_two)
         && split.all(|row| lines.get(row.line as usize - 1).is_some_and(|l| is_number(l.trim())))
 }
 

@@ -3,20 +3,24 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use sr_model::internal::{Column, NO_NUMBER, Origin, table_from_file};
 use sr_model::{Result, Table};
 
 use crate::columns::FileMarks;
+use crate::decode::Decoder;
+use crate::gzip::Unpacked;
 use crate::header::Header;
 use crate::log::{ReadLog, io_error};
 use crate::names::Naming;
-use crate::number::Decimal;
+use crate::number::{Decimal, Placeholders};
 use crate::plain::Cell;
 use crate::quoting::StrictText;
 use crate::reader::TableReader;
-use crate::{body, columns, decode, delimiter, gzip, header, names, plain, sheet, workbook};
+use crate::{
+    archive, body, columns, delimiter, header, names, npy, parquet, plain, preamble, sheet,
+    workbook,
+};
 
 /// Reads a table, finding its form from its contents. See [`TableReader`].
 pub fn read_table(path: impl AsRef<Path>) -> Result<Table<'static>> {
@@ -36,12 +40,24 @@ impl TableReader {
     /// Reads `source` to its end. Messages call it `name`.
     pub fn read(&self, name: &str, source: impl Read) -> Result<Table<'static>> {
         self.check()?;
-        let mut bytes = Vec::new();
-        gzip::unpacked(source)
-            .and_then(|mut source| source.read_to_end(&mut bytes))
+        let bytes = Unpacked::new(source)
+            .and_then(Unpacked::read_whole)
             .map_err(|cause| io_error("read", name, &cause))?;
-        Ok(Form::read_first(name, bytes, self)?.1)
+        if parquet::is_parquet(&bytes) {
+            parquet::read(name, bytes, self)
+        } else if npy::is_npy(&bytes) {
+            npy::read(name, &bytes, self)
+        } else {
+            Ok(Form::read_first(name, Piece { bytes, earlier_lines: 0, is_last: true }, self)?.1)
+        }
     }
+}
+
+/// Whole lines of a file.
+pub(crate) struct Piece {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) earlier_lines: u64,
+    pub(crate) is_last: bool,
 }
 
 pub(crate) struct Form {
@@ -50,23 +66,30 @@ pub(crate) struct Form {
     header: Header,
     naming: Naming,
     marks: FileMarks,
-    /// Whether the text is in Windows-1252, once any part has shown that.
-    is_legacy: OnceLock<bool>,
+    decoder: Decoder,
+    na: Placeholders,
     /// Whether the first part left a column whose spellings could still tell levels apart.
     may_hold_codes: bool,
 }
 
-fn delimited_text(bytes: Vec<u8>, reader: &TableReader, log: &mut ReadLog) -> Result<(String, u8)> {
+fn delimited_text(
+    bytes: Vec<u8>,
+    reader: &TableReader,
+    decoder: &Decoder,
+    log: &mut ReadLog,
+) -> Result<(String, u8)> {
     let (wanted, decimal) = (reader.sheet.as_deref(), reader.decimal.and_then(Decimal::of_mark));
-    if workbook::is_zip(&bytes) {
-        let text = workbook::read(&bytes, wanted, decimal.unwrap_or(Decimal::Point), log)?;
+    if archive::is_zip(&bytes) {
+        let mut text = workbook::read(&bytes, wanted, decimal.unwrap_or(Decimal::Point), log)?;
+        preamble::remove(&mut text, reader.header, log);
         return Ok((text, sheet::DELIMITER));
     }
     if wanted.is_some() {
         log.warn("the file is no workbook, so --sheet does not apply to it");
     }
-    let mut text = decode::decode(bytes, log)?;
+    let mut text = decoder.first_part(bytes, log)?;
     let declared = delimiter::take_declared(&mut text, log);
+    preamble::remove(&mut text, reader.header, log);
     let delimiter = match reader.delimiter.and_then(delimiter::as_delimiter).or(declared) {
         Some(delimiter) => delimiter,
         None => delimiter::detect(&text, decimal, log)?,
@@ -78,15 +101,18 @@ impl Form {
     /// Reads a whole file, or its first part. The options of `reader` are checked already.
     pub(crate) fn read_first(
         file: &str,
-        bytes: Vec<u8>,
+        Piece { bytes, is_last, .. }: Piece,
         reader: &TableReader,
     ) -> Result<(Self, Table<'static>)> {
         let (mut log, decimal) = (ReadLog::new(file), reader.decimal.and_then(Decimal::of_mark));
-        let is_legacy = decode::is_legacy(&bytes).map_or_else(OnceLock::new, OnceLock::from);
-        let (text, delimiter) = delimited_text(bytes, reader, &mut log)?;
-        let strict = StrictText::new(&text, delimiter);
-        let header = header::find(&text, &strict, reader.header, &mut log)?;
-        let (columns, origin) = body::read(&strict, &header, decimal, &[], &mut log)?;
+        let (decoder, na) = (reader.decoder(), reader.na.clone());
+        let (text, delimiter) = delimited_text(bytes, reader, &decoder, &mut log)?;
+        let strict = StrictText { na: na.clone(), ..StrictText::new(&text, delimiter) };
+        let mut header = header::find(&text, &strict, reader.header, &mut log)?;
+        if reader.pads_rows {
+            header.least_width = 1;
+        }
+        let (columns, origin) = body::read(&strict, &header, decimal, &[], is_last, &mut log)?;
         if origin.lines.is_empty() {
             let line = header.line.unwrap_or(header.data_line);
             return Err(log.error(format!("no rows of data follow the header on line {line}")));
@@ -97,16 +123,18 @@ impl Form {
         let columns = columns::interpret(named, &origin.lines, &marks, &mut log);
         let may_hold_codes = naming.positions.iter().any(|&at| origin.spellings[at].is_open());
         let file = log.file.clone();
-        let form = Self { file, delimiter, header, naming, marks, is_legacy, may_hold_codes };
+        let form = Self { file, delimiter, header, naming, marks, decoder, na, may_hold_codes };
         let table = form.table(columns, origin, log)?;
         Ok((form, table))
     }
 
-    /// Reads whole lines that follow so many `earlier_lines`.
-    pub(crate) fn read_later(&self, bytes: Vec<u8>, earlier_lines: u64) -> Result<Table<'static>> {
+    /// Reads any part but the first.
+    pub(crate) fn read_later(&self, piece: Piece) -> Result<Table<'static>> {
+        let Piece { bytes, earlier_lines, is_last } = piece;
         let Naming { names, positions, vacant } = &self.naming;
         if let Some((columns, spellings)) = self
             .cells()
+            .filter(|_| self.na.is_empty())
             .and_then(|cells| plain::read(&bytes, self.delimiter, &cells, self.may_hold_codes))
         {
             let lines = (earlier_lines + 1..).take(columns[0].len()).collect();
@@ -117,15 +145,17 @@ impl Form {
             return table_from_file(named, origin, Vec::new());
         }
         let mut log = ReadLog::new(&self.file);
-        let text = decode::decode_later(bytes, earlier_lines, &self.is_legacy, &mut log)?;
-        let strict = StrictText { earlier_lines, ..StrictText::new(&text, self.delimiter) };
+        let text = self.decoder.later_part(bytes, earlier_lines, &mut log)?;
+        let na = self.na.clone();
+        let strict = StrictText { earlier_lines, na, ..StrictText::new(&text, self.delimiter) };
         if let Some(fault) = strict.faults.first() {
             return Err(log.error_at(earlier_lines + fault.line, fault.column, fault.problem));
         }
         let header = Header { data_line: earlier_lines + 1, ..self.header.clone() };
         let spelled = (0..names.len()).filter(|&kept| self.marks.is_spelled(kept));
         let texts: Vec<usize> = spelled.map(|kept| positions[kept]).collect();
-        let (columns, origin) = body::read(&strict, &header, self.marks.chosen, &texts, &mut log)?;
+        let (columns, origin) =
+            body::read(&strict, &header, self.marks.chosen, &texts, is_last, &mut log)?;
         let later = |problem: String| log.error(format!("after line {earlier_lines}, {problem}"));
         if let Some(at) = vacant.iter().find(|&&at| !names::is_empty(&columns[at])) {
             return Err(later(format!("column {} has values, but it has no name", at + 1)));

@@ -1,18 +1,22 @@
 //! Finds the row of names among titles, comments and units, and the line where the data begin.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use sr_model::Result;
 use sr_model::internal::quoted;
 
 use crate::log::ReadLog;
-use crate::number::{is_missing, is_number, resembles_number};
-use crate::quoting::{SPACES, StrictText, comment_text};
-use crate::records::{Row, SAMPLE_ROWS, between_wide_gaps, sample, usual_width};
-use crate::units::{are_surely_units, could_be_units};
+use crate::number::{is_gap, is_number, resembles_number};
+use crate::preamble::warn_of_skipped;
+use crate::quoting::{SPACES, StrictText, comment_text, is_marked};
+use crate::records::{Row, between_wide_gaps, sample, usual_width};
+use crate::units::{are_surely_units, could_be_units, names_a_statistic};
 
-/// Data loggers write a row of units and one of statistics; more than that is data.
-const MOST_UNIT_ROWS: usize = 2;
+/// Below the names, Origin and data loggers write units, comments and statistics.
+const MOST_UNIT_ROWS: usize = 8;
+/// Rows that are short alike are no slips, if there are so many, and one in `RAREST_SHORT`.
+const FEWEST_SHORT: usize = 3;
+const RAREST_SHORT: usize = 10;
 
 /// What the user has said about the header.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,6 +35,10 @@ pub(crate) struct Header {
     pub line: Option<u64>,
     /// Nothing before this line is data.
     pub data_line: u64,
+    /// A row may leave out the cells after so many.
+    pub least_width: usize,
+    /// Whether the first column holds numbers, so that a row that begins otherwise is no data.
+    pub begins_with_numbers: bool,
 }
 
 /// The first rows of a file, with what the later of them show about the columns.
@@ -38,7 +46,11 @@ struct Sample<'a> {
     original: &'a str,
     delimiter: u8,
     rows: Vec<Row>,
+    /// The text of each.
+    texts: HashMap<u64, &'a str>,
     width: usize,
+    /// The same without the separators that end every row.
+    filled_width: usize,
     numeric_columns: Vec<usize>,
 }
 
@@ -63,14 +75,7 @@ pub(crate) fn find(
         return Err(log.error_at(fault.line, fault.column, fault.problem));
     }
     let header = header?;
-    let top = header.line.unwrap_or(header.data_line);
-    let lines = (1..top).zip(original.lines());
-    let skipped: Vec<_> = lines.filter(|(_, text)| !text.trim().is_empty()).collect();
-    if let Some((_, first)) = skipped.first() {
-        let lines: Vec<u64> = skipped.iter().map(|(line, _)| *line).collect();
-        let first = quoted(first.trim_end_matches([',', ';', '\t']));
-        log.warn_of_lines(&format!("skipped text above the table, {first},"), &lines);
-    }
+    warn_of_skipped(original, header.line.unwrap_or(header.data_line), log);
     Ok(header)
 }
 
@@ -81,16 +86,43 @@ impl<'a> Sample<'a> {
         let full: Vec<&Row> = rows.iter().filter(|row| row.width() == width).collect();
         let is_numeric = |&column: &usize| {
             let cells = full[full.len() / 2..].iter().map(|row| row.cell(column));
-            let present = cells.filter(|cell| !is_missing(cell));
+            let present = cells.filter(|cell| !is_gap(cell) && !is_marked(cell));
             let numbers = present.clone().filter(|cell| is_number(cell)).count();
             numbers > 0 && 2 * numbers >= present.count()
         };
         let numeric_columns = (0..width).filter(is_numeric).collect();
-        Self { original, delimiter: strict.delimiter, rows, width, numeric_columns }
+        let filled_width =
+            full[full.len() / 2..].iter().map(|row| row.filled_width()).max().unwrap_or(0);
+        let mut lines = (1..).zip(original.lines());
+        let texts =
+            rows.iter().filter_map(|row| lines.find(|&(line, _)| line == row.line)).collect();
+        let delimiter = strict.delimiter;
+        Self { original, delimiter, rows, texts, width, filled_width, numeric_columns }
+    }
+
+    /// The header of these `names`, which stand on `line`.
+    fn header(&self, names: Vec<String>, line: Option<u64>, data_line: u64) -> Header {
+        let named =
+            names.iter().rposition(|name| !name.is_empty()).map_or(names.len(), |last| last + 1);
+        let below = &self.rows[self.rows.partition_point(|row| row.line < data_line)..];
+        let is_usual = |&width: &usize| {
+            let count =
+                below.iter().filter(|row| row.width() == width && self.is_surely_data(row)).count();
+            count >= FEWEST_SHORT.max(below.len() / RAREST_SHORT)
+        };
+        // Between spaces, the cell that a row lacks may be any.
+        let widths: HashSet<usize> = below
+            .iter()
+            .map(Row::width)
+            .filter(|&width| width < named && self.delimiter != SPACES)
+            .collect();
+        let least_width = widths.into_iter().filter(is_usual).min().unwrap_or(named);
+        let begins_with_numbers = self.numeric_columns.first() == Some(&0);
+        Header { names, line, data_line, least_width, begins_with_numbers }
     }
 
     fn line_text(&self, line: u64) -> &str {
-        self.original.lines().nth(line as usize - 1).unwrap_or_default()
+        self.texts.get(&line).copied().unwrap_or_default()
     }
 
     fn numeric_cells<'r>(&self, row: &'r Row) -> impl Iterator<Item = &'r str> {
@@ -99,7 +131,7 @@ impl<'a> Sample<'a> {
     }
 
     fn has_text_for_a_number(&self, row: &Row) -> bool {
-        self.numeric_cells(row).any(|cell| !is_missing(cell) && !is_number(cell))
+        self.numeric_cells(row).any(|cell| !is_gap(cell) && !is_number(cell))
     }
 
     fn is_surely_data(&self, row: &Row) -> bool {
@@ -110,7 +142,7 @@ impl<'a> Sample<'a> {
     /// Whether a row has words, and no number where numbers belong.
     fn is_labels(&self, row: &Row) -> bool {
         !self.numeric_cells(row).any(resembles_number)
-            && row.cells().any(|cell| !is_missing(cell))
+            && row.cells().any(|cell| !is_gap(cell))
             && (self.has_text_for_a_number(row) || row.filled_width() == 1)
     }
 
@@ -153,8 +185,29 @@ impl<'a> Sample<'a> {
         let last = rows[..data].iter().rposition(could_be_header)?;
         let joins_next = |position: usize| rows[position].last_line + 1 == rows[position + 1].line;
         let first = (0..last).rev().take_while(|&position| joins_next(position)).last();
-        let labels = (first.unwrap_or(last)..=last).filter(|&p| self.is_labels(&rows[p]));
-        labels.rev().max_by_key(|&position| self.merit(&rows[position]))
+        let upwards = (first.unwrap_or(last)..=last).rev();
+        let are_labels = |&position: &usize| self.is_labels(&rows[position]);
+        let nearest = upwards.clone().take_while(are_labels);
+        let fitting = upwards.filter(are_labels);
+        self.header_of_short_rows(nearest)
+            .or_else(|| fitting.max_by_key(|&position| self.merit(&rows[position])))
+    }
+
+    /// Of the rows at these falling `positions`, one that names every column of the data and further
+    /// ones, unless another names just those of the data.
+    fn header_of_short_rows(&self, positions: impl Iterator<Item = usize>) -> Option<usize> {
+        let rank = |position: usize| {
+            let row = &self.rows[position];
+            let names: Vec<String> =
+                row.cells().take(self.filled_width).map(str::to_owned).collect();
+            let fits = row.filled_width() <= self.filled_width && !are_surely_units(&names);
+            (names.iter().collect::<HashSet<_>>().len(), fits)
+        };
+        let best = positions
+            .filter(|_| self.delimiter != SPACES)
+            .max_by_key(|&position| rank(position))?;
+        let is_wider = self.rows[best].filled_width() > self.filled_width;
+        (is_wider && rank(best).0 == self.filled_width).then_some(best)
     }
 
     fn guess(&self, log: &mut ReadLog) -> Result<Header> {
@@ -176,7 +229,7 @@ impl<'a> Sample<'a> {
             return None;
         }
         log.warn(format!("took the names from line {line}, and line {} as units", units.line?));
-        Some(Header { names, line: Some(line), ..units })
+        Some(self.header(names, Some(line), units.data_line))
     }
 
     fn header_at(&self, position: usize, log: &mut ReadLog) -> Result<Header> {
@@ -197,19 +250,32 @@ impl<'a> Sample<'a> {
         while let [next, rest @ ..] = below {
             if !is_rule(next) {
                 let has_room = unit_rows < MOST_UNIT_ROWS && !rest.is_empty();
-                if !has_room || !could_be_units(self.numeric_cells(next)) {
+                if !has_room || !self.describes_columns(next, unit_rows > 0) {
                     break;
                 }
                 unit_rows += 1;
             }
             let text = quoted(self.line_text(next.line));
-            log.warn(format!("skipped line {}, {text}, as units or a rule", next.line));
+            log.warn(format!("skipped line {}, {text}, as units, comments or a rule", next.line));
             (below, data_line) = (rest, next.last_line + 1);
         }
         if names.len() + 1 == self.width && self.begin_with_row_labels(row, below) {
             names.insert(0, String::new());
         }
-        Ok(Header { names, line: Some(row.line), data_line })
+        if let Some(last) = names.last_mut() {
+            last.truncate(last.find(" ! ").unwrap_or(last.len()));
+        }
+        Ok(self.header(names, Some(row.line), data_line))
+    }
+
+    /// Whether a `row` between the names and the data holds units, comments or statistics.
+    fn describes_columns(&self, row: &Row, follows_units: bool) -> bool {
+        let label = row.cell(0);
+        let is_statistic = names_a_statistic(label)
+            && (follows_units || self.numeric_columns.first() == Some(&0))
+            && self.rows.iter().filter(|other| other.cell(0) == label).count() == 1;
+        let is_comment = follows_units && self.has_text_for_a_number(row) && self.is_labels(row);
+        is_statistic || is_comment || could_be_units(self.numeric_cells(row))
     }
 
     /// R and pandas print a label before each row, and nothing above those labels.
@@ -256,7 +322,7 @@ impl<'a> Sample<'a> {
     }
 
     fn no_header(&self, first: &Row) -> Header {
-        Header { names: vec![String::new(); self.width], line: None, data_line: first.line }
+        self.header(vec![String::new(); self.width], None, first.line)
     }
 
     fn header_on_line(&self, line: u64, log: &mut ReadLog) -> Result<Header> {
@@ -267,18 +333,17 @@ impl<'a> Sample<'a> {
         match is_near.then(|| self.header_in_comment(line + 1)).flatten() {
             Some(header) if header.line == Some(line) => Ok(header),
             _ => Err(log.error(format!(
-                "--header names line {line}, but that must have a name for each column, and lie \
-                 among the first {SAMPLE_ROWS} rows"
+                "--header names line {line}, but that must have a name for each column, and rows below it"
             ))),
         }
     }
 
     /// The nearest comment above the data with one name per column, as NumPy writes it.
     fn header_in_comment(&self, data_line: u64) -> Option<Header> {
-        let above: Vec<_> = (1..data_line).zip(self.original.lines()).collect();
+        let above = (1..data_line).zip(self.original.lines());
         let has_words =
             |text: &str| comment_text(text).unwrap_or(text).contains(char::is_alphanumeric);
-        let (line, text) = above.into_iter().rfind(|(_, text)| has_words(text))?;
+        let (line, text) = above.filter(|(_, text)| has_words(text)).last()?;
         let text = comment_text(text)?;
         let row = sample(&StrictText::new(text, self.delimiter)).pop()?;
         let covers =
@@ -289,7 +354,7 @@ impl<'a> Sample<'a> {
             self.aligned_names(text).filter(|_| self.delimiter == SPACES)?
         };
         let has_number = names.iter().any(|name| is_number(name));
-        (!has_number).then_some(Header { names, line: Some(line), data_line: line + 1 })
+        (!has_number).then(|| self.header(names, Some(line), line + 1))
     }
 }
 

@@ -7,6 +7,7 @@
 //! # Ok::<(), sr_model::Error>(())
 //! ```
 
+mod archive;
 mod body;
 mod columns;
 mod dates;
@@ -16,16 +17,21 @@ mod form;
 mod gzip;
 mod header;
 mod labels;
+mod limits;
 mod log;
 mod model_file;
 mod names;
+mod npy;
 mod number;
+mod parquet;
 mod plain;
+mod preamble;
 mod quoting;
 mod reader;
 mod records;
 mod sheet;
 mod stream;
+mod typed;
 mod units;
 mod workbook;
 
@@ -36,8 +42,8 @@ pub use reader::TableReader;
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::gzip::unpacked_size;
+
     pub use crate::labels::LABEL_GUESSES;
     pub use crate::model_file::{load_saved, read_saved, replace_in_cache, save_text};
-    pub use crate::stream::{PART_BYTES, open_stream};
+    pub use crate::stream::{PART_BYTES, open_stream, unpacks_beyond};
 }

@@ -6,6 +6,29 @@ use std::io;
 use sr_model::internal::{counted, data_error, error, printable};
 use sr_model::{Diagnostic, Error, ErrorKind, diagnostic};
 
+/// What a warning says of some lines: the first, and how many follow.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Lines {
+    first: Option<u64>,
+    later: usize,
+}
+
+impl Extend<u64> for Lines {
+    fn extend<I: IntoIterator<Item = u64>>(&mut self, lines: I) {
+        let mut lines = lines.into_iter();
+        self.first = self.first.or_else(|| lines.next());
+        self.later += lines.count();
+    }
+}
+
+impl FromIterator<u64> for Lines {
+    fn from_iter<I: IntoIterator<Item = u64>>(lines: I) -> Self {
+        let mut all = Self::default();
+        all.extend(lines);
+        all
+    }
+}
+
 /// The name of the file being read, and the warnings about it so far.
 pub(crate) struct ReadLog {
     /// As messages give it.
@@ -37,9 +60,9 @@ impl ReadLog {
     }
 
     /// One warning for any number of lines, and none for none.
-    pub fn warn_of_lines(&mut self, message: &str, lines: &[u64]) {
-        let Some((line, rest)) = lines.split_first() else { return };
-        let later = match rest.len() {
+    pub fn warn_of_lines(&mut self, message: &str, lines: Lines) {
+        let Lines { first: Some(line), later } = lines else { return };
+        let later = match later {
             0 => String::new(),
             count => format!(" and {}", counted(count, "later line")),
         };

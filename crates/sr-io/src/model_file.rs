@@ -3,15 +3,19 @@
 use std::fs::{self, File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use sr_model::internal::Saved;
 use sr_model::{Model, Result, System};
 
+use crate::decode::model_text;
 use crate::log::{ReadLog, io_error};
 
 const LARGEST_MODEL_MIB: u64 = 64;
 /// Linux gives up at the same depth.
 const MOST_LINKS: usize = 40;
+/// They wait 2.5 s in all.
+const MOST_RETRIES: u32 = 8;
 
 /// Writes a model file. If that fails, an existing file stays whole.
 ///
@@ -63,16 +67,11 @@ fn read<T>(name: &str, source: impl Read, parse: fn(&str) -> Result<T>) -> Resul
         .take(limit + 1)
         .read_to_end(&mut bytes)
         .map_err(|cause| io_error("read", name, &cause))?;
-    let log = ReadLog::new(name);
+    let mut log = ReadLog::new(name);
     if bytes.len() as u64 > limit {
         return Err(log.error(format!("a model file may hold at most {LARGEST_MODEL_MIB} MiB")));
     }
-    // PowerShell's `>` writes UTF-16, which `decode` knows by its byte-order mark.
-    let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
-    if damaged {
-        return Err(log.error("not a valid model file: it is not UTF-8 text"));
-    }
-    parse(&text).map_err(|error| log.error(error))
+    parse(&model_text(bytes, &mut log)?).map_err(|error| log.error(error))
 }
 
 fn save(contents: &[u8], path: &Path) -> io::Result<()> {
@@ -106,9 +105,8 @@ fn append(contents: &[u8], path: &Path) -> io::Result<()> {
 fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
-        let folder = fs::canonicalize(folder_of(&path))?;
-        if folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
-        {
+        let folder = folder_of(&path);
+        if cfg!(unix) && holds_descriptors(&fs::canonicalize(folder)?) {
             return Ok(None);
         }
         if !path.is_symlink() {
@@ -117,6 +115,26 @@ fn follow_links(path: &Path) -> io::Result<Option<PathBuf>> {
         path = folder.join(fs::read_link(&path)?);
     }
     Err(io::Error::other("too many levels of symbolic links"))
+}
+
+fn holds_descriptors(folder: &Path) -> bool {
+    folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
+}
+
+/// Calls `rename` again while another program holds the file, as a virus scanner on Windows does for a moment.
+fn patiently(pause: Duration, mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let is_held = |cause: &io::Error| {
+        cause.kind() == ErrorKind::PermissionDenied
+            || cause.raw_os_error() == Some(SHARING_VIOLATION)
+    };
+    for doublings in 0..MOST_RETRIES {
+        match rename() {
+            Err(cause) if is_held(&cause) => std::thread::sleep(pause * (1 << doublings)),
+            outcome => return outcome,
+        }
+    }
+    rename()
 }
 
 fn folder_of(path: &Path) -> &Path {
@@ -133,8 +151,31 @@ fn replace(contents: &[u8], path: &Path, permissions: Option<Permissions>) -> io
     }
     temporary.as_file_mut().write_all(contents)?;
     temporary.as_file().sync_all()?;
-    temporary.persist(path)?;
+    let mut temporary = temporary.into_temp_path();
+    let pause = Duration::from_millis(if cfg!(windows) { 10 } else { 0 });
+    patiently(pause, || fs::rename(&temporary, path))?;
+    temporary.disable_cleanup(true);
     // The model is in place by now, and not every system can sync a folder.
     let _ = File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rename_is_tried_again_only_while_the_file_is_held() {
+        let attempts = |kind: ErrorKind, failures: u32| {
+            let mut count = 0;
+            let outcome = patiently(Duration::ZERO, || {
+                count += 1;
+                if count > failures { Ok(()) } else { Err(kind.into()) }
+            });
+            (count, outcome.is_ok())
+        };
+        assert_eq!(attempts(ErrorKind::PermissionDenied, 3), (4, true));
+        assert_eq!(attempts(ErrorKind::PermissionDenied, 99), (MOST_RETRIES + 1, false));
+        assert_eq!(attempts(ErrorKind::NotFound, 3), (1, false));
+    }
 }

@@ -49,7 +49,7 @@ pub(crate) fn name_columns(
             if header.line.is_some() && number == 1 && width > 1 && is_index(column) {
                 log.warn("skipped column 1 as an unnamed row index; give it a name to use it");
                 let message = "if rows were removed, lags cross the gaps: that index skips";
-                log.warn_of_lines(message, &skips(column, lines));
+                log.warn_of_lines(message, skips(column, lines).into_iter().collect());
                 continue;
             }
             if header.line.is_some() && width > 2 && is_mostly_empty(column) {

@@ -38,6 +38,55 @@ pub(crate) fn is_missing(cell: &str) -> bool {
         || IN_ANY_CASE.iter().any(|spelling| cell.eq_ignore_ascii_case(spelling))
 }
 
+/// Dashes stand for a missing number. Among words they may be a level, as `--` is beside `++`.
+pub(crate) fn is_dashes(cell: &str) -> bool {
+    matches!(cell, "--" | "---" | "–" | "—")
+}
+
+/// Whether the cell is missing, where a number belongs.
+pub(crate) fn is_gap(cell: &str) -> bool {
+    is_missing(cell) || is_dashes(cell)
+}
+
+/// Further spellings of a missing value, which the user names.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Placeholders {
+    spellings: Vec<String>,
+    /// Those that are numbers, so that `-999` is also `-999.0`.
+    numbers: Vec<f64>,
+}
+
+impl Placeholders {
+    pub fn add(&mut self, spelling: &str) {
+        self.spellings.push(spelling.trim().to_owned());
+        self.numbers.extend(value_of(spelling.trim()));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.spellings.is_empty()
+    }
+
+    pub fn has(&self, cell: &str) -> bool {
+        self.spellings.iter().any(|spelling| spelling == cell)
+            || (!self.numbers.is_empty() && value_of(cell).is_some_and(|x| self.has_number(x)))
+    }
+
+    pub fn has_number(&self, value: f64) -> bool {
+        // A file of single precision holds -999.9 a little off.
+        self.numbers.iter().any(|&number| value == number || value == f64::from(number as f32))
+    }
+}
+
+/// With either mark taken as the decimal one.
+fn value_of(cell: &str) -> Option<f64> {
+    cell.parse().ok().or_else(|| Some(parse(cell, Decimal::Comma)?.value))
+}
+
+/// A cell such as `#DIV/0!`.
+pub(crate) fn is_spreadsheet_error(cell: &str) -> bool {
+    cell.starts_with('#') && cell.ends_with(['!', '?']) && !cell.contains(char::is_lowercase)
+}
+
 /// Whether the cell is a number with either decimal mark.
 pub(crate) fn is_number(cell: &str) -> bool {
     parse(cell, Decimal::Point).is_some() || parse(cell, Decimal::Comma).is_some()

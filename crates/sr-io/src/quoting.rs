@@ -5,6 +5,8 @@
 
 use std::borrow::Cow;
 
+use crate::number::{Placeholders, is_missing, is_spreadsheet_error};
+
 /// As a delimiter, a space stands for any run of spaces and tabs.
 pub(crate) const SPACES: u8 = b' ';
 
@@ -13,12 +15,22 @@ pub(crate) fn comment_text(line: &str) -> Option<&str> {
     let line = line.trim_start_matches(' ');
     let text = match line.as_bytes().first()? {
         b'#' => line.trim_start_matches('#'),
-        b'%' => &line[1..],
+        b'%' | b'!' => &line[1..],
         b'/' => line.strip_prefix("//")?,
         b'`' => return line.starts_with("```").then_some(""),
         _ => return None,
     };
     text.starts_with(' ').then(|| text.trim())
+}
+
+/// Whether a cell begins as a comment does, with or without a space after the mark.
+pub(crate) fn is_marked(cell: &str) -> bool {
+    cell.starts_with(['#', '!', '%']) && !is_missing(cell) && !is_spreadsheet_error(cell)
+}
+
+/// Whether a line is a comment, or is likely to be one.
+pub(crate) fn is_comment(line: &str) -> bool {
+    comment_text(line).is_some() || is_marked(line)
 }
 
 /// Text that the `csv` crate splits as its writer meant it.
@@ -27,6 +39,8 @@ pub(crate) struct StrictText<'a> {
     pub delimiter: u8,
     /// The lines of the file before this text.
     pub earlier_lines: u64,
+    /// What the user has named as missing.
+    pub na: Placeholders,
     /// These are errors only inside the table: a title may use quotes as it likes.
     pub faults: Vec<QuoteFault>,
 }
@@ -41,7 +55,7 @@ pub(crate) struct QuoteFault {
 impl<'a> StrictText<'a> {
     pub fn new(text: &'a str, delimiter: u8) -> Self {
         if delimiter != SPACES && !text.contains('"') {
-            return Self { text: text.into(), delimiter, earlier_lines: 0, faults: Vec::new() };
+            return Self::of(text.into(), delimiter, Vec::new());
         }
         let mut strict = String::with_capacity(text.len());
         let mut faults = Vec::new();
@@ -64,7 +78,11 @@ impl<'a> StrictText<'a> {
             strict.push('\n');
             line += strict[start..].bytes().filter(|&byte| byte == b'\n').count() as u64;
         }
-        Self { text: strict.into(), delimiter, earlier_lines: 0, faults }
+        Self::of(strict.into(), delimiter, faults)
+    }
+
+    fn of(text: Cow<'a, str>, delimiter: u8, faults: Vec<QuoteFault>) -> Self {
+        Self { text, delimiter, earlier_lines: 0, na: Placeholders::default(), faults }
     }
 }
 

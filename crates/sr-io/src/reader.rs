@@ -1,13 +1,15 @@
 //! The table reader's options.
 
+use encoding_rs::Encoding;
 use sr_model::Result;
 use sr_model::internal::{quoted, setting_error};
 
+use crate::decode::Decoder;
 use crate::delimiter::as_delimiter;
 use crate::header::Place;
-use crate::number::Decimal;
+use crate::number::{Decimal, Placeholders};
 
-/// Reads tables as people and programs save them: text, text in gzip, or xlsx.
+/// Reads tables as people and programs save them: text, xlsx, Parquet or `.npy`, each also in gzip.
 ///
 /// The encoding, delimiter, header and decimal mark are found from the contents. What is skipped
 /// or assumed appears in [`Table::warnings`](sr_model::Table::warnings). A broken layout is an error
@@ -19,6 +21,9 @@ pub struct TableReader {
     pub(crate) decimal: Option<char>,
     pub(crate) header: Place,
     pub(crate) sheet: Option<String>,
+    encoding: Option<String>,
+    pub(crate) na: Placeholders,
+    pub(crate) pads_rows: bool,
 }
 
 impl TableReader {
@@ -60,7 +65,50 @@ impl TableReader {
         self
     }
 
+    /// Sets the encoding of text by one of the web's labels, such as `windows-1251` or `shift_jis`.
+    /// A byte-order mark overrules it.
+    pub fn encoding(mut self, label: &str) -> Self {
+        self.encoding = Some(label.to_owned());
+        self
+    }
+
+    /// Adds a spelling of a missing value. A number, such as `-999`, stands for all its spellings.
+    pub fn na(mut self, spelling: &str) -> Self {
+        self.na.add(spelling);
+        self
+    }
+
+    /// Says that a row with too few cells lacks the last ones, which are then missing.
+    pub fn pad_rows(mut self, pads: bool) -> Self {
+        self.pads_rows = pads;
+        self
+    }
+
+    fn chosen_encoding(&self) -> Option<&'static Encoding> {
+        Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
+    }
+
+    pub(crate) fn decoder(&self) -> Decoder {
+        Decoder::new(self.chosen_encoding())
+    }
+
+    /// Those that were set, of the options that mean nothing to a file of typed columns.
+    pub(crate) fn text_options(&self) -> impl Iterator<Item = &'static str> {
+        let options = [
+            ("delimiter", self.delimiter.is_some()),
+            ("decimal", self.decimal.is_some()),
+            ("header", self.header != Place::Unknown),
+            ("sheet", self.sheet.is_some()),
+            ("encoding", self.encoding.is_some()),
+        ];
+        options.into_iter().filter_map(|(name, is_set)| is_set.then_some(name))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
+        if let (Some(label), None) = (&self.encoding, self.chosen_encoding()) {
+            let problem = "is no label of an encoding, as utf-8, windows-1251 and shift_jis are";
+            return Err(setting_error("encoding", format!("{} {problem}", quoted(label))));
+        }
         if self.header == Place::Line(0) {
             return Err(setting_error("header", "lines are counted from 1"));
         }

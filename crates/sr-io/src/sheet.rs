@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::io::{Read, Seek};
 use std::ops::Range;
 
-use calamine::{DataRef, ExcelDateTime, Xlsx, XlsxError};
+use calamine::{DataRef, ExcelDateTime, ExcelDateTimeType, Xlsx, XlsxError};
 use sr_model::Result;
 
+use crate::limits::{has_room_for_cells, too_large};
 use crate::log::ReadLog;
 use crate::number::{Decimal, is_number, point_may_group};
 use crate::quoting::comment_text;
@@ -16,8 +17,8 @@ pub(crate) const DELIMITER: u8 = b';';
 /// The rows and the columns that Excel has.
 const GRID_ROWS: u32 = 1 << 20;
 const GRID_COLUMNS: u32 = 1 << 14;
-/// Of the rectangle that the filled rows and columns span.
-const MOST_CELLS: usize = 1 << 28;
+/// The day that is 1970-01-01 to Excel.
+const UNIX_EPOCH: f64 = 25_569.0;
 
 /// Only the filled cells, since one stray cell can make the rectangle huge.
 #[derive(Default)]
@@ -39,11 +40,13 @@ struct Cell {
 }
 
 impl Sheet {
+    /// `None` if the text of its cells needs more than is left of a `room`, as one shared string can.
     pub fn read(
         workbook: &mut Xlsx<impl Read + Seek>,
         name: &str,
         decimal: Decimal,
-    ) -> Result<Self, XlsxError> {
+        room: &mut u64,
+    ) -> Result<Option<Self>, XlsxError> {
         let (mut sheet, mut has_results) = (Self::default(), false);
         let mut reader = workbook.worksheet_cells_reader(name)?;
         while let Some(cell) = reader.next_cell_with_formula_metadata()? {
@@ -58,6 +61,9 @@ impl Sheet {
                 DataRef::Float(0.0) => sheet.zero_results.push(line),
                 _ => has_results = true,
             }
+            let stored = if let DataRef::SharedString(text) = cell.value { text.len() } else { 0 };
+            let Some(left) = room.checked_sub(stored as u64) else { return Ok(None) };
+            *room = left;
             let (spelling, start) = (spell(&cell.value, decimal), sheet.spellings.len());
             if !spelling.trim().is_empty() {
                 sheet.spellings.push_str(&spelling);
@@ -72,7 +78,7 @@ impl Sheet {
         sheet.zero_results.retain(|_| !has_results);
         sheet.zero_results.dedup();
         sheet.uncalculated.dedup();
-        Ok(sheet)
+        Ok(Some(sheet))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -89,17 +95,18 @@ impl Sheet {
         self.rows().filter(|row| row.iter().filter(holds_number).nth(1).is_some()).nth(1).is_some()
     }
 
-    /// Each row stands on the line of its number. Empty columns are left out.
-    pub fn text(&self, log: &mut ReadLog) -> Result<String> {
+    /// Each row stands on the line of its number. Empty columns are left out. The file has so many
+    /// `packed` bytes.
+    pub fn text(&self, packed: u64, log: &mut ReadLog) -> Result<String> {
         let columns: BTreeSet<u32> = self.cells.iter().map(|cell| cell.column).collect();
-        if self.rows().count().saturating_mul(columns.len()) > MOST_CELLS {
-            return Err(log.error(format!("a sheet may span at most {MOST_CELLS} cells")));
+        if !has_room_for_cells(packed, self.rows().count() as u64, columns.len()) {
+            return Err(log.error(too_large()));
         }
         let advice = "save the file from a spreadsheet program, which calculates";
         let message = format!("{advice} formulas: read one with no result as missing");
-        log.warn_of_lines(&message, &self.uncalculated);
+        log.warn_of_lines(&message, self.uncalculated.iter().copied().collect());
         let message = format!("every formula gives 0; if that is wrong, {advice} them, as");
-        log.warn_of_lines(&message, &self.zero_results);
+        log.warn_of_lines(&message, self.zero_results.iter().copied().collect());
         let (mut text, mut lines) = (String::new(), 0);
         for row in self.rows() {
             text.extend((lines..row[0].row).map(|_| '\n'));
@@ -156,6 +163,10 @@ fn spell_number(number: f64, decimal: Decimal) -> String {
         digits.push('0');
     }
     if decimal == Decimal::Comma { digits.replace('.', ",") } else { digits }
+}
+
+pub(crate) fn spell_days_since_1970(days: f64) -> String {
+    spell_moment(&ExcelDateTime::new(UNIX_EPOCH + days, ExcelDateTimeType::DateTime, false))
 }
 
 fn spell_moment(moment: &ExcelDateTime) -> String {

@@ -9,17 +9,23 @@ use memchr::{memchr, memchr_iter, memmem};
 use sr_model::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
 use sr_model::{Result, RowStream, Table};
 
-use crate::decode::is_utf16;
-use crate::form::Form;
-use crate::gzip::unpacked;
+use crate::archive::is_zip;
+use crate::form::{Form, Piece};
+use crate::gzip::Unpacked;
+use crate::header::Place;
 use crate::log::io_error;
+use crate::npy::is_npy;
+use crate::parquet::{self, is_parquet};
 use crate::reader::TableReader;
-use crate::workbook::is_zip;
 
 /// A part and its table then stay near the second-level cache.
 pub const PART_BYTES: usize = 1 << 20;
 /// The first part also holds enough rows to show what the columns are.
 const FIRST_PART_LINES: u64 = 1000;
+/// A part grows until it holds whole lines, but no further than this.
+const LARGEST_PART_MIB: usize = 128;
+/// Deflate can pack no better.
+const BEST_PACKING: u64 = 1032;
 
 /// Whole lines of a file.
 struct Pieces {
@@ -64,27 +70,33 @@ fn count_lines(bytes: &[u8]) -> u64 {
 
 impl Pieces {
     fn new(file: File, size: usize) -> io::Result<Self> {
-        let text = Box::new(unpacked(file.try_clone()?)?);
+        let text = Box::new(Unpacked::new(file.try_clone()?)?);
         Ok(Self { text, file, size, rest: Vec::new(), lines: 0 })
     }
 
-    /// At least so many lines, and the number of lines before them. There are none at the end.
-    fn next(&mut self, fewest_lines: u64) -> io::Result<(Vec<u8>, u64)> {
+    /// At least so many lines. There are none at the end.
+    fn next(&mut self, fewest_lines: u64) -> io::Result<Piece> {
         let mut bytes = std::mem::take(&mut self.rest);
-        let (cut, lines) = loop {
+        let (cut, lines, is_last) = loop {
+            if bytes.len() >= LARGEST_PART_MIB << 20 {
+                let line = self.lines + 1;
+                return Err(io::Error::other(format!(
+                    "line {line} and the next are longer than the limit of {LARGEST_PART_MIB} MiB"
+                )));
+            }
             let wanted = self.size.max(bytes.len());
             bytes.reserve_exact(wanted);
             if (&mut self.text).take(wanted as u64).read_to_end(&mut bytes)? < wanted {
-                break (bytes.len(), 0);
+                break (bytes.len(), 0, true);
             }
             let cut = last_cut(&bytes).map(|cut| (cut, count_lines(&bytes[..cut])));
-            if let Some(cut) = cut.filter(|&(_, lines)| lines >= fewest_lines) {
-                break cut;
+            if let Some((cut, lines)) = cut.filter(|&(_, lines)| lines >= fewest_lines) {
+                break (cut, lines, false);
             }
         };
         self.rest = bytes.split_off(cut);
         self.lines += lines;
-        Ok((bytes, self.lines - lines))
+        Ok(Piece { bytes, earlier_lines: self.lines - lines, is_last })
     }
 }
 
@@ -94,6 +106,32 @@ impl TableReader {
     pub fn stream(&self, path: impl AsRef<Path>) -> Result<RowStream<'static>> {
         Ok(open_stream(self, path.as_ref(), PART_BYTES)?.0)
     }
+}
+
+fn begins_as_parquet(mut file: &File) -> io::Result<bool> {
+    let mut start = Vec::new();
+    file.take(8).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok(is_parquet(&start))
+}
+
+/// Whether `path` is an ordinary file that holds over `limit` bytes once it is unpacked.
+pub fn unpacks_beyond(path: &Path, limit: u64) -> bool {
+    let is_large = || {
+        let size = path.metadata().ok().filter(Metadata::is_file)?.len();
+        let file = File::open(path).ok()?;
+        if begins_as_parquet(&file).ok()? {
+            return Some(parquet::unpacked_size(file)? > limit);
+        }
+        // A gzip states only the size of its last member, and that wraps at 4 GiB.
+        Some(match Unpacked::new(file).ok()? {
+            contents @ Unpacked::Gzip(_) if (limit / BEST_PACKING..=limit).contains(&size) => {
+                io::copy(&mut contents.take(limit + 1), &mut io::sink()).ok()? > limit
+            }
+            _ => size > limit,
+        })
+    };
+    is_large().unwrap_or(false)
 }
 
 /// A stream of the file in parts of about `size` bytes, and the first of those.
@@ -111,16 +149,24 @@ pub fn open_stream(
     if !metadata.is_file() {
         return refuse("is no ordinary file, and cannot be read twice");
     }
+    if begins_as_parquet(&file).map_err(failed)? {
+        return parquet::open_stream(reader, path, size);
+    }
     let mut pieces = Pieces::new(file, size).map_err(failed)?;
-    let (bytes, _) = pieces.next(FIRST_PART_LINES).map_err(failed)?;
-    if is_zip(&bytes) {
-        return refuse("is a workbook or an archive, which is read whole");
+    let above = if let Place::Line(line) = reader.header { line } else { 0 };
+    let piece = pieces.next(FIRST_PART_LINES.saturating_add(above)).map_err(failed)?;
+    if is_zip(&piece.bytes) || is_npy(&piece.bytes) || is_parquet(&piece.bytes) {
+        return refuse("is a workbook, an array or an archive, which is read whole");
     }
-    if is_utf16(&bytes) {
-        return refuse("is in UTF-16; save it as UTF-8");
+    if reader
+        .decoder()
+        .declared(&piece.bytes)
+        .is_some_and(|declared| !declared.is_ascii_compatible())
+    {
+        return refuse("is in UTF-16 or the like; save it as UTF-8");
     }
-    let (offset, lines) = (bytes.len() as u64, pieces.lines);
-    let (form, first) = Form::read_first(&name, bytes, reader)?;
+    let (offset, lines) = (piece.bytes.len() as u64, pieces.lines);
+    let (form, first) = Form::read_first(&name, piece, reader)?;
     let (form, path, head) = (Arc::new(form), path.to_owned(), first.clone());
     let stamp_of = |metadata: Metadata| (metadata.len(), metadata.modified().ok());
     let (length, stamp) = (metadata.len(), stamp_of(metadata));
@@ -139,12 +185,12 @@ pub fn open_stream(
         let mut position = pieces.file.stream_position().map_err(failed)?;
         let head = Part { read: Box::new(|| Ok(head)), share: share(position) };
         let later = std::iter::from_fn(move || match pieces.next(1) {
-            Ok((bytes, _)) if bytes.is_empty() => None,
-            Ok((bytes, earlier_lines)) => {
+            Ok(piece) if piece.bytes.is_empty() => None,
+            Ok(piece) => {
                 let reached = pieces.file.stream_position().unwrap_or(position);
                 let (form, share) = (form.clone(), share(reached - position));
                 position = reached;
-                let read = Box::new(move || form.read_later(bytes, earlier_lines));
+                let read = Box::new(move || form.read_later(piece));
                 Some(Ok(Part { read, share }))
             }
             Err(cause) => Some(Err(io_error("read", &name, &cause))),

@@ -1,19 +1,19 @@
 //! Opens an Excel workbook, and chooses its sheet.
 
 use std::io::Cursor;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use calamine::{Reader, SheetType, SheetVisible, Xlsx};
 use sr_model::Result;
 use sr_model::internal::{listed, quoted, setting_error};
 
+use crate::archive::repacked;
+use crate::limits::{room, too_large};
 use crate::log::ReadLog;
 use crate::number::Decimal;
 use crate::sheet::Sheet;
+use crate::typed::parsed;
 
-pub(crate) fn is_zip(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"PK\x03\x04")
-}
+const FORMAT: &str = "xlsx workbook, though it is a zip archive";
 
 /// The `wanted` sheet, or else the only visible one with a table, as text with a line for each row.
 pub(crate) fn read(
@@ -22,7 +22,8 @@ pub(crate) fn read(
     decimal: Decimal,
     log: &mut ReadLog,
 ) -> Result<String> {
-    let mut workbook = parsed(log, || Xlsx::new(Cursor::new(bytes)))?;
+    let archive = parsed(FORMAT, log, || repacked(bytes))?.ok_or_else(|| log.error(too_large()))?;
+    let mut workbook = parsed(FORMAT, log, || Xlsx::new(Cursor::new(archive)))?;
     let mut all = workbook.sheets_metadata().to_vec();
     all.retain(|sheet| sheet.typ == SheetType::WorkSheet);
     let names: Vec<&str> = all.iter().map(|sheet| sheet.name.as_str()).collect();
@@ -33,10 +34,12 @@ pub(crate) fn read(
             visible.map(|sheet| sheet.name.as_str()).collect()
         }
     };
-    let mut sheets = Vec::new();
+    let (mut sheets, mut left) = (Vec::new(), room(bytes.len() as u64));
     for name in considered {
-        sheets.push((name, parsed(log, || Sheet::read(&mut workbook, name, decimal))?));
+        let sheet = parsed(FORMAT, log, || Sheet::read(&mut workbook, name, decimal, &mut left))?;
+        sheets.push((name, sheet.ok_or_else(|| log.error(too_large()))?));
     }
+    drop(workbook);
     sheets.retain(|(_, sheet)| !sheet.is_empty());
     let filled = sheets.len();
     if sheets.iter().any(|(_, sheet)| sheet.has_table()) {
@@ -58,16 +61,7 @@ pub(crate) fn read(
     if names.len() > 1 {
         log.file += &format!(", sheet {}", quoted(name));
     }
-    sheet.text(log)
-}
-
-/// calamine's arithmetic can overflow on a damaged file, which panics in a debug build.
-fn parsed<T>(log: &ReadLog, parse: impl FnOnce() -> Result<T, XlsxError>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(parse));
-    outcome.unwrap_or(Err(XlsxError::Unexpected("it is damaged"))).map_err(|cause| {
-        let problem = "the file is a zip archive, but no readable xlsx workbook";
-        log.error(format!("{problem} ({}); save it as xlsx or CSV", quoted(&cause.to_string())))
-    })
+    sheet.text(bytes.len() as u64, log)
 }
 
 /// By its name in any letter case, as Excel has it, or else by its number from 1.

@@ -31,7 +31,7 @@ named_enum! {
         NoModel = "no-model",
         /// The best model has so many terms that it may just fit the noise.
         Overfit = "overfit",
-        /// Nothing explains the target better than its mean.
+        /// Nothing explains the target better than its mean, or a slope better than zero.
         NoSignal = "no-signal",
         /// The model is not finite, or swings wildly, between the fitted rows.
         Pole = "pole",
@@ -61,6 +61,8 @@ named_enum! {
         DeviceFallback = "device-fallback",
         /// A warning of a stored report that has no codes.
         Unclassified = "unclassified",
+        /// An option has no effect beside the others.
+        UnusedOption = "unused-option",
     }
 }
 

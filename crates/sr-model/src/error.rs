@@ -58,5 +58,8 @@ pub fn setting_error(setting: &'static str, message: impl Into<String>) -> Error
 
 /// The error of a fit that is cancelled while it reads rows.
 pub fn cancelled_reading() -> Error {
-    error(ErrorKind::Cancelled, "cancelled before the rows were read")
+    error(
+        ErrorKind::Cancelled,
+        "stopped by a cancellation or the time limit before the rows were read",
+    )
 }

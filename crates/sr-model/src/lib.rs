@@ -28,8 +28,8 @@ pub mod internal {
     pub use crate::error::{cancelled_reading, data_error, error, setting_error};
     pub use crate::model::{
         Discovered, Fault, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty,
-        bind_levels, check_format, format_for, malformed, relative_floor, size_penalty,
-        written_summands,
+        bind_levels, chance_of_r2, check_format, format_for, malformed, normal_tail,
+        relative_floor, size_penalty, written_summands,
     };
     pub use crate::system::ode::{
         Differential, Polynomials, Steps, check_times, cut, finite_numbers, later_rows, pauses,

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sr_model::Model;
-use sr_model::internal::{Binary, LeftSide, Term, Unary, Variable, significant};
+use sr_model::internal::{Binary, LeftSide, Term, Unary, Variable, shortest};
 
 use crate::text::{counted, label};
 
@@ -23,10 +23,11 @@ pub(crate) fn term(term: &Term) -> Markup {
 }
 
 pub(crate) fn equation(model: &Model) -> Markup {
+    let model = &model.rounded(model.digits());
     let with_coefficient = |(term, &coefficient): (&Term, &f64)| {
-        (coefficient < 0.0, html! { (rounded(coefficient.abs())) (factor(term)) })
+        (coefficient < 0.0, html! { (number(coefficient.abs())) (factor(term)) })
     };
-    let summands: Vec<(bool, Markup)> = match model.written_out(|value| value) {
+    let summands: Vec<(bool, Markup)> = match model.written_out() {
         Some(written) => written
             .iter()
             .map(|(is_negative, term)| {
@@ -64,7 +65,7 @@ pub(crate) fn equation(model: &Model) -> Markup {
             }
             @for (place, parameter) in model.parameters().iter().enumerate().filter(|_| model.discovered.is_none()) {
                 (if place == 0 { ", where " } else { ", " })
-                span { (name(parameter.name())) " = " (rounded(parameter.value())) }
+                span { (name(parameter.name())) " = " (number(parameter.value())) }
             }
         }
     }
@@ -97,14 +98,10 @@ fn left_side(model: &Model) -> Markup {
     }
 }
 
-/// Six significant digits, without zeros at the end.
-fn rounded(value: f64) -> Markup {
-    let text = significant(value, 6).replace('-', "−");
+/// With every digit that it has.
+fn number(value: f64) -> Markup {
+    let text = shortest(value).replace('-', "−");
     let (digits, exponent) = text.split_once('e').map_or((&*text, None), |(a, b)| (a, Some(b)));
-    let digits = match digits.contains('.') {
-        true => digits.trim_end_matches('0').trim_end_matches('.'),
-        false => digits,
-    };
     html! { (digits) @if let Some(exponent) = exponent { "×10" sup { (exponent) } } }
 }
 
@@ -114,7 +111,7 @@ fn binding(term: &Term) -> Binding {
         // It shows the sign of its first factor, and so binds as a negation does.
         Term::Binary(Binary::Mul | Binary::Div, left, _) if is_signed(left) => Binding::Sum,
         Term::Binary(Binary::Mul | Binary::Div, ..) => Binding::Product,
-        Term::Number(value) if significant(*value, 6).contains('e') => Binding::Product,
+        Term::Number(value) if shortest(*value).contains('e') => Binding::Product,
         Term::Binary(Binary::Pow, ..) | Term::Unary(Unary::Sqrt | Unary::Cbrt, _) => Binding::Power,
         _ => Binding::Atom,
     }
@@ -137,7 +134,7 @@ fn at_least(least: Binding, term: &Term) -> Markup {
 
 fn expression(term: &Term) -> Markup {
     match term {
-        Term::Number(value) => rounded(*value),
+        Term::Number(value) => number(*value),
         Term::Pi => html! { "π" },
         Term::Parameter(symbol, _) | Term::Variable(Variable::Column(symbol)) => name(symbol),
         Term::Variable(Variable::Lag { column, lag }) => {

@@ -1,5 +1,7 @@
 //! Devices, and both ends of what travels to other processes.
 
+use std::sync::{Arc, RwLock};
+
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use sr_engine::internal::devices::Listing;
@@ -12,17 +14,23 @@ use crate::parameters::Parameters;
 use crate::running::{Cancel, detached};
 use crate::table::Columns;
 
-/// `send` takes a task and a [`Cancel`], and returns the answer of a worker.
+/// `send` takes a task and a [`Cancel`], and returns the answer of a worker. Each call reads
+/// the lock of `calls` for as long as it runs Python.
 pub fn with_workers(
     engine: Engine,
     parameters: &Parameters<'_>,
     cancel: &CancelHandle,
+    calls: &Arc<RwLock<()>>,
 ) -> Result<Engine> {
     let Some((send, count)) = parameters.get("send").zip(parameters.get("workers")) else {
         return Ok(engine);
     };
-    let (send, cancel) = (send.object.unbind(), cancel.clone());
+    let (send, cancel, calls) = (send.object.unbind(), cancel.clone(), calls.clone());
     Ok(engine.workers(count.whole()?, move |task| {
+        let _running = calls.read();
+        if cancel.is_cancelled() {
+            return Err("the fit has ended".to_owned());
+        }
         Python::attach(|py| {
             let answer = send.call1(py, (PyBytes::new(py, task), Cancel(cancel.clone())));
             answer.and_then(|bytes| bytes.extract::<Vec<u8>>(py)).map_err(|error| error.to_string())

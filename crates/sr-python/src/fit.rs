@@ -1,12 +1,13 @@
 //! The fits. Each returns its report, and the exception that cut it short, if one did.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, RwLock};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
 use sr_engine::internal::{
-    self, AnyReport, LARGEST_HELD, PART_BYTES, Partitions, open_stream, suits_stream, unpacked_size,
+    self, AnyReport, LARGEST_HELD, PART_BYTES, Partitions, open_stream, suits_stream,
+    unpacks_beyond,
 };
 use sr_engine::{CancelHandle, Engine, Progress};
 
@@ -27,15 +28,18 @@ struct Run {
     /// Whether Python cancels it on Ctrl-C, so that it needs no thread.
     is_inline: bool,
     progress: Option<Arc<Py<PyAny>>>,
+    /// See [`with_workers`].
+    calls: Arc<RwLock<()>>,
 }
 
 impl Run {
     fn new(parameters: &Parameters<'_>, given: Option<&Cancel>) -> Result<Self> {
         let cancel = given.map(|Cancel(handle)| handle.clone()).unwrap_or_default();
-        let engine = with_workers(builders::engine(parameters)?, parameters, &cancel)?;
+        let calls = Arc::default();
+        let engine = with_workers(builders::engine(parameters)?, parameters, &cancel, &calls)?;
         let progress =
             parameters.get("progress").map(|callback| Arc::new(callback.object.unbind()));
-        Ok(Self { engine, cancel, is_inline: given.is_some(), progress })
+        Ok(Self { engine, cancel, is_inline: given.is_some(), progress, calls })
     }
 
     fn watcher(&self, caller: &Caller) -> impl Fn(&Progress) + Send + Sync + use<> {
@@ -62,7 +66,13 @@ impl Run {
     ) -> Result<Fitted> {
         let (report, raised) = match self.is_inline {
             true => unwatched(py, work)?,
-            false => watched(py, &self.cancel, work)?,
+            false => {
+                let outcome = watched(py, &self.cancel, work);
+                // Tasks that still wait for a busy executor are withdrawn, before Python can exit.
+                self.cancel.cancel();
+                py.detach(|| drop(self.calls.write()));
+                outcome?
+            }
         };
         Ok((Report(report), raised.map(|error| error.into_value(py).into_any())))
     }
@@ -114,7 +124,7 @@ pub fn fit_file(
         let open = || open_stream(&reader, &path, PART_BYTES);
         let opened = match streams {
             Some(true) => Some(open()?),
-            None if unpacked_size(&path) > Some(LARGEST_HELD) => {
+            None if unpacks_beyond(&path, LARGEST_HELD) => {
                 open().ok().filter(|(_, first)| suits_stream(&regression, first))
             }
             _ => None,

@@ -95,6 +95,10 @@ impl Model {
         self.0.to_json()
     }
 
+    fn digits(&self) -> usize {
+        self.0.digits()
+    }
+
     fn __str__(&self) -> String {
         self.0.to_string()
     }

@@ -26,6 +26,21 @@ pub fn reader(parameters: &Parameters<'_>) -> Result<TableReader> {
     reader = parameters.apply(reader, "decimal", Value::character, TableReader::decimal)?;
     reader =
         parameters.apply(reader, "sheet", Value::spelling, |reader, name| reader.sheet(&name))?;
+    reader = parameters
+        .apply(reader, "encoding", Value::text, |reader, label| reader.encoding(&label))?;
+    reader = reader.pad_rows(parameters.is_set("pad_rows")?);
+    if let Some(na) = parameters.get("na") {
+        let is_one = na.is_text() || na.number().is_ok();
+        for spelling in
+            if is_one { vec![na] } else { na.list("text, a number, or a list of those")? }
+        {
+            reader = reader.na(&if spelling.is_text() {
+                spelling.text()?
+            } else {
+                spelling.number()?.to_string()
+            });
+        }
+    }
     let Some(header) = parameters.get("header") else { return Ok(reader) };
     match header.spelling()?.as_str() {
         "none" => Ok(reader.no_header()),
@@ -61,6 +76,8 @@ enum Block<'py> {
     /// Each code is the place of a level, or negative for a missing cell. The flag says that the
     /// levels are mere text, and not declared categories.
     Categories(String, PyReadonlyArray1<'py, i64>, Vec<String>, bool),
+    /// The same for cells of several types, with the code of the first that is of no use, and its problem.
+    Unusable(String, PyReadonlyArray1<'py, i64>, Vec<String>, i64, String),
     /// It comes first.
     File(Bound<'py, FileTable>),
 }
@@ -72,6 +89,10 @@ impl<'py> Block<'py> {
         }
         let (names, values) = (block.get_item(0)?, block.get_item(1)?);
         Ok(match block.len()? {
+            5 => {
+                let (name, codes, levels, odd, problem) = block.extract()?;
+                Self::Unusable(name, codes, levels, odd, problem)
+            }
             4 => {
                 let (name, codes, levels, is_text) = block.extract()?;
                 Self::Categories(name, codes, levels, is_text)
@@ -153,6 +174,18 @@ impl Columns<'_> {
                 Block::Matrix(names, values) => {
                     (names.iter().zip(columns_of(values.as_array())))
                         .try_fold(table, |table, (name, column)| table.with_numbers(name, column))?
+                }
+                Block::Unusable(name, codes, levels, odd, problem) => {
+                    let codes = codes.as_array();
+                    let cells = Categories::new(
+                        codes.iter().map(|&code| levels.get(usize::try_from(code).ok()?)),
+                    );
+                    let row = codes.iter().position(|code| code == odd).unwrap_or(0);
+                    with_column(
+                        table,
+                        name,
+                        Column::Mistyped { cells, row, problem: problem.clone() },
+                    )?
                 }
                 Block::Categories(name, codes, levels, is_text) => {
                     with_column(table, name, of_codes(codes.as_array(), levels, *is_text)?)?

@@ -1,6 +1,7 @@
 import itertools
 import os
 import signal
+import threading
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 
@@ -174,3 +175,15 @@ def test_partitions_of_x_and_y_pair_by_position_or_not_at_all():
         for other in (data["y"].reset_index(drop=True), data["y"].repartition(npartitions=2)):
             with pytest.raises(InputError, match="partition"):
                 SymbolicRegressor().fit(data[["a", "b"]], other)
+
+
+def test_a_busy_executor_does_not_hold_up_the_time_limit():
+    X, y = noise(300)
+    release = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        blocker = pool.submit(release.wait, 120)
+        search = {"degree": 1, "strategy": "exhaustive", "max_terms": 12, "time_limit": 0.5}
+        with pytest.warns(SrWarning, match="time limit"):
+            SymbolicRegressor(executor=pool, **search).fit(X, y)
+        assert not blocker.done()
+        release.set()

@@ -22,7 +22,7 @@ ELSEWHERE = {"help", "json", "output", "report", "test", "interval", "validate",
 def test_every_option_is_a_parameter(command):
     flags = re.findall(r"^\s+(?:-\w, )?--([a-z-]+)", sr(command, "-h"), flags=re.MULTILINE)
     missing = {flag.replace("-", "_") for flag in flags} - set(KINDS[command]().get_params())
-    of_read_table = {"delimiter", "decimal", "header", "sheet"}
+    of_read_table = {"delimiter", "decimal", "header", "sheet", "encoding", "na", "pad_rows"}
     assert len(flags) > 50
     assert missing - ELSEWHERE - of_read_table <= ({"features"} if command == "narx" else set())
 

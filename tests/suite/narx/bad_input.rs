@@ -32,7 +32,7 @@ fn each_wrong_setting_is_named() {
         (noisy(NoiseModel::new().elag(1..=50)), "more than 256 noise terms"),
         (
             noisy(NoiseModel::new().elag(1..=6)),
-            "28 rows to fit, too few for 1 term beside 27 noise terms",
+            "28 rows to fit, too few for 4 terms beside 27 noise terms",
         ),
         (noisy(NoiseModel::new().iterations(0)), "els-iterations: 0 is not between"),
     ] {

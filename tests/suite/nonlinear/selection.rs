@@ -28,7 +28,9 @@ fn every_strategy_but_lasso_finds_the_term_and_none_calls_a_model_optimal() {
             }
             let report = fitted.unwrap();
             assert_close(value(report.best(), "E"), 7.0, 1e-12 + deviation);
-            assert_eq!((report.candidates(), report.warnings()), (11, &[][..]), "{strategy}");
+            // `full` has no use for the largest size or for runners-up, and says so.
+            let unused = 2 * usize::from(strategy == Strategy::Full);
+            assert_eq!((report.candidates(), report.warnings().len()), (11, unused), "{strategy}");
             assert!(strategy == Strategy::Full || report.best().terms() == ["c^2", "b*exp(-E/a)"]);
             assert!(report.models().iter().all(|model| !model.is_optimal()));
         }

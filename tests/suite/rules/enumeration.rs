@@ -161,13 +161,25 @@ impl Case {
             (Design::correlated(seed, 40, 4, 0.6, 2), Rng::with_seed(seed));
         let product = design.term("x1*x2");
         design.y.iter_mut().zip(product).for_each(|(y, x)| *y += 3.0 * x + 0.5);
+        Self::of(design, kinds, ridge, &mut random)
+    }
+
+    /// The same, where some of the monomials are multiples of others.
+    fn with_duplicates(seed: u64, kinds: &[usize]) -> Self {
+        let mut design = Self::new(seed, &[], 0.0).design;
+        let original = design.term(["x1*x2", "x1", "x2"][seed as usize % 3]);
+        design.columns[seed as usize % 2 * 3] = original.iter().map(|x| 4.0 * x).collect();
+        Self::of(design, kinds, 0.0, &mut Rng::with_seed(seed))
+    }
+
+    fn of(design: Design, kinds: &[usize], ridge: f64, random: &mut Rng) -> Self {
         let plain =
             Regression::new("y").library(Library::new().degree(2)).ridge(ridge).engine(&cpu());
+        let independent = Design::correlated(0, 40, 4, 0.0, 1).table();
         let names =
-            plain.clone().strategy(Strategy::Full).fit(&design.table()).unwrap().best().terms();
+            plain.clone().strategy(Strategy::Full).fit(&independent).unwrap().best().terms();
         let free = plain.clone().min_terms(4).max_terms(4).fit(&design.table()).unwrap();
-        let drawn =
-            kinds.iter().flat_map(|&kind| Rule::drawn(kind, &names, free.best(), &mut random));
+        let drawn = kinds.iter().flat_map(|&kind| Rule::drawn(kind, &names, free.best(), random));
         let rules: Vec<Rule> = drawn.collect();
         let regression =
             plain.rules(rules.iter().fold(Rules::new(), |all, rule| rule.added_to(all)));
@@ -242,6 +254,17 @@ proptest! {
             // Some subsets may still keep rules that are at odds about one term.
             Err(error) if error.to_string().contains("contradicts") => {}
             _ => case.check(&[]),
+        }
+    }
+
+    #[test]
+    fn no_rule_loses_a_model_to_a_duplicate(seed in any::<u64>(), kind in 0..KINDS) {
+        for kinds in [&[kind][..], &[kind, 7]] {
+            let case = Case::with_duplicates(seed, kinds);
+            let fit = case.regression.clone().strategy(Strategy::Exhaustive).max_terms(4).fit(&case.design.table());
+            for model in fit.iter().flat_map(|report| report.models()) {
+                assert_close(case.objective(model), case.objectives(model.size())[0], 1e-9);
+            }
         }
     }
 

@@ -117,7 +117,7 @@ fn rules_that_the_data_cannot_keep_are_an_error() {
 }
 
 #[test]
-fn a_multiple_neither_hides_a_named_term_nor_evades_its_rule() {
+fn a_multiple_hides_no_named_term_and_is_named_where_it_evades_a_rule() {
     let (table, library) =
         (planted(50, 0.1, |a, b, _| 2.0 * a + b), Library::new().degree(1).term("2*a"));
     let terms = |rules: Rules| {
@@ -125,5 +125,11 @@ fn a_multiple_neither_hides_a_named_term_nor_evades_its_rule() {
     };
     assert_eq!(terms(Rules::new().force("2*a")), ["b", "2*a"]);
     assert_eq!(terms(Rules::new().forbid("a")), ["b", "2*a"]);
-    assert!(terms(Rules::new().negative("2*a")).iter().all(|term| !term.contains('a')));
+    let evaded =
+        regression(Rules::new().negative("2*a").forbid("1")).library(library).fit(&table).unwrap();
+    assert_eq!(evaded.best().terms(), ["a", "b"]);
+    assert!(
+        evaded.warnings()[0]
+            .contains("does not hold for its multiples, unless they are forbidden: a (of 2*a)")
+    );
 }

@@ -2,8 +2,7 @@
 //!
 //! One operation forms a Gram matrix and factorises it: adding the products of a panel's columns.
 
-use sr_model::internal::error;
-use sr_model::{ErrorKind, Result};
+use sr_model::Result;
 
 use crate::linalg::Matrix;
 use crate::rows::{Processor, RowBlocks};
@@ -120,9 +119,7 @@ impl Normal<'_> {
         let (cut, rows) = (Cut { size: self.rows.columns(), side }, self.rows.rows());
         let go_on = |count: usize| {
             monitor.advance(Tally { scored: count as f64, pruned: 0.0, work: count as f64 });
-            let cancelled =
-                || error(ErrorKind::Cancelled, "cancelled before the solve had finished");
-            if monitor.is_cancelled() { Err(cancelled()) } else { Ok(()) }
+            monitor.check()
         };
         monitor.restart("moments", (rows + cut.size / 3) as f64);
         for start in (0..rows).step_by(PANEL_ROWS) {

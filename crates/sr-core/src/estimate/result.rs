@@ -101,6 +101,12 @@ impl SearchResult {
         row.checked_sub(1).filter(|&place| place < self.models.len()).ok_or_else(missing)
     }
 
+    /// Records that a later stage was cut short, with its `warning`.
+    pub fn interrupt(&mut self, warning: Diagnostic) {
+        (self.interrupted, self.conclusive) = (true, false);
+        self.warnings.push(warning);
+    }
+
     /// Drops the model at `place`.
     pub fn remove(&mut self, place: usize) {
         self.models.remove(place);

@@ -58,6 +58,7 @@ impl<'a> Scoring<'a> {
             score: rows as f64 * (log_rss - (rows as f64).ln()) + penalty,
             optimal: false,
             discovered: None,
+            least_digits: None,
         }
     }
 }

@@ -55,6 +55,11 @@ impl ResolvedRules {
         (self.forced.contains(term) || self.rules.iter().any(names)) && !self.forbids(term)
     }
 
+    /// Whether hierarchy may make `term` need another, or another need it.
+    pub(crate) fn ranks(&self, term: &Term) -> bool {
+        self.rules.contains(&Rule::Hierarchy) && term.factors().is_some()
+    }
+
     pub(crate) fn limits(&self, term: &Term) -> Limits {
         let rules = self.rules.iter().filter(|rule| rule.terms() == std::slice::from_ref(term));
         rules.filter_map(Rule::limits).fold(Limits::NONE, Limits::and)

@@ -3,11 +3,13 @@
 use sr_forms::internal::RELATIVE_NATS;
 use sr_model::{Criterion, Errors, Result, Table};
 
+use super::lack_of_fit::lack_of_fit;
 use super::plan::{check_equation, rule_limits};
 use super::report::Report;
 use super::resample::{bootstrap, cross_validate, held_out};
 use super::search::search_with;
 use super::size_choice::PendingReport;
+use super::unused_options::unused_options;
 use crate::backend::Devices;
 use crate::estimate::SearchResult;
 use crate::library::Candidates;
@@ -126,6 +128,10 @@ pub(super) fn resampled(
     check_equation(job)?;
     let mut result =
         if job.settings.criterion == Criterion::Cv { cross_validate(job)? } else { search(job)? };
+    let misfit =
+        job.rows.held().and_then(|rows| lack_of_fit(rows, job.candidates, &result, job.settings));
     let draws = if job.settings.bootstrap > 0 { bootstrap(job, &mut result)? } else { None };
-    Ok(PendingReport::new(job, result, draws))
+    let mut pending = PendingReport::new(job, result, draws);
+    pending.doubts.extend(unused_options(job).into_iter().chain(misfit));
+    Ok(pending)
 }

@@ -2,6 +2,8 @@
 
 mod batch;
 mod fit;
+mod lack_of_fit;
+mod no_signal;
 mod plan;
 mod prepared;
 mod report;
@@ -11,6 +13,7 @@ mod search;
 mod serve;
 mod size_choice;
 mod streams;
+mod unused_options;
 
 pub use self::batch::{BatchFit, fit_batch};
 pub use self::fit::{SharedFactor, fit_equation, fit_table};

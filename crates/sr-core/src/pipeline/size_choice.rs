@@ -6,6 +6,7 @@ use sr_forms::internal::RIVAL_NATS;
 use sr_model::internal::{counted, printable, quoted};
 use sr_model::{Criterion, Derivative, Diagnostic, Model, Result, diagnostic};
 
+use super::no_signal::no_signal;
 use super::report::Report;
 use super::resample::Draws;
 use crate::estimate::SearchResult;
@@ -19,6 +20,8 @@ pub struct PendingReport {
     pub result: SearchResult,
     /// The time that the fit has taken.
     pub seconds: f64,
+    /// Warnings that follow those of the search and of the chosen model.
+    pub(super) doubts: Vec<Diagnostic>,
     settings: Settings,
     rules: Vec<String>,
     draws: Option<Draws>,
@@ -101,6 +104,7 @@ impl PendingReport {
             is_exact: result.is_exact(),
             result,
             seconds: monitor.lap(),
+            doubts: Vec::new(),
             settings: job.settings.clone(),
             rules: job.candidates.rules.descriptions(),
             draws,
@@ -123,8 +127,14 @@ impl PendingReport {
 
     /// The report of that `choice`.
     pub fn finish(self, choice: SizeChoice) -> Report {
-        let Self { result, settings, .. } = self;
+        let Self { mut result, settings, .. } = self;
+        if settings.ridge > 0.0 {
+            result.models.iter_mut().for_each(Model::keep_digits_of_biased_fit);
+        }
+        let no_signal =
+            no_signal(&result, &result.models[choice.best]).filter(|_| !result.interrupted);
         let (best, mut warnings) = (&result.models[choice.best], result.warnings);
+
         warnings.extend(best.doubts());
         let is_picked = settings.pick.is_some();
         let is_doubted = !self.is_exact
@@ -146,7 +156,12 @@ impl PendingReport {
             best: choice.best,
             candidates: result.candidates,
             strategy: settings.strategy,
-            warnings: warnings.into_iter().chain(choice.warnings).collect(),
+            warnings: warnings
+                .into_iter()
+                .chain(choice.warnings)
+                .chain(self.doubts)
+                .chain(no_signal)
+                .collect(),
             derivative: choice.derivative,
             stages: self.stages,
             choices: self.choices,

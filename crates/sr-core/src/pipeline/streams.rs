@@ -10,13 +10,15 @@ use sr_model::internal::{Term, quoted, setting_error};
 use sr_model::{Diagnostic, ErrorKind, Result, RowStream, Table};
 
 use super::fit::{SharedFactor, fit_equation};
+use super::lack_of_fit::lack_of_fit;
 use super::plan::{check_streamed, check_unheld, prefers_stream};
 use super::report::Report;
+use super::size_choice::PendingReport;
 use crate::backend::Devices;
 use crate::library::{Candidates, Library};
 use crate::rows::{
-    Gradients, Layout, MomentColumns, Partitions, Passes, Reading, Recipe, Refinement, RowBlocks,
-    RowMoments, Streamed, changed,
+    Gradients, Layout, MomentColumns, Partitions, Passes, Probe, Reading, Recipe, Refinement,
+    RowBlocks, RowMoments, Streamed, TableRows, changed,
 };
 use crate::run::Precision;
 use crate::settings::Settings;
@@ -108,14 +110,22 @@ fn fit_in_passes(
     devices: Devices<'_>,
 ) -> Result<Report> {
     let (started, (layout, written)) = (Instant::now(), Layout::new(passes.first(), recipe)?);
+    let first = passes.first().clone();
     let read = |layout: &Layout, columns| passes.read(layout, columns);
     let (moments, layout) = read_all(layout, &written, recipe, read)?;
     devices.monitor.record("moments", passes.device(), Precision::F64, started);
-    fit_summary(&moments, settings, devices, &|probes| match passes.gradients(&layout, probes) {
+    let gradients = |probes: &[Probe]| match passes.gradients(&layout, probes) {
         Err(stop) if stop.kind() == ErrorKind::Cancelled => Ok(None),
         Ok(Some(Gradients { rows, .. })) if rows != moments.rows() => Err(changed()),
         answer => Ok(answer?.map(|pass| pass.gradients)),
-    })
+    };
+    let mut pending = fit_summary(&moments, settings, devices, &gradients)?;
+    // Only the first rows are at hand, and by themselves they may be too few to read.
+    if let Ok((rows, candidates)) = TableRows::read(&first, recipe, &[]) {
+        let warning = lack_of_fit(&rows, &candidates, &pending.result, settings);
+        pending.doubts.extend(warning);
+    }
+    pending.by_criterion()
 }
 
 /// Finds the best models of `moments`, which must be of the recipe's target.
@@ -131,7 +141,7 @@ pub fn fit_moments(
         let message = format!("the moments are those of {}", quoted(target));
         return Err(setting_error("target", message));
     }
-    fit_summary(moments, settings, devices, &|_| Ok(None))
+    fit_summary(moments, settings, devices, &|_| Ok(None))?.by_criterion()
 }
 
 fn fit_summary(
@@ -139,10 +149,8 @@ fn fit_summary(
     settings: &Settings,
     devices: Devices<'_>,
     gradients: &Refinement<'_>,
-) -> Result<Report> {
+) -> Result<PendingReport> {
     let (candidates, shared) =
         (&mut Candidates::of(moments.columns.terms.clone()), &mut SharedFactor::default());
-    moments.as_rows(gradients, |rows| {
-        fit_equation(rows, candidates, settings, devices, shared)?.by_criterion()
-    })
+    moments.as_rows(gradients, |rows| fit_equation(rows, candidates, settings, devices, shared))
 }

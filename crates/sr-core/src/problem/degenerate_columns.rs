@@ -67,12 +67,18 @@ impl Findings<'_> {
         let (mut faulty, mut constant, mut duplicate) = (Vec::new(), Vec::new(), Vec::new());
         let mut usable = Vec::new();
         let (rules, terms) = (&candidates.rules, &candidates.terms);
+        let is_limited = |at: usize| rules.names(&terms[at]) && !rules.forced.contains(&terms[at]);
+        let mut unruled = Vec::new();
         for position in (1..terms.len()).filter(|&at| !rules.forbids(&terms[at])) {
-            // A generated term is not to bring back a forbidden one in another spelling.
+            // A term goes only if its original can stand in for it under every rule.
             let is_set_apart = |original: usize| {
-                rules.names(&terms[position])
-                    || (rules.forbids(&terms[original]) && candidates.screened_from == 0)
+                // A generated term is not to bring back a forbidden one in another spelling.
+                let is_forbidden = rules.forbids(&terms[original]) && candidates.screened_from == 0;
+                let is_ranked = [position, original].iter().any(|&at| rules.ranks(&terms[at]));
+                rules.names(&terms[position]) || is_limited(original) || is_forbidden || is_ranked
             };
+            let is_ranked_product =
+                || rules.ranks(&terms[position]) && terms[position].complexity() > 1;
             // A ridge penalises the same quantity less in smaller units, so either may be the better.
             let is_other_unit = |original: usize| {
                 has_ridge
@@ -86,9 +92,13 @@ impl Findings<'_> {
                 }
                 _ if self.norms[position] == 0.0 => constant.push(name(position)),
                 (_, None) => usable.push(position),
+                (_, Some(0)) if is_ranked_product() => usable.push(position),
                 (_, Some(0)) => constant.push(name(position)),
                 (_, Some(original)) if is_other_unit(original) || is_set_apart(original) => {
                     usable.push(position);
+                    if is_limited(original) && !rules.names(&terms[position]) {
+                        unruled.push(format!("{} (of {})", name(position), name(original)));
+                    }
                 }
                 (_, Some(original)) => {
                     duplicate.push(format!("{} (of {})", name(position), name(original)));
@@ -104,6 +114,10 @@ impl Findings<'_> {
                 let (count, names) = (counted(names.len(), noun), listed(names.into_iter()));
                 warnings.push(diagnostic!(UnusedCandidates, "left out {count}: {names}"));
             }
+        }
+        if !unruled.is_empty() {
+            let names = listed(unruled.into_iter());
+            warnings.push(diagnostic!(AmbiguousTerms, "the rule on a term does not hold for its multiples, unless they are forbidden: {names}"));
         }
         usable
     }

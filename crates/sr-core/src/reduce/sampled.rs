@@ -1,9 +1,9 @@
 //! Some of the rows in random order, for work whose cost must not grow with the table.
 
 use fastrand::Rng;
-use sr_forms::internal::{MOST_ROWS, Rows, pattern};
-use sr_model::internal::{LeftSide, Term, Variable, add_scaled, norm, range_of};
-use sr_model::{Errors, Model, Result};
+use sr_forms::internal::{MOST_ROWS, Rows};
+use sr_model::Result;
+use sr_model::internal::{Term, Variable, range_of};
 
 use crate::rows::{HeldRows, Mixing, RawColumns, variables_of};
 use crate::select::Job;
@@ -13,8 +13,6 @@ const WIDEST_EXACT: usize = 12;
 const BLOCKS: usize = 6;
 /// The most points of all rows together.
 const MOST_POINTS: usize = 3 * MOST_ROWS;
-/// A smaller residual, as a share of the target, may owe its pattern to rounding.
-const ROUNDED: f64 = 1e-10;
 
 /// At most `count` of the rows of `job`.
 pub(super) fn some_rows(job: Job<'_>, count: usize) -> Result<Box<dyn HeldRows + '_>> {
@@ -131,32 +129,4 @@ pub(super) fn form_rows(
         },
         terms,
     ))
-}
-
-/// Whether the residuals of `model` vary smoothly with its own variables, or with all `variables`.
-/// The rows of a dynamic system have tests of their own, since neighbours there share their noise.
-pub(super) fn leaves_pattern(job: Job<'_>, model: &Model, variables: &[Variable]) -> Result<bool> {
-    if job.rows.info().left != LeftSide::Value {
-        return Ok(false);
-    }
-    let source = some_rows(job, 512)?;
-    let rows = source.matrix(&model.terms);
-    let target = &rows.column(model.size())[..rows.rows()];
-    let mut residuals = target.to_vec();
-    model
-        .coefficients
-        .iter()
-        .enumerate()
-        .for_each(|(term, value)| add_scaled(&mut residuals, -value, rows.column(term)));
-    if norm(&residuals) < ROUNDED * norm(target) {
-        return Ok(false);
-    }
-    if model.discovered.is_some() && model.errors() == Errors::Relative {
-        residuals
-            .iter_mut()
-            .zip(target)
-            .for_each(|(residual, y)| *residual /= y.abs().max(f64::MIN_POSITIVE));
-    }
-    let mut choices = [variables_of(&model.terms), variables.to_vec()].into_iter();
-    Ok(choices.any(|variables| pattern(&source.raw(variables).values, &residuals).is_some()))
 }

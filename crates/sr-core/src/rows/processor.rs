@@ -20,10 +20,10 @@ pub trait Processor: Sync {
     fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>>;
 
     /// The inverse of the square, upper-triangular part of `factor`.
-    fn invert(&self, factor: &Matrix) -> Result<Matrix>;
+    fn invert(&self, factor: &Matrix, monitor: &Monitor) -> Result<Matrix>;
 
     /// Adds `sign`·AAᵀ to the symmetric `sum`.
-    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64) -> Result<()>;
+    fn add_outer(&self, sum: &mut Matrix, a: &Matrix, sign: f64, monitor: &Monitor) -> Result<()>;
 
     /// Calls `work` with each number below `count`, on any threads.
     fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()>;

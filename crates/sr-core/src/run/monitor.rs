@@ -1,15 +1,18 @@
 //! Stopping a fit, watching it, and recording what ran where.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use sr_model::Diagnostic;
+use sr_model::internal::error;
+use sr_model::{Diagnostic, ErrorKind, Result};
 
 use super::record::{Choice, Precision, Stage};
 
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
+/// How long work that has no partial result may go on, once the time limit is noticed.
+const GRACE: Duration = Duration::from_millis(700);
 
 /// Stops a fit from another thread. The fit returns its best models so far, unproved.
 #[derive(Clone, Debug, Default)]
@@ -116,6 +119,8 @@ struct Task {
 pub struct Monitor {
     cancel: CancelHandle,
     deadline: Option<Instant>,
+    /// When work first found the deadline passed.
+    overrun: Arc<OnceLock<Instant>>,
     is_repetition: bool,
     /// When the present lap began.
     lap: Mutex<Option<Instant>>,
@@ -160,8 +165,9 @@ impl Monitor {
     }
 
     fn under_quiet_monitor<T>(&self, is_repetition: bool, work: impl FnOnce(&Self) -> T) -> T {
-        let (cancel, deadline) = (self.cancel.clone(), self.deadline);
-        let quiet = Self { cancel, deadline, is_repetition, ..Self::default() };
+        let (cancel, deadline, overrun) =
+            (self.cancel.clone(), self.deadline, self.overrun.clone());
+        let quiet = Self { cancel, deadline, overrun, is_repetition, ..Self::default() };
         let result = work(&quiet);
         quiet.take_stages().into_iter().for_each(|stage| stage.join(&mut lock(&self.stages)));
         quiet.take_choices().into_iter().for_each(|choice| self.explain(choice));
@@ -186,6 +192,22 @@ impl Monitor {
     /// Whether the fit was cancelled or is out of time.
     pub fn is_stopped(&self) -> bool {
         self.is_cancelled() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
+    /// Whether even work without which there is no model must end: the fit was cancelled, or has been
+    /// out of time for a while.
+    pub fn must_abort(&self) -> bool {
+        self.is_cancelled()
+            || (self.is_stopped() && self.overrun.get_or_init(Instant::now).elapsed() > GRACE)
+    }
+
+    /// The error of such work, if it must end.
+    pub fn check(&self) -> Result<()> {
+        if !self.must_abort() {
+            return Ok(());
+        }
+        let cause = if self.is_cancelled() { "was cancelled" } else { "reached its time limit" };
+        Err(error(ErrorKind::Cancelled, format!("the fit {cause} before it had a model")))
     }
 
     /// Begins a part of `stage` that is expected to take `work`, with `later` more to follow it.

@@ -1,6 +1,7 @@
 //! Other processes, which take tasks as bytes.
 
 use std::fmt;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -15,6 +16,7 @@ use super::wire::{decode, encode, unseal};
 
 const TASK: &str = "search task";
 const ANSWER: &str = "search answer";
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 type RunTask = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
 
@@ -58,6 +60,22 @@ impl Workers {
         });
     }
 
+    /// Sends `task` from a thread of its own, so that a busy executor cannot hold up the end of a fit.
+    fn wait_for(&self, task: Vec<u8>, monitor: &Monitor) -> Result<Vec<u8>> {
+        let ((sender, receiver), run) = (mpsc::channel(), self.run.clone());
+        let thread = std::thread::Builder::new().spawn(move || drop(sender.send(run(&task))));
+        thread.map_err(|cause| data_error(format!("cannot start a thread: {cause}")))?;
+        loop {
+            match receiver.recv_timeout(POLL_INTERVAL) {
+                Ok(answer) => return answer.map_err(data_error),
+                Err(RecvTimeoutError::Timeout) => monitor.check()?,
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(data_error("the call has panicked"));
+                }
+            }
+        }
+    }
+
     /// The answer to `task`, which stops when the time of `monitor` is up.
     pub(crate) fn ask<A: DeserializeOwned>(
         &self,
@@ -66,7 +84,7 @@ impl Workers {
         monitor: &Monitor,
     ) -> Result<A> {
         let (started, task) = (Instant::now(), encode(TASK, &(kind, monitor.time_left(), task)));
-        let answer = (self.run)(&task).map_err(data_error)?;
+        let answer = self.wait_for(task.clone(), monitor)?;
         monitor.record("search", "worker", Precision::F64, started);
         let (checksum, answer): (u32, Vec<u8>) = decode(ANSWER, &answer)?;
         if checksum != crc32fast::hash(unseal(TASK, &task)?) {
@@ -84,9 +102,9 @@ pub(crate) fn contradiction() -> Error {
     data_error("the search task contradicts itself")
 }
 
-/// Says that a worker's task is done again, unless it only ended because the fit was cancelled.
+/// Says that a worker's task is done again, unless it only ended because the fit was stopped.
 pub fn warn_of_worker(fault: &Error, monitor: &Monitor) {
-    if !monitor.is_cancelled() {
+    if !monitor.must_abort() {
         let fault = printable(&fault.to_string());
         let message = format!("took back the task of a worker that failed: {fault}");
         monitor.warn(diagnostic!(DeviceFallback, "{message}"));

@@ -2,8 +2,9 @@
 
 use sr_model::Result;
 
-use super::evaluator::SizeSearch;
+use super::evaluator::{Proof, SizeSearch};
 use super::selection::Selection;
+use crate::problem::Judge;
 
 impl Selection<'_> {
     /// If it `is_budgeted`, a size whose proof would cost too much keeps its best subset so far.
@@ -35,6 +36,10 @@ impl Selection<'_> {
             let seed = self.best(size);
             // Without rules, that shows all subsets of this size to be dependent.
             if seed.is_none() && self.rules.is_none() {
+                // Near the threshold of dependence, one basis can be shorter than another.
+                if !self.has_independent(size) {
+                    self.proofs[size..].fill(Proof::RuledOut);
+                }
                 break;
             }
             if !self.is_proved(size) {
@@ -44,6 +49,18 @@ impl Selection<'_> {
             changed |= self.best(size) != seed;
         }
         Ok(())
+    }
+
+    /// Whether `size` plain candidates are independent, when they are taken in the library's order.
+    fn has_independent(&self, size: usize) -> bool {
+        let (mut judge, mut basis) = (Judge::default(), Vec::new());
+        (0..self.problem.free as u32).any(|candidate| {
+            basis.push(candidate);
+            if judge.fit(self.problem, &basis).is_none() {
+                basis.pop();
+            }
+            basis.len() == size
+        })
     }
 
     /// Swaps at each size going up, then removals and swaps coming down: a term that greedy steps

@@ -10,6 +10,8 @@ use super::strategies::Strategy;
 
 /// The most terms that a searched model may have.
 pub const MAX_TERMS: usize = 128;
+/// The default of `max_terms` for difference equations.
+pub const NARX_MAX_TERMS: usize = 15;
 /// The most models kept of one size.
 const MAX_TOP: usize = 1000;
 const MAX_FOLDS: usize = 1000;

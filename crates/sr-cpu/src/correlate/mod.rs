@@ -12,7 +12,6 @@ use sr_core::internal::{
     Accuracy, Correlations, Correlator, FactoredLibrary, Monitor, Pass, Series, Tally, Tiling,
 };
 use sr_model::Result;
-use sr_model::internal::cancelled_reading;
 
 use self::kernel::{BAND, HEIGHT, Leaf, WIDTH};
 use crate::backend::Cpu;
@@ -90,9 +89,7 @@ impl<'a> CpuCorrelator<'a> {
             sums.iter_mut().zip(second?).for_each(|(sum, more)| *sum += more);
             return Ok(sums);
         }
-        if monitor.is_cancelled() {
-            return Err(cancelled_reading());
-        }
+        monitor.check()?;
         let count = rows.len() as f64;
         let leaf =
             Leaf::<T, ROWS> { library: self.library, tiling: &self.tiling, pass, series, rows };

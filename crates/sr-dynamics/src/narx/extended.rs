@@ -1,11 +1,11 @@
 //! Extended least squares: coefficients that coloured noise does not bias.
 
 use sr_core::internal::{
-    Candidates, DEPENDENT, Limits, Matrix, RowSource, SearchResult, TableRows, absorb, blocks,
-    directions, invert_upper, on_bounds, solve_upper, solve_within,
+    Candidates, DEPENDENT, Limits, Matrix, Monitor, RowSource, SearchResult, TableRows, absorb,
+    blocks, directions, invert_upper, on_bounds, solve_upper, solve_within,
 };
 use sr_model::internal::{Term, counted, data_error, listed, norm, printable, quoted, significant};
-use sr_model::{Diagnostic, Model, Result, diagnostic};
+use sr_model::{Diagnostic, ErrorKind, Model, Result, diagnostic};
 
 use super::extended_rows::ExtendedRows;
 
@@ -25,16 +25,36 @@ pub(super) struct ExtendedLeastSquares<'a> {
     pub(super) noise: &'a [Vec<usize>],
     pub(super) iterations: usize,
     pub(super) ridge: f64,
+    pub(super) monitor: &'a Monitor,
 }
 
 impl ExtendedLeastSquares<'_> {
     /// Estimates every model again, and drops those that then break a sign. Returns the warnings
     /// that each of the rest calls for if it is chosen.
     pub(super) fn reestimate_all(&self, result: &mut SearchResult) -> Result<Vec<Vec<Diagnostic>>> {
-        let (mut kept, count) = (Vec::new(), result.models.len());
-        while let Some(model) = result.models.get_mut(kept.len()) {
-            let mut warnings = self.reestimate(model)?;
-            warnings.extend(insignificant_terms(model));
+        let (count, favourite, mut unfinished) = (result.models.len(), result.favourite(), 0);
+        let mut all = vec![Vec::new(); count];
+        // A stop is least likely to catch the first.
+        for place in [favourite].into_iter().chain((0..count).filter(|&place| place != favourite)) {
+            let model = &mut result.models[place];
+            all[place] = match self.reestimate(model) {
+                Err(stop) if stop.kind() == ErrorKind::Cancelled => {
+                    unfinished += 1;
+                    vec![diagnostic!(
+                        Interrupted,
+                        "the best model is among those, so coloured noise may bias its coefficients"
+                    )]
+                }
+                warnings => warnings?.into_iter().chain(insignificant_terms(model)).collect(),
+            };
+        }
+        if unfinished > 0 {
+            let models = counted(unfinished, "model");
+            result.interrupt(diagnostic!(Interrupted, "extended least squares was stopped, and left {models} as least squares had fitted them"));
+        }
+        let mut kept = Vec::new();
+        for warnings in all {
+            let model = &result.models[kept.len()];
             let mut pairs = model.terms.iter().zip(&model.coefficients);
             if pairs.all(|(term, &value)| self.candidates.limits(term).has_sign_of(value)) {
                 kept.push(warnings);
@@ -61,7 +81,9 @@ impl ExtendedLeastSquares<'_> {
 
     /// Estimates the coefficients of `model` again beside those of `noise`, which are discarded.
     fn reestimate(&self, model: &mut Model) -> Result<Vec<Diagnostic>> {
-        let (Self { candidates, noise, iterations, ridge, .. }, info) = (*self, self.rows.info());
+        let (Self { candidates, noise, iterations, ridge, monitor, .. }, info) =
+            (*self, self.rows.info());
+        monitor.check()?;
         let size = model.size();
         let mut rows = ExtendedRows::new(self.rows, &model.terms, noise.to_vec());
         let units = rows.units();
@@ -91,7 +113,10 @@ impl ExtendedLeastSquares<'_> {
         let (mut previous, mut innovations) = (Vec::new(), 0.0);
         let mut used = rows.residuals.clone();
         for _ in 0..iterations {
-            previous = std::mem::replace(&mut coefficients, solve(&mut rows, &penalties, &bounds));
+            previous = std::mem::replace(
+                &mut coefficients,
+                solve(&mut rows, &penalties, &bounds, monitor)?,
+            );
             used.copy_from_slice(&rows.residuals);
             innovations = rows.update_residuals(&coefficients);
         }
@@ -99,7 +124,7 @@ impl ExtendedLeastSquares<'_> {
         let fixed = &model.uncertainty.fixed;
         let noise_level =
             innovations / ((info.count + fixed.len() - coefficients.len()) as f64).sqrt();
-        let root = covariance_root(&rows, &coefficients, &penalties, fixed);
+        let root = covariance_root(&rows, &coefficients, &penalties, fixed, monitor)?;
         let error = |term: usize| {
             let variance: f64 = (0..root.columns()).map(|other| root[(term, other)].powi(2)).sum();
             // An unstable filter leaves nothing to go by.
@@ -122,6 +147,7 @@ impl ExtendedLeastSquares<'_> {
         model.rss *= rss_ratio;
         model.r2 = 1.0 - (1.0 - model.r2) * rss_ratio;
         model.optimal = false;
+        model.keep_digits_of_biased_fit();
 
         let mut warnings = Vec::new();
         if !settled {
@@ -159,13 +185,19 @@ fn insignificant_terms(model: &Model) -> Option<Diagnostic> {
 
 /// The least-squares coefficients of the terms and then the noise terms. A noise term that the
 /// columns before it make up is removed.
-fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64], bounds: &[[f64; 2]]) -> Vec<f64> {
+fn solve(
+    rows: &mut ExtendedRows<'_>,
+    penalties: &[f64],
+    bounds: &[[f64; 2]],
+    monitor: &Monitor,
+) -> Result<Vec<f64>> {
     let mut block = Matrix::default();
     loop {
         let width = rows.width();
         let mut r = Matrix::zeros(width, width + 1);
         penalties.iter().enumerate().for_each(|(term, &penalty)| r[(term, term)] = penalty);
         for part in blocks(0..rows.residuals.len()) {
+            monitor.check()?;
             rows.load(&part, &mut block);
             absorb(&mut r, &mut block);
         }
@@ -181,7 +213,7 @@ fn solve(rows: &mut ExtendedRows<'_>, penalties: &[f64], bounds: &[[f64; 2]]) ->
         if coefficients.iter().all(|value| value.is_finite()) {
             solve_within(&r, width, &bounds, &mut coefficients);
         }
-        return coefficients;
+        return Ok(coefficients);
     }
 }
 
@@ -195,7 +227,8 @@ fn covariance_root(
     coefficients: &[f64],
     penalties: &[f64],
     fixed: &[usize],
-) -> Matrix {
+    monitor: &Monitor,
+) -> Result<Matrix> {
     let (size, width) = (penalties.len(), rows.width());
     let linear = |(lags, coefficient): (&Vec<usize>, &f64)| match lags[..] {
         [lag] => Some((lag, coefficient / rows.noise_unit)),
@@ -211,6 +244,7 @@ fn covariance_root(
     }
     let (mut block, mut both) = (Matrix::default(), Matrix::default());
     for part in blocks(0..rows.residuals.len()) {
+        monitor.check()?;
         rows.load(&part, &mut block);
         both.reset(block.rows(), 2 * width);
         for column in (0..width).filter(|column| !fixed.contains(column)) {
@@ -230,5 +264,5 @@ fn covariance_root(
     let (mut projected, mut triangle) = (Matrix::zeros(width, width), Matrix::zeros(width, width));
     projected.values_mut().copy_from_slice(&r.values()[width * r.stride()..]);
     absorb(&mut triangle, &mut projected);
-    invert_upper(&triangle, width)
+    Ok(invert_upper(&triangle, width))
 }

@@ -56,8 +56,10 @@ pub fn fit_narx(
         rows.set_target(output);
         let mut pending = fit_equation(&rows, &mut candidates, settings, devices, &mut shared)?;
         if let (&Some(NoiseModel { iterations, .. }), Some(noise)) = (&narx.noise, &noise_terms) {
-            let (rows, candidates, ridge) = (&rows, &candidates, settings.ridge);
-            let estimator = ExtendedLeastSquares { rows, candidates, noise, iterations, ridge };
+            let (rows, candidates, ridge, monitor) =
+                (&rows, &candidates, settings.ridge, devices.monitor);
+            let estimator =
+                ExtendedLeastSquares { rows, candidates, noise, iterations, ridge, monitor };
             els_warnings.push(estimator.reestimate_all(&mut pending.result)?);
             pending.seconds += devices.monitor.lap();
         }
@@ -69,7 +71,7 @@ pub fn fit_narx(
     let run = recipe.roles.run.as_ref().and_then(|name| table.resolve(name));
     let mut system = PendingSystem { equations, kind, run };
     if let Some(table) = validation {
-        choose_by_free_runs(&mut system, table)?;
+        choose_by_free_runs(&mut system, table, devices.monitor)?;
     }
     for (pending, choice) in system.equations.iter_mut().filter(|_| settings.pick.is_some()) {
         *choice = pending.favourite()?;
@@ -77,5 +79,5 @@ pub fn fit_narx(
     for ((_, choice), mut of_models) in system.equations.iter_mut().zip(els_warnings) {
         choice.warnings.append(&mut of_models[choice.best]);
     }
-    system.finish(table, &held_out)
+    system.finish(table, &held_out, devices.monitor)
 }

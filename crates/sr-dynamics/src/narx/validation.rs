@@ -1,8 +1,8 @@
 //! The choice of sizes by free runs on a second table.
 
-use sr_core::internal::{SizeChoice, leaders};
+use sr_core::internal::{Monitor, SizeChoice, leaders};
 use sr_model::internal::{data_error, quoted};
-use sr_model::{Diagnostic, Prediction, Result, System, Table};
+use sr_model::{Diagnostic, ErrorKind, Prediction, Result, System, Table, diagnostic};
 
 use crate::report::PendingSystem;
 
@@ -13,10 +13,33 @@ const TIE: f64 = 1e-9;
 ///
 /// The outputs run together, so their mean squared RRSE decides. From the best of the
 /// criterion's choice and of equal sizes, one equation changes at a time until none gains.
-pub(super) fn choose_by_free_runs(system: &mut PendingSystem, table: &Table<'_>) -> Result<()> {
+pub(super) fn choose_by_free_runs(
+    system: &mut PendingSystem,
+    table: &Table<'_>,
+    monitor: &Monitor,
+) -> Result<()> {
+    match run_all_sizes(system, table, monitor) {
+        Err(stop) if stop.kind() == ErrorKind::Cancelled => {
+            let warning = diagnostic!(
+                Interrupted,
+                "the free runs were not finished, so the criterion chose the size"
+            );
+            system
+                .equations
+                .iter_mut()
+                .for_each(|(pending, _)| pending.result.interrupt(warning.clone()));
+            Ok(())
+        }
+        outcome => outcome,
+    }
+}
+
+fn run_all_sizes(system: &mut PendingSystem, table: &Table<'_>, monitor: &Monitor) -> Result<()> {
     let models = system.equations.iter().map(|(pending, _)| &pending.result.models);
     let leaders: Vec<Vec<usize>> = models.map(|models| leaders(models).collect()).collect();
-    let errors = |choice: &[usize]| free_run_errors(&system.system(choice), table);
+    let errors = |choice: &[usize]| {
+        monitor.check().and_then(|()| free_run_errors(&system.system(choice), table))
+    };
     let total = |errors: &[f64]| errors.iter().map(|error| error * error).sum::<f64>().sqrt();
     let improves = |error: f64, least: f64| error * (1.0 + TIE) + TIE * 1e-3 < least;
 

@@ -82,7 +82,7 @@ pub fn fit_ode(
     let held = [&columns.held[..], &samples.stepping].concat();
     let OdeColumns { time, inputs, run, .. } = columns;
     let kind = SystemKind::Differential(Differential { time, inputs, held, magnitudes, noise });
-    PendingSystem { equations, kind, run }.finish(table, &held_out)
+    PendingSystem { equations, kind, run }.finish(table, &held_out, devices.monitor)
 }
 
 fn roughness_warning(input: &Signal) -> Option<Diagnostic> {

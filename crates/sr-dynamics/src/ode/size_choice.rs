@@ -43,6 +43,34 @@ impl SlopeChooser<'_> {
         norm(&scheme.slopes(&scheme.rule, &samples.columns[self.state].values).collect::<Vec<_>>())
     }
 
+    /// Whether the known errors fall far short of explaining a `residual`.
+    fn lacks_fit(&self, residual: &Residual<'_>) -> bool {
+        let left = residual.squares().sqrt();
+        left > SUSPICIOUS * residual.expected().sqrt() && left > NEGLIGIBLE * self.slope_norm()
+    }
+
+    /// Warns if no term at all does as well as the `leaders`, of which `model` is one.
+    fn no_signal(
+        &self,
+        model: &Model,
+        rule: &StopRule,
+        leaders: &[Residual<'_>],
+    ) -> Option<Diagnostic> {
+        let mut empty = model.clone();
+        (empty.terms, empty.coefficients, empty.parameters) = Default::default();
+        empty.discovered.iter_mut().for_each(|law| law.complexity = 0);
+        let still = Residual::new(self.design, self.state, &empty);
+        let is_idle = |leader| rule.gain(&still, leader) == Gain::None;
+        (leaders.iter().all(is_idle) && !self.lacks_fit(&still)).then(|| {
+            let state = quoted(model.target());
+            let message = format!(
+                "nothing explains the derivative of {state} better than zero does: it may not move at \
+                 all, so take no term of this equation for a law"
+            );
+            diagnostic!(NoSignal, "{message}").about(model.target())
+        })
+    }
+
     /// Says how the derivative was taken, and warns if its error does not explain the residual.
     fn account(&self, best: &Model, warnings: &mut Vec<Diagnostic>) -> Derivative {
         let Design { samples, scheme, method, window } = self.design;
@@ -51,11 +79,12 @@ impl SlopeChooser<'_> {
         let (left, expected) = (residual.squares().sqrt(), residual.expected().sqrt());
         let (root_rows, slopes) = ((scheme.rows() as f64).sqrt(), self.slope_norm());
         let state = quoted(best.target());
-        if left > SUSPICIOUS * expected && left > NEGLIGIBLE * slopes {
+        if self.lacks_fit(&residual) {
             let warning = diagnostic!(
                 LackOfFit,
-                "the residual of {state} is {} times the derivative's estimated error: the \
-                 equation may lack a term, state or input, or the noise may not be white",
+                "the residual of {state} is {} times the derivative's estimated error: its law is \
+                 not in this library; try a higher --degree, --functions or --discover, unless a state or \
+                 an input is lacking or the noise is not white",
                 significant(left / expected, 3)
             );
             warnings.push(warning.about(best.target()));
@@ -91,8 +120,12 @@ impl SlopeChooser<'_> {
         let (best, level, output) = (&leaders[chosen], levels[chosen], models[0].target.clone());
         let state = quoted(&output);
 
+        warnings.extend(self.no_signal(&models[0], &rule, &leaders));
+        // Better samples decide nothing where the library lacks the law.
         let is_doubtful = |larger: &&Residual<'_>| rule.gain(best, larger) == Gain::Doubtful;
-        if let Some(larger) = leaders[chosen + 1..].iter().find(is_doubtful) {
+        if let Some(larger) = leaders[chosen + 1..].iter().find(is_doubtful)
+            && !self.lacks_fit(best)
+        {
             warnings.push(diagnostic!(
                 AmbiguousTerms,
                 "a model of {} fits {state} clearly better, but the derivative's error could \

@@ -3,12 +3,14 @@
 use sr_core::{Report, Strategy};
 use sr_dynamics::SystemReport;
 use sr_model::internal::{count, counted, duration, printable, significant};
-use sr_model::{Diagnostic, Errors, Model, Result};
+use sr_model::{Diagnostic, DiagnosticCode, Errors, Model, Result};
 
 use super::table::{TextTable, pointer};
 
 /// A term that the best model lacks is listed if at least this share of the samples chose it.
 const NOTABLE_FREQUENCY: f64 = 0.1;
+/// The fewest digits of a law in the table of models.
+const FRONT_DIGITS: usize = 4;
 
 /// Several equations stand together first, and then each with its own report.
 pub fn system(system: &SystemReport, level: Option<f64>) -> Result<String> {
@@ -51,23 +53,28 @@ pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
     Ok(format!("{out}\n{}\n{}", models(report), work(report)))
 }
 
-fn add_intervals(table: &mut TextTable<usize>, level: f64, intervals: &[(f64, f64)]) {
+fn add_intervals(
+    table: &mut TextTable<usize>,
+    level: f64,
+    intervals: &[(f64, f64)],
+    digits: usize,
+) {
     let percent = (level * 1e8).round() / 1e6;
-    table.right(&format!("{percent}% from"), |at| significant(intervals[at].0, 6));
-    table.right("to", |at| significant(intervals[at].1, 6));
+    table.right(&format!("{percent}% from"), |at| significant(intervals[at].0, digits));
+    table.right("to", |at| significant(intervals[at].1, digits));
 }
 
 fn estimates(best: &Model, level: Option<f64>) -> Result<String> {
     let (terms, fixed, parameters) = (best.terms(), best.fixed_terms(), best.parameters());
-    let mut table = TextTable::new(0..terms.len());
+    let (mut table, digits) = (TextTable::new(0..terms.len()), best.digits());
     table.left("term", |at| printable(&terms[at]));
-    table.right("coefficient", |at| significant(best.coefficients()[at], 6));
+    table.right("coefficient", |at| significant(best.coefficients()[at], digits));
     table.right("std error", |at| match fixed.contains(&terms[at]) {
         true => "fixed".to_owned(),
         false => significant(best.std_errors()[at], 3),
     });
     if let Some(level) = level {
-        add_intervals(&mut table, level, &best.intervals(level)?);
+        add_intervals(&mut table, level, &best.intervals(level)?, digits);
     }
     if let Some(ratios) = best.err() {
         table.right("ERR", |at| significant(ratios[at], 6));
@@ -77,10 +84,10 @@ fn estimates(best: &Model, level: Option<f64>) -> Result<String> {
     if !parameters.is_empty() {
         let mut table = TextTable::new(0..parameters.len());
         table.left("parameter", |at| printable(parameters[at].name()));
-        table.right("value", |at| significant(parameters[at].value(), 6));
+        table.right("value", |at| significant(parameters[at].value(), digits));
         table.right("std error", |at| significant(parameters[at].std_error(), 3));
         if let Some(level) = level {
-            add_intervals(&mut table, level, &best.parameter_intervals(level)?);
+            add_intervals(&mut table, level, &best.parameter_intervals(level)?, digits);
         }
         out += &format!("\n{}", table.text());
     }
@@ -143,7 +150,8 @@ fn models(report: &Report) -> String {
         format!("{}{}", model.complexity(), if on_front { "*" } else { " " })
     });
     if is_discovered {
-        let right_side = |model: &Model| printable(&model.right_side(4));
+        let right_side =
+            |model: &Model| printable(&model.right_side(model.digits_from(FRONT_DIGITS)));
         table.left("law", right_side);
     } else {
         table.left("optimal", |model| if model.is_optimal() { "proved" } else { "-" });
@@ -154,10 +162,12 @@ fn models(report: &Report) -> String {
         "by the pick"
     } else if validated {
         "by its free run on the validation table"
+    } else if report.diagnostics().iter().any(|found| found.code() == DiagnosticCode::NoSignal) {
+        "but no better than no term at all"
     } else if is_discovered {
         "as the best that was found, which proves nothing"
     } else if report.is_conclusive() {
-        "and proved against every size"
+        "and proved the best of any size in this library"
     } else {
         "but not proved against every size"
     };

@@ -14,7 +14,6 @@ use sr_model::internal::{Unary, relative_floor};
 
 use self::guard::Guard;
 pub use self::guard::handicap;
-pub use self::pattern::pattern;
 use crate::fit::{Loss, Sample};
 use crate::form::{Base, Factor, Product, Sum, fixed, free, is_near};
 

@@ -23,7 +23,7 @@ fn ranks(values: &[f64]) -> Vec<f64> {
 /// The rank correlation of the `residuals` of rows that are neighbours in these `columns`, if it is
 /// beyond chance. It is about the share of the residuals that is misfit, and no noise. Rows with the
 /// same values count as no neighbours, since they may be copies.
-pub fn pattern(columns: &[Vec<f64>], residuals: &[f64]) -> Option<f64> {
+fn pattern(columns: &[Vec<f64>], residuals: &[f64]) -> Option<f64> {
     let count = residuals.len().min(MOST_ROWS);
     let columns: Vec<Vec<f64>> = columns.iter().map(|column| ranks(&column[..count])).collect();
     let residuals = ranks(&residuals[..count]);

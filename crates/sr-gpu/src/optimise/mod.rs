@@ -10,7 +10,7 @@ use sr_core::internal::{
     VarProProblem,
 };
 use sr_model::Result;
-use sr_model::internal::{cancelled_reading, largest_magnitude};
+use sr_model::internal::largest_magnitude;
 use sr_shaders::{OPTIMISE_THREADS, Optimise, Real};
 use wgpu::Buffer;
 
@@ -177,9 +177,7 @@ impl<'a> Resident<'a> {
 
         // No start needs more dispatches than it has rows to sum.
         for _ in 0..(steps + 1) * raw.rows {
-            if monitor.is_cancelled() {
-                return Err(cancelled_reading());
-            }
+            monitor.check()?;
             let counts = context.zeroed(8)?;
             let buffers = [&params, &plan, &numbers, &self.columns, &state, &progress, &counts];
             let commands = pipeline.dispatch(&buffers, count.div_ceil(OPTIMISE_THREADS));

@@ -114,3 +114,9 @@ fn damaged_workbooks() {
         zipped(&parts)
     });
 }
+
+#[test]
+fn damaged_typed_files() {
+    let files = [crate::typed::parquet(1), crate::typed::npy("'<f8'", "(2, 2)", false, &[1.0; 4])];
+    fuzz(1000, |random| damaged(&files[random.usize(..2)], random));
+}

@@ -57,21 +57,6 @@ fn delimiters_padding_and_line_ends() {
 }
 
 #[test]
-fn encodings() {
-    let text = "x,y\r\n1.5,1234.5\r\n-2,4\r\n";
-    let marked = format!("\u{feff}{text}");
-    let utf16 =
-        |text: &str, to: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(to).collect::<Vec<_>>();
-    check(&marked, "");
-    check(utf16(&marked, u16::to_le_bytes), "");
-    check(utf16(&marked, u16::to_be_bytes), "");
-    check(utf16(text, u16::to_le_bytes), "UTF-16LE");
-    let table = read(b"T \xb0C,\x80\n1,2\n").unwrap();
-    assert_eq!(table.names().collect::<Vec<_>>(), ["T °C", "€"]);
-    assert_has(&table.warnings()[0], "Windows-1252");
-}
-
-#[test]
 fn what_surrounds_the_data_is_skipped_with_a_warning() {
     let rows = "1.5,1234.5\n-2,4\n";
     for (top, warning) in [

@@ -133,3 +133,23 @@ fn a_cell_in_the_far_corner_costs_no_memory() {
     let table = read(zipped(&parts)).unwrap();
     assert_eq!(table.numbers("x").unwrap()[..2], [1.5, -2.0]);
 }
+
+#[test]
+fn a_newer_error_value_is_text_like_the_others() {
+    check(zipped(&parts(&[("Data", TABLE), ("Notes", "'total|#SPILL!")])), "read sheet \"Data\"");
+    assert_has(&refusal(book("'x|'y\n1|1\n#CALC!|2\n3|3")), "line 3, column \"x\": \"#CALC!\"");
+}
+
+#[test]
+fn shared_strings_cannot_claim_or_multiply_memory() {
+    let with_string = |count: u64, text: &str, uses: usize| {
+        let mut parts = parts(&[("Sheet1", TABLE)]);
+        let cells = r#"<row><c t="s"><v>0</v></c></row>"#.repeat(uses);
+        parts[0].1 = parts[0].1.replace("</sheetData>", &(cells + "</sheetData>"));
+        let strings = format!(r#"<sst uniqueCount="{count}"><si><t>{text}</t></si></sst>"#);
+        parts.push(("xl/sharedStrings.xml".to_owned(), strings));
+        zipped(&parts)
+    };
+    check(with_string(1 << 50, "a", 0), "");
+    assert_has(&refusal(with_string(1, &"a".repeat(1 << 19), 5000)), "the limit");
+}

@@ -54,12 +54,12 @@ impl Model {
     }
 
     /// The summands of a discovered model as a person would write them, each with whether it is
-    /// subtracted. Constants stand in their places after `rounding`, and snapped ones as fractions.
+    /// subtracted. Constants stand in their places, and snapped ones as fractions.
     #[doc(hidden)]
-    pub fn written_out(&self, rounding: impl Fn(f64) -> f64) -> Option<Vec<(bool, Term)>> {
+    pub fn written_out(&self) -> Option<Vec<(bool, Term)>> {
         self.discovered?;
         let is_fixed = |place| self.uncertainty.fixed.contains(&place);
-        Some(written_summands(&self.terms, &self.coefficients, is_fixed, rounding))
+        Some(written_summands(&self.terms, &self.coefficients, is_fixed, |value| value))
     }
 }
 

@@ -10,18 +10,13 @@ impl Model {
     /// parameters follow it, as in `y = 2*x^p, where p = 1.5`. Those of a discovered model stand in
     /// their places.
     pub fn equation(&self) -> String {
-        format!("{} ={}", self.left_side(), self.summands(|value| value))
+        format!("{} ={}", self.left_side(), self.summands())
     }
 
     /// What follows the equals sign, with so many significant `digits`.
     #[doc(hidden)]
     pub fn right_side(&self, digits: usize) -> String {
-        let decimals = digits.clamp(1, 17) - 1;
-        let text = self.summands(|value| {
-            let rounded = format!("{value:.decimals$e}").parse().ok();
-            rounded.filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value)
-        });
-        text.trim_start().to_owned()
+        self.rounded(digits).summands().trim_start().to_owned()
     }
 
     fn left_side(&self) -> String {
@@ -32,10 +27,8 @@ impl Model {
         }
     }
 
-    /// The right side after a space, with each constant after `rounding`.
-    /// No term is ever left out, however small its coefficient.
-    fn summands(&self, rounding: impl Fn(f64) -> f64) -> String {
-        let number = |value| shortest(rounding(value));
+    /// The right side after a space. No term is ever left out, however small its coefficient.
+    fn summands(&self) -> String {
         let sign = |position: usize, is_negative: bool| match (position, is_negative) {
             (0, false) => " ",
             (0, true) => " -",
@@ -43,7 +36,7 @@ impl Model {
             (_, true) => " - ",
         };
         let mut line = String::new();
-        if let Some(summands) = self.written_out(&rounding) {
+        if let Some(summands) = self.written_out() {
             for (position, (is_negative, term)) in summands.into_iter().enumerate() {
                 line += sign(position, is_negative);
                 let needs_brackets = is_negative && term.precedence() == Precedence::Sum;
@@ -55,7 +48,7 @@ impl Model {
             self.terms.iter().zip(&self.coefficients).enumerate()
         {
             line += sign(position, coefficient < 0.0);
-            line += &number(coefficient.abs());
+            line += &shortest(coefficient.abs());
             let name = term.to_string();
             line += &match term {
                 _ if *term == Term::ONE => String::new(),
@@ -72,7 +65,7 @@ impl Model {
             let (name, value) = (written_name(parameter.name()), parameter.value());
             let (lead, sign) =
                 (if position == 0 { ", where" } else { "," }, if value < 0.0 { "-" } else { "" });
-            line += &format!("{lead} {name} = {sign}{}", number(value.abs()));
+            line += &format!("{lead} {name} = {sign}{}", shortest(value.abs()));
         }
         line
     }
@@ -81,6 +74,11 @@ impl Model {
 impl fmt::Display for Model {
     /// The precision, as in `{:.10}`, counts significant digits.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} = {}", self.left_side(), self.right_side(f.precision().unwrap_or(6)))
+        write!(
+            f,
+            "{} = {}",
+            self.left_side(),
+            self.right_side(f.precision().unwrap_or_else(|| self.digits()))
+        )
     }
 }

@@ -107,6 +107,8 @@ pub struct ModelFile {
     uncertainty: Option<SavedUncertainty>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     discovered: Option<Discovered>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    least_digits: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -258,6 +260,7 @@ impl ModelFile {
                 .collect(),
             uncertainty: Some(uncertainty),
             discovered: model.discovered,
+            least_digits: model.least_digits,
         }
     }
 
@@ -326,6 +329,7 @@ impl ModelFile {
             rows: self.rows,
             optimal: self.optimal,
             discovered: self.discovered,
+            least_digits: self.least_digits,
             validation_rrse: validation_rrse.transpose()?,
         };
         model.ranges =

@@ -3,6 +3,7 @@
 mod bands;
 mod conformal;
 mod criterion;
+mod digits;
 mod discovered;
 mod equation;
 mod errors;
@@ -18,6 +19,7 @@ use std::collections::BTreeMap;
 
 pub use self::bands::Band;
 pub use self::criterion::{Criterion, size_penalty};
+pub(crate) use self::digits::ALL_DIGITS;
 pub use self::discovered::{Discovered, Fault, written_summands};
 pub use self::export::Format;
 pub(crate) use self::export::export;
@@ -26,6 +28,7 @@ pub(crate) use self::file::{file_text, is_system};
 pub use self::parameter::{Parameter, ParameterBounds};
 pub use self::predict::{Prediction, bind_levels};
 pub use self::relative::{Errors, relative_floor};
+pub use self::student::{chance_of_r2, normal_tail};
 pub use self::uncertainty::{MOST_COVARYING, Uncertainty};
 use crate::term::{Term, Variable};
 
@@ -42,7 +45,8 @@ pub enum LeftSide {
 
 /// A sum of terms with their coefficients, and how well it fitted.
 ///
-/// It displays as its equation with six significant digits; [`export`](Self::export) gives all.
+/// It displays as its equation with six significant digits, or as many more as keep its error within
+/// 1%. [`export`](Self::export) gives all.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     #[doc(hidden)]
@@ -82,6 +86,9 @@ pub struct Model {
     pub uncertainty: Uncertainty,
     #[doc(hidden)]
     pub discovered: Option<Discovered>,
+    /// The digits that its equation needs, if that is more than its covariance may show.
+    #[doc(hidden)]
+    pub least_digits: Option<usize>,
     /// What the fit saw of each of its [`columns`](Self::columns), or of none.
     #[doc(hidden)]
     pub ranges: Vec<Option<[f64; 2]>>,

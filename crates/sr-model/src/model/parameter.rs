@@ -109,10 +109,16 @@ impl Model {
     /// The model after a step of `share` times `change`: coefficients first, then parameters.
     #[doc(hidden)]
     pub fn moved(&self, change: &[f64], share: f64) -> Self {
+        let values = self.coefficients.iter().chain(self.parameters.iter().map(|p| &p.value));
+        self.with_constants(values.zip(change).map(|(value, change)| value + share * change))
+    }
+
+    /// The model with these coefficients, and then these parameters.
+    pub(super) fn with_constants(&self, constants: impl Iterator<Item = f64>) -> Self {
         let mut moved = self.clone();
         let parameters = moved.parameters.iter_mut().map(|parameter| &mut parameter.value);
         let values = moved.coefficients.iter_mut().chain(parameters);
-        values.zip(change).for_each(|(value, change)| *value += share * change);
+        values.zip(constants).for_each(|(value, constant)| *value = constant);
         let refitted = |leaf: &Term| match leaf {
             Term::Parameter(name, _) => {
                 Some(Term::Parameter(name.clone(), moved.parameter(name)?.value))

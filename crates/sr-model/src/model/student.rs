@@ -1,6 +1,7 @@
-//! Quantiles of Student's t.
+//! Quantiles of Student's t, and the tails of its kin.
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use statrs::function::beta::checked_beta_reg;
 
 use crate::error::{Result, setting_error};
 
@@ -31,6 +32,18 @@ pub(super) fn critical_value(level: f64, freedom: usize) -> Result<f64> {
         ((((79.0 * s + 776.0) * s + 1482.0) * s - 1920.0) * s - 945.0) / 92160.0,
     ];
     Ok(z * (1.0 + terms.iter().rfold(0.0, |sum, term| (sum + term) / n)))
+}
+
+/// The chance that a standard normal value exceeds `z`.
+pub fn normal_tail(z: f64) -> f64 {
+    Normal::standard().sf(z)
+}
+
+/// The chance that so many `regressors` beside the constant explain this share of so many `rows` of
+/// Gaussian noise, or more.
+pub fn chance_of_r2(r2: f64, regressors: usize, rows: usize) -> f64 {
+    let freedom = rows.saturating_sub(regressors + 1) as f64;
+    checked_beta_reg(freedom / 2.0, regressors as f64 / 2.0, 1.0 - r2).unwrap_or(1.0)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod bands;
 mod difference;
+mod digits;
 mod file;
 pub(crate) mod ode;
 mod recurrence;

@@ -46,10 +46,10 @@ fn latex_brackets_only_where_the_meaning_needs_it() {
 fn latex_keeps_names_as_text() {
     let cases = [
         ("a_b 5% $#&", r"\text{a\_b 5\% \$\#\&}"),
-        (r"\end{x}", r"\text{\textbackslash{}end\{x\}}"),
-        ("^^M~", r"\text{\textasciicircum{}\textasciicircum{}M\textasciitilde{}}"),
-        ("é\n", r"\text{é\textbackslash{}n}"),
-        ("Δωµ", r"\text{\ensuremath{\Delta}\ensuremath{\omega}\ensuremath{\mu}}"),
+        (r"\end{x}", r"{{\backslash}\text{end\{x\}}}"),
+        ("^^M~", r"{{\hat{\ }}{\hat{\ }}\text{M}{\sim}}"),
+        ("é\n", r"{\text{é}{\backslash}\text{n}}"),
+        ("Δωµ", r"{\Delta\omega\mu}"),
         ("%", r"\text{\%}"),
     ];
     for (name, expected) in cases {

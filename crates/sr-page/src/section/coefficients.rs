@@ -14,6 +14,7 @@ pub(crate) fn tables(model: &Model) -> Result<Markup> {
     let (intervals, parameter_intervals) =
         (model.intervals(LEVEL)?, model.parameter_intervals(LEVEL)?);
     let ratios = model.err();
+    let digits = model.digits();
     Ok(html! {
         h3 { "Coefficients" }
         div.scroll { table {
@@ -26,9 +27,9 @@ pub(crate) fn tables(model: &Model) -> Result<Markup> {
                     tr {
                         td.words { (formula::term(&model.terms[at])) }
                         @if fixed.contains(term) {
-                            td { (figure(model.coefficients()[at], 6)) } td { "fixed" } td {}
+                            td { (figure(model.coefficients()[at], digits)) } td { "fixed" } td {}
                         } @else {
-                            (estimate(model.coefficients()[at], model.std_errors()[at], intervals[at]))
+                            (estimate(model.coefficients()[at], model.std_errors()[at], intervals[at], digits))
                         }
                         @if let Some(ratios) = ratios { td { (figure(ratios[at], 4)) } }
                     }
@@ -40,7 +41,7 @@ pub(crate) fn tables(model: &Model) -> Result<Markup> {
                     @for (parameter, interval) in model.parameters().iter().zip(parameter_intervals) {
                         tr {
                             td.words.math { (name(parameter.name())) }
-                            (estimate(parameter.value(), parameter.std_error(), interval))
+                            (estimate(parameter.value(), parameter.std_error(), interval, digits))
                         }
                     }
                 }
@@ -61,9 +62,9 @@ fn headings(subject: &str, value: &str) -> Markup {
     html! { th.words { (subject) } th { (value) } th { "std error" } th { "95% interval" } }
 }
 
-fn estimate(value: f64, std_error: f64, (low, high): (f64, f64)) -> Markup {
+fn estimate(value: f64, std_error: f64, (low, high): (f64, f64), fewest_digits: usize) -> Markup {
     // A narrow interval needs more digits for its ends to differ.
-    let digits = (((value / std_error).abs().log10() + 2.0) as usize).clamp(6, 12);
+    let digits = (((value / std_error).abs().log10() + 2.0) as usize).min(12).max(fewest_digits);
     html! {
         td { (figure(value, digits)) }
         td { (figure(std_error, 3)) }

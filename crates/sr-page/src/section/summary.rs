@@ -78,6 +78,7 @@ fn proof(report: &Report) -> Markup {
             } @else {
                 ". The choice of size is not proved."
             }
+                " That says nothing of terms outside this library."
         } @else {
             b { "Not proved" } " to be the best set of " (counted(size, "candidate")) "."
         }

@@ -5,7 +5,7 @@
 ['1', 'x0^2']
 """
 
-from ._devices import devices, tune
+from ._devices import devices, silence_mesa, tune
 from ._errors import (
     DeviceError,
     DivergenceWarning,
@@ -57,6 +57,9 @@ __all__ = [
     "read_table",
     "tune",
 ]
+
+silence_mesa()
+del silence_mesa
 
 # Pickles and tracebacks then name the public place, and private modules are free to move.
 for _name in __all__:

@@ -1,6 +1,7 @@
 """Arrays and series as the blocks of columns that the native module reads."""
 
 import datetime
+import numbers
 import sys
 from typing import Any, TypeAlias
 
@@ -11,9 +12,12 @@ from ._errors import InputError
 
 Array: TypeAlias = NDArray[np.float64]
 #: A name and its numbers; names and a matrix; or a name, codes, their levels, and whether those
-#: are mere text and not declared categories.
+#: are mere text and not declared categories, or else the first code of no use and its problem.
 Block: TypeAlias = (
-    tuple[str, Array] | tuple[list[str], Array] | tuple[str, NDArray[np.int64], list[str], bool]
+    tuple[str, Array]
+    | tuple[list[str], Array]
+    | tuple[str, NDArray[np.int64], list[str], bool]
+    | tuple[str, NDArray[np.int64], list[str], int, str]
 )
 
 FLOAT = np.dtype(np.float64)
@@ -63,6 +67,8 @@ def column(name: str, values: Any) -> Block:
         return _of_codes(name, values.codes, values.categories, is_text=False)
     if is_from(values, "polars", "Series"):
         return _of_polars(name, values)
+    if is_from(values, "pyarrow", "ChunkedArray") or is_from(values, "pyarrow", "Array"):
+        return _of_arrow(name, values)
     array = as_array(values, f"column {name!r}")
     if array.ndim != 1:
         raise InputError(f"column {name!r} has the shape {array.shape}, and is no vector")
@@ -76,6 +82,36 @@ def column(name: str, values: Any) -> Block:
     if array.dtype.kind == "M":
         return _of_cells(name, array.astype("datetime64[us]").tolist())
     return _of_cells(name, array.tolist())
+
+
+def column_if_used(name: str, values: Any) -> Block:
+    """The same, where a column that is neither numbers nor text fails only if it is used."""
+    try:
+        return column(name, values)
+    except (TypeError, ValueError, NotImplementedError):
+        if len(getattr(values, "shape", (0,))) != 1 or not hasattr(values, "__len__"):
+            raise
+        cells = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+        present = [cell for cell in cells if not _is_missing(cell)]
+        if not present:
+            raise
+    odd, problem = _oddity(present)
+    places: dict[str, int] = {}
+    codes = [-1 if _is_missing(c) else places.setdefault(str(c), len(places)) for c in cells]
+    return name, np.array(codes, dtype=np.int64), list(places), places[str(odd)], problem
+
+
+def _oddity(cells: list[Any]) -> tuple[Any, str]:
+    """The first of `cells` that keeps them from being a column, and why it does."""
+    for cell in cells:
+        if not _is_level(cell) and not isinstance(cell, numbers.Real):
+            return cell, f"is a {type(cell).__name__}, and neither a real number nor text"
+    is_mostly_text = 2 * sum(map(_is_level, cells)) > len(cells)
+    odd = next((cell for cell in cells if _is_level(cell) != is_mostly_text), None)
+    if odd is None:
+        return max(cells, key=abs), "is too large a number"
+    kind = "text" if is_mostly_text else "numbers"
+    return odd, f"stands among {kind}; a column holds one or the other"
 
 
 def _would_merge(integers: NDArray[Any]) -> bool:
@@ -114,6 +150,16 @@ def _of_polars(name: str, series: Any) -> Block:
     levels = text.drop_nulls().unique()
     codes = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int64).fill_null(-1)
     return _of_codes(name, codes.to_numpy(), levels, is_text=series.dtype == polars.String)
+
+
+def _of_arrow(name: str, array: Any) -> Block:
+    types, kind = sys.modules["pyarrow"].types, array.type
+    if types.is_dictionary(kind):
+        block = _of_arrow(name, array.cast(kind.value_type).cast("string"))
+        return (*block[:3], False) if len(block) == 4 else block
+    if types.is_boolean(kind) or types.is_decimal(kind) or types.is_null(kind):
+        array = array.cast("float64")
+    return column(name, np.asarray(array))
 
 
 def _level(value: object) -> str:

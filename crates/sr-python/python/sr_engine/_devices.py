@@ -1,6 +1,8 @@
 """This machine's GPUs."""
 
 import json
+import os
+import sys
 from typing import Any
 
 from . import _native
@@ -23,3 +25,10 @@ def tune(*, device: str = "auto") -> dict[str, Any]:
     text, warnings = _native.tune({"device": device})
     warn(("device-fallback", message) for message in warnings)
     return dict(json.loads(text))
+
+
+def silence_mesa() -> None:
+    """Turns off Mesa's layer that picks a display's GPU, where it would only print an error."""
+    names = ("XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME")
+    if sys.platform == "linux" and not any(map(os.environ.get, names)):
+        os.environ["NODEVICE_SELECT"] = "1"

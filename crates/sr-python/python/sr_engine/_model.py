@@ -85,7 +85,7 @@ class Model(Exportable):
     err: Array | None
     #: The columns that a prediction needs.
     columns: list[str]
-    #: With every digit. `str(model)` has six.
+    #: With every digit. `str(model)` has those that its error needs, and at least six.
     equation: str
     rows: int
     rss: float

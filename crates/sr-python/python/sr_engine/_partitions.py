@@ -22,14 +22,17 @@ _PARAMETERS = (
 )
 
 
-def _blocks(data: Any) -> list[Any]:
-    """The runs of whole rows of a frame, a series or an array."""
+def _blocks(data: Any, *, is_paired: bool) -> list[Any]:
+    """The runs of whole rows of a frame, a series or an array.
+
+    Dask's optimiser joins more partitions the fewer columns are read, so it would part a pair.
+    """
     if hasattr(data, "chunks"):
         whole_rows = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
         return list(whole_rows.to_delayed().ravel())
     if not hasattr(data, "map_partitions") or not hasattr(data, "index"):
         raise InputError(f"a {type(data).__name__} of Dask is no DataFrame, series or array")
-    return list(data.to_delayed())
+    return list(data.to_delayed(optimize_graph=not is_paired))
 
 
 def _check_pair(X: Any, y: Any, number: int) -> None:
@@ -64,8 +67,8 @@ class Partitions:
     """Those of `X`, each with that of `y` if there is one."""
 
     def __init__(self, X: Any, y: Any, executor: Any) -> None:
-        blocks = _blocks(X)
-        targets = [None] * len(blocks) if y is None else _blocks(y)
+        blocks = _blocks(X, is_paired=y is not None)
+        targets = [None] * len(blocks) if y is None else _blocks(y, is_paired=True)
         if len(targets) != len(blocks):
             raise InputError(f"X has {len(blocks)} partitions, and y {len(targets)}")
         self._parts = list(zip(blocks, targets, range(len(blocks)), strict=True))

@@ -19,6 +19,7 @@ from ._tables import (
     Columns,
     Data,
     Path,
+    Placeholders,
     Table,
     columns_of,
     given_names,
@@ -31,6 +32,7 @@ from ._tables import (
 
 #: The most rows that `sample_weight` may add by repeats.
 _MOST_REPEATS = 10_000_000
+_READING_OPTIONS = ("delimiter", "decimal", "header", "sheet", "encoding", "na", "pad_rows")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -39,7 +41,7 @@ class SymbolicRegressor(Estimator):
 
     Each parameter is the option of `sr fit` with that name. `target` is a column of `X` or names
     `y`, and `feature_names` names the columns of an array, which are otherwise `x0`, `x1` and so
-    on. `delimiter`, `decimal`, `header`, `sheet` and `stream` apply where `X` is a file's path.
+    on. `stream` and the options of `read_table` apply where `X` is a file's path.
     """
 
     target: str | None = None
@@ -49,6 +51,9 @@ class SymbolicRegressor(Estimator):
     decimal: str | None = None
     header: int | str | None = None
     sheet: int | str | None = None
+    encoding: str | None = None
+    na: Placeholders | None = None
+    pad_rows: bool = False
     stream: str = "auto"
 
     def fit(self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
@@ -144,7 +149,7 @@ class SymbolicRegressor(Estimator):
         return self.model_
 
     def _read(self, X: Data) -> Data:
-        options = {key: getattr(self, key) for key in ("delimiter", "decimal", "header", "sheet")}
+        options = {key: getattr(self, key) for key in _READING_OPTIONS}
         return read_table(X, **options) if is_path(X) else X
 
     def _columns(self, X: Data, y: Any = None) -> Columns:

@@ -111,14 +111,14 @@ class Report:
         return f"<Report of {len(self.models)} models, the best {self.best}>"
 
     def _repr_html_(self) -> str:
-        best = self.best
+        best, digits = self.best, self.best._inner.digits()
         terms = zip(best.terms, best.coefficients, best.std_errors, strict=True)
         parameters = [(name, *astuple(estimate)) for name, estimate in best.parameters.items()]
         rows = "".join(
-            f"<tr><td>{_code(name)}</td><td>{value:.6g}</td><td>{error:.3g}</td></tr>"
+            f"<tr><td>{_code(name)}</td><td>{value:.{digits}g}</td><td>{error:.3g}</td></tr>"
             for name, value, error in [*terms, *parameters]
         )
-        verdict = "proved the best of its size" if best.optimal else "not proved"
+        verdict = "proved the best of its size in this library" if best.optimal else "not proved"
         warnings = "".join(f"<li>{_code(warning)}</li>" for warning in self.warnings)
         return (
             f"<p><b>{_code(str(best))}</b></p>"

@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import _native
-from ._columns import Array, Block, as_array, as_floats, column, is_from
+from ._arrow import arrow_columns, is_arrow
+from ._columns import Array, Block, as_array, as_floats, column, column_if_used, is_from
 from ._errors import InputError, SettingError, warn
 
 Path: TypeAlias = str | os.PathLike[str]
-#: A NumPy array, a pandas or Polars frame, a dict of columns, a `Table`, or the path of a file.
+#: A NumPy array, a frame of any library, a dict of columns, a `Table`, or the path of a file.
 Data: TypeAlias = Any
+Placeholders: TypeAlias = str | float | Sequence[str | float]
 
 
 class Table:
@@ -46,13 +48,18 @@ def read_table(
     decimal: str | None = None,
     header: int | str | None = None,
     sheet: int | str | None = None,
+    encoding: str | None = None,
+    na: Placeholders | None = None,
+    pad_rows: bool = False,
 ) -> Table:
-    """Reads text, gzip or xlsx, and finds from the contents whatever is left as `None`.
+    """Reads text, xlsx, Parquet or npy, and finds from the contents whatever is left as `None`.
 
-    `header` is a line or "none", and `sheet` a name or a number. Both count from 1.
+    `header` is a line or "none", and `sheet` a name or a number. Both count from 1. `na` gives
+    further spellings of a missing value, and `pad_rows` says that a short row lacks its last cells.
     """
     options = {"delimiter": delimiter, "decimal": decimal, "header": header, "sheet": sheet}
-    return Table(_native.FileTable(path, options))
+    more = {"encoding": encoding, "na": na, "pad_rows": pad_rows}
+    return Table(_native.FileTable(path, options | more))
 
 
 @dataclass(slots=True)
@@ -142,7 +149,7 @@ def named_columns(data: Data) -> list[tuple[str, Any]] | None:
         return [(str(name), values) for name, values in data.items()]
     if isinstance(data, np.ndarray) and data.dtype.names:
         return [(name, data[name]) for name in data.dtype.names]
-    return None
+    return arrow_columns(data) if is_arrow(data) else None
 
 
 def columns_of(
@@ -199,7 +206,8 @@ def _names_for(
 
 def _of_named(named: list[tuple[str, Any]], *, is_named: bool) -> Columns:
     # The engine refuses a repeated name or a column of another length.
-    blocks = [column(name, values) for name, values in named]
+    convert = column_if_used if is_named else column
+    blocks = [convert(name, values) for name, values in named]
     rows = len(blocks[0][1]) if blocks else 0
     columns = Columns([*blocks], [name for name, _ in named], rows, is_named)
     for name, values in named:

@@ -7,7 +7,7 @@ use super::repeat::repeat;
 use crate::backend::Devices;
 use crate::library::Candidates;
 use crate::linalg::Matrix;
-use crate::rows::{Factor, Processor, RowBlocks, Survey, TermFactor};
+use crate::rows::{Factor, RowBlocks, Survey, TermFactor};
 use crate::select::Job;
 
 /// The factor of each fold, from one reading of the rows.
@@ -41,17 +41,17 @@ impl RowBlocks for Stack<'_> {
     }
 }
 
-fn merged(host: &dyn Processor, parts: [&Matrix; 2]) -> Result<Matrix> {
+fn merged(Devices { host, monitor, .. }: Devices<'_>, parts: [&Matrix; 2]) -> Result<Matrix> {
     match parts {
         [empty, other] | [other, empty] if empty.rows() == 0 => Ok(other.clone()),
-        _ => Ok(host.factor_alone(&Stack(parts))?.matrix),
+        _ => Ok(monitor.aside(|monitor| host.factor(&Stack(parts), monitor))?.matrix),
     }
 }
 
 impl FoldFactors {
     /// `rows` are those of each fold.
     pub(super) fn read(job: Job<'_>, rows: &[Vec<u32>]) -> Result<Self> {
-        let (source, terms, Devices { host, monitor, .. }) =
+        let (source, terms, Devices { host, .. }) =
             (job.held()?, &job.candidates.terms, job.devices);
         let (columns, mut folds, mut before) = (terms.len() + 1, Vec::new(), Vec::new());
         let pass = |scales: Vec<f64>| {
@@ -65,7 +65,7 @@ impl FoldFactors {
             for (factor, rows) in factors.into_iter().zip(rows) {
                 let factor = factor?;
                 survey.merge_picked(&factor.survey, rows);
-                let all = merged(host, [&matrix, &factor.matrix])?;
+                let all = merged(job.devices, [&matrix, &factor.matrix])?;
                 before.push(std::mem::replace(&mut matrix, all));
                 folds.push(factor.matrix);
             }
@@ -73,18 +73,23 @@ impl FoldFactors {
         };
         let whole =
             TermFactor::of_passes(source.info().count, columns, pass)?.checked(source.info())?;
-        let mut after = vec![Matrix::zeros(0, columns)];
-        for fold in folds[1..].iter().rev() {
-            after
-                .push(monitor.on_cpu("moments", || merged(host, [fold, &after[after.len() - 1]]))?);
+        Ok(Self { folds, before, after: Vec::new(), whole })
+    }
+
+    /// Makes ready for [`without`](Self::without), which the search of all rows need not wait for.
+    pub(super) fn merge_later_folds(&mut self, devices: Devices<'_>) -> Result<()> {
+        let mut after = vec![Matrix::zeros(0, self.folds[0].columns())];
+        for fold in self.folds[1..].iter().rev() {
+            after.push(merged(devices, [fold, &after[after.len() - 1]])?);
         }
         after.reverse();
-        Ok(Self { folds, before, after, whole })
+        self.after = after;
+        Ok(())
     }
 
     /// The factor of all other folds.
-    pub(super) fn without(&self, fold: usize, host: &dyn Processor) -> Result<Factor> {
-        let matrix = merged(host, [&self.before[fold], &self.after[fold]])?;
+    pub(super) fn without(&self, fold: usize, devices: Devices<'_>) -> Result<Factor> {
+        let matrix = merged(devices, [&self.before[fold], &self.after[fold]])?;
         Ok(Factor { matrix, survey: self.whole.factor.survey.clone() })
     }
 

@@ -49,17 +49,20 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
     let (source, candidates) = (job.held()?, job.candidates);
     let rows = Partition::new(source, settings)?
         .folds(settings.folds, &mut Rng::with_seed(settings.seed))?;
-    let factors =
+    let mut factors =
         folds_share_factors(job, rows.len())?.then(|| FoldFactors::read(job, &rows)).transpose()?;
     let mut result = match &factors {
         Some(factors) => fit_problem(job, &job.problem(&factors.whole)?)?,
         None => search(job)?,
     };
+    let merged = factors.as_mut().map_or(Ok(()), |factors| factors.merge_later_folds(job.devices));
     let in_fold = &Settings { top: 1, errors: result.models[0].errors(), ..settings.clone() };
     let folds = repeat(job, "folds", rows.len(), true, |fold, devices| {
         let job = Job { rows: source, candidates, settings: in_fold, devices };
         let count = source.info().count - rows[fold].len();
+        merged.clone()?;
         match &factors {
+            _ if devices.monitor.is_stopped() => Err(cancelled_reading()),
             _ if count < 2 => Err(data_error("one row is left, and a fit needs at least 2")),
             Some(factors) => search_factor(job, factors, fold, count),
             None => search_rows(job, &rows[fold]),
@@ -113,9 +116,6 @@ fn without_fold(fold: usize, cause: Error) -> Error {
 
 /// For a library that no one factor describes: the whole search, on the rows but those `held_out`.
 fn search_rows(job: Job<'_>, held_out: &[u32]) -> Result<Fold> {
-    if job.devices.monitor.is_stopped() {
-        return Err(cancelled_reading());
-    }
     let (source, count) = (job.held()?, job.rows.info().count as u32);
     let rest: Vec<u32> = (0..count).filter(|row| held_out.binary_search(row).is_err()).collect();
     let (result, fold) =
@@ -140,7 +140,7 @@ fn search_rows(job: Job<'_>, held_out: &[u32]) -> Result<Fold> {
 
 /// The search on the merged `factors` of the `count` rows that are not in `fold`.
 fn search_factor(job: Job<'_>, factors: &FoldFactors, fold: usize, count: usize) -> Result<Fold> {
-    let rest = factors.without(fold, job.devices.host)?;
+    let rest = factors.without(fold, job.devices)?;
     let rows = &FactoredRows {
         info: job.rows.info().resampled(count),
         factor: &|| TermFactor::new(count, rest.clone(), factors.whole.scales.clone()),

@@ -5,12 +5,12 @@ mod islands;
 use std::sync::Mutex;
 
 use sr_forms::internal::{Archipelago, Brief, Discovery, Loss};
-use sr_model::internal::{LeftSide, Term, Variable, data_error, quoted, range_of};
-use sr_model::{Diagnostic, DiagnosticCode, ErrorKind, Errors, Model, Result, diagnostic};
+use sr_model::internal::{LeftSide, Term, Variable, data_error, range_of};
+use sr_model::{Diagnostic, DiagnosticCode, ErrorKind, Errors, Model, Result};
 
 use self::islands::Voyage;
 pub(crate) use self::islands::serve_islands;
-use super::sampled::{form_rows, leaves_pattern, some_rows};
+use super::sampled::{form_rows, some_rows};
 use crate::backend::Devices;
 use crate::estimate::{SearchResult, constant_names, estimate_laws, leaders};
 use crate::library::{Candidates, FormSpace, Generation};
@@ -91,9 +91,7 @@ pub(crate) fn discover(
         devices.monitor.on_cpu("refit", || estimate_laws(job, front, &columns, voyage.tally))?;
     let is_of_columns = |warning: &Diagnostic| warning.code() == DiagnosticCode::UnusedColumn;
     result.warnings.extend(first.warnings.into_iter().filter(is_of_columns));
-    if !result.is_exact() && !result.interrupted {
-        result.warnings.extend(doubt(job, &result.models[result.favourite()], &space.variables)?);
-    }
+
     Ok(result)
 }
 
@@ -184,17 +182,4 @@ fn has_only(term: &Term, space: &FormSpace) -> bool {
         Term::Binary(_, a, b) => has_only(a, space) && has_only(b, space),
         _ => true,
     }
-}
-
-/// Says that the `best` law is none, or not the whole of one.
-fn doubt(job: Job<'_>, best: &Model, variables: &[Variable]) -> Result<Option<Diagnostic>> {
-    let target = quoted(best.target());
-    Ok(if best.columns().is_empty() && best.left != LeftSide::Derivative {
-        Some(diagnostic!(NoSignal, "no law explains {target} better than a constant does"))
-    } else {
-        leaves_pattern(job, best, variables)?.then(|| diagnostic!(
-            LackOfFit,
-            "the residuals of {target} follow a pattern, so the law is an approximation; a higher effort or other functions may find a better one"
-        ))
-    })
 }

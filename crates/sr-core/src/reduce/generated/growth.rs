@@ -69,7 +69,7 @@ pub(crate) fn fit_generated(job: Job<'_>, generation: &Generation) -> Result<Sea
     let inspector = Inspector::new(sample, columns);
     growth.pool.keep_shortest(variables.len(), &inspector)?;
     let mut result = growth.pool.fit_as_asked()?;
-    review(job, &mut result, variables, &inspector)?;
+    review(job, &mut result, &inspector);
     Ok(result)
 }
 

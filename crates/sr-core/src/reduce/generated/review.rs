@@ -1,11 +1,11 @@
 //! What the models of a pool pay for their terms, and what is doubtful about the best.
 
 use sr_forms::internal::Inspector;
-use sr_model::internal::{Binary, Term, Unary, Variable, printable, quoted, size_penalty};
-use sr_model::{Result, diagnostic};
+use sr_model::diagnostic;
+use sr_model::internal::{Binary, Term, Unary, printable, quoted, size_penalty};
 
 use crate::estimate::SearchResult;
-use crate::reduce::sampled::leaves_pattern;
+
 use crate::select::Job;
 
 /// Whether another unit of a column could change more than the coefficient of `term`.
@@ -19,13 +19,8 @@ fn depends_on_units(term: &Term) -> bool {
     }
 }
 
-/// The terms of `result` were generated from these `variables`, or are the library's own.
-pub(super) fn review(
-    job: Job<'_>,
-    result: &mut SearchResult,
-    variables: &[Variable],
-    inspector: &Inspector,
-) -> Result<()> {
+/// The terms of `result` were generated, or are the library's own.
+pub(super) fn review(job: Job<'_>, result: &mut SearchResult, inspector: &Inspector) {
     let is_generated =
         |term: &&Term| term.parameters().is_empty() && job.candidates.position(term).is_none();
     for model in &mut result.models {
@@ -50,13 +45,10 @@ pub(super) fn review(
         .collect();
     if !result.is_exact() && !result.interrupted {
         let target = quoted(best.target());
-        if leaves_pattern(job, best, variables)? {
-            warnings.push(diagnostic!(LackOfFit, "the residuals of {target} follow a pattern, so its law is not among the generated terms; discover also fits constants inside them"));
-        } else if let Some(term) = generated().find(|term| depends_on_units(term)) {
+        if let Some(term) = generated().find(|term| depends_on_units(term)) {
             let term = printable(&term.to_string());
             warnings.push(diagnostic!(AmbiguousTerms, "{term} has no constant inside it, so other units of its columns would give another model of {target}; discover fits such constants"));
         }
     }
     result.warnings.append(&mut warnings);
-    Ok(())
 }

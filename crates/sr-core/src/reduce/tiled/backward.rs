@@ -44,7 +44,7 @@ pub(super) fn backward_survivors(
             add_scaled(&mut coefficients, -multiple, removal);
             variances.iter_mut().zip(&*removal).for_each(|(left, entry)| *left -= entry * entry);
         }
-        devices.host.add_outer(&mut covariance, &removals, -1.0)?;
+        devices.host.add_outer(&mut covariance, &removals, -1.0, devices.monitor)?;
         covariance = covariance.principal(&kept);
         (columns, coefficients) = kept.iter().map(|&at| (columns[at], coefficients[at])).unzip();
     }

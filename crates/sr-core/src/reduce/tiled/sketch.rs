@@ -1,7 +1,7 @@
 //! The norms and the useless candidates of a library, without its factor.
 
 use sr_model::Result;
-use sr_model::internal::{cancelled_reading, dot};
+use sr_model::internal::dot;
 
 use crate::linalg::Matrix;
 use crate::problem::{Problem, distance};
@@ -23,9 +23,7 @@ pub(super) fn sketched_problem(job: Job<'_>) -> Result<Problem> {
         let mut block = Matrix::default();
         squares = vec![0.0; count];
         for part in blocks(0..rows.rows()) {
-            if devices.monitor.is_cancelled() {
-                return Err(cancelled_reading());
-            }
+            devices.monitor.check()?;
             rows.load(part.start, part.len(), &mut block);
             sketch.survey.clean(part.start, &mut block);
             let directions: Vec<f64> =

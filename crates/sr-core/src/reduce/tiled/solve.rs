@@ -47,7 +47,7 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
             )));
         }
     };
-    let inverse = monitor.on_cpu("solve", || host.invert(&factor))?;
+    let inverse = monitor.on_cpu("solve", || host.invert(&factor, monitor))?;
     let (mut coefficients, mut variances) = (vec![0.0; size], variances_of(&inverse, size));
     for column in 0..size {
         add_scaled(&mut coefficients, factor[(column, size)], inverse.column(column));
@@ -65,7 +65,7 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
     }
     let covariance = || -> Result<Matrix> {
         let mut covariance = Matrix::zeros(size, size);
-        monitor.on_cpu("solve", || host.add_outer(&mut covariance, &inverse, 1.0))?;
+        monitor.on_cpu("solve", || host.add_outer(&mut covariance, &inverse, 1.0, monitor))?;
         Ok(covariance)
     };
     if settings.strategy.definition().approach == Approach::Shrinking {

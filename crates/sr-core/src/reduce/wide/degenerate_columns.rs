@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 
-use sr_model::internal::{Term, cancelled_reading, data_error, quoted};
+use sr_model::internal::{Term, data_error, quoted};
 use sr_model::{Diagnostic, Result};
 
 use super::duplicates::{divide_group, suspected_duplicates};
@@ -61,9 +61,7 @@ pub(super) fn usable_columns(passes: &LibraryPasses<'_>) -> Result<(Vec<u32>, Ve
 
 impl Examination<'_> {
     fn read(&mut self, positions: &[usize]) -> Result<TermFactor> {
-        if self.reader.devices.monitor.is_cancelled() {
-            return Err(cancelled_reading());
-        }
+        self.reader.devices.monitor.check()?;
         let read = self.reader.factor(positions.iter().copied())?;
         for (column, &position) in read.positions[..read.norms.len() - 1].iter().enumerate() {
             self.first_fault[position] = read.factor.survey.first_fault[column];

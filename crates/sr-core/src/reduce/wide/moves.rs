@@ -144,7 +144,7 @@ impl<'a> Moves<'a> {
                 return Ok(None);
             }
             let monitor = self.reader.devices.monitor;
-            if monitor.is_cancelled() || (ceiling.is_finite() && monitor.is_stopped()) {
+            if monitor.must_abort() || (ceiling.is_finite() && monitor.is_stopped()) {
                 return Err(cancelled_reading());
             }
             let batch = open.iter().take(BATCH).map(|survivor| survivor.index as u32);

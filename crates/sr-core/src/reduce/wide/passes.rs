@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use sr_model::Result;
-use sr_model::internal::{cancelled_reading, dot};
+use sr_model::internal::dot;
 
 use super::factored::{SAFE_EXPONENT, ScaledLibrary};
 use super::formulas::Formulas;
@@ -103,7 +103,7 @@ impl<'a> LibraryPasses<'a> {
             let scales = [&scales[part.clone()], &[1.0]].concat();
             let source = rows.blocks(&candidates.terms[part.clone()], scales);
             let (mut squares, mut block) = (vec![0.0; part.len()], Matrix::default());
-            for rows in blocks(0..source.rows()).take_while(|_| !monitor.is_cancelled()) {
+            for rows in blocks(0..source.rows()).take_while(|_| !monitor.must_abort()) {
                 source.load(rows.start, rows.len(), &mut block);
                 for (column, square) in squares.iter_mut().enumerate() {
                     *square += dot(block.column(column), block.column(column));
@@ -112,7 +112,7 @@ impl<'a> LibraryPasses<'a> {
             squares
         };
         let squares = devices.map(scales.len(), PART_WORK / NORM_BATCH as f64, read)?;
-        if monitor.is_cancelled() { Err(cancelled_reading()) } else { Ok(squares) }
+        monitor.check().map(|()| squares)
     }
 
     fn find_norms(&mut self) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use sr_model::internal::{Part, Parts, cancelled_reading, data_error, error};
+use sr_model::internal::{Part, Parts, data_error, error};
 use sr_model::{ErrorKind, Result, RowStream, Table};
 
 use super::layout::Layout;
@@ -68,9 +68,7 @@ impl<'a, 's> Streamed<'a, 's> {
         let parts = Mutex::new(parts.fuse().enumerate());
         let queue = Mutex::new(Queue { next: 0, waiting: BTreeMap::new(), total: Ok(None) });
         let on_part = |Part { read, share }: Part| {
-            if monitor.is_cancelled() {
-                return Err(cancelled_reading());
-            }
+            monitor.check()?;
             let table = read()?;
             monitor.advance(Tally { scored: table.rows() as f64, pruned: 0.0, work: share });
             work(&table)

@@ -112,7 +112,7 @@ pub(super) fn summands<N: Notation>(
         };
         (coefficient < 0.0, product)
     };
-    let written = model.written_out(|value| value).filter(|_| N::IS_FOR_READING);
+    let written = model.written_out().filter(|_| N::IS_FOR_READING);
     let products = written
         .unwrap_or_else(|| model.terms.iter().zip(&model.coefficients).map(product).collect());
     let summand = |(is_negative, product): (bool, Term)| {

@@ -67,29 +67,32 @@ const GREEK_COMMANDS: &str = "alpha beta gamma delta varepsilon zeta eta theta i
     mu nu xi pi rho sigma tau upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma \
     Upsilon Phi Psi Omega mu";
 
-fn escaped(c: char) -> String {
-    let command = match c {
-        '#' | '$' | '%' | '&' | '_' | '{' | '}' => return format!(r"\{c}"),
-        '\\' => "textbackslash",
-        '^' => "textasciicircum",
-        '~' => "textasciitilde",
-        '`' => "textasciigrave",
-        '<' => "textless",
-        '>' => "textgreater",
-        '|' => "textbar",
+/// The math-mode spelling of a character that pdfLaTeX, MathJax or KaTeX refuses in text.
+fn in_math(c: char) -> Option<String> {
+    let spelling = match c {
+        '\\' => r"\backslash",
+        '^' => r"\hat{\ }",
+        '~' => r"\sim",
+        '`' => r"\grave{\ }",
+        '<' | '>' | '|' => return Some(format!("{{{c}}}")),
         _ => {
             let mut greek = GREEK_LETTERS.chars().zip(GREEK_COMMANDS.split(' '));
-            return match greek.find(|(letter, _)| *letter == c) {
-                Some((_, command)) => format!(r"\ensuremath{{\{command}}}"),
-                None => c.to_string(),
-            };
+            return Some(format!(r"\{}", greek.find(|(letter, _)| *letter == c)?.1));
         }
     };
-    format!(r"\{command}{{}}")
+    Some(format!("{{{spelling}}}"))
 }
 
 fn text(text: &str) -> String {
-    format!(r"\text{{{}}}", printable(text).chars().map(escaped).collect::<String>())
+    let escaped = |c: &char| if "#$%&_{}".contains(*c) { format!(r"\{c}") } else { c.to_string() };
+    let characters: Vec<char> = printable(text).chars().collect();
+    let runs = characters.chunk_by(|&a, &b| in_math(a).is_none() && in_math(b).is_none());
+    let in_text =
+        |run: &[char]| format!(r"\text{{{}}}", run.iter().map(escaped).collect::<String>());
+    let pieces: Vec<String> =
+        runs.map(|run| in_math(run[0]).unwrap_or_else(|| in_text(run))).collect();
+    // An exponent must apply to the whole name.
+    if pieces.len() == 1 { pieces.concat() } else { format!("{{{}}}", pieces.concat()) }
 }
 
 fn symbol(name: &str) -> String {

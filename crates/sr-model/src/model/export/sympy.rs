@@ -62,9 +62,33 @@ impl Notation for Sympy {
     }
 }
 
-/// Symbols of one name are equal, so a column that could pass for an indicator keeps its backticks.
-fn symbol_name(variable: &Variable) -> String {
+/// What `lambdify` calls the parts of an expression, where that is not SymPy's own name for them.
+const LAMBDIFIED: [(&str, &str); 11] = [
+    ("sp.sign(", "copysign"),
+    ("sp.Abs(", "abs"),
+    ("sp.ceiling(", "ceil"),
+    ("sp.asin(", "arcsin"),
+    ("sp.acos(", "arccos"),
+    ("sp.atan(", "arctan"),
+    ("sp.Min(", "min minimum amin reduce"),
+    ("sp.Max(", "max maximum amax reduce"),
+    ("sp.Piecewise(", "select logical_and equal arctan2 nan"),
+    ("sp.pi", "pi"),
+    ("**", "sqrt"),
+];
+
+/// Whether `lambdify` would take an argument of this `name` for a function or constant of the `code`.
+fn shadows(name: &str, code: &str) -> bool {
+    let is_alias = |(part, names): &(&str, &str)| {
+        names.split(' ').any(|alias| alias == name) && code.contains(part)
+    };
+    code.contains(&format!("sp.{name}(")) || LAMBDIFIED.iter().any(is_alias)
+}
+
+/// Backticks keep a column apart from an indicator of the same name, and from a function of the `code`.
+fn symbol_name(variable: &Variable, code: &str) -> String {
     match variable {
+        Variable::Column(name) if shadows(name, code) => format!("`{name}`"),
         Variable::Column(name) if !name.starts_with("I(") && !name.starts_with('`') => {
             name.to_string()
         }
@@ -83,17 +107,7 @@ pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
     let identifiers = names.claim_all(wanted);
     let identifier_of: HashMap<_, _> = variables.iter().copied().zip(&identifiers).collect();
 
-    let mut definitions = Vec::new();
-    for (variable, identifier) in variables.iter().zip(&identifiers) {
-        let name = Python::string(&symbol_name(variable));
-        let note = match variable {
-            Variable::Column(_) | Variable::Lag { .. } => "",
-            Variable::Indicator { .. } => "  # 1 for this level, 0 for the others",
-        };
-        definitions.push(format!("{identifier} = sp.Symbol({name}, real=True){note}"));
-    }
-    definitions.push(format!("symbols = [{}]", identifiers.join(", ")));
-    let mut sums = Vec::new();
+    let (mut definitions, mut sums) = (Vec::new(), Vec::new());
     for model in models {
         let mut parts = Vec::new();
         let parameters: Vec<String> =
@@ -119,5 +133,15 @@ pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
         ));
     }
     definitions.extend((models.len() > 1).then(|| "expressions = {}".to_owned()));
-    format!("import sympy as sp\n\n{}{}", prefixed("", definitions), sums.concat())
+    let code = prefixed("", definitions) + &sums.concat();
+    let define = |(variable, identifier): (&&Variable, &String)| {
+        let name = Python::string(&symbol_name(variable, &code));
+        let note = match variable {
+            Variable::Column(_) | Variable::Lag { .. } => "",
+            Variable::Indicator { .. } => "  # 1 for this level, 0 for the others",
+        };
+        format!("{identifier} = sp.Symbol({name}, real=True){note}\n")
+    };
+    let symbols: String = variables.iter().zip(&identifiers).map(define).collect();
+    format!("import sympy as sp\n\n{symbols}symbols = [{}]\n{code}", identifiers.join(", "))
 }

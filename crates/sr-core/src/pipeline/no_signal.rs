@@ -1,0 +1,47 @@
+//! Whether any model explains more than the best of so many would of noise.
+
+use sr_model::internal::{LeftSide, Term, chance_of_r2, quoted};
+use sr_model::{Diagnostic, Model, diagnostic};
+
+use crate::estimate::{SearchResult, leaders};
+
+/// The chance that noise passes for a law, at about the most.
+const LEVEL: f64 = 0.03;
+
+/// The logarithm of a bound on the chance that some `candidates` fit noise as well as `model` fits:
+/// the F test against the mean, with Bonferroni's correction for the choice.
+fn log_chance(model: &Model, candidates: usize) -> f64 {
+    let terms = model.terms.iter().filter(|term| **term != Term::ONE).count();
+    let (others, parameters) = (candidates.saturating_sub(1).max(terms), model.parameters.len());
+    let subsets: f64 = (0..terms).map(|i| ((others - i) as f64 / (i + 1) as f64).ln()).sum();
+    // A frequency can take about as many values that fit differently as there are rows.
+    let settings = parameters as f64 * (model.rows as f64).ln();
+    chance_of_r2(model.r2, terms + parameters, model.rows).ln() + subsets + settings
+}
+
+/// Warns if the empty model explains the target as well as any of `result`. A constant slope is a law,
+/// and a differential equation has a test of its own.
+pub(super) fn no_signal(result: &SearchResult, best: &Model) -> Option<Diagnostic> {
+    let models = &result.models;
+    let shares_of_level = |model: &Model| {
+        let size = model.size().saturating_sub(1).max(1);
+        (size * (size + 1) / 2).min(leaders(models).count()) as f64
+    };
+    let is_significant = |model: &Model| {
+        log_chance(model, result.candidates) + shares_of_level(model).ln() < (LEVEL / 2.0).ln()
+    };
+    let has_signal = match best.discovered {
+        _ if best.left == LeftSide::Derivative => true,
+        // Its description has paid for the choice.
+        Some(_) => !best.columns().is_empty(),
+        None => result.is_exact() || best.r2.is_nan() || models.iter().any(is_significant),
+    };
+    (!has_signal).then(|| {
+        let target = quoted(best.target());
+        let message = format!(
+            "nothing explains {target} better than its mean does, beyond what the best of so many \
+             terms would by chance; take no term of this model for a law"
+        );
+        diagnostic!(NoSignal, "{message}").about(best.target())
+    })
+}
