@@ -110,7 +110,7 @@ fn fit_in_passes(
     devices: Devices<'_>,
 ) -> Result<Report> {
     let (started, (layout, written)) = (Instant::now(), Layout::new(passes.first(), recipe)?);
-    let first = passes.first().clone();
+
     let read = |layout: &Layout, columns| passes.read(layout, columns);
     let (moments, layout) = read_all(layout, &written, recipe, read)?;
     devices.monitor.record("moments", passes.device(), Precision::F64, started);
@@ -121,7 +121,7 @@ fn fit_in_passes(
     };
     let mut pending = fit_summary(&moments, settings, devices, &gradients)?;
     // Only the first rows are at hand, and by themselves they may be too few to read.
-    if let Ok((rows, candidates)) = TableRows::read(&first, recipe, &[]) {
+    if let Ok((rows, candidates)) = TableRows::read(passes.first(), recipe, &[]) {
         let warning = lack_of_fit(&rows, &candidates, &pending.result, settings);
         pending.doubts.extend(warning);
     }

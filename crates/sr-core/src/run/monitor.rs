@@ -119,7 +119,7 @@ struct Task {
 pub struct Monitor {
     cancel: CancelHandle,
     deadline: Option<Instant>,
-    /// When work first found the deadline passed.
+    /// When such work first found the fit stopped.
     overrun: Arc<OnceLock<Instant>>,
     is_repetition: bool,
     /// When the present lap began.
@@ -194,11 +194,14 @@ impl Monitor {
         self.is_cancelled() || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
-    /// Whether even work without which there is no model must end: the fit was cancelled, or has been
-    /// out of time for a while.
+    /// Whether the fit has been stopped for a while, so that it cannot finish what its models lack.
+    pub fn is_overdue(&self) -> bool {
+        self.is_stopped() && self.overrun.get_or_init(Instant::now).elapsed() > GRACE
+    }
+
+    /// Whether even work without which there is no model must end.
     pub fn must_abort(&self) -> bool {
-        self.is_cancelled()
-            || (self.is_stopped() && self.overrun.get_or_init(Instant::now).elapsed() > GRACE)
+        self.is_cancelled() || self.is_overdue()
     }
 
     /// The error of such work, if it must end.

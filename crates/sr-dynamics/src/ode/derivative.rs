@@ -1,5 +1,6 @@
 //! The choice of how derivatives are taken.
 
+use sr_core::internal::Monitor;
 use sr_model::internal::setting_error;
 use sr_model::{Differentiation, Result};
 
@@ -22,8 +23,14 @@ pub(super) struct Design {
 
 impl Design {
     /// `terms` is the size of the largest model that will be fitted.
-    pub(super) fn new(mut samples: Samples, method: Differentiation, terms: usize) -> Result<Self> {
+    pub(super) fn new(
+        mut samples: Samples,
+        method: Differentiation,
+        terms: usize,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         noise::estimate(&mut samples);
+        monitor.check()?;
         let fewest_rows = FEWEST_ROWS.max(2 * terms);
         let narrowest = 2 * local::SHORTEST_REACH + 1;
         let accurate = |scheme: &Scheme| {
@@ -35,8 +42,10 @@ impl Design {
             .filter(accurate);
         let (method, (mut scheme, window)) = match (method, unsmoothed) {
             (_, Some(scheme)) => (Differentiation::Local, (scheme, narrowest)),
-            (Differentiation::Local, _) => (method, local::smoothed(&samples, fewest_rows)),
-            _ => (Differentiation::Integral, integral::windowed(&samples, fewest_rows)),
+            (Differentiation::Local, _) => {
+                (method, local::smoothed(&samples, fewest_rows, monitor)?)
+            }
+            _ => (Differentiation::Integral, integral::windowed(&samples, fewest_rows, monitor)?),
         };
         if method == Differentiation::Local && scheme.rows() < narrowest {
             let message = format!(

@@ -46,7 +46,7 @@ pub fn fit_ode(
         )));
     }
     let unknowns = most_unknowns(&candidates, settings);
-    let design = || Design::new(samples, ode.derivative, unknowns);
+    let design = || Design::new(samples, ode.derivative, unknowns, devices.monitor);
     let design = &devices.monitor.on_cpu("derivatives", design)?;
     let samples = &design.samples;
     let inputs = samples.columns.iter().filter(|signal| columns.inputs.contains(&signal.name));
@@ -71,7 +71,7 @@ pub fn fit_ode(
             RowInfo { target: name.clone(), known_error, ..info.clone() },
         );
         let mut pending = fit_equation(&rows, &mut candidates, search, devices, &mut shared)?;
-        let chooser = SlopeChooser { design, state, settings };
+        let chooser = SlopeChooser { design, state, settings, monitor: devices.monitor };
         let choice = chooser.choose(&mut pending.result)?;
         pending.seconds += devices.monitor.lap();
         equations.push((pending, choice));

@@ -6,6 +6,8 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
+use sr_core::internal::Monitor;
+use sr_model::Result;
 use sr_model::internal::{Polynomials, add_scaled, dot};
 
 use super::samples::{Samples, Signal};
@@ -38,7 +40,12 @@ struct Quadrature {
 
 /// The widest windows that keep most of every state's motion and leave `fewest_rows`.
 /// Returns a window's samples too.
-pub(super) fn windowed(samples: &Samples, fewest_rows: usize) -> (Scheme, usize) {
+pub(super) fn windowed(
+    samples: &Samples,
+    fewest_rows: usize,
+    monitor: &Monitor,
+) -> Result<(Scheme, usize)> {
+    monitor.check()?;
     let quadratures = quadratures(samples);
     let (mut best, mut stride) = (scheme(samples, &quadratures, 1), 1usize);
     let mut powers = best.powers(samples);
@@ -50,6 +57,7 @@ pub(super) fn windowed(samples: &Samples, fewest_rows: usize) -> (Scheme, usize)
                 *signal = Some((state.slopes - state.noise) / best.rows() as f64);
             }
         }
+        monitor.check()?;
         let wider_stride = stride + stride.div_ceil(3);
         let wider = scheme(samples, &quadratures, wider_stride);
         let wider_powers = wider.powers(samples);
@@ -62,7 +70,7 @@ pub(super) fn windowed(samples: &Samples, fewest_rows: usize) -> (Scheme, usize)
         }
         (best, stride, powers) = (wider, wider_stride, wider_powers);
     }
-    (best, if stride == 1 { 2 } else { 2 * stride + 1 })
+    Ok((best, if stride == 1 { 2 } else { 2 * stride + 1 }))
 }
 
 /// One for each sample, over the interval that follows it. It is empty at the end of a piece.

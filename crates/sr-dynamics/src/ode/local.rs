@@ -1,5 +1,7 @@
 //! Derivatives at single samples, from a polynomial through their neighbours.
 
+use sr_core::internal::Monitor;
+use sr_model::Result;
 use sr_model::internal::{Polynomials, add_scaled};
 
 use super::samples::Samples;
@@ -34,18 +36,23 @@ pub(super) fn scheme(samples: &Samples, reach: usize) -> Scheme {
 
 /// Widens the window for as long as that lowers the error of the worst state and leaves
 /// `fewest_rows`. Returns the window's samples too.
-pub(super) fn smoothed(samples: &Samples, fewest_rows: usize) -> (Scheme, usize) {
+pub(super) fn smoothed(
+    samples: &Samples,
+    fewest_rows: usize,
+    monitor: &Monitor,
+) -> Result<(Scheme, usize)> {
     let worst =
         |scheme: &Scheme| scheme.powers(samples).into_iter().map(Powers::error).fold(0.0, f64::max);
     let mut reach = SHORTEST_REACH;
     let mut best = scheme(samples, reach);
     let mut error = worst(&best);
     loop {
+        monitor.check()?;
         let wider = scheme(samples, reach * 3 / 2);
         let wider_error = worst(&wider);
         // While noise is most of every slope, its share says nothing about the width.
         if wider.rows() < fewest_rows || (wider_error >= error && error < 0.5) {
-            return (best, 2 * reach + 1);
+            return Ok((best, 2 * reach + 1));
         }
         (best, error, reach) = (wider, wider_error, reach * 3 / 2);
     }

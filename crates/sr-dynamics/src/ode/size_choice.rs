@@ -1,6 +1,6 @@
 //! The size chooser of a differential equation: it weighs each model against the errors of the slopes.
 
-use sr_core::internal::{SearchResult, Settings, SizeChoice};
+use sr_core::internal::{Monitor, SearchResult, Settings, SizeChoice};
 use sr_model::internal::{counted, norm, printable, quoted, significant};
 use sr_model::{Derivative, Diagnostic, Model, Result, diagnostic};
 
@@ -21,15 +21,29 @@ pub(super) struct SlopeChooser<'a> {
     pub(super) state: usize,
     /// As they were given. The search keeps runners-up in any case.
     pub(super) settings: &'a Settings,
+    pub(super) monitor: &'a Monitor,
 }
 
 impl SlopeChooser<'_> {
     /// It also traces the errors of the slopes into the standard errors of every model.
     pub(super) fn choose(&self, result: &mut SearchResult) -> Result<SizeChoice> {
         let mut warnings = Vec::new();
-        let mut best = self.first_sufficient(result, &mut warnings);
+        let favourite = result.models[result.favourite()].level();
+        let sufficient = self.first_sufficient(result, &mut warnings);
+        let ranked = result.models.chunk_by(|a, b| a.level() == b.level());
+        result.models =
+            ranked.flat_map(|ranked| ranked.iter().take(self.settings.top)).cloned().collect();
+        let level = sufficient.unwrap_or(favourite);
+        let mut best = result.models.partition_point(|model| model.level() < level);
         if let Some(row) = self.settings.pick {
             (best, warnings) = (result.picked(row)?, Vec::new());
+        }
+        let models = result.models.iter_mut().take_while(|_| !self.monitor.is_overdue());
+        let traced = models.map(|model| self.trace_errors(model)).count();
+        if sufficient.is_none() || traced < result.models.len() {
+            let chooser =
+                if sufficient.is_none() { "the criterion chose the size, and " } else { "" };
+            result.interrupt(diagnostic!(Interrupted, "the errors of the derivatives were not all traced, so {chooser}standard errors may be too small"));
         }
         // A simpler model may have taken the place of the one that was proved.
         result.conclusive &= result.models[best].is_optimal();
@@ -106,15 +120,22 @@ impl SlopeChooser<'_> {
         }
     }
 
-    /// The place of the smallest model on which no larger one makes a real gain.
-    fn first_sufficient(&self, result: &mut SearchResult, warnings: &mut Vec<Diagnostic>) -> usize {
+    /// The level of the smallest model on which no larger one makes a real gain, unless time runs out.
+    fn first_sufficient(
+        &self,
+        result: &mut SearchResult,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Option<usize> {
         let (favourite, models) = (result.favourite(), &mut result.models);
-        let residual = |model: &Model| Residual::new(self.design, self.state, model);
+        let residual = |model: &Model| {
+            (!self.monitor.is_overdue()).then(|| Residual::new(self.design, self.state, model))
+        };
         let same_size = |a: &Model, b: &Model| a.level() == b.level();
         let is_wanted = |ranked: &&[Model]| ranked[0].level() <= models[favourite].level();
         let wanted = models.chunk_by(same_size).take_while(is_wanted);
-        let (levels, leaders): (Vec<usize>, Vec<Residual<'_>>) =
-            wanted.map(|ranked| (ranked[0].level(), residual(&ranked[0]))).unzip();
+        let (levels, leaders): (Vec<usize>, Vec<Residual<'_>>) = wanted
+            .map(|ranked| Some((ranked[0].level(), residual(&ranked[0])?)))
+            .collect::<Option<_>>()?;
         let rule = StopRule { candidates: result.candidates, slopes: self.slope_norm() };
         let chosen = rule.first_sufficient(&leaders);
         let (best, level, output) = (&leaders[chosen], levels[chosen], models[0].target.clone());
@@ -139,7 +160,9 @@ impl SlopeChooser<'_> {
         let first = models.partition_point(|model| model.level() < level);
         let end = models.partition_point(|model| model.level() <= level);
         let ranked = &mut models[first..end];
-        let loss = |model: &Model| rule.gain(&residual(model), best);
+        let loss = |model: &Model| {
+            residual(model).map_or(Gain::Real, |residual| rule.gain(&residual, best))
+        };
         let simplest = (1..ranked.len())
             .filter(|&at| ranked[at].complexity() < ranked[0].complexity())
             .filter(|&at| loss(&ranked[at]) == Gain::None)
@@ -157,18 +180,18 @@ impl SlopeChooser<'_> {
             warnings.push(warning.about(output));
         }
 
-        let kept =
-            models.chunk_by(same_size).flat_map(|ranked| ranked.iter().take(self.settings.top));
-        *models = kept.cloned().collect();
-        for model in models.iter_mut() {
-            let (traced, directions) = residual(model).errors(model, self.settings.ridge);
-            model.uncertainty.directions = model.uncertainty.directions.take().and(directions);
-            let parameters = model.parameters.iter_mut().map(|parameter| &mut parameter.std_error);
-            // What the data leave open stays so.
-            for (error, traced) in model.std_errors.iter_mut().chain(parameters).zip(traced) {
-                *error = if error.is_infinite() { *error } else { traced };
-            }
+        Some(level)
+    }
+
+    /// Gives `model` the standard errors that follow from the errors of the slopes.
+    fn trace_errors(&self, model: &mut Model) {
+        let residual = Residual::new(self.design, self.state, model);
+        let (traced, directions) = residual.errors(model, self.settings.ridge);
+        model.uncertainty.directions = model.uncertainty.directions.take().and(directions);
+        let parameters = model.parameters.iter_mut().map(|parameter| &mut parameter.std_error);
+        // What the data leave open stays so.
+        for (error, traced) in model.std_errors.iter_mut().chain(parameters).zip(traced) {
+            *error = if error.is_infinite() { *error } else { traced };
         }
-        models.partition_point(|model| model.level() < level)
     }
 }

@@ -52,7 +52,7 @@ impl<'a, 's> Streamed<'a, 's> {
                 after the first part of a stream that can be read only once";
             return self.stream.open().ok_or_else(|| data_error(message));
         };
-        let first = std::mem::take(&mut self.first);
+        let first = self.first.clone();
         Ok(Box::new(std::iter::once(Ok(Part { read: Box::new(|| Ok(first)), share })).chain(rest)))
     }
 

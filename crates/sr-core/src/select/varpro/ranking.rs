@@ -226,13 +226,18 @@ impl VarProEvaluator<'_> {
             let polish = |part: Range<usize>| {
                 let mut polisher = Polisher::default();
                 let solve = |&at: &usize| {
-                    polisher.within_limits(varpro, &prepared[at], &basins[at], &starts)
+                    (!devices.monitor.is_overdue()).then(|| {
+                        polisher.within_limits(varpro, &prepared[at], &basins[at], &starts)
+                    })?
                 };
                 finalists[part].iter().map(solve).collect()
             };
             let work = POLISH_LOOKS * prepared[first].work(&varpro.raw);
             let solved =
                 devices.monitor.on_cpu("refit", || devices.map(finalists.len(), work, polish))?;
+            if devices.monitor.is_overdue() {
+                self.stop.interrupted.set(true);
+            }
             for (at, solved) in finalists.into_iter().zip(solved) {
                 if let Some(solved) = solved.filter(|fit| fit.keeps_signs(varpro)) {
                     self.parametric_trial(subsets[at], solved).enter(&mut ranked, most);
