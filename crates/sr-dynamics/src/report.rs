@@ -43,6 +43,7 @@ impl PendingSystem {
         let digits = self.system(&self.chosen()).digits_to_run(table, || monitor.is_stopped());
         for ((pending, choice), digits) in self.equations.iter_mut().zip(digits) {
             pending.result.models[choice.best].keep_digits(digits);
+            pending.seconds += monitor.lap();
         }
         if !held_out.is_empty() {
             let system =

@@ -4,6 +4,7 @@ mod batch;
 mod fit;
 mod lack_of_fit;
 mod no_signal;
+mod pattern;
 mod plan;
 mod prepared;
 mod report;

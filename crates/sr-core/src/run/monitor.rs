@@ -213,6 +213,11 @@ impl Monitor {
         Err(error(ErrorKind::Cancelled, format!("the fit {cause} before it had a model")))
     }
 
+    /// The same at one `step` in many, for steps that take less time than a look at the clock.
+    pub fn check_now_and_then(&self, step: usize) -> Result<()> {
+        if step.is_multiple_of(1024) { self.check() } else { Ok(()) }
+    }
+
     /// Begins a part of `stage` that is expected to take `work`, with `later` more to follow it.
     pub fn expect(&self, stage: &'static str, size: Option<usize>, work: f64, later: f64) {
         let mut task = lock(&self.task);

@@ -38,7 +38,8 @@ impl Design {
                 && scheme.powers(&samples).iter().all(|state| state.error() < ACCURATE * ACCURATE)
         };
         let unsmoothed = (method == Differentiation::Auto)
-            .then(|| local::scheme(&samples, local::SHORTEST_REACH))
+            .then(|| local::scheme(&samples, local::SHORTEST_REACH, monitor))
+            .transpose()?
             .filter(accurate);
         let (method, (mut scheme, window)) = match (method, unsmoothed) {
             (_, Some(scheme)) => (Differentiation::Local, (scheme, narrowest)),

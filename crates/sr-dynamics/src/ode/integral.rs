@@ -45,8 +45,7 @@ pub(super) fn windowed(
     fewest_rows: usize,
     monitor: &Monitor,
 ) -> Result<(Scheme, usize)> {
-    monitor.check()?;
-    let quadratures = quadratures(samples);
+    let quadratures = quadratures(samples, monitor)?;
     let (mut best, mut stride) = (scheme(samples, &quadratures, 1), 1usize);
     let mut powers = best.powers(samples);
     // For each state, its mean squared slope under the first windows that let it be seen.
@@ -74,7 +73,7 @@ pub(super) fn windowed(
 }
 
 /// One for each sample, over the interval that follows it. It is empty at the end of a piece.
-fn quadratures(samples: &Samples) -> Vec<Quadrature> {
+fn quadratures(samples: &Samples, monitor: &Monitor) -> Result<Vec<Quadrature>> {
     let mut all = vec![Quadrature::default(); samples.len()];
     let mut basis = Polynomials::default();
     let inexact = samples.columns.iter().filter(|signal| !signal.is_exact);
@@ -83,6 +82,7 @@ fn quadratures(samples: &Samples) -> Vec<Quadrature> {
     for piece in &samples.pieces {
         let count = piece.len().min(POINTS);
         for from in piece.start..piece.end - 1 {
+            monitor.check_now_and_then(from)?;
             let first = (from + 1).saturating_sub(count / 2).clamp(piece.start, piece.end - count);
             let quadrature = &mut all[from];
             quadrature.samples = first..first + count;
@@ -117,7 +117,7 @@ fn quadratures(samples: &Samples) -> Vec<Quadrature> {
             }
         }
     }
-    all
+    Ok(all)
 }
 
 /// Half-sine windows that begin about `stride` intervals apart and overlap by half.

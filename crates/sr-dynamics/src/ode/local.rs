@@ -13,12 +13,13 @@ pub(super) const SHORTEST_REACH: usize = DEGREE / 2;
 
 /// A row for each sample with `reach` neighbours on both sides. The terms are smoothed like the
 /// state, so that the smoothing's bias mostly cancels.
-pub(super) fn scheme(samples: &Samples, reach: usize) -> Scheme {
+pub(super) fn scheme(samples: &Samples, reach: usize, monitor: &Monitor) -> Result<Scheme> {
     let (mut scheme, mut basis) = (Scheme::default(), Polynomials::default());
     // Closer rows of a wide window would only repeat each other.
     let stride = reach / SHORTEST_REACH;
     for piece in &samples.pieces {
         for centre in (piece.start + reach..piece.end.saturating_sub(reach)).step_by(stride) {
+            monitor.check_now_and_then(scheme.rows())?;
             let window = centre - reach..centre + reach + 1;
             basis.build(&samples.times[window.clone()], DEGREE);
             let row = scheme.add_row(window);
@@ -31,7 +32,7 @@ pub(super) fn scheme(samples: &Samples, reach: usize) -> Scheme {
             }
         }
     }
-    scheme
+    Ok(scheme)
 }
 
 /// Widens the window for as long as that lowers the error of the worst state and leaves
@@ -44,11 +45,10 @@ pub(super) fn smoothed(
     let worst =
         |scheme: &Scheme| scheme.powers(samples).into_iter().map(Powers::error).fold(0.0, f64::max);
     let mut reach = SHORTEST_REACH;
-    let mut best = scheme(samples, reach);
+    let mut best = scheme(samples, reach, monitor)?;
     let mut error = worst(&best);
     loop {
-        monitor.check()?;
-        let wider = scheme(samples, reach * 3 / 2);
+        let wider = scheme(samples, reach * 3 / 2, monitor)?;
         let wider_error = worst(&wider);
         // While noise is most of every slope, its share says nothing about the width.
         if wider.rows() < fewest_rows || (wider_error >= error && error < 0.5) {
