@@ -200,13 +200,13 @@ impl<'a> Sample<'a> {
             let row = &self.rows[position];
             let names: Vec<String> =
                 row.cells().take(self.filled_width).map(str::to_owned).collect();
-            let fits = row.filled_width() <= self.filled_width && !are_surely_units(&names);
+            let fits = row.filled_width() <= self.width && !are_surely_units(&names);
             (names.iter().collect::<HashSet<_>>().len(), fits)
         };
         let best = positions
             .filter(|_| self.delimiter != SPACES)
             .max_by_key(|&position| rank(position))?;
-        let is_wider = self.rows[best].filled_width() > self.filled_width;
+        let is_wider = self.rows[best].filled_width() > self.width;
         (is_wider && rank(best).0 == self.filled_width).then_some(best)
     }
 

@@ -45,12 +45,17 @@ impl Row {
     }
 
     /// The number of cells before a remark that begins with `!` or `#`, and what is left of the last.
-    /// Such a mark may be a cell's own, so it must follow a number, or all the `width` columns.
+    /// Such a mark may be a cell's own, so it must follow all the `width` columns. Until those are
+    /// known, a space must follow it.
     fn before_remark(&self, width: Option<usize>, delimiter: u8) -> Option<(usize, &str)> {
-        let opens = |text: &str| is_marked(text) && !text.starts_with('%');
+        let is_spaced =
+            |text: &str| text[1..].starts_with(' ') || (text.len() == 1 && delimiter == SPACES);
+        let opens = |text: &str| {
+            is_marked(text) && !text.starts_with('%') && (width.is_some() || is_spaced(text))
+        };
         let is_remark_after = |(column, cell): (usize, &'_ str)| {
-            let is_alone = delimiter == SPACES && self.cell(column + 1) == "!";
-            opens(self.cell(column + 1)) && (width.is_some() || is_alone || is_number(cell))
+            let next = self.cell(column + 1);
+            opens(next) && (width.is_some() || next == "!" || is_number(cell))
         };
         let last_columns = width.map_or(0..self.width(), |width| width.saturating_sub(1)..width);
         last_columns.map(|column| (column, self.cell(column))).find_map(|(column, cell)| match cell

@@ -19,6 +19,8 @@ from sr_engine import InputError, NarxRegressor, SettingError, SrWarning, Symbol
 pytestmark = pytest.mark.filterwarnings("ignore:the best model has")
 
 SEARCH = {"degree": 1, "strategy": "exhaustive", "max_terms": 5, "top": 3}
+# The long searches are of pure noise.
+pytestmark = pytest.mark.filterwarnings("ignore:nothing explains")
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +118,7 @@ def test_each_fold_and_sample_is_a_task(kind, table, target, parameters):
 
 def frame():
     """A level, and a column's first value, come late. The first partition has no rows."""
-    X, y = law(4000)
+    X, y = law(4000, seed=1)
     site = np.where(np.arange(4000) < 3500, np.array(["b", "c"])[np.arange(4000) % 2], "a")
     data = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "site": site, "y": y + 2 * (site == "c")})
     data.loc[1234, "a"] = np.nan

@@ -122,8 +122,8 @@ def test_dates_are_left_out_and_numbered_categories_are_levels():
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        ({"x": [1, 2, "3,5", 4]}, "row 3, column 'x': '3,5' stands among numbers"),
-        (pd.DataFrame({"x": [1, 2, "n/a", 4]}), "row 3, column 'x': 'n/a' stands among numbers"),
+        ({"x": [1, 2, "3,5", 4]}, 'row 3, column "x": "3,5" stands among numbers'),
+        (pd.DataFrame({"x": [1, 2, "n/a", 4]}), 'row 3, column "x": "n/a" stands among numbers'),
         (pd.DataFrame({"x": ["1", "2", "3..5", "4"]}), 'row 3, column "x": "3..5" is not a number'),
         (pl.DataFrame({"x": [None, "2", "3", "4"]}), 'row 2, column "x": "2" is a number held as'),
         ({"x": [1, 2, np.inf, 4]}, 'row 3, column "x"'),

@@ -29,7 +29,8 @@ def test_errors_and_pick_reach_the_engine():
     chosen = SymbolicRegressor(**brief).fit(X, NOISY)
     assert chosen.model_.errors == "relative"
     assert SymbolicRegressor(**brief, errors="absolute").fit(X, NOISY).model_.errors == "absolute"
-    assert SymbolicRegressor(**brief, pick=1).fit(X, NOISY).model_ == chosen.models_[0]
+    with pytest.warns(SrWarning, match="follow a pattern|better than its mean"):
+        assert SymbolicRegressor(**brief, pick=1).fit(X, NOISY).model_ == chosen.models_[0]
     with pytest.raises(SettingError) as refusal:
         SymbolicRegressor(effort=2).fit(X, Y)
     assert refusal.value.setting == "effort"

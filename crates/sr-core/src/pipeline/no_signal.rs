@@ -32,8 +32,8 @@ pub(super) fn no_signal(result: &SearchResult, best: &Model) -> Option<Diagnosti
     };
     let has_signal = match best.discovered {
         _ if best.left == LeftSide::Derivative => true,
-        // Its description has paid for the choice.
-        Some(_) => !best.columns().is_empty(),
+        // Only the best has paid in its description for the choice of its form.
+        Some(_) => !best.columns().is_empty() && (result.is_exact() || is_significant(best)),
         None => result.is_exact() || best.r2.is_nan() || models.iter().any(is_significant),
     };
     (!has_signal).then(|| {

@@ -41,6 +41,10 @@ fn rows_may_leave_out_their_last_columns() {
         format!("n,x,y,Start,Increment,\nSequence,Volt,Volt,-3e-4,1e-5\n{scope}"),
         "which the row lacks",
     );
+    assert_found(
+        format!("Run 7, dry, by hand, May\nx,y,note\n{}", rows(|_, x, y| format!("{x},{y},"))),
+        "above the table",
+    );
     let noted = rows(|at, x, y| format!("{x},{y}{}", if at % 3 == 0 { "" } else { ",seen" }));
     assert_found(format!("x,y,note\n{noted}"), "which the row lacks");
 }
@@ -107,6 +111,15 @@ fn marks_begin_comments_and_remarks() {
             });
             assert_found(format!("! made by hand\nx{gap}y ! names\n{data}"), "ignored a remark");
         }
+    }
+    for gap in [",", " "] {
+        assert_found(
+            format!(
+                "x{gap}colour{gap}y\n{}",
+                rows(|at, x, y| format!("{x}{gap}#f{at:02x}{gap}{y}"))
+            ),
+            "",
+        );
     }
     let labels = read("id,x,note\n#1,2,stop !\n#2,3,!odd\n").unwrap();
     assert_eq!((labels.rows(), labels.names().count()), (2, 3));
