@@ -5,14 +5,15 @@
 use std::mem::take;
 use std::ops::Range;
 
-use sr_model::internal::{Origin, Spellings, counted, quoted};
+use sr_model::internal::{Origin, counted, quoted};
 use sr_model::{Error, Result};
 
+use crate::cells::{Attempt, RawColumn};
 use crate::header::Header;
 use crate::limits::{has_room_for_cells, too_large};
 use crate::log::{Lines, ReadLog};
 use crate::number::{
-    Decimal, is_gap, is_missing, is_number, is_spreadsheet_error, point_may_group, resembles_number,
+    Decimal, is_gap, is_missing, is_number, is_spreadsheet_error, resembles_number,
 };
 use crate::quoting::{SPACES, StrictText, is_marked};
 use crate::records::{Records, Row};
@@ -21,75 +22,6 @@ use crate::records::{Records, Row};
 const MOST_NOTES: usize = 1000;
 /// A table of empty cells takes eight times its text. This share of the text has room for little more.
 const SPARSEST: u64 = 8;
-
-pub(crate) enum RawColumn {
-    /// Numbers that can be read in only one way.
-    Plain {
-        values: Vec<f64>,
-        proves_point: bool,
-    },
-    Spelled(Cells),
-}
-
-/// The text of a column's cells, in one allocation.
-#[derive(Default)]
-pub(crate) struct Cells {
-    text: String,
-    ends: Vec<usize>,
-}
-
-impl Cells {
-    fn push(&mut self, cell: &str) {
-        self.text.push_str(cell);
-        self.ends.push(self.text.len());
-    }
-
-    /// Each cell, unless it is missing.
-    pub fn iter(&self) -> impl Iterator<Item = Option<&str>> + Clone {
-        self.ends.iter().scan(0, |start, &end| {
-            let cell = &self.text[std::mem::replace(start, end)..end];
-            Some((!is_missing(cell)).then_some(cell))
-        })
-    }
-}
-
-/// A column during the first pass.
-#[derive(Clone, Default)]
-struct Attempt {
-    values: Vec<f64>,
-    failed: bool,
-    has_point: bool,
-    proves_point: bool,
-    spellings: Spellings,
-}
-
-impl Attempt {
-    fn push(&mut self, cell: &str) {
-        if self.failed {
-            return;
-        }
-        match cell.parse::<f64>() {
-            Ok(value) if value.is_finite() => {
-                self.values.push(value);
-                self.spellings.add(value, cell.as_bytes());
-                if !self.proves_point && cell.contains('.') {
-                    self.has_point = true;
-                    self.proves_point = !point_may_group(cell);
-                }
-            }
-            _ if is_gap(cell) => self.values.push(f64::NAN),
-            _ => self.failed = true,
-        }
-    }
-
-    fn finish(self, decimal: Option<Decimal>) -> RawColumn {
-        let points_are_decimal = decimal.map_or(self.proves_point, |mark| mark == Decimal::Point);
-        if self.failed || (self.has_point && !points_are_decimal) {
-            return RawColumn::Spelled(Cells::default());
-        }
-        RawColumn::Plain { values: self.values, proves_point: self.proves_point }
-    }
-}
 
 /// The lines that call for a warning.
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use sr_model::diagnostic;
 use sr_model::internal::{Categories, Column, NO_NUMBER, quoted};
 
-use crate::body::{Cells, RawColumn};
+use crate::cells::{Cells, RawColumn};
 use crate::log::ReadLog;
 use crate::names::Named;
 use crate::number::{Decimal, Number, is_dashes, is_number, parse, resembles_number};

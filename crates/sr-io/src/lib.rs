@@ -9,6 +9,7 @@
 
 mod archive;
 mod body;
+mod cells;
 mod columns;
 mod dates;
 mod decode;

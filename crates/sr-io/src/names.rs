@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use sr_model::Result;
 use sr_model::internal::{listed, quoted};
 
-use crate::body::RawColumn;
+use crate::cells::RawColumn;
 use crate::header::Header;
 use crate::log::ReadLog;
 use crate::number::resembles_number;
