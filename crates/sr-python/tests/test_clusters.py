@@ -16,11 +16,10 @@ from distributed import Client, LocalCluster
 from conftest import DATA, law, noise
 from sr_engine import InputError, NarxRegressor, SettingError, SrWarning, SymbolicRegressor
 
-pytestmark = pytest.mark.filterwarnings("ignore:the best model has")
+# The long searches are of pure noise.
+pytestmark = pytest.mark.filterwarnings("ignore:the best model has", "ignore:nothing explains")
 
 SEARCH = {"degree": 1, "strategy": "exhaustive", "max_terms": 5, "top": 3}
-# The long searches are of pure noise.
-pytestmark = pytest.mark.filterwarnings("ignore:nothing explains")
 
 
 @pytest.fixture(scope="module")

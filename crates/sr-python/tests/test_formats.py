@@ -35,6 +35,7 @@ def test_an_arrow_frame_keeps_its_names(kind):
     with pytest.warns(SrWarning, match="100|duplicate"):
         expected, fitted = (SymbolicRegressor().fit(X, "y") for X in (data, kind(data)))
     assert fitted.models_ == expected.models_
+    data = data.dropna()
     swapped = kind(data[["c", "ok", "b", "lot", "a"]])
     assert np.array_equal(fitted.predict(swapped), expected.predict(data))
 

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use sr_model::internal::{LeftSide, Variable, add_scaled, norm, quoted};
 use sr_model::{Diagnostic, Errors, Model, diagnostic};
 
-use super::pattern::{MOST_RESIDUALS, has_pattern, morton_keys};
+use super::pattern::{MOST_RESIDUALS, has_pattern, morton_keys, shuffled_rows};
 use crate::estimate::SearchResult;
 use crate::library::Candidates;
 use crate::rows::{HeldRows, variables_of};
@@ -68,6 +68,7 @@ fn leaves_pattern(rows: &dyn HeldRows, model: &Model, candidates: &Candidates, s
     residuals.iter_mut().for_each(|residual| *residual /= size);
     let (variables, used) = variables(model, candidates);
     let mut keys = rows.raw(variables).values;
+    let distinct = shuffled_rows(target, &keys);
     if used > 1 {
         keys.push(morton_keys(&keys[..used]));
         // Relative weights hold the noise, and so would these values.
@@ -75,7 +76,7 @@ fn leaves_pattern(rows: &dyn HeldRows, model: &Model, candidates: &Candidates, s
             (model.errors() == Errors::Absolute || model.discovered.is_some()).then_some(fitted),
         );
     }
-    has_pattern(&residuals, &keys)
+    has_pattern(&residuals, &distinct, &keys)
 }
 
 /// Warns if the choice of `result` leaves a pattern on `rows`, whose library has these `candidates`. The

@@ -29,12 +29,12 @@ fn sortable(value: f64) -> u64 {
     if value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 63 }
 }
 
-/// The distinct rows, in an order that nothing in the table decides. Copies of a row would be a run,
-/// and so would replicates that drift in time.
-fn shuffled_rows(residuals: &[f64], keys: &[Vec<f64>]) -> Vec<usize> {
-    let mut hashes: Vec<u64> = residuals.iter().map(|residual| residual.to_bits()).collect();
-    for key in keys {
-        for (hash, value) in hashes.iter_mut().zip(key) {
+/// The distinct rows, in a random order that the last digits of a fit cannot change. Copies of a row
+/// would be a run, and so would replicates that drift in time.
+pub(super) fn shuffled_rows(target: &[f64], columns: &[Vec<f64>]) -> Vec<usize> {
+    let mut hashes: Vec<u64> = target.iter().map(|value| value.to_bits()).collect();
+    for column in columns {
+        for (hash, value) in hashes.iter_mut().zip(column) {
             *hash = FixedState::default().hash_one((*hash, value.to_bits()));
         }
     }
@@ -76,9 +76,8 @@ pub(super) fn morton_keys(columns: &[Vec<f64>]) -> Vec<f64> {
     keys.into_iter().map(f64::from).collect()
 }
 
-/// Whether the `residuals` have runs or a wave in the order of any of the `keys`.
-pub(super) fn has_pattern(residuals: &[f64], keys: &[Vec<f64>]) -> bool {
-    let rows = shuffled_rows(residuals, keys);
+/// Whether the `residuals` of these `rows` have runs or a wave in the order of any of the `keys`.
+pub(super) fn has_pattern(residuals: &[f64], rows: &[usize], keys: &[Vec<f64>]) -> bool {
     let mean = rows.iter().map(|&row| residuals[row]).sum::<f64>() / rows.len() as f64;
     let waves: Vec<_> = waves(rows.len()).into_iter().map(|wave| (squares(&wave), wave)).collect();
     let orders = keys.len() as f64;
