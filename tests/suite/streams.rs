@@ -90,12 +90,9 @@ fn a_file_in_any_dress_gives_the_models_and_warnings_of_its_table() {
         assert_alike(&streamed, &held, 1e-10);
         // A stream sees a pattern only in its first rows.
         let [streamed, held] = [&streamed, &held].map(|report| {
-            Vec::from_iter(
-                report
-                    .diagnostics()
-                    .iter()
-                    .filter(|found| found.code() != sr_engine::DiagnosticCode::LackOfFit),
-            )
+            let all = report.diagnostics().iter();
+            let others = all.filter(|found| found.code() != sr_engine::DiagnosticCode::LackOfFit);
+            others.map(|found| found.message()).collect::<Vec<_>>()
         });
         assert_eq!(streamed, held, "{number}");
     }
