@@ -1,7 +1,7 @@
 //! `sr fit`.
 
 use clap::{Args, ValueEnum};
-use sr_engine::internal::{LARGEST_HELD, suits_stream};
+use sr_engine::internal::{LARGEST_HELD, USUAL_MAX_TERMS, suits_stream};
 use sr_engine::{Regression, RowStream, Table};
 
 use crate::arguments::column_names;
@@ -9,7 +9,6 @@ use crate::options::{FitOptions, configured};
 use crate::output::{Output, Result};
 use crate::session::Session;
 
-const DEFAULT_MAX_TERMS: usize = 8;
 /// With `--report`, whose plots can show only the rows that are held, a larger file is held.
 const LARGEST_PLOTTED: u64 = 512 << 20;
 
@@ -63,8 +62,7 @@ impl Arguments {
 pub fn run(arguments: &Arguments, out: &mut Output) -> Result {
     let mut stream = None;
     let session = Session::reading(&arguments.options, None, || arguments.read(&mut stream))?;
-    let mut regression =
-        configured!(Regression::new(&arguments.target), session, DEFAULT_MAX_TERMS);
+    let mut regression = configured!(Regression::new(&arguments.target), session, USUAL_MAX_TERMS);
     if let Some(columns) = session.features() {
         regression = regression.features(columns);
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, value_parser};
 use serde_json::Value;
-use sr_engine::internal::residuals;
+use sr_engine::internal::{NARX_MAX_TERMS, residuals};
 use sr_engine::{Narx, NoiseModel, ResidualTest, SystemReport};
 
 use crate::arguments::column_names;
@@ -12,8 +12,6 @@ use crate::options::{FitOptions, configured};
 use crate::output::{Output, Result, tell};
 use crate::session::Session;
 use crate::values::{Lags, column_lags, input_lags, output_lags};
-
-const DEFAULT_MAX_TERMS: usize = 15;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -88,7 +86,7 @@ fn amended(mut object: Value, report: &SystemReport, tests: &[ResidualTest]) -> 
 
 fn narx(arguments: &Arguments, session: &Session<'_>) -> Narx {
     let outputs = column_names(&arguments.target, &session.table);
-    let mut narx = configured!(Narx::new(outputs), session, DEFAULT_MAX_TERMS)
+    let mut narx = configured!(Narx::new(outputs), session, NARX_MAX_TERMS)
         .ylag(arguments.ylag.iter())
         .xlag(arguments.xlag.iter());
     if !arguments.inputs.is_empty() {

@@ -1,6 +1,7 @@
 //! `sr ode`.
 
 use clap::Args;
+use sr_engine::internal::USUAL_MAX_TERMS;
 use sr_engine::{Differentiation, Ode};
 
 use crate::arguments::column_names;
@@ -8,8 +9,6 @@ use crate::options::{FitOptions, configured};
 use crate::output::{Output, Result};
 use crate::session::Session;
 use crate::values::one_of;
-
-const DEFAULT_MAX_TERMS: usize = 8;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -34,7 +33,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, out: &mut Output) -> Result {
     let session = Session::open(&arguments.options, None)?;
-    let mut ode = configured!(Ode::new(&arguments.time), session, DEFAULT_MAX_TERMS)
+    let mut ode = configured!(Ode::new(&arguments.time), session, USUAL_MAX_TERMS)
         .inputs(column_names(&arguments.inputs, &session.table))
         .hold(column_names(&arguments.hold, &session.table))
         .derivative(arguments.derivative);

@@ -61,5 +61,5 @@ pub mod internal {
     };
     pub use crate::search::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker};
 
-    pub use crate::settings::{Limits, MAX_TERMS, NARX_MAX_TERMS, Settings};
+    pub use crate::settings::{Limits, MAX_TERMS, NARX_MAX_TERMS, Settings, USUAL_MAX_TERMS};
 }

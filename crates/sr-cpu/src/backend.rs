@@ -87,7 +87,6 @@ impl Cpu {
         work: impl Fn(P) + Sync,
     ) -> Result<()> {
         let is_cut = AtomicBool::new(false);
-
         self.for_each_part(parts, |(): &mut (), part| match monitor.must_abort() {
             true => is_cut.store(true, Ordering::Relaxed),
             false => work(part),

@@ -22,15 +22,17 @@ pub(crate) fn gram(cpu: &Cpu, projection: &Projection, monitor: &Monitor) -> Res
     }
     let mut products = Matrix::zeros(size, size);
     let stride = products.stride();
-    let unstopped = Monitor::default();
-    let monitor = if size > MOST_UNSTOPPED { monitor } else { &unstopped };
     let panels = products.values_mut().chunks_mut(GRAM_PANEL * stride).enumerate().rev();
-    cpu.for_each_part_until(panels, monitor, |(panel, values)| {
+    let multiply = |(panel, values): (usize, &mut [f64])| {
         let (first, width) = (panel * GRAM_PANEL, values.len() / stride);
         let (left, right) = (columns.subcols(0, first + width), columns.subcols(first, width));
         let upper = view_mut(values, first + width, stride);
         matmul(upper, Accum::Replace, left.transpose(), right, 1.0, Par::Seq);
-    })?;
+    };
+    match size > MOST_UNSTOPPED {
+        true => cpu.for_each_part_until(panels, monitor, multiply)?,
+        false => cpu.for_each_part(panels, |(): &mut (), panel| multiply(panel))?,
+    }
     mirror(&mut products);
     Ok(projection.gram(products, projection.dot_error()))
 }

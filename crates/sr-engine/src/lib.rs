@@ -51,7 +51,7 @@ pub use tune::Tuning;
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use sr_core::internal::{Partitions, combine_answers};
+    pub use sr_core::internal::{NARX_MAX_TERMS, Partitions, USUAL_MAX_TERMS, combine_answers};
     pub use sr_dynamics::internal::AnyReport;
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, read_saved, unpacks_beyond};
     pub use sr_model::internal::{

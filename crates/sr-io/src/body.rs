@@ -40,8 +40,6 @@ struct Oddities {
 struct Body<'a> {
     header: &'a Header,
     strict: &'a StrictText<'a>,
-    /// The columns up to the last that has a name.
-    named_width: usize,
     attempts: Vec<Attempt>,
     lines: Vec<u64>,
     after_blanks: Vec<usize>,
@@ -123,7 +121,7 @@ impl Body<'_> {
         let line_if = |is_so: bool| is_so.then_some(row.line);
         odd.marked.extend(line_if(row.cell(0).starts_with('#') && !is_missing(row.cell(0))));
         odd.remarks.extend(line_if(row.had_remark));
-        odd.short.extend(line_if(row.width() < self.named_width));
+        odd.short.extend(line_if(row.width() < self.header.named_width));
         odd.extra_separators.extend(line_if(row.width() > width));
         odd.line_breaks.extend(line_if(row.last_line > row.line));
         lines.push(row.line);
@@ -139,9 +137,11 @@ impl Body<'_> {
             if row.line < self.header.data_line {
                 continue;
             }
-            let is_between_notes = !doubtful.is_empty() && (row.is_blank() || self.is_comment(row));
-            let is_note = is_between_notes || (!self.is_comment(row) && self.may_be_note(row));
-            if ends_file && is_note && doubtful.len() < MOST_NOTES {
+            let is_note = || match row.is_blank() || self.is_comment(row) {
+                true => !doubtful.is_empty(),
+                false => self.may_be_note(row),
+            };
+            if ends_file && is_note() && doubtful.len() < MOST_NOTES {
                 doubtful.push(row.clone());
                 continue;
             }
@@ -171,11 +171,6 @@ pub(crate) fn read(
     let mut body = Body {
         header,
         strict,
-        named_width: header
-            .names
-            .iter()
-            .rposition(|name| !name.is_empty())
-            .map_or(width, |last| last + 1),
         attempts: vec![Attempt::default(); width],
         lines: Vec::new(),
         after_blanks: Vec::new(),

@@ -35,6 +35,8 @@ pub(crate) struct Header {
     pub line: Option<u64>,
     /// Nothing before this line is data.
     pub data_line: u64,
+    /// The columns up to the last that has a name.
+    pub named_width: usize,
     /// A row may leave out the cells after so many.
     pub least_width: usize,
     /// Whether the first column holds numbers, so that a row that begins otherwise is no data.
@@ -102,7 +104,7 @@ impl<'a> Sample<'a> {
 
     /// The header of these `names`, which stand on `line`.
     fn header(&self, names: Vec<String>, line: Option<u64>, data_line: u64) -> Header {
-        let named =
+        let named_width =
             names.iter().rposition(|name| !name.is_empty()).map_or(names.len(), |last| last + 1);
         let below = &self.rows[self.rows.partition_point(|row| row.line < data_line)..];
         let is_usual = |&width: &usize| {
@@ -114,11 +116,11 @@ impl<'a> Sample<'a> {
         let widths: HashSet<usize> = below
             .iter()
             .map(Row::width)
-            .filter(|&width| width < named && self.delimiter != SPACES)
+            .filter(|&width| width < named_width && self.delimiter != SPACES)
             .collect();
-        let least_width = widths.into_iter().filter(is_usual).min().unwrap_or(named);
+        let least_width = widths.into_iter().filter(is_usual).min().unwrap_or(named_width);
         let begins_with_numbers = self.numeric_columns.first() == Some(&0);
-        Header { names, line, data_line, least_width, begins_with_numbers }
+        Header { names, line, data_line, named_width, least_width, begins_with_numbers }
     }
 
     fn line_text(&self, line: u64) -> &str {

@@ -30,6 +30,7 @@ mod preamble;
 mod quoting;
 mod reader;
 mod records;
+mod reread;
 mod sheet;
 mod stream;
 mod typed;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use memchr::{memchr, memchr_iter, memmem};
-use sr_model::internal::{Part, Parts, data_error, printable, setting_error, stream_of_parts};
+use sr_model::internal::{Part, Parts, printable, setting_error, stream_of_parts};
 use sr_model::{Result, RowStream, Table};
 
 use crate::archive::is_zip;
@@ -17,6 +17,7 @@ use crate::log::io_error;
 use crate::npy::is_npy;
 use crate::parquet::{self, is_parquet};
 use crate::reader::TableReader;
+use crate::reread::Reread;
 
 /// A part and its table then stay near the second-level cache.
 pub const PART_BYTES: usize = 1 << 20;
@@ -149,8 +150,9 @@ pub fn open_stream(
     if !metadata.is_file() {
         return refuse("is no ordinary file, and cannot be read twice");
     }
+    let source = Reread::new(path, &metadata);
     if begins_as_parquet(&file).map_err(failed)? {
-        return parquet::open_stream(reader, path, size);
+        return parquet::open_stream(reader, source, size);
     }
     let mut pieces = Pieces::new(file, size).map_err(failed)?;
     let above = if let Place::Line(line) = reader.header { line } else { 0 };
@@ -167,20 +169,13 @@ pub fn open_stream(
     }
     let (offset, lines) = (piece.bytes.len() as u64, pieces.lines);
     let (form, first) = Form::read_first(&name, piece, reader)?;
-    let (form, path, head) = (Arc::new(form), path.to_owned(), first.clone());
-    let stamp_of = |metadata: Metadata| (metadata.len(), metadata.modified().ok());
-    let (length, stamp) = (metadata.len(), stamp_of(metadata));
+    let (form, head, length) = (Arc::new(form), first.clone(), metadata.len());
     let share = move |bytes: u64| bytes as f64 / length as f64;
 
     let open = move || -> Result<Parts<'static>> {
         let (name, form, head) = (name.clone(), form.clone(), head.clone());
         let failed = |cause: io::Error| io_error("read", &name, &cause);
-        let file = File::open(&path).map_err(failed)?;
-        if file.metadata().map(stamp_of).map_err(failed)? != stamp {
-            let name = printable(&name);
-            return Err(data_error(format!("{name} changed while it was being fitted")));
-        }
-        let mut pieces = Pieces { lines, ..Pieces::new(file, size).map_err(failed)? };
+        let mut pieces = Pieces { lines, ..Pieces::new(source.open()?, size).map_err(failed)? };
         io::copy(&mut (&mut pieces.text).take(offset), &mut io::sink()).map_err(failed)?;
         let mut position = pieces.file.stream_position().map_err(failed)?;
         let head = Part { read: Box::new(|| Ok(head)), share: share(position) };

@@ -55,11 +55,3 @@ pub fn data_error(message: impl Into<String>) -> Error {
 pub fn setting_error(setting: &'static str, message: impl Into<String>) -> Error {
     Error { kind: ErrorKind::Usage, setting: Some(setting), message: message.into() }
 }
-
-/// The error of a fit that is cancelled while it reads rows.
-pub fn cancelled_reading() -> Error {
-    error(
-        ErrorKind::Cancelled,
-        "stopped by a cancellation or the time limit before the rows were read",
-    )
-}

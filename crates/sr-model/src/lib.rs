@@ -25,7 +25,7 @@ pub use table::{RowStream, Table};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::diagnostic::Warnings;
-    pub use crate::error::{cancelled_reading, data_error, error, setting_error};
+    pub use crate::error::{data_error, error, setting_error};
     pub use crate::model::{
         Discovered, Fault, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty,
         bind_levels, chance_of_r2, check_format, format_for, malformed, normal_tail,

@@ -9,8 +9,13 @@ pub fn binomial(n: usize, k: usize) -> f64 {
     if k > n {
         return 0.0;
     }
-    let k = k.min(n - k);
-    (1..=k).fold(1.0, |count, i| count * (n - k + i) as f64 / i as f64)
+    // Forecasts ask for the small ones very often, and these need no slow division.
+    match (k.min(n - k), n as u64) {
+        (1, _) => n as f64,
+        (2, n @ ..32_768) => (n * (n - 1) / 2) as f64,
+        (3, n @ ..32_768) => (n * (n - 1) * (n - 2) / 6) as f64,
+        (k, _) => (1..=k).fold(1.0, |count, i| count * (n - k + i) as f64 / i as f64),
+    }
 }
 
 /// The last n of `range` for which C(n, k) is at most `limit`, or else its start.

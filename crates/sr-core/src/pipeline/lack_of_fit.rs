@@ -1,10 +1,11 @@
 //! Whether a model's residuals follow a pattern, so that its law is not in the library.
 
 use fastrand::Rng;
-use sr_model::internal::{LeftSide, Variable, add_scaled, norm, quoted};
+use sr_model::internal::{LeftSide, Variable, norm, quoted};
 use sr_model::{Diagnostic, Errors, Model, diagnostic};
 
 use super::pattern::{MOST_RESIDUALS, has_pattern, morton_keys, shuffled_rows};
+use super::residuals::{fitted_values, residuals};
 use crate::estimate::SearchResult;
 use crate::library::Candidates;
 use crate::rows::{HeldRows, variables_of};
@@ -52,18 +53,12 @@ fn leaves_pattern(rows: &dyn HeldRows, model: &Model, candidates: &Candidates, s
     }
     let values = rows.matrix(&model.terms);
     let target = &values.column(model.size())[..values.rows()];
-    let mut fitted = vec![0.0; target.len()];
-    for (term, &coefficient) in model.coefficients.iter().enumerate() {
-        add_scaled(&mut fitted, coefficient, &values.column(term)[..target.len()]);
-    }
-    let mut residuals: Vec<f64> = target.iter().zip(&fitted).map(|(y, fit)| y - fit).collect();
-    if norm(&residuals) <= ROUNDED * norm(target) {
+    let fitted = fitted_values(model, &values);
+    let left: Vec<f64> = target.iter().zip(&fitted).map(|(y, fit)| y - fit).collect();
+    if norm(&left) <= ROUNDED * norm(target) {
         return false;
     }
-    // The rows of any other model with relative errors are weighted already.
-    if let Some(floor) = model.discovered.and(model.uncertainty.relative_floor) {
-        residuals.iter_mut().zip(&fitted).for_each(|(residual, fit)| *residual /= fit.hypot(floor));
-    }
+    let mut residuals = residuals(model, &values, &fitted);
     let size = norm(&residuals);
     residuals.iter_mut().for_each(|residual| *residual /= size);
     let (variables, used) = variables(model, candidates);

@@ -10,6 +10,7 @@ mod prepared;
 mod report;
 mod report_file;
 mod resample;
+mod residuals;
 mod search;
 mod serve;
 mod size_choice;

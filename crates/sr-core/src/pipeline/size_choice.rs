@@ -92,8 +92,7 @@ impl PendingReport {
         }
         result.warnings.splice(..0, job.rows.info().warnings.iter().cloned());
         if result.interrupted {
-            let cause =
-                if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
+            let cause = monitor.stop_cause();
             result.warnings.push(diagnostic!(
                 Interrupted,
                 "the search {cause}; these are the best models so far"
@@ -134,7 +133,6 @@ impl PendingReport {
         let no_signal =
             no_signal(&result, &result.models[choice.best]).filter(|_| !result.interrupted);
         let (best, mut warnings) = (&result.models[choice.best], result.warnings);
-
         warnings.extend(best.doubts());
         let is_picked = settings.pick.is_some();
         let is_doubted = !self.is_exact

@@ -110,7 +110,6 @@ fn fit_in_passes(
     devices: Devices<'_>,
 ) -> Result<Report> {
     let (started, (layout, written)) = (Instant::now(), Layout::new(passes.first(), recipe)?);
-
     let read = |layout: &Layout, columns| passes.read(layout, columns);
     let (moments, layout) = read_all(layout, &written, recipe, read)?;
     devices.monitor.record("moments", passes.device(), Precision::F64, started);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use sr_model::internal::error;
-use sr_model::{Diagnostic, ErrorKind, Result};
+use sr_model::{Diagnostic, Error, ErrorKind, Result};
 
 use super::record::{Choice, Precision, Stage};
 
@@ -204,13 +204,19 @@ impl Monitor {
         self.is_cancelled() || self.is_overdue()
     }
 
-    /// The error of such work, if it must end.
+    /// What stopped it, in words that follow the name of what was stopped.
+    pub(crate) fn stop_cause(&self) -> &'static str {
+        if self.is_cancelled() { "was cancelled" } else { "reached its time limit" }
+    }
+
+    /// The error of work that was stopped before it had anything to give.
+    pub fn stop_error(&self) -> Error {
+        error(ErrorKind::Cancelled, format!("the fit {} before it had a model", self.stop_cause()))
+    }
+
+    /// That error, if even such work [must end](Self::must_abort).
     pub fn check(&self) -> Result<()> {
-        if !self.must_abort() {
-            return Ok(());
-        }
-        let cause = if self.is_cancelled() { "was cancelled" } else { "reached its time limit" };
-        Err(error(ErrorKind::Cancelled, format!("the fit {cause} before it had a model")))
+        if self.must_abort() { Err(self.stop_error()) } else { Ok(()) }
     }
 
     /// The same at one `step` in many, for steps that take less time than a look at the clock.

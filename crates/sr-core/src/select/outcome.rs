@@ -70,8 +70,7 @@ pub(crate) fn no_model_with(terms: usize, strategy: Strategy, has_rules: bool) -
 }
 
 pub(crate) fn stopped_too_early(settings: &Settings, monitor: &Monitor) -> Error {
-    let cause = if monitor.is_cancelled() { "was cancelled" } else { "reached its time limit" };
-    let strategy = settings.strategy;
+    let (strategy, cause) = (settings.strategy, monitor.stop_cause());
     let message = format!("the {strategy} strategy {cause} before it had a model of a wanted size");
     error(ErrorKind::Cancelled, message)
 }

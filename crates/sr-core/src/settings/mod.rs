@@ -8,7 +8,7 @@ mod strategies;
 pub use self::choices::{Intercept, Missing, Screening, Split};
 pub use self::rules::{Limits, Rules};
 pub(crate) use self::rules::{Rule, distinct};
-pub use self::selection::{MAX_TERMS, NARX_MAX_TERMS, Settings};
+pub use self::selection::{MAX_TERMS, NARX_MAX_TERMS, Settings, USUAL_MAX_TERMS};
 pub use self::strategies::Strategy;
 
 #[rustfmt::skip]

@@ -10,6 +10,8 @@ use super::strategies::Strategy;
 
 /// The most terms that a searched model may have.
 pub const MAX_TERMS: usize = 128;
+/// The default of `max_terms`.
+pub const USUAL_MAX_TERMS: usize = 8;
 /// The default of `max_terms` for difference equations.
 pub const NARX_MAX_TERMS: usize = 15;
 /// The most models kept of one size.
@@ -78,7 +80,7 @@ impl Default for Settings {
             criterion: Criterion::default(),
             intercept: Intercept::default(),
             min_terms: 1,
-            max_terms: 8,
+            max_terms: USUAL_MAX_TERMS,
             top: 1,
             ridge: 0.0,
             aols_picks: 1,

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use sr_core::internal::{Matrix, Mixing, Monitor, ROUNDOFF, RawColumns, Scanned};
 use sr_model::Result;
-use sr_model::internal::{Term, Variable, cancelled_reading};
+use sr_model::internal::{Term, Variable};
 use sr_shaders::{EVALUATE_THREADS, Real};
 use wgpu::Buffer;
 
@@ -149,7 +149,7 @@ impl Columns {
                 let count = ((DISPATCH_WORK / compiled.longest).min(MOST_GROUPS) / stripes).max(1);
                 for (first, sums) in (0..).step_by(count).zip(sums.chunks_mut(count * width)) {
                     if monitor.is_cancelled() {
-                        return Err(cancelled_reading());
+                        return Err(monitor.stop_error());
                     }
                     let range = first..first + sums.len() / width;
                     let results = self.run(&compiled, range, chunk, vectors)?;

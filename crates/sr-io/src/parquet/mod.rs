@@ -3,7 +3,6 @@
 mod column;
 
 use std::fs::File;
-use std::path::Path;
 
 use bytes::Bytes;
 use parquet::errors::ParquetError;
@@ -12,8 +11,9 @@ use sr_model::{Result, RowStream, Table};
 
 use self::column::{Kind, Source};
 use crate::limits::{has_room_for_cells, room, too_large};
-use crate::log::{ReadLog, io_error};
+use crate::log::ReadLog;
 use crate::reader::TableReader;
+use crate::reread::Reread;
 use crate::typed::{self, Values, parsed};
 
 const FORMAT: &str = "Parquet file";
@@ -125,16 +125,15 @@ pub(crate) fn unpacked_size(file: File) -> Option<u64> {
     Some(rows.count().saturating_mul(8 * rows.columns.len() as u64))
 }
 
-/// One pass over the file at `path`, in tables of about `size` bytes.
+/// One pass over the file, in tables of about `size` bytes.
 fn parts(
-    path: &Path,
+    source: &Reread,
     size: usize,
     reader: TableReader,
 ) -> Result<impl Iterator<Item = Result<Table<'static>>> + Send + use<>> {
-    let name = path.to_string_lossy().into_owned();
+    let name = source.name();
     let mut log = typed::start_log(&name, &reader);
-    let file = File::open(path).map_err(|cause| io_error("read", &name, &cause))?;
-    let mut rows = Rows::open(file, &mut log)?;
+    let mut rows = Rows::open(source.open()?, &mut log)?;
     let count = (size / 8 / rows.columns.len().max(1)).max(FEWEST_PART_ROWS);
     let total = rows.count();
     let part =
@@ -145,13 +144,13 @@ fn parts(
 /// A stream of the file in parts of about `size` bytes, and the first of those.
 pub(crate) fn open_stream(
     reader: &TableReader,
-    path: &Path,
+    source: Reread,
     size: usize,
 ) -> Result<(RowStream<'static>, Table<'static>)> {
-    let first = parts(path, size, reader.clone())?.next().expect("there is always a part")?;
-    let (path, reader) = (path.to_owned(), reader.clone());
+    let first = parts(&source, size, reader.clone())?.next().expect("there is always a part")?;
+    let reader = reader.clone();
     let open = move || -> Box<dyn Iterator<Item = _> + Send> {
-        match parts(&path, size, reader.clone()) {
+        match parts(&source, size, reader.clone()) {
             Ok(parts) => Box::new(parts),
             Err(fault) => Box::new(std::iter::once(Err(fault))),
         }

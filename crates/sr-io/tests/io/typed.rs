@@ -75,6 +75,9 @@ fn parquet_is_read_whole_or_in_parts() {
         prices.iter().enumerate().all(|(row, &price)| price == row as f64 / 100.0)
             && prices.len() == 2800
     );
+    std::fs::write(&file, parquet(3)).unwrap();
+    let fault = stream.open().unwrap().find_map(Result::err).unwrap();
+    assert_has(&fault.to_string(), "changed while it was being fitted");
     assert_has(&refusal(&bytes[..bytes.len() - 3]), "no readable Parquet");
     assert_eq!(read("PAR1\tx\n1\t2\n").unwrap().numbers("x").unwrap(), [2.0]);
 }

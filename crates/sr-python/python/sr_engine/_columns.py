@@ -3,6 +3,7 @@
 import datetime
 import numbers
 import sys
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -96,9 +97,25 @@ def column_if_used(name: str, values: Any) -> Block:
         if not present:
             raise
     odd, problem = _oddity(present)
+    codes, levels = _coded(cells, str)
+    return name, codes, levels, levels.index(str(odd)), problem
+
+
+def _coded(cells: list[Any], spell: Callable[[Any], str]) -> tuple[NDArray[np.int64], list[str]]:
+    """The place of each cell among the distinct spellings, or -1 if it is missing; and those."""
     places: dict[str, int] = {}
-    codes = [-1 if _is_missing(c) else places.setdefault(str(c), len(places)) for c in cells]
-    return name, np.array(codes, dtype=np.int64), list(places), places[str(odd)], problem
+    codes = [-1 if _is_missing(c) else places.setdefault(spell(c), len(places)) for c in cells]
+    return np.array(codes, dtype=np.int64), list(places)
+
+
+def _stranger(present: dict[int, Any]) -> tuple[int, str] | None:
+    """Where text and numbers are mixed, the first row of the rarer kind, and its problem."""
+    is_mostly_text = 2 * sum(map(_is_level, present.values())) > len(present)
+    kind = "text" if is_mostly_text else "numbers"
+    rows = (row for row, cell in present.items() if _is_level(cell) != is_mostly_text)
+    return next(
+        ((row, f"stands among {kind}; a column holds one or the other") for row in rows), None
+    )
 
 
 def _oddity(cells: list[Any]) -> tuple[Any, str]:
@@ -106,12 +123,9 @@ def _oddity(cells: list[Any]) -> tuple[Any, str]:
     for cell in cells:
         if not _is_level(cell) and not isinstance(cell, numbers.Real):
             return cell, f"is a {type(cell).__name__}, and neither a real number nor text"
-    is_mostly_text = 2 * sum(map(_is_level, cells)) > len(cells)
-    odd = next((cell for cell in cells if _is_level(cell) != is_mostly_text), None)
-    if odd is None:
-        return max(cells, key=abs), "is too large a number"
-    kind = "text" if is_mostly_text else "numbers"
-    return odd, f"stands among {kind}; a column holds one or the other"
+    if stranger := _stranger(dict(enumerate(cells))):
+        return cells[stranger[0]], stranger[1]
+    return max(cells, key=abs), "is too large a number"
 
 
 def _would_merge(integers: NDArray[Any]) -> bool:
@@ -185,27 +199,18 @@ def _is_missing(cell: object) -> bool:
 def _of_cells(name: str, cells: list[Any]) -> Block:
     """Numbers stay numbers and text is categorical. A mixture is a mistake."""
     present = {row: cell for row, cell in enumerate(cells) if not _is_missing(cell)}
-    is_text = {row: _is_level(cell) for row, cell in present.items()}
-    if not any(is_text.values()):
-        values = np.full(len(cells), np.nan)
-        for row, cell in present.items():
-            try:
-                values[row] = float(cell)
-            except (TypeError, OverflowError) as error:
-                raise TypeError(f"row {row + 1}, column {name!r}: {error}") from error
-        return name, values
-    if not all(is_text.values()):
-        is_mostly_text = 2 * sum(is_text.values()) > len(is_text)
-        row = next(row for row in is_text if is_text[row] != is_mostly_text)
-        raise InputError(
-            f"row {row + 1}, column {name!r}: {cells[row]!r} stands among "
-            f"{'text' if is_mostly_text else 'numbers'}; a column holds one or the other"
-        )
-    places: dict[str, int] = {}
-    codes = np.full(len(cells), -1)
+    if stranger := _stranger(present):
+        row, problem = stranger
+        raise InputError(f"row {row + 1}, column {name!r}: {cells[row]!r} {problem}")
+    if any(map(_is_level, present.values())):
+        return _of_codes(name, *_coded(cells, _level))
+    values = np.full(len(cells), np.nan)
     for row, cell in present.items():
-        codes[row] = places.setdefault(_level(cell), len(places))
-    return _of_codes(name, codes, places)
+        try:
+            values[row] = float(cell)
+        except (TypeError, OverflowError) as error:
+            raise TypeError(f"row {row + 1}, column {name!r}: {error}") from error
+    return name, values
 
 
 def _is_level(cell: object) -> bool:

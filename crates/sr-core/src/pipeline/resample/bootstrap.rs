@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use sr_model::internal::{cancelled_reading, counted};
+use sr_model::internal::counted;
 use sr_model::{Criterion, ErrorKind, Model, Result, diagnostic};
 
 use super::partition::Partition;
@@ -98,7 +98,7 @@ pub(crate) fn bootstrap(job: Job<'_>, result: &mut SearchResult) -> Result<Optio
     let seeds: Vec<u64> = (0..count).map(|_| random.u64(..)).collect();
     let draw = |sample: usize, devices: Devices<'_>| {
         if devices.monitor.is_stopped() {
-            return Err(cancelled_reading());
+            return Err(devices.monitor.stop_error());
         }
         let rows = partition.sample(&mut Rng::with_seed(seeds[sample]));
         let result = search(Job { rows: &*source.pick(&rows), candidates, settings, devices })?;
@@ -106,7 +106,11 @@ pub(crate) fn bootstrap(job: Job<'_>, result: &mut SearchResult) -> Result<Optio
             .map(|at| (result.models[at].level(), result.models[at].terms()))
             .collect();
         let draw = Draw { leaders, size: result.models[result.favourite()].level() };
-        if result.interrupted { Err(cancelled_reading()) } else { Ok((draw, result.tally)) }
+        if result.interrupted {
+            Err(devices.monitor.stop_error())
+        } else {
+            Ok((draw, result.tally))
+        }
     };
 
     let (mut draws, mut faults, mut unfinished) = (Vec::new(), Vec::new(), 0);

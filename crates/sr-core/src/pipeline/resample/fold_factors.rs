@@ -13,9 +13,8 @@ use crate::select::Job;
 /// The factor of each fold, from one reading of the rows.
 pub(super) struct FoldFactors {
     folds: Vec<Matrix>,
-    /// Of the folds before each, and of those after it.
+    /// Of the folds before each.
     before: Vec<Matrix>,
-    after: Vec<Matrix>,
     pub(super) whole: TermFactor,
 }
 
@@ -73,23 +72,27 @@ impl FoldFactors {
         };
         let whole =
             TermFactor::of_passes(source.info().count, columns, pass)?.checked(source.info())?;
-        Ok(Self { folds, before, after: Vec::new(), whole })
+        Ok(Self { folds, before, whole })
     }
 
-    /// Makes ready for [`without`](Self::without), which the search of all rows need not wait for.
-    pub(super) fn merge_later_folds(&mut self, devices: Devices<'_>) -> Result<()> {
+    /// The factors of the folds after each, which the search of all rows need not wait for.
+    pub(super) fn after_each(&self, devices: Devices<'_>) -> Result<Vec<Matrix>> {
         let mut after = vec![Matrix::zeros(0, self.folds[0].columns())];
         for fold in self.folds[1..].iter().rev() {
             after.push(merged(devices, [fold, &after[after.len() - 1]])?);
         }
         after.reverse();
-        self.after = after;
-        Ok(())
+        Ok(after)
     }
 
-    /// The factor of all other folds.
-    pub(super) fn without(&self, fold: usize, devices: Devices<'_>) -> Result<Factor> {
-        let matrix = merged(devices, [&self.before[fold], &self.after[fold]])?;
+    /// The factor of all other folds, given those [`after`](Self::after_each) each.
+    pub(super) fn without(
+        &self,
+        fold: usize,
+        after: &[Matrix],
+        devices: Devices<'_>,
+    ) -> Result<Factor> {
+        let matrix = merged(devices, [&self.before[fold], &after[fold]])?;
         Ok(Factor { matrix, survey: self.whole.factor.survey.clone() })
     }
 

@@ -1,15 +1,17 @@
 //! Cross-validation. Each fold is predicted by models that were searched for without it.
 
 use fastrand::Rng;
-use sr_forms::internal::relative_residual;
-use sr_model::internal::{add_scaled, cancelled_reading, data_error, listed};
+
+use sr_model::internal::{data_error, listed};
 use sr_model::{Criterion, Error, ErrorKind, Model, Result, diagnostic};
 
 use super::fold_factors::FoldFactors;
 use super::partition::Partition;
 use super::repeat::repeat;
 use crate::estimate::{SearchResult, fit_problem, leaders};
+use crate::linalg::Matrix;
 use crate::pipeline::plan::folds_share_factors;
+use crate::pipeline::residuals::{fitted_values, residuals};
 use crate::pipeline::search::search;
 use crate::rows::{FactoredRows, Ranges, TermFactor};
 use crate::run::Tally;
@@ -49,22 +51,21 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
     let (source, candidates) = (job.held()?, job.candidates);
     let rows = Partition::new(source, settings)?
         .folds(settings.folds, &mut Rng::with_seed(settings.seed))?;
-    let mut factors =
+    let factors =
         folds_share_factors(job, rows.len())?.then(|| FoldFactors::read(job, &rows)).transpose()?;
     let mut result = match &factors {
         Some(factors) => fit_problem(job, &job.problem(&factors.whole)?)?,
         None => search(job)?,
     };
-    let merged = factors.as_mut().map_or(Ok(()), |factors| factors.merge_later_folds(job.devices));
+    let after = factors.as_ref().map(|factors| factors.after_each(job.devices)).transpose();
     let in_fold = &Settings { top: 1, errors: result.models[0].errors(), ..settings.clone() };
     let folds = repeat(job, "folds", rows.len(), true, |fold, devices| {
         let job = Job { rows: source, candidates, settings: in_fold, devices };
         let count = source.info().count - rows[fold].len();
-        merged.clone()?;
-        match &factors {
-            _ if devices.monitor.is_stopped() => Err(cancelled_reading()),
+        match factors.as_ref().zip(after.as_ref().map_err(Error::clone)?.as_ref()) {
+            _ if devices.monitor.is_stopped() => Err(devices.monitor.stop_error()),
             _ if count < 2 => Err(data_error("one row is left, and a fit needs at least 2")),
-            Some(factors) => search_factor(job, factors, fold, count),
+            Some((factors, after)) => search_factor(job, factors, after, fold, count),
             None => search_rows(job, &rows[fold]),
         }
     })?;
@@ -121,26 +122,21 @@ fn search_rows(job: Job<'_>, held_out: &[u32]) -> Result<Fold> {
     let (result, fold) =
         (search(Job { rows: &*source.pick(&rest), ..job })?, source.pick(held_out));
     Ok(Fold::new(result, |model| {
-        let rows = fold.matrix(&model.terms);
-        let mut residual = rows.column(model.size()).to_vec();
-        for (column, coefficient) in model.coefficients.iter().enumerate() {
-            add_scaled(&mut residual, -coefficient, rows.column(column));
-        }
-        // The rows of any other model with relative errors are weighted already.
-        if let Some(floor) = model.discovered.and(model.uncertainty.relative_floor) {
-            for (residual, &measured) in
-                residual.iter_mut().zip(&rows.column(model.size())[..rows.rows()])
-            {
-                [*residual, _] = relative_residual(measured, measured - *residual, floor);
-            }
-        }
-        residual.into_iter().fold(0.0, f64::hypot)
+        let values = fold.matrix(&model.terms);
+        let residuals = residuals(model, &values, &fitted_values(model, &values));
+        residuals.into_iter().fold(0.0, f64::hypot)
     }))
 }
 
 /// The search on the merged `factors` of the `count` rows that are not in `fold`.
-fn search_factor(job: Job<'_>, factors: &FoldFactors, fold: usize, count: usize) -> Result<Fold> {
-    let rest = factors.without(fold, job.devices)?;
+fn search_factor(
+    job: Job<'_>,
+    factors: &FoldFactors,
+    after: &[Matrix],
+    fold: usize,
+    count: usize,
+) -> Result<Fold> {
+    let rest = factors.without(fold, after, job.devices)?;
     let rows = &FactoredRows {
         info: job.rows.info().resampled(count),
         factor: &|| TermFactor::new(count, rest.clone(), factors.whole.scales.clone()),

@@ -45,7 +45,6 @@ pub(crate) fn discover(
     let for_seeds = &Settings { min_terms: 1, proves_every_size: false, ..settings.clone() };
     let seeding = Job { candidates: plain, settings: for_seeds, ..job };
     let first = seeder(seeding)?;
-
     let constant = (settings.intercept == Intercept::Always).then_some(Term::ONE);
     let forced: Vec<Term> =
         constant.into_iter().chain(candidates.rules.forced.iter().cloned()).collect();
@@ -85,13 +84,11 @@ pub(crate) fn discover(
     }
     voyage.sail(&mut discovery, 1.0)?;
     voyage.explore(&mut discovery, settings)?;
-
     let front = discovery.front(rows.info().count);
     let mut result =
         devices.monitor.on_cpu("refit", || estimate_laws(job, front, &columns, voyage.tally))?;
     let is_of_columns = |warning: &Diagnostic| warning.code() == DiagnosticCode::UnusedColumn;
     result.warnings.extend(first.warnings.into_iter().filter(is_of_columns));
-
     Ok(result)
 }
 

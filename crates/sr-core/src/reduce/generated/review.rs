@@ -5,7 +5,6 @@ use sr_model::diagnostic;
 use sr_model::internal::{Binary, Term, Unary, printable, quoted, size_penalty};
 
 use crate::estimate::SearchResult;
-
 use crate::select::Job;
 
 /// Whether another unit of a column could change more than the coefficient of `term`.

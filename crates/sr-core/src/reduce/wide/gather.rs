@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sr_model::internal::{cancelled_reading, size_penalty};
+use sr_model::internal::size_penalty;
 use sr_model::{ErrorKind, Result};
 
 use super::base::Base;
@@ -49,7 +49,7 @@ impl GreedySteps for Gathering<'_> {
     fn best_additions(&mut self, chosen: &[u32], count: usize) -> Result<Vec<u32>> {
         let reader = self.moves.reader;
         if !chosen.is_empty() && reader.devices.monitor.is_stopped() {
-            return Err(cancelled_reading());
+            return Err(reader.devices.monitor.stop_error());
         }
         let (rows, later) = (reader.row_count() as f64, self.most_steps() - self.steps - 1);
         reader.devices.monitor.expect("moments", None, rows, rows * later as f64);

@@ -1,7 +1,6 @@
 //! The best additions and swaps in a whole wide library: bounded by passes, decided by the judge.
 
 use sr_model::Result;
-use sr_model::internal::cancelled_reading;
 
 use super::base::Base;
 use super::bounds::GainBounds;
@@ -145,7 +144,7 @@ impl<'a> Moves<'a> {
             }
             let monitor = self.reader.devices.monitor;
             if monitor.must_abort() || (ceiling.is_finite() && monitor.is_stopped()) {
-                return Err(cancelled_reading());
+                return Err(monitor.stop_error());
             }
             let batch = open.iter().take(BATCH).map(|survivor| survivor.index as u32);
             let positions: Vec<u32> = kept.iter().copied().chain(batch).collect();
