@@ -3,6 +3,7 @@
 mod backends;
 mod bad_input;
 mod batch;
+mod curves;
 mod data;
 mod devices;
 mod discovery;

@@ -108,7 +108,10 @@ fn a_fit_shows_its_equation_its_rivals_and_its_errors() {
     }
     let residuals = ["Predicted against measured", "Residuals", "Distribution of the residuals"];
     let errors = ["Error against size", "Error against complexity"];
-    assert_eq!(page.plots(), [&errors[..], &residuals, &residuals].concat());
+    assert_eq!(
+        page.plots(),
+        [&["Along b", "Along a"][..], &errors, &residuals, &residuals].concat()
+    );
     assert_eq!(page.path("Residuals", "dots").matches('M').count(), 200);
 
     let folder = tempfile::tempdir().unwrap();

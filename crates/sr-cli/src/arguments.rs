@@ -7,8 +7,9 @@ use clap::{Args, Parser, Subcommand};
 use sr_engine::internal::{
     PART_BYTES, Saved, load_saved, open_stream, read_saved, setting_error, unpacks_beyond,
 };
-use sr_engine::{Band, Device, Format, Precision, RowStream, Table, TableReader};
+use sr_engine::{Band, Device, Precision, RowStream, Table, TableReader};
 
+use crate::export::Exporting;
 use crate::values::{level, one_of};
 
 /// Finds the few terms that explain a table, and proves that no other set of that size fits better.
@@ -35,13 +36,7 @@ pub enum Command {
     /// Run a saved dynamic system freely from a table's first rows, and print the outputs as CSV
     Simulate(Applied),
     /// Print a saved model as an equation or as code
-    Export {
-        /// A file from `--output`, or - for standard input
-        model: PathBuf,
-        /// The language to print
-        #[arg(long, default_value = "text", value_parser = one_of(Format::ALL))]
-        format: Format,
-    },
+    Export(Exporting),
     /// List the GPU adapters
     Devices {
         /// Run every kernel in every precision against known answers

@@ -1,6 +1,7 @@
 //! The `sr` command: arguments in, reports out.
 
 mod arguments;
+mod export;
 mod fit;
 mod narx;
 mod ode;
@@ -16,9 +17,8 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use serde_json::json;
+
 use sr_engine::internal::devices::Listing;
-use sr_engine::internal::{Saved, json};
 
 use arguments::{Arguments, Command};
 use output::{Failure, Output, Result, warn};
@@ -55,16 +55,7 @@ fn run(arguments: &Arguments, out: &mut Output) -> Result {
         Command::Narx(narx) => narx::run(narx, out),
         Command::Predict(predict) => predict::predict(predict, out),
         Command::Simulate(simulate) => predict::simulate(simulate, out),
-        Command::Export { model, format } => {
-            let text = match arguments::read_model(model)? {
-                Saved::Model(model) => model.export(*format),
-                Saved::System(system) => system.export(*format),
-            };
-            if !out.is_json {
-                return out.text(&text);
-            }
-            out.line(json!({ "format": json::FORMAT, "language": format.name(), "text": text }))
-        }
+        Command::Export(export) => export::run(export, out),
         Command::Devices { test } => {
             let listing = Listing::new(*test);
             match out.is_json {

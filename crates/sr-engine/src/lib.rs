@@ -42,8 +42,8 @@ pub use sr_dynamics::{NoiseModel, SystemReport};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use sr_model::{
     Band, Criterion, Derivative, Diagnostic, DiagnosticCode, Differentiation, Error, ErrorKind,
-    Errors, Format, Model, Parameter, Prediction, ResidualTest, Result, RowStream, Simulation,
-    System, Table,
+    Errors, Export, Exported, Format, Model, Parameter, Prediction, ResidualTest, Result,
+    RowStream, Simulation, System, Table,
 };
 pub use sr_page::Page;
 pub use tune::Tuning;

@@ -63,6 +63,8 @@ named_enum! {
         Unclassified = "unclassified",
         /// An option has no effect beside the others.
         UnusedOption = "unused-option",
+        /// An exported equation has too few digits to fit as well as its model.
+        Rounded = "rounded",
     }
 }
 

@@ -16,7 +16,7 @@ mod vector;
 
 pub use diagnostic::{Diagnostic, DiagnosticCode};
 pub use error::{Error, ErrorKind, Result};
-pub use model::{Band, Criterion, Errors, Format, Model, Parameter, Prediction};
+pub use model::{Band, Criterion, Errors, Export, Exported, Format, Model, Parameter, Prediction};
 pub use system::ode::{Derivative, Differentiation};
 pub use system::{ResidualTest, Simulation, System};
 pub use table::{RowStream, Table};
@@ -27,9 +27,9 @@ pub mod internal {
     pub use crate::diagnostic::Warnings;
     pub use crate::error::{data_error, error, setting_error};
     pub use crate::model::{
-        Discovered, Fault, LeftSide, MOST_COVARYING, ModelFile, ParameterBounds, Uncertainty,
-        bind_levels, chance_of_r2, check_format, format_for, malformed, normal_tail,
-        relative_floor, size_penalty, written_summands,
+        CURVE_LEVEL, Curve, Curves, Discovered, Fault, LeftSide, MOST_COVARYING, ModelFile,
+        ParameterBounds, Uncertainty, bind_levels, chance_of_r2, check_format, format_for,
+        malformed, normal_tail, relative_floor, size_penalty, written_summands,
     };
     pub use crate::system::ode::{
         Differential, Polynomials, Steps, check_times, cut, finite_numbers, later_rows, pauses,

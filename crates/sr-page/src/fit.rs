@@ -7,7 +7,7 @@ use sr_model::{Model, Prediction, Result, Table};
 
 use crate::section::residuals::Comparison;
 use crate::section::rivals::{self, TestScore};
-use crate::section::{coefficients, stability, summary};
+use crate::section::{coefficients, curves, stability, summary};
 use crate::text::{counted, label, no_plot, warnings};
 use crate::{Page, document, formula};
 
@@ -63,6 +63,7 @@ pub(crate) fn render(report: &Report, page: &Page<'_>) -> Result<String> {
         (summary::facts(report, test_rmse.flatten()))
         (warnings(report.warnings()))
         (coefficients::tables(best)?)
+        (curves::section(best, table))
         (rivals::section(report, |model| Applied::new(model, test?).ok()?.score()))
         h3 { "Predictions on the fitted table" }
         @match Applied::new(best, table) {

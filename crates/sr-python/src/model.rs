@@ -6,8 +6,8 @@ use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sr_engine::internal::{Saved, load_saved};
-use sr_engine::{Prediction, save_model};
+use sr_engine::internal::{Saved, load_saved, setting_error};
+use sr_engine::{Export, Exported, Prediction, save_model};
 
 use crate::builders::engine;
 use crate::errors::{Coded, Result, coded};
@@ -25,6 +25,25 @@ pub fn predicted<'py>(py: Python<'py>, prediction: &Prediction) -> Predicted<'py
     let array = |values| PyArray1::from_slice(py, values);
     let band = prediction.lower().map(array).zip(prediction.upper().map(array));
     (array(prediction.values()), band, prediction.errors())
+}
+
+/// The format, the digits and the name.
+pub type ExportOptions = (String, Option<i64>, Option<String>);
+
+pub fn exported(
+    (format, digits, name): ExportOptions,
+    write: impl FnOnce(&Export) -> sr_engine::Result<Exported>,
+) -> Result<(String, Vec<Coded>)> {
+    let mut options = Export::new(format.parse()?);
+    if let Some(digits) = digits {
+        let negative = |_| setting_error("digits", format!("{digits} is negative"));
+        options = options.digits(digits.try_into().map_err(negative)?);
+    }
+    if let Some(name) = name {
+        options = options.name(name);
+    }
+    let exported = write(&options)?;
+    Ok((exported.text().to_owned(), exported.diagnostics().iter().map(coded).collect()))
 }
 
 #[pyclass(frozen, module = "sr_engine._native")]
@@ -48,6 +67,7 @@ impl Model {
         facts.set_item("equation", model.equation())?;
         facts.set_item("rows", model.rows())?;
         facts.set_item("rss", model.rss())?;
+        facts.set_item("rmse", model.rmse())?;
         facts.set_item("r2", model.r2())?;
         facts.set_item("score", model.score())?;
         facts.set_item("complexity", model.complexity())?;
@@ -78,13 +98,47 @@ impl Model {
         Ok((predicted(py, &prediction), prediction.diagnostics().iter().map(coded).collect()))
     }
 
+    fn numeric_columns(&self) -> Vec<&str> {
+        self.0.numeric_columns()
+    }
+
+    /// What a plot along the `input` shows.
+    fn curves<'py>(
+        &self,
+        py: Python<'py>,
+        data: Columns<'py>,
+        input: &str,
+    ) -> Result<Bound<'py, PyDict>> {
+        let (table, plot) = (data.table()?, PyDict::new(py));
+        let found = detached(py, || self.0.curves(&table, input))?;
+        let array = |values| PyArray1::from_vec(py, values);
+        let curves = found.curves.into_iter().map(|curve| {
+            let (x, y) = curve.points.into_iter().unzip();
+            (
+                curve.level,
+                array(x),
+                array(y),
+                array(curve.values),
+                curve.band.map(|ends| ends.map(array)),
+            )
+        });
+        let held = found.held.iter().map(|(name, value)| format!("{name} = {value}"));
+        plot.set_item("grid", array(found.grid))?;
+        plot.set_item("is_logarithmic", found.is_logarithmic)?;
+        plot.set_item("group", found.group)?;
+        plot.set_item("held", held.collect::<Vec<_>>())?;
+        plot.set_item("curves", curves.collect::<Vec<_>>())?;
+        Ok(plot)
+    }
+
     fn calibrated(&self, py: Python<'_>, data: Columns<'_>) -> Result<Self> {
         let table = data.table()?;
         detached(py, || self.0.calibrated(&table)).map(Self)
     }
 
-    fn export(&self, format: &str) -> Result<String> {
-        Ok(self.0.export(format.parse()?))
+    /// With the warnings.
+    fn export(&self, options: ExportOptions) -> Result<(String, Vec<Coded>)> {
+        exported(options, |options| self.0.export_with(options))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {

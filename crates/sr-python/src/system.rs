@@ -8,7 +8,7 @@ use sr_engine::save_system;
 
 use crate::builders::engine;
 use crate::errors::{Coded, Result, coded};
-use crate::model::{Model, Predicted, predicted};
+use crate::model::{ExportOptions, Model, Predicted, exported, predicted};
 use crate::parameters::Parameters;
 use crate::running::detached;
 use crate::table::Columns;
@@ -69,8 +69,9 @@ impl System {
         Ok(tests.iter().map(plain).collect())
     }
 
-    fn export(&self, format: &str) -> Result<String> {
-        Ok(self.0.export(format.parse()?))
+    /// With the warnings.
+    fn export(&self, options: ExportOptions) -> Result<(String, Vec<Coded>)> {
+        exported(options, |options| self.0.export_with(options))
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Result<()> {

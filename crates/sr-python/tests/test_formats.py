@@ -11,7 +11,7 @@ import pytest
 import sympy
 
 from conftest import law
-from sr_engine import InputError, SrWarning, SymbolicRegressor, read_table
+from sr_engine import InputError, SettingError, SrWarning, SymbolicRegressor, read_table
 
 
 def frame(rows=300):
@@ -110,3 +110,14 @@ def test_a_column_may_have_the_name_of_a_function_in_sympy(name, term):
     exec(model.export("sympy"), script := {})  # noqa: S102
     function = sympy.lambdify(script["symbols"], script["expression"])
     assert np.allclose(function(*data[model.columns].to_numpy().T), model.predict(data))
+
+
+def test_an_export_takes_digits_and_a_name():
+    x = np.arange(1.0, 21.0)
+    fitted = SymbolicRegressor(max_terms=1).fit({"x": x}, 1.23456 * x + 1e-3 * np.sin(9 * x))
+    assert "\nslope <- function(x)" in fitted.export("r", name="slope")
+    with pytest.warns(SrWarning, match="with 2 digits") as caught:
+        assert fitted.export(digits=2) == "y = 1.2*x\n"
+    assert caught[0].message.code == "rounded"
+    with pytest.raises(SettingError, match="digits"):
+        fitted.export(digits=-1)

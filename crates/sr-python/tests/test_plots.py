@@ -54,3 +54,24 @@ def test_plots_of_systems_show_their_runs():
     test = system.residual_tests(DATA / "tank.csv")[0]
     bars = drawn(plots.correlations(test)).containers[0]
     assert [bar.get_height() for bar in bars] == test.correlations.tolist()
+
+
+def test_a_curve_shows_the_data_and_the_band_of_each_group():
+    random = np.random.default_rng(0)
+    x, kind = np.exp(random.uniform(0, 6, 60)), np.array([AWKWARD, "b"] * 30)
+    y = x * np.where(kind == "b", 3, 1) + 0.05 * random.normal(size=60)
+    frame = pd.DataFrame({"x": x, AWKWARD: kind, "y": y})
+    model = SymbolicRegressor().fit(frame, "y").model_
+    ax = drawn(plots.curve(model, frame))
+    assert (ax.get_xscale(), ax.get_yscale(), len(ax.collections)) == ("log", "log", 2)
+    assert [label.get_text() for label in ax.get_legend().get_texts()] == [AWKWARD, "b"]
+    line, points = ax.lines[2:]
+    assert np.array_equal(points.get_xydata(), np.c_[x, y][kind == "b"])
+    grid = pd.DataFrame({"x": line.get_xdata(), AWKWARD: "b"})
+    assert np.array_equal(line.get_ydata(), model.predict(grid))
+
+    X, y = law()
+    model = SymbolicRegressor().fit(X, y).model_
+    with pytest.raises(InputError, match="along: name one"):
+        plots.curve(model, X, y)
+    assert "rows moved to" in drawn(plots.curve(model, X, y, along=model.columns[0])).get_title()

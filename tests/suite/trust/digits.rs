@@ -1,7 +1,10 @@
 //! An equation as it is shown fits and runs as its model does.
 
 use fastrand::Rng;
-use sr_engine::{Intercept, Library, Model, Narx, Page, Regression, Strategy, System, Table};
+use sr_engine::{
+    Export, Format, Intercept, Library, Model, Narx, Page, Regression, Rules, Strategy, System,
+    Table,
+};
 use sr_model::internal::parse;
 
 use crate::data::{noise, planted, table};
@@ -47,6 +50,55 @@ fn terms_that_cancel_get_the_digits_that_they_need() {
     assert!(
         Page::of_fit(&report, &data).to_html().unwrap().contains(&format!("{}·", slope.unwrap()))
     );
+}
+
+/// Each value in the table of the format `paper`.
+fn values_in_paper(model: &Model) -> Vec<f64> {
+    let value = |line: &str| {
+        let (value, rest) = line.split_once("$ & $")?.1.split_once(r" \pm ")?;
+        let power =
+            rest.split_once("10^{").map_or("0", |(_, power)| power.split('}').next().unwrap());
+        Some(format!("{}e{power}", value.trim_start_matches(r"\left(")).parse().unwrap())
+    };
+    model.export(Format::Paper).lines().filter_map(value).collect()
+}
+
+#[test]
+fn the_constants_of_a_paper_and_digits_that_draw_no_warning_keep_the_fit() {
+    let cubic = Regression::new("y").library(Library::new().degree(3));
+    let (mut warned, mut passed) = (0, 0);
+    for (first, deviation) in [(1980.0, 0.1), (273.0, 1e-4), (0.0, 2.0), (0.0, 1e-7)] {
+        let data = years(first, deviation);
+        let rmse = |model: &Model| model.predict(&data).unwrap().rmse().unwrap();
+        for regression in [cubic.clone(), cubic.clone().ridge(1e-3)] {
+            for model in regression.fit(&data).unwrap().models() {
+                let coefficients = values_in_paper(model);
+                assert_eq!(coefficients.len(), model.size());
+                assert!(
+                    rmse(&Model { coefficients, ..model.clone() }) <= 1.01 * rmse(model),
+                    "{model}"
+                );
+                for digits in 1..=12 {
+                    let exported =
+                        model.export_with(&Export::new(Format::Text).digits(digits)).unwrap();
+                    let error = rmse_of_text(exported.text().trim_end(), &data, model);
+                    let is_warned = !exported.diagnostics().is_empty();
+                    assert!(is_warned || error <= 1.01 * rmse(model), "{}", exported.text());
+                    *(if is_warned { &mut warned } else { &mut passed }) += 1;
+                }
+            }
+        }
+    }
+    assert!(warned > 50 && passed > 50, "{warned} {passed}");
+}
+
+#[test]
+fn a_paper_gives_each_constant_to_the_second_digit_of_its_error() {
+    let data = planted(400, 0.1, |a, b, c| 2.0 * b + 30.0 * (-0.7 * a).exp() + 0.5 * c);
+    let library = Library::new().degree(1).term("1e7*exp(-k*a)").param("k", 0.1..=3.0);
+    let regression = Regression::new("y").library(library).rules(Rules::new().fix("c", 0.5));
+    let report = regression.max_terms(3).fit(&data).unwrap();
+    insta::assert_snapshot!(report.best().export(Format::Paper));
 }
 
 #[test]

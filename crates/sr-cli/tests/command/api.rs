@@ -78,7 +78,7 @@ fn the_json_fields_are_the_listed_ones() {
         "predict %regression.json @projectile.csv --interval 0.9",
         "predict %narx.json @tank_check.csv --interval 0.9 --residual-lags 3",
         "simulate %ode.json @predators.csv --interval 0.9",
-        "export %regression.json",
+        "export %regression.json --digits 1",
         "devices",
     ];
     let mut found = BTreeSet::new();

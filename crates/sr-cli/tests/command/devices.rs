@@ -121,7 +121,9 @@ fn a_run_teaches_the_cache_only_when_asked() {
 fn choices_are_shown_and_a_stream_gives_the_same_equation() {
     let run = sr(&[&FIT[..], &["--explain"]].concat(), "");
     assert!(
-        run.out.contains("predicted  measured") && run.out.contains("search of 3"),
+        run.out.contains("\n  moments ")
+            && run.out.contains("predicted  measured")
+            && run.out.contains("search of 3"),
         "{}",
         run.out
     );

@@ -58,6 +58,6 @@ fn the_readme_shows_what_its_first_command_prints() {
     let run = sr(&words, "");
     assert_eq!((run.status, run.err.as_str()), (0, ""));
     assert!(run.out.starts_with(between("```text\n", "```")), "{}", run.out);
-    let (_, stages) = run.out.split_once("\n\n200 rows").unwrap();
-    assert!(stages.contains("forms") && stages.contains("cpu"));
+    let (_, work) = run.out.split_once("\n\n200 rows").unwrap();
+    assert!(work.contains("forms fitted") && work.ends_with(" on cpu\n"), "{work}");
 }

@@ -108,6 +108,7 @@ fn model(model: &Model, level: f64) -> Result<Value> {
         "intervals": model.intervals(level)?,
         "equation": model.equation(),
         "rss": model.rss(),
+        "rmse": model.rmse(),
         "r2": model.r2(),
         "score": model.score(),
         "complexity": model.complexity(),

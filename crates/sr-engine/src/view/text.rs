@@ -2,7 +2,7 @@
 
 use sr_core::{Report, Strategy};
 use sr_dynamics::SystemReport;
-use sr_model::internal::{count, counted, duration, printable, significant};
+use sr_model::internal::{count, counted, duration, listed, printable, significant};
 use sr_model::{Diagnostic, DiagnosticCode, Errors, Model, Result};
 
 use super::table::{TextTable, pointer};
@@ -131,6 +131,7 @@ fn models(report: &Report) -> String {
         table.right("size", Model::size);
     }
     table.right("RSS", |model| significant(model.rss(), 6));
+    table.right("RMSE", |model| significant(model.rmse(), 4));
     table.right("R²", |model| match model.r2() {
         r2 if r2.abs() < 100.0 => format!("{r2:.6}"),
         r2 => significant(r2, 3),
@@ -187,28 +188,33 @@ fn models(report: &Report) -> String {
     out
 }
 
-/// How much was searched, and what ran where.
+/// How much was searched, and on which devices. An explained fit also shows each stage and choice.
 fn work(report: &Report) -> String {
     let (rows, candidates) =
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
     let (scored, pruned) = (count(report.subsets_scored()), count(report.subsets_pruned()));
     let time = duration(report.seconds());
+    let mut devices: Vec<&String> =
+        report.stages().iter().flat_map(|stage| stage.devices()).collect();
+    devices.sort();
+    devices.dedup();
+    let devices = listed(devices.into_iter().map(|device| printable(device)));
     let mut out = match report.best().discovered {
-        Some(_) => format!("{rows}: {scored} forms fitted in {time}\n"),
+        Some(_) => format!("{rows}: {scored} forms fitted in {time} on {devices}\n"),
         None => format!(
-            "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time}\n",
+            "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time} on {devices}\n",
             report.strategy()
         ),
     };
+    if report.choices().is_empty() {
+        return out;
+    }
     let mut table = TextTable::new(report.stages());
     table.left("", |stage| format!("  {}", stage.name()));
     table.right("", |stage| duration(stage.seconds()));
     table.left("", |stage| stage.precision());
     table.left("", |stage| printable(&stage.devices().join(", ")));
     out += &table.without_headings().text();
-    if report.choices().is_empty() {
-        return out;
-    }
     let mut table = TextTable::new(report.choices());
     table.left("choice", |choice| match choice.size() {
         Some(size) => format!("{} of {size}", choice.stage()),

@@ -23,7 +23,7 @@ const NEGLIGIBLE: f64 = 1e-12;
 const NEGLIGIBLE_SLOPE: f64 = 1e-8;
 
 /// The nearest number of so many significant `digits`.
-fn round_to(value: f64, digits: usize) -> f64 {
+pub(super) fn round_to(value: f64, digits: usize) -> f64 {
     let decimals = digits.clamp(1, ALL_DIGITS) - 1;
     let rounded = format!("{value:.decimals$e}").parse().ok();
     rounded.filter(|rounded: &f64| rounded.is_finite()).unwrap_or(value)
@@ -84,12 +84,11 @@ impl Model {
         self.with_constants(self.roundings(digits).map(|[_, rounded]| rounded))
     }
 
-    /// The digits, from the `fewest` on, at which rounding changes the predictions by at most this
-    /// `share` of the residual's norm.
-    fn digits_within(&self, share: f64, fewest: usize) -> usize {
+    /// The test of whether some changes of the constants move the predictions by at most this `share` of
+    /// the residual's norm. Only a model with a covariance has it.
+    fn tolerance(&self, share: f64) -> Option<impl Fn(&[f64]) -> bool> {
         let directions =
-            self.uncertainty.directions.as_ref().filter(|_| self.uncertainty.noise > 0.0);
-        let Some(directions) = directions else { return SAFE_DIGITS.max(fewest) };
+            self.uncertainty.directions.as_ref().filter(|_| self.uncertainty.noise > 0.0)?;
         let root = Triangle::new(directions, self.size() + self.parameters.len());
         let fitted = |(place, &value): (usize, &f64)| if self.is_held(place) { 0.0 } else { value };
         let coefficients = self.coefficients.iter().enumerate().map(fitted);
@@ -98,10 +97,63 @@ impl Model {
             if self.left == LeftSide::Derivative { NEGLIGIBLE_SLOPE } else { NEGLIGIBLE };
         let floor = if predictions.is_finite() { negligible * predictions } else { 0.0 };
         let allowed = floor.max(share * (self.freedom() as f64).sqrt());
+        Some(move |changes: &[f64]| root.length(changes.iter().copied()) <= allowed)
+    }
+
+    /// The digits, from the `fewest` on, at which rounding stays within the tolerance of this `share`.
+    fn digits_within(&self, share: f64, fewest: usize) -> usize {
+        let Some(tolerates) = self.tolerance(share) else { return SAFE_DIGITS.max(fewest) };
         let suffices = |&digits: &usize| {
-            root.length(self.roundings(digits).map(|[value, rounded]| rounded - value)) <= allowed
+            tolerates(&Vec::from_iter(
+                self.roundings(digits).map(|[value, rounded]| rounded - value),
+            ))
         };
         (fewest..ALL_DIGITS).find(suffices).unwrap_or(ALL_DIGITS)
+    }
+
+    /// The fewest digits that are known to do, apart from the covariance. No run is tried with under six.
+    fn fewest_digits(&self) -> usize {
+        self.least_digits.unwrap_or(if self.left == LeftSide::Value { 1 } else { USUAL_DIGITS })
+    }
+
+    /// The digits, from the `fewest` on, that keep its error within 1% however it was fitted.
+    pub(super) fn safe_digits_from(&self, fewest: usize) -> usize {
+        let is_unchanged = self.roundings(fewest).all(|[value, rounded]| value == rounded);
+        if is_unchanged {
+            fewest
+        } else {
+            self.digits_within(ANY_SHARE, fewest.max(self.fewest_digits()))
+        }
+    }
+
+    /// For each coefficient and then each parameter, the significant digits that reach the second of
+    /// its standard error, and as many more as keep the error within 1%. A given value has none.
+    pub(super) fn digits_by_uncertainty(&self) -> Vec<Option<usize>> {
+        let errors =
+            self.std_errors.iter().copied().chain(self.parameters.iter().map(|p| p.std_error));
+        let constants: Vec<(f64, f64)> =
+            self.roundings(ALL_DIGITS).map(|[value, _]| value).zip(errors).collect();
+        let digits_with = |extra: usize| -> Vec<Option<usize>> {
+            let digits = |(place, &(value, error)): (usize, &(f64, f64))| {
+                // An error of 0 asks for every digit, and an infinite one for the fewest.
+                let orders = value.abs().log10().floor() - error.log10().floor();
+                let digits = (orders + 2.0).clamp(1.0, ALL_DIGITS as f64) as usize + extra;
+                (!self.is_held(place)).then(|| digits.clamp(self.fewest_digits(), ALL_DIGITS))
+            };
+            constants.iter().enumerate().map(digits).collect()
+        };
+        let Some(tolerates) = self.tolerance(ANY_SHARE) else {
+            return Vec::from_iter(
+                digits_with(0).iter().map(|digits| digits.and(Some(self.digits()))),
+            );
+        };
+        let suffices = |digits: &Vec<Option<usize>>| {
+            let change = |(&(value, _), digits): (&(f64, f64), &Option<usize>)| {
+                digits.map_or(0.0, |digits| round_to(value, digits) - value)
+            };
+            tolerates(&Vec::from_iter(constants.iter().zip(digits).map(change)))
+        };
+        (0..ALL_DIGITS).map(digits_with).find(suffices).unwrap_or_else(|| digits_with(ALL_DIGITS))
     }
 
     /// The significant digits, from the `fewest` on, with which its error stays within 1%.

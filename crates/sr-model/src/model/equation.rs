@@ -19,7 +19,7 @@ impl Model {
         self.rounded(digits).summands().trim_start().to_owned()
     }
 
-    fn left_side(&self) -> String {
+    pub(super) fn left_side(&self) -> String {
         match (self.left, written_name(&self.target)) {
             (LeftSide::Value, name) => name.into_owned(),
             (LeftSide::Sample, name) => format!("{name}[t]"),

@@ -3,6 +3,7 @@
 mod bands;
 mod conformal;
 mod criterion;
+mod curves;
 mod digits;
 mod discovered;
 mod equation;
@@ -19,10 +20,11 @@ use std::collections::BTreeMap;
 
 pub use self::bands::Band;
 pub use self::criterion::{Criterion, size_penalty};
+pub use self::curves::{CURVE_LEVEL, Curve, Curves};
 pub(crate) use self::digits::ALL_DIGITS;
 pub use self::discovered::{Discovered, Fault, written_summands};
-pub use self::export::Format;
 pub(crate) use self::export::export;
+pub use self::export::{Export, Exported, Format};
 pub use self::file::{ModelFile, check_format, format_for, malformed};
 pub(crate) use self::file::{file_text, is_system};
 pub use self::parameter::{Parameter, ParameterBounds};
@@ -146,6 +148,13 @@ impl Model {
     /// The weighted residual sum of squares, with no ridge penalty.
     pub fn rss(&self) -> f64 {
         self.rss
+    }
+
+    /// The root of the mean of those squares. It is NaN where their sum overflowed, or underflowed
+    /// and would pass for an exact fit.
+    pub fn rmse(&self) -> f64 {
+        let is_lost = self.rss.is_infinite() || (self.rss == 0.0 && self.r2 < 1.0);
+        if is_lost { f64::NAN } else { self.rss.sqrt() / (self.rows as f64).sqrt() }
     }
 
     /// The share of the target's variation about its mean that is explained.

@@ -20,8 +20,9 @@ pub use self::residuals::ResidualTest;
 pub use self::simulation::Simulation;
 use crate::diagnostic::Diagnostic;
 use crate::error::{Result, setting_error};
-use crate::model::{Format, Model, export, variables};
+use crate::model::{Export, Exported, Format, Model, export, variables};
 use crate::table::Table;
+use crate::term::Variable;
 use crate::text::quoted;
 
 /// How a system's equations advance.
@@ -108,13 +109,18 @@ impl System {
     /// arguments, or SymPy's dictionary `expressions`. Those of differential equations are every
     /// state in the equations' order, then every input, then the time if a term reads it.
     pub fn export(&self, format: Format) -> String {
-        let equations = &self.equations;
+        export(&self.equations, &Vec::from_iter(&self.arguments()), format, None)
+    }
+
+    /// The same with fewer digits, or with another name for the functions.
+    pub fn export_with(&self, options: &Export) -> Result<Exported> {
+        options.write(&self.equations, &Vec::from_iter(&self.arguments()))
+    }
+
+    fn arguments(&self) -> Vec<Variable> {
         match &self.kind {
-            SystemKind::Difference(_) => export(equations, &variables(equations), format),
-            SystemKind::Differential(differential) => {
-                let arguments = differential.arguments(equations);
-                export(equations, &arguments.iter().collect::<Vec<_>>(), format)
-            }
+            SystemKind::Difference(_) => variables(&self.equations).into_iter().cloned().collect(),
+            SystemKind::Differential(differential) => differential.arguments(&self.equations),
         }
     }
 

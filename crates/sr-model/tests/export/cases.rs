@@ -182,10 +182,25 @@ pub fn mathematical() -> Vec<Case> {
     cases
 }
 
+/// Calls that nest deeper than a spreadsheet's may.
+pub fn nested() -> Case {
+    Case::on_grid(&[(-1.25, &format!("{}x{}", "max(sign(".repeat(40), "),y)".repeat(40)))])
+}
+
+/// More text than a cell of a spreadsheet holds, and names that differ only past MATLAB's limit.
+pub fn long() -> Case {
+    let names = ["a", "b"].map(|end| "long".repeat(20) + end);
+    let terms: Vec<String> = (0..400).map(|n| format!("sin({n}.125*{})", names[n % 2])).collect();
+    let terms: Vec<_> =
+        terms.iter().zip(1..).map(|(term, n)| (1.0 / f64::from(n), &**term)).collect();
+    Case::new(model("y", &[&names[0], &names[1]], "", &terms), 2, |row, name| {
+        Cell::Number(if name.ends_with('a') { 0.001 } else { 0.002 } + 0.001 * row as f64)
+    })
+}
+
 pub fn all() -> Vec<Case> {
-    let nested = format!("{}x{}", "max(sign(".repeat(40), "),y)".repeat(40));
     let mut cases = mathematical();
-    cases.extend(one_case_each(FLOATING_POINT_TERMS).chain(one_case_each(&nested)));
+    cases.extend(one_case_each(FLOATING_POINT_TERMS).chain([nested()]));
     cases
 }
 

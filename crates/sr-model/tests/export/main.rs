@@ -2,7 +2,10 @@
 
 mod cases;
 mod compiled;
+mod interpreted;
+mod options;
 mod python;
+mod spreadsheet;
 mod systems;
 mod tools;
 mod written;

@@ -6,6 +6,9 @@ use std::process::Command;
 use serde_json::json;
 use sr_model::{Format, System, Table};
 
+use crate::cases::Cell;
+use crate::interpreted::{JULIA, OCTAVE, R};
+use crate::spreadsheet::calculated;
 use crate::tools::{compile, python_with, run_cleanly};
 
 /// Its outputs differ only in case, which C and Rust names lose.
@@ -76,6 +79,34 @@ fn python_and_sympy_have_each_output() {
             check(python.arg("-c").arg(system().export(format) + &main));
         }
     }
+}
+
+#[test]
+fn matlab_r_and_julia_have_each_output() {
+    let both = format!("predict_y({ARGUMENTS}), predict_Y({ARGUMENTS})");
+    for (interpreter, first, outputs) in [
+        (OCTAVE, format!("[a, b] = predict_all({ARGUMENTS});"), "[a, b]".to_owned()),
+        (R, String::new(), format!("c({both})")),
+        (JULIA, String::new(), format!("[{both}]")),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let sources = [("predict_all".to_owned(), system().export(interpreter.format))];
+        let statements = first + &interpreter.show.replace('$', &outputs);
+        if let Some(mut command) = interpreter.command(folder.path(), &sources, &statements) {
+            check(&mut command);
+        }
+    }
+}
+
+#[test]
+fn a_spreadsheet_has_a_column_for_each_lag_and_output() {
+    let row = ARGUMENTS.split(", ").map(|value| Cell::Number(value.parse().unwrap())).collect();
+    let Some(sheets) = calculated(&[(system().export(Format::Excel), &[row])]) else { return };
+    assert_eq!(
+        sheets[0][0],
+        ["y[t-1]", "y[t-2]", "Y[t-1]", "`u 1`[t]", "`u 1`[t-2]", "y[t]", "Y[t]"]
+    );
+    assert_eq!(sheets[0][1][5..], ["29.75", "-5.125"]);
 }
 
 #[test]

@@ -27,6 +27,15 @@ pub fn python_with(module: &str) -> Option<Command> {
     available(&format!("Python with {module}"), python().args(["-c", &import])).then(python)
 }
 
+/// The command of a program, if it is installed.
+pub fn program(name: &str) -> Option<Command> {
+    available(name, Command::new(name).arg("--version")).then(|| {
+        let mut command = Command::new(name);
+        command.env("LC_ALL", "C.UTF-8");
+        command
+    })
+}
+
 /// Compiles `source`, and returns the command that runs it, or `None` if there is no `compiler`.
 pub fn compile(compiler: &str, source: &Path, flags: &[&str]) -> Option<Command> {
     let binary = source.with_extension("exe");

@@ -101,7 +101,7 @@ impl Axis {
         Self { low, high, logarithmic: false, ticks, unit }
     }
 
-    fn logarithmic(least: f64, most: f64) -> Self {
+    pub(crate) fn logarithmic(least: f64, most: f64) -> Self {
         let (low, high) = padded((least.log10(), most.log10()));
         let multiples: &[i64] = if high - low < 2.5 { &[1, 2, 5] } else { &[1] };
         let decades = ((high - low) / MOST_INTERVALS).ceil() as i32;

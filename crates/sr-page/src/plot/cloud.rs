@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::{Plot, Point, is_finite, key, stretched};
 
 /// Up to this many are drawn one by one.
-const MOST_DOTS: usize = 2000;
+pub(crate) const MOST_DOTS: usize = 2000;
 /// A cell is a little smaller than a dot.
 const COLUMNS: usize = 120;
 const ROWS: usize = 72;

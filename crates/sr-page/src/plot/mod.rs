@@ -10,7 +10,7 @@ mod trace;
 use std::fmt::Write;
 
 pub(crate) use axis::{Axis, extent};
-pub(crate) use cloud::cloud;
+pub(crate) use cloud::{MOST_DOTS, cloud};
 use maud::{Markup, html};
 pub(crate) use trace::trace;
 
@@ -74,6 +74,10 @@ fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
+fn on_canvas(share: f64) -> i32 {
+    (share * CANVAS as f64).round() as i32
+}
+
 fn is_finite((x, y): &Point) -> bool {
     x.is_finite() && y.is_finite()
 }
@@ -121,8 +125,7 @@ impl Plot {
     }
 
     fn on_canvas(&self, (x, y): Point) -> (i32, i32) {
-        let place = |share: f64| (share * CANVAS as f64).round() as i32;
-        (place(self.x.share(x)), place(1.0 - self.y.share(y)))
+        (on_canvas(self.x.share(x)), on_canvas(1.0 - self.y.share(y)))
     }
 
     /// A line through the points, broken at each that is not finite.
@@ -161,6 +164,31 @@ impl Plot {
     pub(crate) fn band(&self, limit: f64) -> Markup {
         let [top, bottom] = [limit, -limit].map(|y| self.on_canvas((0.0, y)).1);
         path("band", &format!("M0 {top}H{CANVAS}V{bottom}H0z"))
+    }
+
+    /// The area between two lines over the same `grid`, cut at the plot's edges and where an end is NaN.
+    pub(crate) fn strip(
+        &self,
+        class: &str,
+        grid: &[f64],
+        [lower, upper]: &[Vec<f64>; 2],
+    ) -> Markup {
+        let places: Vec<usize> = (0..grid.len()).collect();
+        let is_known = |&place: &usize| !lower[place].is_nan() && !upper[place].is_nan();
+        let mut commands = String::new();
+        for run in places.chunk_by(|a, b| is_known(a) && is_known(b)).filter(|run| run.len() > 1) {
+            let there = run.iter().map(|&place| (grid[place], lower[place]));
+            let back = run.iter().rev().map(|&place| (grid[place], upper[place]));
+            commands.push('M');
+            for (x, y) in there.chain(back) {
+                // On a logarithmic axis, what is not positive lies below the plot.
+                let share = self.y.share(y);
+                let share = if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) };
+                let _ =
+                    write!(commands, "{} {} ", on_canvas(self.x.share(x)), on_canvas(1.0 - share));
+            }
+        }
+        path(class, &commands)
     }
 
     /// Bars from 0, each with its left edge, right edge and height. One that is not 0 stays visible.

@@ -2,6 +2,7 @@
 
 pub(crate) mod coefficients;
 pub(crate) mod correlation;
+pub(crate) mod curves;
 pub(crate) mod residuals;
 pub(crate) mod rivals;
 pub(crate) mod simulation;

@@ -5,7 +5,6 @@ use sr_core::Report;
 use sr_model::Model;
 use sr_model::internal::Term;
 
-use super::summary::fit_rmse;
 use crate::formula;
 use crate::plot::{Axis, Labels, Marker, Plot, Point};
 use crate::text::{counted, figure, no_plot, r2};
@@ -36,7 +35,7 @@ pub(crate) fn section(report: &Report, test: impl Fn(&Model) -> Option<TestScore
         model: &models[at],
         is_chosen: std::ptr::eq(&models[at], report.best()),
         leads_its_size: at == 0 || models[at - 1].level() != models[at].level(),
-        on_front: fit_rmse(&models[at]).is_finite()
+        on_front: models[at].rmse().is_finite()
             && front.iter().any(|&other| std::ptr::eq(other, &models[at])),
         test: test(&models[at]),
     };
@@ -70,7 +69,7 @@ fn table(report: &Report, rivals: &[Rival<'_>]) -> Markup {
                     tr.chosen[rival.is_chosen] {
                         td { @if rival.is_chosen { "▸ " } (model.size()) }
                         td.words { (terms(model, best)) }
-                        td { (figure(fit_rmse(model), 4)) }
+                        td { (figure(model.rmse(), 4)) }
                         @if has_cv { td { (figure(model.cv_rmse(), 4)) } }
                         @if has_test {
                             td { @if is_partial(rival) { "† " } (figure(rival.test.map(|test| test.rmse), 4)) }
@@ -160,12 +159,7 @@ struct Series {
 }
 
 const SERIES: [Series; 3] = [
-    Series {
-        name: "fit",
-        class: "fit",
-        marker: Marker::Disc,
-        error: |rival| fit_rmse(rival.model),
-    },
+    Series { name: "fit", class: "fit", marker: Marker::Disc, error: |rival| rival.model.rmse() },
     Series {
         name: "cross-validated",
         class: "cv",
@@ -181,7 +175,7 @@ const SERIES: [Series; 3] = [
 ];
 
 fn plots(rivals: &[Rival<'_>]) -> Markup {
-    if !rivals.iter().any(|rival| fit_rmse(rival.model).is_finite()) {
+    if !rivals.iter().any(|rival| rival.model.rmse().is_finite()) {
         return no_plot("the errors", "their squares lie beyond the range of floating point");
     }
     // Discovered laws of one size have nothing in common.
@@ -222,8 +216,7 @@ fn by_size(rivals: &[Rival<'_>]) -> Markup {
 fn by_complexity(rivals: &[Rival<'_>]) -> Markup {
     const MOST_MARKERS: usize = 200;
     let points = |keep: fn(&Rival<'_>) -> bool| {
-        let point =
-            |rival: &Rival<'_>| (f64::from(rival.model.complexity()), fit_rmse(rival.model));
+        let point = |rival: &Rival<'_>| (f64::from(rival.model.complexity()), rival.model.rmse());
         let mut points: Vec<Point> = rivals.iter().filter(|rival| keep(rival)).map(point).collect();
         points.sort_by(|(a, _), (b, _)| a.total_cmp(b));
         points

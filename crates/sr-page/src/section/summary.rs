@@ -10,13 +10,6 @@ use crate::text::{counted, figure, label, r2, visible};
 /// A longer text starts folded.
 const LONGEST_OPEN: usize = 600;
 
-/// The root of the mean of the weighted squares that the fit minimised.
-/// It is NaN where their sum overflowed, or underflowed and would pass for an exact fit.
-pub(crate) fn fit_rmse(model: &Model) -> f64 {
-    let is_lost = model.rss().is_infinite() || (model.rss() == 0.0 && model.r2() < 1.0);
-    if is_lost { f64::NAN } else { model.rss().sqrt() / (model.rows() as f64).sqrt() }
-}
-
 /// The equations in the term language, with every term and digit.
 pub(crate) fn plain_text<'a>(models: impl IntoIterator<Item = &'a Model>) -> Markup {
     let lines: Vec<String> = models.into_iter().map(|model| visible(&model.equation())).collect();
@@ -38,7 +31,7 @@ pub(crate) fn facts(report: &Report, test_rmse: Option<f64>) -> Markup {
             (fact("terms", best.size().to_string()))
             (fact("complexity", best.complexity().to_string()))
             (fact("R²", r2(best.r2())))
-            (fact("fit RMSE", figure(fit_rmse(best), 4)))
+            (fact("fit RMSE", figure(best.rmse(), 4)))
             @if let Some(rmse) = best.cv_rmse() { (fact("cross-validated RMSE", figure(rmse, 4))) }
             @if let Some(rmse) = test_rmse { (fact("test RMSE", figure(rmse, 4))) }
         }

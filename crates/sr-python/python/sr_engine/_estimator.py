@@ -110,9 +110,11 @@ class Estimator(RegressorMixin, BaseEstimator):
         """Writes the best model as the command line's model file."""
         self._best.save(path)
 
-    def export(self, format: str = "text") -> str:
-        """The best model in `text`, `latex`, `sympy`, `python`, `rust` or `c`."""
-        return self._best.export(format)
+    def export(
+        self, format: str = "text", *, digits: int | None = None, name: str | None = None
+    ) -> str:
+        """The best model, as `Model.export` writes it."""
+        return self._best.export(format, digits=digits, name=name)
 
     def to_latex(self) -> str:
         """The best model for LaTeX's math mode."""

@@ -3,15 +3,24 @@
 from typing import Any
 
 from . import _native
+from ._errors import warn
 from ._tables import Path
 
 
 class Exportable:
     _inner: _native.Model | _native.System
 
-    def export(self, format: str = "text") -> str:
-        """The equations with every digit, in `text`, `latex`, `sympy`, `python`, `rust` or `c`."""
-        return self._inner.export(format)
+    def export(
+        self, format: str = "text", *, digits: int | None = None, name: str | None = None
+    ) -> str:
+        """The equations in `text`, `latex`, `paper`, `sympy`, `excel`, or as a function in
+        `python`, `rust`, `c`, `matlab`, `r` or `julia`, which may get a `name`.
+
+        Constants keep every digit, or so many `digits`; `paper` rounds them to their uncertainty.
+        """
+        text, warnings = self._inner.export((format, digits, name))
+        warn(warnings)
+        return text
 
     def to_latex(self) -> str:
         """The equations for LaTeX's math mode, with `amsmath`."""

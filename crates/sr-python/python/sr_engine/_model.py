@@ -89,6 +89,8 @@ class Model(Exportable):
     equation: str
     rows: int
     rss: float
+    #: The root of `rss / rows`.
+    rmse: float
     r2: float
     #: The criterion's value. Lower is better.
     score: float

@@ -3,6 +3,7 @@
 Each function draws on `ax`, or else on a new figure, and returns the axes.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from ._report import Report
 from ._system import ResidualTest, System
 from ._tables import Data
 
-__all__ = ["correlations", "errors", "predictions", "residuals", "simulation", "stability"]
+__all__ = ["correlations", "curve", "errors", "predictions", "residuals", "simulation", "stability"]
 
 #: More points are drawn as one image, which keeps a PDF or SVG small.
 _MOST_POINTS = 5000
@@ -42,14 +43,53 @@ def _dots(ax: Axes, x: Array, y: Array, **style: Any) -> None:
     ax.plot(x, y, "," if is_dense else ".", rasterized=is_dense, **style)
 
 
+def _legend(ax: Axes, lines: list[Any], names: Iterable[str], title: str | None = None) -> None:
+    # A legend leaves out a label that begins with an underscore.
+    legend = ax.legend(lines, ["."] * len(lines), title=title)
+    legend.get_title().set_parse_math(False)
+    for label, name in zip(legend.get_texts(), names, strict=True):
+        label.set(text=name, parse_math=False)
+
+
+def curve(
+    model: Model, X: Data, y: Any = None, *, along: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """The data with the fitted curve and its 95% confidence band, `along` one numeric input.
+
+    A categorical input of up to six levels gives a curve for each. Any other input is held at its
+    median or its commonest level, and the rows are moved there with their residuals. An axis is
+    logarithmic where the data span decades.
+    """
+    if along is None:
+        inputs = model._inner.numeric_columns()
+        if len(inputs) != 1:
+            raise InputError(f"along: name one of the model's numeric inputs, which are {inputs}")
+        along = inputs[0]
+    plot = model._inner.curves(model._columns(X, y).blocks, along)
+    ax = _labelled(ax, along, model.target)
+    ax.set_xscale("log" if plot["is_logarithmic"][0] else "linear")
+    ax.set_yscale("log" if plot["is_logarithmic"][1] else "linear")
+    lines = []
+    for _, x, measured, values, band in plot["curves"]:
+        lines += ax.plot(plot["grid"], values)
+        colour = lines[-1].get_color()
+        _dots(ax, x, measured, color=colour)
+        if band is not None:
+            ax.fill_between(plot["grid"], *band, color=colour, alpha=0.2, linewidth=0)
+    if plot["group"] is not None:
+        _legend(ax, lines, [level for level, *_ in plot["curves"]], plot["group"])
+    if plot["held"]:
+        ax.set_title(f"rows moved to {', '.join(plot['held'])}", parse_math=False, size="medium")
+    return ax
+
+
 def errors(report: Report, *, by: str = "size", ax: Axes | None = None) -> Axes:
     """The RMSE of each model by its `size`, or by its `complexity` with the Pareto front."""
     if by not in ("size", "complexity"):
         raise InputError(f"by: expected 'size' or 'complexity', not {by!r}")
 
     def place(model: Model) -> tuple[int, float]:
-        rmse = (model.rss / model.rows) ** 0.5
-        return len(model.terms) if by == "size" else model.complexity, rmse
+        return len(model.terms) if by == "size" else model.complexity, model.rmse
 
     leaders = list({len(model.terms): model for model in reversed(report.models)}.values())[::-1]
     line = leaders if by == "size" else report.pareto_front
@@ -117,10 +157,7 @@ def simulation(
     for output, (values, _, _) in zip(system.equations, runs, strict=True):
         lines += ax.plot(times, values)
         _dots(ax, times, columns.numbers(output), color=lines[-1].get_color(), alpha=0.4)
-    # A legend leaves out a label that begins with an underscore.
-    labels = ax.legend(lines, ["."] * len(lines)).get_texts()
-    for label, output in zip(labels, system.equations, strict=True):
-        label.set(text=output, parse_math=False)
+    _legend(ax, lines, system.equations)
     return ax
 
 

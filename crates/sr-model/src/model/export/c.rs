@@ -43,7 +43,7 @@ impl Language for C {
         typeof_unqual
         complex errno i386 imaginary linux math_errhandling noreturn signgam stderr stdin stdout unix
         atan2 cbrt cos cosh exp fabs hypot isfinite isnan log log10 pow rint sin sinh sqrt strcmp
-        tan tanh acos asin atan erf predict";
+        tan tanh acos asin atan erf";
     // Headers may define any name in capitals as a macro.
     const KEEPS_CASE: bool = false;
     const ON_UNSEEN_LEVEL: &str = "gives NaN, as does a null pointer";

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::names::Names;
 use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
 use crate::{Model, Parameter};
 
@@ -13,6 +12,9 @@ pub(super) trait Notation {
     /// Whether a discovered law has its constants in their places, and its fractions as such.
     const IS_FOR_READING: bool = false;
     const BRACKETS: [&str; 2] = ["(", ")"];
+    /// A part with more brackets or bytes gets a name, lest the whole pass a limit of the language.
+    const MOST_BRACKETS: usize = usize::MAX;
+    const LONGEST_PART: usize = usize::MAX;
 
     /// A number that is not negative. The default never looks like an integer, so that no
     /// division truncates.
@@ -51,7 +53,7 @@ impl Spelling {
 
     /// A pattern that repeats its operands. They get names first, or nesting would grow the text
     /// exponentially.
-    pub(super) fn statement(pattern: &'static str) -> Self {
+    pub(super) fn statement(pattern: impl Into<Cow<'static, str>>) -> Self {
         Self { binds: None, ..Self::call(pattern) }
     }
 
@@ -59,13 +61,23 @@ impl Spelling {
         Self::new("-$1", Precedence::Negation, [Precedence::Power; 2])
     }
 
-    /// `+`, `-`, `*` or `/`. Brackets on the right are kept, since rounding is not associative.
+    /// A power. Languages differ on how one groups, so an operand that is no atom is bracketed.
+    pub(super) fn power(pattern: &'static str) -> Self {
+        Self::new(pattern, Precedence::Power, [Precedence::Atom; 2])
+    }
+
+    /// `+`, `-`, `*` or `/`.
     pub(super) fn arithmetic(operator: Binary) -> Self {
+        Self::infix(operator, &format!(" {} ", operator.name()))
+    }
+
+    /// The same with another `symbol`. Brackets on the right are kept, since rounding is not associative.
+    pub(super) fn infix(operator: Binary, symbol: &str) -> Self {
         let (binds, right) = match operator {
             Binary::Add | Binary::Sub => (Precedence::Sum, Precedence::Product),
             _ => (Precedence::Product, Precedence::Power),
         };
-        Self::new(format!("$1 {} $2", operator.name()), binds, [binds, right])
+        Self::new(format!("$1{symbol}$2"), binds, [binds, right])
     }
 
     /// One pass, so that a `$2` in a level's text is never taken for an operand.
@@ -94,16 +106,14 @@ pub(super) fn signed<N: Notation>(value: f64) -> String {
 }
 
 /// The model's summands in notation `N`. `variable` must give text that needs no brackets, and so
-/// must `parameters` hold for each of the model's.
+/// must `parameters` hold for each of the model's. `claim` makes a new name from a wanted one.
 pub(super) fn summands<N: Notation>(
     model: &Model,
-    names: &mut Names,
+    mut claim: impl FnMut(&str) -> String,
     variable: impl Fn(&Variable) -> String,
     parameters: &[String],
 ) -> Vec<Summand> {
-    let parameters = model.parameters.iter().map(Parameter::name).zip(parameters).collect();
-    let (named, definitions) = Default::default();
-    let mut writer = Writer { names, variable: &variable, parameters, named, definitions };
+    let mut writer = Writer::new(model, &mut claim, &variable, parameters);
     let product = |(term, &coefficient): (&Term, &f64)| {
         let factor = Term::Number(coefficient.abs());
         let product = match *term == Term::ONE {
@@ -129,8 +139,18 @@ pub(super) fn summands<N: Notation>(
     products.into_iter().map(summand).collect()
 }
 
+/// One `term` of the model, in a notation that has no statements.
+pub(super) fn written<N: Notation>(
+    model: &Model,
+    term: &Term,
+    variable: impl Fn(&Variable) -> String,
+    parameters: &[String],
+) -> String {
+    Writer::new(model, &mut str::to_owned, &variable, parameters).write::<N>(term, Precedence::Sum)
+}
+
 struct Writer<'a> {
-    names: &'a mut Names,
+    claim: &'a mut dyn FnMut(&str) -> String,
     variable: &'a dyn Fn(&Variable) -> String,
     parameters: HashMap<&'a str, &'a String>,
     /// The name of each value that has been defined.
@@ -138,7 +158,17 @@ struct Writer<'a> {
     definitions: Vec<(String, String)>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(
+        model: &'a Model,
+        claim: &'a mut dyn FnMut(&str) -> String,
+        variable: &'a dyn Fn(&Variable) -> String,
+        parameters: &'a [String],
+    ) -> Self {
+        let parameters = model.parameters.iter().map(Parameter::name).zip(parameters).collect();
+        Self { claim, variable, parameters, named: HashMap::new(), definitions: Vec::new() }
+    }
+
     fn write<N: Notation>(&mut self, term: &Term, least: Precedence) -> String {
         let (spelling, operands) = match term {
             Term::Pi => return N::PI.to_owned(),
@@ -158,6 +188,11 @@ impl Writer<'_> {
         let text = spelling.fill(&texts);
         match spelling.binds {
             None => self.name(text),
+            Some(_)
+                if text.len() > N::LONGEST_PART || text.matches('(').count() > N::MOST_BRACKETS =>
+            {
+                self.name(text)
+            }
             Some(binds) if binds < least => [N::BRACKETS[0], &text, N::BRACKETS[1]].concat(),
             Some(_) => text,
         }
@@ -170,7 +205,7 @@ impl Writer<'_> {
         }
         let wanted = format!("part{}", self.named.len() + 1);
         let name = self.named.entry(value).or_insert_with_key(|value| {
-            let name = self.names.claim(&wanted);
+            let name = (self.claim)(&wanted);
             self.definitions.push((name.clone(), value.clone()));
             name
         });

@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use super::expression::{Notation, signed, summands};
-use super::names::{Names, lag_name};
+use super::names::{Names, argument_name, identifier, lag_name};
 use super::outcome;
+use crate::error::{Result, setting_error};
 use crate::model::{LeftSide, Model};
 use crate::term::Variable;
+use crate::text::quoted;
 
 /// How a language writes statements. The caller indents them.
 pub(super) trait Language: Notation {
@@ -19,6 +21,16 @@ pub(super) trait Language: Notation {
     const BETWEEN_FUNCTIONS: &str = "\n";
     /// Starts a line comment. In a doc comment, users' text would be read as Markdown.
     const COMMENT: &str = "// ";
+
+    /// Whether `predict` is a function of its own, which must not be hidden.
+    const HAS_PREDICT: bool = false;
+    /// Longer names are cut, with room for a number after them.
+    const LONGEST_NAME: usize = usize::MAX;
+
+    /// For a language whose file offers one function: that one, which calls all the `functions`.
+    fn entry(_name: &str, _functions: &[String], _arguments: &[Argument]) -> String {
+        String::new()
+    }
 
     /// The imports that stand before all functions.
     fn preamble(_arguments: &[Argument]) -> &'static str {
@@ -48,24 +60,48 @@ pub(super) struct Argument {
     pub(super) levels: Option<Vec<String>>,
 }
 
+impl Argument {
+    /// The names of `arguments`, as in a call.
+    pub(super) fn list(arguments: &[Self]) -> String {
+        Vec::from_iter(arguments.iter().map(|argument| &*argument.name)).join(", ")
+    }
+}
+
+/// Refuses a `name` that no function of the language can have.
+pub(super) fn check_name<L: Language>(name: &str) -> Result<()> {
+    let problem = if identifier(name) != name {
+        "must be ASCII letters and digits with single underscores between them, and begin with a letter".to_owned()
+    } else if name.len() > L::LONGEST_NAME {
+        format!("is longer than {} characters", L::LONGEST_NAME)
+    } else if L::RESERVED.split_whitespace().any(|word| word == name) {
+        "is a word that the language or the exported code needs".to_owned()
+    } else {
+        return Ok(());
+    };
+    Err(setting_error("name", format!("{} {problem}", quoted(name))))
+}
+
 /// The source of one function a model, which computes its right-hand side. All take the same
 /// arguments.
-pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> String {
-    let mut names = Names::avoiding(L::RESERVED);
-    let function_names = match models {
-        [_] => vec!["predict".to_owned()],
-        _ => {
-            let wanted = |model: &Model| cased::<L>(&format!("predict_{}", model.target));
-            names.claim_all(models.iter().map(wanted))
-        }
+pub(super) fn source<L: Language>(
+    models: &[Model],
+    variables: &[&Variable],
+    name: Option<&str>,
+) -> String {
+    let (mut names, stem) =
+        (Names::avoiding(L::RESERVED, L::LONGEST_NAME), name.unwrap_or("predict"));
+    let entry = match models {
+        [_, _, ..] if L::HAS_PREDICT => names.claim(name.unwrap_or("predict_all")),
+        _ => String::new(),
     };
-    // The indicators of one column share an argument.
-    let mut inputs = variables.to_vec();
-    inputs.dedup_by_key(|variable| (variable.column(), variable.lag()));
-    let wanted = inputs.iter().map(|variable| match variable {
-        Variable::Lag { column, lag } => cased::<L>(&lag_name(column, *lag)),
-        _ => cased::<L>(variable.column()),
-    });
+    let function_names = match (models, name) {
+        ([_], Some(name)) => vec![names.claim(name)],
+        ([_], None) if !L::HAS_PREDICT => vec![stem.to_owned()],
+        _ => names
+            .claim_all(models.iter().map(|model| format!("{stem}_{}", cased::<L>(&model.target)))),
+    };
+    let inputs = inputs(variables);
+    let wanted = inputs.iter().map(|variable| cased::<L>(&argument_name(variable)));
     let identifiers = names.claim_all(wanted);
     let keys = inputs.iter().map(|variable| (variable.column(), variable.lag()));
     let identifier_of: HashMap<_, _> = keys.zip(&identifiers).collect();
@@ -78,6 +114,9 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
     };
     let (arguments, notes) = describe::<L>(models, &inputs, &identifiers);
 
+    let entry =
+        if entry.is_empty() { entry } else { L::entry(&entry, &function_names, &arguments) };
+
     let function = |(model, name): (&Model, String)| {
         let sum = names.claim(&cased::<L>(&match model.left {
             LeftSide::Value => model.target.clone(),
@@ -89,7 +128,7 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
         let values = model.parameters.iter().map(|parameter| signed::<L>(parameter.value));
         let mut statements: Vec<String> =
             parameters.iter().zip(values).map(|(name, value)| L::define(name, &value)).collect();
-        for summand in summands::<L>(model, &mut names, variable, &parameters) {
+        for summand in summands::<L>(model, |name| names.claim(name), variable, &parameters) {
             statements
                 .extend(summand.definitions.iter().map(|(name, value)| L::define(name, value)));
             statements.push(L::accumulate(&sum, summand.sign, &summand.magnitude));
@@ -100,7 +139,14 @@ pub(super) fn source<L: Language>(models: &[Model], variables: &[&Variable]) -> 
         comment + &L::assemble(&name, &arguments, &sum, &statements)
     };
     let functions: Vec<String> = models.iter().zip(function_names).map(function).collect();
-    L::preamble(&arguments).to_owned() + &functions.join(L::BETWEEN_FUNCTIONS)
+    L::preamble(&arguments).to_owned() + &entry + &functions.join(L::BETWEEN_FUNCTIONS)
+}
+
+/// One variable for each argument, since the indicators of a column share one.
+pub(super) fn inputs<'a>(variables: &[&'a Variable]) -> Vec<&'a Variable> {
+    let mut inputs = variables.to_vec();
+    inputs.dedup_by_key(|variable| (variable.column(), variable.lag()));
+    inputs
 }
 
 fn cased<L: Language>(text: &str) -> String {

@@ -1,13 +1,13 @@
 //! LaTeX's math mode, with `amsmath`.
 
-use super::expression::{Notation, Spelling, signed, summands};
-use super::names::Names;
+use super::expression::{Notation, Spelling, signed, summands, written};
+
 use crate::model::{LeftSide, Model};
 use crate::term::Precedence::{Atom, Power, Product, Sum};
 use crate::term::{Binary, Term, Unary, Variable, shortest};
 use crate::text::printable;
 
-struct Latex;
+pub(super) struct Latex;
 
 impl Notation for Latex {
     const PI: &str = r"\pi";
@@ -95,7 +95,7 @@ fn text(text: &str) -> String {
     if pieces.len() == 1 { pieces.concat() } else { format!("{{{}}}", pieces.concat()) }
 }
 
-fn symbol(name: &str) -> String {
+pub(super) fn symbol(name: &str) -> String {
     match name.as_bytes() {
         [letter] if letter.is_ascii_alphabetic() => name.to_owned(),
         _ => text(name),
@@ -112,23 +112,34 @@ pub(super) fn equations(models: &[Model]) -> String {
     }
 }
 
-fn equation(model: &Model, equals: &str) -> String {
-    let variable = |variable: &Variable| match variable {
+fn variable(variable: &Variable) -> String {
+    match variable {
         Variable::Column(name) => symbol(name),
         Variable::Lag { column, lag: 0 } => format!("{}[t]", symbol(column)),
         Variable::Lag { column, lag } => format!("{}[t-{lag}]", symbol(column)),
         Variable::Indicator { column, level } => {
             format!(r"\mathbf{{1}}\left[{} = {}\right]", symbol(column), text(level))
         }
-    };
+    }
+}
+
+/// One of the terms of `model`, with the names of its parameters.
+pub(super) fn term(model: &Model, term: &Term) -> String {
+    written::<Latex>(model, term, variable, &parameter_symbols(model))
+}
+
+fn parameter_symbols(model: &Model) -> Vec<String> {
+    model.parameters.iter().map(|parameter| symbol(parameter.name())).collect()
+}
+
+fn equation(model: &Model, equals: &str) -> String {
     let mut line = match (model.left, symbol(&model.target)) {
         (LeftSide::Value, name) => format!("{name} {equals}"),
         (LeftSide::Sample, name) => format!("{name}[t] {equals}"),
         (LeftSide::Derivative, name) => format!(r"\frac{{d{name}}}{{dt}} {equals}"),
     };
-    let parameters: Vec<String> =
-        model.parameters.iter().map(|parameter| symbol(parameter.name())).collect();
-    let summands = summands::<Latex>(model, &mut Names::avoiding(""), variable, &parameters);
+    let parameters = parameter_symbols(model);
+    let summands = summands::<Latex>(model, str::to_owned, variable, &parameters);
     for (position, summand) in summands.iter().enumerate() {
         line += &match (position, summand.sign) {
             (0, '+') => format!(" {}", summand.magnitude),

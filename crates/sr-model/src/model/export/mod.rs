@@ -1,15 +1,24 @@
 //! A model as text for people, papers and other programs.
 
 mod c;
+mod excel;
 mod expression;
 mod function;
+mod julia;
 mod latex;
+mod matlab;
 mod names;
+mod options;
+mod paper;
 mod python;
+mod r;
 mod rust;
 mod sympy;
 
+use self::function::source;
+pub use self::options::{Export, Exported};
 use super::{LeftSide, Model, variables};
+use crate::error::{Result, setting_error};
 use crate::term::Variable;
 
 named_enum! {
@@ -27,6 +36,16 @@ named_enum! {
         Rust = "rust",
         /// A C99 function `predict`.
         C = "c",
+        /// Two rows of cells to paste at A1 of a spreadsheet: the headings, and the formula.
+        Excel = "excel",
+        /// A function file for MATLAB and Octave, for scalars or arrays.
+        Matlab = "matlab",
+        /// An R function, for vectors.
+        R = "r",
+        /// A Julia function, for scalars.
+        Julia = "julia",
+        /// LaTeX for a document: the equation rounded to its uncertainty, and a table of its constants.
+        Paper = "paper",
     }
 }
 
@@ -37,21 +56,53 @@ impl Model {
     /// A lagged column gives one argument a lag, in rising order.
     pub fn export(&self, format: Format) -> String {
         let models = std::slice::from_ref(self);
-        export(models, &variables(models), format)
+        export(models, &variables(models), format, None)
+    }
+
+    /// The same with fewer digits, or with another name for the function.
+    pub fn export_with(&self, options: &Export) -> Result<Exported> {
+        let models = std::slice::from_ref(self);
+        options.write(models, &variables(models))
     }
 }
 
 /// One equation, or the several of a system. Code takes `variables` in their order, and they
 /// include all that the terms read.
-pub(crate) fn export(models: &[Model], variables: &[&Variable], format: Format) -> String {
+pub(crate) fn export(
+    models: &[Model],
+    variables: &[&Variable],
+    format: Format,
+    name: Option<&str>,
+) -> String {
     match format {
         Format::Text => models.iter().map(|model| model.equation() + "\n").collect(),
         Format::Latex => latex::equations(models),
+        Format::Paper => paper::fragment(models),
         Format::Sympy => sympy::script(models, variables),
-        Format::Python => function::source::<python::Python>(models, variables),
-        Format::Rust => function::source::<rust::Rust>(models, variables),
-        Format::C => function::source::<c::C>(models, variables),
+        Format::Excel => excel::cells(models, variables),
+        Format::Python => source::<python::Python>(models, variables, name),
+        Format::Rust => source::<rust::Rust>(models, variables, name),
+        Format::C => source::<c::C>(models, variables, name),
+        Format::Matlab => source::<matlab::Matlab>(models, variables, name),
+        Format::R => source::<r::R>(models, variables, name),
+        Format::Julia => source::<julia::Julia>(models, variables, name),
     }
+}
+
+/// Refuses a `name` that no function in `format` can have.
+fn check_name(format: Format, name: &str) -> Result<()> {
+    let check = match format {
+        Format::Python => function::check_name::<python::Python>,
+        Format::Rust => function::check_name::<rust::Rust>,
+        Format::C => function::check_name::<c::C>,
+        Format::Matlab => function::check_name::<matlab::Matlab>,
+        Format::R => function::check_name::<r::R>,
+        Format::Julia => function::check_name::<julia::Julia>,
+        Format::Text | Format::Latex | Format::Paper | Format::Sympy | Format::Excel => {
+            return Err(setting_error("name", format!("the format {format} defines no function")));
+        }
+    };
+    check(name)
 }
 
 /// What `model` gives, for a comment. Users' text is quoted, so it cannot end or continue one.

@@ -108,8 +108,7 @@ if unseen:
                 masks.push(format!("{sum} = np.where(np.isnan({name}), np.nan, {sum})"));
             }
         }
-        let parameters: Vec<&str> = arguments.iter().map(|argument| &*argument.name).collect();
-        let parameters = parameters.join(", ");
+        let parameters = Argument::list(arguments);
         let (conversions, masks) = (prefixed("    ", conversions), prefixed("    ", masks));
         let statements = prefixed("        ", body);
         format!(

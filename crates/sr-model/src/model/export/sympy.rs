@@ -47,7 +47,7 @@ impl Notation for Sympy {
             Add | Sub | Mul | Div => Spelling::arithmetic(function),
             Pow => match right.whole_power() {
                 Some(power) => whole_power(power),
-                None => Spelling::new("$1**$2", Precedence::Power, [Precedence::Atom; 2]),
+                None => Spelling::power("$1**$2"),
             },
             Min => Spelling::call("sp.Min($1, $2)"),
             Max => Spelling::call("sp.Max($1, $2)"),
@@ -102,8 +102,10 @@ pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
         Variable::Lag { column, lag } => lag_name(column, *lag),
         Variable::Indicator { column, level } => format!("{column}={level}"),
     });
-    let mut names =
-        Names::avoiding(&format!("{} sp symbols expression expressions", Python::RESERVED));
+    let mut names = Names::avoiding(
+        &format!("{} sp symbols expression expressions", Python::RESERVED),
+        usize::MAX,
+    );
     let identifiers = names.claim_all(wanted);
     let identifier_of: HashMap<_, _> = variables.iter().copied().zip(&identifiers).collect();
 
@@ -115,9 +117,12 @@ pub(super) fn script(models: &[Model], variables: &[&Variable]) -> String {
         for (name, parameter) in parameters.iter().zip(&model.parameters) {
             definitions.push(Python::define(name, &signed::<Sympy>(parameter.value)));
         }
-        for summand in
-            summands::<Sympy>(model, &mut names, |v| identifier_of[v].clone(), &parameters)
-        {
+        for summand in summands::<Sympy>(
+            model,
+            |name| names.claim(name),
+            |v| identifier_of[v].clone(),
+            &parameters,
+        ) {
             definitions
                 .extend(summand.definitions.iter().map(|(n, value)| Python::define(n, value)));
             let sign = if summand.sign == '-' { "-" } else { "" };
