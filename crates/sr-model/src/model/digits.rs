@@ -138,7 +138,7 @@ impl Model {
                 // An error of 0 asks for every digit, and an infinite one for the fewest.
                 let orders = value.abs().log10().floor() - error.log10().floor();
                 let digits = (orders + 2.0).clamp(1.0, ALL_DIGITS as f64) as usize + extra;
-                (!self.is_held(place)).then(|| digits.clamp(self.fewest_digits(), ALL_DIGITS))
+                (!self.is_held(place)).then(|| digits.max(self.fewest_digits()).min(ALL_DIGITS))
             };
             constants.iter().enumerate().map(digits).collect()
         };

@@ -24,10 +24,12 @@ pub(super) trait Language: Notation {
 
     /// Whether `predict` is a function of its own, which must not be hidden.
     const HAS_PREDICT: bool = false;
+    /// Whether a file offers only its first function, so that several need an [`entry`](Self::entry).
+    const NEEDS_ENTRY: bool = false;
     /// Longer names are cut, with room for a number after them.
     const LONGEST_NAME: usize = usize::MAX;
 
-    /// For a language whose file offers one function: that one, which calls all the `functions`.
+    /// The function that calls all the `functions`.
     fn entry(_name: &str, _functions: &[String], _arguments: &[Argument]) -> String {
         String::new()
     }
@@ -90,10 +92,8 @@ pub(super) fn source<L: Language>(
 ) -> String {
     let (mut names, stem) =
         (Names::avoiding(L::RESERVED, L::LONGEST_NAME), name.unwrap_or("predict"));
-    let entry = match models {
-        [_, _, ..] if L::HAS_PREDICT => names.claim(name.unwrap_or("predict_all")),
-        _ => String::new(),
-    };
+    let entry =
+        (L::NEEDS_ENTRY && models.len() > 1).then(|| names.claim(name.unwrap_or("predict_all")));
     let function_names = match (models, name) {
         ([_], Some(name)) => vec![names.claim(name)],
         ([_], None) if !L::HAS_PREDICT => vec![stem.to_owned()],
@@ -114,8 +114,7 @@ pub(super) fn source<L: Language>(
     };
     let (arguments, notes) = describe::<L>(models, &inputs, &identifiers);
 
-    let entry =
-        if entry.is_empty() { entry } else { L::entry(&entry, &function_names, &arguments) };
+    let entry = entry.map(|name| L::entry(&name, &function_names, &arguments)).unwrap_or_default();
 
     let function = |(model, name): (&Model, String)| {
         let sum = names.claim(&cased::<L>(&match model.left {

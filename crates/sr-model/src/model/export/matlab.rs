@@ -62,6 +62,7 @@ impl Language for Matlab {
     const ON_UNSEEN_LEVEL: &str = "is an error";
     const COMMENT: &str = "% ";
     const HAS_PREDICT: bool = true;
+    const NEEDS_ENTRY: bool = true;
     // MATLAB ignores what follows the 63rd character.
     const LONGEST_NAME: usize = 56;
 
