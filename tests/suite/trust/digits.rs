@@ -56,9 +56,12 @@ fn terms_that_cancel_get_the_digits_that_they_need() {
 fn values_in_paper(model: &Model) -> Vec<f64> {
     let value = |line: &str| {
         let (value, rest) = line.split_once("$ & $")?.1.split_once(r" \pm ")?;
+        // A factor follows the value, or the bracket around it and its error.
+        let scaled = if value.starts_with(r"\left(") { rest } else { value };
         let power =
-            rest.split_once("10^{").map_or("0", |(_, power)| power.split('}').next().unwrap());
-        Some(format!("{}e{power}", value.trim_start_matches(r"\left(")).parse().unwrap())
+            scaled.split_once("10^{").map_or("0", |(_, power)| power.split('}').next().unwrap());
+        let mantissa = value.trim_start_matches(r"\left(").split(' ').next()?;
+        Some(format!("{mantissa}e{power}").parse().unwrap())
     };
     model.export(Format::Paper).lines().filter_map(value).collect()
 }
