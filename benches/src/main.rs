@@ -10,6 +10,7 @@ mod kernels;
 mod laws;
 mod limit;
 mod lorenz;
+mod measurements;
 mod memory;
 mod narx;
 mod nonlinear;
@@ -18,6 +19,7 @@ mod resampling;
 mod solve;
 mod stream;
 mod table;
+mod units;
 
 use std::path::PathBuf;
 
@@ -30,7 +32,7 @@ use sr_engine::{Adapter, adapters};
 struct Options {
     /// Run only the workloads whose name holds one of these
     filters: Vec<String>,
-    /// A Python with JAXSR, SysIdentPy, PySINDy, Operon and scikit-learn, to compare with
+    /// A Python with JAXSR, SysIdentPy, PySINDy, Operon, abess and scikit-learn, to compare with
     #[arg(long)]
     python: Option<PathBuf>,
     /// An Rscript with leaps, to compare with
@@ -42,7 +44,7 @@ struct Options {
     /// The table of formulas for `feynman`, which is left out without it
     #[arg(long, value_name = "FILE")]
     feynman: Option<PathBuf>,
-    /// Print the model that `feynman` and `textbook` find for each formula, and each choice behind `costs`
+    /// Print the model that `feynman`, `textbook` and `units` find for each formula, and each choice behind `costs`
     #[arg(long)]
     verbose: bool,
     /// Leave the GPU out
@@ -96,6 +98,7 @@ fn main() -> Result<()> {
         + resampling::run(&options)?
         + narx::run(&options, adapter.as_ref())?
         + nonlinear::run(&options, adapter.as_ref())?
+        + measurements::run(&options)?
         + kernels::on_cpu(&options)?
         + kernels::on_gpu(&options, adapter.as_ref())?
         + laws::run(&options)?
@@ -104,6 +107,7 @@ fn main() -> Result<()> {
         + stream::run(&options)?
         + solve::run(&options, adapter.as_ref())?
         + discovery::run(&options, adapter.as_ref())?
+        + units::run(&options)?
         + feynman::run(&options)?;
     ensure!(rows > 0, "no workload matches {:?}", options.filters);
     Ok(())

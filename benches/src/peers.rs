@@ -41,6 +41,11 @@ pub fn scipy(python: &Path, data: &Data, rows: usize, method: &str) -> Result<Pe
     timed(python, include_str!("../peers/scipy_fit.py"), data, &[&rows.to_string(), method])
 }
 
+/// `size` does not count the constant, and the model's RSS is its deviance.
+pub fn abess(python: &Path, data: &Data, size: usize) -> Result<PeerRun> {
+    timed(python, include_str!("../peers/abess_fit.py"), data, &[&size.to_string()])
+}
+
 /// The lines that `pysindy_fit.py` prints.
 pub fn pysindy(python: &Path, data: &Data, degree: usize) -> Result<String> {
     run(python, include_str!("../peers/pysindy_fit.py"), Some(data), &[&degree.to_string()])

@@ -63,7 +63,12 @@ fn has(column: u32) -> bool { return ((mask >> column) & 1u) == 1u; }
 fn raw(column: u32, row: u32) -> real { return columns[column * params.rows + row]; }
 fn least(parameter: u32) -> real { return numbers[1u + 2u * parameter]; }
 fn greatest(parameter: u32) -> real { return numbers[2u + 2u * parameter]; }
-fn width_of(parameter: u32) -> real { return sub(greatest(parameter), least(parameter)); }
+// A parameter without bounds has its ends beyond the limit, and steps in units of its own size.
+fn is_unbounded(parameter: u32) -> bool { return size_of(greatest(parameter)) > LIMIT * 1.5; }
+fn width_of(parameter: u32, position: real) -> real {
+    let size = one_unless(lead(position) != 0.0, term_abs(position));
+    return choose(sub(greatest(parameter), least(parameter)), size, is_unbounded(parameter));
+}
 
 fn add_up(first: u32, end: u32) {
     var sums: array<real, SUMS>;
@@ -196,7 +201,8 @@ fn propose() -> real {
     for (var i = 0u; i < PARAMETERS; i++) {
         let length = mul(stored(STEP + i), stored(SYSTEM + i * (PARAMETERS + 1u)));
         promised = add(promised, mul(length, stored(GRADIENT + i)));
-        let moved = mul(term_min(term_max(length, -LONGEST_STEP), LONGEST_STEP), width_of(i));
+        let longest = choose(LONGEST_STEP, reciprocal(LONGEST_STEP), is_unbounded(i));
+        let moved = mul(term_min(term_max(length, -longest), longest), width_of(i, stored(i)));
         store(TRIAL + i, term_min(term_max(add(stored(i), moved), least(i)), greatest(i)));
     }
     return promised;

@@ -1,9 +1,14 @@
 //! The data with the fitted curve, as plots show them.
 
 use fastrand::Rng;
-use sr_engine::{Band, Errors, Library, Page, Regression, Table};
+use sr_engine::{Band, Errors, Library, Model, Page, Regression, Result, Table};
+use sr_model::internal::{CurvePlotter, Curves};
 
 use crate::data::{noise, planted, table, uniform};
+
+fn curves(model: &Model, table: &Table<'_>, input: &str) -> Result<Curves> {
+    CurvePlotter::new(model, table)?.along(input)
+}
 
 #[test]
 fn moved_rows_keep_their_residuals() {
@@ -13,7 +18,7 @@ fn moved_rows_keep_their_residuals() {
     assert_eq!(model.terms(), ["1", "a*b"]);
     b.sort_by(f64::total_cmp);
     let at_median = |a: &[f64]| table([("a", a.to_vec()), ("b", vec![b[100]; a.len()])]);
-    let plot = model.curves(&data, "a").unwrap();
+    let plot = curves(model, &data, "a").unwrap();
     let curve = &plot.curves[0];
     assert_eq!((plot.curves.len(), curve.points.len(), plot.is_logarithmic), (1, 201, [false; 2]));
 
@@ -25,7 +30,7 @@ fn moved_rows_keep_their_residuals() {
     for (row, (_, shown)) in curve.points.iter().enumerate() {
         assert!((shown - moved.values()[row] - (y[row] - fitted.values()[row])).abs() < 1e-12);
     }
-    let Err(error) = model.curves(&data, "c") else { panic!("c is not in the model") };
+    let Err(error) = curves(model, &data, "c") else { panic!("c is not in the model") };
     assert!(error.to_string().ends_with(r#"numeric inputs: "a", "b""#), "{error}");
 }
 
@@ -37,7 +42,7 @@ fn data_that_span_decades_get_logarithmic_axes_and_relative_residuals() {
     let y = x.iter().zip(&z).map(|(x, z)| x * z * (1.0 + 0.02 * noise(&mut random))).collect();
     let data = table([("x", x), ("z", z), ("y", y)]);
     let report = Regression::new("y").errors(Errors::Relative).max_terms(1).fit(&data).unwrap();
-    let plot = report.best().curves(&data, "x").unwrap();
+    let plot = curves(report.best(), &data, "x").unwrap();
     assert_eq!(plot.is_logarithmic, [true; 2]);
     assert!((plot.grid[1] / plot.grid[0] - plot.grid[199] / plot.grid[198]).abs() < 1e-12);
     let slope = plot.curves[0].values[0] / plot.grid[0];
@@ -59,7 +64,7 @@ fn a_few_levels_get_a_curve_each_and_many_are_held() {
     let regression = Regression::new("y").library(Library::new().degree(1));
     let data = grouped(2);
     let report = regression.fit(&data).unwrap();
-    let plot = report.best().curves(&data, "x").unwrap();
+    let plot = curves(report.best(), &data, "x").unwrap();
     assert!(
         plot.held.is_empty()
             && (plot.curves[1].values[0] - plot.curves[0].values[0] - 3.0).abs() < 0.1
@@ -74,7 +79,7 @@ fn a_few_levels_get_a_curve_each_and_many_are_held() {
     );
 
     let data = grouped(7);
-    let plot = regression.fit(&data).unwrap().best().curves(&data, "x").unwrap();
+    let plot = curves(regression.fit(&data).unwrap().best(), &data, "x").unwrap();
     assert_eq!((plot.curves.len(), plot.held[0].1.to_string()), (1, "<g0>".to_owned()));
     assert!(plot.curves[0].points.iter().all(|(x, y)| (y - x).abs() < 0.5));
 }

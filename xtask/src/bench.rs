@@ -20,6 +20,7 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
         let python = python::environment(
             &folder.join("python"),
             &[
+                "abess==0.4.11",
                 "jaxsr==0.3.0",
                 "pyoperon==0.6.2",
                 "pysindy==2.1.0",

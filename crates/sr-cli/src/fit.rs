@@ -21,8 +21,8 @@ enum Streaming {
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The column to explain
-    #[arg(long, value_name = "COL")]
+    /// The column to explain, or an expression of columns such as "log(p)"
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     target: String,
     #[command(flatten)]
     options: FitOptions,
@@ -38,10 +38,14 @@ impl Arguments {
         let suits = |(_, first): &(_, Table<'_>)| {
             let mut regression = Regression::new(&self.target)
                 .library(options.library())
+                .rules(options.rules.rules())
                 .ignore(column_names(&options.ignore, first))
                 .categorical(column_names(&options.categorical, first));
             if !options.features.is_empty() {
                 regression = regression.features(column_names(&options.features, first));
+            }
+            if let Some(weights) = &options.weights {
+                regression = regression.weights(weights);
             }
             suits_stream(&regression, first)
         };

@@ -6,13 +6,13 @@ use std::time::Duration;
 use clap::Args;
 use sr_engine::internal::ParameterBounds;
 use sr_engine::{
-    Criterion, Device, Engine, Errors, Intercept, Library, Missing, Precision, Screening, Split,
-    Strategy,
+    Criterion, Device, Engine, Errors, Intercept, Library, Loss, Missing, Precision, Screening,
+    Split, Strategy,
 };
 
 use crate::arguments::Data;
 use crate::rules::RuleOptions;
-use crate::values::{level, one_of, parameter, seconds};
+use crate::values::{UnitSource, column_unit, level, one_of, parameter, seconds};
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -35,9 +35,23 @@ pub struct FitOptions {
     /// Columns whose numbers stand for categories
     #[arg(long, value_name = "A,B", help_heading = "Table")]
     pub categorical: Vec<String>,
-    /// The column of row weights
-    #[arg(long, value_name = "COL", help_heading = "Table")]
+    /// Fit only the rows that keep this, such as state=treated or "Re>4000"; repeatable
+    #[arg(
+        long = "where",
+        value_name = "CONDITION",
+        allow_hyphen_values = true,
+        help_heading = "Table"
+    )]
+    pub conditions: Vec<String>,
+    /// The row weights: a column, or an expression such as "1/x^2"
+    #[arg(long, value_name = "EXPR", help_heading = "Table")]
     pub weights: Option<String>,
+    /// Known standard deviations: a column, an expression or a number
+    #[arg(long, value_name = "EXPR", help_heading = "Table")]
+    pub sigma: Option<String>,
+    /// What is minimised: huber resists outliers, logistic fits two levels, and poisson counts
+    #[arg(long, default_value = "squared", value_parser = one_of(Loss::ALL), help_heading = "Table")]
+    pub loss: Loss,
     /// Errors of one size, or in proportion to the value [default: absolute, with --discover auto]
     #[arg(long, value_parser = one_of(Errors::ALL), help_heading = "Table")]
     pub errors: Option<Errors>,
@@ -45,10 +59,37 @@ pub struct FitOptions {
     #[arg(long, default_value = "drop", value_parser = one_of(Missing::ALL), help_heading = "Table")]
     pub missing: Missing,
 
+    /// Fit just this, such as "Vm*conc/(K+conc)"; a name that is no column is a constant
+    #[arg(
+        long,
+        value_name = "EXPR",
+        allow_hyphen_values = true,
+        help_heading = "Formulas and groups"
+    )]
+    pub formula: Option<String>,
+    /// Give each level of this column constants of its own
+    #[arg(long, value_name = "COL", help_heading = "Formulas and groups")]
+    pub per: Option<String>,
+    /// The constants, or the terms of the coefficients, that all groups share
+    #[arg(
+        long,
+        value_name = "A,B",
+        allow_hyphen_values = true,
+        help_heading = "Formulas and groups"
+    )]
+    pub shared: Vec<String>,
+
+    /// A column's unit, such as p=kPa or "g=m/s^2", or "file" for the file's row of units; repeatable
+    #[arg(long, value_name = "COL=UNIT", value_parser = column_unit, help_heading = "Units")]
+    pub unit: Vec<UnitSource>,
+    /// No constant may have a dimension
+    #[arg(long, requires = "unit", help_heading = "Units")]
+    pub dimensionless: bool,
+
     /// Search forms with constants inside them, such as a*x/(b+x)
     #[arg(long, help_heading = "Discovery")]
     pub discover: bool,
-    /// Multiplies the counted work of --discover
+    /// Multiplies the counted work of --discover or --formula
     #[arg(long, value_name = "X", default_value_t = 1.0, help_heading = "Discovery")]
     pub effort: f64,
 
@@ -162,6 +203,10 @@ impl FitOptions {
         self.criterion == Criterion::Cv
             || self.bootstrap > 0
             || self.calibration > 0.0
+            || self.sigma.is_some()
+            || self.per.is_some()
+            || !self.conditions.is_empty()
+            || self.loss != Loss::Squared
             || self.errors.is_some_and(|errors| errors != Errors::Absolute)
     }
 
@@ -171,9 +216,19 @@ impl FitOptions {
             .ratios(self.ratios)
             .expand(self.expand)
             .discover(self.discover)
+            .dimensionless(self.dimensionless)
             .functions(self.functions.iter().map(|name| name.trim()));
         if let Some(variables) = self.interactions {
             library = library.interactions(variables);
+        }
+        if let Some(formula) = &self.formula {
+            library = library.formula(formula);
+        }
+        for source in &self.unit {
+            library = match source {
+                UnitSource::File => library.file_units(true),
+                UnitSource::Given(column, unit) => library.unit(column, unit),
+            };
         }
         if let Some(screening) = self.screen {
             library = library.screen(screening);
@@ -209,6 +264,9 @@ macro_rules! configured {
             .ignore($crate::arguments::column_names(&options.ignore, table))
             .categorical($crate::arguments::column_names(&options.categorical, table))
             .missing(options.missing)
+            .r#where(&options.conditions)
+            .shared(options.shared.iter().flat_map(|list| $crate::rules::terms(list)))
+            .loss(options.loss)
             .intercept(options.intercept)
             .strategy(options.strategy)
             .criterion(options.criterion)
@@ -229,6 +287,12 @@ macro_rules! configured {
             .on_progress(move |progress| display.show(progress));
         if let Some(column) = &options.weights {
             builder = builder.weights(column);
+        }
+        if let Some(expression) = &options.sigma {
+            builder = builder.sigma(expression);
+        }
+        if let Some(column) = &options.per {
+            builder = builder.per(column);
         }
         if let Some(errors) = options.errors {
             builder = builder.errors(errors);

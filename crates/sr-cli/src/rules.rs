@@ -1,5 +1,7 @@
 //! The flags of rules.
 
+use std::ops::RangeInclusive;
+
 use clap::Args;
 use sr_engine::Rules;
 
@@ -39,6 +41,15 @@ pub struct RuleOptions {
     /// The most that the terms' complexities may add up to
     #[arg(long, value_name = "N", value_parser = scoped(max_complexity))]
     max_complexity: Vec<Rules>,
+    /// The prediction never falls as this column rises, within the fitted ranges
+    #[arg(long, value_name = "COL", value_parser = |column: &str| Parsed::Ok(Rules::new().increasing(column)))]
+    increasing: Vec<Rules>,
+    /// The same for a prediction that never rises
+    #[arg(long, value_name = "COL", value_parser = |column: &str| Parsed::Ok(Rules::new().decreasing(column)))]
+    decreasing: Vec<Rules>,
+    /// The prediction stays within these bounds there, of which one may be left out
+    #[arg(long, value_name = "LO..HI", allow_hyphen_values = true, value_parser = response)]
+    response: Vec<Rules>,
 }
 
 impl RuleOptions {
@@ -54,6 +65,9 @@ impl RuleOptions {
             &self.at_most,
             &self.hierarchy,
             &self.max_complexity,
+            &self.increasing,
+            &self.decreasing,
+            &self.response,
         ];
         all.into_iter().flatten().cloned().fold(Rules::new(), Rules::and)
     }
@@ -71,7 +85,7 @@ fn parts(text: &str, mark: char) -> impl Iterator<Item = &str> {
     })
 }
 
-fn terms(list: &str) -> impl Iterator<Item = &str> {
+pub fn terms(list: &str) -> impl Iterator<Item = &str> {
     parts(list, ',').map(str::trim)
 }
 
@@ -100,10 +114,18 @@ fn max_complexity(text: &str) -> Parsed {
 fn bound(text: &str) -> Parsed {
     const FORM: &str = "expected TERM=LO..HI, as in x=0..1, x=0.. or x=..1";
     let (term, range) = text.rsplit_once('=').ok_or(FORM)?;
-    let (low, high) = crate::values::ends(range).ok_or(FORM)?;
-    let end =
-        |text: &str, open| if text.is_empty() { Ok(open) } else { text.parse().map_err(|_| FORM) };
-    Ok(Rules::new().bound(term, end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?))
+    Ok(Rules::new().bound(term, open_range(range).ok_or(FORM)?))
+}
+
+fn response(text: &str) -> Parsed {
+    Ok(Rules::new().response(open_range(text).ok_or("expected LO..HI, as in 0..1, 0.. or ..1")?))
+}
+
+/// `LO..HI`, of which either may be left out.
+fn open_range(text: &str) -> Option<RangeInclusive<f64>> {
+    let (low, high) = crate::values::ends(text)?;
+    let end = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    Some(end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?)
 }
 
 fn fix(text: &str) -> Parsed {

@@ -86,3 +86,19 @@ pub fn column_lags(text: &str) -> Result<(String, Lags), String> {
     let (column, lags) = text.rsplit_once('=').ok_or("expected COL=LAGS, such as u=0..3")?;
     Ok((column.to_owned(), input_lags(lags)?))
 }
+
+#[derive(Clone)]
+pub enum UnitSource {
+    /// The file's row of units.
+    File,
+    /// A column, and its unit.
+    Given(String, String),
+}
+
+pub fn column_unit(text: &str) -> Result<UnitSource, &'static str> {
+    match text.rsplit_once('=') {
+        Some((column, unit)) => Ok(UnitSource::Given(column.to_owned(), unit.to_owned())),
+        None if text == "file" => Ok(UnitSource::File),
+        None => Err("expected COL=UNIT, as in v=m/s, or \"file\""),
+    }
+}

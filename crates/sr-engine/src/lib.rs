@@ -42,7 +42,7 @@ pub use sr_dynamics::{NoiseModel, SystemReport};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use sr_model::{
     Band, Criterion, Derivative, Diagnostic, DiagnosticCode, Differentiation, Error, ErrorKind,
-    Errors, Export, Exported, Format, Model, Parameter, Prediction, ResidualTest, Result,
+    Errors, Export, Exported, Format, Loss, Model, Parameter, Prediction, ResidualTest, Result,
     RowStream, Simulation, System, Table,
 };
 pub use sr_page::Page;
@@ -55,8 +55,9 @@ pub mod internal {
     pub use sr_dynamics::internal::AnyReport;
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, read_saved, unpacks_beyond};
     pub use sr_model::internal::{
-        Categories, Column, NO_NUMBER, ParameterBounds, Saved, as_partition, count, counted,
-        data_error, duration, error, printable, quoted, setting_error, significant, with_column,
+        Categories, Column, CurvePlotter, NO_NUMBER, ParameterBounds, Saved, as_partition,
+        bind_levels, count, counted, data_error, duration, error, printable, quoted, setting_error,
+        significant, with_column,
     };
 
     pub use crate::engine::{run_system, with_devices};

@@ -65,7 +65,7 @@ impl Narx {
     }
 
     fn identify(&self, table: &Table<'_>, validation: Option<&Table<'_>>) -> Result<SystemReport> {
-        self.options.run(|recipe, settings, devices| {
+        self.options.run_other("a difference equation", Some(table), |recipe, settings, devices| {
             fit_narx(table, validation, &self.narx, recipe, settings, devices)
         })
     }

@@ -58,7 +58,10 @@ impl Ode {
 
     /// Finds the best models of each state of `table`.
     pub fn fit(&self, table: &Table<'_>) -> Result<SystemReport> {
-        self.options
-            .run(|recipe, settings, devices| fit_ode(table, &self.ode, recipe, settings, devices))
+        self.options.run_other(
+            "a differential equation",
+            Some(table),
+            |recipe, settings, devices| fit_ode(table, &self.ode, recipe, settings, devices),
+        )
     }
 }

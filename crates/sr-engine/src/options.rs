@@ -3,10 +3,12 @@
 use std::fmt;
 use std::time::Duration;
 
-use sr_core::internal::{Devices, Monitor, ProgressCallback, Recipe, Settings, check_settings};
+use sr_core::internal::{
+    Devices, Monitor, ProgressCallback, Recipe, Settings, check_plain, check_settings,
+};
 use sr_core::{CancelHandle, Library};
 use sr_io::internal::LABEL_GUESSES;
-use sr_model::{Errors, Result};
+use sr_model::{Errors, Result, Table};
 
 use crate::Engine;
 
@@ -49,7 +51,27 @@ impl Options {
     ) -> Result<T> {
         check_settings(&self.settings)?;
         let monitor = Monitor::new(self.cancel.clone(), self.time_limit, self.progress.clone());
-        self.engine.run(&monitor, |devices| work(&self.recipe, &self.settled(), devices))
+        let outcome =
+            self.engine.run(&monitor, |devices| work(&self.recipe, &self.settled(), devices));
+        // A formula is read as the library's one term.
+        outcome.map_err(|error| {
+            if error.setting() == Some("term") && self.recipe.library.is_just_formula() {
+                error.blaming("formula")
+            } else {
+                error
+            }
+        })
+    }
+
+    /// The same for a `fit` of another kind than a plain one of a `table` in memory.
+    pub(crate) fn run_other<T>(
+        &self,
+        fit: &str,
+        table: Option<&Table<'_>>,
+        work: impl FnOnce(&Recipe, &Settings, Devices<'_>) -> Result<T>,
+    ) -> Result<T> {
+        check_plain(table, &self.recipe, &self.settings, fit)?;
+        self.run(work)
     }
 }
 
@@ -94,10 +116,21 @@ macro_rules! fit_setters {
             /// Columns to treat as categories although they hold numbers.
             fn categorical(columns: impl IntoIterator<Item = impl Into<String>>)
                 => options.recipe.roles.categorical = $crate::options::names(columns);
-            /// The column of weights w in Σw·e². Rows of weight 0 are dropped.
+            /// The column of weights w in Σw·e², or an expression of columns. Rows of weight 0 are dropped.
             fn weights(column: impl Into<String>)
                 => options.recipe.roles.weights = Some(column.into());
-            /// What happens to incomplete rows.
+            /// Known standard deviations: a column, an expression of columns, or one number. Standard errors then
+/// follow from them and not from the residual, and a model has its [χ²](crate::Model::chi_square).
+fn sigma(expression: impl Into<String>) => options.recipe.roles.sigma = Some(expression.into());
+/// Fits only the rows that keep each of these `conditions`, such as `state=treated` or `Re>4000`.
+fn r#where(conditions: impl IntoIterator<Item = impl Into<String>>) => options.recipe.roles.conditions = $crate::options::names(conditions);
+/// Gives each level of `column` constants of its own, in one form for all.
+fn per(column: impl Into<String>) => options.recipe.roles.per = Some(column.into());
+/// The constants that those groups share: parameters by name, and coefficients by their terms.
+fn shared(names: impl IntoIterator<Item = impl Into<String>>) => options.settings.shared = $crate::options::names(names);
+/// What the fit minimises.
+fn loss(loss: $crate::Loss) => options.settings.loss = loss;
+/// What happens to incomplete rows.
             fn missing(missing: $crate::Missing) => options.recipe.roles.missing = missing;
             /// The role of the constant term.
             fn intercept(intercept: $crate::Intercept) => options.settings.intercept = intercept;
@@ -120,7 +153,7 @@ macro_rules! fit_setters {
             /// Whether errors have one size, or are in proportion to the value. By default
             /// [`Errors::Auto`](crate::Errors::Auto) in a discovery, and else absolute.
             fn errors(errors: $crate::Errors) => options.errors = Some(errors);
-            /// Multiplies the counted work of a [discovery](crate::Library::discover). By default 1.
+            /// Multiplies the counted work of a [discovery](crate::Library::discover) or a [formula](crate::Library::formula). By default 1.
             fn effort(effort: f64) => options.settings.effort = effort;
             /// Takes this row of [`Report::models`](crate::Report::models), counted from 1, in place of the
             /// chosen model. Of a system, each equation takes it.

@@ -17,7 +17,8 @@ pub struct Regression {
 }
 
 impl Regression {
-    /// Explains the column `target` by monomials of the others, up to degree 2.
+    /// Explains the column `target` by monomials of the others, up to degree 2. It may be an
+    /// expression of columns, such as `log(p)`. Where that can be solved for a column, models predict the column.
     pub fn new(target: impl Into<String>) -> Self {
         Self { options: Options::new(&target.into()) }
     }
@@ -66,36 +67,43 @@ impl Regression {
 
     /// Reduces `table` to what a search needs. The moments of several tables can then be merged.
     pub fn moments(&self, table: &Table<'_>) -> Result<RowMoments> {
-        self.options.run(|recipe, _, devices| table_moments(table, recipe, devices))
+        self.options.run_other("moments", Some(table), |recipe, _, devices| {
+            table_moments(table, recipe, devices)
+        })
     }
 
     /// Finds the best models from `moments` alone, with their library. A warning says if the rows
     /// would have made the coefficients more precise.
     pub fn fit_moments(&self, moments: &RowMoments) -> Result<Report> {
-        self.options
-            .run(|recipe, settings, devices| fit_moments(moments, recipe, settings, devices))
+        self.options.run_other("moments", None, |recipe, settings, devices| {
+            fit_moments(moments, recipe, settings, devices)
+        })
     }
 
     /// Reduces `table` to a Gram matrix that stays on the engine's devices, for
     /// [`fit_prepared`](Self::fit_prepared) and for scoring subsets of your own choosing.
     pub fn prepare<'a>(&self, table: &'a Table<'a>) -> Result<Prepared<'a>> {
-        self.options.run(|recipe, settings, devices| prepare(table, recipe, settings, devices))
+        self.options.run_other("a prepared library", Some(table), |recipe, settings, devices| {
+            prepare(table, recipe, settings, devices)
+        })
     }
 
     /// Searches what is `prepared`, on the devices that hold it, and forms nothing again. Strategy,
     /// criterion and sizes may differ from those that prepared it, but not columns, library,
     /// intercept, ridge or rules.
     pub fn fit_prepared(&self, prepared: &Prepared<'_>) -> Result<Report> {
-        self.options
-            .run(|recipe, settings, devices| fit_prepared(prepared, recipe, settings, devices))
+        self.options.run_other("a prepared library", None, |recipe, settings, devices| {
+            fit_prepared(prepared, recipe, settings, devices)
+        })
     }
 
     /// Fits every candidate, as [`Strategy::Full`](crate::Strategy::Full) does, to each of many data
     /// sets at once. The sets follow one another in `table`, and `lengths` holds the rows of each.
     /// The library needs a nonlinear parameter. A set that cannot be fitted does not fail the rest.
     pub fn fit_batch(&self, table: &Table<'_>, lengths: &[usize]) -> Result<BatchFit> {
-        self.options
-            .run(|recipe, settings, devices| fit_batch(table, recipe, lengths, settings, devices))
+        self.options.run_other("a batch", Some(table), |recipe, settings, devices| {
+            fit_batch(table, recipe, lengths, settings, devices)
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sr_model::Result;
 use sr_model::internal::{Binary, Term, Unary};
 
-use crate::data::{Data, Limits, Rows};
+use crate::data::{Data, Limits, Rows, ShapeCheck};
 use crate::fit::{Loss, Sample};
 use crate::form::{Base, Factor, Sum};
 use crate::front::Front;
@@ -29,6 +29,8 @@ pub struct Brief<'a> {
     pub most_terms: usize,
     /// Its greatest complexity.
     pub most_complexity: u32,
+    /// What its values must do between the rows.
+    pub shape: Option<ShapeCheck>,
 }
 
 /// Forms that one search hands to another.
@@ -89,7 +91,7 @@ impl Archipelago {
             .chain(brief.extremes.iter().copied().map(Base::Extreme));
         let (functions, limits) = (
             calls.chain([Base::Group]).collect(),
-            Limits { forbidden, most_terms, most_complexity },
+            Limits { forbidden, most_terms, most_complexity, shape: brief.shape },
         );
         Self { rows, losses, functions, limits, founders: Forms::default(), effort, seed }
     }
@@ -98,6 +100,11 @@ impl Archipelago {
     pub fn is_sound(&self) -> bool {
         self.rows.is_sound()
             && !self.losses.is_empty()
+            && self
+                .limits
+                .shape
+                .as_ref()
+                .is_none_or(|shape| shape.is_sound(self.rows.columns.len()))
             && !self.functions.is_empty()
             && self.founders.are_sound(self.rows.columns.len())
     }

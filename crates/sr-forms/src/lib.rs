@@ -15,7 +15,7 @@ mod search;
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::data::{MOST_ROWS, Rows, handicap};
+    pub use crate::data::{MOST_ROWS, Rows, Shape, ShapeCheck, handicap};
     pub use crate::discovery::{Archipelago, Brief, Discovery, Forms};
     pub use crate::fit::{
         Fitter, Instruction, Loss, MOST_UNKNOWNS, Numbers, Operation, Program, Sample, known_fits,

@@ -124,7 +124,12 @@ impl Form {
         let may_hold_codes = naming.positions.iter().any(|&at| origin.spellings[at].is_open());
         let file = log.file.clone();
         let form = Self { file, delimiter, header, naming, marks, decoder, na, may_hold_codes };
-        let table = form.table(columns, origin, log)?;
+        let mut table = form.table(columns, origin, log)?;
+        let Naming { names, positions, .. } = &form.naming;
+        let unit = |(name, &at): (&String, &usize)| {
+            Some((name.clone(), form.header.units.get(at)?.clone()))
+        };
+        table.units = names.iter().zip(positions).filter_map(unit).collect();
         Ok((form, table))
     }
 

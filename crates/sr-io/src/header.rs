@@ -14,6 +14,7 @@ use crate::units::{are_surely_units, could_be_units, names_a_statistic};
 
 /// Below the names, Origin and data loggers write units, comments and statistics.
 const MOST_UNIT_ROWS: usize = 8;
+const UNITS_OFFER: &str = "; --unit file lets a fit use the units";
 /// Rows that are short alike are no slips, if there are so many, and one in `RAREST_SHORT`.
 const FEWEST_SHORT: usize = 3;
 const RAREST_SHORT: usize = 10;
@@ -31,6 +32,8 @@ pub(crate) enum Place {
 pub(crate) struct Header {
     /// One per column, and empty where the file gives none.
     pub names: Vec<String>,
+    /// The cells of the row of units, if there is one.
+    pub units: Vec<String>,
     /// The line that holds the names, if any does.
     pub line: Option<u64>,
     /// Nothing before this line is data.
@@ -120,7 +123,15 @@ impl<'a> Sample<'a> {
             .collect();
         let least_width = widths.into_iter().filter(is_usual).min().unwrap_or(named_width);
         let begins_with_numbers = self.numeric_columns.first() == Some(&0);
-        Header { names, line, data_line, named_width, least_width, begins_with_numbers }
+        Header {
+            names,
+            units: Vec::new(),
+            line,
+            data_line,
+            named_width,
+            least_width,
+            begins_with_numbers,
+        }
     }
 
     fn line_text(&self, line: u64) -> &str {
@@ -230,8 +241,11 @@ impl<'a> Sample<'a> {
         if names.len() != units.names.len() || words + 1 < names.len().max(3) {
             return None;
         }
-        log.warn(format!("took the names from line {line}, and line {} as units", units.line?));
-        Some(self.header(names, Some(line), units.data_line))
+        log.warn(format!(
+            "took the names from line {line}, and line {} as units{UNITS_OFFER}",
+            units.line?
+        ));
+        Some(Header { units: units.names, ..self.header(names, Some(line), units.data_line) })
     }
 
     fn header_at(&self, position: usize, log: &mut ReadLog) -> Result<Header> {
@@ -247,18 +261,25 @@ impl<'a> Sample<'a> {
             first.remove(0);
             log.warn(format!("dropped the \"#\" before the names on line {}", row.line));
         }
-        let mut below = &self.rows[position + 1..];
+        let (mut below, mut units) = (&self.rows[position + 1..], Vec::new());
         let (mut data_line, mut unit_rows) = (row.last_line + 1, 0);
         while let [next, rest @ ..] = below {
+            let mut offer = "";
             if !is_rule(next) {
                 let has_room = unit_rows < MOST_UNIT_ROWS && !rest.is_empty();
                 if !has_room || !self.describes_columns(next, unit_rows > 0) {
                     break;
                 }
                 unit_rows += 1;
+                if units.is_empty() && could_be_units(self.numeric_cells(next)) {
+                    (units, offer) = (self.names_in(next), UNITS_OFFER);
+                }
             }
             let text = quoted(self.line_text(next.line));
-            log.warn(format!("skipped line {}, {text}, as units, comments or a rule", next.line));
+            log.warn(format!(
+                "skipped line {}, {text}, as units, comments or a rule{offer}",
+                next.line
+            ));
             (below, data_line) = (rest, next.last_line + 1);
         }
         if names.len() + 1 == self.width && self.begin_with_row_labels(row, below) {
@@ -267,7 +288,7 @@ impl<'a> Sample<'a> {
         if let Some(last) = names.last_mut() {
             last.truncate(last.find(" ! ").unwrap_or(last.len()));
         }
-        Ok(self.header(names, Some(row.line), data_line))
+        Ok(Header { units, ..self.header(names, Some(row.line), data_line) })
     }
 
     /// Whether a `row` between the names and the data holds units, comments or statistics.

@@ -65,6 +65,16 @@ named_enum! {
         UnusedOption = "unused-option",
         /// An exported equation has too few digits to fit as well as its model.
         Rounded = "rounded",
+/// These lines lie far from a robust fit.
+Outliers = "outliers",
+/// A constant of a formula has nearly the name of a column.
+SimilarName = "similar-name",
+/// The residuals are larger or smaller than the error bars, or than counts, allow.
+Dispersion = "dispersion",
+/// The terms tell the outcomes apart without error, so the likelihood has no maximum.
+Separation = "separation",
+/// The units did not narrow the search as they might.
+Units = "units",
     }
 }
 

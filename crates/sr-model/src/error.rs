@@ -39,6 +39,12 @@ impl Error {
     pub fn setting(&self) -> Option<&str> {
         self.setting
     }
+
+    /// The same error, blamed on another `setting`.
+    #[doc(hidden)]
+    pub fn blaming(self, setting: &'static str) -> Self {
+        Self { setting: Some(setting), ..self }
+    }
 }
 
 /// An error of the given kind.

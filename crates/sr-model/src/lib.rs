@@ -16,7 +16,9 @@ mod vector;
 
 pub use diagnostic::{Diagnostic, DiagnosticCode};
 pub use error::{Error, ErrorKind, Result};
-pub use model::{Band, Criterion, Errors, Export, Exported, Format, Model, Parameter, Prediction};
+pub use model::{
+    Band, Criterion, Errors, Export, Exported, Format, Loss, Model, Parameter, Prediction,
+};
 pub use system::ode::{Derivative, Differentiation};
 pub use system::{ResidualTest, Simulation, System};
 pub use table::{RowStream, Table};
@@ -27,9 +29,10 @@ pub mod internal {
     pub use crate::diagnostic::Warnings;
     pub use crate::error::{data_error, error, setting_error};
     pub use crate::model::{
-        CURVE_LEVEL, Curve, Curves, Discovered, Fault, LeftSide, MOST_COVARYING, ModelFile,
-        ParameterBounds, Uncertainty, bind_levels, chance_of_r2, check_format, format_for,
-        malformed, normal_tail, relative_floor, size_penalty, written_summands,
+        CURVE_LEVEL, Curve, CurvePlotter, Curves, Discovered, Fault, Fitted, Groups, LeftSide,
+        MOST_COVARYING, Member, ModelFile, ParameterBounds, Response, Uncertainty, bind_levels,
+        chance_of_chi_square, chance_of_r2, check_format, format_for, malformed, normal_tail,
+        relative_floor, size_penalty, written_summands,
     };
     pub use crate::system::ode::{
         Differential, Polynomials, Steps, check_times, cut, finite_numbers, later_rows, pauses,
@@ -37,13 +40,13 @@ pub mod internal {
     pub use crate::system::{Difference, Saved, SystemKind};
     pub use crate::table::{
         Categories, Column, ColumnProfile, Counter, Input, LabelGuesses, NO_NUMBER, Origin,
-        PROFILED_LEVELS, Part, Parts, Span, Spellings, as_partition, find_clocks, find_level,
-        recordings, similar_levels, stream_of_parts, table_from_file, unbroken_stretches,
-        with_column,
+        PROFILED_LEVELS, Part, Parts, Selection, Span, Spellings, as_partition, find_clocks,
+        find_level, recordings, similar_levels, stream_of_parts, table_from_file,
+        unbroken_stretches, with_column,
     };
     pub use crate::term::{
-        Binary, Fraction, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Term, Unary,
-        Variable, apply_binary, apply_unary, fast_power, fast_unary, is_identifier, parse,
+        Binary, Fraction, MAX_DEGREE, MAX_LAG, Operation, PortableTerms, Program, Relation, Term,
+        Unary, Variable, apply_binary, apply_unary, fast_power, fast_unary, is_identifier, parse,
         shortest,
     };
     pub use crate::text::{

@@ -1,5 +1,7 @@
 //! The page of a regression.
 
+use std::borrow::Cow;
+
 use maud::{Markup, html};
 use sr_core::Report;
 use sr_model::internal::{data_error, quoted, setting_error};
@@ -14,13 +16,13 @@ use crate::{Page, document, formula};
 /// A model's values on a table that has its target.
 struct Applied<'a> {
     model: &'a Model,
-    measured: &'a [f64],
+    measured: Cow<'a, [f64]>,
     prediction: Prediction,
 }
 
 impl<'a> Applied<'a> {
     fn new(model: &'a Model, table: &'a Table<'_>) -> Result<Self> {
-        let measured = table.numbers(model.target())?;
+        let measured = model.measured(table)?;
         Ok(Self { model, measured, prediction: model.predict(table)? })
     }
 
@@ -32,7 +34,7 @@ impl<'a> Applied<'a> {
 
     fn comparison(&self) -> Comparison<'_> {
         let (target, predicted) = (self.model.target(), self.prediction.values());
-        Comparison { target, measured: self.measured, predicted }
+        Comparison { target, measured: &self.measured, predicted }
     }
 
     /// With the warnings that the report has not given.
@@ -49,6 +51,8 @@ pub(crate) fn render(report: &Report, page: &Page<'_>) -> Result<String> {
         return Err(setting_error("report", "a differential equation needs `Page::of_system`"));
     }
     let best = report.best();
+    let (table, test) = (&*best.rows_in_scope(table), test.map(|test| best.rows_in_scope(test)));
+    let test = test.as_deref();
     let tested = test.map(|test| Applied::new(best, test)).transpose()?;
     let test_rmse = tested.as_ref().map(|tested| tested.prediction.rmse());
     if test_rmse == Some(None) {
@@ -64,7 +68,9 @@ pub(crate) fn render(report: &Report, page: &Page<'_>) -> Result<String> {
         (warnings(report.warnings()))
         (coefficients::tables(best)?)
         (curves::section(best, table))
-        (rivals::section(report, |model| Applied::new(model, test?).ok()?.score()))
+        @if !best.is_formula {
+            (rivals::section(report, |model| Applied::new(model, test?).ok()?.score()))
+        }
         h3 { "Predictions on the fitted table" }
         @match Applied::new(best, table) {
             Ok(fitted) => {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sr_model::Model;
-use sr_model::internal::{Binary, LeftSide, Term, Unary, Variable, shortest};
+use sr_model::internal::{Binary, Fitted, LeftSide, Term, Unary, Variable, shortest};
 
 use crate::text::{counted, label};
 
@@ -63,7 +63,8 @@ pub(crate) fn equation(model: &Model) -> Markup {
             @if model.size() > MOST_SUMMANDS {
                 " " span { "+ … (" (counted(model.size() - MOST_SUMMANDS, "more term")) ")" }
             }
-            @for (place, parameter) in model.parameters().iter().enumerate().filter(|_| model.discovered.is_none()) {
+            @if let Some(column) = model.per() { ", for each " (name(column)) }
+            @for (place, parameter) in model.stated_parameters().enumerate() {
                 (if place == 0 { ", where " } else { ", " })
                 span { (name(parameter.name())) " = " (number(parameter.value())) }
             }
@@ -92,7 +93,13 @@ pub(crate) fn name(name: &str) -> Markup {
 fn left_side(model: &Model) -> Markup {
     let target = name(model.target());
     match model.left {
-        LeftSide::Value => target,
+        LeftSide::Value => match model.fitted() {
+            Fitted::Value(term) => expression(&term),
+            Fitted::Logit(term, level) => {
+                html! { "logit P(" (expression(&term)) " = " bdi { (label(level)) } ")" }
+            }
+            Fitted::LogMean(term) => html! { "ln E[" (expression(&term)) "]" },
+        },
         LeftSide::Sample => html! { (target) "[" var { "t" } "]" },
         LeftSide::Derivative => html! { "d\u{200a}" (target) "/d" var { "t" } },
     }
@@ -133,6 +140,9 @@ fn at_least(least: Binding, term: &Term) -> Markup {
 }
 
 fn expression(term: &Term) -> Markup {
+    if let Some((left, relation, right)) = term.as_threshold() {
+        return html! { "I(" (expression(left)) " " (relation.symbol()) " " (expression(right)) ")" };
+    }
     match term {
         Term::Number(value) => number(*value),
         Term::Pi => html! { "π" },

@@ -13,7 +13,10 @@ fn library(parameters: &Parameters<'_>) -> Result<Library> {
     const FORM: &str = "(low, high) or (low, high, 'log')";
     let mut library = Library::new()
         .ratios(parameters.is_set("ratios")?)
-        .discover(parameters.is_set("discover")?);
+        .discover(parameters.is_set("discover")?)
+        .dimensionless(parameters.is_set("dimensionless")?);
+    library = parameters.apply(library, "formula", Value::text, Library::formula)?;
+    library = with_units(library, parameters)?;
     library = parameters.apply(library, "degree", Value::whole, Library::degree)?;
     library = parameters.apply(library, "interactions", Value::whole, Library::interactions)?;
     library = parameters.apply(library, "functions", Value::names, Library::functions)?;
@@ -31,6 +34,17 @@ fn library(parameters: &Parameters<'_>) -> Result<Library> {
     }
     let add_terms = |library, terms: Vec<String>| terms.into_iter().fold(library, Library::term);
     parameters.apply(library, "term", Value::names, add_terms)
+}
+
+fn with_units(mut library: Library, parameters: &Parameters<'_>) -> Result<Library> {
+    const FORM: &str = "a dict such as {'v': 'm/s'}, or 'file'";
+    if parameters.get("unit").is_some_and(|unit| unit.text().is_ok_and(|text| text == "file")) {
+        return Ok(library.file_units(true));
+    }
+    for (column, unit) in parameters.pairs("unit", FORM)? {
+        library = library.unit(column.text()?, unit.spelling()?);
+    }
+    Ok(library)
 }
 
 /// joblib and Dask tell their workers by this variable how many threads each may use.
@@ -87,6 +101,11 @@ macro_rules! configured {
             "ignore": Value::names => ignore,
             "categorical": Value::names => categorical,
             "weights": Value::text => weights,
+            "sigma": Value::expression => sigma,
+            "where": Value::names => r#where,
+            "per": Value::text => per,
+            "shared": Value::names => shared,
+            "loss": Value::choice => loss,
             "missing": Value::choice => missing,
             "intercept": Value::choice => intercept,
             "strategy": Value::choice => strategy,

@@ -6,7 +6,7 @@ use numpy::PyArray1;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use sr_engine::internal::{Saved, load_saved, setting_error};
+use sr_engine::internal::{CurvePlotter, Saved, bind_levels, load_saved, setting_error};
 use sr_engine::{Export, Exported, Prediction, save_model};
 
 use crate::builders::engine;
@@ -72,6 +72,12 @@ impl Model {
         facts.set_item("score", model.score())?;
         facts.set_item("complexity", model.complexity())?;
         facts.set_item("errors", model.errors().name())?;
+        facts.set_item("loss", model.loss().name())?;
+        facts.set_item("outcomes", model.outcomes().map(<(&str, &str)>::from))?;
+        facts.set_item("per", model.per())?;
+        facts.set_item("units", &model.units)?;
+        facts.set_item("freedom", model.freedom())?;
+        facts.set_item("chi_square", model.chi_square())?;
         facts.set_item("optimal", model.is_optimal())?;
         facts.set_item("cv_rmse", model.cv_rmse())?;
         facts.set_item("validation_rrse", model.validation_rrse())?;
@@ -98,6 +104,24 @@ impl Model {
         Ok((predicted(py, &prediction), prediction.diagnostics().iter().map(coded).collect()))
     }
 
+    /// What `data` says of that which it predicts.
+    fn measured<'py>(&self, py: Python<'py>, data: Columns<'py>) -> Result<Array<'py>> {
+        Ok(PyArray1::from_slice(py, &self.0.measured(&*data.table()?)?))
+    }
+
+    /// The sums of its terms, before any link or inverse.
+    fn sums<'py>(&self, py: Python<'py>, data: Columns<'py>) -> Result<Array<'py>> {
+        let table = data.table()?;
+        Ok(PyArray1::from_vec(
+            py,
+            detached(py, || bind_levels(&self.0, &table).and(self.0.values_where_known(&table)))?,
+        ))
+    }
+
+    fn is_formula(&self) -> bool {
+        self.0.is_formula
+    }
+
     fn numeric_columns(&self) -> Vec<&str> {
         self.0.numeric_columns()
     }
@@ -110,7 +134,9 @@ impl Model {
         input: &str,
     ) -> Result<Bound<'py, PyDict>> {
         let (table, plot) = (data.table()?, PyDict::new(py));
-        let found = detached(py, || self.0.curves(&table, input))?;
+        let found = detached(py, || {
+            CurvePlotter::new(&self.0, &self.0.rows_in_scope(&table))?.along(input)
+        })?;
         let array = |values| PyArray1::from_vec(py, values);
         let curves = found.curves.into_iter().map(|curve| {
             let (x, y) = curve.points.into_iter().unzip();

@@ -101,6 +101,11 @@ impl<'py> Value<'py> {
         self.text().or_else(|_| Ok(self.figure::<u64>("a string or a whole number")?.to_string()))
     }
 
+    /// A string, or a number's digits.
+    pub fn expression(&self) -> Result<String> {
+        self.text().or_else(|_| Ok(self.figure::<f64>("a string or a number")?.to_string()))
+    }
+
     pub fn character(&self) -> Result<char> {
         self.object.extract().map_err(|_| self.refuse("one character"))
     }

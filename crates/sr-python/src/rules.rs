@@ -1,5 +1,7 @@
 //! The parameters that are rules.
 
+use std::ops::RangeInclusive;
+
 use pyo3::prelude::*;
 use sr_engine::Rules;
 
@@ -23,6 +25,13 @@ const NAMES: [&str; 10] = [
 pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
     const FORM: &str = "a dict such as {'x': {'force': 'y'}}";
     let mut rules = shared(parameters)?;
+    let adders: [fn(Rules, String) -> Rules; 2] = [Rules::increasing, Rules::decreasing];
+    for (name, add) in ["increasing", "decreasing"].into_iter().zip(adders) {
+        rules = parameters.apply(rules, name, Value::names, |rules, columns| {
+            columns.into_iter().fold(rules, add)
+        })?;
+    }
+    rules = parameters.apply(rules, "response", open_range, Rules::response)?;
     for (output, scoped) in parameters.pairs("equation_rules", FORM)? {
         for (key, _) in scoped.pairs(FORM)? {
             if !NAMES.contains(&key.text()?.as_str()) {
@@ -34,6 +43,14 @@ pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
     Ok(rules)
 }
 
+fn open_range(ends: &Value<'_>) -> Result<RangeInclusive<f64>> {
+    const FORM: &str = "a pair (low, high), of which one may be None";
+    let [low, high] = &ends.list(FORM)?[..] else { return Err(ends.refuse(FORM)) };
+    let end =
+        |value: &Value<'_>, open| if value.object.is_none() { Ok(open) } else { value.number() };
+    Ok(end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?)
+}
+
 fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
     let mut rules = Rules::new();
     let adders: [fn(Rules, String) -> Rules; 4] =
@@ -43,12 +60,7 @@ fn shared(parameters: &Parameters<'_>) -> Result<Rules> {
         rules = parameters.apply(rules, name, Value::names, add_all)?;
     }
     for (term, ends) in parameters.pairs("bound", "a dict such as {'x': (0, 1)}")? {
-        const FORM: &str = "a pair (low, high), of which one may be None";
-        let [low, high] = &ends.list(FORM)?[..] else { return Err(ends.refuse(FORM)) };
-        let end = |value: &Value<'_>, open| {
-            if value.object.is_none() { Ok(open) } else { value.number() }
-        };
-        rules = rules.bound(term.text()?, end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?);
+        rules = rules.bound(term.text()?, open_range(&ends)?);
     }
     for (term, value) in parameters.pairs("fix", "a dict such as {'t^2': -4.905}")? {
         rules = rules.fix(term.text()?, value.number()?);

@@ -28,7 +28,8 @@ pub fn predict_one_step_on(
 /// cannot vouch for it, and on every row if there is no device apart from the host.
 fn values_on(model: &Model, table: &Table<'_>, devices: Devices<'_>) -> Result<Vec<f64>> {
     let rows = table.rows();
-    if rows == 0 {
+
+    if rows == 0 || model.groups.is_some() {
         return Ok(Vec::new());
     }
     let (categorical, variables) = (bind_levels(model, table)?, variables_of(&model.terms));

@@ -121,7 +121,11 @@ impl<'a> Draft<'a> {
 
         let (rows, residual) = (problem.rows, solution.residual);
         let fitted = (0..size).filter(|&place| !solution.column(place).limits.is_fixed()).count();
-        let noise = residual / (rows as f64 - fitted as f64).sqrt();
+        let noise = if scoring.info.is_absolute {
+            target.scale / target.norm
+        } else {
+            residual / (rows as f64 - fitted as f64).sqrt()
+        };
         let entries: Vec<_> =
             order.iter().map(|&place| (place, unscaled(place, noise * units[place]))).collect();
         let penalties = || (0..size).map(|place| solution.column(place).ridge).collect::<Vec<_>>();

@@ -5,7 +5,9 @@ use sr_model::internal::{Uncertainty, norm, significant};
 use sr_model::{Model, Result};
 
 use super::scoring::Scoring;
-use crate::linalg::{Matrix, absorb, directions, invert_upper, solve_upper, solve_within};
+use crate::linalg::{
+    Matrix, SINGULAR, absorb, directions, invert_upper, solve_upper, solve_within,
+};
 use crate::problem::{Fit, rounding};
 use crate::rows::{Blocks, RowBlocks, TermFactor};
 use crate::run::Monitor;
@@ -16,9 +18,6 @@ const MOST_PASSES: usize = 30;
 const SHORT_DIGITS: usize = 7;
 /// A fit has settled once its next step would gain less than this share of one row's variance.
 const SETTLED: f64 = 1e-6;
-/// This much on the diagonal lets a singular Jacobian be inverted. What the data leave open then
-/// has a deviation near its reciprocal, and the rest hardly change.
-const SINGULAR: f64 = 1e-12;
 
 /// The Jacobian of a model and its residual, as rows.
 struct Linearised<'a> {
@@ -219,10 +218,14 @@ impl Descent {
     pub(super) fn errors(&self) -> (f64, Vec<f64>, Option<Vec<f64>>) {
         let (width, fitted) =
             (self.norms.len(), self.bounds.iter().filter(|[low, high]| low < high).count());
-        let root_freedom = (self.model.rows.saturating_sub(fitted) as f64).sqrt();
+        let estimated = self.residual / (self.model.rows.saturating_sub(fitted) as f64).sqrt();
+        let noise = if self.model.uncertainty.is_absolute { 1.0 } else { estimated };
         let root = invert_upper(&self.triangle, width);
-        let entries: Vec<(usize, f64)> =
-            (0..width).map(|column| (column, self.unit(column) / root_freedom)).collect();
+        let entries: Vec<(usize, f64)> = (0..width)
+            .map(|column| {
+                (column, if self.norms[column] > 0.0 { noise / self.norms[column] } else { 0.0 })
+            })
+            .collect();
         let error = |&(row, unit): &(usize, f64)| {
             let deviation = norm(&(0..width).map(|column| root[(row, column)]).collect::<Vec<_>>());
             let [low, high] = self.bounds[row];
@@ -235,7 +238,7 @@ impl Descent {
         let errors: Vec<f64> = entries.iter().map(error).collect();
         let directions =
             directions(&root, &entries).filter(|_| errors.iter().all(|error| error.is_finite()));
-        (self.residual / root_freedom, errors, directions)
+        (noise, errors, directions)
     }
 
     /// Its model with every figure but R². `scoring` gives the score of one that was chosen from no library.

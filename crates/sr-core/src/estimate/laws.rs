@@ -9,7 +9,7 @@ use sr_model::{Criterion, Model, Parameter, Result};
 use super::gauss_newton::Descent;
 use super::result::SearchResult;
 use super::scoring::{Scoring, r_squared};
-use crate::library::Admission;
+use crate::library::{Admission, collected};
 use crate::run::Tally;
 use crate::select::Job;
 use crate::settings::Rule;
@@ -40,6 +40,8 @@ struct Fitted {
 struct LawEstimator<'a> {
     job: Job<'a>,
     columns: &'a [Term],
+    /// What multiplies every law.
+    scale: Option<&'a Term>,
     names: Vec<Arc<str>>,
     floor: Option<f64>,
     /// The norm of an error of 100%.
@@ -69,14 +71,36 @@ impl LawEstimator<'_> {
         rules.rules.retain(|rule| !matches!(rule, Rule::MaxComplexity(_)));
         let all: Vec<u32> = (0..terms.len() as u32).collect();
         (settings.min_terms..=settings.max_terms).contains(&terms.len())
+            && candidates.units.as_ref().is_none_or(|units| units.allows_law(terms))
             && settings.intercept.allows(terms.contains(&Term::ONE))
             && Admission::new(&rules, &terms.iter().collect::<Vec<_>>(), |_| false).allows(&all)
     }
 
+    fn expression(&self, law: &Law) -> Expression {
+        let mut expression = law.expression(self.columns, &self.names);
+        if let Some(scale) = self.scale {
+            expression
+                .terms
+                .iter_mut()
+                .for_each(|term| *term = collected(&scale.clone().times(term)));
+        }
+        expression
+    }
+
+    /// `law`, with more constants if the units call for them.
+    fn with_units(&self, law: Law) -> Law {
+        let is_sound = self
+            .job
+            .candidates
+            .units
+            .as_ref()
+            .is_none_or(|units| units.allows_law(&self.expression(&law).terms));
+        if is_sound { law } else { law.loosened() }
+    }
+
     /// `law` on all rows, unless it breaks a rule or is not finite on some.
     fn fit(&self, mut law: Law) -> Result<Option<Fitted>> {
-        let Expression { terms, coefficients, fixed, parameters } =
-            law.expression(self.columns, &self.names);
+        let Expression { terms, coefficients, fixed, parameters } = self.expression(&law);
         if !self.are_admissible(&terms) {
             return Ok(None);
         }
@@ -98,7 +122,15 @@ impl LawEstimator<'_> {
         law.update(&values[..size], &values[size..]);
         let keeps_signs =
             limits.iter().zip(&values).all(|(limits, &value)| limits.has_sign_of(value));
-        Ok(keeps_signs.then_some(Fitted { law, descent }))
+        let has_shape = || {
+            self.job
+                .candidates
+                .rules
+                .probes
+                .as_ref()
+                .is_none_or(|probes| probes.admit(&descent.model))
+        };
+        Ok((keeps_signs && has_shape()).then_some(Fitted { law, descent }))
     }
 
     /// The nats by which `descent` is less likely than `other`.
@@ -159,17 +191,19 @@ impl LawEstimator<'_> {
     }
 }
 
-/// The models of the laws of `front`, which are written over these `columns`.
+/// The models of the laws of `front`, which are written over these `columns`, and multiplied by any `scale`.
 pub(crate) fn estimate_laws(
     job: Job<'_>,
     front: Front,
     columns: &[Term],
+    scale: Option<&Term>,
     tally: Tally,
 ) -> Result<SearchResult> {
     let (info, names) = (job.rows.info(), constant_names(job)?);
     let mut estimator = LawEstimator {
         job,
         columns,
+        scale,
         names,
         floor: front.floor,
         effective_rows: front.effective_rows,
@@ -189,7 +223,11 @@ pub(crate) fn estimate_laws(
 
     let mut all = Vec::new();
     for law in front.laws {
-        all.extend(estimator.fit(law)?.map(|fitted| (estimator.score(&fitted), fitted)));
+        all.extend(
+            estimator
+                .fit(estimator.with_units(law))?
+                .map(|fitted| (estimator.score(&fitted), fitted)),
+        );
     }
     let least = all.iter().map(|(score, _)| *score).fold(f64::INFINITY, f64::min);
     let (mut models, mut exact) = (Vec::new(), Vec::new());
@@ -197,8 +235,11 @@ pub(crate) fn estimate_laws(
         let is_worth_snapping = info.count <= MOST_ROWS_TO_SNAP_ALL
             || score < least + 20.0
             || fitted.descent.is_exact(estimator.whole);
-        let Fitted { law, descent } =
-            if is_worth_snapping { estimator.snapped(fitted)? } else { fitted };
+        let Fitted { law, descent } = if is_worth_snapping && !job.settings.pools_groups {
+            estimator.snapped(fitted)?
+        } else {
+            fitted
+        };
         // Snapping may have made it a simpler law in other words.
         let rss = descent.residual * descent.residual;
         if models.iter().any(|simpler: &Model| (simpler.rss / rss - 1.0).abs() < 1e-7) {

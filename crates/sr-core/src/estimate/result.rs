@@ -3,6 +3,7 @@
 use sr_model::internal::{Term, counted, data_error, listed, printable, quoted, setting_error};
 use sr_model::{Diagnostic, Error, Model, Result, diagnostic};
 
+use super::refit::Refitted;
 use crate::problem::Problem;
 use crate::run::Tally;
 use crate::select::{Course, Job, Standing, no_model_with};
@@ -28,7 +29,7 @@ pub struct SearchResult {
 }
 
 /// The error of a search whose every subset broke a rule.
-pub(super) fn none_admissible(job: Job<'_>, is_proved: bool) -> Error {
+pub(crate) fn none_admissible(job: Job<'_>, is_proved: bool) -> Error {
     let Job { rows, candidates, settings, .. } = job;
     let (strategy, rules) = (settings.strategy, candidates.rules.descriptions().join("; "));
     let (least, most) = (settings.min_terms, settings.max_terms);
@@ -75,6 +76,50 @@ impl SearchResult {
         let candidates = problem.candidates.saturating_add(job.candidates.parametric.len());
         let linearised = Vec::new();
         Self { models, exact, candidates, warnings, tally, interrupted, conclusive, linearised }
+    }
+
+    /// The best of some scored `fits` from a library of so many `candidates`. None is proved.
+    pub(crate) fn of_refits(job: Job<'_>, mut fits: Vec<Refitted>, candidates: usize) -> Self {
+        fits.sort_by(|a, b| {
+            a.model.level().cmp(&b.model.level()).then(a.model.score.total_cmp(&b.model.score))
+        });
+        let mut kept: Vec<Refitted> = Vec::new();
+        for fit in fits {
+            let rivals = kept.iter().filter(|other| other.model.level() == fit.model.level());
+            let is_outdone = |other: &Refitted| {
+                other.model.score <= fit.model.score
+                    && other.objective <= fit.objective * (1.0 + 1e-7)
+            };
+            let is_spare = rivals.clone().count() == job.settings.top
+                || rivals.clone().any(|other| other.model.terms() == fit.model.terms())
+                || kept
+                    .iter()
+                    .any(|other| other.is_exact && other.model.level() < fit.model.level())
+                || (fit.model.discovered.is_some() && kept.iter().any(is_outdone));
+            kept.extend((!is_spare).then_some(fit));
+        }
+        let (models, exact) = kept.into_iter().map(|fit| (fit.model, fit.is_exact)).unzip();
+        let (warnings, tally, linearised) = Default::default();
+        Self {
+            models,
+            exact,
+            candidates,
+            warnings,
+            tally,
+            interrupted: job.devices.monitor.is_stopped(),
+            conclusive: false,
+            linearised,
+        }
+    }
+
+    /// The same with the work of the `searches` that led to it, and the warnings of the first.
+    pub(crate) fn after(mut self, searches: Vec<Self>) -> Self {
+        for (place, search) in searches.into_iter().enumerate() {
+            self.tally += search.tally;
+            self.interrupted |= search.interrupted;
+            self.warnings.extend(search.warnings.into_iter().filter(|_| place == 0));
+        }
+        self
     }
 
     /// The place of the criterion's choice.

@@ -37,9 +37,11 @@ impl<'a> Scoring<'a> {
         let Self { info, criterion, library_size, .. } = self;
         let penalty = size_penalty(criterion, terms.len(), parameters.len(), rows, library_size);
         uncertainty.weights.clone_from(&info.weights);
+        (uncertainty.has_weight_expression, uncertainty.is_absolute) =
+            (info.has_weight_expression, info.is_absolute);
         uncertainty.relative_floor = uncertainty.relative_floor.or(info.relative_floor);
         Model {
-            target: info.target.clone(),
+            target: info.predicted.as_ref().unwrap_or(&info.target).clone(),
             left: info.left,
             levels: info.levels_of(&terms),
             terms,
@@ -59,6 +61,10 @@ impl<'a> Scoring<'a> {
             optimal: false,
             discovered: None,
             least_digits: None,
+            response: info.response.clone(),
+            groups: None,
+            is_formula: false,
+            units: Default::default(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The numbers that a parametric model reports.
 
-use sr_model::internal::{Term, Uncertainty, data_error, dot};
+use sr_model::internal::{Uncertainty, data_error, dot};
 use sr_model::{Model, Parameter, Result};
 
 use super::scoring::{Scoring, r_squared};
@@ -24,9 +24,7 @@ impl VarProSolution {
     pub(crate) fn model(&self, varpro: &VarProProblem, scoring: Scoring<'_>) -> Result<Model> {
         let (form, subset, set) = (&varpro.form, &self.subset, &varpro.sets[self.subset.set]);
         let (size, rows) = (subset.size(), set.rows.len());
-        let plain = subset.plain.iter().map(|&term| varpro.plain_terms[term].clone());
-        let moving = subset.terms().iter().map(|&term| form.bound_term(term, &self.values));
-        let terms: Vec<Term> = plain.chain(moving).collect();
+        let terms = self.terms(varpro);
         let coefficients = self.raw_coefficients(varpro);
         let is_lost =
             |(raw, scaled): (&f64, &f64)| !raw.is_finite() || (*raw == 0.0 && *scaled != 0.0);
@@ -39,7 +37,8 @@ impl VarProSolution {
             (0..size).map(|at| self.coefficients[at] * self.penalty(varpro, at)).collect();
         let squares = (self.objective - dot(&shrunk, &shrunk)).max(0.0);
         let fixed = self.fixed(varpro).into_iter().filter(|&is_fixed| is_fixed).count();
-        let noise = (squares / (rows + fixed - size - self.parameters().len()) as f64).sqrt();
+        let estimated = (squares / (rows + fixed - size - self.parameters().len()) as f64).sqrt();
+        let noise = if scoring.info.is_absolute { set.norm.recip() } else { estimated };
         let (root, mut errors) = self.spread(varpro);
         let unit = |at: usize| if at < size { self.unit(varpro, at) } else { 1.0 };
         let entries: Vec<_> = (0..errors.len()).map(|at| (at, noise * unit(at))).collect();

@@ -9,7 +9,9 @@ use sr_model::internal::{
 use sr_model::{Result, Table};
 
 use super::candidates::{Candidates, FormSpace, Generation};
+use super::formula::{check_constants, constants};
 use super::parameters::with_parameters;
+use super::units::UnitOptions;
 use crate::settings::{Screening, distinct};
 
 /// The most candidates in a library, the constant included.
@@ -31,6 +33,8 @@ pub struct Library {
     depth: usize,
     screen: Option<Screening>,
     discovers: bool,
+    formula: Option<String>,
+    pub(crate) units: UnitOptions,
 }
 
 impl Default for Library {
@@ -45,6 +49,8 @@ impl Default for Library {
             depth: 0,
             screen: None,
             discovers: false,
+            formula: None,
+            units: UnitOptions::default(),
         }
     }
 }
@@ -122,6 +128,56 @@ impl Library {
         self
     }
 
+    /// Fits just this `expression`, such as `Vm*conc/(K+conc)`, in place of any candidates. Each name that
+    /// is no column is a constant, and needs no start. [`param`](Self::param) may bound one.
+    pub fn formula(mut self, expression: impl Into<String>) -> Self {
+        self.formula = Some(expression.into());
+        self
+    }
+
+    /// Gives a column its physical `unit`, such as `m/s^2` or `kPa`. The target and every numeric feature
+    /// then need one. Only sound terms are candidates, and [constants have units](sr_model::Model::unit).
+    pub fn unit(mut self, column: impl Into<String>, unit: impl Into<String>) -> Self {
+        self.units.given.push((column.into(), unit.into()));
+        self
+    }
+
+    /// Whether a file's row of units gives those that [`unit`](Self::unit) does not.
+    pub fn file_units(mut self, uses: bool) -> Self {
+        self.units.from_table = uses;
+        self
+    }
+
+    /// Whether every constant must be without a dimension, so that each term has that of the target.
+    pub fn dimensionless(mut self, dimensionless: bool) -> Self {
+        self.units.are_constants_pure = dimensionless;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn is_just_formula(&self) -> bool {
+        self.formula.is_some() && self.terms.is_empty()
+    }
+
+    /// Refuses whatever would add candidates to a formula.
+    fn check_alone(&self) -> Result<()> {
+        let others = [
+            ("discover", self.discovers),
+            ("term", !self.terms.is_empty()),
+            ("functions", !self.functions.is_empty()),
+            ("ratios", self.ratios),
+            ("expand", self.depth > 0),
+            ("screen", self.screen.is_some()),
+        ];
+        match others.into_iter().find(|(_, is_given)| *is_given) {
+            Some((setting, _)) => Err(setting_error(
+                setting,
+                "a formula is fitted as it is written, with no search of terms",
+            )),
+            None => Ok(()),
+        }
+    }
+
     #[doc(hidden)]
     pub fn discovers(&self) -> bool {
         self.discovers
@@ -140,7 +196,11 @@ impl Library {
 
     /// Whether its candidates can be listed, and have no parameters.
     pub(crate) fn is_fixed_and_linear(&self) -> bool {
-        self.parameters.is_empty() && self.depth == 0 && self.screen.is_none() && !self.discovers
+        self.parameters.is_empty()
+            && self.depth == 0
+            && self.screen.is_none()
+            && !self.discovers
+            && self.formula.is_none()
     }
 
     /// How terms over `variables` are generated and screened, if they are.
@@ -158,11 +218,12 @@ impl Library {
     }
 
     pub(crate) fn reads_numeric_features(&self) -> bool {
-        self.degree > 0
-            || self.depth > 0
-            || self.ratios
-            || !self.functions.is_empty()
-            || self.discovers
+        self.formula.is_none()
+            && (self.degree > 0
+                || self.depth > 0
+                || self.ratios
+                || !self.functions.is_empty()
+                || self.discovers)
     }
 
     pub(crate) fn reads_categorical_features(&self) -> bool {
@@ -172,6 +233,22 @@ impl Library {
     #[doc(hidden)]
     pub fn parsed_terms(&self, table: &Table<'_>) -> Result<Vec<Term>> {
         let pi_is_column = table.position("pi").is_some();
+        if let Some(text) = &self.formula {
+            self.check_alone()?;
+            let formula =
+                parse(text, pi_is_column).map_err(|message| setting_error("formula", message))?;
+            let undeclared = |name: &str| {
+                (table.position(name).is_none()
+                    && self.parameters.iter().all(|bounds| *bounds.name != *name))
+                .then_some(0.0)
+            };
+            let formula = with_parameters(
+                vec![formula.with_parameters(&undeclared)],
+                &self.parameters,
+                table,
+            )?;
+            return formula.iter().try_for_each(check_constants).map(|()| formula);
+        }
         let parsed = self.terms.iter().map(|text| parse(text, pi_is_column));
         let parsed =
             parsed.collect::<Result<_, _>>().map_err(|message| setting_error("term", message))?;
@@ -181,13 +258,29 @@ impl Library {
     /// The candidates over `variables`. `written` are its parsed terms.
     #[doc(hidden)]
     pub fn candidates(&self, variables: &[Variable], written: Vec<Term>) -> Result<Candidates> {
+        if let (Some(_), [formula]) = (&self.formula, &written[..]) {
+            let parameters = constants(formula, &self.parameters);
+            return Ok(Candidates {
+                formula: Some(formula.clone()),
+                parameters,
+                ..Candidates::of(vec![Term::ONE])
+            });
+        }
         let (plain, parametric): (Vec<Term>, Vec<Term>) =
             written.into_iter().partition(|term| term.parameters().is_empty());
         let (parametric, parameters) = (distinct(parametric), self.parameters.clone());
         let generation = self.generation(variables)?;
         let forms = self.form_space(variables)?;
         let terms = self.plain_terms(variables, plain)?;
-        Ok(Candidates { parametric, parameters, generation, forms, ..Candidates::of(terms) })
+        let features = if self.units.are_given() { variables.to_vec() } else { Vec::new() };
+        Ok(Candidates {
+            parametric,
+            parameters,
+            generation,
+            forms,
+            features,
+            ..Candidates::of(terms)
+        })
     }
 
     /// The constant, then every candidate over `variables`, then those of `parsed` that are new.
@@ -229,7 +322,7 @@ impl Library {
         Ok(terms)
     }
 
-    fn parsed_functions(&self) -> Result<Vec<Unary>> {
+    pub(super) fn parsed_functions(&self) -> Result<Vec<Unary>> {
         let unknown = |name: &str| {
             let known: Vec<_> = Unary::ALL.iter().map(|function| function.name()).collect();
             let message = format!(

@@ -1,10 +1,13 @@
 //! The candidates of one equation, and those that are still to be generated.
 
+use std::sync::Arc;
+
 use sr_forms::internal::USUAL_FUNCTIONS;
 use sr_model::Result;
 use sr_model::internal::{Binary, ParameterBounds, Term, Unary, Variable, setting_error};
 
 use super::resolved_rules::ResolvedRules;
+use super::units::{Buckingham, Units};
 use crate::settings::{Intercept, Limits, Rule, Screening, Settings};
 
 /// A library's terms over the columns of one table, with the rules of one equation.
@@ -18,6 +21,13 @@ pub struct Candidates {
     pub(crate) parameters: Vec<ParameterBounds>,
     pub(crate) generation: Option<Generation>,
     pub(crate) forms: Option<FormSpace>,
+    /// It stands in for all terms, and its constants are the `parameters`.
+    pub(crate) formula: Option<Term>,
+    /// The terms and parameters whose constants all groups share.
+    pub(crate) shared: Vec<Term>,
+    /// The variables from which the terms are built, if units are to be applied to them.
+    pub(crate) features: Vec<Variable>,
+    pub(crate) units: Option<Arc<Units>>,
     pub(crate) rules: ResolvedRules,
     /// The number of candidates of which `terms` are what a screen left, or else 0.
     pub(crate) screened_from: usize,
@@ -31,7 +41,10 @@ impl Candidates {
 
     /// Whether they are just the plain terms.
     pub(crate) fn is_fixed_and_linear(&self) -> bool {
-        self.parametric.is_empty() && self.generation.is_none() && self.forms.is_none()
+        self.parametric.is_empty()
+            && self.generation.is_none()
+            && self.forms.is_none()
+            && self.formula.is_none()
     }
 
     /// Whether some are parametric or were screened out, so that a problem holds only a part.
@@ -42,6 +55,11 @@ impl Candidates {
     /// Whether any has a nonlinear parameter.
     pub fn have_parameters(&self) -> bool {
         !self.parametric.is_empty()
+    }
+
+    /// Whether a formula stands in for them.
+    pub fn have_formula(&self) -> bool {
+        self.formula.is_some()
     }
 
     /// Whether forms are searched beside them.
@@ -66,7 +84,7 @@ impl Candidates {
 
     /// The same for every term that a rule asks for or limits.
     pub(crate) fn ruled_positions(&self) -> Vec<usize> {
-        let ResolvedRules { rules, forced } = &self.rules;
+        let ResolvedRules { rules, forced, .. } = &self.rules;
         self.positions_of(rules.iter().flat_map(Rule::terms).chain(forced))
     }
 
@@ -95,6 +113,8 @@ pub(crate) struct FormSpace {
     pub(crate) functions: Vec<Unary>,
     /// `min`, `max` or both.
     pub(crate) extremes: Vec<Binary>,
+    /// What the units make of the variables, if they can make the target.
+    pub(crate) groups: Option<Buckingham>,
 }
 
 impl FormSpace {
@@ -118,7 +138,7 @@ impl FormSpace {
             .filter(|function| **function == Unary::Log10)
             .for_each(|function| *function = Unary::Log);
         functions.retain(|function| !matches!(function, Unary::Neg | Unary::Sqrt));
-        Ok(Self { variables: variables.to_vec(), functions, extremes })
+        Ok(Self { variables: variables.to_vec(), functions, extremes, groups: None })
     }
 }
 

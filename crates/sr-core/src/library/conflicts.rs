@@ -30,6 +30,11 @@ impl Candidates {
         let resolve = |rule: &&Rule<String>| {
             let refuse = |message| setting_error(rule.setting(), message);
             check_form(rule).map_err(refuse)?;
+            if self.formula.is_some() && !rule.limits_shape() {
+                return Err(refuse(
+                    "a formula has no terms to choose among; param bounds its constants".to_owned(),
+                ));
+            }
             rule.resolved(|text| named_candidate(self, text, is_lagged).map_err(refuse))
         };
         let rules = rules.iter().map(resolve).collect::<Result<Vec<_>>>()?;
@@ -39,8 +44,33 @@ impl Candidates {
             0 => limits.intercept,
             _ => Intercept::Always,
         };
-        self.rules = ResolvedRules { rules, forced };
+        self.rules = ResolvedRules { rules, forced, probes: None };
         Ok(intercept)
+    }
+
+    /// Takes in the `names` of the constants that all groups share: parameters, or the terms of coefficients.
+    pub(crate) fn share(&mut self, names: &[String]) -> Result<()> {
+        let find = |name: &String| {
+            match self.parameters.iter().find(|bounds| *bounds.name == *name.trim()) {
+Some(bounds) => Ok(Term::Parameter(bounds.name.clone(), 0.0)),
+None if self.formula.is_some() => {
+let known = listed(self.parameters.iter().map(|bounds| quoted(&bounds.name)));
+Err(format!("{} is no constant of the formula, which has {known}", quoted(name)))
+}
+None if self.have_forms() => Err("the constants of a law have no names before it is found; give its form as a formula".to_owned()),
+None => named_candidate(self, name, false),
+}
+        };
+        let shared = names
+            .iter()
+            .map(find)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|message| setting_error("shared", message))?;
+        self.shared = distinct(shared);
+        if self.formula.is_some() && self.shared.len() == self.parameters.len() {
+            return Err(setting_error("shared", "that leaves the groups no constant of their own"));
+        }
+        Ok(())
     }
 
     /// Refuses other `limits` that contradict the rules in force.
@@ -52,7 +82,7 @@ impl Candidates {
 /// Refuses a rule that is wrong by itself.
 fn check_form(rule: &Rule<String>) -> Result<(), String> {
     let objection = match rule {
-        Rule::Bound(_, [low, high])
+        Rule::Bound(_, [low, high]) | Rule::Response([low, high])
             if !(low <= high && *low < f64::INFINITY && *high > -f64::INFINITY) =>
         {
             "leaves no value; the lower bound comes first"

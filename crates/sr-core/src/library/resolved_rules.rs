@@ -1,6 +1,10 @@
 //! The rules of one equation, on the terms of its library.
 
+use std::sync::Arc;
+
 use sr_model::internal::{Term, Variable};
+
+use super::probes::Probes;
 
 use crate::settings::{Limits, Rule};
 
@@ -10,11 +14,20 @@ pub(crate) struct ResolvedRules {
     pub(crate) rules: Vec<Rule<Term>>,
     /// The terms of every model, with those that they need. The constant is left to the intercept.
     pub(crate) forced: Vec<Term>,
+    /// Where the rules on the shape are checked, if there are any.
+    pub(crate) probes: Option<Arc<Probes>>,
 }
 
 impl ResolvedRules {
     pub(crate) fn descriptions(&self) -> Vec<String> {
-        self.rules.iter().map(Rule::to_string).collect()
+        let description = |rule: &Rule<Term>| {
+            if rule.limits_shape() {
+                format!("{rule} ({})", Probes::density())
+            } else {
+                rule.to_string()
+            }
+        };
+        self.rules.iter().map(description).collect()
     }
 
     /// Whether some subsets of the candidates that are left break a rule, or need bounds.
@@ -36,7 +49,11 @@ impl ResolvedRules {
     pub(crate) fn relaxed(&self) -> Self {
         let forbidding = self.rules.iter().filter(|rule| matches!(rule, Rule::Forbid(_)));
         let plain = self.forced.iter().filter(|term| term.parameters().is_empty());
-        Self { rules: forbidding.cloned().collect(), forced: plain.cloned().collect() }
+        Self {
+            rules: forbidding.cloned().collect(),
+            forced: plain.cloned().collect(),
+            probes: None,
+        }
     }
 
     /// The rules for a search without the parametric terms: all of them, unless one names such a term.

@@ -14,3 +14,6 @@ pub use self::matrix::{Aligned, Matrix, padded};
 
 /// The unit roundoff of f64.
 pub const ROUNDOFF: f64 = f64::EPSILON / 2.0;
+/// This much on the diagonal lets a singular Jacobian of unit columns be inverted. What the data leave open
+/// then has a deviation near its reciprocal, and the rest hardly change.
+pub const SINGULAR: f64 = 1e-12;

@@ -1,9 +1,10 @@
 //! The pipeline of one equation, from its rows to the choice of a size.
 
 use sr_forms::internal::RELATIVE_NATS;
-use sr_model::{Criterion, Errors, Result, Table};
+use sr_model::internal::{Term, Variable};
+use sr_model::{Criterion, Diagnostic, Errors, Loss, Result, Table};
 
-use super::lack_of_fit::lack_of_fit;
+use super::lack_of_fit::residual_doubts;
 use super::plan::{check_equation, rule_limits};
 use super::report::Report;
 use super::resample::{bootstrap, cross_validate, held_out};
@@ -12,8 +13,8 @@ use super::size_choice::PendingReport;
 use super::unused_options::unused_options;
 use crate::backend::Devices;
 use crate::estimate::SearchResult;
-use crate::library::Candidates;
-use crate::rows::{HeldRows, Recipe, RowSource, TableRows, TermFactor};
+use crate::library::{Candidates, Library, Quantity, similar_names};
+use crate::rows::{Derived, HeldRows, Recipe, RowSource, TableRows, TermFactor};
 use crate::select::Job;
 use crate::settings::Settings;
 
@@ -24,13 +25,44 @@ pub fn fit_table(
     settings: &Settings,
     devices: Devices<'_>,
 ) -> Result<Report> {
+    let derived = Derived::new(table, recipe, settings.loss)?;
+    let (table, recipe) = (&*derived.table, &*derived.recipe);
     let held_out = held_out(table, &recipe.roles, settings, false)?;
     let (mut rows, mut candidates) = TableRows::read(table, recipe, &held_out)?;
+    derived.describe(&mut rows.info);
+    if recipe.library.units.are_given() {
+        let warnings = apply_units(&rows, &recipe.library, &mut candidates)?;
+        rows.info.warnings.extend(warnings);
+    }
     let mut pending = fit_likelier(&mut rows, &mut candidates, settings, devices)?;
     for model in pending.result.models.iter_mut().filter(|_| !held_out.is_empty()) {
         model.calibrate(table, &model.values_where_known(table)?, |row| held_out[row], None)?;
     }
     pending.by_criterion()
+}
+
+/// Holds `candidates` to the units of `library`, and returns what the user should know.
+fn apply_units(
+    rows: &TableRows<'_>,
+    library: &Library,
+    candidates: &mut Candidates,
+) -> Result<Vec<Diagnostic>> {
+    let (info, written) = (rows.info(), library.parsed_terms(rows.table())?);
+    let read = candidates.features.iter().chain(written.iter().flat_map(Term::variables));
+    let numeric: Vec<&str> =
+        read.map(Variable::column).filter(|name| !info.levels.contains_key(*name)).collect();
+    let target = info.response.expression.clone().unwrap_or_else(|| Term::column(&info.target));
+    let units = library.units.resolved(
+        rows.table(),
+        &numeric,
+        Some(&target).filter(|_| !info.response.loss.has_link()),
+    )?;
+    let quantity = |variable: &Variable| Quantity {
+        variable: variable.clone(),
+        range: rows.range(variable.column()).unwrap_or([0.0, 1.0]),
+    };
+    let quantities: Vec<Quantity> = candidates.features.iter().map(quantity).collect();
+    candidates.apply_units(units, &quantities, &written, library)
 }
 
 /// Fits under the errors that are asked for, or else under the likelier of absolute and relative ones.
@@ -41,7 +73,10 @@ fn fit_likelier(
     devices: Devices<'_>,
 ) -> Result<PendingReport> {
     // A search over forms compares the errors itself, and weights leave no choice.
-    let is_settled = candidates.have_forms() || rows.info().weights.is_some();
+    let is_plain = settings.loss == Loss::Squared && rows.info().per.is_none();
+    let is_settled = rows.info().weights.is_some()
+        || settings.loss.has_link()
+        || (candidates.have_forms() && (is_plain || settings.errors == Errors::Auto));
     let errors = if is_settled { Errors::Absolute } else { settings.errors };
     let mut fit = |rows: &TableRows<'_>| {
         fit_equation(rows, candidates, settings, devices, &mut SharedFactor::default())
@@ -117,6 +152,10 @@ pub(super) fn apply_rules(
     let rules = settings.rules.of_equation(&info.target, &info.outputs, column)?;
     let intercept =
         candidates.resolve_rules(&rules, info.history.is_some(), rule_limits(settings))?;
+    candidates.resolve_shape(rows)?;
+    if info.per.is_some() {
+        candidates.share(&settings.shared)?;
+    }
     Ok(Settings { intercept, ..settings.clone() })
 }
 
@@ -128,8 +167,16 @@ pub(super) fn resampled(
     check_equation(job)?;
     let mut result =
         if job.settings.criterion == Criterion::Cv { cross_validate(job)? } else { search(job)? };
-    let misfit =
-        job.rows.held().and_then(|rows| lack_of_fit(rows, job.candidates, &result, job.settings));
+    let misfit = match job.rows.held() {
+        Some(rows) => residual_doubts(rows, job.candidates, &result, job.settings, job.devices)?,
+        None => Vec::new(),
+    };
+    if let Some((formula, rows)) = job.candidates.formula.as_ref().zip(job.rows.held()) {
+        result.warnings.splice(..0, similar_names(formula, rows.table()));
+    }
+    if let Some(units) = &job.candidates.units {
+        result.models.iter_mut().for_each(|model| units.label(model));
+    }
     let draws = if job.settings.bootstrap > 0 { bootstrap(job, &mut result)? } else { None };
     let mut pending = PendingReport::new(job, result, draws);
     pending.doubts.extend(unused_options(job).into_iter().chain(misfit));

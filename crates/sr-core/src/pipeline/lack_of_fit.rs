@@ -2,11 +2,12 @@
 
 use fastrand::Rng;
 use sr_model::internal::{LeftSide, Variable, norm, quoted};
-use sr_model::{Diagnostic, Errors, Model, diagnostic};
+use sr_model::{Diagnostic, Errors, Loss, Model, Result, diagnostic};
 
+use super::outliers::outliers;
 use super::pattern::{MOST_RESIDUALS, has_pattern, morton_keys, shuffled_rows};
-use super::residuals::{fitted_values, residuals};
-use crate::estimate::SearchResult;
+use crate::backend::Devices;
+use crate::estimate::{Residuals, RowFit, RowLoss, SearchResult};
 use crate::library::Candidates;
 use crate::rows::{HeldRows, variables_of};
 use crate::settings::Settings;
@@ -36,7 +37,12 @@ fn variables(model: &Model, candidates: &Candidates) -> (Vec<Variable>, usize) {
     (all, used)
 }
 
-fn leaves_pattern(rows: &dyn HeldRows, model: &Model, candidates: &Candidates, seed: u64) -> bool {
+pub(super) fn leaves_pattern(
+    rows: &dyn HeldRows,
+    model: &Model,
+    candidates: &Candidates,
+    seed: u64,
+) -> bool {
     let (count, mut random) = (rows.info().count as u32, Rng::with_seed(seed));
     let drawn = (count as usize / ROWS_FOR_EACH).clamp(FEWEST_ROWS, MOST_RESIDUALS);
     let sample = (count as usize > drawn).then(|| {
@@ -45,49 +51,75 @@ fn leaves_pattern(rows: &dyn HeldRows, model: &Model, candidates: &Candidates, s
         rows.pick(&Vec::from_iter((0..drawn).map(|part| random.u32(end(part)..end(part + 1)))))
     });
     let rows = sample.as_deref().unwrap_or(rows);
-    // The first rows of a stream may lack a column.
-    let is_held =
-        |name: &&str| rows.range(name).is_some() || rows.info().levels.contains_key(*name);
-    if !model.columns().iter().all(is_held) {
-        return false;
-    }
-    let values = rows.matrix(&model.terms);
-    let target = &values.column(model.size())[..values.rows()];
-    let fitted = fitted_values(model, &values);
-    let left: Vec<f64> = target.iter().zip(&fitted).map(|(y, fit)| y - fit).collect();
-    if norm(&left) <= ROUNDED * norm(target) {
-        return false;
-    }
-    let mut residuals = residuals(model, &values, &fitted);
+    let fit = Residuals::new(rows, model);
+    // An outlier counts as much as the loss lets it.
+    let pull =
+        |fit: RowFit| if model.loss().has_link() { fit.residual } else { fit.residual * fit.slope };
+    let mut residuals: Vec<f64> = fit.under(RowLoss::of(model)).map(pull).collect();
     let size = norm(&residuals);
+    if size <= ROUNDED * fit.whole() {
+        return false;
+    }
     residuals.iter_mut().for_each(|residual| *residual /= size);
     let (variables, used) = variables(model, candidates);
     let mut keys = rows.raw(variables).values;
-    let distinct = shuffled_rows(target, &keys);
+    // Rows of outcomes or counts are alike by chance, and are no copies.
+    let labels = if model.loss().has_link() {
+        (0..residuals.len()).map(|row| row as f64).collect()
+    } else {
+        fit.target
+    };
+    let distinct = shuffled_rows(&labels, &keys);
     if used > 1 {
         keys.push(morton_keys(&keys[..used]));
         // Relative weights hold the noise, and so would these values.
         keys.extend(
-            (model.errors() == Errors::Absolute || model.discovered.is_some()).then_some(fitted),
+            (model.errors() == Errors::Absolute || model.discovered.is_some())
+                .then_some(fit.fitted),
         );
     }
     has_pattern(&residuals, &distinct, &keys)
 }
 
-/// Warns if the choice of `result` leaves a pattern on `rows`, whose library has these `candidates`. The
-/// rows of a dynamic system have tests of their own, since neighbours there share their noise.
-pub(super) fn lack_of_fit(
+/// What the residuals on `rows` say against the choice of `result`. The rows of a dynamic system have
+/// tests of their own, since neighbours there share their noise.
+pub(super) fn residual_doubts(
     rows: &dyn HeldRows,
     candidates: &Candidates,
     result: &SearchResult,
     settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<Vec<Diagnostic>> {
+    let place =
+        settings.pick.and_then(|row| result.picked(row).ok()).unwrap_or_else(|| result.favourite());
+    let model = &result.models[place];
+    // The first rows of a stream may lack a column.
+    let is_held =
+        |name: &&str| rows.range(name).is_some() || rows.info().levels.contains_key(*name);
+    let is_spotless = result.exact[place] && model.loss() != Loss::Huber;
+    if model.left != LeftSide::Value
+        || result.interrupted
+        || is_spotless
+        || !model.columns().iter().all(is_held)
+    {
+        return Ok(Vec::new());
+    }
+    Ok(lack_of_fit(rows, model, candidates, settings.seed)
+        .into_iter()
+        .chain(outliers(rows, model, settings.seed, devices)?)
+        .collect())
+}
+
+fn lack_of_fit(
+    rows: &dyn HeldRows,
+    model: &Model,
+    candidates: &Candidates,
+    seed: u64,
 ) -> Option<Diagnostic> {
-    let picked = settings.pick.and_then(|row| result.picked(row).ok());
-    let model = &result.models[picked.unwrap_or_else(|| result.favourite())];
-    let is_testable = model.left == LeftSide::Value && !result.interrupted;
-    (is_testable && leaves_pattern(rows, model, candidates, settings.seed)).then(|| {
+    leaves_pattern(rows, model, candidates, seed).then(|| {
         let advice = match model.discovered {
-            Some(_) => "the law is an approximation; a higher --effort or other --functions may find a better one",
+            _ if model.is_formula => "the formula is not their law; --discover seeks one",
+Some(_) => "the law is an approximation; a higher --effort or other --functions may find a better one",
             None if candidates.generation.is_some() => "its law is not among these terms; --discover also fits constants inside them",
             None => "its law is not in this library, of which alone a proof speaks; try --discover, a higher --degree, or --functions",
         };

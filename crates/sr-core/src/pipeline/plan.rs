@@ -1,12 +1,13 @@
 //! Which reducer serves a fit, and which fits are refused. No answer here depends on a device.
 
-use sr_model::internal::{LeftSide, error, setting_error};
-use sr_model::{Criterion, ErrorKind, Errors, Result};
+use sr_model::internal::{LeftSide, Term, error, setting_error};
+use sr_model::{Criterion, ErrorKind, Errors, Loss, Result, Table};
 
 use crate::library::{Candidates, FormSpace, Generation, Library, RuleLimits};
-use crate::reduce::gathered_per_step;
-use crate::select::{Approach, Definition, Job, MOST_PLAIN_VALUES};
-use crate::settings::{Intercept, MAX_TERMS, Settings};
+use crate::reduce::{gathered_per_step, likelihood_work};
+use crate::rows::Recipe;
+use crate::select::{Approach, Definition, Job, MOST_PLAIN_VALUES, PROOF_WORK};
+use crate::settings::{Intercept, MAX_TERMS, Settings, Strategy};
 
 /// The most candidates whose factor and Gram matrix are stored.
 pub const MAX_STORED: usize = 8192;
@@ -49,6 +50,14 @@ pub(super) enum Reducer<'a> {
     BesideParameters,
     /// A search over forms, which searches among the candidates seed.
     Forms(&'a FormSpace),
+    /// A search of the constants of this one form.
+    Formula(&'a Term),
+    /// Each subset of a listed library is fitted by itself: under a likelihood, or to each group.
+    Refitted,
+    /// Rounds of least squares, under the weights that match another loss.
+    Reweighted,
+    /// Forms that other searches find, each fitted to the groups of this column.
+    Grouped(&'a str),
 }
 
 /// The reducer for `job`, unless none can serve it.
@@ -61,6 +70,19 @@ pub(super) fn plan(job: Job<'_>) -> Result<Reducer<'_>> {
         return refuse(format!(
             "{strategy} cannot fit nonlinear parameters; choose another strategy"
         ));
+    }
+    if settings.loss != Loss::Squared {
+        return Ok(if refits_subsets(job) { Reducer::Refitted } else { Reducer::Reweighted });
+    }
+    if let Some(formula) = &candidates.formula {
+        return Ok(Reducer::Formula(formula));
+    }
+    if let Some(column) = job.per() {
+        return if candidates.is_fixed_and_linear() {
+            stored(count).and(Ok(Reducer::Refitted))
+        } else {
+            Ok(Reducer::Grouped(column))
+        };
     }
     if let Some(space) = &candidates.forms {
         return check_discovery(job).map(|()| Reducer::Forms(space));
@@ -99,6 +121,23 @@ pub(super) fn plan(job: Job<'_>) -> Result<Reducer<'_>> {
     })
 }
 
+/// Whether a strategy can run on a likelihood itself, which alone can prove anything of it.
+fn refits_subsets(job: Job<'_>) -> bool {
+    let Job { rows, candidates, settings, .. } = job;
+    let (count, approach) = (candidates.terms.len(), settings.strategy.definition().approach);
+    let size = settings.max_terms.min(count);
+    let steps_and_swaps =
+        (count * size * (size + 1)) as f64 * likelihood_work(rows.info().count, size);
+    let is_due = settings.strategy == Strategy::Exhaustive
+        || approach == Approach::Full
+        || steps_and_swaps <= 2.0 * PROOF_WORK;
+    settings.loss.has_link()
+        && candidates.is_fixed_and_linear()
+        && count <= MAX_STORED
+        && approach != Approach::Rounds
+        && is_due
+}
+
 /// Refuses what a search over forms cannot do.
 fn check_discovery(Job { candidates, settings, .. }: Job<'_>) -> Result<()> {
     let strategy = settings.strategy;
@@ -125,8 +164,46 @@ fn check_discovery(Job { candidates, settings, .. }: Job<'_>) -> Result<()> {
 
 /// Refuses settings that only a discovery, or only the unweighted rows of a plain fit, can have.
 pub(super) fn check_equation(Job { rows, candidates, settings, .. }: Job<'_>) -> Result<()> {
-    if settings.effort != 1.0 && !candidates.have_forms() {
-        return Err(setting_error("effort", "only discover has an effort"));
+    let (per, loss) = (rows.info().per.is_some(), settings.loss);
+    let refusals = [
+        (
+            settings.effort != 1.0 && !candidates.have_forms() && !candidates.have_formula(),
+            "effort",
+            "only discover and a formula have an effort",
+        ),
+        (
+            !settings.shared.is_empty() && !per,
+            "shared",
+            "only the groups of per can share a constant",
+        ),
+        (
+            settings.ridge > 0.0 && (per || loss != Loss::Squared || candidates.have_formula()),
+            "ridge",
+            "only least squares on a library, without groups, has a ridge",
+        ),
+        (
+            per && settings.criterion == Criterion::Cv,
+            "criterion",
+            "a fold would leave some groups too few rows",
+        ),
+        (
+            per && settings.bootstrap > 0,
+            "bootstrap",
+            "a sample would leave some groups too few rows",
+        ),
+        (
+            loss.has_link() && settings.errors == Errors::Relative,
+            "errors",
+            "the loss sets the size of each error",
+        ),
+        (
+            loss.has_link() && settings.calibration > 0.0,
+            "calibration",
+            "outcomes and counts have no conformal band",
+        ),
+    ];
+    if let Some((_, setting, message)) = refusals.into_iter().find(|(is_refused, ..)| *is_refused) {
+        return Err(setting_error(setting, message));
     }
     let message = match rows.info() {
         _ if settings.errors != Errors::Relative => return Ok(()),
@@ -233,6 +310,24 @@ fn need_for_rows(settings: &Settings) -> Option<(&'static str, &'static str)> {
     uses.into_iter().find_map(|(is_used, need)| is_used.then_some(need))
 }
 
+/// Refuses the options that only a plain fit of a `table` in memory has. `fit` says what this one is instead.
+pub fn check_plain(
+    table: Option<&Table<'_>>,
+    recipe: &Recipe,
+    settings: &Settings,
+    fit: &str,
+) -> Result<()> {
+    let uses =
+        [("loss", settings.loss != Loss::Squared), ("unit", recipe.library.units.are_given())];
+    let used = uses.into_iter().find_map(|(setting, is_used)| is_used.then_some(setting));
+    let Some(setting) = recipe.roles.deriving_option(table).or(used) else { return Ok(()) };
+    let what = if matches!(setting, "target" | "weights") { "an expression" } else { "it" };
+    Err(setting_error(
+        setting,
+        format!("{what} needs a plain fit of a table in memory, and not {fit}"),
+    ))
+}
+
 /// Refuses `settings` for rows that are not held.
 pub(super) fn check_unheld(settings: &Settings) -> Result<()> {
     let Some((setting, need)) = need_for_rows(settings) else { return Ok(()) };
@@ -243,7 +338,8 @@ pub(super) fn check_unheld(settings: &Settings) -> Result<()> {
 pub(super) fn check_streamed(library: &Library, terms: usize) -> Result<()> {
     let message = match terms {
         _ if !library.is_fixed_and_linear() => {
-            "discovery, parameters, generated terms and screens need the table in memory".to_owned()
+            "formulas, discovery, parameters, generated terms and screens need the table in memory"
+                .to_owned()
         }
         ..=MAX_STORED => return Ok(()),
         _ => format!(
@@ -256,6 +352,7 @@ pub(super) fn check_streamed(library: &Library, terms: usize) -> Result<()> {
 /// Whether a large file is best streamed for a `library` that has so many plain `terms`.
 pub(super) fn prefers_stream(library: &Library, terms: usize, settings: &Settings) -> bool {
     library.is_fixed_and_linear()
+        && !settings.rules.limit_shape()
         && terms <= MOST_STREAMED_UNASKED
         && need_for_rows(settings).is_none()
 }
@@ -263,7 +360,7 @@ pub(super) fn prefers_stream(library: &Library, terms: usize, settings: &Setting
 /// Refuses `candidates` that have no one Gram matrix to keep.
 pub(super) fn check_prepared(candidates: &Candidates) -> Result<()> {
     if !candidates.is_fixed_and_linear() {
-        let message = "only a library with no parameters, generated terms, screen or discovery has one Gram matrix";
+        let message = "only a library with no formula, parameters, generated terms, screen or discovery has one Gram matrix";
         return Err(error(ErrorKind::Usage, message));
     }
     stored(candidates.terms.len()).map(drop)

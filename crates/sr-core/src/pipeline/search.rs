@@ -3,11 +3,15 @@
 use sr_model::internal::counted;
 use sr_model::{Result, diagnostic};
 
+use super::grouped::search_grouped;
 use super::plan::{Reducer, plan};
+use super::reweighting::search_reweighted;
+use super::similarity::discover_with_units;
 use crate::estimate::{SearchResult, estimate, fit_problem};
 use crate::library::Candidates;
 use crate::reduce::{
-    Tiled, discover, fit_beside_parameters, fit_generated, select_wide, solve_in_tiles,
+    Tiled, discover, fit_beside_parameters, fit_formula, fit_generated, fit_refitted, select_wide,
+    solve_in_tiles,
 };
 use crate::rows::TermFactor;
 use crate::select::Job;
@@ -21,7 +25,14 @@ pub(super) fn search_with(
     let stored = || fit_problem(job, &job.problem(&factor(job)?)?);
     match plan(job)? {
         Reducer::Stored => stored(),
-        Reducer::Forms(space) => discover(job, space, &search),
+        Reducer::Forms(space) => match &space.groups {
+            Some(groups) => discover_with_units(job, space, groups),
+            None => discover(job, space, &search, &[]),
+        },
+        Reducer::Formula(formula) => fit_formula(job, formula),
+        Reducer::Refitted => fit_refitted(job),
+        Reducer::Reweighted => search_reweighted(job),
+        Reducer::Grouped(column) => search_grouped(job, column),
         Reducer::Wide => {
             select_wide(job).and_then(|(problem, outcome)| estimate(job, &problem, outcome))
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sr_forms::internal::RIVAL_NATS;
 use sr_model::internal::{counted, printable, quoted};
-use sr_model::{Criterion, Derivative, Diagnostic, Model, Result, diagnostic};
+use sr_model::{Criterion, Derivative, Diagnostic, Loss, Model, Result, diagnostic};
 
 use super::no_signal::no_signal;
 use super::report::Report;
@@ -127,7 +127,7 @@ impl PendingReport {
     /// The report of that `choice`.
     pub fn finish(self, choice: SizeChoice) -> Report {
         let Self { mut result, settings, .. } = self;
-        if settings.ridge > 0.0 {
+        if settings.ridge > 0.0 || settings.loss == Loss::Huber {
             result.models.iter_mut().for_each(Model::keep_digits_of_biased_fit);
         }
         let no_signal =
@@ -140,7 +140,7 @@ impl PendingReport {
             && settings.strategy.definition().approach != Approach::Full;
         let keeps_size = choice.overrules || settings.criterion == Criterion::Cv;
         match best.discovered {
-            None if is_doubted => {
+            None if is_doubted && !best.is_formula => {
                 warnings.extend(size_warnings(best, &settings, result.candidates))
             }
             Some(_) if is_doubted && !keeps_size => {

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sr_model::internal::{Term, quoted, setting_error};
-use sr_model::{Diagnostic, ErrorKind, Result, RowStream, Table};
+use sr_model::{Diagnostic, DiagnosticCode, ErrorKind, Result, RowStream, Table};
 
 use super::fit::{SharedFactor, fit_equation};
-use super::lack_of_fit::lack_of_fit;
-use super::plan::{check_streamed, check_unheld, prefers_stream};
+use super::lack_of_fit::residual_doubts;
+use super::plan::{check_plain, check_streamed, check_unheld, prefers_stream};
 use super::report::Report;
 use super::size_choice::PendingReport;
 use crate::backend::Devices;
@@ -40,6 +40,9 @@ fn moment_columns(
 
 /// Whether a large file that begins with `first` is best streamed.
 pub fn prefers_streaming(first: &Table<'_>, recipe: &Recipe, settings: &Settings) -> bool {
+    if check_plain(Some(first), recipe, settings, "").is_err() {
+        return false;
+    }
     let terms = Layout::new(first, recipe)
         .and_then(|(layout, written)| layout.terms(&recipe.library, &written));
     // A stream reports a mistake without reading the whole file.
@@ -109,6 +112,7 @@ fn fit_in_passes(
     settings: &Settings,
     devices: Devices<'_>,
 ) -> Result<Report> {
+    check_plain(Some(passes.first()), recipe, settings, "a stream")?;
     let (started, (layout, written)) = (Instant::now(), Layout::new(passes.first(), recipe)?);
     let read = |layout: &Layout, columns| passes.read(layout, columns);
     let (moments, layout) = read_all(layout, &written, recipe, read)?;
@@ -121,8 +125,17 @@ fn fit_in_passes(
     let mut pending = fit_summary(&moments, settings, devices, &gradients)?;
     // Only the first rows are at hand, and by themselves they may be too few to read.
     if let Ok((rows, candidates)) = TableRows::read(passes.first(), recipe, &[]) {
-        let warning = lack_of_fit(&rows, &candidates, &pending.result, settings);
-        pending.doubts.extend(warning);
+        let of_first = |doubt: Diagnostic| match doubt.code() {
+            DiagnosticCode::Outliers if passes.first().rows() < moments.rows() => {
+                doubt.reworded(format!("in its first {} rows, {doubt}", passes.first().rows()))
+            }
+            _ => doubt,
+        };
+        pending.doubts.extend(
+            residual_doubts(&rows, &candidates, &pending.result, settings, devices)?
+                .into_iter()
+                .map(of_first),
+        );
     }
     pending.by_criterion()
 }

@@ -6,7 +6,7 @@ use crate::select::{Approach, Job};
 use crate::settings::{NARX_MAX_TERMS, Settings};
 
 /// A warning of each. A setting at its default counts as not given.
-pub(super) fn unused_options(Job { rows, settings, .. }: Job<'_>) -> Vec<Diagnostic> {
+pub(super) fn unused_options(Job { rows, candidates, settings, .. }: Job<'_>) -> Vec<Diagnostic> {
     let (usual, strategy) = (Settings::default(), settings.strategy);
     let approach = strategy.definition().approach;
     let usual_most = if rows.info().history.is_some() { NARX_MAX_TERMS } else { usual.max_terms };
@@ -36,6 +36,16 @@ pub(super) fn unused_options(Job { rows, settings, .. }: Job<'_>) -> Vec<Diagnos
             diagnostic!(UnusedOption, "{option} has no effect with the strategy {strategy}")
         })
         .collect();
+    let of_search = [
+        ("strategy", strategy != usual.strategy),
+        ("intercept", settings.intercept != usual.intercept),
+        ("max-terms", settings.max_terms != usual_most),
+    ];
+    for (option, _) in
+        of_search.into_iter().filter(|&(_, is_given)| is_given && candidates.have_formula())
+    {
+        warnings.push(diagnostic!(UnusedOption, "{option} has no effect on a formula"));
+    }
     let resamples =
         settings.criterion == Criterion::Cv || settings.bootstrap > 0 || settings.calibration > 0.0;
     if settings.split != usual.split && !resamples {

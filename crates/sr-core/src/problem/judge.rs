@@ -133,7 +133,10 @@ impl Judge {
             return Some(fit);
         }
         let fit = problem.allows(&fit.subset).then(|| self.bounded(problem, fit))?;
-        (fit.residual.is_finite() && self.wrong_sign(problem).is_none()).then_some(fit)
+        (fit.residual.is_finite()
+            && self.wrong_sign(problem).is_none()
+            && problem.has_shape(&self.columns, &self.coefficients))
+        .then_some(fit)
     }
 
     /// The fit of `subset`, unless it is dependent or inadmissible.

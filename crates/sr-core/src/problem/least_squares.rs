@@ -1,10 +1,11 @@
 //! The least-squares problem that is left when the rows have been read.
 
 use serde::{Deserialize, Serialize};
+use sr_forms::internal::Shape;
 use sr_model::Diagnostic;
 use sr_model::internal::{Term, add_scaled, dot, norm};
 
-use crate::library::{Admission, Candidates};
+use crate::library::{Admission, Candidates, has_shape};
 use crate::linalg::{Matrix, ROUNDOFF};
 use crate::rows::TermFactor;
 use crate::settings::{Intercept, Limits, Settings};
@@ -84,6 +85,8 @@ pub struct Problem {
     pub(crate) has_ridge: bool,
     /// There is none where every subset is admissible as it is.
     pub(crate) rules: Option<Admission>,
+    /// What the rules ask of the shape, and the raw value of each candidate at its points.
+    pub(crate) shape: Option<(Shape, Matrix)>,
     /// Where fixed terms were taken out of the target: the factor by which its norm grew, and the
     /// share of its squares that each of those columns explained.
     #[serde(skip)]
@@ -118,6 +121,10 @@ impl Problem {
             Admission::new(&candidates.rules, &terms.collect::<Vec<_>>(), |at| at >= free.len())
         });
 
+        let shape = candidates.rules.probes.as_ref().map(|probes| {
+            let terms = sources.iter().filter_map(|&at| candidates.terms.get(positions[at]));
+            (probes.shape.clone(), probes.evaluate(&terms.collect::<Vec<_>>()))
+        });
         let mut matrix = Matrix::zeros(r.rows(), sources.len());
         let mut columns = Vec::with_capacity(sources.len());
         for (column, &source) in sources.iter().enumerate() {
@@ -138,6 +145,7 @@ impl Problem {
             offsets: None,
             has_ridge: ridge > 0.0,
             rules,
+            shape,
             warnings: Vec::new(),
         }
     }
@@ -154,7 +162,13 @@ impl Problem {
 
     /// Whether its parts agree, as those of one that came in bytes need not.
     pub(crate) fn is_sound(&self) -> bool {
-        self.factor.columns() == self.columns.len() && self.free < self.columns.len()
+        let suits = |(shape, values): &(Shape, Matrix)| {
+            shape.line.checked_mul(shape.signs.len()) == Some(values.rows())
+                && values.columns() + 1 == self.columns.len()
+        };
+        self.factor.columns() == self.columns.len()
+            && self.free < self.columns.len()
+            && self.shape.as_ref().is_none_or(suits)
     }
 
     /// The library's position of a free candidate.
@@ -194,10 +208,24 @@ impl Problem {
         self.rules.as_ref().is_none_or(|rules| rules.allows(subset))
     }
 
+    /// What turns the coefficient of a unit column into that of its term.
+    fn unit(&self, column: usize) -> f64 {
+        let (unit, target) = (&self.columns[column], &self.columns[self.target()]);
+        target.norm / unit.norm * (unit.scale / target.scale)
+    }
+
     /// Those of the coefficient of a unit column.
     pub(crate) fn limits(&self, column: usize) -> Limits {
-        let (unit, target) = (&self.columns[column], &self.columns[self.target()]);
-        unit.limits.in_units_of(target.norm / unit.norm * (unit.scale / target.scale))
+        self.columns[column].limits.in_units_of(self.unit(column))
+    }
+
+    /// Whether these unit `columns` with their `coefficients` have the shape that the rules ask for.
+    pub(crate) fn has_shape(&self, columns: &[usize], coefficients: &[f64]) -> bool {
+        let parts = columns
+            .iter()
+            .zip(coefficients)
+            .map(|(&column, value)| (column, value * self.unit(column)));
+        self.shape.as_ref().is_none_or(|(shape, values)| has_shape(shape, values, parts))
     }
 
     /// An objective on unit columns, in the target's own units.

@@ -57,11 +57,11 @@ impl<'a> Pool<'a> {
             terms: places.iter().map(|&at| terms[at].clone()).collect(),
             parametric: parametric.clone(),
             parameters: parameters.clone(),
-            generation: None,
-            forms: None,
+
             // A model of any size is to guide the gathering, so most rules wait for the choice.
             rules: rules.relaxed(),
             screened_from: library_size,
+            ..Candidates::default()
         };
         let (warnings, seeds, tally) = Default::default();
         Self { job, candidates, places, warnings, seeds, tally }
@@ -101,7 +101,9 @@ impl<'a> Pool<'a> {
         {
             let varying = [a, b].into_iter().filter(|summand| symbols(summand) > 0);
             varying.for_each(|summand| self.insert(place, Term::clone(summand)));
-        } else if !self.holds(&term) {
+        } else if !self.holds(&term)
+            && self.job.candidates.units.as_ref().is_none_or(|units| units.allows(&term))
+        {
             let at = self.places.partition_point(|&other| other <= place);
             self.places.insert(at, place);
             self.candidates.terms.insert(at, term);

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use sr_forms::internal::{MOST_ROWS, Rows};
 use sr_model::Result;
-use sr_model::internal::{Term, Variable, range_of};
+use sr_model::internal::{Term, range_of};
 
 use crate::rows::{HeldRows, Mixing, RawColumns, variables_of};
 use crate::select::Job;
@@ -61,17 +61,16 @@ fn parts(raw: &RawColumns) -> Vec<Vec<Part>> {
     }
 }
 
-/// The rows that forms are fitted to, and what their columns hold: those of the `variables` that
-/// vary there, and then the `forced` terms.
+/// The rows that forms are fitted to, and what their columns hold: those of the `features` that
+/// vary there, and then the `forced` terms. Every form is multiplied by the `scale`.
 pub(super) fn form_rows(
     job: Job<'_>,
-    variables: &[Variable],
+    features: &[Term],
     forced: &[Term],
+    scale: &Term,
 ) -> Result<(Rows, Vec<Term>)> {
-    let (source, features) =
-        (some_rows(job, MOST_ROWS)?, variables.iter().cloned().map(Term::Variable));
-    let features: Vec<Term> = features.collect();
-    let raw = source.raw(variables_of(features.iter().chain(forced)));
+    let source = some_rows(job, MOST_ROWS)?;
+    let raw = source.raw(variables_of(features.iter().chain(forced).chain([scale])));
     let mut rows: Vec<_> = parts(&raw)
         .into_iter()
         .zip(source.matrix(&[]).column(0).to_vec())
@@ -101,22 +100,32 @@ pub(super) fn form_rows(
     };
 
     let (mut terms, mut columns, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
-    let values = on_points.evaluate(&[&features, forced].concat());
+    let values = on_points.evaluate(&[features, forced, std::slice::from_ref(scale)].concat());
     for (place, term) in features.iter().chain(forced).enumerate() {
-        let (mut values, variable) =
-            (values.column(place)[..on_points.rows].to_vec(), variables.get(place));
+        let mut values = values.column(place)[..on_points.rows].to_vec();
+        let variable = match term {
+            Term::Variable(variable) if place < features.len() => Some(variable),
+            _ => None,
+        };
         let [low, high] = variable
             .and_then(|variable| job.rows.range(variable.column()))
             .unwrap_or_else(|| range_of(&values));
         values.iter_mut().for_each(|value| *value = value.max(low).min(high));
-        if variable.is_none() || values.iter().any(|&value| value != values[0]) {
+        // A product that should be constant varies by its rounding.
+        let slack = if variable.is_some() { 0.0 } else { 1e-12 * values[0].abs() };
+        if place >= features.len() || values.iter().any(|value| (value - values[0]).abs() > slack) {
             terms.push(term.clone());
             columns.push(values);
             ranges.push([low, high]);
         }
     }
-    let (weights, target) =
-        (points().map(|(weight, _)| weight).collect(), rows.iter().map(|(_, y)| *y).collect());
+    let (weights, target) = (
+        points()
+            .zip(values.column(values.columns() - 1))
+            .map(|((weight, _), scale)| weight * scale)
+            .collect(),
+        rows.iter().map(|(_, y)| *y).collect(),
+    );
     Ok((
         Rows {
             columns,

@@ -58,9 +58,14 @@ impl<'a> UsedColumns<'a> {
                 let lag = quoted(&variable.to_string());
                 Some(format!("{lag} is a lag, which only a NARX model can have"))
             }
+            _ if Some(variable.column()) == roles.per.as_deref() => Some(format!(
+                "{} is the column of groups, and the same within each",
+                quoted(variable.column())
+            )),
             _ => (variable.column() == roles.target)
                 .then(|| format!("a term cannot use the target, {}", quoted(&roles.target))),
         })?;
+        roles.per.iter().try_for_each(|name| columns.add_categories(name))?;
         Ok((columns, features, written))
     }
 
@@ -132,7 +137,10 @@ impl<'a> UsedColumns<'a> {
             let name = variable.column();
             let refuse = |message: String| Err(setting_error("term", message));
             if self.table.position(name).is_none() {
-                return refuse(self.table.no_such_column(name));
+                return refuse(format!(
+                    "{}; a constant needs --param, or --formula",
+                    self.table.no_such_column(name)
+                ));
             }
             veto(variable).map_or(Ok(()), refuse)?;
             let is_categorical = self.is_categorical(name)?;

@@ -1,8 +1,9 @@
 //! What is known of some rows without reading them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use sr_model::internal::{LeftSide, Term, Variable};
+use sr_model::internal::{LeftSide, Response, Term, Variable};
 use sr_model::{Diagnostic, Table};
 
 /// The levels of each categorical column, baseline first.
@@ -26,6 +27,16 @@ pub struct RowInfo {
     pub title: String,
     /// The column of weights.
     pub weights: Option<String>,
+    /// Whether that is named as the expression that it was made of.
+    pub has_weight_expression: bool,
+    /// Whether the noise is known: a row of weight 1 has a standard deviation of 1.
+    pub is_absolute: bool,
+    /// How the target was made of the table, and by what loss it is fitted.
+    pub response: Arc<Response>,
+    /// The column that the models predict, if that is not the target.
+    pub predicted: Option<String>,
+    /// The column whose levels have constants of their own.
+    pub per: Option<String>,
     /// The column whose rows of one value are resampled together.
     pub split_by: Option<String>,
     /// How many earlier rows a row reads, if the variables are lags.
@@ -50,6 +61,11 @@ impl RowInfo {
             outputs: vec![target.to_owned()],
             title: table.title(),
             weights: None,
+            has_weight_expression: false,
+            is_absolute: false,
+            response: Arc::default(),
+            predicted: None,
+            per: None,
             split_by: None,
             history: None,
             known_error: 0.0,

@@ -2,11 +2,13 @@
 
 mod blocks;
 mod columns;
+mod derived;
 mod evaluator;
 mod factor;
 mod gaps;
 mod gradient;
 mod info;
+mod observations;
 mod processor;
 mod raw;
 mod recipe;
@@ -16,12 +18,14 @@ mod table;
 
 pub use self::blocks::{Factor, RowBlocks, Survey, TermRows, unit_scale};
 pub use self::columns::{UsedColumns, unused_warning};
+pub(crate) use self::derived::Derived;
 pub(crate) use self::evaluator::{Block, Evaluator};
 pub(crate) use self::factor::{TermFactor, scaled_pass};
 pub use self::gaps::RowMask;
 pub(crate) use self::gradient::{Gradient, Probe};
 pub(crate) use self::info::Ranges;
 pub use self::info::RowInfo;
+pub(crate) use self::observations::Observations;
 pub use self::processor::Processor;
 pub(crate) use self::raw::variables_of;
 pub use self::raw::{BLOCK_ROWS, Mixing, RawColumns, blocks};

@@ -44,8 +44,16 @@ pub struct Roles {
     pub ignore: Vec<String>,
     /// Columns to treat as categories, whatever they hold.
     pub categorical: Vec<String>,
-    /// The column of row weights.
+    /// The column of row weights, or their expression.
     pub weights: Option<String>,
+    /// The same for known standard deviations.
+    pub sigma: Option<String>,
+    /// What the fitted rows keep.
+    pub conditions: Vec<String>,
+    /// The column whose levels have constants of their own.
+    pub per: Option<String>,
+    /// Columns that an expression or a condition has used up, and that are no features by default.
+    pub spent: Vec<String>,
     /// What happens to incomplete rows.
     pub missing: Missing,
     /// The column that separates recordings.
@@ -86,13 +94,25 @@ impl Roles {
         let weights = find("weights", self.weights.as_slice())?.pop();
         let split_by = find("split-by", self.split_by.as_slice())?.pop();
         let ignore = find("ignore", &self.ignore)?;
+        let per = find("per", self.per.as_slice())?.pop();
         let setting = if self.outputs.is_empty() { "features" } else { "inputs" };
-        let taken = [is_target, (&ignore, "also ignored")];
+        let taken =
+            [is_target, (&ignore, "also ignored"), (per.as_slice(), "the column of groups")];
         let find_features = |names| find_columns(table, setting, names, &taken);
         let features = self.features.as_deref().map(find_features).transpose()?;
         let taken = [is_target, (weights.as_slice(), "the column of weights")];
         let categorical = find_columns(table, "categorical", &self.categorical, &taken)?;
-        Ok(Self { target, features, ignore, categorical, weights, run, split_by, ..self.clone() })
+        Ok(Self {
+            target,
+            features,
+            ignore,
+            categorical,
+            weights,
+            run,
+            split_by,
+            per,
+            ..self.clone()
+        })
     }
 
     /// Whether a column was listed among the features, or declared categorical.
@@ -110,8 +130,13 @@ impl Roles {
         let (listed, wanted): (HashSet<&str>, bool) = match &self.features {
             Some(features) => (features.iter().map(String::as_str).collect(), true),
             None => {
-                let single = [&self.weights, &self.run, &self.split_by].into_iter().flatten();
-                let others = single.chain([&self.target]).chain(&self.outputs).chain(&self.ignore);
+                let single =
+                    [&self.weights, &self.run, &self.split_by, &self.per].into_iter().flatten();
+                let others = single
+                    .chain([&self.target])
+                    .chain(&self.outputs)
+                    .chain(&self.ignore)
+                    .chain(&self.spent);
                 (others.map(String::as_str).collect(), false)
             }
         };

@@ -1,6 +1,6 @@
 //! The rows behind a fit: a table's, some that are derived from it, a resample, or a stream.
 
-use sr_model::internal::{Input, Span, Term, Variable, setting_error};
+use sr_model::internal::{Categories, Input, Span, Term, Variable, setting_error};
 use sr_model::{Error, Result, Table};
 
 use super::blocks::{RowBlocks, TermRows};
@@ -77,6 +77,16 @@ pub trait HeldRows: RowSource + Sync {
 
     /// How the samples make the rows.
     fn mixing(&self) -> Mixing;
+
+    /// The levels of a categorical column on the rows.
+    fn categories(&self, _column: &str) -> Option<&Categories> {
+        None
+    }
+
+    /// The same rows for a fit by least squares of another `target`, with other `roots` of their weights.
+    fn reweighted(&self, _target: Vec<f64>, _roots: Vec<f64>) -> Result<Box<dyn HeldRows + '_>> {
+        Err(setting_error("loss", "a dynamic system is fitted by least squares"))
+    }
 
     /// Just these `rows`, which never fall but may repeat.
     fn pick(&self, rows: &[u32]) -> Box<dyn HeldRows + '_>;

@@ -20,7 +20,7 @@ use crate::library::{Candidates, Library};
 /// Complete rows of the columns in use.
 pub struct TableRows<'a> {
     table: &'a Table<'a>,
-    info: RowInfo,
+    pub(crate) info: RowInfo,
     /// Lags read a whole column of numbers, through the spans. Any other holds just our rows.
     columns: HashMap<String, Values<'a>>,
     /// Where our rows lie in the table.
@@ -87,6 +87,7 @@ impl<'a> TableRows<'a> {
         let mut info = RowInfo {
             weights: roles.weights,
             split_by: roles.split_by,
+            per: roles.per,
             levels: levels.collect(),
             history,
             warnings,
@@ -212,6 +213,35 @@ impl HeldRows for TableRows<'_> {
 
     fn mixing(&self) -> Mixing {
         self.root_weights.clone().map_or(Mixing::Plain, Mixing::Weighted)
+    }
+
+    fn categories(&self, column: &str) -> Option<&Categories> {
+        if let Values::Categories(cells) = self.columns.get(column)? { Some(cells) } else { None }
+    }
+
+    fn reweighted(&self, target: Vec<f64>, roots: Vec<f64>) -> Result<Box<dyn HeldRows + '_>> {
+        let borrowed = self.columns.iter().map(|(name, values)| {
+            let values = match values {
+                Values::Numbers(values) => Values::Numbers(Cow::Borrowed(&**values)),
+                Values::Categories(cells) => Values::Categories(Cow::Borrowed(&**cells)),
+            };
+            (name.clone(), values)
+        });
+        let columns =
+            borrowed.chain([(self.info.target.clone(), Values::Numbers(target.into()))]).collect();
+        let info = RowInfo {
+            response: Default::default(),
+            is_absolute: false,
+            ..self.info.resampled(self.info.count)
+        };
+        Ok(Box::new(TableRows {
+            table: self.table,
+            info,
+            columns,
+            spans: self.spans.clone(),
+            root_weights: Some(roots),
+            gaps: Gaps::default(),
+        }))
     }
 
     /// Categories keep all their levels.

@@ -23,6 +23,11 @@ impl<'a> Job<'a> {
         self.rows.held().ok_or_else(not_held)
     }
 
+    /// The column whose levels get constants of their own.
+    pub(crate) fn per(self) -> Option<&'a str> {
+        self.rows.info().per.as_deref().filter(|_| !self.settings.pools_groups)
+    }
+
     /// The factor of all plain terms.
     pub(crate) fn factor(self) -> Result<TermFactor> {
         self.rows.factor(&self.candidates.terms, self.devices.host, self.devices.monitor)

@@ -2,10 +2,12 @@
 
 mod evaluator;
 mod exact;
+mod formula;
 mod job;
 mod linear;
 mod moves;
 mod outcome;
+mod refitted;
 mod remote;
 mod rounds;
 mod selection;
@@ -13,9 +15,11 @@ mod strategy;
 mod varpro;
 
 pub(crate) use self::evaluator::{GreedySteps, SubsetFit};
+pub(crate) use self::formula::{Found, search_constants};
 pub(crate) use self::job::Job;
 pub(crate) use self::linear::{Resident, fit_all_independent, select_here};
 pub(crate) use self::outcome::{Course, Outcome, Standing, no_model_with, stopped_too_early};
+pub(crate) use self::refitted::{Objective, PROOF_WORK, select_refitted};
 pub(crate) use self::remote::select;
 pub(crate) use self::remote::serve_selection;
 pub(crate) use self::rounds::Rounds;

@@ -38,6 +38,9 @@ pub(crate) enum Rule<T> {
     AtMost(usize, Vec<T>),
     Hierarchy,
     MaxComplexity(u32),
+    /// A column, and the sign of the slope along it.
+    Monotone(String, f64),
+    Response([f64; 2]),
 }
 
 fn texts(terms: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
@@ -117,6 +120,22 @@ impl Rules {
         self.with(Rule::MaxComplexity(complexity))
     }
 
+    /// The prediction never falls as this column rises, anywhere within the fitted ranges. It is
+    /// checked at some thousands of points, as [`Report::rules`](crate::Report::rules) says.
+    pub fn increasing(self, column: impl Into<String>) -> Self {
+        self.with(Rule::Monotone(column.into(), 1.0))
+    }
+
+    /// The same for a prediction that never rises.
+    pub fn decreasing(self, column: impl Into<String>) -> Self {
+        self.with(Rule::Monotone(column.into(), -1.0))
+    }
+
+    /// The same for a prediction that stays within `bounds`, of which either may be infinite.
+    pub fn response(self, bounds: RangeInclusive<f64>) -> Self {
+        self.with(Rule::Response(bounds.into_inner().into()))
+    }
+
     /// Those of the equation of `output`, one of `outputs`. `column` gives the table's spelling of a name.
     pub(crate) fn of_equation(
         &self,
@@ -136,6 +155,10 @@ impl Rules {
             }
         }
         Ok(rules)
+    }
+
+    pub(crate) fn limit_shape(&self) -> bool {
+        self.list.iter().any(|(_, rule)| rule.limits_shape())
     }
 
     /// Adds all of `rules`.
@@ -168,7 +191,14 @@ impl<T> Rule<T> {
             Self::AtMost(..) => "at-most",
             Self::Hierarchy => "hierarchy",
             Self::MaxComplexity(_) => "max-complexity",
+            Self::Monotone(_, 0.0..) => "increasing",
+            Self::Monotone(..) => "decreasing",
+            Self::Response(_) => "response",
         }
+    }
+
+    pub(crate) fn limits_shape(&self) -> bool {
+        matches!(self, Self::Monotone(..) | Self::Response(_))
     }
 
     pub(crate) fn terms(&self) -> &[T] {
@@ -180,7 +210,9 @@ impl<T> Rule<T> {
             | Self::Bound(term, _)
             | Self::Fix(term, _) => std::slice::from_ref(term),
             Self::Together(terms) | Self::AtMost(_, terms) => terms,
-            Self::Hierarchy | Self::MaxComplexity(_) => &[],
+            Self::Hierarchy | Self::MaxComplexity(_) | Self::Monotone(..) | Self::Response(_) => {
+                &[]
+            }
         }
     }
 
@@ -210,6 +242,8 @@ impl<T> Rule<T> {
             Self::AtMost(count, terms) => Rule::AtMost(*count, all(terms)?),
             Self::Hierarchy => Rule::Hierarchy,
             Self::MaxComplexity(most) => Rule::MaxComplexity(*most),
+            Self::Monotone(column, sign) => Rule::Monotone(column.clone(), *sign),
+            Self::Response(bounds) => Rule::Response(*bounds),
         })
     }
 }
@@ -225,6 +259,10 @@ impl<T: fmt::Display> fmt::Display for Rule<T> {
             Self::Fix(_, value) => write!(f, "{setting} {terms} at {}", shortest(*value)),
             Self::AtMost(count, _) => write!(f, "{setting} {count} of {terms}"),
             Self::Hierarchy => f.write_str(setting),
+            Self::Monotone(column, _) => write!(f, "{setting} in {}", quoted(column)),
+            Self::Response([low, high]) => {
+                write!(f, "{setting} within {}..{}", shortest(*low), shortest(*high))
+            }
             Self::MaxComplexity(most) => write!(f, "{setting} {most}"),
             _ => write!(f, "{setting} {terms}"),
         }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sr_model::internal::setting_error;
-use sr_model::{Criterion, Errors, Result};
+use sr_model::{Criterion, Errors, Loss, Result};
 
 use super::choices::{Intercept, Split};
 use super::rules::Rules;
@@ -61,7 +61,14 @@ pub struct Settings {
     /// How the errors of the target are spread.
     #[serde(with = "crate::run::by_name")]
     pub errors: Errors,
-    /// Multiplies the counted work of a search over forms.
+    /// What is minimised.
+    #[serde(with = "crate::run::by_name")]
+    pub loss: Loss,
+    /// The constants that all groups share.
+    pub shared: Vec<String>,
+    /// Whether it seeks forms for groups on their rows as one. No constant is then snapped.
+    pub pools_groups: bool,
+    /// Multiplies the counted work of a search over forms, or of a formula's constants.
     pub effort: f64,
     /// The row of the table of models, counted from 1, that takes the place of the chosen one.
     pub pick: Option<usize>,
@@ -92,6 +99,9 @@ impl Default for Settings {
             calibration: 0.0,
             seed: 0,
             errors: Errors::default(),
+            loss: Loss::default(),
+            shared: Vec::new(),
+            pools_groups: false,
             effort: 1.0,
             pick: None,
             pruning: true,

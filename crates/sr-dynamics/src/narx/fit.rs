@@ -39,7 +39,9 @@ pub fn fit_narx(
     let degree = recipe.library.monomial_degree();
     let noise_terms = narx.noise.as_ref().map(|noise| noise.terms(degree)).transpose()?;
     let (mut rows, mut candidates, inputs) = read_rows(table, recipe, &narx.lags, &held_out)?;
-    if narx.noise.is_some() && (candidates.have_parameters() || candidates.have_forms()) {
+    if narx.noise.is_some()
+        && (candidates.have_parameters() || candidates.have_forms() || candidates.have_formula())
+    {
         return Err(setting_error(
             "els",
             "extended least squares cannot fit nonlinear parameters or discover",

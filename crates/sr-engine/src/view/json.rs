@@ -20,7 +20,9 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "strategy": report.strategy().name(),
         "criterion": report.criterion().name(),
         "errors": report.best().errors().name(),
-        "device": report.device(),
+        "loss": report.best().loss().name(),
+    "target": report.best().target(),
+    "device": report.device(),
         "stages": report.stages().iter().map(stage).collect::<Value>(),
         "choices": report.choices().iter().map(choice).collect::<Value>(),
         "rules": report.rules(),
@@ -115,6 +117,19 @@ fn model(model: &Model, level: f64) -> Result<Value> {
         "optimal": model.is_optimal(),
         "parameters": parameters.map(entry).collect::<Value>(),
     });
+    if let Some((value, probability)) = model.chi_square() {
+        object["chi_square"] =
+            json!({ "value": value, "freedom": model.freedom(), "probability": probability });
+    }
+    if !model.units.is_empty() {
+        object["units"] = json!(model.units);
+    }
+    if let Some(outcomes) = model.outcomes() {
+        object["outcomes"] = json!(outcomes);
+    }
+    if let Some(column) = model.per() {
+        object["per"] = column.into();
+    }
     if let Some(ratios) = model.err() {
         object["err"] = ratios.into();
     }

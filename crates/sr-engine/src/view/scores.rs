@@ -60,8 +60,9 @@ impl Scores {
 
     /// It is an error if the best model has no score.
     pub fn of_fit(report: &Report, table: &Table<'_>) -> Result<Self> {
+        let table = &*report.best().rows_in_scope(table);
         let (best, target) = (report.best().predict(table)?, report.best().target());
-        let measured = table.numbers(target)?;
+        let measured = &*report.best().measured(table)?;
         best.errors().ok_or_else(|| unscored(target))?;
         let row = |model: &Model| {
             let prediction = model.predict(table).ok();

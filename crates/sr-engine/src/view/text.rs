@@ -5,6 +5,7 @@ use sr_dynamics::SystemReport;
 use sr_model::internal::{count, counted, duration, listed, printable, significant};
 use sr_model::{Diagnostic, DiagnosticCode, Errors, Model, Result};
 
+use super::constants;
 use super::table::{TextTable, pointer};
 
 /// A term that the best model lacks is listed if at least this share of the samples chose it.
@@ -31,7 +32,7 @@ pub fn system(system: &SystemReport, level: Option<f64>) -> Result<String> {
 /// With a `level`, it shows intervals.
 pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
     let mut out = format!("{}\n\n", printable(&report.best().to_string()));
-    out += &estimates(report.best(), level)?;
+    out += &constants::tables(report.best(), level)?;
     if let Some(derivative) = report.derivative() {
         let (method, window) = (derivative.method(), derivative.window());
         let [noise, residual, error] =
@@ -49,52 +50,42 @@ pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
         }
         _ => {}
     }
+    let notes = report.best().notes();
+    if !notes.is_empty() {
+        out += &format!("\n{}\n", printable_lines(&notes));
+    }
     out.extend(stability(report));
-    Ok(format!("{out}\n{}\n{}", models(report), work(report)))
+    let models = if report.best().is_formula { figures(report) } else { models(report) };
+    Ok(format!("{out}\n{models}\n{}", work(report)))
 }
 
-fn add_intervals(
-    table: &mut TextTable<usize>,
-    level: f64,
-    intervals: &[(f64, f64)],
-    digits: usize,
-) {
-    let percent = (level * 1e8).round() / 1e6;
-    table.right(&format!("{percent}% from"), |at| significant(intervals[at].0, digits));
-    table.right("to", |at| significant(intervals[at].1, digits));
+fn printable_lines(lines: &[String]) -> String {
+    Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
 }
 
-fn estimates(best: &Model, level: Option<f64>) -> Result<String> {
-    let (terms, fixed, parameters) = (best.terms(), best.fixed_terms(), best.parameters());
-    let (mut table, digits) = (TextTable::new(0..terms.len()), best.digits());
-    table.left("term", |at| printable(&terms[at]));
-    table.right("coefficient", |at| significant(best.coefficients()[at], digits));
-    table.right("std error", |at| match fixed.contains(&terms[at]) {
-        true => "fixed".to_owned(),
-        false => significant(best.std_errors()[at], 3),
+/// Those of the one model of a formula.
+fn figures(report: &Report) -> String {
+    let mut table = TextTable::new(report.models());
+    add_figures(&mut table, report);
+    table.right("degrees of freedom", Model::freedom);
+    let rules = report.rules().iter().map(|rule| format!("it keeps the rule: {rule}\n"));
+    table.text() + &String::from_iter(rules)
+}
+
+fn add_figures(table: &mut TextTable<&Model>, report: &Report) {
+    let has_link = report.best().loss().has_link();
+    table.right(if has_link { "deviance" } else { "RSS" }, |model| significant(model.rss(), 6));
+    if !has_link {
+        table.right("RMSE", |model| significant(model.rmse(), 4));
+    }
+    table.right("R²", |model| match model.r2() {
+        r2 if r2.abs() < 100.0 => format!("{r2:.6}"),
+        r2 => significant(r2, 3),
     });
-    if let Some(level) = level {
-        add_intervals(&mut table, level, &best.intervals(level)?, digits);
+    table.right(&report.criterion().name().to_uppercase(), |model| format!("{:.2}", model.score()));
+    if report.best().cv_rmse().is_some() {
+        table.right("CV RMSE", |model| significant(model.cv_rmse().unwrap_or(f64::NAN), 6));
     }
-    if let Some(ratios) = best.err() {
-        table.right("ERR", |at| significant(ratios[at], 6));
-    }
-    let mut out = table.text();
-
-    if !parameters.is_empty() {
-        let mut table = TextTable::new(0..parameters.len());
-        table.left("parameter", |at| printable(parameters[at].name()));
-        table.right("value", |at| significant(parameters[at].value(), digits));
-        table.right("std error", |at| significant(parameters[at].std_error(), 3));
-        if let Some(level) = level {
-            add_intervals(&mut table, level, &best.parameter_intervals(level)?, digits);
-        }
-        out += &format!("\n{}", table.text());
-    }
-    if level.is_some() {
-        out += "these intervals ignore that the same rows chose the terms\n";
-    }
-    Ok(out)
 }
 
 fn stability(report: &Report) -> Option<String> {
@@ -130,16 +121,7 @@ fn models(report: &Report) -> String {
     if !is_discovered {
         table.right("size", Model::size);
     }
-    table.right("RSS", |model| significant(model.rss(), 6));
-    table.right("RMSE", |model| significant(model.rmse(), 4));
-    table.right("R²", |model| match model.r2() {
-        r2 if r2.abs() < 100.0 => format!("{r2:.6}"),
-        r2 => significant(r2, 3),
-    });
-    table.right(&report.criterion().name().to_uppercase(), |model| format!("{:.2}", model.score()));
-    if best.cv_rmse().is_some() {
-        table.right("CV RMSE", |model| significant(model.cv_rmse().unwrap_or(f64::NAN), 6));
-    }
+    add_figures(&mut table, report);
     if validated {
         table.right("free-run RRSE", |model| match model.validation_rrse() {
             Some(f64::INFINITY) => "diverged".to_owned(),
@@ -200,6 +182,7 @@ fn work(report: &Report) -> String {
     devices.dedup();
     let devices = listed(devices.into_iter().map(|device| printable(device)));
     let mut out = match report.best().discovered {
+        _ if report.best().is_formula => format!("{rows}, fitted in {time} on {devices}\n"),
         Some(_) => format!("{rows}: {scored} forms fitted in {time} on {devices}\n"),
         None => format!(
             "{rows}, {candidates}, strategy {}: {scored} subsets scored and {pruned} pruned in {time} on {devices}\n",

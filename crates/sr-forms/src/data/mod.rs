@@ -4,6 +4,7 @@
 pub(crate) mod fixtures;
 mod guard;
 mod pattern;
+mod shape;
 mod stray;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use sr_model::internal::{Unary, relative_floor};
 
 use self::guard::Guard;
 pub use self::guard::handicap;
+pub use self::shape::{Shape, ShapeCheck};
 use crate::fit::{Loss, Sample};
 use crate::form::{Base, Factor, Product, Sum, fixed, free, is_near};
 
@@ -79,6 +81,7 @@ pub(crate) struct Limits {
     pub(crate) forbidden: Vec<u64>,
     pub(crate) most_terms: usize,
     pub(crate) most_complexity: u32,
+    pub(crate) shape: Option<ShapeCheck>,
 }
 
 pub(crate) struct Data {
@@ -168,8 +171,12 @@ impl Data {
         let points: Vec<Vec<f64>> =
             (0..rows.target.len()).map(|row| rows.point(row, depth / 2)).collect();
         let guard = Guard::new(&rows, &points, &domains);
-        let limits =
-            Limits { forbidden: Vec::new(), most_terms: usize::MAX, most_complexity: u32::MAX };
+        let limits = Limits {
+            forbidden: Vec::new(),
+            most_terms: usize::MAX,
+            most_complexity: u32::MAX,
+            shape: None,
+        };
         Self {
             features: domains.len() - rows.forced,
             limits,
@@ -285,7 +292,7 @@ impl Data {
                 }
             }
         }
-        let Limits { forbidden, most_terms, most_complexity } = &self.limits;
+        let Limits { forbidden, most_terms, most_complexity, .. } = &self.limits;
         let is_forbidden =
             |product: &Product| !forbidden.is_empty() && forbidden.contains(&product.shape());
         let is_short = form.0.len() <= *most_terms

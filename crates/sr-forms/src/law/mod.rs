@@ -278,6 +278,27 @@ impl Law {
         }
     }
 
+    /// The same with a constant of its own for each inner part, which can then carry any unit.
+    pub fn loosened(&self) -> Self {
+        let mut law = self.clone();
+        law.form.visit_mut(&mut |sum| {
+            for factor in sum.0.iter_mut().flat_map(|product| &mut product.factors) {
+                // One coefficient in these only sets a scale, which the outer one makes up for.
+                let mut has_pivot = matches!(
+                    factor.base,
+                    Base::Group | Base::Extreme(_) | Base::Call(Unary::Abs | Unary::Log)
+                );
+                for part in factor.arguments.iter_mut().flat_map(|sum| &mut sum.0) {
+                    if !(part.coefficient.is_fixed() && take(&mut has_pivot)) {
+                        part.coefficient.role = Role::Free;
+                    }
+                }
+            }
+        });
+        law.number_unknowns();
+        law
+    }
+
     /// The same with each outer b·log(c·x) as a + b·log(x), if it has any.
     pub fn with_plain_logarithms(&self) -> Option<Self> {
         let (mut law, mut constant) = (self.clone(), None);

@@ -48,7 +48,7 @@ pub(crate) fn polished(
     fitter.fit(&mut program, sample, evaluations);
     program.update(&mut form);
     let work = 2.5 * program.work(sample.points()) + 4000.0;
-    if program.rss.is_infinite() {
+    if program.rss.is_infinite() || !data.has_shape(&form) {
         return (None, work);
     }
     let fault = data.fault(&form, &program, fitter);

@@ -229,7 +229,9 @@ impl Island {
             } else {
                 let fault = data.fault(&form, program, &mut self.fitter);
                 self.work += 2.0 * CHILD_WORK * f64::from(complexity);
-                data.admitted(form).map(|form| Entry::new(form, program.rss, fault))
+                data.admitted(form)
+                    .filter(|form| data.has_shape(form))
+                    .map(|form| Entry::new(form, program.rss, fault))
             };
             entry.into_iter().for_each(|entry| self.admit(entry, data));
         }

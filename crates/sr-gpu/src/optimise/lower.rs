@@ -13,8 +13,10 @@ pub(super) fn lower(varpro: &VarProProblem, real: Real) -> Option<(String, usize
     let VarProProblem { form, raw, .. } = varpro;
     let mut text = "fn set_parameters() {\n".to_owned();
     for (index, bounds) in form.bounds.iter().enumerate() {
-        let (mut value, mut factor) =
-            (format!("stored(TRIAL + {index}u)"), format!("width_of({index}u)"));
+        let (mut value, mut factor) = (
+            format!("stored(TRIAL + {index}u)"),
+            format!("width_of({index}u, stored(TRIAL + {index}u))"),
+        );
         if bounds.logarithmic {
             value = format!("term_exp({value})");
             factor = format!("mul(values[{index}], {factor})");

@@ -57,7 +57,11 @@ impl<'a> Resident<'a> {
             Mixing::Weighted(roots) => roots,
             Mixing::Windows(_) => return Ok(Err("its rows are sums of samples")),
         };
-        let bounds = form.bounds.iter().flat_map(|bounds| [&bounds.low, &bounds.high]);
+        let bounds = form
+            .bounds
+            .iter()
+            .flat_map(|bounds| [&bounds.low, &bounds.high])
+            .filter(|end| end.is_finite());
         let columns = || raw.values.iter().chain([weights]);
         // A few tiny values among ordinary ones are as good as zero.
         let is_within = columns().all(|column| real.holds(largest_magnitude(column)))
@@ -93,7 +97,9 @@ impl<'a> Resident<'a> {
     ) -> Result<bool> {
         let takes = |&at: &usize| {
             let Subset { plain, inverse, .. } = &subsets[starts.subsets[at] as usize];
+            let position = &starts.positions[at * self.sizes.parameters..][..self.sizes.parameters];
             plain.len() <= self.sizes.plain
+                && position.iter().all(|value| value.abs() <= self.pipeline.real.limit())
                 && inverse.iter().all(|entry| entry.abs() <= 1e-4 * self.pipeline.real.limit())
         };
         let taken: Vec<usize> = (0..starts.subsets.len()).filter(takes).collect();
@@ -131,8 +137,9 @@ impl<'a> Resident<'a> {
         let VarProProblem { form, raw, ridge, .. } = self.varpro;
         let mut plan: Vec<usize> =
             form.slopes.iter().flat_map(|slope| [slope.term, slope.parameter]).collect();
-        let mut numbers: Vec<f64> =
-            [*ridge].into_iter().chain(form.ends.iter().flatten().copied()).collect();
+        let beyond = 2.0 * self.pipeline.real.limit();
+        let ends = form.ends.iter().flatten().map(|end| end.clamp(-beyond, beyond));
+        let mut numbers: Vec<f64> = [*ridge].into_iter().chain(ends).collect();
         let mut next = plan.len();
         plan.resize(next + owners.len(), 0);
         for run in owners.chunk_by(|a, b| a == b) {

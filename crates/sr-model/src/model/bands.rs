@@ -1,8 +1,9 @@
 //! Intervals around predictions.
 
-use super::student::critical_value;
+use super::bind_levels;
 use super::uncertainty::MOST_COVARYING;
 use crate::error::{data_error, setting_error};
+use crate::term::{Term, parse};
 use crate::text::quoted;
 use crate::{Model, Prediction, Result, Table};
 
@@ -33,6 +34,34 @@ impl Model {
         level: f64,
     ) -> Result<Prediction> {
         let mut prediction = self.predict(table)?;
+        if self.loss().has_link() && band != Band::Confidence {
+            let message = format!(
+                "a {} model has only a confidence band, for the mean that it predicts",
+                self.loss()
+            );
+            return Err(setting_error("band", message));
+        }
+        let (deviations, noise) = (self.deviations(table, band)?, self.uncertainty.noise);
+        if self.response.inverse.is_none() {
+            self.add_band(&mut prediction, table, band, level, &deviations, noise)?;
+        } else {
+            let mut sums = Prediction::new(self.values_where_known(table)?, Vec::new());
+            self.add_band(&mut sums, table, band, level, &deviations, noise)?;
+            prediction.warnings.extend(sums.diagnostics().to_vec());
+            prediction.invert_band(table, self, sums)?;
+        }
+        Ok(prediction)
+    }
+
+    /// The standard error of its sum on each row.
+    fn deviations(&self, table: &Table<'_>, band: Band) -> Result<Vec<f64>> {
+        if let Some(groups) = &self.groups {
+            let of_member = |member: &Self, part: &Table<'_>| match member.directions(band) {
+                Err(_) => Ok(vec![f64::INFINITY; part.rows()]),
+                Ok(_) => member.deviations(part, band),
+            };
+            return self.by_group(groups, table, &bind_levels(self, table)?, of_member);
+        }
         let mut deviations = vec![0.0f64; table.rows()];
         let mut change = Self { terms: self.jacobian(), ..self.clone() };
         for direction in self.directions(band)? {
@@ -40,8 +69,18 @@ impl Model {
             let changes = deviations.iter_mut().zip(change.values_where_known(table)?);
             changes.for_each(|(deviation, change)| *deviation = deviation.hypot(change));
         }
-        self.add_band(&mut prediction, table, band, level, &deviations, self.uncertainty.noise)?;
-        Ok(prediction)
+        Ok(deviations)
+    }
+
+    /// The term of its weights. A column of that name comes first.
+    pub(super) fn weight_term(&self, table: &Table<'_>) -> Option<Term> {
+        let text = self.uncertainty.weights.as_ref()?;
+        let parsed = parse(text, table.position("pi").is_some())
+            .ok()
+            .filter(|_| self.uncertainty.has_weight_expression);
+        Some(
+            parsed.filter(|_| table.position(text).is_none()).unwrap_or_else(|| Term::column(text)),
+        )
     }
 
     /// The columns of a square root of the covariance. A conformal band needs none.
@@ -77,11 +116,12 @@ impl Model {
                     "conformal needs a model that was calibrated on rows that it was not fitted to";
                 return Err(setting_error("band", message));
             }
-            (Band::Confidence, _) => (critical_value(level, self.freedom())?, 0.0),
-            (Band::Prediction, _) => (critical_value(level, self.freedom())?, noise),
+            (Band::Confidence, _) => (self.critical_value(level)?, 0.0),
+            (Band::Prediction, _) => (self.critical_value(level)?, noise),
         };
-        let weights = match self.uncertainty.weights.as_ref().filter(|_| band != Band::Confidence) {
-            Some(name) if table.position(name).is_none() => {
+        let term = self.weight_term(table).filter(|_| band != Band::Confidence);
+        let weights = match term.as_ref().and_then(|term| table.lacks(term)) {
+            Some(name) => {
                 prediction.warnings.push(diagnostic!(
                     MissingColumn,
                     "{} has no column {}, so the band is that of a row of weight 1",
@@ -90,9 +130,9 @@ impl Model {
                 ));
                 None
             }
-            name => name.map(|name| table.numbers(name)).transpose()?,
+            None => term.as_ref().map(|term| table.evaluate(term)).transpose()?,
         };
-        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+        let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
         let scales: Vec<f64> =
             prediction.values().iter().map(|&value| self.error_scale(value)).collect();
         prediction.set_band(|row| {

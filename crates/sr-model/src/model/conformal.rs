@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::student::check_level;
-use super::{LeftSide, Model};
+use super::{LeftSide, Model, bind_levels};
 use crate::error::{Result, data_error, setting_error};
 use crate::table::Table;
 use crate::text::{counted, quoted};
@@ -52,7 +52,8 @@ impl Model {
             return Err(setting_error("calibration", "calibrate the equation's `System`"));
         }
         let mut model = self.clone();
-        model.calibrate(table, self.predict(table)?.values(), |_| true, None)?;
+        bind_levels(self, table)?;
+        model.calibrate(table, &self.values_where_known(table)?, |_| true, None)?;
         Ok(model)
     }
 
@@ -65,10 +66,19 @@ impl Model {
         counts: impl Fn(usize) -> bool,
         steps_ahead: Option<usize>,
     ) -> Result<()> {
-        let measured = table.numbers(&self.target)?;
-        let weights =
-            self.uncertainty.weights.as_ref().map(|name| table.numbers(name)).transpose()?;
-        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+        if self.loss().has_link() {
+            return Err(setting_error(
+                "calibration",
+                format!("a {} model has no conformal band", self.loss()),
+            ));
+        }
+        let measured = if self.response.inverse.is_some() {
+            table.evaluate(&self.fitted_term())?
+        } else {
+            self.measured(table)?
+        };
+        let weights = self.weight_term(table).map(|term| table.evaluate(&term)).transpose()?;
+        let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
         let rows = (0..table.rows()).filter(|&row| counts(row) && weight(row) > 0.0);
         let errors = rows.map(|row| {
             (measured[row] - predicted[row]).abs() * weight(row).sqrt()

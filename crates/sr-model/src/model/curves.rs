@@ -3,9 +3,10 @@
 //! The other inputs are held, and each row is moved to where the model would put it at those values.
 //! Its distance from the curve is then its residual: a plot of partial residuals.
 
+use std::borrow::Cow;
 use std::fmt;
 
-use super::{Band, Errors, Model, bind_levels};
+use super::{Band, Errors, Model, Prediction, bind_levels};
 use crate::error::{Result, data_error};
 use crate::table::{Categories, Column, Table, with_column};
 use crate::text::{listed, quoted, significant};
@@ -109,7 +110,10 @@ fn table_of<'a>(
 impl Model {
     /// Its columns that hold numbers.
     pub fn numeric_columns(&self) -> Vec<&str> {
-        self.columns().into_iter().filter(|name| !self.levels.contains_key(*name)).collect()
+        self.columns()
+            .into_iter()
+            .filter(|name| self.all_levels().all(|(known, _)| known != name))
+            .collect()
     }
 
     /// A measurement whose prediction changes from `fitted` to `moved`, with the same residual.
@@ -119,81 +123,123 @@ impl Model {
             Errors::Relative => {
                 moved + (measured - fitted) * (self.error_scale(moved) / self.error_scale(fitted))
             }
+            // That is exact for the fit of a logarithm.
+            _ if self.response.inverse.is_some()
+                && !self.loss().has_link()
+                && moved / fitted > 0.0 =>
+            {
+                measured * (moved / fitted)
+            }
             _ => moved + (measured - fitted),
         }
     }
+}
 
-    /// Its curves along the numeric `input`, over the rows of `table`.
-    pub fn curves(&self, table: &Table<'_>, input: &str) -> Result<Curves> {
-        let numeric = self.numeric_columns();
+/// A model on the rows of a table, from which its curves along each input are drawn.
+pub struct CurvePlotter<'a> {
+    model: &'a Model,
+    table: &'a Table<'a>,
+    measured: Cow<'a, [f64]>,
+    fitted: Prediction,
+    /// Those that have both a prediction and a measurement.
+    rows: Vec<usize>,
+    /// The column whose levels have a curve each.
+    group: Option<(String, Cow<'a, Categories>)>,
+    /// Every other input, with its usual value.
+    usual: Vec<(String, Held)>,
+}
+
+impl<'a> CurvePlotter<'a> {
+    /// Predicts the table once, for all inputs.
+    pub fn new(model: &'a Model, table: &'a Table<'a>) -> Result<Self> {
+        let (measured, fitted) = (model.measured(table)?, model.predict(table)?);
+        let rows: Vec<usize> = (0..table.rows())
+            .filter(|&row| (measured[row] - fitted.values()[row]).is_finite())
+            .collect();
+        if rows.is_empty() {
+            return Err(data_error("no row has both a prediction and a measurement"));
+        }
+        let mut categorical = bind_levels(model, table)?;
+        let group = categorical.iter().rposition(|(_, cells)| cells.levels.len() <= MOST_GROUPS);
+        let (group, mut usual) = (group.map(|place| categorical.remove(place)), Vec::new());
+        for name in model.numeric_columns() {
+            usual
+                .push((name.to_owned(), Held::Number(median(picked(table.numbers(name)?, &rows)))));
+        }
+        for (name, cells) in categorical {
+            let mut counts = vec![0; cells.levels.len()];
+            rows.iter()
+                .filter_map(|&row| cells.codes[row])
+                .for_each(|code| counts[code as usize] += 1);
+            let commonest = cells.levels.iter().zip(counts).rev().max_by_key(|&(_, count)| count);
+            usual.extend(commonest.map(|(level, _)| (name, Held::Level(level.clone()))));
+        }
+        Ok(Self { model, table, measured, fitted, rows, group, usual })
+    }
+
+    /// The curves along the numeric `input`.
+    pub fn along(&self, input: &str) -> Result<Curves> {
+        let Self { model, table, measured, rows, group, .. } = self;
+        let numeric = model.numeric_columns();
         if !numeric.contains(&input) {
             let (input, known) = (quoted(input), listed(numeric.iter().map(|name| quoted(name))));
             return Err(data_error(format!(
                 "{input} is not among the model's numeric inputs: {known}"
             )));
         }
-        let (along, measured) = (table.numbers(input)?, table.numbers(&self.target)?);
-        let (fitted, categorical) = (self.predict(table)?, bind_levels(self, table)?);
-        let fitted = fitted.values();
-        let rows: Vec<usize> =
-            (0..table.rows()).filter(|&row| (measured[row] - fitted[row]).is_finite()).collect();
-        if rows.is_empty() {
-            return Err(data_error("no row has both a prediction and a measurement"));
-        }
-        let of_rows = |values: &[f64]| Vec::from_iter(rows.iter().map(|&row| values[row]));
-
-        let group = categorical.iter().find(|(_, cells)| cells.levels.len() <= MOST_GROUPS);
-        let mut held = Vec::new();
-        for name in numeric.into_iter().filter(|&name| name != input) {
-            held.push((name.to_owned(), Held::Number(median(of_rows(table.numbers(name)?)))));
-        }
-        for (name, cells) in
-            categorical.iter().filter(|(name, _)| group.is_none_or(|(other, _)| other != name))
-        {
-            let mut counts = vec![0; cells.levels.len()];
-            rows.iter()
-                .filter_map(|&row| cells.codes[row])
-                .for_each(|code| counts[code as usize] += 1);
-            let commonest = cells.levels.iter().zip(counts).rev().max_by_key(|&(_, count)| count);
-            held.extend(commonest.map(|(level, _)| (name.clone(), Held::Level(level.clone()))));
-        }
-        let cells =
-            group.map(|(name, cells)| (name.as_str(), Column::Text(cells.as_ref().clone())));
-        let moved = self.values_where_known(&table_of(&held, (input, along), cells)?)?;
-
-        let is_input_logarithmic = spans_decades(of_rows(along));
-        let grid = grid(range_of(&of_rows(along)), is_input_logarithmic);
-        let levels = group.map_or(vec![String::new()], |(_, cells)| cells.levels.clone());
+        let held = Vec::from_iter(self.usual.iter().filter(|(name, _)| name != input).cloned());
+        let (along, fitted) = (table.numbers(input)?, self.fitted.values());
+        let cells = group
+            .as_ref()
+            .map(|(name, cells)| (name.as_str(), Column::Text(cells.as_ref().clone())));
+        let at_held = table_of(&held, (input, along), cells)?;
+        let moved = model.response.inverted(
+            &at_held,
+            &model.target,
+            model.values_where_known(&at_held)?,
+        )?;
+        let is_input_logarithmic = spans_decades(picked(along, rows));
+        let grid = grid(range_of(&picked(along, rows)), is_input_logarithmic);
+        let levels = group.as_ref().map_or(vec![String::new()], |(_, cells)| cells.levels.clone());
         let mut curves = Vec::new();
         for (code, level) in (0..).zip(levels) {
-            let is_its =
-                |&&row: &&usize| group.is_none_or(|(_, cells)| cells.codes[row] == Some(code));
+            let is_its = |&&row: &&usize| {
+                group.as_ref().is_none_or(|(_, cells)| cells.codes[row] == Some(code))
+            };
             let point = |&row: &usize| {
-                (along[row], self.with_same_residual(measured[row], fitted[row], moved[row]))
+                (along[row], model.with_same_residual(measured[row], fitted[row], moved[row]))
             };
             let points =
                 rows.iter().filter(is_its).map(point).filter(|(_, y)| y.is_finite()).collect();
-            let cells =
-                group.map(|(name, _)| (name.as_str(), Held::Level(level.clone()).column(SAMPLES)));
-            let on_grid = table_of(&held, (input, &grid), cells)?;
-            let curve = match self.uncertainty.directions {
-                Some(_) => self.predict_interval(&on_grid, Band::Confidence, CURVE_LEVEL)?,
-                None => self.predict(&on_grid)?,
-            };
-            let band = curve
-                .lower()
-                .zip(curve.upper())
-                .map(|(lower, upper)| [lower.to_vec(), upper.to_vec()]);
-            curves.push(Curve { level, points, values: curve.values().to_vec(), band });
+            let cells = group
+                .as_ref()
+                .map(|(name, _)| (name.as_str(), Held::Level(level.clone()).column(SAMPLES)));
+            curves.push(self.curve(&table_of(&held, (input, &grid), cells)?, level, points)?);
         }
         let targets = curves.iter().flat_map(|curve| &curve.points).map(|&(_, y)| y).collect();
         let is_logarithmic = [is_input_logarithmic, spans_decades(targets)];
         Ok(Curves {
             grid,
             is_logarithmic,
-            group: group.map(|(name, _)| name.clone()),
+            group: group.as_ref().map(|(name, _)| name.clone()),
             held,
             curves,
         })
     }
+
+    fn curve(&self, on_grid: &Table<'_>, level: String, points: Vec<(f64, f64)>) -> Result<Curve> {
+        let curve = match self.model.uncertainty.directions.is_some() || self.model.groups.is_some()
+        {
+            true => self.model.predict_interval(on_grid, Band::Confidence, CURVE_LEVEL)?,
+            false => self.model.predict(on_grid)?,
+        };
+        let band =
+            curve.lower().zip(curve.upper()).map(|(lower, upper)| [lower.to_vec(), upper.to_vec()]);
+        let band = band.filter(|ends| ends.iter().flatten().all(|end| !end.is_infinite()));
+        Ok(Curve { level, points, values: curve.values().to_vec(), band })
+    }
+}
+
+fn picked(values: &[f64], rows: &[usize]) -> Vec<f64> {
+    rows.iter().map(|&row| values[row]).collect()
 }

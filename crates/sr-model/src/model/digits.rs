@@ -4,7 +4,7 @@
 //! changes the predictions by as many standard deviations of the noise as it moves the constants by
 //! standard errors, taken jointly. So the covariance decides, and no rows are needed.
 
-use super::{LeftSide, Model};
+use super::{LeftSide, Member, Model};
 use crate::vector::{add_scaled, dot, norm};
 
 /// An equation is shown with no fewer.
@@ -81,6 +81,22 @@ impl Model {
 
     /// The model whose fitted constants have so many significant `digits`.
     pub fn rounded(&self, digits: usize) -> Self {
+        if let Some(groups) = &self.groups {
+            let member = |member: &Member| {
+                let values = self
+                    .with_member(member)
+                    .roundings(digits)
+                    .map(|[_, rounded]| rounded)
+                    .collect();
+                Member { values, ..member.clone() }
+            };
+            return self.grouped(
+                groups.column.clone(),
+                groups.levels.clone(),
+                groups.own.clone(),
+                groups.members.iter().map(member).collect(),
+            );
+        }
         self.with_constants(self.roundings(digits).map(|[_, rounded]| rounded))
     }
 
@@ -92,7 +108,13 @@ impl Model {
         let root = Triangle::new(directions, self.size() + self.parameters.len());
         let fitted = |(place, &value): (usize, &f64)| if self.is_held(place) { 0.0 } else { value };
         let coefficients = self.coefficients.iter().enumerate().map(fitted);
-        let predictions = root.length(coefficients.chain(self.parameters.iter().map(|_| 0.0)));
+        let predictions = root.length(
+            coefficients.chain(
+                self.parameters
+                    .iter()
+                    .map(|parameter| if self.is_formula { parameter.value } else { 0.0 }),
+            ),
+        );
         let negligible =
             if self.left == LeftSide::Derivative { NEGLIGIBLE_SLOPE } else { NEGLIGIBLE };
         let floor = if predictions.is_finite() { negligible * predictions } else { 0.0 };
@@ -102,6 +124,12 @@ impl Model {
 
     /// The digits, from the `fewest` on, at which rounding stays within the tolerance of this `share`.
     fn digits_within(&self, share: f64, fewest: usize) -> usize {
+        if self.groups.is_some() {
+            // A group whose constants the data leave open says nothing of the digits.
+            let determined =
+                self.members().filter(|member| member.uncertainty.directions.is_some());
+            return determined.fold(fewest, |fewest, member| member.digits_within(share, fewest));
+        }
         let Some(tolerates) = self.tolerance(share) else { return SAFE_DIGITS.max(fewest) };
         let suffices = |&digits: &usize| {
             tolerates(&Vec::from_iter(
@@ -118,7 +146,8 @@ impl Model {
 
     /// The digits, from the `fewest` on, that keep its error within 1% however it was fitted.
     pub(super) fn safe_digits_from(&self, fewest: usize) -> usize {
-        let is_unchanged = self.roundings(fewest).all(|[value, rounded]| value == rounded);
+        let is_unchanged = self.groups.is_none()
+            && self.roundings(fewest).all(|[value, rounded]| value == rounded);
         if is_unchanged {
             fewest
         } else {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::{Model, Parameter};
 use crate::Diagnostic;
 use crate::term::{Fraction, Term};
 use crate::text::quoted;
@@ -53,10 +53,26 @@ impl Model {
         self.discovered.map_or(self.size(), |law| law.complexity as usize)
     }
 
-    /// The summands of a discovered model as a person would write them, each with whether it is
-    /// subtracted. Constants stand in their places, and snapped ones as fractions.
+    /// The parameters whose values follow its equation.
+    #[doc(hidden)]
+    pub fn stated_parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.shared_parameters().filter(|_| self.discovered.is_none() || self.groups.is_some())
+    }
+
+    /// The summands of a discovered model, a formula or a model with groups, as a person would write them,
+    /// each with whether it is subtracted. A discovered one has its constants in their places.
     #[doc(hidden)]
     pub fn written_out(&self) -> Option<Vec<(bool, Term)>> {
+        if self.is_formula || self.groups.is_some() {
+            let summand = |(place, term): (usize, &Term)| match self.own_name(place) {
+                Some(name) => (false, Term::Parameter(name.clone(), 0.0).times(term)),
+                None => (
+                    self.coefficients[place] < 0.0,
+                    Term::Number(self.coefficients[place].abs()).times(term),
+                ),
+            };
+            return Some(self.terms.iter().enumerate().map(summand).collect());
+        }
         self.discovered?;
         let is_fixed = |place| self.uncertainty.fixed.contains(&place);
         Some(written_summands(&self.terms, &self.coefficients, is_fixed, |value| value))

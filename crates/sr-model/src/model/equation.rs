@@ -2,26 +2,39 @@
 
 use std::fmt;
 
-use super::{LeftSide, Model};
-use crate::term::{Binary, Precedence, Term, shortest, written_name};
+use super::{Fitted, LeftSide, Model, Parameter};
+use crate::term::{Binary, Precedence, Term, shortest, written_level, written_name};
 
 impl Model {
     /// The equation in the term language, with every digit of its coefficients. The values of any
     /// parameters follow it, as in `y = 2*x^p, where p = 1.5`. Those of a discovered model stand in
     /// their places.
     pub fn equation(&self) -> String {
-        format!("{} ={}", self.left_side(), self.summands())
+        let values = match self.groups {
+            Some(_) => values_of(self.parameters().iter()),
+            None => values_of(self.stated_parameters()),
+        };
+        format!("{} ={}{values}", self.left_side(), self.summands())
     }
 
     /// What follows the equals sign, with so many significant `digits`.
     #[doc(hidden)]
     pub fn right_side(&self, digits: usize) -> String {
-        self.rounded(digits).summands().trim_start().to_owned()
+        let model = self.rounded(digits);
+        let per = self
+            .per()
+            .map(|column| format!(", for each {}", written_name(column)))
+            .unwrap_or_default();
+        format!("{}{per}{}", model.summands().trim_start(), values_of(model.stated_parameters()))
     }
 
     pub(super) fn left_side(&self) -> String {
         match (self.left, written_name(&self.target)) {
-            (LeftSide::Value, name) => name.into_owned(),
+            (LeftSide::Value, _) => match self.fitted() {
+                Fitted::Value(term) => term.to_string(),
+                Fitted::Logit(term, level) => format!("logit(P({term}={}))", written_level(level)),
+                Fitted::LogMean(term) => format!("log(mean({term}))"),
+            },
             (LeftSide::Sample, name) => format!("{name}[t]"),
             (LeftSide::Derivative, name) => format!("d{name}/dt"),
         }
@@ -61,14 +74,20 @@ impl Model {
                 _ => format!("*{name}"),
             };
         }
-        for (position, parameter) in self.parameters.iter().enumerate() {
-            let (name, value) = (written_name(parameter.name()), parameter.value());
-            let (lead, sign) =
-                (if position == 0 { ", where" } else { "," }, if value < 0.0 { "-" } else { "" });
-            line += &format!("{lead} {name} = {sign}{}", shortest(value.abs()));
-        }
         line
     }
+}
+
+/// ", where a = 1, b = 2", or nothing.
+fn values_of<'a>(parameters: impl Iterator<Item = &'a Parameter>) -> String {
+    let value = |(position, parameter): (usize, &Parameter)| {
+        let (lead, sign) = (
+            if position == 0 { ", where" } else { "," },
+            if parameter.value < 0.0 { "-" } else { "" },
+        );
+        format!("{lead} {} = {sign}{}", parameter.name(), shortest(parameter.value.abs()))
+    };
+    parameters.enumerate().map(value).collect()
 }
 
 impl fmt::Display for Model {

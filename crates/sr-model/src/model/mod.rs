@@ -10,27 +10,32 @@ mod equation;
 mod errors;
 mod export;
 mod file;
+mod groups;
 mod parameter;
 mod predict;
 mod relative;
+mod response;
 mod student;
 mod uncertainty;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use self::bands::Band;
 pub use self::criterion::{Criterion, size_penalty};
-pub use self::curves::{CURVE_LEVEL, Curve, Curves};
+pub use self::curves::{CURVE_LEVEL, Curve, CurvePlotter, Curves};
 pub(crate) use self::digits::ALL_DIGITS;
 pub use self::discovered::{Discovered, Fault, written_summands};
 pub(crate) use self::export::export;
 pub use self::export::{Export, Exported, Format};
 pub use self::file::{ModelFile, check_format, format_for, malformed};
 pub(crate) use self::file::{file_text, is_system};
+pub use self::groups::{Groups, Member};
 pub use self::parameter::{Parameter, ParameterBounds};
 pub use self::predict::{Prediction, bind_levels};
 pub use self::relative::{Errors, relative_floor};
-pub use self::student::{chance_of_r2, normal_tail};
+pub use self::response::{Fitted, Loss, Response};
+pub use self::student::{chance_of_chi_square, chance_of_r2, normal_tail};
 pub use self::uncertainty::{MOST_COVARYING, Uncertainty};
 use crate::term::{Term, Variable};
 
@@ -94,10 +99,20 @@ pub struct Model {
     /// What the fit saw of each of its [`columns`](Self::columns), or of none.
     #[doc(hidden)]
     pub ranges: Vec<Option<[f64; 2]>>,
+    #[doc(hidden)]
+    pub response: Arc<Response>,
+    #[doc(hidden)]
+    pub groups: Option<Arc<Groups>>,
+    /// Whether its one term is a formula as it was given, whose coefficient is 1 and is not shown.
+    #[doc(hidden)]
+    pub is_formula: bool,
+    /// The unit of the coefficient of each term, and of each parameter, by their names.
+    #[doc(hidden)]
+    pub units: BTreeMap<String, String>,
 }
 
 impl Model {
-    /// The column that it explains.
+    /// The column that it predicts, or else the expression that could not be solved for one.
     pub fn target(&self) -> &str {
         &self.target
     }
@@ -112,7 +127,7 @@ impl Model {
         self.terms.iter().map(Term::to_string).collect()
     }
 
-    /// One coefficient a term.
+    /// One coefficient a term. It is NaN where each group has its own, among the [`parameters`](Self::parameters).
     pub fn coefficients(&self) -> &[f64] {
         &self.coefficients
     }
@@ -132,7 +147,20 @@ impl Model {
     /// The columns that a prediction needs, in order of first use.
     pub fn columns(&self) -> Vec<&str> {
         let mut columns = Vec::new();
-        for column in self.terms.iter().flat_map(Term::variables).map(Variable::column) {
+        let of_inverse = self
+            .response
+            .inverse
+            .iter()
+            .flat_map(Term::variables)
+            .filter(|variable| variable.column() != self.target);
+        for column in self
+            .terms
+            .iter()
+            .flat_map(Term::variables)
+            .chain(of_inverse)
+            .map(Variable::column)
+            .chain(self.per())
+        {
             if !columns.contains(&column) {
                 columns.push(column);
             }
@@ -140,12 +168,18 @@ impl Model {
         columns
     }
 
+    /// The unit of a parameter, or of the coefficient of a term, if the fit knew the columns' units.
+    pub fn unit(&self, name: &str) -> Option<&str> {
+        let of_group = || self.units.get(name.split_once('[')?.0);
+        self.units.get(name).or_else(of_group).map(String::as_str)
+    }
+
     /// The number of rows fitted.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    /// The weighted residual sum of squares, with no ridge penalty.
+    /// The weighted residual sum of squares, with no ridge penalty. It is in the units of the expression that was fitted.
     pub fn rss(&self) -> f64 {
         self.rss
     }
@@ -195,13 +229,12 @@ impl Model {
 
 /// The distinct variables of `models`: by their columns in order of first use, then by rising lag.
 pub(crate) fn variables(models: &[Model]) -> Vec<&Variable> {
-    let mut variables: Vec<&Variable> = Vec::new();
-    for variable in models.iter().flat_map(|model| &model.terms).flat_map(Term::variables) {
-        if !variables.contains(&variable) {
-            variables.push(variable);
-        }
-    }
-    let columns: Vec<&str> = variables.iter().map(|variable| variable.column()).collect();
+    let (mut seen, all) = (
+        std::collections::HashSet::new(),
+        models.iter().flat_map(|model| &model.terms).flat_map(Term::variables),
+    );
+    let mut variables: Vec<&Variable> = all.filter(|&variable| seen.insert(variable)).collect();
+    let columns: Vec<&str> = models.iter().flat_map(Model::columns).collect();
     variables.sort_by_cached_key(|variable| {
         (columns.iter().position(|&column| column == variable.column()), variable.lag())
     });

@@ -59,7 +59,8 @@ impl Parameter {
         self.std_error
     }
 
-    fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+    /// One that `is_given` in a formula may well be near zero.
+    pub(super) fn warnings(&self, is_given: bool) -> impl Iterator<Item = Diagnostic> + use<> {
         const WITHIN_BOUNDS: &str = "the data allow any value within its bounds";
         let ParameterBounds { low, high, logarithmic, .. } = self.bounds;
         let name = || quoted(self.name());
@@ -75,6 +76,7 @@ impl Parameter {
             )
         });
         let (width, freedom) = match logarithmic {
+            _ if low.is_infinite() && is_given => (f64::MAX, "the data allow any value"),
             _ if low.is_infinite() => (self.value.abs(), "its standard error exceeds its value"),
             true => (self.value * (high / low).ln(), WITHIN_BOUNDS),
             false => (high - low, WITHIN_BOUNDS),
@@ -92,18 +94,15 @@ impl Parameter {
 }
 
 impl Model {
-    /// The nonlinear parameters of its terms, in the order in which they were declared.
+    /// The nonlinear parameters of its terms, in the order in which they were declared, or all constants
+    /// of a formula. The constants of each group follow the shared ones, as `name[level]`.
     pub fn parameters(&self) -> &[Parameter] {
-        &self.parameters
+        self.groups.as_ref().map_or(&self.parameters, |groups| &groups.listed)
     }
 
     /// The parameter of this name, if its terms have it.
     pub fn parameter(&self, name: &str) -> Option<&Parameter> {
-        self.parameters.iter().find(|parameter| parameter.name() == name)
-    }
-
-    pub(super) fn parameter_warnings(&self) -> impl Iterator<Item = Diagnostic> {
-        self.parameters.iter().flat_map(Parameter::warnings)
+        self.parameters().iter().find(|parameter| parameter.name() == name)
     }
 
     /// The model after a step of `share` times `change`: coefficients first, then parameters.
@@ -114,15 +113,17 @@ impl Model {
     }
 
     /// The model with these coefficients, and then these parameters.
-    pub(super) fn with_constants(&self, constants: impl Iterator<Item = f64>) -> Self {
+    #[doc(hidden)]
+    pub fn with_constants(&self, constants: impl Iterator<Item = f64>) -> Self {
         let mut moved = self.clone();
         let parameters = moved.parameters.iter_mut().map(|parameter| &mut parameter.value);
         let values = moved.coefficients.iter_mut().chain(parameters);
         values.zip(constants).for_each(|(value, constant)| *value = constant);
         let refitted = |leaf: &Term| match leaf {
-            Term::Parameter(name, _) => {
-                Some(Term::Parameter(name.clone(), moved.parameter(name)?.value))
-            }
+            Term::Parameter(name, _) => Some(Term::Parameter(
+                name.clone(),
+                moved.parameters.iter().find(|known| known.bounds.name == *name)?.value,
+            )),
             _ => None,
         };
         moved.terms = self.terms.iter().map(|term| term.with_leaves(&refitted)).collect();

@@ -1,15 +1,15 @@
 //! A model applied to a table.
 
+use std::collections::HashMap;
+
 use super::errors::errors;
 use super::{LeftSide, Model};
 use crate::diagnostic::{Diagnostic, Warnings};
 use crate::error::{ErrorKind, Result, data_error, error};
-use crate::table::{CategoricalColumns, Input, Table, find_level};
-use crate::term::{Program, Term};
+use crate::table::{CategoricalColumns, Input, Table, fill_sums, find_level};
+use crate::term::Variable;
 use crate::text::{counted, listed, quoted, significant};
 use crate::vector::range_of;
-
-const BLOCK_ROWS: usize = 256;
 
 /// A model's values on a table, and their error where the table has the target.
 #[derive(Clone, Debug)]
@@ -60,15 +60,39 @@ impl Prediction {
         }
     }
 
-    /// Scores the values against the column `target`, if the table has it.
-    pub(crate) fn score(&mut self, table: &Table<'_>, target: &str) {
-        match table.position(target).map(|_| table.numbers(target)) {
-            Some(Ok(measured)) => self.errors = errors(&self.values, measured),
+    /// Scores the values against what was `measured`, if the table has that.
+    pub(crate) fn score(&mut self, measured: Option<Result<impl AsRef<[f64]>>>) {
+        match measured {
+            Some(Ok(measured)) => self.errors = errors(&self.values, measured.as_ref()),
             Some(Err(error)) => self
                 .warnings
                 .push(diagnostic!(NotScored, "the predictions are not scored: {error}")),
             None => {}
         }
+    }
+
+    /// Turns the band of the sums of `model` into that of its predictions.
+    pub(super) fn invert_band(
+        &mut self,
+        table: &Table<'_>,
+        model: &Model,
+        sums: Self,
+    ) -> Result<()> {
+        let Some(ends) = sums.band else { return Ok(()) };
+        let [a, b] = ends.map(|ends| model.response.inverted(table, &model.target, ends));
+        let (mut lower, mut upper) = (a?, b?);
+        for ((lower, upper), &value) in lower.iter_mut().zip(&mut upper).zip(&self.values) {
+            let (least, most) = (lower.min(*upper), lower.max(*upper));
+            // Beyond a pole of the inverse, or outside its domain, the band has no end.
+            (*lower, *upper) = match (least <= value, value <= most) {
+                (true, true) => (least, most),
+                (true, false) => (most, f64::INFINITY),
+                (false, true) => (f64::NEG_INFINITY, least),
+                (false, false) => (f64::NAN, f64::NAN),
+            };
+        }
+        self.band = Some([lower, upper]);
+        Ok(())
     }
 
     /// One value a row: NaN where an input is missing or the equation is not finite.
@@ -133,18 +157,21 @@ impl Model {
                 "a difference equation reads earlier rows; predict or simulate with its `System`";
             return Err(error(ErrorKind::Usage, message));
         }
-        let values = self.evaluate(table, bind_levels(self, table)?, known()?)?;
+        let sums = self.evaluate(table, bind_levels(self, table)?, known()?)?;
+        let values = self.response.inverted(table, &self.target, sums)?;
         let mut prediction = Prediction::new(values, table.diagnostics().to_vec());
         prediction.warn_of_blanks(table, "an input is missing or the equation is not finite");
-        prediction.warnings.extend(self.range_warnings(table, |_| true));
+        prediction.warnings.extend(
+            self.range_warnings(table, |_| true).into_iter().chain(self.scope_warning(table)),
+        );
         // A derivative is not what the column of that name holds.
         if self.left == LeftSide::Value {
-            prediction.score(table, &self.target);
+            prediction.score(self.is_measured_in(table).then(|| self.measured(table)));
         }
         Ok(prediction)
     }
 
-    /// Its values, with NaN where a level is one that the fit never saw.
+    /// The sums of its terms, with NaN where a level is one that the fit never saw.
     #[doc(hidden)]
     pub fn values_where_known(&self, table: &Table<'_>) -> Result<Vec<f64>> {
         self.evaluate(table, recoded(self, table, false)?, Vec::new())
@@ -156,34 +183,12 @@ impl Model {
         categorical: CategoricalColumns<'_>,
         mut values: Vec<f64>,
     ) -> Result<Vec<f64>> {
-        let program = Program::new(&self.terms.iter().collect::<Vec<&Term>>());
-        let bind = |variable| Input::bind(table, &categorical, variable);
-        let inputs = program.variables().iter().map(bind).collect::<Result<Vec<_>>>()?;
-
-        values.resize(table.rows(), f64::NAN);
-        let mut block = vec![0.0; program.slots() * BLOCK_ROWS];
-        let mut cells = [0.0; BLOCK_ROWS];
-        for (start, sums) in (0..).step_by(BLOCK_ROWS).zip(values.chunks_mut(BLOCK_ROWS)) {
-            if !sums.iter().any(|sum| sum.is_nan()) {
-                continue;
-            }
-            sums.fill(0.0);
-            program.run(&mut block, BLOCK_ROWS, sums.len(), |variable, out| {
-                inputs[variable].load(start, out)
-            });
-            for (column, coefficient) in block.chunks(BLOCK_ROWS).zip(&self.coefficients) {
-                sums.iter_mut().zip(column).for_each(|(sum, value)| *sum += coefficient * value);
-            }
-            // A missing input must not pass as a value, as it would in `x^0`.
-            for input in &inputs {
-                input.load(start, &mut cells[..sums.len()]);
-                for (sum, cell) in sums.iter_mut().zip(cells) {
-                    if cell.is_nan() || !sum.is_finite() {
-                        *sum = f64::NAN;
-                    }
-                }
-            }
+        if let Some(groups) = &self.groups {
+            return self.by_group(groups, table, &categorical, Self::values_where_known);
         }
+        values.resize(table.rows(), f64::NAN);
+        let bind = |variable: &Variable| Input::bind(table, &categorical, variable);
+        fill_sums(&mut values, &self.terms, &self.coefficients, bind)?;
         Ok(values)
     }
 
@@ -242,9 +247,12 @@ fn recoded<'t>(
     refuses_unseen: bool,
 ) -> Result<CategoricalColumns<'t>> {
     let mut columns = Vec::new();
-    for (name, known) in &model.levels {
+    for (name, known) in model.all_levels() {
         let mut cells = table.categories(name)?.into_owned();
-        let recoded: Vec<_> = cells.levels.iter().map(|level| find_level(known, level)).collect();
+        let places: HashMap<&String, usize> = known.iter().zip(0..).collect();
+        let place =
+            |level: &String| places.get(level).copied().or_else(|| find_level(known, level));
+        let recoded: Vec<_> = cells.levels.iter().map(place).collect();
         for (row, code) in cells.codes.iter_mut().enumerate() {
             let Some(seen) = code.map(|code| code as usize) else { continue };
             *code = recoded[seen].map(|level| level as u32);

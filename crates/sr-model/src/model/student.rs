@@ -1,6 +1,6 @@
 //! Quantiles of Student's t, and the tails of its kin.
 
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use statrs::distribution::{ChiSquared, ContinuousCDF, Normal, StudentsT};
 use statrs::function::beta::checked_beta_reg;
 
 use crate::error::{Result, setting_error};
@@ -32,6 +32,12 @@ pub(super) fn critical_value(level: f64, freedom: usize) -> Result<f64> {
         ((((79.0 * s + 776.0) * s + 1482.0) * s - 1920.0) * s - 945.0) / 92160.0,
     ];
     Ok(z * (1.0 + terms.iter().rfold(0.0, |sum, term| (sum + term) / n)))
+}
+
+/// The chance that χ² with so many degrees of `freedom` exceeds `value`.
+pub fn chance_of_chi_square(value: f64, freedom: usize) -> f64 {
+    ChiSquared::new(freedom as f64)
+        .map_or(f64::NAN, |law| if value.is_nan() { value } else { law.sf(value) })
 }
 
 /// The chance that a standard normal value exceeds `z`.

@@ -1,10 +1,10 @@
 //! How far a model's coefficients and parameters can be trusted.
 
 use super::conformal::Calibration;
-use super::student::critical_value;
+use super::student::{chance_of_chi_square, critical_value};
 use crate::term::{Term, shortest};
-use crate::text::quoted;
-use crate::{Diagnostic, Model, Parameter, Result};
+use crate::text::{quoted, significant};
+use crate::{Diagnostic, Loss, Model, Parameter, Result};
 
 /// A model of more terms keeps no covariance, which would outweigh all else in its file.
 pub const MOST_COVARYING: usize = 256;
@@ -21,8 +21,14 @@ pub struct Uncertainty {
     pub fixed: Vec<usize>,
     /// The places of the fitted coefficients that ended on a bound.
     pub on_bound: Vec<usize>,
-    /// The column of weights.
+    /// The column of weights, or their expression.
     pub weights: Option<String>,
+    /// Whether that is an expression.
+    pub has_weight_expression: bool,
+    /// Whether the noise is known, from error bars or a likelihood, and was not estimated.
+    pub is_absolute: bool,
+    /// Whether the likelihood has no maximum, so that the outcomes were moved towards their middle.
+    pub is_separated: bool,
     /// Where errors are relative, the size of the target below which they no longer shrink.
     pub relative_floor: Option<f64>,
     pub(crate) calibration: Option<Calibration>,
@@ -36,11 +42,23 @@ impl Uncertainty {
 }
 
 impl Model {
-    /// The residual degrees of freedom.
-    pub(super) fn freedom(&self) -> usize {
-        self.rows
-            .saturating_add(self.uncertainty.fixed.len())
-            .saturating_sub(self.size() + self.parameters.len())
+    /// The residual degrees of freedom: the rows, less the constants that were fitted.
+    pub fn freedom(&self) -> usize {
+        self.rows.saturating_sub(self.unknowns())
+    }
+
+    /// χ² and the chance of a greater one, if it was fitted by least squares to known error bars.
+    pub fn chi_square(&self) -> Option<(f64, f64)> {
+        let is_known = self.uncertainty.is_absolute && self.loss() == Loss::Squared;
+        is_known.then(|| (self.rss, chance_of_chi_square(self.rss, self.freedom())))
+    }
+
+    /// The standard errors on each side that an interval at `level` spans.
+    pub(super) fn critical_value(&self, level: f64) -> Result<f64> {
+        critical_value(
+            level,
+            if self.uncertainty.is_absolute { usize::MAX } else { self.freedom() },
+        )
     }
 
     /// The ends of each coefficient's t interval at `level`, such as 0.95.
@@ -54,7 +72,7 @@ impl Model {
     /// The same for each of the [`parameters`](Self::parameters).
     pub fn parameter_intervals(&self, level: f64) -> Result<Vec<(f64, f64)>> {
         let estimate = |parameter: &Parameter| (parameter.value, parameter.std_error);
-        self.around(level, self.parameters.iter().map(estimate))
+        self.around(level, self.parameters().iter().map(estimate))
     }
 
     fn around(
@@ -62,7 +80,7 @@ impl Model {
         level: f64,
         estimates: impl Iterator<Item = (f64, f64)>,
     ) -> Result<Vec<(f64, f64)>> {
-        let t = critical_value(level, self.freedom())?;
+        let t = self.critical_value(level)?;
         Ok(estimates.map(|(value, error)| (value - t * error, value + t * error)).collect())
     }
 
@@ -91,7 +109,7 @@ impl Model {
     /// What is doubtful about its coefficients and parameters.
     #[doc(hidden)]
     pub fn doubts(&self) -> impl Iterator<Item = Diagnostic> {
-        let on_bound = self.uncertainty.on_bound.iter().map(|&index| {
+        let on_bound = self.uncertainty.on_bound.iter().filter(|&&index| self.own_name(index).is_none()).map(|&index| {
             diagnostic!(OnBound, "the coefficient of {} ends on its bound, {}, so standard errors and intervals do not hold",
                 quoted(&self.terms[index].to_string()),
                 shortest(self.coefficients[index])
@@ -99,7 +117,47 @@ impl Model {
         });
         let fault =
             self.discovered.and_then(|law| law.fault).map(|fault| fault.warning(&self.target));
-        on_bound.chain(self.parameter_warnings()).chain(fault)
+        let separation = self.uncertainty.is_separated.then(|| diagnostic!(Separation,
+"the terms predict some rows of {} without error, so the best coefficients are infinite; these are shrunk to stay finite, and neither their sizes nor their standard errors can be trusted", quoted(&self.target)));
+        let of_parameters = match &self.groups {
+            Some(groups) => self.group_doubts(groups),
+            None => self
+                .parameters
+                .iter()
+                .flat_map(|parameter| parameter.warnings(self.is_formula))
+                .collect(),
+        };
+        on_bound
+            .chain(of_parameters)
+            .chain(fault)
+            .chain(separation)
+            .chain(self.dispersion_warning())
+    }
+
+    fn dispersion_warning(&self) -> Option<Diagnostic> {
+        const LEVEL: f64 = 1e-3;
+        // The deviance of small counts is not spread as χ² is, and may exceed it by a fifth.
+        const MOST_DEVIANCE: f64 = 1.2;
+        let (freedom, value) = (self.freedom(), significant(self.rss, 4));
+        let finding = match self.chi_square() {
+            Some((_, ..LEVEL)) => {
+                "the model misses the data, or the error bars and so the standard errors are too small"
+            }
+            Some((_, chance)) if chance > 1.0 - LEVEL => {
+                "the error bars, and so the standard errors, are too large"
+            }
+            _ if self.loss() == Loss::Poisson
+                && chance_of_chi_square(self.rss / MOST_DEVIANCE, freedom) < LEVEL =>
+            {
+                "the counts vary more than Poisson's law allows, so the standard errors are too small and needless terms may be chosen"
+            }
+            _ => return None,
+        };
+        let name = if self.loss() == Loss::Poisson { "the deviance" } else { "χ²" };
+        Some(diagnostic!(
+            Dispersion,
+            "{name} is {value} for {freedom} degrees of freedom: {finding}"
+        ))
     }
 
     /// Permutes the terms, so that term `i` is the former term `order[i]`.

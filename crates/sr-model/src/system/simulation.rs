@@ -114,7 +114,7 @@ impl Trajectories {
             if divergence.is_none() {
                 prediction.warn_of_blanks(table, "an input or an earlier output is missing");
                 if has_answers || table.numbers(name).is_err() {
-                    prediction.score(table, name);
+                    prediction.score(table.position(name).map(|_| table.numbers(name)));
                 }
             }
             outputs.push((name.clone(), prediction));

@@ -17,15 +17,20 @@ pub const NO_NUMBER: &str = "is not a number";
 /// Named columns of equal length. Numbers are borrowed or owned, and NaN marks a missing one.
 #[derive(Clone, Debug, Default)]
 pub struct Table<'a> {
-    columns: Vec<(String, Column<'a>)>,
-    positions: HashMap<String, usize>,
-    rows: usize,
+    pub(super) columns: Vec<(String, Column<'a>)>,
+    pub(super) positions: HashMap<String, usize>,
+    pub(super) rows: usize,
+    /// Of a part of another table, the place there of each row.
+    pub(super) source_rows: Option<Vec<usize>>,
+    /// What a file's row of units says of each column.
+    #[doc(hidden)]
+    pub units: Vec<(String, String)>,
     /// The rows of the stream that came before it.
     pub(crate) earlier_rows: usize,
     /// Its place among the partitions of a larger table.
-    partition: Option<usize>,
-    origin: Option<Origin>,
-    warnings: Warnings,
+    pub(super) partition: Option<usize>,
+    pub(super) origin: Option<Origin>,
+    pub(super) warnings: Warnings,
 }
 
 /// The file that a table was read from, for messages.
@@ -246,6 +251,7 @@ impl<'a> Table<'a> {
 
     /// A row as a person would look it up: by its line in the file, or its number from 1.
     pub fn row_name(&self, row: usize) -> String {
+        let row = self.source_rows.as_ref().and_then(|rows| rows.get(row).copied()).unwrap_or(row);
         match (self.origin.as_ref().and_then(|origin| origin.lines.get(row)), self.partition) {
             (Some(line), _) => format!("line {line}"),
             (None, Some(partition)) => format!("row {} of partition {partition}", row + 1),

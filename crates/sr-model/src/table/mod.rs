@@ -2,7 +2,10 @@
 
 mod clock;
 mod columns;
+mod condition;
+mod expression;
 mod inputs;
+mod picked;
 mod profile;
 mod recordings;
 mod spellings;
@@ -13,6 +16,8 @@ pub use self::columns::{
     Categories, Column, NO_NUMBER, Origin, Table, as_partition, similar_levels, table_from_file,
     with_column,
 };
+pub use self::condition::Selection;
+pub(crate) use self::expression::fill_sums;
 pub(crate) use self::inputs::CategoricalColumns;
 pub use self::inputs::{Input, Span, find_level};
 pub use self::profile::{ColumnProfile, Counter, LabelGuesses, PROFILED_LEVELS};

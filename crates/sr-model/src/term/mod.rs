@@ -4,9 +4,11 @@ mod derivative;
 mod fast;
 mod fraction;
 mod function;
+mod inverse;
 mod parse;
 mod print;
 mod program;
+mod threshold;
 
 use std::sync::Arc;
 
@@ -15,8 +17,9 @@ pub use self::fraction::Fraction;
 pub use self::function::{Binary, Unary};
 pub use self::parse::{is_identifier, parse};
 pub use self::print::{PortableTerms, shortest};
-pub(crate) use self::print::{Precedence, written_name};
+pub(crate) use self::print::{Precedence, written_level, written_name};
 pub use self::program::{Operation, Program, apply_binary, apply_unary};
+pub use self::threshold::Relation;
 
 /// A value that each row of a table supplies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -171,6 +174,9 @@ impl Term {
     /// 0 for a constant, the degree for a monomial, and 1 more for each function, division or
     /// parameter.
     pub fn complexity(&self) -> u32 {
+        if let Some((left, _, right)) = self.as_threshold() {
+            return left.complexity().saturating_add(right.complexity()).saturating_add(1);
+        }
         match self {
             Self::Number(_) | Self::Pi => 0,
             Self::Variable(_) | Self::Parameter(..) => 1,

@@ -1,7 +1,7 @@
 //! A recursive-descent parser for terms.
 
 use super::function::{Binary, Unary};
-use super::{MAX_LAG, Term, Variable};
+use super::{MAX_LAG, Relation, Term, Variable};
 use crate::text::{printable, quoted, suggestion};
 
 /// The limits keep every recursion over a term well inside a thread's stack.
@@ -216,10 +216,7 @@ impl<'a> Parser<'a> {
     /// The arguments of the function `name`, whose name begins at `start`.
     fn call(&mut self, name: &str, start: &'a str) -> Result<Term, String> {
         if name == "I" {
-            let column = self.word(continues_identifier)?.into();
-            self.expect("=")?;
-            let level = self.word(continues_level)?.into();
-            Ok(Term::Variable(Variable::Indicator { column, level }))
+            self.indicator()
         } else if let Some(function) = Unary::named(name) {
             Ok(Term::unary(function, self.sum()?))
         } else if let Some(function) = Binary::named(name) {
@@ -233,6 +230,37 @@ impl<'a> Parser<'a> {
             let hint = suggestion(name, known).unwrap_or_default();
             Err(self.complain(&format!("unknown function {}{hint}", quoted(name))))
         }
+    }
+
+    /// What stands in `I(…)`: a column's level, or comparisons.
+    fn indicator(&mut self) -> Result<Term, String> {
+        let start = self.rest;
+        if let Ok(column) = self.word(continues_identifier)
+            && self.eat("=")
+        {
+            let level = self.word(continues_level)?.into();
+            return Ok(Term::Variable(Variable::Indicator { column: column.into(), level }));
+        }
+        self.rest = start;
+        let (mut left, mut steps) = (self.sum()?, Vec::new());
+        while let Some(relation) =
+            Relation::ALL.into_iter().find(|relation| self.eat(relation.symbol()))
+        {
+            let right = self.sum()?;
+            // The middle of a chain stands twice, and nested chains would grow without bound.
+            if steps.len() == 2 || right.has_part(&|part| part.as_threshold().is_some()) {
+                return Err(
+                    self.complain("a threshold has at most two comparisons, and none inside them")
+                );
+            }
+            steps.push(Term::threshold(
+                std::mem::replace(&mut left, right.clone()),
+                relation,
+                right,
+            ));
+        }
+        let product = steps.into_iter().reduce(|both, step| Term::binary(Binary::Mul, both, step));
+        product.ok_or_else(|| self.complain("expected \"=\", \"<\" or \">\""))
     }
 
     /// Bare characters, or any text in backticks with a backtick inside it doubled.

@@ -54,6 +54,11 @@ pub(crate) fn written_name(name: &str) -> Cow<'_, str> {
     in_backticks_unless(is_identifier(name), name)
 }
 
+/// A level as it stands in an indicator.
+pub(crate) fn written_level(level: &str) -> Cow<'_, str> {
+    in_backticks_unless(is_bare_level(level), level)
+}
+
 impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -61,8 +66,7 @@ impl fmt::Display for Variable {
             Self::Lag { column, lag: 0 } => write!(f, "{}[t]", written_name(column)),
             Self::Lag { column, lag } => write!(f, "{}[t-{lag}]", written_name(column)),
             Self::Indicator { column, level } => {
-                let level = in_backticks_unless(is_bare_level(level), level);
-                write!(f, "I({}={level})", written_name(column))
+                write!(f, "I({}={})", written_name(column), written_level(level))
             }
         }
     }
@@ -70,6 +74,9 @@ impl fmt::Display for Variable {
 
 impl fmt::Display for Term {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((left, relation, right)) = self.as_threshold() {
+            return write!(f, "I({left}{}{right})", relation.symbol());
+        }
         match self {
             Self::Number(value) => f.write_str(&shortest(*value)),
             Self::Pi => f.write_str("pi"),

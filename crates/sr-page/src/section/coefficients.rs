@@ -15,34 +15,41 @@ pub(crate) fn tables(model: &Model) -> Result<Markup> {
         (model.intervals(LEVEL)?, model.parameter_intervals(LEVEL)?);
     let ratios = model.err();
     let digits = model.digits();
+    let unit = |name: &str| html! { @if !model.units.is_empty() { td.words { (model.unit(name).unwrap_or_default()) } } };
+    let unit_heading = html! { @if !model.units.is_empty() { th.words { "unit" } } };
     Ok(html! {
         h3 { "Coefficients" }
         div.scroll { table {
-            thead { tr {
-                (headings("term", "coefficient"))
+            @if !model.is_formula { thead {
+                    tr {
+                        (headings("term", "coefficient")) (unit_heading)
                 @if ratios.is_some() { th { abbr title="error reduction ratio" { "ERR" } } }
             } }
             tbody {
                 @for (at, term) in terms.iter().enumerate().take(MOST_ROWS) {
                     tr {
                         td.words { (formula::term(&model.terms[at])) }
-                        @if fixed.contains(term) {
+                        @if let Some(own) = model.own_name(at) {
+                                td.math { (name(own)) } td { "below" } td {}
+                            } @else if fixed.contains(term) {
                             td { (figure(model.coefficients()[at], digits)) } td { "fixed" } td {}
                         } @else {
                             (estimate(model.coefficients()[at], model.std_errors()[at], intervals[at], digits))
                         }
-                        @if let Some(ratios) = ratios { td { (figure(ratios[at], 4)) } }
+                        (unit(term))
+                            @if let Some(ratios) = ratios { td { (figure(ratios[at], 4)) } }
                     }
                 }
-            }
+            } }
             @if !model.parameters().is_empty() {
                 tbody {
-                    tr { (headings("parameter", "value")) }
-                    @for (parameter, interval) in model.parameters().iter().zip(parameter_intervals) {
+                    tr { (headings("parameter", "value")) (unit_heading) }
+                    @for (parameter, interval) in model.parameters().iter().zip(parameter_intervals).take(MOST_ROWS) {
                         tr {
                             td.words.math { (name(parameter.name())) }
                             (estimate(parameter.value(), parameter.std_error(), interval, digits))
-                        }
+                                (unit(parameter.name()))
+                            }
                     }
                 }
             }
@@ -52,8 +59,13 @@ pub(crate) fn tables(model: &Model) -> Result<Markup> {
                 "The table leaves out " (counted(terms.len() - MOST_ROWS, "more term"))
                 "; the equation’s text has them all. "
             }
-            "These are classical t intervals. They ignore that the terms were selected on the same \
-             data, and so may be too narrow."
+            @if let rest @ 1.. = model.parameters().len().saturating_sub(MOST_ROWS) {
+                "The table leaves out " (counted(rest, "more parameter")) ". "
+            }
+            (if model.uncertainty.is_absolute { "These are normal intervals." } else { "These are classical t intervals." })
+            @if !model.is_formula {
+                " They ignore that the terms were selected on the same data, and so may be too narrow."
+            }
         }
     })
 }

@@ -1,7 +1,7 @@
 //! The data with the fitted curve and its band, against each input.
 
 use maud::{Markup, html};
-use sr_model::internal::{CURVE_LEVEL, Curve, Curves};
+use sr_model::internal::{CURVE_LEVEL, Curve, CurvePlotter, Curves};
 use sr_model::{Model, Table};
 
 use crate::plot::{Axis, Labels, MOST_DOTS, Plot, cloud, extent, line_key};
@@ -14,7 +14,12 @@ const REACH: f64 = 0.25;
 
 pub(crate) fn section(model: &Model, table: &Table<'_>) -> Markup {
     let inputs = model.numeric_columns();
-    let plot = |input: &str| match model.curves(table, input) {
+    let plotter = CurvePlotter::new(model, table);
+    let plot = |input: &str| match plotter
+        .as_ref()
+        .map_err(Clone::clone)
+        .and_then(|plotter| plotter.along(input))
+    {
         Ok(curves) => figure(model, input, &curves),
         Err(error) => no_plot(&format!("the curve along {}", label(input)), error),
     };

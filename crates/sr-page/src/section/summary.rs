@@ -31,7 +31,7 @@ pub(crate) fn facts(report: &Report, test_rmse: Option<f64>) -> Markup {
             (fact("terms", best.size().to_string()))
             (fact("complexity", best.complexity().to_string()))
             (fact("R²", r2(best.r2())))
-            (fact("fit RMSE", figure(best.rmse(), 4)))
+            (if best.loss().has_link() { fact("deviance", figure(best.rss(), 6)) } else { fact("fit RMSE", figure(best.rmse(), 4)) })
             @if let Some(rmse) = best.cv_rmse() { (fact("cross-validated RMSE", figure(rmse, 4))) }
             @if let Some(rmse) = test_rmse { (fact("test RMSE", figure(rmse, 4))) }
         }
@@ -39,6 +39,7 @@ pub(crate) fn facts(report: &Report, test_rmse: Option<f64>) -> Markup {
         @if best.errors() == Errors::Relative {
             p { "The errors are relative, and so are R² and the RMSE of the fit." }
         }
+        @for note in best.notes() { p { (visible(&note)) } }
         @if let Some(derivative) = report.derivative() {
             p {
                 "The derivative was taken by the " (derivative.method()) " method over "
@@ -60,7 +61,9 @@ fn proof(report: &Report) -> Markup {
     let size = report.best().size();
     let allowed = if report.rules().is_empty() { "" } else { " that obeys the rules" };
     html! {
-        @if report.best().discovered.is_some() {
+        @if report.best().is_formula {
+            b { "The formula was given," } " and only its constants were fitted."
+        } @else if report.best().discovered.is_some() {
             b { "Not proved:" } " a search over forms can miss a better one."
         } @else if report.strategy() == Strategy::Full {
             b { "Nothing was searched:" } " the model takes every candidate that it can."
@@ -88,6 +91,9 @@ fn choice(report: &Report) -> String {
     };
     let (rows, candidates) =
         (counted(report.rows(), "row"), counted(report.candidates(), "candidate"));
+    if report.best().is_formula {
+        return format!("It has {} degrees of freedom on {rows}.", report.best().freedom());
+    }
     if report.best().discovered.is_some() {
         return format!(
             "The search fitted {} forms to {rows}, and {judge}.",

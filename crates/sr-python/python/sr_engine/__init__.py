@@ -5,6 +5,7 @@
 ['1', 'x0^2']
 """
 
+from ._classifier import SymbolicClassifier
 from ._devices import devices, silence_mesa, tune
 from ._errors import (
     DeviceError,
@@ -47,6 +48,7 @@ __all__ = [
     "SrWarning",
     "Stability",
     "StoppedError",
+    "SymbolicClassifier",
     "SymbolicRegressor",
     "System",
     "Table",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from sklearn.base import RegressorMixin
 
 from ._columns import Array
 from ._estimator import Estimator, Names
@@ -17,7 +18,7 @@ T = TypeVar("T")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DynamicEstimator(Estimator):
+class DynamicEstimator(RegressorMixin, Estimator):
     """Where the command line prints a report for each output, an attribute is a dict of them."""
 
     inputs: Names | None = None

@@ -1,4 +1,4 @@
-"""The parameters and methods that the three estimators share."""
+"""The parameters and methods that all estimators share."""
 
 import concurrent.futures
 from collections.abc import Callable, Mapping, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Self, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 
 from . import _native
@@ -37,14 +37,23 @@ class Progress:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Estimator(RegressorMixin, BaseEstimator):
+class Estimator(BaseEstimator):
     """Each parameter is the command line's option of that name."""
 
     ignore: Names = ()
     categorical: Names = ()
+    where: Names = ()
     weights: str | None = None
+    sigma: str | float | None = None
+    loss: str = "squared"
     errors: str | None = None
     missing: str = "drop"
+
+    formula: str | None = None
+    per: str | None = None
+    shared: Names = ()
+    unit: Mapping[str, str] | str | None = None
+    dimensionless: bool = False
 
     discover: bool = False
     effort: float = 1.0
@@ -81,6 +90,9 @@ class Estimator(RegressorMixin, BaseEstimator):
     at_most: Mapping[tuple[str, ...], int] | None = None
     hierarchy: bool = False
     max_complexity: int | None = None
+    increasing: Names = ()
+    decreasing: Names = ()
+    response: tuple[float | None, float | None] | None = None
 
     folds: int | None = None
     split: str = "auto"

@@ -30,7 +30,7 @@ class Score:
 
 @dataclass(frozen=True)
 class Parameter:
-    """A constant inside a term."""
+    """A constant inside a term, of a formula, or of one group."""
 
     value: float
     std_error: float
@@ -77,6 +77,7 @@ class Model(Exportable):
     target: str
     #: In library order. The constant is `"1"`.
     terms: list[str]
+    #: NaN where each group has its own.
     coefficients: Array
     #: They ignore that the terms were selected.
     std_errors: Array
@@ -97,6 +98,18 @@ class Model(Exportable):
     complexity: int
     #: `"absolute"` or `"relative"`, as `rss` and `r2` then are.
     errors: str
+    #: Under `"logistic"` or `"poisson"`, `rss` is the deviance.
+    loss: str
+    #: The two levels of a logistic model. It predicts the chance of the second.
+    outcomes: tuple[str, str] | None
+    #: The column whose levels have constants of their own, as `name[level]` among `parameters`.
+    per: str | None
+    #: The unit of each parameter and of each term's coefficient, if the columns had units.
+    units: dict[str, str]
+    #: The rows, less the constants that were fitted.
+    freedom: int
+    #: With `sigma`: χ², and the probability of a greater one.
+    chi_square: tuple[float, float] | None
     #: Whether it is proved that no admissible set of this size fits better.
     optimal: bool
     cv_rmse: float | None
@@ -167,7 +180,7 @@ class Model(Exportable):
 
     def _compared(self, columns: Columns) -> tuple[Array, Array]:
         """The measurements and the predictions."""
-        return columns.numbers(self.target), self._apply(columns, {})[0]
+        return self._inner.measured(columns.blocks), self._apply(columns, {})[0]
 
     def _apply(
         self, columns: Columns, options: dict[str, Any], band: tuple[str, float] | None = None

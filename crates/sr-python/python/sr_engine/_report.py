@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from html import escape
+from math import isnan
 from typing import Any
 
 from . import _native
 from ._model import Model
 from ._system import System
+
+_MOST_PARAMETERS = 100
 
 
 @dataclass(frozen=True)
@@ -112,11 +115,12 @@ class Report:
 
     def _repr_html_(self) -> str:
         best, digits = self.best, self.best._inner.digits()
-        terms = zip(best.terms, best.coefficients, best.std_errors, strict=True)
+        estimates = zip(best.terms, best.coefficients, best.std_errors, strict=True)
+        terms = [] if best._inner.is_formula() else [row for row in estimates if not isnan(row[1])]
         parameters = [(name, *astuple(estimate)) for name, estimate in best.parameters.items()]
         rows = "".join(
             f"<tr><td>{_code(name)}</td><td>{value:.{digits}g}</td><td>{error:.3g}</td></tr>"
-            for name, value, error in [*terms, *parameters]
+            for name, value, error in [*terms, *parameters[:_MOST_PARAMETERS]]
         )
         verdict = "proved the best of its size in this library" if best.optimal else "not proved"
         warnings = "".join(f"<li>{_code(warning)}</li>" for warning in self.warnings)

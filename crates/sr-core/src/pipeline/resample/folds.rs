@@ -3,15 +3,15 @@
 use fastrand::Rng;
 
 use sr_model::internal::{data_error, listed};
-use sr_model::{Criterion, Error, ErrorKind, Model, Result, diagnostic};
+use sr_model::{Criterion, Error, ErrorKind, Loss, Model, Result, diagnostic};
 
 use super::fold_factors::FoldFactors;
 use super::partition::Partition;
 use super::repeat::repeat;
-use crate::estimate::{SearchResult, fit_problem, leaders};
+use crate::estimate::{Residuals, RowFit, RowLoss, SearchResult, fit_problem, leaders};
 use crate::linalg::Matrix;
 use crate::pipeline::plan::folds_share_factors;
-use crate::pipeline::residuals::{fitted_values, residuals};
+
 use crate::pipeline::search::search;
 use crate::rows::{FactoredRows, Ranges, TermFactor};
 use crate::run::Tally;
@@ -57,15 +57,16 @@ pub(crate) fn cross_validate(job: Job<'_>) -> Result<SearchResult> {
         Some(factors) => fit_problem(job, &job.problem(&factors.whole)?)?,
         None => search(job)?,
     };
-    let after = factors.as_ref().map(|factors| factors.after_each(job.devices)).transpose();
+    let factors =
+        factors.map(|factors| Ok((factors.after_each(job.devices)?, factors))).transpose();
     let in_fold = &Settings { top: 1, errors: result.models[0].errors(), ..settings.clone() };
     let folds = repeat(job, "folds", rows.len(), true, |fold, devices| {
         let job = Job { rows: source, candidates, settings: in_fold, devices };
         let count = source.info().count - rows[fold].len();
-        match factors.as_ref().zip(after.as_ref().map_err(Error::clone)?.as_ref()) {
+        match factors.as_ref().map_err(Error::clone)? {
             _ if devices.monitor.is_stopped() => Err(devices.monitor.stop_error()),
             _ if count < 2 => Err(data_error("one row is left, and a fit needs at least 2")),
-            Some((factors, after)) => search_factor(job, factors, after, fold, count),
+            Some((after, factors)) => search_factor(job, factors, after, fold, count),
             None => search_rows(job, &rows[fold]),
         }
     })?;
@@ -121,10 +122,13 @@ fn search_rows(job: Job<'_>, held_out: &[u32]) -> Result<Fold> {
     let rest: Vec<u32> = (0..count).filter(|row| held_out.binary_search(row).is_err()).collect();
     let (result, fold) =
         (search(Job { rows: &*source.pick(&rest), ..job })?, source.pick(held_out));
+    // Huber's loss compares the sizes at one scale.
+    let loss = RowLoss::of(&result.models[result.favourite()]);
     Ok(Fold::new(result, |model| {
-        let values = fold.matrix(&model.terms);
-        let residuals = residuals(model, &values, &fitted_values(model, &values));
-        residuals.into_iter().fold(0.0, f64::hypot)
+        let size = |fit: RowFit| {
+            if loss.loss == Loss::Squared { fit.residual } else { fit.objective.sqrt() }
+        };
+        Residuals::new(&*fold, model).under(loss).map(size).fold(0.0, f64::hypot)
     }))
 }
 

@@ -4,7 +4,7 @@ use super::form::{Form, Shape};
 
 /// The damping of the first step.
 pub const FIRST_DAMPING: f64 = 1e-3;
-/// No step moves a parameter by more than this share of its range.
+/// No step moves a parameter by more than this share of its range, or one without a range by more than its size over this.
 pub const LONGEST_STEP: f64 = 0.25;
 /// A search stops where a step would gain less than this share of the objective.
 pub const SEARCH_TOLERANCE: f64 = 1e-8;
@@ -127,7 +127,9 @@ impl Descent {
             let [least, greatest] = form.ends[parameter];
             let length = step[i] / system[i * (count + 1)];
             promised += length * here.gradient[i];
-            let moved = length.clamp(-LONGEST_STEP, LONGEST_STEP) * (greatest - least);
+            let longest = if least.is_finite() { LONGEST_STEP } else { LONGEST_STEP.recip() };
+            let moved =
+                length.clamp(-longest, longest) * form.width(parameter, position[parameter]);
             trial[parameter] = (position[parameter] + moved).clamp(least, greatest);
         }
         promised

@@ -120,10 +120,18 @@ impl Form {
         }
     }
 
-    /// How fast the parameter's `value` changes, for each whole width of its range.
+    /// The unit of a parameter's steps at `position`: the width of its range, or its own size if it has none.
+    pub(crate) fn width(&self, parameter: usize, position: f64) -> f64 {
+        match self.ends[parameter] {
+            [least, greatest] if least.is_finite() => greatest - least,
+            _ if position == 0.0 => 1.0,
+            _ => position.abs(),
+        }
+    }
+
+    /// How fast the parameter's `value` changes, for each such unit.
     pub(crate) fn pace(&self, parameter: usize, value: f64) -> f64 {
-        let [least, greatest] = self.ends[parameter];
-        (greatest - least) * if self.bounds[parameter].logarithmic { value } else { 1.0 }
+        self.width(parameter, value) * if self.bounds[parameter].logarithmic { value } else { 1.0 }
     }
 
     /// The term at `place`, with the parameters at `values`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use sr_model::internal::{Term, add_scaled, dot, norm};
 
 use super::form::{Form, Shape, unit_scale};
-use crate::library::Candidates;
+use crate::library::{Candidates, Probes};
 use crate::linalg::{Matrix, absorb, invert_upper};
 use crate::problem::{DEPENDENT, regress};
 use crate::rows::{HeldRows, RawColumns, blocks, variables_of};
@@ -29,6 +29,8 @@ pub struct VarProProblem {
     pub(crate) sets: Vec<DataSet>,
     /// Of the plain terms and then the parametric ones, if any has some.
     pub(crate) limits: Option<Vec<Limits>>,
+    /// Where the shape of a fit is checked, if a rule asks for one.
+    pub(crate) probes: Option<Arc<Probes>>,
 }
 
 /// Rows that are fitted together.
@@ -118,7 +120,7 @@ impl VarProProblem {
             DataSet { rows, norm: length / scale, spread: norm(&centred) }
         };
         let sets = sets.into_iter().map(normalise).collect();
-        Self { form, raw, plain, ridge, plain_terms, scales, sets, limits: None }
+        Self { form, raw, plain, ridge, plain_terms, scales, sets, limits: None, probes: None }
     }
 
     /// The parametric terms of `candidates`, beside `plain_terms`, of which the constant is the first.
@@ -135,7 +137,11 @@ impl VarProProblem {
         let terms = plain_terms.iter().chain(&candidates.parametric);
         let limits: Vec<Limits> = terms.map(|term| candidates.rules.limits(term)).collect();
         let limits = Some(limits).filter(|all| all.iter().any(|one| *one != Limits::NONE));
-        Self { limits, ..Self::new(form, raw, plain_terms, plain, sets, ridge) }
+        Self {
+            limits,
+            probes: candidates.rules.probes.clone(),
+            ..Self::new(form, raw, plain_terms, plain, sets, ridge)
+        }
     }
 
     /// The target on some rows.

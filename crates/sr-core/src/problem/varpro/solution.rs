@@ -1,15 +1,12 @@
 //! A parametric subset at its best position.
 
-use sr_model::internal::{add_scaled, norm};
+use sr_model::internal::{Term, add_scaled, norm};
 
 use super::problem::{Subset, VarProProblem};
-use crate::linalg::{Matrix, absorb, invert_upper, under_ridge};
+use crate::linalg::{Matrix, SINGULAR, absorb, invert_upper, under_ridge};
 use crate::problem::{Fit, rounding};
 use crate::settings::Limits;
 
-/// This much on the diagonal lets a singular Jacobian be inverted. What the data leave open then
-/// has a deviation near its reciprocal, and the rest hardly change.
-const SINGULAR: f64 = 1e-12;
 const UNDETERMINED: f64 = 1e-2 / SINGULAR;
 
 /// A subset at its best position. Its *columns* are its plain terms and then its parametric ones.
@@ -55,9 +52,23 @@ impl VarProSolution {
         Fit::is_rounding(self.objective.sqrt(), 1.0 + weight, rounding(self.subset.rows.len()))
     }
 
-    pub(crate) fn keeps_signs(&self, varpro: &VarProProblem) -> bool {
+    /// Its plain terms, and then its parametric ones with their values.
+    pub(crate) fn terms(&self, varpro: &VarProProblem) -> Vec<Term> {
+        let plain = self.subset.plain.iter().map(|&term| varpro.plain_terms[term].clone());
+        plain
+            .chain(
+                self.subset.terms().iter().map(|&term| varpro.form.bound_term(term, &self.values)),
+            )
+            .collect()
+    }
+
+    /// Whether it has the signs and the shape that the rules ask for.
+    pub(crate) fn is_admissible(&self, varpro: &VarProProblem) -> bool {
         let limits = varpro.limits_of(&self.subset).into_iter().flatten();
         limits.zip(&self.coefficients).all(|(limits, &value)| limits.has_sign_of(value))
+            && varpro.probes.as_ref().is_none_or(|probes| {
+                probes.admit_sum(&self.terms(varpro), &self.raw_coefficients(varpro))
+            })
     }
 
     /// Whether each of its coefficients is fixed. There may be none, if no term has limits.

@@ -4,7 +4,7 @@ mod islands;
 
 use std::sync::Mutex;
 
-use sr_forms::internal::{Archipelago, Brief, Discovery, Loss};
+use sr_forms::internal::{Archipelago, Brief, Discovery, Loss, ShapeCheck};
 use sr_model::internal::{LeftSide, Term, Variable, data_error, range_of};
 use sr_model::{Diagnostic, DiagnosticCode, ErrorKind, Errors, Model, Result};
 
@@ -13,7 +13,7 @@ pub(crate) use self::islands::serve_islands;
 use super::sampled::{form_rows, some_rows};
 use crate::backend::Devices;
 use crate::estimate::{SearchResult, constant_names, estimate_laws, leaders};
-use crate::library::{Candidates, FormSpace, Generation};
+use crate::library::{Buckingham, Candidates, FormSpace, Generation};
 use crate::run::lock;
 use crate::select::Job;
 use crate::settings::{Intercept, Rule, Screening, Settings, Strategy};
@@ -33,11 +33,40 @@ const NARROW_TARGET: f64 = 2.0;
 /// A search among candidates.
 type Seeder<'a> = &'a (dyn Fn(Job<'_>) -> Result<SearchResult> + Sync);
 
-/// The best law of each complexity.
+/// The best law of each complexity that is the scale of `groups` times a function of them, unless none varies.
+pub(crate) fn discover_similar(
+    job: Job<'_>,
+    space: &FormSpace,
+    groups: &Buckingham,
+) -> Result<Option<SearchResult>> {
+    let Job { rows, settings, devices, .. } = job;
+    let (sample, columns) = form_rows(job, &groups.groups, &[], &groups.scale)?;
+    if columns.is_empty() {
+        return Ok(None);
+    }
+    // A term that is forbidden is known only once it is multiplied out.
+    let brief = Brief {
+        forbidden: Vec::new(),
+        ..brief(job, space, &columns, &groups.scale, &sample.target)
+    };
+    let mut discovery =
+        Discovery::new(Archipelago::new(sample, brief, settings.effort.min(1.0), settings.seed));
+    let mut voyage = Voyage::new(devices, None);
+    voyage.sail(&mut discovery, 1.0)?;
+    voyage.explore(&mut discovery, settings)?;
+    let front = discovery.front(rows.info().count);
+    devices
+        .monitor
+        .on_cpu("refit", || estimate_laws(job, front, &columns, Some(&groups.scale), voyage.tally))
+        .map(Some)
+}
+
+/// The best law of each complexity. The `known` ones are among its starts.
 pub(crate) fn discover(
     job: Job<'_>,
     space: &FormSpace,
     seeder: Seeder<'_>,
+    known: &[Model],
 ) -> Result<SearchResult> {
     let Job { rows, candidates, settings, devices } = job;
     let plain =
@@ -48,17 +77,22 @@ pub(crate) fn discover(
     let constant = (settings.intercept == Intercept::Always).then_some(Term::ONE);
     let forced: Vec<Term> =
         constant.into_iter().chain(candidates.rules.forced.iter().cloned()).collect();
-    let (sample, columns) = form_rows(job, &space.variables, &forced)?;
+    let (sample, columns) = form_rows(
+        job,
+        &Vec::from_iter(space.variables.iter().cloned().map(Term::Variable)),
+        &forced,
+        &Term::ONE,
+    )?;
     if columns.len() == forced.len() {
         return Err(data_error(format!(
             "{} has no feature that varies, and so no law to discover",
             rows.info().title
         )));
     }
-    let brief = brief(job, space, &columns, &sample.target);
+    let brief = brief(job, space, &columns, &Term::ONE, &sample.target);
     let mut discovery =
         Discovery::new(Archipelago::new(sample, brief, settings.effort.min(1.0), settings.seed));
-    discovery.seed(&sums(&first), &columns);
+    discovery.seed(&[sums(&first.models), sums(known)].concat(), &columns);
     let names = constant_names(job)?;
     let mut voyage = Voyage::new(devices, Some((&columns, &names)));
     voyage.sail(&mut discovery, PRELUDE)?;
@@ -85,14 +119,21 @@ pub(crate) fn discover(
     voyage.sail(&mut discovery, 1.0)?;
     voyage.explore(&mut discovery, settings)?;
     let front = discovery.front(rows.info().count);
-    let mut result =
-        devices.monitor.on_cpu("refit", || estimate_laws(job, front, &columns, voyage.tally))?;
+    let mut result = devices
+        .monitor
+        .on_cpu("refit", || estimate_laws(job, front, &columns, None, voyage.tally))?;
     let is_of_columns = |warning: &Diagnostic| warning.code() == DiagnosticCode::UnusedColumn;
     result.warnings.extend(first.warnings.into_iter().filter(is_of_columns));
     Ok(result)
 }
 
-fn brief<'a>(job: Job<'_>, space: &'a FormSpace, columns: &'a [Term], target: &[f64]) -> Brief<'a> {
+fn brief<'a>(
+    job: Job<'_>,
+    space: &'a FormSpace,
+    columns: &'a [Term],
+    scale: &Term,
+    target: &[f64],
+) -> Brief<'a> {
     let (Job { candidates, settings, .. }, info) = (job, job.rows.info());
     let [least, most] = range_of(&target.iter().map(|y| y.abs()).collect::<Vec<_>>());
     let may_be_relative =
@@ -113,7 +154,14 @@ fn brief<'a>(job: Job<'_>, space: &'a FormSpace, columns: &'a [Term], target: &[
             _ => {}
         }
     }
+    let shape = candidates.rules.probes.as_ref().map(|probes| {
+        let values = probes.evaluate(&Vec::from_iter(columns.iter().chain([scale])));
+        let point =
+            |row: usize| (0..values.columns()).map(|column| values[(row, column)]).collect();
+        ShapeCheck { shape: probes.shape.clone(), points: (0..values.rows()).map(point).collect() }
+    });
     Brief {
+        shape,
         columns,
         functions: &space.functions,
         extremes: &space.extremes,
@@ -125,11 +173,11 @@ fn brief<'a>(job: Job<'_>, space: &'a FormSpace, columns: &'a [Term], target: &[
 }
 
 /// The right side of the best model of each size.
-fn sums(result: &SearchResult) -> Vec<Term> {
+fn sums(models: &[Model]) -> Vec<Term> {
     let sum = |model: &Model| {
         Term::combination(model.coefficients.iter().copied().zip(model.terms.iter().cloned()))
     };
-    leaders(&result.models).map(|at| sum(&result.models[at])).collect()
+    leaders(models).map(|at| sum(&models[at])).collect()
 }
 
 /// What a short run of the generator finds: long products and differences, which have no constants
@@ -162,7 +210,7 @@ fn generated(job: Job<'_>, space: &FormSpace, seeder: Seeder<'_>) -> Result<Vec<
     // A few rows may hold nothing to fit, and the search then does without.
     let mut sums = match found {
         Err(cause) if matches!(cause.kind(), ErrorKind::Data | ErrorKind::Cancelled) => Vec::new(),
-        found => sums(&found?),
+        found => sums(&found?.models),
     };
     sums.retain(|sum| has_only(sum, space));
     Ok(sums)

@@ -65,7 +65,12 @@ pub(crate) fn fit_generated(job: Job<'_>, generation: &Generation) -> Result<Sea
     if generation.depth == 0 {
         return growth.pool.fit_as_asked();
     }
-    let (sample, columns) = form_rows(job, variables, &[])?;
+    let (sample, columns) = form_rows(
+        job,
+        &Vec::from_iter(variables.iter().cloned().map(Term::Variable)),
+        &[],
+        &Term::ONE,
+    )?;
     let inspector = Inspector::new(sample, columns);
     growth.pool.keep_shortest(variables.len(), &inspector)?;
     let mut result = growth.pool.fit_as_asked()?;

@@ -22,7 +22,7 @@ pub(crate) enum Tiled {
     /// The fit of all candidates.
     Solved(SearchResult),
     /// The candidates that outlast the first backward steps.
-    Narrowed(Problem),
+    Narrowed(Box<Problem>),
     /// QR must take over.
     IllConditioned,
 }
@@ -72,7 +72,8 @@ pub(crate) fn solve_in_tiles(job: Job<'_>, may_use_qr: bool) -> Result<Tiled> {
         let covariance = covariance()?;
         drop(inverse);
         let steps = || backward_survivors(job, covariance, coefficients, problem.free);
-        return narrowed(job, &problem, &monitor.on_cpu("backward", steps)?).map(Tiled::Narrowed);
+        return narrowed(job, &problem, &monitor.on_cpu("backward", steps)?)
+            .map(|problem| Tiled::Narrowed(problem.into()));
     }
     if problem.has_ridge {
         // The sandwich (G + A)⁻¹ G (G + A)⁻¹.

@@ -137,7 +137,7 @@ impl GreedySteps for VarProEvaluator<'_> {
                 by_coefficient: by_falling_magnitude(&subset, coefficients),
                 residual: solution.objective.sqrt() * varpro.sets[0].norm,
                 is_exact: solution.is_exact(),
-                is_admissible: self.allows(&subset) && solution.keeps_signs(varpro),
+                is_admissible: self.allows(&subset) && solution.is_admissible(varpro),
                 wrong_sign: None,
             }
         }))

@@ -19,8 +19,8 @@ impl Polisher {
         starts: &[f64],
     ) -> Option<VarProSolution> {
         let mut best = self.polish(varpro, subset, &basin.position)?;
-        let rank = |fit: &VarProSolution| (!fit.keeps_signs(varpro), fit.objective);
-        if starts.is_empty() || (best.keeps_signs(varpro) && basin.reaches(best.objective)) {
+        let rank = |fit: &VarProSolution| (!fit.is_admissible(varpro), fit.objective);
+        if starts.is_empty() || (best.is_admissible(varpro) && basin.reaches(best.objective)) {
             return Some(best);
         }
         let ends = &varpro.form.ends;

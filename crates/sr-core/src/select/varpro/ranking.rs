@@ -110,7 +110,7 @@ impl VarProEvaluator<'_> {
         self.allows(&trial.subset)
             && match &trial.solution {
                 TrialFit::Plain(_) => true,
-                TrialFit::Parametric(solved) => solved.keeps_signs(self.swarm.varpro),
+                TrialFit::Parametric(solved) => solved.is_admissible(self.swarm.varpro),
             }
     }
 
@@ -239,7 +239,7 @@ impl VarProEvaluator<'_> {
                 self.stop.interrupted.set(true);
             }
             for (at, solved) in finalists.into_iter().zip(solved) {
-                if let Some(solved) = solved.filter(|fit| fit.keeps_signs(varpro)) {
+                if let Some(solved) = solved.filter(|fit| fit.is_admissible(varpro)) {
                     self.parametric_trial(subsets[at], solved).enter(&mut ranked, most);
                     polished += 1;
                 }

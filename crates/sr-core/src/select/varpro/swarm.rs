@@ -208,9 +208,9 @@ impl<'a> Swarm<'a> {
     /// Positions all over the ranges, for `subsets` that limits spoil. There are none without limits.
     pub(super) fn spare_starts(&mut self, subsets: &[Subset], effort: Effort) -> Vec<f64> {
         const ISLANDS: usize = 6;
-        let VarProProblem { limits, form, raw, .. } = self.varpro;
+        let VarProProblem { limits, probes, form, raw, .. } = self.varpro;
         let parameters = most_parameters(subsets);
-        if limits.is_none() || parameters == 0 {
+        if (limits.is_none() && probes.is_none()) || parameters == 0 {
             return Vec::new();
         }
         let work = subsets.iter().map(|subset| subset.work(raw)).sum::<f64>() * ISLANDS as f64;
@@ -319,7 +319,12 @@ impl<'a> Swarm<'a> {
     }
 
     /// The objective of each start. The host takes those that the device declines.
-    fn optimise(&self, subsets: &[Subset], starts: &mut Starts, steps: usize) -> Result<Vec<f64>> {
+    pub(crate) fn optimise(
+        &self,
+        subsets: &[Subset],
+        starts: &mut Starts,
+        steps: usize,
+    ) -> Result<Vec<f64>> {
         let (Devices { host, monitor, .. }, width) = (self.devices, self.varpro.form.ends.len());
         self.optimiser.optimise(subsets, starts, steps, monitor)?;
         let declined: Vec<usize> =

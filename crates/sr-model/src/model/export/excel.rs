@@ -2,8 +2,8 @@
 //!
 //! The inputs come first, then the results, then any parts that a formula repeats or has no room for.
 
-use super::expression::{Notation, Spelling, summands};
-use super::function::inputs;
+use super::expression::{Notation, Spelling, signed, summands};
+use super::function::{inputs, levels_of, place_among};
 use crate::model::{LeftSide, Model};
 use crate::term::Precedence::{Atom, Sum};
 use crate::term::{Binary, Term, Unary, Variable, shortest};
@@ -103,7 +103,7 @@ impl Sheet {
     fn guard(&mut self, models: &[Model], inputs: &[&Variable]) -> String {
         let mut factors = Vec::new();
         for (cell, input) in (0..).map(address).zip(inputs) {
-            factors.push(match models.iter().find_map(|model| model.levels.get(input.column())) {
+            factors.push(match levels_of(models, input) {
                 None => format!("*ISNUMBER({cell})"),
                 Some(levels) => {
                     let is_level = |level: &String| format!("+EXACT({cell},{})", string(level));
@@ -116,10 +116,7 @@ impl Sheet {
 
     fn sum(&mut self, model: &Model, inputs: &[&Variable]) -> String {
         let variable = |variable: &Variable| {
-            let is_its = |input: &&Variable| {
-                (input.column(), input.lag()) == (variable.column(), variable.lag())
-            };
-            let cell = address(inputs.iter().position(is_its).expect("all that the terms read"));
+            let cell = address(place_among(inputs, variable));
             match variable {
                 Variable::Indicator { level, .. } => {
                     format!("IF(EXACT({cell},{}),1,0)", string(level))
@@ -127,7 +124,7 @@ impl Sheet {
                 Variable::Column(_) | Variable::Lag { .. } => cell,
             }
         };
-        let value = |value: f64| match shortest(value).to_uppercase() {
+        let value = |value: f64| match signed::<Excel>(value) {
             digits if value < 0.0 => format!("({digits})"),
             digits => digits,
         };

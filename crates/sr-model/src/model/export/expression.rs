@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crate::term::{Binary, Precedence, Term, Unary, Variable, shortest};
+use crate::term::{Binary, Precedence, Relation, Term, Unary, Variable, shortest};
 use crate::{Model, Parameter};
 
 /// How a language writes the parts of a term.
@@ -21,6 +21,11 @@ pub(super) trait Notation {
     fn number(value: f64) -> Spelling {
         let digits = shortest(value);
         Spelling::call(if digits.contains(['.', 'e']) { digits } else { digits + ".0" })
+    }
+
+    /// By default a step is written as the signs that it is made of, which keep a NaN.
+    fn threshold(_relation: Relation) -> Option<Spelling> {
+        None
     }
 
     fn unary(function: Unary) -> Spelling;
@@ -117,6 +122,7 @@ pub(super) fn summands<N: Notation>(
     let product = |(term, &coefficient): (&Term, &f64)| {
         let factor = Term::Number(coefficient.abs());
         let product = match *term == Term::ONE {
+            _ if model.is_formula => term.clone(),
             true => factor,
             false => Term::binary(Binary::Mul, factor, term.clone()),
         };
@@ -149,6 +155,12 @@ pub(super) fn written<N: Notation>(
     Writer::new(model, &mut str::to_owned, &variable, parameters).write::<N>(term, Precedence::Sum)
 }
 
+/// The names of the parameters of `model`, and then of the coefficients that differ between its groups.
+pub(super) fn symbols(model: &Model) -> impl Iterator<Item = &str> {
+    let of_groups = (0..model.size()).filter_map(|place| Some(&**model.own_name(place)?));
+    model.parameters.iter().map(Parameter::name).chain(of_groups)
+}
+
 struct Writer<'a> {
     claim: &'a mut dyn FnMut(&str) -> String,
     variable: &'a dyn Fn(&Variable) -> String,
@@ -165,7 +177,7 @@ impl<'a> Writer<'a> {
         variable: &'a dyn Fn(&Variable) -> String,
         parameters: &'a [String],
     ) -> Self {
-        let parameters = model.parameters.iter().map(Parameter::name).zip(parameters).collect();
+        let parameters = symbols(model).zip(parameters).collect();
         Self { claim, variable, parameters, named: HashMap::new(), definitions: Vec::new() }
     }
 
@@ -175,9 +187,14 @@ impl<'a> Writer<'a> {
             Term::Variable(variable) => return (self.variable)(variable),
             Term::Parameter(name, _) => return self.parameters[&**name].clone(),
             Term::Number(value) => (N::number(*value), vec![]),
-            Term::Unary(function, argument) => (N::unary(*function), vec![argument]),
+            Term::Unary(function, argument) => {
+                let step = term.as_threshold().and_then(|(left, relation, right)| {
+                    Some((N::threshold(relation)?, vec![left, right]))
+                });
+                step.unwrap_or_else(|| (N::unary(*function), vec![&**argument]))
+            }
             Term::Binary(function, left, right) => {
-                (N::binary(*function, left, right), vec![left, right])
+                (N::binary(*function, left, right), vec![&**left, &**right])
             }
         };
         let mut texts = Vec::new();

@@ -1,7 +1,5 @@
 //! A model as one function of a programming language.
 
-use std::collections::HashMap;
-
 use super::expression::{Notation, signed, summands};
 use super::names::{Names, argument_name, identifier, lag_name};
 use super::outcome;
@@ -103,10 +101,9 @@ pub(super) fn source<L: Language>(
     let inputs = inputs(variables);
     let wanted = inputs.iter().map(|variable| cased::<L>(&argument_name(variable)));
     let identifiers = names.claim_all(wanted);
-    let keys = inputs.iter().map(|variable| (variable.column(), variable.lag()));
-    let identifier_of: HashMap<_, _> = keys.zip(&identifiers).collect();
+
     let variable = |variable: &Variable| {
-        let name = identifier_of[&(variable.column(), variable.lag())];
+        let name = &identifiers[place_among(&inputs, variable)];
         match variable {
             Variable::Column(_) | Variable::Lag { .. } => name.clone(),
             Variable::Indicator { level, .. } => L::indicator(name, &L::string(level)),
@@ -148,6 +145,18 @@ pub(super) fn inputs<'a>(variables: &[&'a Variable]) -> Vec<&'a Variable> {
     inputs
 }
 
+/// The place of the one of `inputs` that gives `variable`.
+pub(super) fn place_among(inputs: &[&Variable], variable: &Variable) -> usize {
+    let gives =
+        |input: &&Variable| (input.column(), input.lag()) == (variable.column(), variable.lag());
+    inputs.iter().position(gives).expect("the inputs hold all that the terms read")
+}
+
+/// Those of a categorical `input`.
+pub(super) fn levels_of<'a>(models: &'a [Model], input: &Variable) -> Option<&'a Vec<String>> {
+    models.iter().find_map(|model| model.levels.get(input.column()))
+}
+
 fn cased<L: Language>(text: &str) -> String {
     if L::KEEPS_CASE { text.to_owned() } else { text.to_lowercase() }
 }
@@ -161,7 +170,7 @@ fn describe<L: Language>(
     let (mut arguments, mut notes) = (Vec::new(), Vec::new());
     for (variable, name) in inputs.iter().zip(identifiers) {
         let column = variable.column();
-        let levels = models.iter().find_map(|model| model.levels.get(column));
+        let levels = levels_of(models, variable);
         let kind = if levels.is_some() { "categorical column" } else { "column" };
         let step = match variable {
             Variable::Lag { lag: 0, .. } => " at step t".to_owned(),

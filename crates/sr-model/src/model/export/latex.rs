@@ -1,10 +1,10 @@
 //! LaTeX's math mode, with `amsmath`.
 
-use super::expression::{Notation, Spelling, signed, summands, written};
+use super::expression::{Notation, Spelling, signed, summands, symbols, written};
 
-use crate::model::{LeftSide, Model};
+use crate::model::{Fitted, LeftSide, Model};
 use crate::term::Precedence::{Atom, Power, Product, Sum};
-use crate::term::{Binary, Term, Unary, Variable, shortest};
+use crate::term::{Binary, Relation, Term, Unary, Variable, shortest};
 use crate::text::printable;
 
 pub(super) struct Latex;
@@ -22,6 +22,15 @@ impl Notation for Latex {
             }
             None => Spelling::call(digits),
         }
+    }
+
+    fn threshold(relation: Relation) -> Option<Spelling> {
+        let symbol = match relation {
+            Relation::AtMost => r"\le",
+            Relation::AtLeast => r"\ge",
+            _ => relation.symbol(),
+        };
+        Some(Spelling::call(format!(r"\mathbf{{1}}\left[$1 {symbol} $2\right]")))
     }
 
     fn unary(function: Unary) -> Spelling {
@@ -83,7 +92,7 @@ fn in_math(c: char) -> Option<String> {
     Some(format!("{{{spelling}}}"))
 }
 
-fn text(text: &str) -> String {
+pub(super) fn text(text: &str) -> String {
     let escaped = |c: &char| if "#$%&_{}".contains(*c) { format!(r"\{c}") } else { c.to_string() };
     let characters: Vec<char> = printable(text).chars().collect();
     let runs = characters.chunk_by(|&a, &b| in_math(a).is_none() && in_math(b).is_none());
@@ -129,12 +138,29 @@ pub(super) fn term(model: &Model, term: &Term) -> String {
 }
 
 fn parameter_symbols(model: &Model) -> Vec<String> {
-    model.parameters.iter().map(|parameter| symbol(parameter.name())).collect()
+    let is_own = |name: &str| {
+        model.groups.iter().flat_map(|groups| &groups.own).any(|(_, own)| **own == *name)
+    };
+    let written = |name: &str| match model.per().filter(|_| is_own(name)) {
+        Some(column) => format!("{{{}_{{{}}}}}", symbol(name), symbol(column)),
+        None => symbol(name),
+    };
+    symbols(model).map(written).collect()
 }
 
 fn equation(model: &Model, equals: &str) -> String {
     let mut line = match (model.left, symbol(&model.target)) {
-        (LeftSide::Value, name) => format!("{name} {equals}"),
+        (LeftSide::Value, _) => match model.fitted() {
+            Fitted::Value(left) => format!("{} {equals}", term(model, &left)),
+            Fitted::Logit(left, level) => format!(
+                r"\operatorname{{logit}} P\left({} = {}\right) {equals}",
+                term(model, &left),
+                text(level)
+            ),
+            Fitted::LogMean(left) => {
+                format!(r"\ln \operatorname{{E}}\left[{}\right] {equals}", term(model, &left))
+            }
+        },
         (LeftSide::Sample, name) => format!("{name}[t] {equals}"),
         (LeftSide::Derivative, name) => format!(r"\frac{{d{name}}}{{dt}} {equals}"),
     };
@@ -147,10 +173,12 @@ fn equation(model: &Model, equals: &str) -> String {
             (_, sign) => format!(" {sign} {}", summand.magnitude),
         };
     }
-    for (name, parameter) in
-        parameters.iter().zip(&model.parameters).filter(|_| model.discovered.is_none())
-    {
-        line += &format!(r", \quad {name} = {}", signed::<Latex>(parameter.value));
+    for parameter in model.stated_parameters() {
+        line += &format!(
+            r", \quad {} = {}",
+            symbol(parameter.name()),
+            signed::<Latex>(parameter.value)
+        );
     }
     line
 }

@@ -74,6 +74,17 @@ pub(crate) fn export(
     format: Format,
     name: Option<&str>,
 ) -> String {
+    let is_code = !matches!(format, Format::Text | Format::Latex | Format::Paper);
+    if let [model] = models
+        && is_code
+        && (model.groups.is_some() || model.response.inverse.is_some())
+    {
+        let (flat, columns) = ([model.as_one_term()], model.columns());
+        let mut variables = super::variables(&flat);
+        variables
+            .sort_by_key(|variable| columns.iter().position(|&column| column == variable.column()));
+        return export(&flat, &variables, format, name);
+    }
     match format {
         Format::Text => models.iter().map(|model| model.equation() + "\n").collect(),
         Format::Latex => latex::equations(models),
@@ -108,7 +119,10 @@ fn check_name(format: Format, name: &str) -> Result<()> {
 /// What `model` gives, for a comment. Users' text is quoted, so it cannot end or continue one.
 fn outcome(model: &Model) -> String {
     match model.left {
-        LeftSide::Value => format!("{:?}", model.target),
+        LeftSide::Value => match model.outcomes() {
+            Some([_, level]) => format!("the chance that {:?} is {level:?}", model.target),
+            None => format!("{:?}", model.target),
+        },
         LeftSide::Sample => format!("{:?} at step t", model.target),
         LeftSide::Derivative => format!("the time derivative of {:?}", model.target),
     }

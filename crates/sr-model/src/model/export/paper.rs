@@ -2,7 +2,7 @@
 
 use super::expression::signed;
 use super::function::prefixed;
-use super::latex::{Latex, equations, symbol, term};
+use super::latex::{Latex, equations, symbol, term, text};
 use crate::model::Model;
 use crate::model::digits::round_to;
 
@@ -17,6 +17,8 @@ struct Constant {
     error: f64,
     /// Those of a fitted value.
     digits: Option<usize>,
+    /// After a space, or empty.
+    unit: String,
 }
 
 impl Constant {
@@ -67,19 +69,45 @@ impl Constant {
 }
 
 fn constants(model: &Model) -> Vec<Constant> {
-    let of_terms = (model.terms.iter().map(|each| term(model, each)))
-        .zip(model.coefficients.iter().copied().zip(model.std_errors.iter().copied()));
-    let of_parameters = (model.parameters.iter())
-        .map(|parameter| (symbol(parameter.name()), (parameter.value, parameter.std_error)));
-    let constant = |((label, (value, error)), digits)| Constant { label, value, error, digits };
+    let labels = model.terms.iter().map(|each| (term(model, each), each.to_string()));
+    let of_terms =
+        labels.zip(model.coefficients.iter().copied().zip(model.std_errors.iter().copied()));
+    let of_parameters = (model.parameters.iter()).map(|parameter| {
+        (
+            (symbol(parameter.name()), parameter.name().to_owned()),
+            (parameter.value, parameter.std_error),
+        )
+    });
+    let constant = |(((label, name), (value, error)), digits): (((_, String), _), _)| {
+        let unit = model
+            .unit(&name)
+            .filter(|&unit| unit != "1")
+            .map(|unit| format!(r"\ {}", text(unit)))
+            .unwrap_or_default();
+        Constant { label, value, error, digits, unit }
+    };
     of_terms.chain(of_parameters).zip(model.digits_by_uncertainty()).map(constant).collect()
+}
+
+/// The constants that each group of `model` has of its own.
+fn constants_of_groups(model: &Model) -> Vec<Constant> {
+    let (mut all, levels) = (Vec::new(), model.groups.iter().flat_map(|groups| &groups.levels));
+    for (level, member) in levels.zip(model.members()) {
+        all.extend(constants(&member).into_iter().enumerate().filter_map(|(place, constant)| {
+            let label = format!("{}_{{{}}}", symbol(model.own_name(place)?), text(level));
+            Some(Constant { label, ..constant })
+        }));
+    }
+    all
 }
 
 fn rows(heading: &str, constants: &[Constant]) -> Vec<String> {
     if constants.is_empty() {
         return Vec::new();
     }
-    let row = |constant: &Constant| format!(r"${}$ & ${}$ \\", constant.label, constant.estimate());
+    let row = |constant: &Constant| {
+        format!(r"${}$ & ${}{}$ \\", constant.label, constant.estimate(), constant.unit)
+    };
     let head = [format!(r"{heading} $\pm$ standard error \\"), r"\hline".to_owned()];
     head.into_iter().chain(constants.iter().map(row)).chain([r"\hline".to_owned()]).collect()
 }
@@ -87,16 +115,22 @@ fn rows(heading: &str, constants: &[Constant]) -> Vec<String> {
 pub(super) fn fragment(models: &[Model]) -> String {
     let (mut rounded, mut lines) = (Vec::new(), Vec::new());
     for model in models {
-        let constants = constants(model);
+        let constants = constants(&model.members().next().expect("a model is or has a member"));
         rounded.push(model.with_constants(constants.iter().map(Constant::rounded)));
-        let (of_terms, of_parameters) = constants.split_at(model.size());
+        let shared =
+            constants.into_iter().enumerate().filter(|(place, _)| model.own_name(*place).is_none());
+        let (mut of_terms, mut of_parameters) = (Vec::new(), Vec::new());
+        for (place, constant) in shared.skip(usize::from(model.is_formula)) {
+            if place < model.size() { &mut of_terms } else { &mut of_parameters }.push(constant);
+        }
+        of_parameters.extend(constants_of_groups(model));
         let of = if models.len() > 1 {
             format!(" of ${}$", symbol(&model.target))
         } else {
             String::new()
         };
-        lines.extend(rows(&format!("Term{of} & Coefficient"), of_terms));
-        lines.extend(rows(&format!("Parameter{of} & Value"), of_parameters));
+        lines.extend(rows(&format!("Term{of} & Coefficient"), &of_terms));
+        lines.extend(rows(&format!("Parameter{of} & Value"), &of_parameters));
     }
     format!(
         r"\begin{{equation}}

@@ -1,21 +1,24 @@
 //! The versioned JSON form of a model.
 
+mod measured;
+
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
+use self::measured::{SavedGroups, SavedResponse};
 use super::conformal::Calibration;
 use super::parameter::{Parameter, ParameterBounds};
 use super::uncertainty::Uncertainty;
-use super::{Discovered, LeftSide, Model};
+use super::{Discovered, LeftSide, Model, Response};
 use crate::error::{Error, Result, data_error};
 use crate::table::find_level;
 use crate::term::{Term, Variable, parse};
 use crate::text::{printable, quoted};
 
 /// The versions of model files and of stored reports that can be read.
-const FORMATS: RangeInclusive<u64> = 1..=2;
+const FORMATS: RangeInclusive<u64> = 1..=3;
 const KINDS: [(LeftSide, &str); 3] = [
     (LeftSide::Value, "regression"),
     (LeftSide::Sample, "difference"),
@@ -34,9 +37,28 @@ struct Header {
 /// The oldest format that holds all of `models`. An older release thus opens what it can read, and
 /// refuses what it would misread.
 pub fn format_for<'a>(models: impl IntoIterator<Item = &'a Model>) -> u64 {
-    let is_new =
-        |model: &Model| model.discovered.is_some() || model.uncertainty.relative_floor.is_some();
-    if models.into_iter().any(is_new) { 2 } else { 1 }
+    let format = |model: &Model| {
+        let Uncertainty { is_absolute, has_weight_expression, relative_floor, .. } =
+            model.uncertainty;
+        let has_threshold =
+            model.terms.iter().any(|term| term.has_part(&|part| part.as_threshold().is_some()));
+        let is_plain = *model.response == Response::default()
+            && model.groups.is_none()
+            && model.units.is_empty();
+        match () {
+            _ if !is_plain
+                || model.is_formula
+                || is_absolute
+                || has_weight_expression
+                || has_threshold =>
+            {
+                3
+            }
+            _ if model.discovered.is_some() || relative_floor.is_some() => 2,
+            _ => 1,
+        }
+    };
+    models.into_iter().map(format).max().unwrap_or(1)
 }
 
 /// Refuses a `file`, such as a model or a report, of an unknown `format`.
@@ -109,6 +131,14 @@ pub struct ModelFile {
     discovered: Option<Discovered>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     least_digits: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    response: Option<SavedResponse>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    formula: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    units: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    groups: Option<SavedGroups>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -121,6 +151,12 @@ struct SavedUncertainty {
     on_bound: Vec<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     weights: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_weight_expression: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_absolute: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_separated: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     relative_floor: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -130,8 +166,18 @@ struct SavedUncertainty {
 impl SavedUncertainty {
     /// For a model of `size` terms and so many `parameters`.
     fn restored(self, size: usize, parameters: usize) -> Result<Uncertainty, String> {
-        let Self { noise, directions, fixed, on_bound, weights, relative_floor, calibration } =
-            self;
+        let Self {
+            noise,
+            directions,
+            fixed,
+            on_bound,
+            weights,
+            has_weight_expression,
+            is_absolute,
+            is_separated,
+            relative_floor,
+            calibration,
+        } = self;
         if directions.iter().flatten().any(|column| column.len() != size + parameters) {
             return Err(
                 "each of directions must have one entry for each term and parameter".to_owned()
@@ -150,7 +196,18 @@ impl SavedUncertainty {
         }
         let (noise, directions) =
             (noise.value("noise")?, directions.map(|columns| columns.concat()));
-        Ok(Uncertainty { noise, directions, fixed, on_bound, weights, relative_floor, calibration })
+        Ok(Uncertainty {
+            noise,
+            directions,
+            fixed,
+            on_bound,
+            weights,
+            has_weight_expression,
+            is_absolute,
+            is_separated,
+            relative_floor,
+            calibration,
+        })
     }
 }
 
@@ -208,6 +265,19 @@ impl Model {
 impl ModelFile {
     /// Keeps every bit of `model`.
     pub fn new(model: &Model) -> Self {
+        if let Some(groups) = &model.groups {
+            // The common fields hold the first group.
+            let first = Model {
+                rows: model.rows,
+                ranges: model.ranges.clone(),
+                ..model.with_member(&groups.members[0])
+            };
+            return Self {
+                format: format_for([model]),
+                groups: Some(SavedGroups::new(groups)),
+                ..Self::new(&first)
+            };
+        }
         let parameter = |Parameter { bounds, value, std_error }: &Parameter| SavedParameter {
             name: bounds.name.to_string(),
             value: *value,
@@ -221,6 +291,9 @@ impl ModelFile {
             fixed,
             on_bound,
             weights,
+            has_weight_expression,
+            is_absolute,
+            is_separated,
             relative_floor,
             calibration,
         } = model.uncertainty.clone();
@@ -232,6 +305,9 @@ impl ModelFile {
             fixed,
             on_bound,
             weights,
+            has_weight_expression,
+            is_absolute,
+            is_separated,
             relative_floor,
             calibration,
         };
@@ -261,6 +337,10 @@ impl ModelFile {
             uncertainty: Some(uncertainty),
             discovered: model.discovered,
             least_digits: model.least_digits,
+            response: SavedResponse::new(&model.response),
+            formula: model.is_formula,
+            units: model.units.clone(),
+            groups: None,
         }
     }
 
@@ -310,7 +390,18 @@ impl ModelFile {
         });
         let std_errors = self.std_errors.iter().map(|figure| figure.value("std_errors"));
         let validation_rrse = self.validation_rrse.map(|figure| figure.value("validation_rrse"));
+        let response = self.response.map(|saved| saved.restored(&self.target)).transpose()?;
+        if left != LeftSide::Value && (response.is_some() || self.groups.is_some()) {
+            return Err("only a regression has a response or groups".to_owned());
+        }
+        if self.formula && self.coefficients != [1.0] {
+            return Err("a formula is one term with the coefficient 1".to_owned());
+        }
         let mut model = Model {
+            response: response.unwrap_or_default().into(),
+            groups: None,
+            is_formula: self.formula,
+            units: self.units,
             uncertainty: uncertainty.transpose()?.unwrap_or_default(),
             cv_rmse: self.cv_rmse.map(|figure| figure.value("cv_rmse")).transpose()?,
             ranges: Vec::new(),
@@ -332,6 +423,9 @@ impl ModelFile {
             least_digits: self.least_digits,
             validation_rrse: validation_rrse.transpose()?,
         };
+        if let Some(groups) = self.groups {
+            model = groups.restored(&model)?;
+        }
         model.ranges =
             model.columns().into_iter().map(|name| self.ranges.get(name).copied()).collect();
         Ok(model)
