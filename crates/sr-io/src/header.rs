@@ -14,7 +14,7 @@ use crate::units::{are_surely_units, could_be_units, names_a_statistic};
 
 /// Below the names, Origin and data loggers write units, comments and statistics.
 const MOST_UNIT_ROWS: usize = 8;
-const UNITS_OFFER: &str = "; --unit file lets a fit use the units";
+const UNITS_OFFER: &str = "; a fit uses the units only with --unit file";
 /// Rows that are short alike are no slips, if there are so many, and one in `RAREST_SHORT`.
 const FEWEST_SHORT: usize = 3;
 const RAREST_SHORT: usize = 10;

@@ -9,7 +9,7 @@ use sr_model::{Criterion, Model, Parameter, Result};
 use super::gauss_newton::Descent;
 use super::result::SearchResult;
 use super::scoring::{Scoring, r_squared};
-use crate::library::{Admission, collected};
+use crate::library::{Admission, Buckingham};
 use crate::run::Tally;
 use crate::select::Job;
 use crate::settings::Rule;
@@ -40,8 +40,8 @@ struct Fitted {
 struct LawEstimator<'a> {
     job: Job<'a>,
     columns: &'a [Term],
-    /// What multiplies every law.
-    scale: Option<&'a Term>,
+    /// If the columns are its groups, its scale multiplies every law.
+    groups: Option<&'a Buckingham>,
     names: Vec<Arc<str>>,
     floor: Option<f64>,
     /// The norm of an error of 100%.
@@ -78,11 +78,8 @@ impl LawEstimator<'_> {
 
     fn expression(&self, law: &Law) -> Expression {
         let mut expression = law.expression(self.columns, &self.names);
-        if let Some(scale) = self.scale {
-            expression
-                .terms
-                .iter_mut()
-                .for_each(|term| *term = collected(&scale.clone().times(term)));
+        if let Some(groups) = self.groups {
+            expression.terms.iter_mut().for_each(|term| *term = groups.scaled(term));
         }
         expression
     }
@@ -191,19 +188,19 @@ impl LawEstimator<'_> {
     }
 }
 
-/// The models of the laws of `front`, which are written over these `columns`, and multiplied by any `scale`.
+/// The models of the laws of `front`, which are written over these `columns`, and multiplied by the scale of any `groups`.
 pub(crate) fn estimate_laws(
     job: Job<'_>,
     front: Front,
     columns: &[Term],
-    scale: Option<&Term>,
+    groups: Option<&Buckingham>,
     tally: Tally,
 ) -> Result<SearchResult> {
     let (info, names) = (job.rows.info(), constant_names(job)?);
     let mut estimator = LawEstimator {
         job,
         columns,
-        scale,
+        groups,
         names,
         floor: front.floor,
         effective_rows: front.effective_rows,

@@ -18,4 +18,4 @@ pub(crate) use self::candidates::{FormSpace, Generation};
 pub(crate) use self::conflicts::RuleLimits;
 pub(crate) use self::formula::{Separated, similar_names};
 pub(crate) use self::probes::{Probes, has_shape};
-pub(crate) use self::units::{Buckingham, Quantity, collected};
+pub(crate) use self::units::{Buckingham, Quantity};

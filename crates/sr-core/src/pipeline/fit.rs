@@ -152,6 +152,11 @@ pub(super) fn apply_rules(
     let rules = settings.rules.of_equation(&info.target, &info.outputs, column)?;
     let intercept =
         candidates.resolve_rules(&rules, info.history.is_some(), rule_limits(settings))?;
+    let intercept = candidates
+        .units
+        .as_ref()
+        .filter(|_| !candidates.have_formula())
+        .map_or(Ok(intercept), |units| units.intercept(intercept))?;
     candidates.resolve_shape(rows)?;
     if info.per.is_some() {
         candidates.share(&settings.shared)?;

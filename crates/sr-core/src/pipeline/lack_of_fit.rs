@@ -100,6 +100,7 @@ pub(super) fn residual_doubts(
     if model.left != LeftSide::Value
         || result.interrupted
         || is_spotless
+        || model.uncertainty.is_separated
         || !model.columns().iter().all(is_held)
     {
         return Ok(Vec::new());

@@ -13,8 +13,8 @@ use crate::select::Job;
 use crate::settings::{Intercept, Settings};
 
 /// The shares of the effort for the groups, and for a glance at all forms.
-const GROUPS_EFFORT: f64 = 0.25;
-const GLANCE_EFFORT: f64 = 0.03;
+const GROUPS_EFFORT: f64 = 0.15;
+const GLANCE_EFFORT: f64 = 0.02;
 /// That of a law that is one constant times its scale.
 const LEAST_COMPLEXITY: u32 = 4;
 
@@ -60,7 +60,7 @@ pub(super) fn discover_with_units(
     let of_groups =
         Job { settings: &with_effort(if is_pure { 1.0 } else { GROUPS_EFFORT }), ..job };
     let similar = match discover_similar(of_groups, space, groups)
-        .and_then(|found| found.map_or_else(|| multiple_of_scale(of_groups, &groups.scale), Ok))
+        .and_then(|found| found.map_or_else(|| multiple_of_scale(of_groups, &groups.scale()), Ok))
     {
         // The rules may admit no such law, and yet another.
         Err(cause) if cause.kind() == sr_model::ErrorKind::Data && !is_pure => {

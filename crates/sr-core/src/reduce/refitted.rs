@@ -179,7 +179,9 @@ pub(crate) fn fit_refitted(job: Job<'_>) -> Result<SearchResult> {
     let model = |(subset, optimal): &(Vec<u32>, bool)| {
         let mut fit = subsets.refit(subset, true)?;
         subsets.fitter.score(&mut fit, None, problem.candidates);
-        Some((sr_model::Model { optimal: *optimal, ..fit.model }, fit.is_exact))
+        // Separated outcomes have no best fit.
+        let optimal = *optimal && !fit.model.uncertainty.is_separated;
+        Some((sr_model::Model { optimal, ..fit.model }, fit.is_exact))
     };
     let models = job.devices.map(fits.len(), 1e6, |part| fits[part].iter().map(model).collect())?;
     let models: Vec<_> = models.into_iter().flatten().collect();
@@ -196,5 +198,7 @@ pub(crate) fn fit_refitted(job: Job<'_>) -> Result<SearchResult> {
         subsets.fitter.check_rows(&subsets.fitter.refit(&least, false))?;
         return Err(none_admissible(job, false));
     }
-    Ok(SearchResult::new(job, problem, models, &course))
+    let mut result = SearchResult::new(job, problem, models, &course);
+    result.conclusive &= result.models.iter().all(|model| !model.uncertainty.is_separated);
+    Ok(result)
 }

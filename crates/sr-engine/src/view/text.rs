@@ -45,6 +45,7 @@ pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
         Errors::Relative => {
             out += "\nerrors: relative, and so are the residuals behind RSS and R²\n"
         }
+        _ if report.best().loss().has_link() => {}
         _ if report.best().discovered.is_some() && report.derivative().is_none() => {
             out += "\nerrors: absolute\n"
         }

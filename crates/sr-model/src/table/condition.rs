@@ -62,15 +62,15 @@ impl Selector<'_> {
         }
         let (sides, marks) = split(text, &["<=", ">=", "==", "!=", "<", ">", "="]);
         match text.trim().strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
-            _ if !marks.is_empty() => {
+            _ if !marks.is_empty() && !sides.contains(&"") => {
                 let parts = sides
                     .windows(2)
                     .zip(marks)
                     .map(|(sides, mark)| self.comparison(sides[0], mark, sides[1]));
                 Ok(joined(parts.collect::<Result<_>>()?, true))
             }
-            Some(inner) => self.condition(inner, depth + 1),
-            None => {
+            Some(inner) if marks.is_empty() => self.condition(inner, depth + 1),
+            _ => {
                 let message = format!(
                     "{} compares nothing; write it as state=treated or Re>4000",
                     quoted(text)

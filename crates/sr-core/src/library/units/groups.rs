@@ -1,9 +1,12 @@
 //! Buckingham's theorem: a law whose constants have no dimension is a product that has the target's
 //! dimension, times a function of products that have none.
 
-use sr_model::internal::{Binary, Term, Unary, Variable};
+use sr_model::internal::{Term, Unary};
 
 use super::Units;
+use super::products::{
+    Powers, Quantity, are_finite, collected, denominator, length, product, scaled,
+};
 use super::symbols::NEGLIGIBLE;
 use crate::linalg::{advance, binomial};
 
@@ -13,23 +16,14 @@ const MOST_SETS: usize = 50_000;
 const SPARE_GROUPS: usize = 2;
 const MOST_CANDIDATES: usize = 4000;
 
-/// A feature, and its least and greatest value.
-pub(crate) struct Quantity {
-    pub(crate) variable: Variable,
-    pub(crate) range: [f64; 2],
-}
-
-/// An exponent for each quantity.
-type Powers = Vec<f64>;
-
 #[derive(Clone)]
 pub(crate) struct Buckingham {
+    pub(super) quantities: Vec<Quantity>,
     /// The simplest product that has the target's dimension.
-    pub(crate) scale: Term,
-    /// Products without a dimension, the simplest first.
-    pub(crate) groups: Vec<Term>,
-    /// Whether each is never zero.
-    are_invertible: Vec<bool>,
+    pub(super) scale: Powers,
+    /// Products without a dimension, the simplest first, of which so many are independent.
+    pub(super) groups: Vec<Powers>,
+    pub(super) rank: usize,
 }
 
 /// The weights by which independent `vectors` sum to `wanted`, if there are any.
@@ -51,116 +45,6 @@ fn combination(vectors: &[&[f64]], wanted: &[f64]) -> Option<Vec<f64>> {
     let mut last: Vec<f64> = rows.iter().map(|row| row[vectors.len()]).collect();
     let rest = last.split_off(vectors.len());
     rest.iter().all(|rest| rest.abs() < NEGLIGIBLE).then_some(last)
-}
-
-fn is_whole(value: f64) -> bool {
-    (value - value.round()).abs() < 1e-6
-}
-
-/// The least whole number that makes all `powers` whole.
-fn denominator(powers: &[f64]) -> Option<f64> {
-    (1..=12).map(f64::from).find(|multiple| powers.iter().all(|power| is_whole(power * multiple)))
-}
-
-fn scaled(powers: &[f64], by: f64) -> Powers {
-    powers
-        .iter()
-        .map(|power| if is_whole(power * by) { (power * by).round() } else { power * by })
-        .collect()
-}
-
-fn length(powers: &[f64]) -> f64 {
-    powers
-        .iter()
-        .filter(|power| **power != 0.0)
-        .map(|power| 2.0 + power.abs() + f64::from(!is_whole(*power)))
-        .sum()
-}
-
-impl Quantity {
-    fn takes(&self, power: f64) -> bool {
-        let [low, high] = self.range;
-        (power >= 0.0 || low > 0.0 || high < 0.0) && (low >= 0.0 || is_whole(power))
-    }
-}
-
-/// The product of whole powers of `factors`, as one quotient.
-fn quotient<'a>(factors: impl Iterator<Item = (&'a Term, f64)>) -> Term {
-    let (mut above, mut below) = (Term::ONE, Term::ONE);
-    for (base, power) in factors.filter(|(_, power)| *power != 0.0) {
-        let factor = match power.abs() {
-            1.0 => base.clone(),
-            size => Term::binary(Binary::Pow, base.clone(), Term::Number(size)),
-        };
-        let side = if power > 0.0 { &mut above } else { &mut below };
-        *side = side.clone().times(&factor);
-    }
-    above.over(below)
-}
-
-fn product(quantities: &[Quantity], powers: &[f64]) -> Term {
-    let bases: Vec<Term> =
-        quantities.iter().map(|quantity| Term::Variable(quantity.variable.clone())).collect();
-    let root = denominator(powers).unwrap_or(1.0);
-    let factors = |are_whole: bool| {
-        bases.iter().zip(powers).filter(move |(_, power)| is_whole(**power) == are_whole)
-    };
-    let inside = quotient(factors(false).map(|(base, power)| (base, (power * root).round())));
-    let radical = match root {
-        1.0 => Term::ONE,
-        2.0 => Term::unary(Unary::Sqrt, inside),
-        3.0 => Term::unary(Unary::Cbrt, inside),
-        _ => Term::binary(Binary::Pow, inside, Term::ONE.over(Term::Number(root))),
-    };
-    collected(&quotient(factors(true).map(|(base, power)| (base, *power))).times(&radical))
-}
-
-/// `term` with the whole powers of like factors joined in each product: `x/y*y^2` becomes `x*y`.
-pub(crate) fn collected(term: &Term) -> Term {
-    fn gather(term: &Term, power: f64, factors: &mut Vec<(Term, f64)>) {
-        match term {
-            Term::Number(1.0) => {}
-            Term::Binary(function @ (Binary::Mul | Binary::Div), a, b) => {
-                gather(a, power, factors);
-                gather(b, if *function == Binary::Mul { power } else { -power }, factors);
-            }
-            Term::Binary(Binary::Pow, a, b) if b.whole_power().is_some() => {
-                gather(a, power * b.whole_power().unwrap_or(1) as f64, factors);
-            }
-            _ => {
-                let base = match term {
-                    Term::Unary(function, x) => Term::unary(*function, collected(x)),
-                    Term::Binary(function, a, b) => {
-                        Term::binary(*function, collected(a), collected(b))
-                    }
-                    leaf => leaf.clone(),
-                };
-                match factors.iter_mut().find(|(known, _)| *known == base) {
-                    Some((_, sum)) => *sum += power,
-                    None => factors.push((base, power)),
-                }
-            }
-        }
-    }
-    let mut factors = Vec::new();
-    gather(term, 1.0, &mut factors);
-    // The square of a root may cancel against the columns outside it.
-    while let Some(place) = factors
-        .iter()
-        .position(|(base, power)| matches!(base, Term::Unary(Unary::Sqrt, _)) && power.abs() >= 2.0)
-    {
-        let pairs = (factors[place].1 / 2.0).trunc();
-        factors[place].1 -= 2.0 * pairs;
-        if let Term::Unary(_, inside) = factors[place].0.clone() {
-            gather(&inside, pairs, &mut factors);
-        }
-    }
-    factors.sort_by_key(|(base, _)| match base {
-        _ if base.variables().is_empty() => 0,
-        Term::Variable(_) => 1,
-        _ => 2,
-    });
-    quotient(factors.iter().map(|(base, power)| (base, *power)))
 }
 
 /// Each product with the `wanted` dimension whose factors are independent, and are among the first `count`.
@@ -195,7 +79,7 @@ fn products_with(
 }
 
 /// The power of a group that is finite, keeps its signs, and has small whole exponents, mostly positive.
-fn usual_power(quantities: &[Quantity], powers: &[f64]) -> Option<Powers> {
+pub(super) fn usual_power(quantities: &[Quantity], powers: &[f64]) -> Option<Powers> {
     let whole = scaled(powers, denominator(powers)?);
     let signed = quantities
         .iter()
@@ -207,11 +91,6 @@ fn usual_power(quantities: &[Quantity], powers: &[f64]) -> Option<Powers> {
     let multiples =
         even.into_iter().chain([1.0]).flat_map(|divisor| [sign / divisor, -sign / divisor]);
     multiples.map(|by| scaled(&whole, by)).find(|powers| are_finite(quantities, powers))
-}
-
-fn are_finite(quantities: &[Quantity], powers: &[f64]) -> bool {
-    denominator(powers).is_some()
-        && quantities.iter().zip(powers).all(|(quantity, &power)| quantity.takes(power))
 }
 
 impl Buckingham {
@@ -242,15 +121,22 @@ impl Buckingham {
             if combination(&known, &powers).is_none() { &mut basis } else { &mut spare }
                 .push(powers);
         }
+        let rank = basis.len();
         basis.extend(spare.into_iter().take(SPARE_GROUPS));
-        Some(Self {
-            scale: product(quantities, &scale),
-            groups: basis.iter().map(|powers| product(quantities, powers)).collect(),
-            are_invertible: basis
-                .iter()
-                .map(|powers| are_finite(quantities, &scaled(powers, -1.0)))
-                .collect(),
-        })
+        Some(Self { quantities: quantities.to_vec(), scale, groups: basis, rank })
+    }
+
+    pub(crate) fn scale(&self) -> Term {
+        product(&self.quantities, &self.scale)
+    }
+
+    pub(crate) fn groups(&self) -> Vec<Term> {
+        self.groups.iter().map(|powers| product(&self.quantities, powers)).collect()
+    }
+
+    /// The scale times `term`, written shortly.
+    pub(crate) fn scaled(&self, term: &Term) -> Term {
+        collected(&self.scale().times(term), &self.quantities)
     }
 
     /// The scale times each monomial of the groups and their reciprocals up to a `degree`, and times
@@ -259,22 +145,21 @@ impl Buckingham {
         let inverses = self
             .groups
             .iter()
-            .zip(&self.are_invertible)
-            .filter(|(_, is_invertible)| **is_invertible);
+            .map(|powers| scaled(powers, -1.0))
+            .filter(|powers| are_finite(&self.quantities, powers));
         let atoms: Vec<Term> = self
-            .groups
-            .iter()
-            .cloned()
-            .chain(inverses.map(|(group, _)| Term::ONE.over(group.clone())))
+            .groups()
+            .into_iter()
+            .chain(inverses.map(|powers| product(&self.quantities, &powers)))
             .collect();
-        let (mut terms, mut latest) = (vec![self.scale.clone()], vec![(0, self.scale.clone())]);
+        let (mut terms, mut latest) = (vec![self.scale()], vec![(0, self.scale())]);
         for _ in 0..degree {
-            let extended = |(first, term): &(usize, Term)| {
-                Vec::from_iter(
-                    (*first..atoms.len())
-                        .map(|at| (at, collected(&term.clone().times(&atoms[at])))),
-                )
-            };
+            let extended =
+                |(first, term): &(usize, Term)| {
+                    Vec::from_iter((*first..atoms.len()).map(|at| {
+                        (at, collected(&term.clone().times(&atoms[at]), &self.quantities))
+                    }))
+                };
             latest = latest
                 .iter()
                 .flat_map(extended)
@@ -285,7 +170,7 @@ impl Buckingham {
         let calls = functions.iter().flat_map(|&function| {
             atoms.iter().map(move |atom| Term::unary(function, atom.clone()))
         });
-        terms.extend(calls.map(|call| collected(&self.scale.clone().times(&call))));
+        terms.extend(calls.map(|call| self.scaled(&call)));
         terms
     }
 }

@@ -1,7 +1,9 @@
 //! Physical units: which terms are sound, which products have no dimension, and the constants' units.
 
+mod dominant;
 mod groups;
 mod inference;
+mod products;
 mod symbols;
 
 use std::collections::BTreeMap;
@@ -9,10 +11,11 @@ use std::collections::BTreeMap;
 use sr_model::internal::{Term, counted, listed, printable, quoted, setting_error};
 use sr_model::{Diagnostic, Model, Result, Table, diagnostic};
 
-pub(crate) use self::groups::{Buckingham, Quantity, collected};
+pub(crate) use self::groups::Buckingham;
+pub(crate) use self::products::Quantity;
 use self::symbols::Unit;
 use super::candidates::Candidates;
-use crate::settings::distinct;
+use crate::settings::{Intercept, distinct};
 
 /// What the user has said of units.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -98,6 +101,18 @@ impl Units {
     /// Whether `term` may be a candidate.
     pub(crate) fn allows(&self, term: &Term) -> bool {
         self.of_constants(std::slice::from_ref(term), false, false).is_ok()
+    }
+
+    /// What they leave of the `asked` intercept.
+    pub(crate) fn intercept(&self, asked: Intercept) -> Result<Intercept> {
+        match asked {
+            _ if self.allows(&Term::ONE) => Ok(asked),
+            Intercept::Always => Err(setting_error(
+                "dimensionless",
+                format!("an intercept would have the unit {}", self.target),
+            )),
+            _ => Ok(Intercept::Never),
+        }
     }
 
     /// Whether the `terms` of a discovered law are sound together.

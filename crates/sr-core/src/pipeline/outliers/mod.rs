@@ -180,7 +180,7 @@ pub(super) fn outliers(
         let (count, target) = (counted(far.len(), "outlier"), quoted(model.target()));
         let lines = listed(far.iter().map(|&row| rows.table().row_name(rows.table_row(row))));
         let advice = match model.loss() {
-            Loss::Squared => "check them, or fit with --loss huber",
+            Loss::Squared => "check them and the form, or fit with --loss huber",
             Loss::Huber => "the loss has weighed them down",
             _ => "check them",
         };

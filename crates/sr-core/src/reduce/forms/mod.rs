@@ -30,6 +30,9 @@ const GENERATOR_WORK: usize = 10_000_000;
 /// likelihood could hardly tell.
 const NARROW_TARGET: f64 = 2.0;
 
+/// The rows on which the dominant group is sought.
+const DOMINANT_ROWS: usize = 256;
+
 /// A search among candidates.
 type Seeder<'a> = &'a (dyn Fn(Job<'_>) -> Result<SearchResult> + Sync);
 
@@ -40,14 +43,17 @@ pub(crate) fn discover_similar(
     groups: &Buckingham,
 ) -> Result<Option<SearchResult>> {
     let Job { rows, settings, devices, .. } = job;
-    let (sample, columns) = form_rows(job, &groups.groups, &[], &groups.scale)?;
+    let terms = [vec![Term::ONE, groups.scale()], groups.groups()].concat();
+    let suited = groups.suited_to(&some_rows(job, DOMINANT_ROWS)?.matrix(&terms));
+    let groups = suited.as_ref().unwrap_or(groups);
+    let (sample, columns) = form_rows(job, &groups.groups(), &[], &groups.scale())?;
     if columns.is_empty() {
         return Ok(None);
     }
     // A term that is forbidden is known only once it is multiplied out.
     let brief = Brief {
         forbidden: Vec::new(),
-        ..brief(job, space, &columns, &groups.scale, &sample.target)
+        ..brief(job, space, &columns, &groups.scale(), &sample.target)
     };
     let mut discovery =
         Discovery::new(Archipelago::new(sample, brief, settings.effort.min(1.0), settings.seed));
@@ -57,7 +63,7 @@ pub(crate) fn discover_similar(
     let front = discovery.front(rows.info().count);
     devices
         .monitor
-        .on_cpu("refit", || estimate_laws(job, front, &columns, Some(&groups.scale), voyage.tally))
+        .on_cpu("refit", || estimate_laws(job, front, &columns, Some(groups), voyage.tally))
         .map(Some)
 }
 

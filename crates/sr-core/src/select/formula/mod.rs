@@ -4,7 +4,9 @@
 //! takes local steps from the best, and each later round draws a part of the best point anew.
 
 mod draw;
+mod judge;
 mod problem;
 mod search;
 
-pub(crate) use self::search::{Found, search_constants};
+pub(crate) use self::judge::Found;
+pub(crate) use self::search::search_constants;

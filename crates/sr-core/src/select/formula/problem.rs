@@ -43,6 +43,18 @@ fn gather_divisors(term: &Term, divisors: &mut Vec<Term>) {
     }
 }
 
+/// The derivative in the constant `name` of the first angle that it shifts, by the same on every row.
+fn shift_of_angle(term: &Term, name: &str) -> Option<Term> {
+    match term {
+        Term::Unary(Unary::Sin | Unary::Cos | Unary::Tan, angle) => angle
+            .derivative(name)
+            .filter(|slope| slope.variables().is_empty() && !slope.parameters().contains(&name)),
+        Term::Unary(_, x) => shift_of_angle(x, name),
+        Term::Binary(_, a, b) => shift_of_angle(a, name).or_else(|| shift_of_angle(b, name)),
+        _ => None,
+    }
+}
+
 impl Poles {
     fn new(terms: &[Term], bounds: &[ParameterBounds], data: &Observations) -> Self {
         let (mut divisors, names): (_, Vec<&str>) =
@@ -66,6 +78,8 @@ pub(super) struct FormulaProblem {
     linear: Vec<Option<usize>>,
     nodes: Vec<Node>,
     poles: Poles,
+    /// For each nonlinear constant that shifts an angle by the same on every row, the angle's derivative.
+    phases: Vec<Option<Node>>,
     /// Without its weights.
     target: Vec<f64>,
 }
@@ -117,6 +131,14 @@ impl FormulaProblem {
         plain_terms.insert(0, Term::ONE);
         let (poles, form) = (Poles::new(&moving, &bounds, &data), Form::new(&bounds, &moving));
         let nodes = form.terms.iter().map(|term| Node::new(term, &form, &data.raw)).collect();
+        let phase = |bounds: &ParameterBounds| {
+            Some(Node::new(
+                &shift_of_angle(formula, &bounds.name)?.with_open_parameters(),
+                &form,
+                &data.raw,
+            ))
+        };
+        let phases = bounds.iter().map(phase).collect();
         let values = data.raw.evaluate(&plain_terms);
         let target = data.target.iter().zip(values.column(0)).map(|(y, one)| y / one).collect();
         let columns =
@@ -132,7 +154,7 @@ impl FormulaProblem {
         let shape = Arc::new(varpro.form.shape(&varpro.raw, (0..moving.len()).collect()));
         let subsets =
             (0..varpro.sets.len()).map(|set| varpro.subset(&shape, set, plain.clone())).collect();
-        Self { varpro, subsets, has_offset, nonlinear, linear, nodes, poles, target }
+        Self { varpro, subsets, has_offset, nonlinear, linear, nodes, poles, phases, target }
     }
 
     /// A bit for each parameter of a random term, or for one or two random parameters.
@@ -200,6 +222,23 @@ impl FormulaProblem {
             }
         }
         signs.contains(&[true; 2])
+    }
+
+    /// The radians for each unit of the constant at `place`, if that is a phase.
+    pub(super) fn phase_slope(&self, place: usize, position: &[f64]) -> Option<f64> {
+        let (slope, VarProProblem { form, raw, .. }) = (self.phases[place].as_ref()?, &self.varpro);
+        let values = &mut Vec::from_iter(
+            position.iter().enumerate().map(|(place, &at)| form.value(place, at)),
+        );
+        let mut draw = Draw {
+            raw,
+            samples: [0; 2],
+            count: 0,
+            values,
+            open: 0,
+            random: &mut Rng::with_seed(0),
+        };
+        Some(draw.settle(slope, None)[0]).filter(|slope| slope.is_normal())
     }
 
     /// All constants of the formula at `solution`.

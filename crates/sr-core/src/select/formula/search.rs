@@ -6,10 +6,11 @@ use fastrand::Rng;
 use sr_model::Result;
 use sr_model::internal::{ParameterBounds, Term};
 
+use super::judge::{EXACT, Found, Judge, starts_afresh};
 use super::problem::FormulaProblem;
 use crate::backend::Devices;
 use crate::problem::{FIRST_DAMPING, Polisher, Starts, Subset};
-use crate::rows::{Block, Observations};
+use crate::rows::Observations;
 use crate::select::Swarm;
 use crate::settings::Settings;
 
@@ -19,26 +20,12 @@ const PILOTS: usize = 4;
 const PILOT_WORK: f64 = 8e9;
 const LATER_WORK: f64 = 6e8;
 const ISLANDS: usize = 8;
-/// A fit with a pole between its rows must have an RSS so many times less than one without.
-const POLE_HANDICAP: f64 = 4.0;
-/// Objectives within this share of each other are one minimum, and so are all below `EXACT`.
-const SAME_MINIMUM: f64 = 1e-6;
-const EXACT: f64 = 1e-26;
+/// The small rounds in which a set's minimum may be confirmed.
+const SECOND_OPINIONS: u64 = 4;
+/// Where so many settled sets have had a further round, and none has gained, the rest need none.
+const WITNESSES: usize = 500;
 /// The most starts that are held at once.
 const MOST_STARTS: usize = 1 << 18;
-
-/// The best that is known of one data set.
-#[derive(Clone)]
-pub(crate) struct Found {
-    /// Empty if there is no fit.
-    pub(crate) constants: Vec<f64>,
-    pub(crate) has_pole: bool,
-    /// Whether enough rounds have passed without a gain, or independent starts agree.
-    pub(crate) is_settled: bool,
-    objective: f64,
-    position: Vec<f64>,
-    idle_rounds: usize,
-}
 
 /// So many islands of starts for each set, of which each sends its best downhill.
 #[derive(Clone, Copy)]
@@ -57,10 +44,6 @@ struct Search<'a> {
     /// Positions that every set tries first.
     anchors: Vec<Vec<f64>>,
     found: Vec<Found>,
-}
-
-fn is_same(a: f64, b: f64) -> bool {
-    (a - b).abs() <= SAME_MINIMUM * a.min(b) + EXACT
 }
 
 impl Search<'_> {
@@ -124,7 +107,7 @@ impl Search<'_> {
                 .into_iter()
                 .chain(anchors)
                 .filter(|_| round.number == 0 && island == 0);
-            let is_fresh = best.is_empty() || width == 1 || island % 4 == 1;
+            let is_fresh = best.is_empty() || width == 1 || starts_afresh(island);
             let open = if is_fresh { u64::MAX } else { problem.some_parameters(&mut random) };
             let mut positions = vec![0.0; round.particles * width];
             for position in positions.chunks_mut(width) {
@@ -175,8 +158,7 @@ impl Search<'_> {
             let objectives = self.descend(&mut leaders, self.steps())?;
             let (problem, subsets, known) = (self.problem, &self.subsets, &self.found);
             let judge = |part: Range<usize>| {
-                let mut judge =
-                    Judge { problem, polisher: Polisher::default(), block: Block::default() };
+                let mut judge = Judge::new(problem);
                 let one = |at: usize| {
                     let islands = at * round.islands..(at + 1) * round.islands;
                     let ends = islands.map(|island| {
@@ -196,10 +178,28 @@ impl Search<'_> {
         Ok(())
     }
 
+    fn later_round(&self, number: u64) -> Round {
+        Round { number, islands: ISLANDS, particles: 16 * self.width() }
+    }
+
+    /// Those of the `sets` that may gain by further rounds.
+    fn doubtful(&mut self, mut sets: Vec<usize>) -> Result<Vec<usize>> {
+        let settled: Vec<usize> =
+            sets.iter().copied().filter(|&set| self.found[set].is_settled).collect();
+        if settled.len() >= WITNESSES {
+            let witnesses = Rng::with_seed(self.seed).choose_multiple(settled, WITNESSES);
+            self.run(&witnesses, self.later_round(1 << 20))?;
+            if witnesses.iter().all(|&set| self.found[set].idle_rounds > 0) {
+                sets.retain(|&set| !self.found[set].is_settled);
+            }
+        }
+        Ok(sets)
+    }
+
     /// Further rounds for these `sets`, the most doubtful first, for as long as the `work` lasts.
     fn persist(&mut self, sets: &[usize], mut work: f64) -> Result<()> {
         let patience = 2 + 4 * self.width() * self.width().min(3);
-        let mut round = Round { number: 0, islands: ISLANDS, particles: 16 * self.width() };
+        let mut round = self.later_round(0);
         let mut open = sets.to_vec();
         while !open.is_empty() && !self.devices.monitor.is_stopped() {
             round.number += 1;
@@ -226,78 +226,6 @@ impl Search<'_> {
             });
         }
         Ok(())
-    }
-}
-
-/// Decides by QR on the host what the islands of a device have found.
-struct Judge<'a> {
-    problem: &'a FormulaProblem,
-    polisher: Polisher,
-    block: Block,
-}
-
-impl Judge<'_> {
-    fn handicap(&mut self, subset: &Subset, position: &[f64]) -> f64 {
-        if self.problem.has_pole(subset, position, &mut self.block) { POLE_HANDICAP } else { 1.0 }
-    }
-
-    fn polished(&mut self, subset: &Subset, start: &[f64]) -> Option<Found> {
-        let solution = self.polisher.polish(&self.problem.varpro, subset, start)?;
-        let (handicap, constants) =
-            (self.handicap(subset, &solution.position), self.problem.constants(&solution));
-        constants.iter().all(|value| value.is_finite()).then_some(Found {
-            constants,
-            has_pole: handicap > 1.0,
-            is_settled: solution.objective <= EXACT,
-            objective: handicap * solution.objective,
-            position: solution.position,
-            idle_rounds: 0,
-        })
-    }
-
-    /// What is known of `subset` once its islands have reached these `ends`.
-    fn after_round(
-        &mut self,
-        subset: &Subset,
-        known: &Found,
-        mut ends: Vec<(f64, &[f64])>,
-    ) -> Found {
-        ends.retain(|(objective, _)| objective.is_finite());
-        ends.iter_mut()
-            .for_each(|(objective, position)| *objective *= self.handicap(subset, position));
-        ends.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let idle = Found { idle_rounds: known.idle_rounds + 1, ..known.clone() };
-        let Some(mut best) = ends.iter().find_map(|(_, position)| self.polished(subset, position))
-        else {
-            return idle;
-        };
-        if is_same(best.objective, known.objective) || best.objective > known.objective {
-            return idle;
-        }
-        best.is_settled |=
-            matches!(ends[..], [(first, _), (second, _), ..] if is_same(first, second));
-        // A width that is only ever squared reads better with a plus.
-        for place in (0..best.position.len())
-            .filter(|&place| self.problem.varpro.form.ends[place][0].is_infinite())
-        {
-            if best.position[place] < 0.0 {
-                let mut position = best.position.clone();
-                position[place] *= -1.0;
-                let turned = self.polisher.descend(
-                    &self.problem.varpro,
-                    subset,
-                    &position,
-                    0,
-                    FIRST_DAMPING,
-                );
-                if let Some(turned) =
-                    turned.filter(|turned| is_same(turned.objective, best.objective))
-                {
-                    (best.constants, best.position) = (self.problem.constants(&turned), position);
-                }
-            }
-        }
-        best
     }
 }
 
@@ -369,6 +297,12 @@ pub(crate) fn search_constants(
     let minima = pilots.iter().map(|&set| search.found[set].position.clone());
     search.anchors.extend(minima.filter(|position| !position.is_empty()));
     search.run(&others, first(&search))?;
+    let mut unsettled = others.clone();
+    for number in 1..=SECOND_OPINIONS {
+        unsettled.retain(|&set| !search.found[set].is_settled);
+        search.run(&unsettled, Round { number: number << 21, ..first(&search) })?;
+    }
+    let others = search.doubtful(others)?;
     search.persist(&others, LATER_WORK * settings.effort * search.width().pow(2) as f64)?;
     Ok(search.found)
 }
