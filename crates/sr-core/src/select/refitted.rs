@@ -11,12 +11,13 @@ use super::evaluator::{
 };
 use super::moves::extensions;
 use super::selection::{run_strategy, wanted_sizes};
-use super::{Approach, Job, Outcome, fit_all_independent};
+use super::{Approach, Job, Outcome, fit_all_independent, select};
 use crate::HashMap;
 use crate::backend::Devices;
 use crate::linalg::binomial;
 use crate::problem::{Judge, Problem};
 use crate::run::Tally;
+use crate::settings::{Settings, Strategy};
 
 /// The counted work that `auto` may spend on the proof of one size.
 pub(crate) const PROOF_WORK: f64 = 4e9;
@@ -51,6 +52,7 @@ struct RefitEvaluator<'a> {
     lists: Vec<Vec<Ranked>>,
     /// What greedy steps and swaps have fitted, since they meet many subsets again.
     seen: HashMap<Vec<u32>, ()>,
+    seeds: Vec<Vec<u32>>,
     tally: Tally,
 }
 
@@ -69,6 +71,13 @@ pub(crate) fn select_refitted(
     }
     let (sizes, stop) =
         (wanted_sizes(problem, problem.candidates, settings)?, &StopCheck::new(devices.monitor));
+    // The first step of a likelihood is least squares, whose best subsets the kernels find at once.
+    let (mut seeds, mut tally) = (Vec::new(), Tally::default());
+    if matches!(settings.strategy, Strategy::Auto | Strategy::Exhaustive) {
+        let Outcome { fits, course } =
+            select(problem, &Settings { strategy: Strategy::Auto, ..settings.clone() }, devices)?;
+        (seeds, tally) = (fits.into_iter().map(|(fit, _)| fit.subset).collect(), course.tally);
+    }
     let lists = (0..=*sizes.end()).map(|_| Vec::new()).collect();
     let mut evaluator = RefitEvaluator {
         problem,
@@ -78,7 +87,8 @@ pub(crate) fn select_refitted(
         top: settings.top,
         lists,
         seen: HashMap::default(),
-        tally: Tally::default(),
+        seeds,
+        tally,
     };
     let run = || {
         run_strategy(
@@ -234,8 +244,12 @@ impl SubsetEvaluator for RefitEvaluator<'_> {
             .map(|(_, rest)| rest))
     }
 
-    fn consider_seeds(&mut self, _: usize) -> Result<Vec<Vec<u32>>> {
-        Ok(Vec::new())
+    fn consider_seeds(&mut self, largest: usize) -> Result<Vec<Vec<u32>>> {
+        let seeds = Vec::from_iter(
+            self.seeds.iter().filter(|seed| seed.len() <= largest).map(|seed| sorted(seed)),
+        );
+        self.fit_all(seeds.clone(), true)?;
+        Ok(seeds)
     }
 
     fn needs_seed(&self, _: &SizeSearch) -> bool {

@@ -90,9 +90,7 @@ impl Design<'_> {
         };
         let logarithms = self.finish(&mut sample);
         let fit = Trimmed::new(&sample, cutoff(count), ROUNDED * size, random);
-        let usual =
-            robust_scale(fit.residuals(&sample, sample.rows()).into_iter()).max(ROUNDED * size);
-        let misfit = usual.ln() + logarithms / sample.rows() as f64;
+        let misfit = fit.scale.ln() + logarithms / sample.rows() as f64;
         if count == sample.rows() && fit.outliers(&sample).is_empty() {
             return Ok((Vec::new(), misfit));
         }

@@ -15,6 +15,9 @@ const SINGULAR: f64 = 1e-9;
 /// The nearer half of normal errors has this share of their deviation.
 const HALF_DEVIATION: f64 = 0.378;
 
+/// The first scale is rough, and a wide net would take in the edge of a cluster, and by that all of it.
+const FIRST_DEVIATIONS: f64 = 2.5;
+
 /// A fit of the last column of some rows by the others.
 pub(super) struct Trimmed {
     triangle: Matrix,
@@ -98,6 +101,7 @@ impl Trimmed {
         let mut widening = 1.0 / HALF_DEVIATION;
         for expansion in 0.. {
             let mut fit = fitter.fit(&kept);
+            let z = if expansion == 0 { FIRST_DEVIATIONS } else { z };
             // Wallace's approximation of Student's quantile.
             let freedom = kept.len().saturating_sub(width).max(1) as f64;
             fit.cutoff = (freedom * (z * z / (freedom - 0.5)).exp_m1()).sqrt();
@@ -113,7 +117,7 @@ impl Trimmed {
     }
 
     /// Those of the first `count` of `rows`.
-    pub(super) fn residuals(&self, rows: &Matrix, count: usize) -> Vec<f64> {
+    fn residuals(&self, rows: &Matrix, count: usize) -> Vec<f64> {
         let mut residuals = rows.column(self.coefficients.len())[..count].to_vec();
         self.coefficients
             .iter()
