@@ -16,6 +16,7 @@ mod kernels;
 mod labels;
 mod layers;
 mod library;
+mod measured;
 mod narx;
 mod nonlinear;
 mod ode_data;

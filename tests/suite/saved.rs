@@ -11,7 +11,7 @@ use crate::data::sample;
 
 /// Each file, a table, and for row 20 of the first output the prediction and the upper ends of the
 /// 90% bands that it has.
-const FILES: [(&str, &str, &[f64]); 9] = [
+const FILES: [(&str, &str, &[f64]); 13] = [
     ("regression", "projectile.csv", &[29.34435072, 29.41357556, 29.35859986, 29.42252991]),
     ("parametric", "reaction.csv", &[0.3907182381, 0.398916007, 0.3915216403]),
     ("generated", "pendulum.csv", &[1.701501872, 1.718475094, 1.702350184]),
@@ -21,6 +21,10 @@ const FILES: [(&str, &str, &[f64]); 9] = [
     ("ode", "predators.csv", &[1.567282844, 1.614172603, 1.530203013]),
     ("ode_inputs", "tank_check.csv", &[1.687438953, 1.806214301, 1.795140459]),
     ("discovered", "enzyme.csv", &[0.1311102551, 0.1331793416, 0.1313139046]),
+    ("formula", "metabolism.csv", &[90.86121134, 109.1352073, 95.07011042]),
+    ("groups", "growth.csv", &[5.130254767, 5.205758183, 5.159689602]),
+    ("logistic", "response.csv", &[0.4853531138, 0.586538797]),
+    ("huber", "gauge.csv", &[4.498440979, 4.523886389, 4.512445526]),
 ];
 
 fn file(name: &str) -> String {

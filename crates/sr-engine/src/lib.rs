@@ -72,6 +72,7 @@ pub mod internal {
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/rust.md")]
 #[doc = include_str!("../../../docs/discovery.md")]
+#[doc = include_str!("../../../docs/formulas.md")]
 #[doc = include_str!("../../../docs/rules.md")]
 #[doc = include_str!("../../../docs/validation.md")]
 #[doc = include_str!("../../../docs/diagnostics.md")]

@@ -264,7 +264,7 @@ impl<'a> Sample<'a> {
         let (mut below, mut units) = (&self.rows[position + 1..], Vec::new());
         let (mut data_line, mut unit_rows) = (row.last_line + 1, 0);
         while let [next, rest @ ..] = below {
-            let mut offer = "";
+            let mut has_units = false;
             if !is_rule(next) {
                 let has_room = unit_rows < MOST_UNIT_ROWS && !rest.is_empty();
                 if !has_room || !self.describes_columns(next, unit_rows > 0) {
@@ -272,14 +272,16 @@ impl<'a> Sample<'a> {
                 }
                 unit_rows += 1;
                 if units.is_empty() && could_be_units(self.numeric_cells(next)) {
-                    (units, offer) = (self.names_in(next), UNITS_OFFER);
+                    (units, has_units) = (self.names_in(next), true);
                 }
             }
             let text = quoted(self.line_text(next.line));
-            log.warn(format!(
-                "skipped line {}, {text}, as units, comments or a rule{offer}",
-                next.line
-            ));
+            let skipped =
+                format!("skipped line {}, {text}, as units, comments or a rule", next.line);
+            match has_units {
+                true => log.add(sr_model::diagnostic!(Units, "{skipped}{UNITS_OFFER}")),
+                false => log.warn(skipped),
+            }
             (below, data_line) = (rest, next.last_line + 1);
         }
         if names.len() + 1 == self.width && self.begin_with_row_labels(row, below) {

@@ -73,7 +73,7 @@ SimilarName = "similar-name",
 Dispersion = "dispersion",
 /// The terms tell the outcomes apart without error, so the likelihood has no maximum.
 Separation = "separation",
-/// The units did not narrow the search as they might.
+/// A file's units were not used, or the units left out candidates or could not narrow the search.
 Units = "units",
     }
 }

@@ -13,13 +13,21 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from conftest import law
-from sr_engine import InputError, NarxRegressor, OdeRegressor, SrWarning, SymbolicRegressor
+from sr_engine import (
+    InputError,
+    NarxRegressor,
+    OdeRegressor,
+    SrWarning,
+    SymbolicClassifier,
+    SymbolicRegressor,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sr_engine.SrWarning")
 
 
-def test_check_estimator_passes_with_the_defaults():
-    results = check_estimator(SymbolicRegressor(), on_fail=None, on_skip=None)
+@pytest.mark.parametrize("estimator", [SymbolicRegressor(), SymbolicClassifier()])
+def test_check_estimator_passes_with_the_defaults(estimator):
+    results = check_estimator(estimator, on_fail=None, on_skip=None)
     failed = {
         check["check_name"]: check["exception"] for check in results if check["status"] == "failed"
     }

@@ -55,8 +55,9 @@ fn add_fields(path: &str, value: &Value, found: &mut BTreeSet<String>) {
             return items.iter().for_each(|item| add_fields(&format!("{path}[]"), item, found));
         }
         Value::Object(fields) => {
-            let has_names =
-                [".equations", ".outputs", ".parameters"].iter().any(|end| path.ends_with(end));
+            let has_names = [".equations", ".outputs", ".parameters", ".units"]
+                .iter()
+                .any(|end| path.ends_with(end));
             for (name, field) in fields {
                 add_fields(&format!("{path}.{}", if has_names { "*" } else { name }), field, found);
             }
@@ -72,6 +73,9 @@ fn the_json_fields_are_the_listed_ones() {
         "fit @projectile.csv --target height --max-terms 4 --criterion cv --bootstrap 5 --force 1 --explain --test @projectile.csv",
         "fit @reaction.csv --target rate --term C*exp(-E/T) --param E=1000..20000 --max-terms 2 --strategy frols",
         "fit @enzyme.csv --target rate --discover --effort 0.02",
+        "fit @kinetics.csv --target k --formula A*exp(-E/T) --sigma k_err --unit k=1/s --unit T=K --effort 0.1",
+        "fit @growth.csv --target area --per dish --max-terms 1",
+        "fit @response.csv --target responded --loss logistic --max-terms 1",
         "narx @tank.csv --target level --inputs pump --strategy frols --max-terms 4 --validate @tank_check.csv --test @tank_check.csv",
         "narx @tank.csv --target level,pump --ignore time --max-terms 2",
         "ode @predators.csv --time t --max-terms 2 --test @predators.csv",

@@ -2,7 +2,7 @@
 
 use sr_forms::internal::RELATIVE_NATS;
 use sr_model::internal::{Term, Variable};
-use sr_model::{Criterion, Diagnostic, Errors, Loss, Result, Table};
+use sr_model::{Criterion, Diagnostic, DiagnosticCode, Errors, Loss, Result, Table};
 
 use super::lack_of_fit::residual_doubts;
 use super::plan::{check_equation, rule_limits};
@@ -32,6 +32,10 @@ pub fn fit_table(
     derived.describe(&mut rows.info);
     if recipe.library.units.are_given() {
         let warnings = apply_units(&rows, &recipe.library, &mut candidates)?;
+        // The reader's offer of its units has been taken up.
+        rows.info.warnings.retain(|offer| {
+            !recipe.library.units.from_table || offer.code() != DiagnosticCode::Units
+        });
         rows.info.warnings.extend(warnings);
     }
     let mut pending = fit_likelier(&mut rows, &mut candidates, settings, devices)?;

@@ -49,8 +49,12 @@ fn doubts(model: &Model, found: &[Found], is_converged: bool) -> Vec<Diagnostic>
         NotConverged,
         "the constants were still moving when the steps ended; the best values may be infinite, where a simpler formula would do"
     );
+    let with_fault = |fault: Fault| {
+        in_groups(&|found| found.fault == Some(fault), fault.warning(model.target()))
+    };
     let doubts = [
-        in_groups(&|found| found.has_pole, Fault::Pole.warning(model.target())),
+        with_fault(Fault::Pole),
+        with_fault(Fault::Aliased),
         in_groups(&|found| !found.is_settled, unsettled),
     ];
     doubts.into_iter().flatten().chain((!is_converged).then_some(drifting)).collect()

@@ -132,7 +132,8 @@ const TERMS: &str = "
     1 pi x^0 x^3 x^-2 x^(1/3) 1/2*x -x^2 (-x)^2 --x x--y x-(y-1) x/(y/3) x/(y*3) (x+y)*x -(x+y)
     2^x^2 (2^x)^3 (x^2)^3 1e-7*x 1e20*x sqrt(2)*x rint(2.5)+cbrt(-8)+sign(0)+min(1,2)*max(pi,2)
     min(sqrt(x),y) min(y,sqrt(x)) max(sqrt(x),y) max(y,sqrt(x)) sign(sqrt(x))
-    2-min(x+1,-y)/sign(x-9) hypot(x+1,-y) rint(x+1)^2 cbrt(x-y)^2";
+    2-min(x+1,-y)/sign(x-9) hypot(x+1,-y) rint(x+1)^2 cbrt(x-y)^2
+    I(x<y) I(x<=0.5)*y I(x>-y)^2 I(0<=x<1.5)";
 
 /// Terms whose value depends on infinities or on the sign of zero, which SymPy does not have.
 const FLOATING_POINT_TERMS: &str = "
@@ -178,7 +179,13 @@ pub fn unseen_levels() -> Case {
 /// Cases that mean the same in exact mathematics as in floating point.
 pub fn mathematical() -> Vec<Case> {
     let mut cases: Vec<Case> = one_case_each(TERMS).collect();
-    cases.extend([hostile_names(), indicators(LEVELS), badly_scaled(), parameters()]);
+    cases.extend([
+        hostile_names(),
+        indicators(LEVELS),
+        badly_scaled(),
+        parameters(),
+        groups_of_logarithm(),
+    ]);
     cases
 }
 
@@ -228,4 +235,22 @@ fn parameters() -> Case {
     Case::new(Model::from_json(&file.to_string()).unwrap(), 3, |row, _| {
         Cell::Number(1.5 + row as f64)
     })
+}
+
+/// Constants for each group, of a target that is solved for with the help of another column.
+fn groups_of_logarithm() -> Case {
+    let mut file: serde_json::Value =
+        serde_json::from_str(&model("z", &["x"], "", &[(1.0, "1"), (-2.0, "x")]).to_json())
+            .unwrap();
+    let member = |(level, own)| json!({"level": level, "values": [own, -2.0], "std_errors": [0.1, 0.1], "directions": null});
+    let members: Vec<_> = LEVELS.iter().zip([0.5, -1.5, 2.0]).map(member).collect();
+    file["format"] = 3.into();
+    file["response"] = json!({"loss": "squared", "expression": "log(z/w)", "inverse": "exp(z)*w"});
+    file["groups"] = json!({"column": "g", "own": [[0, "a"]], "members": members});
+    let case = Case::new(Model::from_json(&file.to_string()).unwrap(), 3, |row, name| match name {
+        "g" => Cell::Level(LEVELS[row]),
+        _ => Cell::Number(if name == "x" { 0.25 } else { 3.0 }),
+    });
+    assert!((case.expected[1] - 3.0 * (-2.0f64).exp()).abs() < 1e-15);
+    case
 }

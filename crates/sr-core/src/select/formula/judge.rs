@@ -2,12 +2,16 @@
 
 use std::f64::consts::{PI, TAU};
 
-use super::problem::FormulaProblem;
+use sr_model::internal::Fault;
+
+use super::problem::{FormulaProblem, MOST_ROWS};
 use crate::problem::{FIRST_DAMPING, Polisher, Subset};
 use crate::rows::Block;
 
 /// A fit with a pole between its rows must have an RSS so many times less than one without.
 const POLE_HANDICAP: f64 = 4.0;
+/// Even rows fit a wave's aliases just as well, so one of over half a turn a row pays these nats, and the logarithm of its speed.
+const ALIAS_NATS: f64 = 2.0;
 /// Objectives within this share of each other are one minimum, and so are all below `EXACT`.
 const SAME_MINIMUM: f64 = 1e-6;
 pub(super) const EXACT: f64 = 1e-26;
@@ -17,7 +21,7 @@ pub(super) const EXACT: f64 = 1e-26;
 pub(crate) struct Found {
     /// Empty if there is no fit.
     pub(crate) constants: Vec<f64>,
-    pub(crate) has_pole: bool,
+    pub(crate) fault: Option<Fault>,
     /// Whether enough rounds have passed without a gain, or independent starts agree.
     pub(crate) is_settled: bool,
     pub(super) objective: f64,
@@ -45,19 +49,37 @@ impl<'a> Judge<'a> {
         Self { problem, polisher: Polisher::default(), block: Block::default() }
     }
 
-    fn handicap(&mut self, subset: &Subset, position: &[f64]) -> f64 {
-        if self.problem.has_pole(subset, position, &mut self.block) { POLE_HANDICAP } else { 1.0 }
+    /// The `objective` at `position`, raised for what the formula does between the rows.
+    fn charged(
+        &mut self,
+        subset: &Subset,
+        position: &[f64],
+        objective: f64,
+    ) -> (f64, Option<Fault>) {
+        let rows = subset.rows.len();
+        match self.problem.faults(subset, position, &mut self.block) {
+            (true, _) => (POLE_HANDICAP * objective, Some(Fault::Pole)),
+            (_, speed) if speed > 1.0 => {
+                let charge = (2.0 * (ALIAS_NATS + speed.ln()) / rows as f64).exp();
+                // The rows that were thinned out may be dense enough.
+                (
+                    charge * objective + 4.0 * speed * EXACT,
+                    (rows < MOST_ROWS).then_some(Fault::Aliased),
+                )
+            }
+            _ => (objective, None),
+        }
     }
 
     fn polished(&mut self, subset: &Subset, start: &[f64]) -> Option<Found> {
         let solution = self.polisher.polish(&self.problem.varpro, subset, start)?;
-        let (handicap, constants) =
-            (self.handicap(subset, &solution.position), self.problem.constants(&solution));
+        let (objective, fault) = self.charged(subset, &solution.position, solution.objective);
+        let constants = self.problem.constants(&solution);
         constants.iter().all(|value| value.is_finite()).then_some(Found {
             constants,
-            has_pole: handicap > 1.0,
-            is_settled: solution.objective <= EXACT,
-            objective: handicap * solution.objective,
+            fault,
+            is_settled: objective <= EXACT,
+            objective,
             position: solution.position,
             idle_rounds: 0,
         })
@@ -70,14 +92,17 @@ impl<'a> Judge<'a> {
         known: &Found,
         mut ends: Vec<(f64, &[f64])>,
     ) -> Found {
+        for (objective, position) in ends.iter_mut().filter(|(objective, _)| objective.is_finite())
+        {
+            *objective = self.charged(subset, position, *objective).0;
+        }
         let confirms = |(island, end): (usize, &(f64, _))| {
             starts_afresh(island) && is_same(end.0, known.objective)
         };
         let is_settled = known.is_settled
             || (known.objective.is_finite() && ends.iter().enumerate().any(confirms));
         ends.retain(|(objective, _)| objective.is_finite());
-        ends.iter_mut()
-            .for_each(|(objective, position)| *objective *= self.handicap(subset, position));
+
         ends.sort_by(|a, b| a.0.total_cmp(&b.0));
         let best = ends.iter().find_map(|(_, position)| self.polished(subset, position));
         let Some(mut best) = best.filter(|best| {
@@ -102,7 +127,9 @@ impl<'a> Judge<'a> {
         let there =
             self.polisher.descend(&self.problem.varpro, subset, &position, 0, FIRST_DAMPING);
         let constants = there
-            .filter(|there| is_same(there.objective, best.objective))
+            .filter(|there| {
+                is_same(self.charged(subset, &position, there.objective).0, best.objective)
+            })
             .map(|there| self.problem.constants(&there));
         constants
             .filter(|constants| wanted(constants))

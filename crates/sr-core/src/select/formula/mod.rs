@@ -4,6 +4,7 @@
 //! takes local steps from the best, and each later round draws a part of the best point anew.
 
 mod draw;
+mod faults;
 mod judge;
 mod problem;
 mod search;

@@ -4,44 +4,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fastrand::Rng;
-use sr_model::internal::{Binary, ParameterBounds, Term, Unary, range_of};
+use sr_model::internal::{ParameterBounds, Term, Unary, range_of};
 
 use super::draw::{Draw, Node};
+use super::faults::Faults;
 use crate::library::Separated;
 use crate::linalg::Matrix;
 use crate::problem::{Form, Subset, VarProProblem, VarProSolution};
-use crate::rows::{Block, Evaluator, Observations, blocks};
+use crate::rows::{Block, Observations};
 use crate::settings::Limits;
 
 /// A larger data set is searched on about so many of its rows.
-const MOST_ROWS: usize = 1024;
-
-/// Finds where a formula divides by zero between rows.
-pub(crate) struct Poles {
-    divisors: Evaluator,
-    count: usize,
-}
-
-fn gather_divisors(term: &Term, divisors: &mut Vec<Term>) {
-    match term {
-        Term::Binary(function, a, b) => {
-            let divisor = match (function, &**b) {
-                (Binary::Div, Term::Binary(Binary::Pow, base, _)) => Some(base),
-                (Binary::Div, _) => Some(b),
-                (Binary::Pow, Term::Unary(Unary::Neg, power)) if power.whole_power().is_some() => {
-                    Some(a)
-                }
-                _ => None,
-            };
-            let moves =
-                |term: &&Arc<Term>| !term.parameters().is_empty() && !term.variables().is_empty();
-            divisors.extend(divisor.filter(moves).map(|term| term.with_open_parameters()));
-            [a, b].into_iter().for_each(|operand| gather_divisors(operand, divisors));
-        }
-        Term::Unary(_, x) => gather_divisors(x, divisors),
-        _ => {}
-    }
-}
+pub(super) const MOST_ROWS: usize = 1024;
 
 /// The derivative in the constant `name` of the first angle that it shifts, by the same on every row.
 fn shift_of_angle(term: &Term, name: &str) -> Option<Term> {
@@ -55,18 +29,6 @@ fn shift_of_angle(term: &Term, name: &str) -> Option<Term> {
     }
 }
 
-impl Poles {
-    fn new(terms: &[Term], bounds: &[ParameterBounds], data: &Observations) -> Self {
-        let (mut divisors, names): (_, Vec<&str>) =
-            (Vec::new(), bounds.iter().map(|bounds| &*bounds.name).collect());
-        terms.iter().for_each(|term| gather_divisors(term, &mut divisors));
-        Self {
-            divisors: Evaluator::new(&data.raw, &Vec::from_iter(&divisors), &names),
-            count: divisors.len(),
-        }
-    }
-}
-
 pub(super) struct FormulaProblem {
     pub(super) varpro: VarProProblem,
     /// One for each data set, unless its plain terms are dependent.
@@ -77,7 +39,7 @@ pub(super) struct FormulaProblem {
     pub(super) nonlinear: Vec<usize>,
     linear: Vec<Option<usize>>,
     nodes: Vec<Node>,
-    poles: Poles,
+    faults: Faults,
     /// For each nonlinear constant that shifts an angle by the same on every row, the angle's derivative.
     phases: Vec<Option<Node>>,
     /// Without its weights.
@@ -129,7 +91,8 @@ impl FormulaProblem {
         ) = (plain.into_iter().unzip(), moving.into_iter().unzip());
         linear.extend(places);
         plain_terms.insert(0, Term::ONE);
-        let (poles, form) = (Poles::new(&moving, &bounds, &data), Form::new(&bounds, &moving));
+        let (faults, form) =
+            (Faults::new(&moving, &bounds, &data.raw), Form::new(&bounds, &moving));
         let nodes = form.terms.iter().map(|term| Node::new(term, &form, &data.raw)).collect();
         let phase = |bounds: &ParameterBounds| {
             Some(Node::new(
@@ -154,7 +117,7 @@ impl FormulaProblem {
         let shape = Arc::new(varpro.form.shape(&varpro.raw, (0..moving.len()).collect()));
         let subsets =
             (0..varpro.sets.len()).map(|set| varpro.subset(&shape, set, plain.clone())).collect();
-        Self { varpro, subsets, has_offset, nonlinear, linear, nodes, poles, phases, target }
+        Self { varpro, subsets, has_offset, nonlinear, linear, nodes, faults, phases, target }
     }
 
     /// A bit for each parameter of a random term, or for one or two random parameters.
@@ -205,23 +168,17 @@ impl FormulaProblem {
             .for_each(|place| position[place] = values[place]);
     }
 
-    /// Whether a divisor changes its sign on the rows of `subset`.
-    pub(super) fn has_pole(&self, subset: &Subset, position: &[f64], block: &mut Block) -> bool {
-        let (Poles { divisors, count }, form) = (&self.poles, &self.varpro.form);
-        if *count == 0 {
-            return false;
-        }
-        let values: Vec<f64> =
-            position.iter().enumerate().map(|(place, &at)| form.value(place, at)).collect();
-        let mut signs = vec![[false; 2]; *count];
-        for rows in blocks(subset.rows.clone()) {
-            divisors.fill(&self.varpro.raw, &values, rows, block);
-            for (divisor, signs) in signs.iter_mut().enumerate() {
-                let [low, high] = range_of(block.column(divisor));
-                *signs = [signs[0] || low < 0.0, signs[1] || high > 0.0];
-            }
-        }
-        signs.contains(&[true; 2])
+    /// As [`Faults::at`], on the rows of `subset`.
+    pub(super) fn faults(
+        &self,
+        subset: &Subset,
+        position: &[f64],
+        block: &mut Block,
+    ) -> (bool, f64) {
+        let VarProProblem { form, raw, .. } = &self.varpro;
+        let values =
+            Vec::from_iter(position.iter().enumerate().map(|(place, &at)| form.value(place, at)));
+        self.faults.at(raw, &values, subset.rows.clone(), block)
     }
 
     /// The radians for each unit of the constant at `place`, if that is a phase.

@@ -245,7 +245,7 @@ pub(crate) fn search_constants(
     });
     let none = Found {
         constants: Vec::new(),
-        has_pole: false,
+        fault: None,
         is_settled: false,
         objective: f64::INFINITY,
         position: Vec::new(),
