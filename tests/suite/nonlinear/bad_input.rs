@@ -39,7 +39,7 @@ fn each_fault_is_named() {
         );
     }
     let error = given(with("p", 0.0, 1.0)).prepare(&data).unwrap_err();
-    assert!(error.to_string().contains("no parameters"));
+    assert!(error.to_string().contains("no formula, parameters"));
     let narx = Narx::new(["y"]).library(with("p", 0.0, 1.0)).els(NoiseModel::new());
     assert_eq!(narx.fit(&data).unwrap_err().setting(), Some("els"));
 }

@@ -8,14 +8,16 @@ mod trimmed;
 use std::ops::Range;
 
 use fastrand::Rng;
-use sr_model::internal::{Term, add_scaled, counted, listed, norm, quoted, relative_floor};
+use sr_model::internal::{
+    Term, add_scaled, counted, largest_magnitude, listed, norm, quoted, relative_floor,
+};
 use sr_model::{Diagnostic, Loss, Model, Result, diagnostic};
 
 use self::trimmed::Trimmed;
 use crate::backend::Devices;
 use crate::estimate::{Residuals, RowLoss, robust_scale};
 use crate::linalg::Matrix;
-use crate::rows::{BLOCK_ROWS, HeldRows};
+use crate::rows::{BLOCK_ROWS, HeldRows, unit_scale};
 
 /// The chance that normal errors give any outlier, before the scale's own error.
 const LEVEL: f64 = 1e-3;
@@ -89,8 +91,21 @@ impl Design<'_> {
             norm(sample.column(width)) / (sample.rows() as f64).sqrt()
         };
         let logarithms = self.finish(&mut sample);
-        let fit = Trimmed::new(&sample, cutoff(count), ROUNDED * size, random);
-        let misfit = fit.scale.ln() + logarithms / sample.rows() as f64;
+        // Squares must stay within range.
+        let units = Vec::from_iter(
+            (0..width)
+                .map(|column| largest_magnitude(sample.column(column)))
+                .chain([size])
+                .map(unit_scale),
+        );
+        let rescale = |block: &mut Matrix| {
+            units.iter().enumerate().for_each(|(column, unit)| {
+                block.column_mut(column).iter_mut().for_each(|value| *value *= unit)
+            })
+        };
+        rescale(&mut sample);
+        let fit = Trimmed::new(&sample, cutoff(count), ROUNDED * size * units[width], random);
+        let misfit = (fit.scale / units[width]).ln() + logarithms / sample.rows() as f64;
         if count == sample.rows() && fit.outliers(&sample).is_empty() {
             return Ok((Vec::new(), misfit));
         }
@@ -101,6 +116,7 @@ impl Design<'_> {
                 let first = number * BLOCK_ROWS;
                 source.load(first, BLOCK_ROWS.min(count - first), &mut block);
                 self.finish(&mut block);
+                rescale(&mut block);
                 Vec::from_iter(fit.outliers(&block).into_iter().map(|row| first + row))
             };
             part.map(of_block).collect()

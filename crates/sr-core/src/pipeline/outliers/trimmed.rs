@@ -107,7 +107,8 @@ impl Trimmed {
             fit.cutoff = (freedom * (z * z / (freedom - 0.5)).exp_m1()).sqrt();
             fit.scale = (fit.scale * std::mem::replace(&mut widening, 1.0)).max(floor);
             let far = fit.outliers(rows);
-            let is_closed = expansion > 0 && count - far.len() <= kept.len();
+            let is_closed =
+                far.len() == count || (expansion > 0 && count - far.len() <= kept.len());
             if is_closed || expansion == MOST_EXPANSIONS {
                 return fit;
             }
