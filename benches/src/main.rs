@@ -15,6 +15,7 @@ mod memory;
 mod narx;
 mod nonlinear;
 mod peers;
+mod plants;
 mod resampling;
 mod solve;
 mod stream;
@@ -102,6 +103,7 @@ fn main() -> Result<()> {
         + kernels::on_cpu(&options)?
         + kernels::on_gpu(&options, adapter.as_ref())?
         + laws::run(&options)?
+        + plants::run(&options)?
         + lorenz::run(&options)?
         + costs::run(&options, adapter.as_ref())?
         + stream::run(&options)?

@@ -41,6 +41,7 @@ fn every_workload_prints_its_row() {
         "raw:",
         "laws",
         "lorenz",
+        "plants",
         "cost model",
         "process",
         "stream",

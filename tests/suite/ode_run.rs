@@ -61,12 +61,25 @@ fn smooth_inputs_are_interpolated_and_steps_are_held() {
 }
 
 #[test]
-fn a_run_that_diverges_or_is_too_stiff_names_its_row() {
+fn stiff_equations_and_dry_friction_run() {
+    let times = [0.0, 0.5, 0.9, 1.5, 2.0, 40.0];
+    let check = |terms: &[(&str, f64)], exact: fn(f64) -> f64| {
+        let simulation = run(terms, 1.0, &times, |_| 0.0);
+        for (value, time) in values(&simulation).iter().zip(times) {
+            assert!((value - exact(time)).abs() < 2e-6, "{terms:?}: {value} at {time}");
+        }
+    };
+    check(&[("x", -1e9), ("cos(t)", 1e9)], f64::cos);
+    check(&[("x", -0.5), ("sign(x)", -0.5)], |t| (2.0 * (-0.5 * t).exp() - 1.0).max(0.0));
+}
+
+#[test]
+fn a_run_that_diverges_or_is_too_fast_names_its_row() {
     let times = [0.0, 0.5, 0.9, 1.5, 2.0];
     for (terms, row, said) in [
         (&[("x^2", 1.0)][..], 3, "diverged at row 4"),
         (&[("1", -1.5), ("log(x)", 1e-3)], 2, "diverged at row 3"),
-        (&[("x", -1e9), ("cos(t)", 1e9)], 1, "gave up at row 2: the equations are too stiff"),
+        (&[("cos(1000000000*t)", 1e9)], 1, "gave up at row 2"),
     ] {
         let simulation = run(terms, 1.0, &times, |_| 0.0);
         assert_eq!(simulation.diverged_at(), Some(row), "{terms:?}");

@@ -11,7 +11,7 @@ use crate::data::sample;
 
 /// Each file, a table, and for row 20 of the first output the prediction and the upper ends of the
 /// 90% bands that it has.
-const FILES: [(&str, &str, &[f64]); 13] = [
+const FILES: [(&str, &str, &[f64]); 16] = [
     ("regression", "projectile.csv", &[29.34435072, 29.41357556, 29.35859986, 29.42252991]),
     ("parametric", "reaction.csv", &[0.3907182381, 0.398916007, 0.3915216403]),
     ("generated", "pendulum.csv", &[1.701501872, 1.718475094, 1.702350184]),
@@ -25,6 +25,9 @@ const FILES: [(&str, &str, &[f64]); 13] = [
     ("groups", "growth.csv", &[5.130254767, 5.205758183, 5.159689602]),
     ("logistic", "response.csv", &[0.4853531138, 0.586538797]),
     ("huber", "gauge.csv", &[4.498440979, 4.523886389, 4.512445526]),
+    ("narx_refined", "oven.csv", &[25.98956648, 26.42461083, 25.7934076]),
+    ("ode_second_order", "swing.csv", &[1.173960712, 1.185913632, 1.174062808]),
+    ("ode_delay", "oven.csv", &[26.00220335, 26.39767712, 25.7983857]),
 ];
 
 fn file(name: &str) -> String {

@@ -34,7 +34,10 @@ pub enum Command {
     /// Apply a saved model to a table, and print the predictions as CSV
     Predict(Predict),
     /// Run a saved dynamic system freely from a table's first rows, and print the outputs as CSV
-    Simulate(Applied),
+    Simulate(Simulate),
+    /// Find the steady states of a saved dynamic system, and its gain, poles and frequency response there
+    #[command(alias = "analyze")]
+    Analyse(crate::analyse::Arguments),
     /// Print a saved model as an equation or as code
     Export(Exporting),
     /// List the GPU adapters
@@ -104,6 +107,15 @@ pub struct Predict {
     /// The arithmetic of a GPU: df64 or, by default, its widest
     #[arg(long, default_value = "auto", value_parser = one_of(Precision::ALL))]
     pub precision: Precision,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    #[command(flatten)]
+    pub applied: Applied,
+    /// Estimate the first state from the record, in place of its noisy first rows
+    #[arg(long)]
+    pub fit_initial: bool,
 }
 
 #[derive(Args)]

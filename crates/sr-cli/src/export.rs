@@ -24,10 +24,16 @@ pub struct Exporting {
     /// The name of the function
     #[arg(long)]
     name: Option<String>,
+    /// For a dynamic system in C: a struct of its state, with init and step functions
+    #[arg(long)]
+    stateful: bool,
 }
 
-pub fn run(Exporting { model, format, digits, name }: &Exporting, out: &mut Output) -> Result {
-    let mut options = Export::new(*format);
+pub fn run(
+    Exporting { model, format, digits, name, stateful }: &Exporting,
+    out: &mut Output,
+) -> Result {
+    let mut options = Export::new(*format).stateful(*stateful);
     if let Some(digits) = digits {
         options = options.digits(*digits);
     }

@@ -22,7 +22,7 @@ enum Streaming {
 #[derive(Args)]
 pub struct Arguments {
     /// The column to explain, or an expression of columns such as "log(p)"
-    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    #[arg(long, value_name = "COL", allow_hyphen_values = true)]
     target: String,
     #[command(flatten)]
     options: FitOptions,

@@ -1,5 +1,6 @@
 //! The `sr` command: arguments in, reports out.
 
+mod analyse;
 mod arguments;
 mod export;
 mod fit;
@@ -55,6 +56,7 @@ fn run(arguments: &Arguments, out: &mut Output) -> Result {
         Command::Narx(narx) => narx::run(narx, out),
         Command::Predict(predict) => predict::predict(predict, out),
         Command::Simulate(simulate) => predict::simulate(simulate, out),
+        Command::Analyse(analyse) => analyse::run(analyse, out),
         Command::Export(export) => export::run(export, out),
         Command::Devices { test } => {
             let listing = Listing::new(*test);

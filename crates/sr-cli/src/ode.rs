@@ -8,11 +8,11 @@ use crate::arguments::column_names;
 use crate::options::{FitOptions, configured};
 use crate::output::{Output, Result};
 use crate::session::Session;
-use crate::values::one_of;
+use crate::values::{ends, one_of};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The column of times
+    /// The column of times, as numbers or timestamps
     #[arg(long, value_name = "COL")]
     time: String,
     /// Columns that drive the system, and get no equation
@@ -21,6 +21,12 @@ pub struct Arguments {
     /// Inputs that keep each row's value until the next row
     #[arg(long, value_name = "A,B", help_heading = "Dynamics")]
     hold: Vec<String>,
+    /// 2 takes each state x for a position, and searches the equation of its velocity x_dot
+    #[arg(long, value_name = "N", default_value_t = 1, help_heading = "Dynamics")]
+    order: usize,
+    /// The dead time of an input, or a range in which it is fitted; repeatable
+    #[arg(long, value_name = "COL=TIME|LO..HI", value_parser = delay, help_heading = "Dynamics")]
+    delay: Vec<(String, f64, f64)>,
     /// How derivatives are taken from the samples
     #[arg(long, default_value = "auto", value_parser = one_of(Differentiation::ALL), help_heading = "Dynamics")]
     derivative: Differentiation,
@@ -31,12 +37,24 @@ pub struct Arguments {
     options: FitOptions,
 }
 
+fn delay(text: &str) -> Result<(String, f64, f64), &'static str> {
+    let parsed = text.rsplit_once('=').and_then(|(column, range)| {
+        let (low, high) = ends(range).unwrap_or((range.trim(), range.trim()));
+        Some((column.to_owned(), low.parse().ok()?, high.parse().ok()?))
+    });
+    parsed.ok_or("expected COL=TIME or COL=LO..HI, as in u=15 or u=0..60")
+}
+
 pub fn run(arguments: &Arguments, out: &mut Output) -> Result {
     let session = Session::open(&arguments.options, None)?;
     let mut ode = configured!(Ode::new(&arguments.time), session, USUAL_MAX_TERMS)
         .inputs(column_names(&arguments.inputs, &session.table))
         .hold(column_names(&arguments.hold, &session.table))
+        .order(arguments.order)
         .derivative(arguments.derivative);
+    for (column, low, high) in &arguments.delay {
+        ode = ode.delay(column, *low..=*high);
+    }
     if let Some(columns) = session.features() {
         ode = ode.features(columns);
     }

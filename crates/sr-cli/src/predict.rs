@@ -1,14 +1,15 @@
 //! `sr predict` and `sr simulate`.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use serde_json::{Value, json};
 use sr_engine::internal::{
     Saved, json, printable, residuals, run_system, setting_error, significant,
 };
-use sr_engine::{Band, Device, Diagnostic, Engine, Prediction, ResidualTest, Simulation};
+use sr_engine::{Band, Device, Diagnostic, Engine, Prediction, ResidualTest, Simulation, System};
 
-use crate::arguments::{Applied, Predict, read_model};
+use crate::arguments::{Predict, Simulate, read_model};
 use crate::output::{Failure, Output, Result, tell, warn};
 
 const FORMULA_MARKS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
@@ -31,7 +32,7 @@ pub fn predict(arguments: &Predict, out: &mut Output) -> Result {
             let simulation = run_system(&engine, &system, &table, Some(steps), interval)?;
             let tests =
                 residual_lags.map(|lags| system.residual_tests(&table, lags)).transpose()?;
-            print_simulation(&simulation, tests.as_deref(), out)
+            print_simulation(&system, &simulation, tests.as_deref(), out)
         }
         Saved::Model(_) if steps_ahead.is_some() || residual_lags.is_some() => {
             let setting = if steps_ahead.is_some() { "steps-ahead" } else { "residual-lags" };
@@ -69,20 +70,34 @@ fn interval(Predict { applied, calibrate, .. }: &Predict) -> Result<Option<(Band
     Ok(applied.interval.map(|level| (band, level)))
 }
 
-pub fn simulate(arguments: &Applied, out: &mut Output) -> Result {
-    let Saved::System(system) = read_model(&arguments.model)? else {
-        let name = printable(&arguments.model.to_string_lossy());
-        let message = format!("{name}: the model is no dynamic system; use sr predict");
-        return Err(Failure::Run(message));
+/// The dynamic system in the file at `path`.
+pub fn read_system(path: &Path) -> Result<System> {
+    let Saved::System(system) = read_model(path)? else {
+        let name = printable(&path.to_string_lossy());
+        return Err(Failure::Run(format!(
+            "{name}: the model is no dynamic system; use sr predict"
+        )));
     };
+    Ok(system)
+}
+
+pub fn simulate(
+    Simulate { applied: arguments, fit_initial }: &Simulate,
+    out: &mut Output,
+) -> Result {
+    let (system, mut table) = (read_system(&arguments.model)?, arguments.data.read()?);
+    if *fit_initial {
+        table = system.fit_initial(&table)?;
+    }
     let interval =
         arguments.interval.map(|level| (arguments.band.unwrap_or(Band::Confidence), level));
-    let simulation = run_system(&Engine::new(), &system, &arguments.data.read()?, None, interval)?;
-    print_simulation(&simulation, None, out)
+    let simulation = run_system(&Engine::new(), &system, &table, None, interval)?;
+    print_simulation(&system, &simulation, None, out)
 }
 
 /// A run that diverged is printed as far as it went, and then fails.
 fn print_simulation(
+    system: &System,
     simulation: &Simulation,
     tests: Option<&[ResidualTest]>,
     out: &mut Output,
@@ -102,7 +117,8 @@ fn print_simulation(
     } else {
         let printed = print_csv(&outputs, &mut out.writer);
         // Standard output is the CSV alone.
-        let _ = io::stderr().write_all(residuals::text(tests.unwrap_or_default()).as_bytes());
+        let _ =
+            io::stderr().write_all(residuals::text(tests.unwrap_or_default(), system).as_bytes());
         printed.map_err(Failure::from)
     };
     divergence.map_or(printed, |warning| Err(Failure::Run(warning.to_string())))

@@ -122,7 +122,7 @@ fn response(text: &str) -> Parsed {
 }
 
 /// `LO..HI`, of which either may be left out.
-fn open_range(text: &str) -> Option<RangeInclusive<f64>> {
+pub fn open_range(text: &str) -> Option<RangeInclusive<f64>> {
     let (low, high) = crate::values::ends(text)?;
     let end = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
     Some(end(low, f64::NEG_INFINITY)?..=end(high, f64::INFINITY)?)

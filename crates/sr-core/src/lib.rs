@@ -43,10 +43,10 @@ pub mod internal {
         solve_upper, solve_within, unrank,
     };
     pub use crate::pipeline::{
-        MAX_STORED, PendingReport, SavedReport, SharedFactor, SizeChoice, check_plain,
-        check_settings, fit_batch, fit_equation, fit_moments, fit_prepared, fit_remote_rows,
-        fit_stream, fit_table, held_out, most_unknowns, prefers_streaming, prepare, serve,
-        stored_problem, table_moments,
+        MAX_STORED, Part, PendingReport, SavedReport, SharedFactor, SizeChoice, check_plain,
+        check_settings, fit_batch, fit_equation, fit_moments, fit_parts, fit_prepared,
+        fit_remote_rows, fit_stream, fit_table, held_out, most_unknowns, prefers_streaming,
+        prepare, serve, stored_problem, table_moments,
     };
     pub use crate::problem::{
         DEPENDENT, Descender, FIRST_DAMPING, Form, Gram, LONGEST_STEP, Projection,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sr_core::Report;
 use sr_core::internal::SavedReport;
-use sr_model::internal::{check_format, format_for, malformed};
+use sr_model::internal::{SystemKind, check_format, format_for, malformed};
 use sr_model::{Result, System};
 
 use crate::report::SystemReport;
@@ -60,7 +60,11 @@ impl AnyReport {
         let mut equations = equations.collect::<Result<Vec<_>>>()?;
         let is_best = |system: &System| {
             let targets = equations.iter().map(|report| report.best().target());
-            targets.eq(system.equations().iter().map(sr_model::Model::target))
+            let kinematic = match &system.kind {
+                SystemKind::Differential(ode) => ode.velocities.len(),
+                SystemKind::Difference(_) => 0,
+            };
+            targets.eq(system.equations().iter().skip(kinematic).map(sr_model::Model::target))
         };
         match system.as_deref().map(System::from_json).transpose()? {
             None if equations.len() == 1 => Ok(Self::Fit(equations.remove(0))),

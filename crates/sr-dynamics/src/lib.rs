@@ -3,11 +3,13 @@
 //!
 //! Programs should depend on `sr-engine`, which re-exports what is public here.
 
+mod analysis;
 mod any_report;
 mod narx;
 mod ode;
 mod report;
 
+pub use analysis::{Analysis, OperatingPoint, StateSpace};
 pub use narx::NoiseModel;
 pub use report::SystemReport;
 
@@ -15,6 +17,6 @@ pub use report::SystemReport;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::any_report::AnyReport;
-    pub use crate::narx::{LagList, Lags, NarxSettings, fit_narx};
+    pub use crate::narx::{AUTO_MAX_TERMS, LagList, Lags, NarxSettings, fit_narx};
     pub use crate::ode::{OdeSettings, fit_ode};
 }

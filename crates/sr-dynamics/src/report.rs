@@ -2,8 +2,8 @@
 
 use sr_core::Report;
 use sr_core::internal::{Monitor, PendingReport, SizeChoice};
-use sr_model::internal::{SystemKind, counted, quoted, setting_error};
-use sr_model::{Model, Result, System, Table};
+use sr_model::internal::{Difference, SystemKind, Term, Variable, counted, quoted, setting_error};
+use sr_model::{Model, Result, System, Table, diagnostic};
 
 /// One [`Report`] for each equation of a dynamic system.
 #[derive(Clone, Debug)]
@@ -20,6 +20,20 @@ pub(crate) struct PendingSystem {
     pub(crate) run: Option<String>,
 }
 
+/// The system of the `searched` equations.
+fn assembled(searched: Vec<Model>, kind: &SystemKind, run: &Option<String>) -> System {
+    let mut kind = kind.clone();
+    let equations = match &mut kind {
+        SystemKind::Differential(ode) => ode.with_kinematics(searched),
+        SystemKind::Difference(Difference { max_lag, .. }) => {
+            let read = searched.iter().flat_map(|model| &model.terms).flat_map(Term::variables);
+            *max_lag = read.map(Variable::lag).fold(*max_lag, usize::max);
+            searched
+        }
+    };
+    System { equations, kind, run: run.clone() }
+}
+
 impl PendingSystem {
     /// The place of each equation's chosen model.
     pub(crate) fn chosen(&self) -> Vec<usize> {
@@ -30,25 +44,49 @@ impl PendingSystem {
     pub(crate) fn system(&self, places: &[usize]) -> System {
         let pairs = self.equations.iter().zip(places);
         let models = pairs.map(|((pending, _), &at)| pending.result.models[at].clone());
-        System { equations: models.collect(), kind: self.kind.clone(), run: self.run.clone() }
+        assembled(models.collect(), &self.kind, &self.run)
     }
 
-    /// The chosen system is calibrated one step ahead on the rows that were `held_out`, if any were.
+    /// Runs the chosen system on `table`. It is calibrated one step ahead on the rows that were `held_out`, if any were.
     pub(crate) fn finish(
         mut self,
         table: &Table<'_>,
         held_out: &[bool],
         monitor: &Monitor,
     ) -> Result<SystemReport> {
-        let digits = self.system(&self.chosen()).digits_to_run(table, || monitor.is_stopped());
-        for ((pending, choice), digits) in self.equations.iter_mut().zip(digits) {
-            pending.result.models[choice.best].keep_digits(digits);
+        let system = self.system(&self.chosen());
+        let kinematic = system.equations.len() - self.equations.len();
+        let completed = (!monitor.is_stopped()).then(|| system.completed(table).ok()).flatten();
+        let table = completed.as_deref().unwrap_or(table);
+        let run = (!monitor.is_stopped()).then(|| system.simulate(table));
+        let (figures, warning) = match &run {
+            Some(Ok(run)) => system.judge_run(table, run),
+            Some(Err(cause)) => (
+                Vec::new(),
+                Some(diagnostic!(NotScored, "the model was not run on its own record: {cause}")),
+            ),
+            None => (
+                Vec::new(),
+                Some(diagnostic!(
+                    Interrupted,
+                    "the model was not run on its own record, so it may be unstable"
+                )),
+            ),
+        };
+        let digits =
+            system.digits_to_run(table, run.and_then(Result::ok).as_ref(), || monitor.is_stopped());
+        for (place, (pending, choice)) in (kinematic..).zip(&mut self.equations) {
+            pending.result.models[choice.best].keep_digits(digits[place]);
+            choice.free_run = figures.get(place).copied().flatten();
+            choice.warnings.extend(warning.clone());
             pending.seconds += monitor.lap();
         }
         if !held_out.is_empty() {
             let system =
                 self.system(&self.chosen()).calibrated_on(table, |row| held_out[row], 1)?;
-            for ((pending, choice), model) in self.equations.iter_mut().zip(system.equations) {
+            for ((pending, choice), model) in
+                self.equations.iter_mut().zip(system.equations.into_iter().skip(kinematic))
+            {
                 pending.result.models[choice.best] = model;
             }
         }
@@ -80,7 +118,14 @@ impl SystemReport {
     }
 
     fn of(&self, equations: Vec<Model>) -> System {
-        System { equations, kind: self.kind.clone(), run: self.run.clone() }
+        assembled(equations, &self.kind, &self.run)
+    }
+
+    /// The same, whose systems seek no column of recordings.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn without_run(self) -> Self {
+        Self { run: None, ..self }
     }
 
     /// One report an output.

@@ -38,12 +38,12 @@ pub use sr_core::{
     BatchFit, CancelHandle, Choice, Intercept, Library, Missing, Precision, Prepared, Progress,
     Report, RowMoments, Rules, Screening, Split, Stability, Stage, Strategy, SubsetScore,
 };
-pub use sr_dynamics::{NoiseModel, SystemReport};
+pub use sr_dynamics::{Analysis, NoiseModel, OperatingPoint, StateSpace, SystemReport};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};
 pub use sr_model::{
     Band, Criterion, Derivative, Diagnostic, DiagnosticCode, Differentiation, Error, ErrorKind,
-    Errors, Export, Exported, Format, Loss, Model, Parameter, Prediction, ResidualTest, Result,
-    RowStream, Simulation, System, Table,
+    Errors, Export, Exported, Format, FreeRun, Loss, Model, Parameter, Prediction, ResidualTest,
+    Result, RowStream, Simulation, System, Table,
 };
 pub use sr_page::Page;
 pub use tune::Tuning;
@@ -52,7 +52,7 @@ pub use tune::Tuning;
 #[doc(hidden)]
 pub mod internal {
     pub use sr_core::internal::{NARX_MAX_TERMS, Partitions, USUAL_MAX_TERMS, combine_answers};
-    pub use sr_dynamics::internal::AnyReport;
+    pub use sr_dynamics::internal::{AUTO_MAX_TERMS, AnyReport};
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, read_saved, unpacks_beyond};
     pub use sr_model::internal::{
         Categories, Column, CurvePlotter, NO_NUMBER, ParameterBounds, Saved, as_partition,
@@ -65,7 +65,7 @@ pub mod internal {
     #[cfg(feature = "rehearsal")]
     pub use crate::rehearsal::{Rehearsal, StandIn, rehearsed};
     pub use crate::routing::costs::{Costs, Demand, Estimate, Operation, State};
-    pub use crate::view::{devices, json, residuals, scores, text};
+    pub use crate::view::{analysis, devices, json, residuals, scores, text};
 }
 
 #[cfg(doctest)]

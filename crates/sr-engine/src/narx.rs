@@ -1,7 +1,9 @@
 //! The fit of difference equations.
 
+use std::ops::RangeInclusive;
+
 use sr_core::internal::NARX_MAX_TERMS;
-use sr_dynamics::internal::{LagList, Lags, NarxSettings, fit_narx};
+use sr_dynamics::internal::{AUTO_MAX_TERMS, LagList, NarxSettings, fit_narx};
 use sr_dynamics::{NoiseModel, SystemReport};
 use sr_model::{Result, Table};
 
@@ -22,7 +24,7 @@ impl Narx {
     pub fn new(outputs: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let mut options = Options::new("");
         options.settings.max_terms = NARX_MAX_TERMS;
-        Self { options, narx: NarxSettings { lags: Lags::new(names(outputs)), noise: None } }
+        Self { options, narx: NarxSettings::new(names(outputs)) }
     }
 
     setters! {
@@ -42,6 +44,36 @@ impl Narx {
         /// The standard errors, RSS and R² are then those of the new coefficients, without the noise
         /// terms in the residual. The scores and error reduction ratios remain those of the search.
         fn els(noise: NoiseModel) => narx.noise = Some(noise);
+        /// The column of times, as numbers or timestamps. The system keeps their [step](crate::System::step), and
+        /// no lag crosses an uneven one.
+        fn time(column: impl Into<String>) => narx.time = Some(column.into());
+        /// Whether the chosen constants are to minimise the error of a free run, which noise on the measured
+        /// outputs does not bias.
+        fn refine(refine: bool) => narx.refines = refine;
+        /// Keeps this last share of the rows from the fit, and chooses the size by a free run on them.
+        fn validate(share: f64) => narx.validation_share = Some(share);
+    }
+
+    /// Whether free runs of the record choose the lags, the dead time, the kinds of terms and the size.
+    #[must_use]
+    pub fn auto(mut self, auto: bool) -> Self {
+        self.narx.is_auto = auto;
+        self.options.settings.max_terms = if auto { AUTO_MAX_TERMS } else { NARX_MAX_TERMS };
+        self
+    }
+
+    /// Holds every output within `bounds` in a run, as a stop or an overflow does. Either may be infinite.
+    #[must_use]
+    pub fn limits(mut self, bounds: RangeInclusive<f64>) -> Self {
+        self.narx.limits.push((None, bounds.into_inner().into()));
+        self
+    }
+
+    /// The same for one `output`.
+    #[must_use]
+    pub fn limits_of(mut self, output: impl Into<String>, bounds: RangeInclusive<f64>) -> Self {
+        self.narx.limits.push((Some(output.into()), bounds.into_inner().into()));
+        self
     }
 
     /// Gives one input or output lags of its own.

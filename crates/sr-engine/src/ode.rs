@@ -50,8 +50,21 @@ impl Ode {
         fn hold(columns: impl IntoIterator<Item = impl Into<String>>) => ode.held = names(columns);
         /// How the left side is taken from the samples.
         fn derivative(method: Differentiation) => ode.derivative = method;
+        /// With 2, each state x is a position, and gets a velocity `x_dot`, whose equation is searched. By default 1.
+        fn order(order: usize) => ode.order = Some(order);
         /// The column that separates recordings. Times must rise within each.
         fn run(column: impl Into<String>) => options.recipe.roles.run = Some(column.into());
+    }
+
+    /// Makes `column` an input that acts after a dead time, which is fitted within `bounds` unless they are equal.
+    #[must_use]
+    pub fn delay(
+        mut self,
+        column: impl Into<String>,
+        bounds: std::ops::RangeInclusive<f64>,
+    ) -> Self {
+        self.ode.delays.push((column.into(), bounds.into_inner().into()));
+        self
     }
 
     fit_setters!();

@@ -19,6 +19,8 @@ pub(crate) struct Options {
     pub(crate) settings: Settings,
     /// Unless they are given, they depend on the library.
     pub(crate) errors: Option<Errors>,
+    /// Unless it is given, it is that of the settings, which depends on the kind of fit.
+    pub(crate) max_terms: Option<usize>,
     pub(crate) engine: Engine,
     pub(crate) time_limit: Option<Duration>,
     pub(crate) cancel: CancelHandle,
@@ -31,6 +33,7 @@ impl Options {
             recipe: Recipe { guesses: Some(LABEL_GUESSES), ..Recipe::new(target, Library::new()) },
             settings: Settings::default(),
             errors: None,
+            max_terms: None,
             engine: Engine::new(),
             time_limit: None,
             cancel: CancelHandle::new(),
@@ -38,10 +41,11 @@ impl Options {
         }
     }
 
-    /// The settings, with the default that depends on the library.
+    /// The settings, with the defaults that depend on the library and the kind of fit.
     pub(crate) fn settled(&self) -> Settings {
         let usual = if self.recipe.library.discovers() { Errors::Auto } else { Errors::Absolute };
-        Settings { errors: self.errors.unwrap_or(usual), ..self.settings.clone() }
+        let max_terms = self.max_terms.unwrap_or(self.settings.max_terms);
+        Settings { errors: self.errors.unwrap_or(usual), max_terms, ..self.settings.clone() }
     }
 
     /// Checks the settings, starts the clock of the time limit, and does `work` on the engine's devices.
@@ -49,10 +53,10 @@ impl Options {
         &self,
         work: impl FnOnce(&Recipe, &Settings, Devices<'_>) -> Result<T>,
     ) -> Result<T> {
-        check_settings(&self.settings)?;
+        let settings = self.settled();
+        check_settings(&settings)?;
         let monitor = Monitor::new(self.cancel.clone(), self.time_limit, self.progress.clone());
-        let outcome =
-            self.engine.run(&monitor, |devices| work(&self.recipe, &self.settled(), devices));
+        let outcome = self.engine.run(&monitor, |devices| work(&self.recipe, &settings, devices));
         // A formula is read as the library's one term.
         outcome.map_err(|error| {
             if error.setting() == Some("term") && self.recipe.library.is_just_formula() {
@@ -140,8 +144,8 @@ fn loss(loss: $crate::Loss) => options.settings.loss = loss;
             fn criterion(criterion: $crate::Criterion) => options.settings.criterion = criterion;
             /// The smallest size, the constant included. By default 1.
             fn min_terms(terms: usize) => options.settings.min_terms = terms;
-            /// The largest size, the constant included. By default 8, and 15 for [`Narx`](crate::Narx).
-            fn max_terms(terms: usize) => options.settings.max_terms = terms;
+            /// The largest size, the constant included. By default 8, and for [`Narx`](crate::Narx) 15, or 40 under `auto`.
+            fn max_terms(terms: usize) => options.max_terms = Some(terms);
             /// How many models of each size to keep. By default 1.
             fn top(models: usize) => options.settings.top = models;
             /// Adds `penalty`·‖β‖² to what search and fit minimise. The constant is not penalised.

@@ -75,6 +75,22 @@ Dispersion = "dispersion",
 Separation = "separation",
 /// A file's units were not used, or the units left out candidates or could not narrow the search.
 Units = "units",
+        /// The model diverges on its own record, or at an operating point.
+        Unstable = "unstable",
+        /// The table's step of time is not the model's.
+        SampleTime = "sample-time",
+        /// An input follows the output, so that the plant cannot be told from its controller.
+        Feedback = "feedback",
+        /// An input acts within the sample, and the model lacks its present value.
+        Feedthrough = "feedthrough",
+        /// Noise on the measured output biases least squares.
+        SensorNoise = "sensor-noise",
+        /// The start of a run, or a velocity, was estimated from the record.
+        EstimatedState = "estimated-state",
+        /// An operating point has no steady state, or no single one.
+        NoSteadyState = "no-steady-state",
+        /// An export leaves the delay of an input to its caller.
+        DeadTime = "dead-time",
     }
 }
 

@@ -7,6 +7,7 @@ mod named_enum;
 #[macro_use]
 mod diagnostic;
 mod error;
+mod lu;
 mod model;
 mod system;
 mod table;
@@ -20,7 +21,7 @@ pub use model::{
     Band, Criterion, Errors, Export, Exported, Format, Loss, Model, Parameter, Prediction,
 };
 pub use system::ode::{Derivative, Differentiation};
-pub use system::{ResidualTest, Simulation, System};
+pub use system::{FreeRun, ResidualTest, Simulation, System};
 pub use table::{RowStream, Table};
 
 /// For the other crates of the workspace. It may change in any release.
@@ -28,6 +29,7 @@ pub use table::{RowStream, Table};
 pub mod internal {
     pub use crate::diagnostic::Warnings;
     pub use crate::error::{data_error, error, setting_error};
+    pub use crate::lu::Lu;
     pub use crate::model::{
         CURVE_LEVEL, Curve, CurvePlotter, Curves, Discovered, Fault, Fitted, Groups, LeftSide,
         MOST_COVARYING, Member, ModelFile, ParameterBounds, Response, Uncertainty, bind_levels,
@@ -36,8 +38,9 @@ pub mod internal {
     };
     pub use crate::system::ode::{
         Differential, Polynomials, Steps, check_times, cut, finite_numbers, later_rows, pauses,
+        velocities,
     };
-    pub use crate::system::{Difference, Saved, SystemKind};
+    pub use crate::system::{Difference, Recurrence, Sampling, Saved, Sensitivities, SystemKind};
     pub use crate::table::{
         Categories, Column, ColumnProfile, Counter, Input, LabelGuesses, NO_NUMBER, Origin,
         PROFILED_LEVELS, Part, Parts, Selection, Span, Spellings, as_partition, find_clocks,

@@ -63,6 +63,7 @@ pub(crate) fn equation(model: &Model) -> Markup {
             @if model.size() > MOST_SUMMANDS {
                 " " span { "+ … (" (counted(model.size() - MOST_SUMMANDS, "more term")) ")" }
             }
+            @if let Some(limits) = model.written_limits() { ", limited to " (limits) }
             @if let Some(column) = model.per() { ", for each " (name(column)) }
             @for (place, parameter) in model.stated_parameters().enumerate() {
                 (if place == 0 { ", where " } else { ", " })

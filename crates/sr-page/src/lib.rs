@@ -2,6 +2,7 @@
 //!
 //! Programs should depend on `sr-engine`, which re-exports [`Page`].
 
+mod analysis;
 mod document;
 mod fit;
 mod formula;
@@ -12,9 +13,10 @@ mod system;
 mod text;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use sr_core::Report;
-use sr_dynamics::SystemReport;
+use sr_dynamics::{Analysis, SystemReport};
 use sr_model::{Result, Table};
 
 /// A fit as one HTML page, with its equation, its rivals and plots of its errors.
@@ -34,6 +36,7 @@ pub struct Page<'a> {
 enum Subject<'a> {
     Fit(&'a Report),
     System(&'a SystemReport),
+    Analysis(&'a Analysis),
 }
 
 impl<'a> Page<'a> {
@@ -45,6 +48,17 @@ impl<'a> Page<'a> {
     /// The page of difference or differential equations, with runs on the `table` that was fitted.
     pub fn of_system(report: &'a SystemReport, table: &'a Table<'a>) -> Self {
         Self { subject: Subject::System(report), table, test: None, notes: Vec::new() }
+    }
+
+    /// The page of an analysis, with its poles and Bode plots. It reads no table.
+    pub fn of_analysis(analysis: &'a Analysis) -> Self {
+        static NO_TABLE: LazyLock<Table<'static>> = LazyLock::new(Table::new);
+        Self {
+            subject: Subject::Analysis(analysis),
+            table: &NO_TABLE,
+            test: None,
+            notes: Vec::new(),
+        }
     }
 
     /// Adds the scores and plots of a table that the fit never saw.
@@ -67,6 +81,7 @@ impl<'a> Page<'a> {
         match self.subject {
             Subject::Fit(report) => fit::render(report, self),
             Subject::System(report) => system::render(report, self),
+            Subject::Analysis(analysis) => Ok(analysis::render(analysis, &self.notes)),
         }
     }
 

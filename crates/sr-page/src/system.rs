@@ -9,12 +9,15 @@ use sr_model::{Model, ResidualTest, Result};
 use crate::runs::Runs;
 use crate::section::residuals::Comparison;
 use crate::section::{coefficients, correlation, rivals, simulation, stability, summary};
-use crate::text::{label, no_plot, warnings};
+use crate::text::{label, no_plot, visible, warnings};
 use crate::{Page, document, formula};
 
 pub(crate) fn render(report: &SystemReport, page: &Page<'_>) -> Result<String> {
     let Page { table, test, ref notes, .. } = *page;
     let system = report.best();
+    let (completed, test) =
+        (system.completed(table), test.map(|test| system.completed(test)).transpose()?);
+    let (table, test) = (completed.as_deref().unwrap_or(table), test.as_deref());
     let tested = test.map(|test| Runs::test(&system, test)).transpose()?;
     let runs: Vec<Runs<'_>> = [Runs::fitted(&system, table)].into_iter().chain(tested).collect();
     let (kind, tests) = match system.kind {
@@ -25,7 +28,8 @@ pub(crate) fn render(report: &SystemReport, page: &Page<'_>) -> Result<String> {
     };
     let outputs: Vec<&str> = system.equations().iter().map(Model::target).collect();
     let body = html! {
-        @for fit in report.equations() { (formula::equation(fit.best())) }
+        @for model in system.equations() { (formula::equation(model)) }
+        @if let Some(note) = system.kind.delay_note() { p { (visible(&note)) "." } }
         (summary::plain_text(system.equations()))
         (warnings(report.equations().iter().flat_map(Report::warnings)))
         h2 { "Simulation" }

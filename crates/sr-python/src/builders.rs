@@ -3,11 +3,13 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use pyo3::types::PyAnyMethods;
+use sr_engine::internal::{AUTO_MAX_TERMS, NARX_MAX_TERMS};
 use sr_engine::{Engine, Library, Narx, NoiseModel, Ode, Regression};
 
 use crate::errors::Result;
 use crate::parameters::{Parameters, Value};
-use crate::rules::rules;
+use crate::rules::{open_range, rules};
 
 fn library(parameters: &Parameters<'_>) -> Result<Library> {
     const FORM: &str = "(low, high) or (low, high, 'log')";
@@ -135,8 +137,13 @@ pub fn regression(parameters: &Parameters<'_>, target: &str) -> Result<Regressio
 }
 
 pub fn narx(parameters: &Parameters<'_>, targets: Vec<String>) -> Result<Narx> {
+    let is_auto = parameters.is_set("auto")?;
+    let most_terms = if is_auto { AUTO_MAX_TERMS } else { NARX_MAX_TERMS };
+    let narx = Narx::new(targets).auto(is_auto).refine(parameters.is_set("refine")?);
     let mut narx = with_parameters! {
-        configured!(Narx::new(targets), parameters, 15), parameters,
+        configured!(narx, parameters, most_terms), parameters,
+        "time": Value::text => time,
+        "validate": Value::number => validate,
         "inputs": Value::names => inputs,
         "ylag": Value::output_lags => ylag,
         "xlag": Value::input_lags => xlag,
@@ -144,6 +151,15 @@ pub fn narx(parameters: &Parameters<'_>, targets: Vec<String>) -> Result<Narx> {
     };
     for (column, lags) in parameters.pairs("lag", "a dict such as {'u': range(4)}")? {
         narx = narx.lag(column.text()?, lags.input_lags()?);
+    }
+    match parameters.get("limits") {
+        Some(limits) if limits.object.hasattr("items")? => {
+            for (output, ends) in limits.pairs("a dict such as {'y': (0, 10)}")? {
+                narx = narx.limits_of(output.text()?, open_range(&ends)?);
+            }
+        }
+        Some(ends) => narx = narx.limits(open_range(&ends)?),
+        None => {}
     }
     if parameters.is_set("els")? {
         narx = narx.els(with_parameters! {
@@ -157,8 +173,16 @@ pub fn narx(parameters: &Parameters<'_>, targets: Vec<String>) -> Result<Narx> {
 }
 
 pub fn ode(parameters: &Parameters<'_>, time: &str) -> Result<Ode> {
+    let mut ode = Ode::new(time);
+    for (input, delay) in parameters.pairs("delay", "a dict such as {'u': 15} or {'u': (0, 60)}")? {
+        ode = ode.delay(
+            input.text()?,
+            delay.number().map(|time| time..=time).or_else(|_| open_range(&delay))?,
+        );
+    }
     Ok(with_parameters! {
-        configured!(Ode::new(time), parameters, 8), parameters,
+        configured!(ode, parameters, 8), parameters,
+        "order": Value::whole => order,
         "features": Value::names => features,
         "inputs": Value::names => inputs,
         "hold": Value::names => hold,

@@ -188,9 +188,14 @@ pub fn fit_ode(
     cancel: Option<&Cancel>,
     time: &str,
     data: Columns<'_>,
+    forgets_run: bool,
 ) -> Result<Fitted> {
     let ode = builders::ode(&parameters, time)?;
     let run = Run::new(&parameters, cancel)?;
     let table = data.table()?;
-    run.fit(parameters.py, |caller| started!(ode, run, caller).fit(&table).map(AnyReport::System))
+    // The column that parts a list of trajectories is not the user's.
+    let kept = |report: sr_engine::SystemReport| {
+        AnyReport::System(if forgets_run { report.without_run() } else { report })
+    };
+    run.fit(parameters.py, |caller| started!(ode, run, caller).fit(&table).map(kept))
 }

@@ -28,13 +28,13 @@ pub fn predicted<'py>(py: Python<'py>, prediction: &Prediction) -> Predicted<'py
 }
 
 /// The format, the digits and the name.
-pub type ExportOptions = (String, Option<i64>, Option<String>);
+pub type ExportOptions = (String, Option<i64>, Option<String>, bool);
 
 pub fn exported(
-    (format, digits, name): ExportOptions,
+    (format, digits, name, is_stateful): ExportOptions,
     write: impl FnOnce(&Export) -> sr_engine::Result<Exported>,
 ) -> Result<(String, Vec<Coded>)> {
-    let mut options = Export::new(format.parse()?);
+    let mut options = Export::new(format.parse()?).stateful(is_stateful);
     if let Some(digits) = digits {
         let negative = |_| setting_error("digits", format!("{digits} is negative"));
         options = options.digits(digits.try_into().map_err(negative)?);

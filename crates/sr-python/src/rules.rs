@@ -43,7 +43,7 @@ pub fn rules(parameters: &Parameters<'_>) -> Result<Rules> {
     Ok(rules)
 }
 
-fn open_range(ends: &Value<'_>) -> Result<RangeInclusive<f64>> {
+pub fn open_range(ends: &Value<'_>) -> Result<RangeInclusive<f64>> {
     const FORM: &str = "a pair (low, high), of which one may be None";
     let [low, high] = &ends.list(FORM)?[..] else { return Err(ends.refuse(FORM)) };
     let end =

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use sr_engine::internal::{printable, run_system};
-use sr_engine::save_system;
+use sr_engine::internal::{analysis, printable, run_system};
+use sr_engine::{Analysis, Page, save_system};
 
 use crate::builders::engine;
 use crate::errors::{Coded, Result, coded};
@@ -35,11 +35,13 @@ impl System {
         parameters: Parameters<'py>,
         interval: Option<(String, f64)>,
     ) -> Result<Simulated<'py>> {
+        let fits_initial = parameters.is_set("fit_initial")?;
         let (engine, table) = (engine(&parameters)?, data.table()?);
         let interval =
             interval.map(|(band, level)| band.parse().map(|band| (band, level))).transpose()?;
         let run = detached(parameters.py, || {
-            run_system(&engine, &self.0, &table, steps_ahead, interval)
+            let fitted = fits_initial.then(|| self.0.fit_initial(&table)).transpose()?;
+            run_system(&engine, &self.0, fitted.as_ref().unwrap_or(&table), steps_ahead, interval)
         })?;
         let outputs =
             run.outputs().map(|(_, prediction)| predicted(parameters.py, prediction)).collect();
@@ -67,6 +69,20 @@ impl System {
             (output, name, lags, test.correlations().to_vec(), test.band(), test.passed())
         };
         Ok(tests.iter().map(plain).collect())
+    }
+
+    /// What `sr analyse --json` prints, and its text. It also writes any `page`.
+    fn analyse(
+        &self,
+        py: Python<'_>,
+        at: Vec<(String, f64)>,
+        page: Option<PathBuf>,
+    ) -> Result<(String, String)> {
+        detached(py, || {
+            let found = Analysis::new(&self.0, at)?;
+            page.map_or(Ok(()), |path| Page::of_analysis(&found).save(path))?;
+            Ok((analysis::json(&found).to_string(), analysis::text(&found)))
+        })
     }
 
     /// With the warnings.

@@ -5,7 +5,14 @@ import pandas as pd
 import pytest
 
 from conftest import DATA, sr_json
-from sr_engine import InputError, SettingError, SymbolicClassifier, SymbolicRegressor, plots
+from sr_engine import (
+    InputError,
+    SettingError,
+    SrWarning,
+    SymbolicClassifier,
+    SymbolicRegressor,
+    plots,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::sr_engine.SrWarning")
 
@@ -54,7 +61,9 @@ def test_a_fit_is_that_of_the_command_and_survives_a_pickle(table, target, param
 def test_an_expression_of_y_is_fitted_and_y_is_predicted():
     table = pd.read_csv(DATA / "metabolism.csv")
     fitted = SymbolicRegressor(target="log(power)", formula="a+b*log(mass)")
-    fitted.fit(table[["mass"]], table["power"])
+    with pytest.warns(SrWarning, match="only names the values"):
+        fitted.fit(table[["mass"]], np.log(table["power"]))
+    fitted.fit(table[["mass", "power"]])
     slope, intercept = np.polyfit(np.log(table["mass"]), np.log(table["power"]), 1)
     assert fitted.predict({"mass": [70.0]}) == pytest.approx(np.exp(intercept) * 70**slope)
     assert fitted.score(table[["mass"]], table["power"]) > 0.9

@@ -87,3 +87,16 @@ def test_a_pickle_of_format_1_opens_whole(name, table, terms, sixth):
     assert report.diagnostics == [
         sr_engine.Diagnostic("unclassified", message) for message in report.warnings
     ]
+
+
+def test_pickles_that_hold_models_of_format_3_open_whole():
+    groups, plant = (
+        pickle.loads((PICKLES / f"{name}.pickle").read_bytes()) for name in ("groups", "plant")
+    )
+    assert (groups.per, groups.model_.per, groups.model_.freedom) == ("dish", "dish", 36)
+    assert groups.predict(DATA / "growth.csv")[5] == pytest.approx(3.374732568, rel=1e-8)
+    assert (plant.auto, plant.system_.step) == (True, 2)
+    assert plant.report_.free_run.rmse == pytest.approx(0.2845415147, rel=1e-8)
+    assert plant.system_.evaluate(DATA / "oven.csv")["heat"].rmse == pytest.approx(
+        0.2845415147, rel=1e-8
+    )

@@ -51,10 +51,10 @@ fn a_logistic_proof_agrees_with_the_fit_of_every_subset() {
             let size = 1 + set.count_ones() as usize;
             least[size] = least[size].min(full.fit(&data).unwrap().best().rss());
         }
-        for size in 2..=4 {
+        for (size, &least) in least.iter().enumerate().take(5).skip(2) {
             let best = report.best_of_size(size).unwrap();
             assert!(best.is_optimal());
-            assert_close(best.rss(), least[size], 1e-9);
+            assert_close(best.rss(), least, 1e-9);
         }
     }
 }

@@ -55,7 +55,7 @@ fn add_fields(path: &str, value: &Value, found: &mut BTreeSet<String>) {
             return items.iter().for_each(|item| add_fields(&format!("{path}[]"), item, found));
         }
         Value::Object(fields) => {
-            let has_names = [".equations", ".outputs", ".parameters", ".units"]
+            let has_names = [".equations", ".outputs", ".parameters", ".units", ".delays"]
                 .iter()
                 .any(|end| path.ends_with(end));
             for (name, field) in fields {
@@ -83,6 +83,9 @@ fn the_json_fields_are_the_listed_ones() {
         "predict %narx.json @tank_check.csv --interval 0.9 --residual-lags 3",
         "simulate %ode.json @predators.csv --interval 0.9",
         "export %regression.json --digits 1",
+        "narx @oven.csv --target heat --time time --max-terms 3",
+        "ode @oven.csv --time time --hold power --delay power=12 --degree 1",
+        "analyse %narx_refined.json",
         "devices",
     ];
     let mut found = BTreeSet::new();

@@ -24,7 +24,7 @@ pub const PART_WORK: f64 = 3e5;
 
 impl Devices<'_> {
     /// One item for each number below `count`, made on the host's threads at a cost of `work` each.
-    pub(crate) fn map<T: Send>(
+    pub fn map<T: Send>(
         self,
         count: usize,
         work: f64,

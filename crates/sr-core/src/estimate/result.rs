@@ -152,6 +152,11 @@ impl SearchResult {
         self.warnings.push(warning);
     }
 
+    /// Takes other `models`, which stand by size and then by rank.
+    pub fn replace(&mut self, models: Vec<Model>) {
+        (self.exact, self.models) = (vec![false; models.len()], models);
+    }
+
     /// Drops the model at `place`.
     pub fn remove(&mut self, place: usize) {
         self.models.remove(place);

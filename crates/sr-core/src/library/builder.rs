@@ -195,7 +195,8 @@ impl Library {
     }
 
     /// Whether its candidates can be listed, and have no parameters.
-    pub(crate) fn is_fixed_and_linear(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_fixed_and_linear(&self) -> bool {
         self.parameters.is_empty()
             && self.depth == 0
             && self.screen.is_none()

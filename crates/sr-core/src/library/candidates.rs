@@ -39,6 +39,29 @@ impl Candidates {
         Self { terms, ..Self::default() }
     }
 
+    /// Those without parameters. The constant comes first.
+    pub fn plain_terms(&self) -> &[Term] {
+        &self.terms
+    }
+
+    /// Whether any rule is in force.
+    pub fn have_rules(&self) -> bool {
+        !self.rules.rules.is_empty()
+    }
+
+    /// Just the rules that are in force, with no terms.
+    pub fn rules_only(&self) -> Self {
+        Self { rules: self.rules.clone(), ..Self::default() }
+    }
+
+    /// Adds `term` unless it is there, and returns its position.
+    pub fn add(&mut self, term: Term) -> usize {
+        self.position(&term).unwrap_or_else(|| {
+            self.terms.push(term);
+            self.terms.len() - 1
+        })
+    }
+
     /// Whether they are just the plain terms.
     pub(crate) fn is_fixed_and_linear(&self) -> bool {
         self.parametric.is_empty()

@@ -111,7 +111,7 @@ fn fit_likelier(
 pub struct SharedFactor(Option<TermFactor>);
 
 impl SharedFactor {
-    fn of_target(&mut self, job: Job<'_>) -> Result<TermFactor> {
+    pub(super) fn of_target(&mut self, job: Job<'_>) -> Result<TermFactor> {
         let (info, terms, Devices { host, monitor, .. }) =
             (job.rows.info(), &job.candidates.terms, job.devices);
         let all = match &mut self.0 {

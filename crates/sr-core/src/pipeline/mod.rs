@@ -27,6 +27,7 @@ pub use self::plan::{MAX_STORED, check_plain, check_settings, most_unknowns};
 pub use self::prepared::{Prepared, SubsetScore, fit_prepared, prepare, stored_problem};
 pub use self::report::Report;
 pub use self::report_file::SavedReport;
+pub use self::resample::{Part, fit_parts};
 pub use self::resample::{Stability, held_out};
 pub use self::serve::serve;
 pub use self::size_choice::{PendingReport, SizeChoice};

@@ -1,7 +1,7 @@
 //! What a fit found.
 
 use sr_model::internal::Warnings;
-use sr_model::{Criterion, Derivative, Diagnostic, Model};
+use sr_model::{Criterion, Derivative, Diagnostic, FreeRun, Model};
 
 use super::resample::Stability;
 use crate::run::{Choice, Stage, Tally};
@@ -16,6 +16,7 @@ pub struct Report {
     pub(super) strategy: Strategy,
     pub(super) warnings: Warnings,
     pub(super) derivative: Option<Derivative>,
+    pub(super) free_run: Option<FreeRun>,
     pub(super) stages: Vec<Stage>,
     pub(super) choices: Vec<Choice>,
     pub(super) rules: Vec<String>,
@@ -115,6 +116,11 @@ impl Report {
     /// How the left side of a differential equation was taken.
     pub fn derivative(&self) -> Option<&Derivative> {
         self.derivative.as_ref()
+    }
+
+    /// Of a dynamic system: the error of its output when the best system runs freely on the fitted table.
+    pub fn free_run(&self) -> Option<&FreeRun> {
+        self.free_run.as_ref()
     }
 
     /// What ran where.

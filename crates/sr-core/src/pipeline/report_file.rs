@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sr_model::internal::{ModelFile, malformed};
-use sr_model::{Derivative, Diagnostic, DiagnosticCode, Result};
+use sr_model::{Derivative, Diagnostic, DiagnosticCode, FreeRun, Result};
 
 use super::report::Report;
 use super::resample::Stability;
@@ -24,6 +24,9 @@ pub struct SavedReport {
     rules: Vec<String>,
     /// Method and window, and then noise, error and residual.
     derivative: Option<(String, usize, [String; 3])>,
+    /// RMSE and RRSE, and the steps ahead.
+    #[serde(default)]
+    free_run: Option<([String; 2], Option<usize>)>,
     /// Samples, terms and agreement.
     stability: Option<(usize, Frequencies, f64)>,
     /// Name, devices, precision and seconds.
@@ -94,6 +97,9 @@ impl SavedReport {
             codes: report.diagnostics().iter().map(|warning| warning.code().to_string()).collect(),
             rules: report.rules.clone(),
             derivative: report.derivative.map(derivative),
+            free_run: report.free_run.map(|run| {
+                ([run.rmse(), run.rrse()].map(|figure| figure.to_string()), run.steps_ahead)
+            }),
             stability: report.stability.clone().map(stability),
             stages: report.stages.iter().map(stage).collect(),
             choices: report.choices.iter().map(SavedChoice::new).collect(),
@@ -119,6 +125,9 @@ impl SavedReport {
             Ok(Stage { name: name.into(), devices, precision: precision.parse()?, seconds })
         };
         let stability = |(samples, terms, agreement)| Stability { samples, terms, agreement };
+        let free_run = |([rmse, rrse], steps_ahead): ([String; 2], _)| {
+            Ok(FreeRun { errors: (number(&rmse)?, number(&rrse)?), steps_ahead })
+        };
         // A later release may know more codes.
         let diagnostic = |(place, message): (usize, String)| {
             let code = self.codes.get(place).and_then(|code| code.parse().ok());
@@ -133,6 +142,7 @@ impl SavedReport {
             strategy: self.strategy.parse()?,
             warnings: self.warnings.into_iter().enumerate().map(diagnostic).collect(),
             derivative: self.derivative.map(derivative).transpose()?,
+            free_run: self.free_run.map(free_run).transpose()?,
             stages: self.stages.into_iter().map(stage).collect::<Result<_>>()?,
             choices: self.choices.into_iter().map(SavedChoice::restored).collect::<Result<_>>()?,
             rules: self.rules,

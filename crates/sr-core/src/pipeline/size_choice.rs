@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use sr_forms::internal::RIVAL_NATS;
 use sr_model::internal::{counted, printable, quoted};
-use sr_model::{Criterion, Derivative, Diagnostic, Loss, Model, Result, diagnostic};
+use sr_model::{Criterion, Derivative, Diagnostic, FreeRun, Loss, Model, Result, diagnostic};
 
 use super::no_signal::no_signal;
 use super::report::Report;
@@ -41,6 +41,8 @@ pub struct SizeChoice {
     pub warnings: Vec<Diagnostic>,
     /// How the left side of a differential equation was taken.
     pub derivative: Option<Derivative>,
+    /// How the chosen system runs on its own record.
+    pub free_run: Option<FreeRun>,
 }
 
 fn size_warnings(best: &Model, settings: &Settings, candidates: usize) -> Vec<Diagnostic> {
@@ -161,6 +163,7 @@ impl PendingReport {
                 .chain(no_signal)
                 .collect(),
             derivative: choice.derivative,
+            free_run: choice.free_run,
             stages: self.stages,
             choices: self.choices,
             rules: self.rules,

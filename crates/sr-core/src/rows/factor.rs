@@ -46,7 +46,12 @@ impl TermFactor {
 
     /// Of the factor of so many `terms` and several targets, that with one `target` alone.
     pub(crate) fn for_target(&self, terms: usize, target: usize) -> Self {
-        let sources = || (0..terms).chain([terms + target]);
+        self.of_columns(&Vec::from_iter((0..terms).chain([terms + target])))
+    }
+
+    /// That of just these `columns`, as a library of their own. The last is the target.
+    pub(crate) fn of_columns(&self, columns: &[usize]) -> Self {
+        let (sources, terms) = (|| columns.iter().copied(), columns.len() - 1);
         let mut matrix = Matrix::zeros(self.factor.matrix.rows(), terms + 1);
         let mut survey = Survey::new(terms + 1);
         for (column, source) in sources().enumerate() {

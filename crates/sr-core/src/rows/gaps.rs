@@ -95,7 +95,7 @@ impl RowMask {
             };
             let Some(&first) = missing.first() else { continue };
             if columns.roles.missing == Missing::Error {
-                return refuse(first, "missing");
+                return refuse(first, "missing (blank or NaN)");
             }
             gaps.causes.push((name.to_owned(), missing.len(), table.row_name(first)));
             let marks = if Some(name) == only_weights { &mut lacks_weight } else { &mut dropped };

@@ -3,31 +3,58 @@
 
 use std::ops::Range;
 
-use sr_core::internal::{Candidates, Recipe, Roles, RowMask, TableRows, UsedColumns};
+use sr_core::internal::{Candidates, Recipe, Roles, RowMask, TableRows, UsedColumns, find_columns};
 use sr_model::internal::{
-    Term, Variable, counted, data_error, find_clocks, quoted, recordings, unbroken_stretches,
+    Sampling, Term, Variable, counted, data_error, find_clocks, quoted, recordings,
+    unbroken_stretches,
 };
 use sr_model::{Diagnostic, Result, Table, diagnostic};
 
 use super::lags::Lags;
 
-/// The rows that have their whole history, the candidates over their lags, and the numeric inputs.
-/// The target is at first the first output.
+/// What a fit reads of a table.
+pub(super) struct LaggedRows<'a> {
+    /// Those that have their whole history. The target is at first the first output.
+    pub(super) rows: TableRows<'a>,
+    pub(super) candidates: Candidates,
+    /// The numeric inputs.
+    pub(super) inputs: Vec<String>,
+    pub(super) sampling: Option<Sampling>,
+}
+
+/// The rows and the candidates of these `lags`. `time` names any column of times.
 pub(super) fn read_rows<'a>(
     table: &'a Table<'a>,
     recipe: &Recipe,
     lags: &Lags,
+    time: Option<&str>,
     held_out: &[bool],
-) -> Result<(TableRows<'a>, Candidates, Vec<String>)> {
+) -> Result<LaggedRows<'a>> {
     let lags = lags.resolve(table)?;
     let (target, outputs) = (lags.outputs[0].clone(), lags.outputs.clone());
-    let roles = &Roles { target, outputs, ..recipe.roles.clone() }.resolve(table)?;
+    let mut roles = Roles { target, outputs, ..recipe.roles.clone() }.resolve(table)?;
+    let taken =
+        [(&roles.outputs[..], "the target"), (roles.run.as_slice(), "the column of recordings")];
+    let time = find_columns(table, "time", time.map(str::to_owned).as_slice(), &taken)?.pop();
+    roles.spent.extend(time.clone());
+    let roles = &roles;
     let mut columns = UsedColumns::new(table, roles)?;
     let recordings = recordings(table, roles.run.as_deref(), &mut columns.warnings)?;
     let named =
         || roles.outputs.iter().chain(roles.features.iter().flatten()).chain(&roles.weights);
     let is_named = |name: &str| named().any(|named| named == name);
-    let clocks = find_clocks(table, is_named, &recordings, &mut columns.warnings);
+    let has_strays = recordings.iter().map(Range::len).sum::<usize>() < table.rows();
+    let (sampling, recordings, clocks) = match &time {
+        Some(time) => {
+            let (sampling, recordings) =
+                Sampling::read(table, time, &recordings, &mut columns.warnings)?;
+            (Some(sampling), recordings, Vec::new())
+        }
+        None => {
+            let clocks = find_clocks(table, is_named, &recordings, &mut columns.warnings);
+            (None, recordings, clocks)
+        }
+    };
 
     let mut names = roles.feature_names(table);
     names.retain(|name| roles.asks_for(name) || !lags.of(name).is_empty());
@@ -54,7 +81,6 @@ pub(super) fn read_rows<'a>(
     let inputs = table.names().filter(is_input).map(str::to_owned).collect();
 
     // Only so that rows with no recording are reported as incomplete.
-    let has_strays = recordings.iter().map(Range::len).sum::<usize>() < table.rows();
     roles.run.iter().filter(|_| has_strays).try_for_each(|run| columns.add_categories(run))?;
     let mut mask = RowMask::of_gaps(&mut columns)?;
     let stretches =
@@ -64,7 +90,7 @@ pub(super) fn read_rows<'a>(
     let features: Vec<&str> = lags.outputs.iter().map(String::as_str).chain(features).collect();
     let variables = |name: &str| lags.variables(name).collect();
     let candidates = rows.candidates(&recipe.library, &features, variables, written)?;
-    Ok((rows, candidates, inputs))
+    Ok(LaggedRows { rows, candidates, inputs, sampling })
 }
 
 /// Marks every row that has fewer than `max_lag` rows before it in its stretch.

@@ -1,6 +1,6 @@
 //! The choice of sizes by free runs on a second table.
 
-use sr_core::internal::{Monitor, SizeChoice, leaders};
+use sr_core::internal::{Monitor, SizeChoice};
 use sr_model::internal::{data_error, quoted};
 use sr_model::{Diagnostic, ErrorKind, Prediction, Result, System, Table, diagnostic};
 
@@ -9,7 +9,7 @@ use crate::report::PendingSystem;
 /// Errors that agree this closely are a tie, which the smaller model wins.
 const TIE: f64 = 1e-9;
 
-/// Makes each equation's choice the leader of the size that runs best on `table`.
+/// Makes each equation's choice the model that runs best on `table`. Runners-up are rivals too.
 ///
 /// The outputs run together, so their mean squared RRSE decides. From the best of the
 /// criterion's choice and of equal sizes, one equation changes at a time until none gains.
@@ -36,7 +36,7 @@ pub(super) fn choose_by_free_runs(
 
 fn run_all_sizes(system: &mut PendingSystem, table: &Table<'_>, monitor: &Monitor) -> Result<()> {
     let models = system.equations.iter().map(|(pending, _)| &pending.result.models);
-    let leaders: Vec<Vec<usize>> = models.map(|models| leaders(models).collect()).collect();
+    let rivals: Vec<Vec<usize>> = models.map(|models| (0..models.len()).collect()).collect();
     let errors = |choice: &[usize]| {
         monitor.check().and_then(|()| free_run_errors(&system.system(choice), table))
     };
@@ -44,8 +44,8 @@ fn run_all_sizes(system: &mut PendingSystem, table: &Table<'_>, monitor: &Monito
     let improves = |error: f64, least: f64| error * (1.0 + TIE) + TIE * 1e-3 < least;
 
     let (mut choice, mut least) = (system.chosen(), f64::INFINITY);
-    let equal_sizes = (0..leaders.iter().map(Vec::len).max().unwrap_or(0))
-        .map(|rank| leaders.iter().map(|places| places[rank.min(places.len() - 1)]).collect());
+    let equal_sizes = (0..rivals.iter().map(Vec::len).max().unwrap_or(0))
+        .map(|rank| rivals.iter().map(|places| places[rank.min(places.len() - 1)]).collect());
     for start in equal_sizes.chain([choice.clone()]) {
         let error = total(&errors(&start)?);
         if improves(error, least) {
@@ -56,7 +56,7 @@ fn run_all_sizes(system: &mut PendingSystem, table: &Table<'_>, monitor: &Monito
     let (mut tried, mut changed) = (Vec::new(), true);
     while std::mem::take(&mut changed) {
         tried.clear();
-        for (output, places) in leaders.iter().enumerate() {
+        for (output, places) in rivals.iter().enumerate() {
             for &at in places {
                 let mut trial = choice.clone();
                 trial[output] = at;
@@ -80,14 +80,14 @@ fn run_all_sizes(system: &mut PendingSystem, table: &Table<'_>, monitor: &Monito
     }
     for ((pending, chosen), best) in system.equations.iter_mut().zip(choice) {
         let warnings = run.diagnostics().iter().map(reworded).collect();
-        *chosen = SizeChoice { best, overrules: true, warnings, derivative: None };
+        *chosen = SizeChoice { best, overrules: true, warnings, ..SizeChoice::default() };
         pending.result.conclusive = false;
     }
     Ok(())
 }
 
 /// Each output's RRSE, which is infinite if the run diverges.
-fn free_run_errors(system: &System, table: &Table<'_>) -> Result<Vec<f64>> {
+pub(super) fn free_run_errors(system: &System, table: &Table<'_>) -> Result<Vec<f64>> {
     let simulation = system.simulate(table)?;
     let error = |(name, prediction): (&str, &Prediction)| match prediction.rrse() {
         _ if simulation.diverged_at().is_some() => Ok(f64::INFINITY),

@@ -16,9 +16,14 @@ pub struct OdeSettings {
     pub held: Vec<String>,
     /// How the left side is taken.
     pub derivative: Differentiation,
+    /// 2 for equations of the second derivative, from positions alone. By default 1.
+    pub order: Option<usize>,
+    /// Inputs, each with the least and the greatest dead time that it may have.
+    pub delays: Vec<(String, [f64; 2])>,
 }
 
 /// The part that each column plays, under the table's own names and in its order.
+#[derive(Clone)]
 pub(super) struct OdeColumns {
     pub(super) time: String,
     pub(super) run: Option<String>,
@@ -28,10 +33,38 @@ pub(super) struct OdeColumns {
     pub(super) inputs: Vec<String>,
     /// The inputs that were declared to change only at rows.
     pub(super) held: Vec<String>,
+    /// In a system of the second order, the name of the velocity of each state.
+    pub(super) velocities: Vec<String>,
     /// The columns from which candidates are built.
     features: Vec<String>,
     /// Of the columns that were left out.
     pub(super) warnings: Vec<Diagnostic>,
+}
+
+/// Names the velocities of `states`, which join the `features`. A column of such a name is no state.
+fn second_order(
+    states: &mut Vec<String>,
+    features: &mut Vec<String>,
+    inputs: &[String],
+    warnings: &mut Vec<Diagnostic>,
+) -> Result<Vec<String>> {
+    let named =
+        |states: &[String]| Vec::from_iter(states.iter().map(|state| format!("{state}_dot")));
+    let measured = named(states);
+    for name in states.extract_if(.., |name| measured.contains(name)) {
+        warnings.push(unused_warning(&name, "order 2 derives the velocities from the positions"));
+    }
+    let velocities = named(states);
+    if let Some(name) = inputs.iter().find(|name| velocities.contains(name)) {
+        return Err(setting_error(
+            "order",
+            format!("{} is an input, and would be a velocity too", quoted(name)),
+        ));
+    }
+    features.retain(|name| !measured.contains(name));
+    let after = features.iter().rposition(|name| states.contains(name)).map_or(0, |last| last + 1);
+    features.splice(after..after, velocities.clone());
+    Ok(velocities)
 }
 
 impl OdeColumns {
@@ -53,10 +86,17 @@ impl OdeColumns {
         let split_by = find_columns(table, "split-by", roles.split_by.as_slice(), &[is_time])?;
         let ignore = find_columns(table, "ignore", &roles.ignore, &[is_time])?;
         let taken = [(&run[..], "the column of recordings"), (&ignore[..], "also ignored")];
-        let held = find_columns(table, "hold", &ode.held, &[taken[0], taken[1], is_time])?;
-        let find = |setting, names| find_columns(table, setting, names, &taken);
-        let inputs = [find("inputs", &ode.inputs)?, held.clone()].concat();
-        let listed = roles.features.as_ref().map(|names| find("features", names)).transpose()?;
+        let held = find_columns(table, "hold", &ode.held, &[taken[1], is_time])?;
+        let delayed = Vec::from_iter(ode.delays.iter().map(|(name, _)| name.clone()));
+        let delayed = find_columns(table, "delay", &delayed, &[taken[1], is_time])?;
+        let inputs =
+            [find_columns(table, "inputs", &ode.inputs, &taken[1..])?, held.clone(), delayed]
+                .concat();
+        let listed = roles
+            .features
+            .as_ref()
+            .map(|names| find_columns(table, "features", names, &taken))
+            .transpose()?;
 
         let is_feature = |name: &String| match &listed {
             _ if inputs.contains(name) => true,
@@ -72,14 +112,31 @@ impl OdeColumns {
             }
         }
         let signals = features.iter().filter(|name| !time.contains(name)).cloned();
-        let (inputs, states): (Vec<_>, Vec<_>) = signals.partition(|name| inputs.contains(name));
+        let (inputs, mut states): (Vec<_>, Vec<_>) =
+            signals.partition(|name| inputs.contains(name));
+        let velocities = match ode.order.unwrap_or(1) {
+            1 => Vec::new(),
+            2 => second_order(&mut states, &mut features, &inputs, &mut warnings)?,
+            order => return Err(setting_error("order", format!("{order} is not 1 or 2"))),
+        };
         if states.is_empty() {
             return Err(data_error(format!("{} has no column left to be a state", table.title())));
         }
         let (time, run, split_by) =
             (time[0].clone(), run.first().cloned(), split_by.first().cloned());
         let missing = roles.missing;
-        Ok(Self { time, run, split_by, missing, states, inputs, held, features, warnings })
+        Ok(Self {
+            time,
+            run,
+            split_by,
+            missing,
+            states,
+            inputs,
+            held,
+            velocities,
+            features,
+            warnings,
+        })
     }
 
     pub(super) fn candidates(&self, table: &Table<'_>, library: &Library) -> Result<Candidates> {

@@ -29,6 +29,16 @@ impl Design {
         terms: usize,
         monitor: &Monitor,
     ) -> Result<Self> {
+        let method = match method {
+            _ if samples.velocities.is_empty() => method,
+            Differentiation::Local => {
+                return Err(setting_error(
+                    "derivative",
+                    "local would differentiate the noise twice; order 2 takes integral",
+                ));
+            }
+            _ => Differentiation::Integral,
+        };
         noise::estimate(&mut samples);
         monitor.check()?;
         let fewest_rows = FEWEST_ROWS.max(2 * terms);

@@ -1,22 +1,24 @@
 //! One equation for each state, from one pass over the rows.
 
 use sr_core::internal::{
-    Devices, Recipe, RowInfo, Settings, SharedFactor, fit_equation, held_out, most_unknowns,
+    Candidates, Devices, Recipe, RowInfo, Settings, SharedFactor, fit_equation, held_out,
+    most_unknowns,
 };
-use sr_model::internal::{Differential, LeftSide, SystemKind, counted, data_error, dot, quoted};
+use sr_model::internal::{Differential, LeftSide, SystemKind, dot, quoted};
 use sr_model::{Diagnostic, Result, Table, diagnostic};
 
 use super::columns::{OdeColumns, OdeSettings};
+use super::delay::Delays;
 use super::derivative::Design;
 use super::samples::{Samples, Signal};
 use super::size_choice::SlopeChooser;
 use super::source::SlopeRows;
 use crate::report::{PendingSystem, SystemReport};
 
-/// With fewer steps from one row to the next, noise cannot be told from motion.
-const FEWEST_INTERVALS: usize = 10;
 /// The models of each size among which a simpler one may fit as well as the first.
 const RIVALS: usize = 8;
+/// The most times that dead times are fitted again with the terms that were found.
+const DELAY_ROUNDS: usize = 3;
 
 /// Finds the equations of the states, in the table's order.
 pub fn fit_ode(
@@ -27,25 +29,47 @@ pub fn fit_ode(
     devices: Devices<'_>,
 ) -> Result<SystemReport> {
     let held_out = held_out(table, &recipe.roles, settings, true)?;
-    let columns = OdeColumns::new(table, recipe, ode)?;
+    let recorded = &*table.timed(&table.find("time", &ode.time)?)?;
+    let columns = OdeColumns::new(recorded, recipe, ode)?;
+    // Terms and rules find the velocities as columns.
+    let table = &columns.velocities.iter().try_fold(recorded.view(), |table, name| {
+        table.replaced(name, vec![0.0; recorded.rows()])
+    })?;
     let mut candidates = columns.candidates(table, &recipe.library)?;
-    let samples = Samples::read(table, &columns, &held_out)?;
-    if samples.intervals() < FEWEST_INTERVALS {
-        return Err(data_error(format!(
-            "{} has {} from one complete row to the next, and a fit needs at least {FEWEST_INTERVALS}",
-            table.title(),
-            counted(samples.intervals(), "usable step")
-        )));
+    let mut delays = Delays::new(table, ode, &columns)?;
+    let mut warnings = delays.fit(table, &columns, &candidates, None, &held_out, devices)?;
+    let search = |candidates: &mut Candidates, delays: &Delays<'_>, warnings: Vec<Diagnostic>| {
+        let mut columns = columns.clone();
+        columns.warnings.extend(warnings);
+        search(table, ode, columns, (delays, &held_out), candidates, settings, devices)
+    };
+    let mut system = search(&mut candidates, &delays, warnings)?;
+    for _ in 0..DELAY_ROUNDS {
+        if delays.are_unsettled && !devices.monitor.is_stopped() {
+            let found = system.system(&system.chosen());
+            let chosen = Vec::from_iter(found.equations.iter().flat_map(|model| &model.terms));
+            warnings =
+                delays.fit(table, &columns, &candidates, Some(&chosen), &held_out, devices)?;
+            system = search(&mut candidates, &delays, warnings)?;
+        }
     }
-    let triples = samples.stretches.iter().map(|stretch| stretch.len().saturating_sub(2));
-    if triples.sum::<usize>() < FEWEST_INTERVALS / 2 {
-        return Err(data_error(format!(
-            "{} seldom has 3 rows in a row without a missing value, a pause or a step of an input \
-             that is not declared held, so noise cannot be told from motion",
-            table.title()
-        )));
-    }
-    let unknowns = most_unknowns(&candidates, settings);
+    system.finish(recorded, &held_out, devices.monitor)
+}
+
+/// The models of each state, under these dead times.
+fn search(
+    table: &Table<'_>,
+    ode: &OdeSettings,
+    columns: OdeColumns,
+    (delays, held_out): (&Delays<'_>, &[bool]),
+    candidates: &mut Candidates,
+    settings: &Settings,
+    devices: Devices<'_>,
+) -> Result<PendingSystem> {
+    let (delayed, unfitted) = delays.applied(table, held_out)?;
+    let samples = Samples::read(&delayed, &columns, &unfitted)?.checked(table)?;
+    let targets = if columns.velocities.is_empty() { &columns.states } else { &columns.velocities };
+    let unknowns = most_unknowns(candidates, settings);
     let design = || Design::new(samples, ode.derivative, unknowns, devices.monitor);
     let design = &devices.monitor.on_cpu("derivatives", design)?;
     let samples = &design.samples;
@@ -53,7 +77,7 @@ pub fn fit_ode(
     let rough: Vec<Diagnostic> = inputs.filter_map(roughness_warning).collect();
     let info = RowInfo {
         left: LeftSide::Derivative,
-        outputs: columns.states.clone(),
+        outputs: targets.clone(),
         split_by: columns.split_by.clone(),
         warnings: [table.diagnostics(), &columns.warnings, &samples.warnings, &rough].concat(),
         ..RowInfo::new(table, &columns.states[0], design.scheme.rows())
@@ -63,26 +87,38 @@ pub fn fit_ode(
     let search = &Settings { proves_every_size: true, top, ..settings.clone() };
     let powers = candidates.have_forms().then(|| design.scheme.powers(samples));
     let (mut equations, mut shared) = (Vec::new(), SharedFactor::default());
-    for (state, name) in columns.states.iter().enumerate() {
+    for (state, name) in targets.iter().enumerate() {
         let known_error = powers.as_ref().map_or(0.0, |powers| powers[state].error());
         let rows = SlopeRows::new(
             table,
             design,
             RowInfo { target: name.clone(), known_error, ..info.clone() },
         );
-        let mut pending = fit_equation(&rows, &mut candidates, search, devices, &mut shared)?;
+        let mut pending = fit_equation(&rows, candidates, search, devices, &mut shared)?;
         let chooser = SlopeChooser { design, state, settings, monitor: devices.monitor };
         let choice = chooser.choose(&mut pending.result)?;
         pending.seconds += devices.monitor.lap();
         equations.push((pending, choice));
     }
-    let magnitudes = samples.states().iter().map(Signal::magnitude).collect();
-    let noise =
+    let derived = samples.columns.iter().filter(|signal| columns.velocities.contains(&signal.name));
+    let magnitudes: Vec<f64> =
+        samples.states().iter().chain(derived).map(Signal::magnitude).collect();
+    let mut noise: Vec<f64> =
         equations.iter().filter_map(|(_, choice)| Some(choice.derivative?.noise())).collect();
+    noise.resize(magnitudes.len(), 0.0);
     let held = [&columns.held[..], &samples.stepping].concat();
-    let OdeColumns { time, inputs, run, .. } = columns;
-    let kind = SystemKind::Differential(Differential { time, inputs, held, magnitudes, noise });
-    PendingSystem { equations, kind, run }.finish(table, &held_out, devices.monitor)
+    let OdeColumns { time, inputs, run, states, velocities, .. } = columns;
+    let (delays, velocities) = (delays.by_name(), states.into_iter().zip(velocities).collect());
+    let kind = SystemKind::Differential(Differential {
+        time,
+        inputs,
+        held,
+        magnitudes,
+        noise,
+        delays,
+        velocities,
+    });
+    Ok(PendingSystem { equations, kind, run })
 }
 
 fn roughness_warning(input: &Signal) -> Option<Diagnostic> {

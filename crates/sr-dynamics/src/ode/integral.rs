@@ -2,6 +2,8 @@
 //!
 //! The sum holds for any window, so only the quadrature of f adds an error, and a window can be
 //! as wide as the noise demands.
+//!
+//! For x″ = f, a window w that is linear between samples and 0 at its ends gives −∫w′x′ = ∫wf, in which x′ integrates exactly.
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -36,6 +38,8 @@ struct Quadrature {
     samples: Range<usize>,
     weights: [f64; POINTS],
     doubt: [f64; POINTS],
+    /// The same two under a weight that rises from 0 to 1, for the second order.
+    rising: [[f64; POINTS]; 2],
 }
 
 /// The widest windows that keep most of every state's motion and leave `fewest_rows`.
@@ -69,7 +73,7 @@ pub(super) fn windowed(
         }
         (best, stride, powers) = (wider, wider_stride, wider_powers);
     }
-    Ok((best, if stride == 1 { 2 } else { 2 * stride + 1 }))
+    Ok((best, if stride == 1 && samples.velocities.is_empty() { 2 } else { 2 * stride + 1 }))
 }
 
 /// One for each sample, over the interval that follows it. It is empty at the end of a piece.
@@ -92,6 +96,8 @@ fn quadratures(samples: &Samples, monitor: &Monitor) -> Result<Vec<Quadrature>> 
                 quadrature.weights[..2].fill(half);
                 quadrature.doubt[..2]
                     .copy_from_slice(&[-1.0, 1.0].map(|s| s * half * TRAPEZOID_DOUBT));
+                quadrature.rising[0][..2].copy_from_slice(&[half / 3.0, 2.0 * half / 3.0]);
+                quadrature.rising[1] = quadrature.doubt.map(|doubt| doubt / 2.0);
                 continue;
             }
             basis.build(&samples.times[first..first + count], count - 1);
@@ -115,6 +121,19 @@ fn quadratures(samples: &Samples, monitor: &Monitor) -> Result<Vec<Quadrature>> 
                     add_scaled(&mut quadrature.doubt, factor, basis.of_degree(order));
                 }
             }
+            if !samples.velocities.is_empty() {
+                for (order, mean) in
+                    basis.weighted_means(start, end, |share| share)[..=degree].iter().enumerate()
+                {
+                    let rules = quadrature
+                        .rising
+                        .iter_mut()
+                        .take(if order + 2 > degree && order > 1 { 2 } else { 1 });
+                    rules.for_each(|rule| {
+                        add_scaled(rule, mean * (end - start), basis.of_degree(order))
+                    });
+                }
+            }
         }
     }
     Ok(all)
@@ -128,6 +147,14 @@ fn scheme(samples: &Samples, quadratures: &[Quadrature], stride: usize) -> Schem
             stretch.clone().filter(|&from| !quadratures[from].samples.is_empty()).collect();
         let parts = intervals.len().div_ceil(stride);
         let knot = |part: usize| part.min(parts) * intervals.len() / parts;
+        if !samples.velocities.is_empty() {
+            let windows =
+                (1..parts.max(2)).map(|centre| &intervals[knot(centre - 1)..knot(centre + 1)]);
+            windows.filter(|window| window.len() > 1).for_each(|window| {
+                add_second_order_window(&mut scheme, samples, quadratures, window)
+            });
+            continue;
+        }
         // Each end also has a window of half the width, since a transient may be brief.
         let windows = if parts > 1 && stride > 1 { 0..parts + 1 } else { 1..parts + 1 };
         for centre in windows {
@@ -156,5 +183,38 @@ fn add_window(scheme: &mut Scheme, samples: &Samples, all: &[Quadrature], interv
         let weights = place(quadrature.samples.start)..place(quadrature.samples.end);
         add_scaled(&mut scheme.rule.mean[weights.clone()], factor, &quadrature.weights);
         add_scaled(&mut scheme.doubt.mean[weights], factor, &quadrature.doubt);
+    }
+}
+
+/// The same for the second derivative. The window is a squared sine, which bends gently at its ends too.
+fn add_second_order_window(
+    scheme: &mut Scheme,
+    samples: &Samples,
+    all: &[Quadrature],
+    intervals: &[usize],
+) {
+    let (times, last) = (&samples.times, intervals[intervals.len() - 1]);
+    let (start, span) = (times[intervals[0]], times[last + 1] - times[intervals[0]]);
+    let height = |sample: usize| (PI * (times[sample] - start) / span).sin().powi(2);
+    let area: f64 = intervals
+        .iter()
+        .map(|&from| height(from).midpoint(height(from + 1)) * (times[from + 1] - times[from]))
+        .sum();
+    let first = all[intervals[0]].samples.start;
+    let row = scheme.add_row(first..all[last].samples.end);
+    let place = |sample: usize| row.start + sample - first;
+    for &from in intervals {
+        let (quadrature, level, rise) =
+            (&all[from], height(from) / area, (height(from + 1) - height(from)) / area);
+        let slope = rise / (times[from + 1] - times[from]);
+        scheme.rule.slope[place(from)] += slope;
+        scheme.rule.slope[place(from + 1)] -= slope;
+        let weights = place(quadrature.samples.start)..place(quadrature.samples.end);
+        let rules =
+            [(&mut scheme.rule, &quadrature.weights), (&mut scheme.doubt, &quadrature.doubt)];
+        for ((rule, flat), rising) in rules.into_iter().zip(&quadrature.rising) {
+            add_scaled(&mut rule.mean[weights.clone()], level, flat);
+            add_scaled(&mut rule.mean[weights.clone()], rise, rising);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Differential equations.
 
 mod columns;
+mod delay;
 mod derivative;
 mod fit;
 mod integral;

@@ -58,7 +58,7 @@ impl<'a> SchemeRows<'a> {
         scales: Vec<f64>,
     ) -> Self {
         let terms = design.samples.terms(terms, None);
-        let states = states.iter().filter_map(|name| design.samples.values(name)).collect();
+        let states = states.iter().filter_map(|name| design.samples.left_side(name)).collect();
         Self { rule: &design.scheme.rule, windows, terms, states, scales }
     }
 }

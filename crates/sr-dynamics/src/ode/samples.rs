@@ -5,12 +5,14 @@ use std::ops::Range;
 use sr_core::Missing;
 use sr_model::internal::{
     Steps, check_times, counted, cut, data_error, finite_numbers, largest_magnitude, later_rows,
-    listed, pauses, quoted, recordings,
+    listed, pauses, quoted, recordings, velocities,
 };
 use sr_model::{Diagnostic, Result, Table, diagnostic};
 
 use super::columns::OdeColumns;
 
+/// With fewer steps from one row to the next, noise cannot be told from motion.
+const FEWEST_INTERVALS: usize = 10;
 /// Magnitudes between this and its reciprocal leave room for products of variances.
 const SAFE_MAGNITUDE: f64 = 1e60;
 
@@ -25,6 +27,11 @@ pub(super) struct Signal {
 }
 
 impl Signal {
+    /// One whose noise is not traced.
+    pub(super) fn exact(name: &str, values: Vec<f64>) -> Self {
+        Self { name: name.to_owned(), noise: vec![0.0; values.len()], values, is_exact: true }
+    }
+
     pub(super) fn magnitude(&self) -> f64 {
         largest_magnitude(&self.values)
     }
@@ -42,9 +49,11 @@ pub(super) struct Samples {
     pub(super) times: Vec<f64>,
     /// The table's row behind each sample.
     pub(super) rows: Vec<usize>,
-    /// The states, the inputs, the time.
+    /// The states, the inputs, the time, and any velocities.
     pub(super) columns: Vec<Signal>,
     states: usize,
+    /// In a system of the second order, the names of the velocities, whose slopes are those of the states' slopes.
+    pub(super) velocities: Vec<String>,
     /// Runs over which the states are continuous, each of at least two samples.
     pub(super) stretches: Vec<Range<usize>>,
     /// Runs over which they are smooth too.
@@ -115,7 +124,8 @@ impl Samples {
                 noise: Vec::new(),
             }
         };
-        let samples = Self {
+        let mut samples = Self {
+            velocities: roles.velocities.clone(),
             times: sources.iter().map(|&(row, _)| times[row]).collect(),
             rows: sources.iter().map(|&(row, _)| row).collect(),
             columns: (0..names.len()).map(signal).collect(),
@@ -126,7 +136,33 @@ impl Samples {
             warnings,
         };
         samples.check_values(table)?;
+        for (name, positions) in roles.velocities.iter().zip(&values) {
+            let slopes = velocities(positions, times, &spans);
+            samples
+                .columns
+                .push(Signal::exact(name, samples.rows.iter().map(|&row| slopes[row]).collect()));
+        }
         Ok(samples)
+    }
+
+    /// Refuses samples that are too few to differentiate.
+    pub(super) fn checked(self, table: &Table<'_>) -> Result<Self> {
+        if self.intervals() < FEWEST_INTERVALS {
+            return Err(data_error(format!(
+                "{} has {} from one complete row to the next, and a fit needs at least {FEWEST_INTERVALS}",
+                table.title(),
+                counted(self.intervals(), "usable step")
+            )));
+        }
+        let triples = self.stretches.iter().map(|stretch| stretch.len().saturating_sub(2));
+        if triples.sum::<usize>() < FEWEST_INTERVALS / 2 {
+            return Err(data_error(format!(
+                "{} seldom has 3 rows in a row without a missing value, a pause or a step of an input \
+             that is not declared held, so noise cannot be told from motion",
+                table.title()
+            )));
+        }
+        Ok(self)
     }
 
     fn check_values(&self, table: &Table<'_>) -> Result<()> {
@@ -162,6 +198,14 @@ impl Samples {
 
     pub(super) fn states(&self) -> &[Signal] {
         &self.columns[..self.states]
+    }
+
+    /// What the rule of the slopes reads for the equation of `target`.
+    pub(super) fn left_side(&self, target: &str) -> Option<&[f64]> {
+        match self.velocities.iter().position(|name| name == target) {
+            Some(state) => Some(&self.columns[state].values),
+            None => self.values(target),
+        }
     }
 
     /// The values of a column.

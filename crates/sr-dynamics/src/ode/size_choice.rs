@@ -48,7 +48,7 @@ impl SlopeChooser<'_> {
         // A simpler model may have taken the place of the one that was proved.
         result.conclusive &= result.models[best].is_optimal();
         let derivative = Some(self.account(&result.models[best], &mut warnings));
-        Ok(SizeChoice { best, overrules: true, warnings, derivative })
+        Ok(SizeChoice { best, overrules: true, warnings, derivative, free_run: None })
     }
 
     /// The norm of the left side.

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use sr_core::{Choice, Report, Stage};
 use sr_dynamics::SystemReport;
+use sr_model::internal::SystemKind;
 use sr_model::{Diagnostic, Model, Parameter, Result};
 
 /// The version of every object.
@@ -45,6 +46,13 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
             "error": derivative.error(),
         });
     }
+    if let Some(run) = report.free_run() {
+        object["free_run"] =
+            json!({ "rmse": run.rmse(), "rrse": run.rrse(), "diverged": run.rmse().is_infinite() });
+        if let Some(steps) = run.steps_ahead() {
+            object["free_run"]["steps_ahead"] = steps.into();
+        }
+    }
     if let Some(stability) = report.stability() {
         let (terms, frequencies): (Vec<_>, Vec<_>) = stability.terms().unzip();
         object["stability"] = json!({
@@ -63,7 +71,18 @@ pub fn system(system: &SystemReport, read_seconds: f64, level: Option<f64>) -> R
         Ok((equation.best().target().to_owned(), report(equation, read_seconds, level)?))
     };
     let equations = system.equations().iter().map(entry).collect::<Result<Value>>()?;
-    Ok(json!({ "format": FORMAT, "equations": equations }))
+    let (mut object, best) = (json!({ "format": FORMAT, "equations": equations }), system.best());
+    match &best.kind {
+        SystemKind::Differential(ode) if !ode.delays.is_empty() => {
+            object["delays"] = json!(ode.delays)
+        }
+        kind => kind.step().into_iter().for_each(|step| {
+            system.equations().iter().for_each(|report| {
+                object["equations"][report.best().target()]["step"] = step.into()
+            })
+        }),
+    }
+    Ok(object)
 }
 
 /// Appends `diagnostics` to both lists of an `object`, and makes those if it has none.

@@ -1,5 +1,6 @@
 //! Results as text and as JSON, for the command and for Python.
 
+pub mod analysis;
 mod constants;
 pub mod devices;
 pub mod json;

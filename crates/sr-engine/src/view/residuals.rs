@@ -1,8 +1,8 @@
 //! Residual tests, as text and as JSON.
 
 use serde_json::{Value, json};
-use sr_model::ResidualTest;
 use sr_model::internal::printable;
+use sr_model::{ResidualTest, System};
 
 use super::table::TextTable;
 
@@ -21,7 +21,7 @@ pub fn json(tests: &[ResidualTest], output: &str) -> Value {
 }
 
 /// A table for each output.
-pub fn text(tests: &[ResidualTest]) -> String {
+pub fn text(tests: &[ResidualTest], system: &System) -> String {
     let mut out = String::new();
     for group in tests.chunk_by(|a, b| a.output() == b.output()) {
         let (output, band) = (printable(group[0].output()), group[0].band());
@@ -37,9 +37,18 @@ pub fn text(tests: &[ResidualTest]) -> String {
         table.left("test", |test| if test.passed() { "passed" } else { "FAILED" });
         out += &table.text();
     }
-    if !tests.iter().all(ResidualTest::passed) {
-        out += "more than noise is left: more lags (--ylag, --xlag), a higher --degree or --els may help\n";
-    }
+    let failed = Vec::from_iter(tests.iter().filter(|test| !test.passed()));
+    let is_expected = |test: &&ResidualTest| {
+        test.name() == "e[t], e[t-k]"
+            && system.equation(test.output()).is_some_and(|model| model.response.is_refined)
+    };
+    out += match failed.iter().all(is_expected) {
+        true if failed.is_empty() => "",
+        true => "noise on the sensor fails the first test, even if a refined model is right\n",
+        false => {
+            "more than noise is left: unless a warning names the cause, more lags, a higher --degree, --els or --auto may help\n"
+        }
+    };
     out
 }
 

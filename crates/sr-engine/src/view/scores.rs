@@ -86,6 +86,7 @@ impl Scores {
 
     /// One step ahead, and in a free run.
     pub fn of_system(system: &System, table: &Table<'_>) -> Result<Self> {
+        let table = &*system.completed(table)?;
         let (one_step, free) = (system.predict(table, 1)?, system.simulate(table)?);
         let row = |equation: &Model| {
             let name = equation.target();
@@ -116,6 +117,7 @@ impl Scores {
             }
             Kind::System(outputs) => {
                 for (name, one_step, free) in outputs {
+                    // The equation of a position is not searched, and has a report only for its score.
                     let report = &mut object["equations"][name];
                     report["test"] =
                         json!({ "one_step": as_object(*one_step), "free_run": as_object(*free) });

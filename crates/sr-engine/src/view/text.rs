@@ -15,13 +15,13 @@ const FRONT_DIGITS: usize = 4;
 
 /// Several equations stand together first, and then each with its own report.
 pub fn system(system: &SystemReport, level: Option<f64>) -> Result<String> {
-    if let [only] = system.equations() {
+    let best = system.best();
+    let mut lines = Vec::from_iter(best.equations().iter().map(Model::to_string));
+    lines.extend(best.kind.delay_note());
+    if let ([only], 1) = (system.equations(), lines.len()) {
         return report(only, level);
     }
-    let mut out = String::new();
-    for equation in system.equations() {
-        out += &format!("{}\n", printable(&equation.best().to_string()));
-    }
+    let mut out = printable_lines(&lines) + "\n";
     for equation in system.equations() {
         let output = printable(equation.best().target());
         out += &format!("\n── {output} ──\n\n{}", report(equation, level)?);
@@ -41,6 +41,7 @@ pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
         out += &format!("\nderivative: {method} over {window} samples, noise {noise}; ");
         out += &format!("residual {residual}, estimated error {error}\n");
     }
+    out.extend(free_run(report));
     match report.best().errors() {
         Errors::Relative => {
             out += "\nerrors: relative, and so are the residuals behind RSS and R²\n"
@@ -58,6 +59,19 @@ pub fn report(report: &Report, level: Option<f64>) -> Result<String> {
     out.extend(stability(report));
     let models = if report.best().is_formula { figures(report) } else { models(report) };
     Ok(format!("{out}\n{models}\n{}", work(report)))
+}
+
+fn free_run(report: &Report) -> Option<String> {
+    let run = report.free_run()?;
+    let kind = run.steps_ahead().map_or("free run".to_owned(), |steps| {
+        format!("chaotic and bounded; runs of {}", counted(steps, "row"))
+    });
+    let errors = match run.rmse() {
+        f64::INFINITY => "diverged".to_owned(),
+        rmse => format!("RMSE {}, RRSE {}", significant(rmse, 4), significant(run.rrse(), 4)),
+    };
+    let fitted = if report.derivative().is_some() { "the derivative" } else { "one step" };
+    Some(format!("\n{kind} on this record: {errors}; R² of {fitted} {:.6}\n", report.best().r2()))
 }
 
 fn printable_lines(lines: &[String]) -> String {
@@ -145,7 +159,7 @@ fn models(report: &Report) -> String {
     let verdict = if report.is_picked() {
         "by the pick"
     } else if validated {
-        "by its free run on the validation table"
+        "by its free run on rows that were held out"
     } else if report.diagnostics().iter().any(|found| found.code() == DiagnosticCode::NoSignal) {
         "but no better than no term at all"
     } else if is_discovered {

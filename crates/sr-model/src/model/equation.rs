@@ -14,7 +14,7 @@ impl Model {
             Some(_) => values_of(self.parameters().iter()),
             None => values_of(self.stated_parameters()),
         };
-        format!("{} ={}{values}", self.left_side(), self.summands())
+        format!("{} ={}{}{values}", self.left_side(), self.summands(), self.limits_phrase())
     }
 
     /// What follows the equals sign, with so many significant `digits`.
@@ -25,7 +25,16 @@ impl Model {
             .per()
             .map(|column| format!(", for each {}", written_name(column)))
             .unwrap_or_default();
-        format!("{}{per}{}", model.summands().trim_start(), values_of(model.stated_parameters()))
+        format!(
+            "{}{per}{}{}",
+            model.summands().trim_start(),
+            self.limits_phrase(),
+            values_of(model.stated_parameters())
+        )
+    }
+
+    fn limits_phrase(&self) -> String {
+        self.written_limits().map(|limits| format!(", limited to {limits}")).unwrap_or_default()
     }
 
     pub(super) fn left_side(&self) -> String {

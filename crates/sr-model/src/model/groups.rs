@@ -214,6 +214,15 @@ impl Model {
             .as_ref()
             .unwrap_or(&target)
             .with_leaves(&|leaf| (*leaf == target).then(|| sum.clone()));
+        let ends = self
+            .response
+            .limits
+            .into_iter()
+            .flatten()
+            .zip([Binary::Max, Binary::Min])
+            .filter(|(end, _)| end.is_finite());
+        let term = ends
+            .fold(term, |term, (end, function)| Term::binary(function, term, Term::number(end)));
         Self {
             terms: vec![term],
             coefficients: vec![1.0],
@@ -223,7 +232,11 @@ impl Model {
                 .map(|(name, levels)| (name.clone(), levels.clone()))
                 .collect(),
             is_formula: true,
-            response: Arc::new(Response { inverse: None, ..Response::clone(&self.response) }),
+            response: Arc::new(Response {
+                inverse: None,
+                limits: None,
+                ..Response::clone(&self.response)
+            }),
             discovered: None,
             groups: None,
             ..self.clone()

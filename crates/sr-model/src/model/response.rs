@@ -46,6 +46,10 @@ pub struct Response {
     pub outcomes: Option<[String; 2]>,
     /// What the fitted rows keep.
     pub condition: Option<String>,
+    /// The least and the greatest value that a difference equation gives.
+    pub limits: Option<[f64; 2]>,
+    /// Whether its constants minimise the error of a free run.
+    pub is_refined: bool,
 }
 
 impl Response {
@@ -139,13 +143,24 @@ impl Model {
         });
         [
             condition.as_ref().map(|condition| format!("rows: where {condition}")),
-            of_loss,
-            of_expression,
-            of_bars,
+            of_loss, of_expression, of_bars, self.response.is_refined.then(|| "the constants minimise the error of a free run; RSS and R² are those of one step".to_owned()),
         ]
         .into_iter()
         .flatten()
         .collect()
+    }
+
+    /// Its right side as one term, before any limits.
+    pub fn sum(&self) -> Term {
+        Term::combination(self.coefficients.iter().copied().zip(self.terms.iter().cloned()))
+    }
+
+    /// Its limits as `LO..HI`, if it has any.
+    pub fn written_limits(&self) -> Option<String> {
+        let end = |value: f64| {
+            if value.is_finite() { Term::number(value).to_string() } else { String::new() }
+        };
+        self.response.limits.map(|[low, high]| format!("{}..{}", end(low), end(high)))
     }
 
     pub(super) fn fitted_term(&self) -> Term {

@@ -50,6 +50,7 @@ impl System {
         counts: impl Fn(usize) -> bool,
         steps_ahead: usize,
     ) -> Result<Self> {
+        let table = &*self.completed(table)?;
         let (run, mut system) = (self.predict(table, steps_ahead)?, self.clone());
         // Errors that are missing because they were huge would narrow the band.
         if let Some(divergence) = run.divergence {
@@ -92,6 +93,7 @@ impl System {
         band: Band,
         level: f64,
     ) -> Result<Simulation> {
+        let table = &*self.completed(table)?;
         let mut run = self.run(table, steps_ahead)?;
         self.check_band(steps_ahead, band)?;
         let mut deviations = vec![vec![0.0f64; table.rows()]; self.equations.len()];

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::recurrence::Recurrence;
+use super::sampling::Sampling;
 use super::simulation::{Divergence, Trajectories};
 use crate::error::data_error;
 use crate::model::variables;
@@ -21,6 +22,9 @@ pub struct Difference {
     pub inputs: Vec<String>,
     /// Each output's largest magnitude.
     pub magnitudes: Vec<f64>,
+    /// The times of the samples, if they were named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampling: Option<Sampling>,
 }
 
 impl Difference {
@@ -52,8 +56,13 @@ impl Difference {
             let steps = steps_ahead.unwrap_or(usize::MAX);
             for start in (first..stretch.end).step_by(steps) {
                 if !known.is_empty() && known.iter().all(|output| !output[start].is_nan()) {
-                    for (values, known) in values.iter_mut().zip(known) {
-                        values[start] = known[start];
+                    for ((values, known), model) in
+                        values.iter_mut().zip(known).zip(&system.equations)
+                    {
+                        values[start] = model
+                            .response
+                            .limits
+                            .map_or(known[start], |[low, high]| known[start].clamp(low, high));
                     }
                     continue;
                 }
@@ -95,7 +104,13 @@ impl Difference {
         let is_used = |name: &str| {
             system.equation(name).is_some() || self.inputs.iter().any(|input| input == name)
         };
-        find_clocks(table, is_used, &recordings, warnings);
+        let recordings = match &self.sampling {
+            Some(sampling) => sampling.check(table, recordings, warnings)?,
+            None => {
+                find_clocks(table, is_used, &recordings, warnings);
+                recordings
+            }
+        };
         let stretches = unbroken_stretches(table, &recordings, |row| gaps[row], warnings);
         if let Some(row) = gaps.iter().position(|&gap| gap) {
             warnings.push(diagnostic!(UnevenSampling, "an input is missing in {} (first at {}); after each, the run starts afresh from measurements",

@@ -18,17 +18,22 @@ fn errors(run: &Simulation) -> Option<Vec<f64>> {
 }
 
 impl System {
-    /// For each equation, the digits with which a free run on `table` errs at most 1% more. A run adds
+    /// For each equation, the digits with which the free `run` on `table` errs at most 1% more. A run adds
     /// its errors up, so it may need more than one step does. Once the fit `is_stopped`, it gets all.
     #[doc(hidden)]
-    pub fn digits_to_run(&self, table: &Table<'_>, is_stopped: impl Fn() -> bool) -> Vec<usize> {
+    pub fn digits_to_run(
+        &self,
+        table: &Table<'_>,
+        run: Option<&Simulation>,
+        is_stopped: impl Fn() -> bool,
+    ) -> Vec<usize> {
         let mut digits: Vec<usize> = self.equations.iter().map(Model::digits).collect();
         let errors_of = |system: &Self| errors(&system.simulate(table).ok()?);
         if is_stopped() {
             return vec![ALL_DIGITS; digits.len()];
         }
         // A system that cannot run has no run for its equations to match.
-        let Some(exact) = errors_of(self) else { return digits };
+        let Some(exact) = run.and_then(errors) else { return digits };
         while digits.iter().any(|&digits| digits < ALL_DIGITS) {
             let pairs = self.equations.iter().zip(&digits);
             let equations = pairs.map(|(model, &digits)| model.rounded(digits)).collect();

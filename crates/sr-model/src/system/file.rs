@@ -44,7 +44,7 @@ impl System {
     /// The text of a model file. [`from_json`](Self::from_json) restores every bit.
     pub fn to_json(&self) -> String {
         file_text(&SystemFile {
-            format: format_for(&self.equations),
+            format: format_for(&self.equations).max(self.kind.format()),
             kind: self.kind.clone(),
             run: self.run.clone(),
             equations: self.equations.iter().map(ModelFile::new).collect(),
@@ -71,6 +71,9 @@ impl SystemFile {
                 check_lags(&equations, difference.max_lag)?;
                 if difference.magnitudes.len() != equations.len() {
                     return Err("magnitudes and equations must have one length".to_owned());
+                }
+                if difference.sampling.as_ref().is_some_and(|sampling| sampling.step <= 0.0) {
+                    return Err("the step must be above 0".to_owned());
                 }
                 LeftSide::Sample
             }

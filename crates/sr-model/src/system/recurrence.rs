@@ -18,19 +18,22 @@ struct Equation {
     coefficients: Vec<f64>,
     loads: Vec<usize>,
     slots: Vec<f64>,
+    limits: Option<[f64; 2]>,
 }
 
 /// A system's equations, and the columns that they read and write.
-pub(super) struct Recurrence {
+pub struct Recurrence {
     equations: Vec<Equation>,
     /// One column after another: the outputs as measured, then the inputs and indicators.
     signals: Vec<f64>,
+    /// What each of those is.
+    sources: Vec<Variable>,
     rows: usize,
 }
 
 impl Recurrence {
     /// An output that no term reads may be absent from the table. Whatever is not finite is NaN.
-    pub(super) fn new(models: &[Model], table: &Table<'_>) -> Result<Self> {
+    pub fn new(models: &[Model], table: &Table<'_>) -> Result<Self> {
         let rows = table.rows();
         let mut sources: Vec<Variable> =
             models.iter().map(|model| Variable::Column(model.target.as_str().into())).collect();
@@ -60,12 +63,18 @@ impl Recurrence {
             }));
         }
         signals.iter_mut().for_each(|x| *x = if x.is_infinite() { f64::NAN } else { *x });
-        Ok(Self { equations, signals, rows })
+        Ok(Self { equations, signals, sources, rows })
     }
 
     /// An output's column, which [`run`](Self::run) overwrites.
-    pub(super) fn output(&mut self, output: usize) -> &mut [f64] {
+    pub fn output(&mut self, output: usize) -> &mut [f64] {
         &mut self.signals[output * self.rows..][..self.rows]
+    }
+
+    /// The values of a `variable` of its equations, from a `row` on.
+    pub(super) fn values(&self, variable: &Variable, row: usize) -> &[f64] {
+        let signal = self.sources.iter().take_while(|&known| *known != source(variable)).count();
+        &self.signals[signal * self.rows + row - variable.lag()..]
     }
 
     /// For each row, whether an input is missing.
@@ -79,7 +88,7 @@ impl Recurrence {
 
     /// Predicts every output at these `rows`, of which none is less than any lag. It stops at an
     /// output that diverges, and returns its row and its place.
-    pub(super) fn run(&mut self, rows: Range<usize>) -> Option<(usize, usize)> {
+    pub fn run(&mut self, rows: Range<usize>) -> Option<(usize, usize)> {
         if let [equation] = &mut self.equations[..] {
             return Some((equation.run_alone(&mut self.signals, rows)?, 0));
         }
@@ -124,7 +133,15 @@ impl Equation {
         }
         let program = Program::new(&others);
         let loads = program.variables().iter().map(offset).collect();
-        Self { monomials, factors, slots: vec![0.0; program.slots()], program, coefficients, loads }
+        Self {
+            monomials,
+            factors,
+            slots: vec![0.0; program.slots()],
+            program,
+            coefficients,
+            loads,
+            limits: model.response.limits,
+        }
     }
 
     /// The row at which the only equation of a system diverges. As a function of its own, the loop
@@ -140,7 +157,13 @@ impl Equation {
     fn step(&mut self, signals: &mut [f64], offset: usize, row: usize) -> bool {
         let value = self.evaluate(signals, row);
         if value.is_finite() {
-            signals[offset + row] = value;
+            // A branch that is foreseen does not delay the next step, as a minimum would.
+            match self.limits {
+                Some([low, high]) if value < low || value > high => {
+                    signals[offset + row] = value.clamp(low, high)
+                }
+                _ => signals[offset + row] = value,
+            }
             return true;
         }
         let mut offsets = self.factors.iter().chain(&self.loads);

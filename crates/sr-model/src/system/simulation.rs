@@ -14,6 +14,8 @@ pub struct Simulation {
     /// Those of the whole run, and those of each output.
     warnings: Warnings,
     pub(crate) divergence: Option<Divergence>,
+    /// The rows through which it went without a break.
+    pub(super) stretches: Vec<Range<usize>>,
 }
 
 /// Where a run stopped being finite.
@@ -35,7 +37,7 @@ impl Simulation {
             outputs.iter().flat_map(|(_, prediction)| prediction.diagnostics()).cloned();
         let diverged = divergence.iter().map(|end| diagnostic!(Diverged, "{}", end.message));
         let warnings = general.into_iter().chain(of_outputs).chain(diverged).collect();
-        Self { outputs, warnings, divergence }
+        Self { outputs, warnings, divergence, stretches: Vec::new() }
     }
 
     /// Each output's name and predictions, in the order of the equations.
@@ -119,7 +121,7 @@ impl Trajectories {
             }
             outputs.push((name.clone(), prediction));
         }
-        Simulation::new(outputs, warnings, divergence)
+        Simulation { stretches, ..Simulation::new(outputs, warnings, divergence) }
     }
 }
 

@@ -10,6 +10,7 @@ mod profile;
 mod recordings;
 mod spellings;
 mod stream;
+mod timestamps;
 
 pub use self::clock::find_clocks;
 pub use self::columns::{

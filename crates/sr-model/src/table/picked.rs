@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::columns::{Categories, Column, NO_NUMBER, Table};
+use super::columns::{Categories, Column, NO_NUMBER, Table, with_column};
+use crate::Result;
 
 impl Column<'_> {
     fn picked(&self, rows: &[usize]) -> Column<'static> {
@@ -62,10 +63,39 @@ impl Table<'_> {
         })
     }
 
+    /// A view in which the column `name` has these `values`. It is added if there is none.
+    pub fn replacing(&self, name: &str, values: Vec<f64>) -> Result<Table<'_>> {
+        self.view().replaced(name, values)
+    }
+
+    /// The same of the table itself.
+    pub fn replaced(mut self, name: &str, values: Vec<f64>) -> Result<Self> {
+        let Some(place) = self.position(name) else {
+            return with_column(self, name, Column::Numbers(values.into()));
+        };
+        self.columns[place].1 = Column::Numbers(values.into());
+        Ok(self)
+    }
+
+    /// Adds to what its reader has said.
+    pub(crate) fn warn(&mut self, warning: crate::Diagnostic) {
+        self.warnings = self.diagnostics().iter().cloned().chain([warning]).collect();
+    }
+
     /// Just these `rows`, which messages name as before.
     pub fn picked(&self, rows: &[usize]) -> Table<'static> {
         let source = |&row: &usize| self.source_rows.as_ref().map_or(row, |earlier| earlier[row]);
         let source_rows = Some(rows.iter().map(source).collect());
-        Table { rows: rows.len(), source_rows, ..self.with_columns(|column| column.picked(rows)) }
+        let mut table = Table {
+            rows: rows.len(),
+            source_rows,
+            ..self.with_columns(|column| column.picked(rows))
+        };
+        if let Some(origin) = &mut table.origin {
+            let follows_blank =
+                |&at: &usize| self.rows_after_blanks().binary_search(&rows[at]).is_ok();
+            origin.after_blanks = (1..rows.len()).filter(follows_blank).collect();
+        }
+        table
     }
 }

@@ -2,8 +2,8 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, LN_10};
 
-use super::Term;
 use super::function::{Binary, Unary};
+use super::{Term, Variable};
 
 fn apply(function: Binary, a: &Term, b: &Term) -> Term {
     match function {
@@ -43,6 +43,15 @@ impl Term {
             Self::Unary(function, x) => self.through_unary(*function, x, &x.derivative(name)?),
             Self::Binary(function, a, b) => self.through_binary(*function, a, b, name),
         }
+    }
+
+    /// The same by a `variable`.
+    pub fn slope(&self, variable: &Variable) -> Option<Self> {
+        // No parameter has an empty name.
+        let (given, stand_in) = (Self::Variable(variable.clone()), Self::Parameter("".into(), 0.0));
+        let slope =
+            self.with_leaves(&|leaf| (*leaf == given).then(|| stand_in.clone())).derivative("")?;
+        Some(slope.with_leaves(&|leaf| (*leaf == stand_in).then(|| given.clone())))
     }
 
     fn through_unary(&self, function: Unary, x: &Self, dx: &Self) -> Option<Self> {

@@ -244,6 +244,17 @@ impl Term {
         })
     }
 
+    /// Its value at one point, where `of` gives each variable's.
+    pub fn value(&self, of: &impl Fn(&Variable) -> f64) -> f64 {
+        match self {
+            Self::Number(value) | Self::Parameter(_, value) => *value,
+            Self::Pi => std::f64::consts::PI,
+            Self::Variable(variable) => of(variable),
+            Self::Unary(function, x) => function.apply(x.value(of)),
+            Self::Binary(function, a, b) => function.apply(a.value(of), b.value(of)),
+        }
+    }
+
     /// Its variables, from left to right.
     pub fn variables(&self) -> Vec<&Variable> {
         self.leaves(|leaf| if let Self::Variable(variable) = leaf { Some(variable) } else { None })

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::json;
-use sr_model::{Format, System, Table};
+use sr_model::{Export, Format, System, Table};
 
 use crate::cases::Cell;
 use crate::interpreted::{JULIA, OCTAVE, R};
@@ -117,4 +117,54 @@ Y[t] &= 1 + 3 \cdot \min\left(y[t-1], Y[t-1]\right) - 0.125 \cdot \text{u 1}[t-2
 \end{aligned}
 ";
     assert_eq!(system().export(Format::Latex), expected);
+}
+
+/// Links the stateful C of `system` to a `body` of `main`, which sees only the header, and gives what it prints.
+fn controlled(system: &System, body: &str) -> Option<Vec<f64>> {
+    let (folder, options) =
+        (tempfile::tempdir().unwrap(), Export::new(Format::C).name("plant").stateful(true));
+    let [plant, main] = ["plant.c", "main.c"].map(|name| folder.path().join(name));
+    fs::write(&plant, system.export_with(&options).unwrap().text()).unwrap();
+    let head = "#include <stdio.h>\n#define PLANT_HEADER\n#include \"plant.c\"";
+    fs::write(&main, format!("{head}\nint main(void) {{ plant_state state; {body} }}\n")).unwrap();
+    let flags = [plant.to_str().unwrap(), "-std=c99", "-Wall", "-Wextra", "-Werror", "-lm"];
+    Some(
+        run_cleanly(&mut compile("cc", &main, &flags)?)
+            .lines()
+            .map(|line| line.parse().unwrap())
+            .collect(),
+    )
+}
+
+#[test]
+fn a_controller_steps_as_a_simulation_does() {
+    let simulated = |system: &System, columns: &[(&str, [f64; 6])]| {
+        let table = columns.iter().try_fold(Table::new(), |table, (name, values)| {
+            table.with_numbers(name, values.to_vec())
+        });
+        system.simulate(&table.unwrap()).unwrap().outputs().last().unwrap().1.values()[5]
+    };
+    let discrete = simulated(
+        &system(),
+        &[("y", [0.5; 6]), ("Y", [0.25; 6]), ("u 1", [0.0, 0.0, 0.0, 0.125, 0.25, 0.375])],
+    );
+    let body = r#"double y[] = {0.5, 0.25}, u = 0; plant_init(&state, y, &u);
+        for (int k = 0; k < 4; k++) { u = k / 8.0; plant_step(&state, &u, y); } printf("%.17g\n", y[1]);"#;
+    assert!(
+        controlled(&system(), body)
+            .is_none_or(|printed| (printed[0] / discrete - 1.0).abs() < 1e-14)
+    );
+
+    let swing =
+        System::from_json(include_str!("../../../../tests/models/ode_second_order.json")).unwrap();
+    let continuous = simulated(
+        &swing,
+        &[("t", [0.0, 0.2, 0.4, 0.6, 0.8, 1.0]), ("angle", [2.0; 6]), ("angle_dot", [0.0; 6])],
+    );
+    let body = r#"double x[] = {2, 0}; plant_init(&state, x, NULL);
+        for (int k = 0; k < 200; k++) plant_step(&state, NULL, 0.005, x);
+        printf("%.17g\n", x[1]);"#;
+    assert!(
+        controlled(&swing, body).is_none_or(|printed| (printed[0] / continuous - 1.0).abs() < 1e-7)
+    );
 }

@@ -5,6 +5,7 @@
 ['1', 'x0^2']
 """
 
+from ._analysis import Analysis, OperatingPoint, StateSpace
 from ._classifier import SymbolicClassifier
 from ._devices import devices, silence_mesa, tune
 from ._errors import (
@@ -29,6 +30,7 @@ from ._system import ResidualTest, System
 from ._tables import Table, read_table
 
 __all__ = [
+    "Analysis",
     "DeviceError",
     "Diagnostic",
     "DivergenceWarning",
@@ -38,6 +40,7 @@ __all__ = [
     "Model",
     "NarxRegressor",
     "OdeRegressor",
+    "OperatingPoint",
     "Parameter",
     "Progress",
     "Report",
@@ -47,6 +50,7 @@ __all__ = [
     "SrError",
     "SrWarning",
     "Stability",
+    "StateSpace",
     "StoppedError",
     "SymbolicClassifier",
     "SymbolicRegressor",

@@ -21,10 +21,12 @@ from ._tabular import TableEstimator
 class SymbolicClassifier(ClassifierMixin, TableEstimator):
     """Finds the few terms whose sum is the log-odds of an outcome with two levels.
 
-    It has the parameters of `SymbolicRegressor`, and its `loss` is always `"logistic"`.
+    It has the parameters of `SymbolicRegressor`, and its `loss` is always `"logistic"`. A row with a
+    missing input has no label, so by default it is an error in a fit too.
     """
 
     loss: str = "logistic"
+    missing: str = "error"
 
     def fit(self, X: Data, y: Any = None, sample_weight: Any = None) -> Self:
         """`y` holds the labels, or names their column in `X`. Whole weights count as repeats."""
@@ -35,6 +37,9 @@ class SymbolicClassifier(ClassifierMixin, TableEstimator):
         labels = None
         if y is not None and not isinstance(y, str):
             labels, y = _coded(y)
+            weights, values = np.asarray(sample_weight), np.asarray(y)
+            if weights.shape == values.shape and len(set(values[weights != 0])) == 1:
+                raise InputError("only 1 class has any sample_weight, and a fit needs two")
         self._fit(parameters, X, y, sample_weight)
         outcomes = self.model_.outcomes
         assert outcomes is not None
@@ -75,6 +80,7 @@ class SymbolicClassifier(ClassifierMixin, TableEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = False
         tags.classifier_tags.multi_class = False
         return tags
 

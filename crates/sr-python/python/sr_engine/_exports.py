@@ -11,14 +11,20 @@ class Exportable:
     _inner: _native.Model | _native.System
 
     def export(
-        self, format: str = "text", *, digits: int | None = None, name: str | None = None
+        self,
+        format: str = "text",
+        *,
+        digits: int | None = None,
+        name: str | None = None,
+        stateful: bool = False,
     ) -> str:
         """The equations in `text`, `latex`, `paper`, `sympy`, `excel`, or as a function in
         `python`, `rust`, `c`, `matlab`, `r` or `julia`, which may get a `name`.
 
         Constants keep every digit, or so many `digits`; `paper` rounds them to their uncertainty.
+        A `stateful` system in `c` has a struct of its state, with init and step functions.
         """
-        text, warnings = self._inner.export((format, digits, name))
+        text, warnings = self._inner.export((format, digits, name, bool(stateful)))
         warn(warnings)
         return text
 

@@ -16,6 +16,7 @@ from ._tables import Columns, Data, Path, given_names, listed
 
 #: 3 stands for 1 to 3. Any others are listed, as in `range(4)`, `[1, 2, 24]` or `[]`.
 Lags: TypeAlias = int | Iterable[int]
+Limits: TypeAlias = tuple[float | None, float | None]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -31,6 +32,10 @@ class NarxRegressor(DynamicEstimator):
     ylag: Lags = 2
     xlag: Lags = 2
     lag: Mapping[str, Lags] | None = None
+    auto: bool = False
+    time: str | None = None
+    refine: bool = False
+    limits: Limits | Mapping[str, Limits] | None = None
     els: bool = False
     elag: Lags = 2
     els_degree: int | None = None
@@ -39,7 +44,7 @@ class NarxRegressor(DynamicEstimator):
     def fit(self, X: Data, y: Any = None, *, validate: Any = None) -> Self:
         """`X` holds the inputs, or is None. `y` holds the outputs, or names their columns in `X`.
 
-        `validate`, a table or `(X, y)`, chooses the size by the error of a free run.
+        `validate`, a table, `(X, y)` or a last share of the rows, chooses the size by the error of a free run.
         """
         parameters = self._parameters()
         columns = signals(X, listed(self.inputs), "u")
@@ -54,7 +59,9 @@ class NarxRegressor(DynamicEstimator):
             raise InputError("NarxRegressor needs y: the outputs, or the names of their columns")
         names = [name for name in names if name not in targets]
         held = None
-        if validate is not None:
+        if isinstance(validate, float):
+            parameters = parameters | {"validate": validate}
+        elif validate is not None:
             held_X, held_y = validate if isinstance(validate, tuple) else (validate, None)
             held = signals(held_X, names, "u", names + targets)
             if not are_names(held_y):

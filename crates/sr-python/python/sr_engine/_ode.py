@@ -1,5 +1,6 @@
 """The estimator of differential equations."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,12 +9,13 @@ import numpy as np
 from . import _native
 from ._columns import Array
 from ._dynamic import DynamicEstimator
-from ._errors import InputError
+from ._errors import InputError, SettingError
 from ._estimator import Names
 from ._interrupts import interruptible
 from ._signals import add_times, join, signals
 from ._system import stacked
 from ._tables import Columns, Data, Path, Table, given_names, is_path, listed
+from ._trajectories import are_trajectories, joined_trajectories
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -33,10 +35,18 @@ class OdeRegressor(DynamicEstimator):
     feature_names: Names | None = None
     hold: Names = ()
     derivative: str = "auto"
+    order: int = 1
+    delay: Mapping[str, float | tuple[float, float]] | None = None
 
     def fit(self, X: Data, t: Any = None, *, u: Data = None) -> Self:
-        """`t` may also name the column of times, in place of `time`."""
+        """`t` may also name the column of times, in place of `time`.
+
+        Each of `X`, `t` and `u` may be a list, with one entry for each of several trajectories.
+        """
         parameters = self._parameters()
+        runs = None
+        if are_trajectories(X, t):
+            X, t, u, runs = joined_trajectories(X, t, u)
         columns = signals(X, listed(self.feature_names), "x")
         given_names("feature_names", listed(self.feature_names), columns)
         if t is None and not columns.is_named:
@@ -46,17 +56,26 @@ class OdeRegressor(DynamicEstimator):
         inputs = signals(u, listed(self.inputs), "u")
         join(columns, inputs)
         add_times(columns, time, t)
+        if runs is not None:
+            if self.run is not None:
+                raise SettingError("run: a list of trajectories needs no such column", "run")
+            run = columns.free_name("trajectory")
+            columns.add(run, runs)
+            parameters = parameters | {"run": run}
         if u is not None and self.inputs is None:
             parameters = parameters | {"inputs": inputs.names}
-        fitted = interruptible(_native.fit_ode, parameters, time, columns.blocks)
+        fitted = interruptible(_native.fit_ode, parameters, time, columns.blocks, runs is not None)
         self._array_names = names
         return self._keep(
             fitted, names, is_named=is_named, inputs=inputs.names or listed(self.inputs) or []
         )
 
-    def simulate(self, X: Data, t: Any = None, *, u: Data = None) -> Array:
-        """Integrates from the first state to each time. `X` needs no other states."""
-        return self.system_.simulate(*self._parted(X, u), t=t)
+    def simulate(
+        self, X: Data, t: Any = None, *, u: Data = None, fit_initial: bool = False
+    ) -> Array:
+        """Integrates from the first state to each time. `X` needs no other states, unless
+        `fit_initial` is to estimate the first from them."""
+        return self.system_.simulate(*self._parted(X, u), t=t, fit_initial=fit_initial)
 
     def predict(self, X: Data, t: Any = None, *, u: Data = None, steps_ahead: int = 1) -> Array:
         """The states, integrated from the measured ones afresh every `steps_ahead` rows."""

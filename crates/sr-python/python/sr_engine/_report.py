@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from html import escape
-from math import isnan
+from math import inf, isnan
 from typing import Any
 
 from . import _native
-from ._model import Model
+from ._model import Model, Score
 from ._system import System
 
 _MOST_PARAMETERS = 100
@@ -102,6 +102,14 @@ class Report:
             return None
         frequencies = dict(zip(found["terms"], found["frequencies"], strict=True))
         return Stability(found["samples"], frequencies, found["agreement"])
+
+    @property
+    def free_run(self) -> Score | None:
+        """Of a dynamic system: the error of its free run on the fitted table, which is infinite if
+        it diverged. That of a chaotic system is of short runs."""
+        if (found := self._facts.get("free_run")) is None:
+            return None
+        return Score(*(inf if found[name] is None else found[name] for name in ("rmse", "rrse")))
 
     def to_dict(self, level: float = 0.95) -> dict[str, Any]:
         """What the command line prints with `--json`, with intervals at `level`."""

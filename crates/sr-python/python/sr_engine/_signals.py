@@ -77,14 +77,19 @@ def as_rows(state: Data, outputs: Sequence[str], *, is_row: bool) -> Data:
     return state
 
 
-def add_times(columns: Columns, name: str, t: Any) -> None:
-    """`t` is the times, the step between them, or their column's name."""
+def step_in_seconds(t: Any) -> float | None:
+    """`t`, if it is one number or one duration."""
     if isinstance(t, np.timedelta64):
         t = t / np.timedelta64(1, "s")
     elif isinstance(t, datetime.timedelta):
         t = t / datetime.timedelta(seconds=1)
-    if isinstance(t, Real):
-        t = float(t) * np.arange(columns.rows)
+    return float(t) if isinstance(t, Real) else None
+
+
+def add_times(columns: Columns, name: str, t: Any) -> None:
+    """`t` is the times, the step between them, or their column's name."""
+    if (step := step_in_seconds(t)) is not None:
+        t = step * np.arange(columns.rows)
     if isinstance(t, str):
         if t.lower() != name.lower():
             raise InputError(f"the model's times are in the column {name!r}, and not {t!r}")

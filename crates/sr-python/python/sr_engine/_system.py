@@ -1,19 +1,20 @@
 """A fitted dynamic system."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from . import _native
+from ._analysis import Analysis, analysis_of
 from ._columns import Array
 from ._errors import DivergenceWarning, InputError, SettingError, warn
 from ._exports import Exportable
 from ._model import Interval, Model, Score, needs_names
 from ._signals import add_times, are_names, as_rows, join, pad, signals
-from ._tables import Columns, Data, listed
+from ._tables import Columns, Data, Path, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +47,18 @@ class System(Exportable):
 
     #: By their outputs.
     equations: dict[str, Model]
+    #: The time from one sample of difference equations to the next, if their fit knew the times.
+    step: float | None
+    #: The dead time of each input of differential equations that has one.
+    delays: dict[str, float]
 
     def __init__(self, native: _native.System, inputs: Sequence[str] | None = None) -> None:
         self._inner, self._inputs = native, inputs
         self.equations = {model.target: model for model in map(Model, native.equations())}
-        self._time: str | None = json.loads(native.to_json()).get("time")
+        file = json.loads(native.to_json())
+        self._time: str | None = file.get("time")
+        self._velocities = [velocity for _, velocity in file.get("velocities", ())]
+        self.step, self.delays = file.get("sampling", {}).get("step"), file.get("delays", {})
 
     def __getstate__(self) -> dict[str, Any]:
         return {"file": self.to_json(), "inputs": self._inputs}
@@ -61,12 +69,16 @@ class System(Exportable):
             raise InputError("the pickle of a system holds a model")
         System.__init__(self, native, state["inputs"])
 
-    def simulate(self, X: Data, y: Data = None, *, t: Any = None) -> Array:
+    def simulate(
+        self, X: Data, y: Data = None, *, t: Any = None, fit_initial: bool = False
+    ) -> Array:
         """Runs freely from the first rows of the outputs, of which `y` needs no others.
 
         A run that diverges draws a `DivergenceWarning`, and is NaN from there on.
+        `fit_initial` estimates the first state from the rest of `y`.
         """
-        return _values(self._run(self._columns(X, y, t, pads=True), None))
+        options = {"fit_initial": fit_initial}
+        return _values(self._run(self._columns(X, y, t, pads=True), None, options))
 
     def predict(
         self,
@@ -129,6 +141,19 @@ class System(Exportable):
             for output, name, lags, correlations, band, passed in tests
         ]
 
+    def analyse(
+        self, at: Mapping[str, float] | None = None, *, report: Path | None = None
+    ) -> Analysis:
+        """The steady states with the inputs `at` these values, and the linear behaviour at each.
+
+        An input that is not named stands in the middle of its range, and an output that is named is
+        held. `report` is the path of an HTML page with the plots.
+        """
+        described, text = self._inner.analyse([*(at or {}).items()], report)
+        found = json.loads(described)
+        warn([(entry["code"], entry["message"]) for entry in found["diagnostics"]])
+        return analysis_of(found, text)
+
     def to_sympy(self) -> dict[str, Any]:
         """Each output's right side as an expression in real symbols. It needs SymPy."""
         script = self._sympy_script()
@@ -152,6 +177,13 @@ class System(Exportable):
             if {name.lower() for name in listed(y) or ()} != {name.lower() for name in outputs}:
                 raise InputError(f"the model explains {outputs}, and not {y!r}")
         elif y is not None:
+            # Positions alone will do, since their velocities can be estimated.
+            positions = [name for name in outputs if name not in self._velocities]
+            shape = np.shape(y) if isinstance(y, np.ndarray) else ()
+            if shape[1:] == (len(positions),) or (
+                len(positions) == 1 and shape > (2,) and not shape[1:]
+            ):
+                outputs = positions
             rows = as_rows(y, outputs, is_row=self._time is not None)
             measured = signals(rows, outputs, "y", known)
             if pads:

@@ -133,6 +133,11 @@ class TableEstimator(Estimator):
         if y is None:
             assert target is not None
             return columns, _without(names, target), target
+        if target and f"({(own := getattr(y, 'name', None))})" in target:
+            advice = (
+                f"to fit that expression of {own!r}, pass it as y beside a table with the column"
+            )
+            warn([("unused-option", f"target {target!r} only names the values of y; {advice}")])
         target = target or _name_of(y, columns)
         columns.add(target, y if is_vector(y) else _flattened(y))
         return columns, names, target

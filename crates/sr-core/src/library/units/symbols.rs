@@ -159,13 +159,7 @@ fn as_term_text(text: &str) -> String {
 
 /// The value of a term of numbers alone.
 pub(super) fn number(term: &Term) -> Option<f64> {
-    match term {
-        Term::Number(value) | Term::Parameter(_, value) => Some(*value),
-        Term::Pi => Some(PI),
-        Term::Variable(_) => None,
-        Term::Unary(function, x) => Some(function.apply(number(x)?)),
-        Term::Binary(function, a, b) => Some(function.apply(number(a)?, number(b)?)),
-    }
+    term.variables().is_empty().then(|| term.value(&|_| f64::NAN))
 }
 
 impl Unit {

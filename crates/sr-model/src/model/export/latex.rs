@@ -173,6 +173,16 @@ fn equation(model: &Model, equals: &str) -> String {
             (_, sign) => format!(" {sign} {}", summand.magnitude),
         };
     }
+    if let Some(ends) = model.response.limits {
+        let [low, high] = ends.map(|end| {
+            if end.is_finite() {
+                signed::<Latex>(end)
+            } else {
+                format!(r"{}\infty", if end < 0.0 { "-" } else { "" })
+            }
+        });
+        line += &format!(r", \quad \text{{limited to }} \left[{low}, {high}\right]");
+    }
     for parameter in model.stated_parameters() {
         line += &format!(
             r", \quad {} = {}",

@@ -1,6 +1,7 @@
 //! A model as text for people, papers and other programs.
 
 mod c;
+mod controller;
 mod excel;
 mod expression;
 mod function;
@@ -19,6 +20,7 @@ use self::function::source;
 pub use self::options::{Export, Exported};
 use super::{LeftSide, Model, variables};
 use crate::error::{Result, setting_error};
+use crate::system::SystemKind;
 use crate::term::Variable;
 
 named_enum! {
@@ -62,7 +64,7 @@ impl Model {
     /// The same with fewer digits, or with another name for the function.
     pub fn export_with(&self, options: &Export) -> Result<Exported> {
         let models = std::slice::from_ref(self);
-        options.write(models, &variables(models))
+        options.write(models, &variables(models), None)
     }
 }
 
@@ -85,6 +87,14 @@ pub(crate) fn export(
             .sort_by_key(|variable| columns.iter().position(|&column| column == variable.column()));
         return export(&flat, &variables, format, name);
     }
+    if is_code && models.iter().any(|model| model.response.limits.is_some()) {
+        return export(
+            &Vec::from_iter(models.iter().map(Model::as_one_term)),
+            variables,
+            format,
+            name,
+        );
+    }
     match format {
         Format::Text => models.iter().map(|model| model.equation() + "\n").collect(),
         Format::Latex => latex::equations(models),
@@ -97,6 +107,19 @@ pub(crate) fn export(
         Format::Matlab => source::<matlab::Matlab>(models, variables, name),
         Format::R => source::<r::R>(models, variables, name),
         Format::Julia => source::<julia::Julia>(models, variables, name),
+    }
+}
+
+/// An exported `text`, which says so if a system of this `kind` delays its inputs. A spreadsheet has no comments.
+pub(crate) fn with_delays(text: String, format: Format, kind: Option<&SystemKind>) -> String {
+    let Some(note) = kind.and_then(SystemKind::delay_note) else { return text };
+    match format {
+        Format::Excel => text,
+        Format::Text => format!("{text}{note}\n"),
+        Format::Latex => format!("{text}{}\n", latex::text(&format!(", {note}"))),
+        Format::Paper | Format::Matlab => format!("{text}% {note}.\n"),
+        Format::Rust | Format::C => format!("{text}// {note}.\n"),
+        Format::Sympy | Format::Python | Format::R | Format::Julia => format!("{text}# {note}.\n"),
     }
 }
 

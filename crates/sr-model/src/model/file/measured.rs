@@ -20,21 +20,56 @@ pub(super) struct SavedResponse {
     outcomes: Option<[String; 2]>,
     #[serde(default, rename = "where", skip_serializing_if = "Option::is_none")]
     condition: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    limits: Option<[Option<f64>; 2]>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    refined: bool,
 }
 
 impl SavedResponse {
     pub(super) fn new(response: &Response) -> Option<Self> {
-        let Response { loss, expression, inverse, outcomes, condition } = response.clone();
+        let Response {
+            loss,
+            expression,
+            inverse,
+            outcomes,
+            condition,
+            limits,
+            is_refined: refined,
+        } = response.clone();
+        let limits = limits.map(|ends| ends.map(|end| end.is_finite().then_some(end)));
         let pi_is_column = expression.iter().chain(&inverse).any(|term| term.reads("pi"));
         let [expression, inverse] =
             [expression, inverse].map(|term| term.as_ref().map(Term::to_string));
-        let saved =
-            Self { loss: loss.to_string(), expression, inverse, pi_is_column, outcomes, condition };
+        let saved = Self {
+            loss: loss.to_string(),
+            expression,
+            inverse,
+            pi_is_column,
+            outcomes,
+            condition,
+            limits,
+            refined,
+        };
         (*response != Response::default()).then_some(saved)
     }
 
     pub(super) fn restored(self, target: &str) -> Result<Response, String> {
-        let Self { loss, expression, inverse, pi_is_column, outcomes, condition } = self;
+        let Self {
+            loss,
+            expression,
+            inverse,
+            pi_is_column,
+            outcomes,
+            condition,
+            limits,
+            refined: is_refined,
+        } = self;
+        let limits = limits
+            .map(|[low, high]| [low.unwrap_or(f64::NEG_INFINITY), high.unwrap_or(f64::INFINITY)]);
+        if limits.is_some_and(|[low, high]| low > high) {
+            return Err("the limits must not fall".to_owned());
+        }
         let loss: Loss = loss.parse().map_err(|error: Error| error.to_string())?;
         let read = |text: Option<String>| text.map(|text| parse(&text, pi_is_column)).transpose();
         let (expression, inverse) = (read(expression)?, read(inverse)?);
@@ -49,7 +84,7 @@ impl SavedResponse {
                     .to_owned(),
             );
         }
-        Ok(Response { loss, expression, inverse, outcomes, condition })
+        Ok(Response { loss, expression, inverse, outcomes, condition, limits, is_refined })
     }
 }
 

@@ -391,8 +391,20 @@ impl ModelFile {
         let std_errors = self.std_errors.iter().map(|figure| figure.value("std_errors"));
         let validation_rrse = self.validation_rrse.map(|figure| figure.value("validation_rrse"));
         let response = self.response.map(|saved| saved.restored(&self.target)).transpose()?;
-        if left != LeftSide::Value && (response.is_some() || self.groups.is_some()) {
-            return Err("only a regression has a response or groups".to_owned());
+        let suits = |response: &Response| {
+            let of_runs = Response {
+                limits: response.limits,
+                is_refined: response.is_refined,
+                ..Response::default()
+            };
+            match left {
+                LeftSide::Value => of_runs == Response::default(),
+                LeftSide::Sample => of_runs == *response,
+                LeftSide::Derivative => false,
+            }
+        };
+        if !response.iter().all(suits) || (left != LeftSide::Value && self.groups.is_some()) {
+            return Err("the response or the groups do not suit this kind of model".to_owned());
         }
         if self.formula && self.coefficients != [1.0] {
             return Err("a formula is one term with the coefficient 1".to_owned());

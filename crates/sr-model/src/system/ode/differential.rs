@@ -1,5 +1,6 @@
 //! What differential equations keep of their fit, and their free runs and n-step predictions.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -30,6 +31,12 @@ pub struct Differential {
     pub magnitudes: Vec<f64>,
     /// The standard deviation of each state's measurements.
     pub noise: Vec<f64>,
+    /// The dead time of each input that has one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub delays: BTreeMap<String, f64>,
+    /// In a system of the second order, each position and its velocity.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub velocities: Vec<(String, String)>,
 }
 
 impl Differential {
@@ -40,6 +47,15 @@ impl Differential {
         }
         if equations.iter().any(|model| model.target == self.time || !model.levels.is_empty()) {
             return Err("an ODE has no equation for its time, and no categorical column".to_owned());
+        }
+        let is_state = |name: &String| equations.iter().any(|model| model.target == *name);
+        if self.delays.iter().any(|(name, &delay)| delay < 0.0 || !self.inputs.contains(name))
+            || !self.velocities.iter().all(|(a, b)| is_state(a) && is_state(b))
+        {
+            return Err(
+                "delays must be of inputs and not negative, and velocities must be of states"
+                    .to_owned(),
+            );
         }
         let arguments = self.arguments(equations);
         let is_amiss = |variable: &&Variable| {
@@ -75,13 +91,16 @@ impl Differential {
         let mut warnings = table.diagnostics().to_vec();
         let recordings = recordings(table, system.run_column(table, &mut warnings), &mut warnings)?;
         let times = check_times(table, &self.time, &recordings)?;
-        let mut stepper = Stepper::new(&system.equations, &self.time, times);
+        let mut stepper = Stepper::new(&system.equations, &self.magnitudes, &self.time, times);
         let read = |name: &String| Ok((name.clone(), finite_numbers(table, name)?));
         let inputs = stepper.inputs.iter().map(read).collect::<Result<Vec<_>>>()?;
         let read = |equation: &Model| finite_numbers(table, &equation.target).map(<[f64]>::to_vec);
         let measured = system.equations.iter().map(read).collect::<Result<Vec<_>>>()?;
         let stretches = stretches(table, &recordings, &inputs, &measured, &mut warnings)?;
         stepper.drives = self.drives(table, times, &inputs, &stretches, &mut warnings);
+        for (drive, (name, _)) in stepper.drives.iter_mut().zip(&inputs) {
+            drive.delay = system.delay(name);
+        }
         let mut values = vec![vec![f64::NAN; table.rows()]; measured.len()];
         let (mut failure, steps) = (None, steps_ahead.unwrap_or(usize::MAX));
         'all: for stretch in &stretches {
@@ -100,7 +119,7 @@ impl Differential {
                     None => stepper.integrator.restart(),
                 }
                 for row in (start + 1..stretch.end).take(steps) {
-                    if let Err(breakdown) = stepper.advance(&mut state, row) {
+                    if let Err(breakdown) = stepper.advance(&mut state, stretch.start..row + 1) {
                         failure = failure.or(Some((row, breakdown)));
                         match breakdown {
                             Breakdown::Stiff => break 'all,
@@ -118,7 +137,7 @@ impl Differential {
                     "{title}: the run diverged at {place}, before which a state or its derivative is no longer finite"
                 ),
                 Breakdown::Stiff => format!(
-                    "{title}: the run gave up at {place}: the equations are too stiff, or the rows too far apart"
+                    "{title}: the run gave up at {place}: the equations need too many steps from one row to the next"
                 ),
             };
             Divergence { row, message }

@@ -22,6 +22,8 @@ pub(super) struct Drive<'a> {
     basis: Polynomials,
     /// Its coefficients in the basis.
     curve: [f64; POINTS],
+    /// The time by which it acts late.
+    pub(super) delay: f64,
 }
 
 impl<'a> Drive<'a> {
@@ -34,11 +36,36 @@ impl<'a> Drive<'a> {
     ) -> Self {
         let smooth = cut(spans, steps.as_deref().unwrap_or_default());
         let (basis, curve) = Default::default();
-        Self { values, times, steps, smooth, level: None, basis, curve }
+        Self { values, times, steps, smooth, level: None, basis, curve, delay: 0.0 }
+    }
+
+    /// The times strictly between `ends` at which its delayed values turn from one of `rows` to the next.
+    pub(super) fn turns(
+        &self,
+        rows: Range<usize>,
+        [start, end]: [f64; 2],
+    ) -> impl Iterator<Item = f64> {
+        let (times, slack) = (&self.times[rows], 1e-9 * (end - start));
+        let later =
+            times[times.partition_point(|time| time + self.delay <= start + slack)..].iter();
+        later.map(|time| time + self.delay).take_while(move |&time| time < end - slack)
+    }
+
+    /// Turns to what acts at `time`, of the `rows` so far. Before the first, it had that one's value.
+    pub(super) fn turn_to(&mut self, rows: Range<usize>, time: f64) {
+        if self.delay == 0.0 {
+            return self.approach(rows.end - 1);
+        }
+        match self.times[rows.start..rows.end - 1]
+            .partition_point(|&earlier| earlier < time - self.delay)
+        {
+            0 => self.level = Some(self.values[rows.start]),
+            passed => self.approach(rows.start + passed),
+        }
     }
 
     /// Turns to the interval that leads to `row`.
-    pub(super) fn approach(&mut self, row: usize) {
+    fn approach(&mut self, row: usize) {
         let is_held = self.steps.as_ref().is_none_or(|rows| rows.binary_search(&row).is_ok());
         self.level = is_held.then_some(self.values[row - 1]);
         if is_held {
@@ -58,7 +85,11 @@ impl<'a> Drive<'a> {
     /// Its value at `elapsed` after `start`, where the interval begins.
     pub(super) fn at(&self, start: f64, elapsed: f64) -> f64 {
         self.level.unwrap_or_else(|| {
-            self.basis.at(start, elapsed).zip(self.curve).map(|((value, _), c)| value * c).sum()
+            self.basis
+                .at(start, elapsed - self.delay)
+                .zip(self.curve)
+                .map(|((value, _), c)| value * c)
+                .sum()
         })
     }
 }

@@ -1,9 +1,15 @@
-//! Dormand–Prince 5(4) with error control.
+//! Dormand–Prince 5(4) with error control, which hands stiff equations to an implicit method.
+
+use super::stiff::Implicit;
 
 /// The error allowed in one step, relative to the state's size.
 const TOLERANCE: f64 = 1e-10;
-/// Steps that one call may try. A system that needs more is too stiff for an explicit method.
+/// Steps that one call may try.
 const MOST_STEPS: usize = 1_000_000;
+/// After so many steps of one call, and each fourfold of that, the implicit method gets a trial.
+const FIRST_TRIAL: usize = 300;
+/// One of its steps costs so many explicit ones.
+const IMPLICIT_COST: usize = 8;
 
 const NODES: [f64; 6] = [0.2, 0.3, 0.8, 8.0 / 9.0, 1.0, 1.0];
 /// The last stage is the step's result.
@@ -44,6 +50,8 @@ pub(super) struct Integrator {
     peaks: Vec<f64>,
     /// Steps left for the whole run, so that a long stiff one ends soon too.
     allowance: usize,
+    /// Whether the implicit method has taken over.
+    is_stiff: bool,
 }
 
 impl Integrator {
@@ -57,6 +65,7 @@ impl Integrator {
             trial: vec![0.0; states],
             peaks: vec![0.0; states],
             allowance: MOST_STEPS,
+            is_stiff: false,
         }
     }
 
@@ -64,23 +73,55 @@ impl Integrator {
     pub(super) fn restart(&mut self) {
         self.step = f64::INFINITY;
         self.peaks.fill(0.0);
+        self.is_stiff = false;
     }
 
-    /// Moves `state` on by `length`. `field(elapsed, state, slopes)` supplies the derivatives.
+    /// Whether the implicit method brings `state` to the end of a `span` of times within a `budget` of steps.
+    fn arrives_implicitly(
+        &mut self,
+        state: &mut [f64],
+        span: [f64; 2],
+        budget: usize,
+        field: &mut impl FnMut(bool, f64, &[f64], &mut [f64]),
+    ) -> bool {
+        let (budget, mut step) =
+            (budget.min(self.allowance / IMPLICIT_COST), self.step.max(1e-12 * span[1]));
+        let field =
+            |elapsed: f64, state: &[f64], slopes: &mut [f64]| field(true, elapsed, state, slopes);
+        let mut implicit = Implicit { field, peaks: &mut self.peaks, step: &mut step, budget };
+        let end = implicit.advance(state, span[0], span[1]);
+        self.allowance -= IMPLICIT_COST * (budget - implicit.budget);
+        self.is_stiff = end.is_some();
+        if let Some(end) = end {
+            state.copy_from_slice(&end);
+            self.step = step;
+        }
+        self.is_stiff
+    }
+
+    /// Moves `state` on by `length`. `field(is_softened, elapsed, state, slopes)` supplies the derivatives.
     pub(super) fn advance(
         &mut self,
         state: &mut [f64],
         length: f64,
-        mut field: impl FnMut(f64, &[f64], &mut [f64]),
+        mut field: impl FnMut(bool, f64, &[f64], &mut [f64]),
     ) -> Result<(), Breakdown> {
         self.allowance = (self.allowance + Self::STEPS_PER_CALL).min(MOST_STEPS);
-        let mut elapsed = 0.0;
-        field(elapsed, state, &mut self.slopes[0]);
+        if self.is_stiff
+            && self.arrives_implicitly(state, [0.0, length], MOST_STEPS / 100, &mut field)
+        {
+            return Ok(());
+        }
+        let (mut elapsed, mut tried, mut trial) = (0.0, 0, FIRST_TRIAL);
+        field(false, elapsed, state, &mut self.slopes[0]);
         while self.allowance > 0 {
-            self.allowance -= 1;
+            (self.allowance, tried) = (self.allowance - 1, tried + 1);
             let is_last = self.step >= length - elapsed;
             let step = if is_last { length - elapsed } else { self.step };
-            let error = self.attempt(state, elapsed, step, length, &mut field);
+            let error =
+                self.attempt(state, elapsed, step, length, &mut |elapsed, state, slopes| {
+                    field(false, elapsed, state, slopes)
+                });
             let growth = (0.9 * error.powf(-0.2)).clamp(0.2, 5.0);
             if error <= 1.0 {
                 state.copy_from_slice(&self.trial);
@@ -95,7 +136,16 @@ impl Integrator {
                 elapsed += step;
             }
             self.step = step * growth;
-            if self.step <= f64::EPSILON * elapsed.max(1e-30 * length) {
+            let has_stalled = self.step <= f64::EPSILON * elapsed.max(1e-30 * length);
+            if has_stalled || tried == trial {
+                // It must be clearly cheaper than the steps that are left.
+                let budget = trial.min(((length - elapsed) / self.step) as usize / IMPLICIT_COST);
+                trial *= 4;
+                if self.arrives_implicitly(state, [elapsed, length], budget, &mut field) {
+                    return Ok(());
+                }
+            }
+            if has_stalled {
                 return Err(Breakdown::Diverged);
             }
         }

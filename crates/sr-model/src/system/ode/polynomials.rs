@@ -73,10 +73,15 @@ impl Polynomials {
 
     /// The mean of each degree, up to 7, between two times.
     pub fn means(&self, from: f64, to: f64) -> [f64; 8] {
+        self.weighted_means(from, to, |_| 1.0)
+    }
+
+    /// The same under a `weight`, which takes the share of the way.
+    pub fn weighted_means(&self, from: f64, to: f64, weight: impl Fn(f64) -> f64) -> [f64; 8] {
         let mut means = [0.0; 8];
-        for (place, weight) in GAUSS {
+        for (place, share) in GAUSS {
             for (mean, (value, _)) in means.iter_mut().zip(self.at(from, place * (to - from))) {
-                *mean += weight * value;
+                *mean += share * weight(place) * value;
             }
         }
         means
