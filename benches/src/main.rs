@@ -16,6 +16,7 @@ mod narx;
 mod nonlinear;
 mod peers;
 mod plants;
+mod proofs;
 mod resampling;
 mod solve;
 mod stream;
@@ -36,6 +37,9 @@ struct Options {
     /// A Python with JAXSR, SysIdentPy, PySINDy, Operon, abess and scikit-learn, to compare with
     #[arg(long)]
     python: Option<PathBuf>,
+    /// A Python with OKRidge, which needs an older NumPy
+    #[arg(long)]
+    okridge: Option<PathBuf>,
     /// An Rscript with leaps, to compare with
     #[arg(long)]
     rscript: Option<PathBuf>,
@@ -96,6 +100,7 @@ fn main() -> Result<()> {
         None => println!("GPU: none"),
     }
     let rows = fits::run(&options, adapter.as_ref())?
+        + proofs::run(&options)?
         + resampling::run(&options)?
         + narx::run(&options, adapter.as_ref())?
         + nonlinear::run(&options, adapter.as_ref())?

@@ -46,6 +46,15 @@ pub fn abess(python: &Path, data: &Data, size: usize) -> Result<PeerRun> {
     timed(python, include_str!("../peers/abess_fit.py"), data, &[&size.to_string()])
 }
 
+pub fn okridge(python: &Path, data: &Data, size: usize, ridge: f64) -> Result<PeerRun> {
+    timed(
+        python,
+        include_str!("../peers/okridge_fit.py"),
+        data,
+        &[&size.to_string(), &ridge.to_string()],
+    )
+}
+
 /// The lines that `pysindy_fit.py` prints.
 pub fn pysindy(python: &Path, data: &Data, degree: usize) -> Result<String> {
     run(python, include_str!("../peers/pysindy_fit.py"), Some(data), &[&degree.to_string()])

@@ -23,6 +23,8 @@ fn every_workload_prints_its_row() {
         "wide",
         "deep",
         "very-wide",
+        "deep-60-best",
+        "many-columns",
         "cv",
         "bootstrap",
         "frols-25k",

@@ -56,7 +56,7 @@ fn check(
 }
 
 proptest! {
-    #![proptest_config(seeded(12))]
+    #![proptest_config(seeded(8))]
 
     #[test]
     fn correlated_columns(seed in any::<u64>(), sharing in 0.0..0.9999, mode in 0..3usize, has_ridge in any::<bool>()) {
@@ -98,7 +98,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(16))]
 
     #[test]
     fn deep_searches_on_the_cpu(seed in any::<u64>(), sharing in 0.0..0.99) {

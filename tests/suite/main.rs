@@ -3,6 +3,7 @@
 mod backends;
 mod bad_input;
 mod batch;
+mod bounds;
 mod control;
 mod curves;
 mod data;

@@ -30,6 +30,9 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
             ],
         )
         .context("cannot install the peers")?;
+        let okridge = python::environment(&folder.join("okridge"), &["okridge==0.1.1", "requests"])
+            .context("cannot install OKRidge")?;
+        command.arg("--okridge").arg(okridge);
         let (rscript, environment) = r::with_leaps(&folder)?;
         command.arg("--python").arg(python).arg("--rscript").arg(rscript).envs(environment);
     }

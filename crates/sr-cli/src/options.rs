@@ -6,8 +6,8 @@ use std::time::Duration;
 use clap::Args;
 use sr_engine::internal::ParameterBounds;
 use sr_engine::{
-    Criterion, Device, Engine, Errors, Intercept, Library, Loss, Missing, Precision, Screening,
-    Split, Strategy,
+    Criterion, Device, Engine, Errors, Intercept, Library, Loss, Missing, Precision, Prove,
+    Screening, Split, Strategy,
 };
 
 use crate::arguments::Data;
@@ -124,6 +124,9 @@ pub struct FitOptions {
     /// How subsets are searched
     #[arg(long, default_value = "auto", value_parser = one_of(Strategy::ALL), help_heading = "Search")]
     pub strategy: Strategy,
+    /// Prove the best model of each size, or only the chosen one, however long it takes
+    #[arg(long, default_value = "auto", value_parser = one_of(Prove::ALL), help_heading = "Search")]
+    pub prove: Prove,
     /// The smallest size, the constant included
     #[arg(long, value_name = "K", default_value_t = 1, help_heading = "Search")]
     pub min_terms: usize,
@@ -269,6 +272,7 @@ macro_rules! configured {
             .loss(options.loss)
             .intercept(options.intercept)
             .strategy(options.strategy)
+            .prove(options.prove)
             .criterion(options.criterion)
             .min_terms(options.min_terms)
             .max_terms(options.max_terms.unwrap_or(options.min_terms.max($default_max_terms)))

@@ -25,7 +25,7 @@ pub use library::Library;
 pub use pipeline::{BatchFit, Prepared, Report, Stability, SubsetScore};
 pub use rows::RowMoments;
 pub use run::{CancelHandle, Choice, Precision, Progress, Stage};
-pub use settings::{Intercept, Missing, Rules, Screening, Split, Strategy};
+pub use settings::{Intercept, Missing, Prove, Rules, Screening, Split, Strategy};
 
 /// For the other crates of the workspace. It may change in any release.
 #[doc(hidden)]

@@ -121,6 +121,35 @@ impl Processor for Cpu {
         Ok(None)
     }
 
+    fn cholesky(&self, matrix: &mut Matrix, monitor: &Monitor) -> Result<bool> {
+        const PANEL: usize = 128;
+        let (size, stride) = (matrix.rows(), matrix.stride());
+        for first in (0..size).step_by(PANEL) {
+            let end = size.min(first + PANEL);
+            let mut rows = Matrix::from_columns(
+                end - first,
+                (first..size).map(|at| &matrix.column(at)[first..end]),
+            );
+            if self.eliminate(&mut rows)?.is_some() {
+                return Ok(false);
+            }
+            (first..size).for_each(|at| {
+                matrix.column_mut(at)[first..end]
+                    .copy_from_slice(&rows.column(at - first)[..end - first])
+            });
+            let panel = view(&rows).subcols(end - first, size - end);
+            let parts =
+                matrix.values_mut()[end * stride..].chunks_mut(PANEL * stride).enumerate().rev();
+            self.for_each_part_until(parts, monitor, |(part, values)| {
+                let (start, width) = (part * PANEL, values.len() / stride);
+                let upper = view_mut(values, size, stride).subrows_mut(end, start + width);
+                let (left, right) = (panel.subcols(0, start + width), panel.subcols(start, width));
+                matmul(upper, Accum::Add, left.transpose(), right, -1.0, Par::Seq);
+            })?;
+        }
+        Ok(true)
+    }
+
     fn invert(&self, factor: &Matrix, monitor: &Monitor) -> Result<Matrix> {
         let (size, stride) = (factor.rows(), factor.stride());
         let mut inverse = Matrix::zeros(size, size);

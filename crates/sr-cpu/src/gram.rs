@@ -34,5 +34,7 @@ pub(crate) fn gram(cpu: &Cpu, projection: &Projection, monitor: &Monitor) -> Res
         false => cpu.for_each_part(panels, |(): &mut (), panel| multiply(panel))?,
     }
     mirror(&mut products);
-    Ok(projection.gram(products, projection.dot_error()))
+    let mut gram = projection.gram(products, projection.dot_error());
+    gram.is_from_host = true;
+    Ok(gram)
 }

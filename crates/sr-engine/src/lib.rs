@@ -36,7 +36,7 @@ pub use ode::Ode;
 pub use regression::Regression;
 pub use sr_core::{
     BatchFit, CancelHandle, Choice, Intercept, Library, Missing, Precision, Prepared, Progress,
-    Report, RowMoments, Rules, Screening, Split, Stability, Stage, Strategy, SubsetScore,
+    Prove, Report, RowMoments, Rules, Screening, Split, Stability, Stage, Strategy, SubsetScore,
 };
 pub use sr_dynamics::{Analysis, NoiseModel, OperatingPoint, StateSpace, SystemReport};
 pub use sr_io::{TableReader, load_model, load_system, read_table, save_model, save_system};

@@ -45,7 +45,18 @@ impl Options {
     pub(crate) fn settled(&self) -> Settings {
         let usual = if self.recipe.library.discovers() { Errors::Auto } else { Errors::Absolute };
         let max_terms = self.max_terms.unwrap_or(self.settings.max_terms);
-        Settings { errors: self.errors.unwrap_or(usual), max_terms, ..self.settings.clone() }
+        let must_prove = self.settings.prove != sr_core::Prove::Auto
+            && self.recipe.library.is_fixed_and_linear();
+        let strategy = match self.settings.strategy {
+            sr_core::Strategy::Auto if must_prove => sr_core::Strategy::Exhaustive,
+            given => given,
+        };
+        Settings {
+            errors: self.errors.unwrap_or(usual),
+            max_terms,
+            strategy,
+            ..self.settings.clone()
+        }
     }
 
     /// Checks the settings, starts the clock of the time limit, and does `work` on the engine's devices.
@@ -140,6 +151,8 @@ fn loss(loss: $crate::Loss) => options.settings.loss = loss;
             fn intercept(intercept: $crate::Intercept) => options.settings.intercept = intercept;
             /// How subsets are searched.
             fn strategy(strategy: $crate::Strategy) => options.settings.strategy = strategy;
+            /// What an exact search must prove. Anything but the default makes the strategy `Auto` exhaustive.
+            fn prove(prove: $crate::Prove) => options.settings.prove = prove;
             /// How sizes are compared.
             fn criterion(criterion: $crate::Criterion) => options.settings.criterion = criterion;
             /// The smallest size, the constant included. By default 1.

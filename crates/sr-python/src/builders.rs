@@ -111,6 +111,7 @@ macro_rules! configured {
             "missing": Value::choice => missing,
             "intercept": Value::choice => intercept,
             "strategy": Value::choice => strategy,
+            "prove": Value::choice => prove,
             "criterion": Value::choice => criterion,
             "max_terms": Value::whole => max_terms,
             "top": Value::whole => top,

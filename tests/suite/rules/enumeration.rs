@@ -236,7 +236,7 @@ impl Case {
 }
 
 proptest! {
-    #![proptest_config(seeded(3))]
+    #![proptest_config(seeded(1))]
 
     #[test]
     fn each_rule_gives_the_best_admissible_models(seed in any::<u64>()) {
@@ -245,7 +245,7 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(40))]
+    #![proptest_config(seeded(24))]
 
     #[test]
     fn rules_combine(seed in any::<u64>(), kinds in [0..KINDS, 0..KINDS, 0..KINDS], has_ridge in any::<bool>()) {

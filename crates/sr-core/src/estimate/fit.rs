@@ -4,7 +4,7 @@ use sr_model::{Result, diagnostic};
 
 use super::draft::{Draft, error_reduction_ratios, refine};
 use super::parametric::fit_parametric;
-use super::result::{SearchResult, none_admissible};
+use super::result::{Gap, SearchResult, none_admissible};
 use super::scoring::Scoring;
 use crate::problem::{Fit, Problem};
 use crate::select::{Job, Outcome, select};
@@ -37,6 +37,12 @@ pub(crate) fn estimate(job: Job<'_>, problem: &Problem, outcome: Outcome) -> Res
         };
         let models = drafts.iter().zip(&fits).map(model).collect::<Result<_>>()?;
         let mut result = SearchResult::new(job, problem, models, &course);
+        let gap = |(model, (fit, _)): (&sr_model::Model, &(Fit, bool))| {
+            let share =
+                (fit.residual.powi(2) / course.floors.get(fit.subset.len())? - 1.0).max(0.0);
+            share.is_finite().then_some(Gap { size: model.size(), rss: model.rss(), share })
+        };
+        result.gaps = result.models.iter().zip(&fits).filter_map(gap).collect();
         if !was_read && drafts[result.favourite()].is_rough {
             result.warnings.push(diagnostic!(
                 IllConditioned,

@@ -267,5 +267,6 @@ pub(crate) fn estimate_laws(
         interrupted: job.devices.monitor.is_stopped(),
         conclusive: false,
         linearised: Vec::new(),
+        gaps: Vec::new(),
     })
 }

@@ -22,6 +22,7 @@ pub(crate) use self::loss::{RowFit, RowLoss, robust_scale};
 pub(crate) use self::parametric::{power_warning, unsettled_warning};
 pub(crate) use self::refit::{Curve, Refitted};
 pub(crate) use self::residuals::Residuals;
+pub(crate) use self::result::Gap;
 pub(crate) use self::result::none_admissible;
 pub use self::result::{SearchResult, leaders};
 pub(crate) use self::scoring::Scoring;

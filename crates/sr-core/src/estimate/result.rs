@@ -9,6 +9,15 @@ use crate::run::Tally;
 use crate::select::{Course, Job, Standing, no_model_with};
 use crate::settings::Strategy;
 
+/// The share by which a model's objective may exceed the best of its size. It is known by its size and its RSS, so
+/// that it does not apply to a model that a later stage has estimated anew.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gap {
+    pub(crate) size: usize,
+    pub(crate) rss: f64,
+    pub(crate) share: f64,
+}
+
 /// The best models of each size.
 pub struct SearchResult {
     /// By size, then rank. There is at least one.
@@ -26,6 +35,7 @@ pub struct SearchResult {
     /// In a screened library: the parametric terms of the best model that has any, as they were
     /// fitted, and the derivatives by their parameters.
     pub(crate) linearised: Vec<Term>,
+    pub(crate) gaps: Vec<Gap>,
 }
 
 /// The error of a search whose every subset broke a rule.
@@ -74,8 +84,18 @@ impl SearchResult {
         let (models, exact) = models.into_iter().unzip();
         let &Course { tally, interrupted, conclusive, .. } = course;
         let candidates = problem.candidates.saturating_add(job.candidates.parametric.len());
-        let linearised = Vec::new();
-        Self { models, exact, candidates, warnings, tally, interrupted, conclusive, linearised }
+        let (linearised, gaps) = Default::default();
+        Self {
+            models,
+            exact,
+            candidates,
+            warnings,
+            tally,
+            interrupted,
+            conclusive,
+            linearised,
+            gaps,
+        }
     }
 
     /// The best of some scored `fits` from a library of so many `candidates`. None is proved.
@@ -99,7 +119,7 @@ impl SearchResult {
             kept.extend((!is_spare).then_some(fit));
         }
         let (models, exact) = kept.into_iter().map(|fit| (fit.model, fit.is_exact)).unzip();
-        let (warnings, tally, linearised) = Default::default();
+        let (warnings, tally, linearised, gaps) = Default::default();
         Self {
             models,
             exact,
@@ -109,6 +129,7 @@ impl SearchResult {
             interrupted: job.devices.monitor.is_stopped(),
             conclusive: false,
             linearised,
+            gaps,
         }
     }
 

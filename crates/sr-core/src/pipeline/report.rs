@@ -4,6 +4,7 @@ use sr_model::internal::Warnings;
 use sr_model::{Criterion, Derivative, Diagnostic, FreeRun, Model};
 
 use super::resample::Stability;
+use crate::estimate::Gap;
 use crate::run::{Choice, Stage, Tally};
 use crate::settings::Strategy;
 
@@ -12,6 +13,7 @@ use crate::settings::Strategy;
 pub struct Report {
     pub(super) models: Vec<Model>,
     pub(super) best: usize,
+    pub(super) gaps: Vec<Gap>,
     pub(super) candidates: usize,
     pub(super) strategy: Strategy,
     pub(super) warnings: Warnings,
@@ -96,6 +98,14 @@ impl Report {
     /// size is either proved, or proved unable to win.
     pub fn is_conclusive(&self) -> bool {
         self.conclusive
+    }
+
+    /// The share by which the objective of one of its models may exceed that of the best of its size: 0 if it is
+    /// proved, and `None` if nothing is known. The objective is the RSS, with any ridge's penalty.
+    pub fn gap(&self, model: &Model) -> Option<f64> {
+        let known =
+            || self.gaps.iter().find(|gap| gap.size == model.size() && gap.rss == model.rss());
+        if model.is_optimal() { Some(0.0) } else { known().map(|gap| gap.share) }
     }
 
     #[doc(hidden)]

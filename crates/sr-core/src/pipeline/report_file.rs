@@ -6,6 +6,7 @@ use sr_model::{Derivative, Diagnostic, DiagnosticCode, FreeRun, Result};
 
 use super::report::Report;
 use super::resample::Stability;
+use crate::estimate::Gap;
 use crate::run::{Choice, Stage, Tally};
 
 type Frequencies = Vec<(String, f64)>;
@@ -15,6 +16,9 @@ type Frequencies = Vec<(String, f64)>;
 pub struct SavedReport {
     models: Vec<ModelFile>,
     best: usize,
+    /// Size, RSS and share.
+    #[serde(default)]
+    gaps: Vec<(usize, [String; 2])>,
     candidates: usize,
     strategy: String,
     warnings: Vec<String>,
@@ -91,6 +95,11 @@ impl SavedReport {
         Self {
             models: report.models.iter().map(ModelFile::new).collect(),
             best: report.best,
+            gaps: report
+                .gaps
+                .iter()
+                .map(|gap| (gap.size, [gap.rss, gap.share].map(|figure| figure.to_string())))
+                .collect(),
             candidates: report.candidates,
             strategy: report.strategy.to_string(),
             warnings: report.warnings().to_vec(),
@@ -128,6 +137,9 @@ impl SavedReport {
         let free_run = |([rmse, rrse], steps_ahead): ([String; 2], _)| {
             Ok(FreeRun { errors: (number(&rmse)?, number(&rrse)?), steps_ahead })
         };
+        let gap = |(size, [rss, share]): &(usize, [String; 2])| {
+            Ok(Gap { size: *size, rss: number(rss)?, share: number(share)? })
+        };
         // A later release may know more codes.
         let diagnostic = |(place, message): (usize, String)| {
             let code = self.codes.get(place).and_then(|code| code.parse().ok());
@@ -138,6 +150,7 @@ impl SavedReport {
         Ok(Report {
             models: models.collect::<Result<_>>()?,
             best: self.best,
+            gaps: self.gaps.iter().map(gap).collect::<Result<_>>()?,
             candidates: self.candidates,
             strategy: self.strategy.parse()?,
             warnings: self.warnings.into_iter().enumerate().map(diagnostic).collect(),

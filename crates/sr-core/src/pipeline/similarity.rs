@@ -32,7 +32,7 @@ fn multiple_of_scale(job: Job<'_>, scale: &Term) -> Result<SearchResult> {
         (model.discovered, model.optimal) =
             (Some(Discovered { complexity: LEAST_COMPLEXITY, fault: None }), false);
     }
-    Ok(SearchResult { conclusive: false, ..result })
+    Ok(SearchResult { conclusive: false, gaps: Vec::new(), ..result })
 }
 
 pub(super) fn discover_with_units(

@@ -152,6 +152,7 @@ impl PendingReport {
         }
         Report {
             stability: self.draws.map(|draws| draws.stability(best, keeps_size)),
+            gaps: result.gaps,
             models: result.models,
             best: choice.best,
             candidates: result.candidates,

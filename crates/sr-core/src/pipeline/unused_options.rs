@@ -3,7 +3,7 @@
 use sr_model::{Criterion, Diagnostic, diagnostic};
 
 use crate::select::{Approach, Job};
-use crate::settings::{NARX_MAX_TERMS, Settings};
+use crate::settings::{NARX_MAX_TERMS, Settings, Strategy};
 
 /// A warning of each. A setting at its default counts as not given.
 pub(super) fn unused_options(Job { rows, candidates, settings, .. }: Job<'_>) -> Vec<Diagnostic> {
@@ -45,6 +45,11 @@ pub(super) fn unused_options(Job { rows, candidates, settings, .. }: Job<'_>) ->
         of_search.into_iter().filter(|&(_, is_given)| is_given && candidates.have_formula())
     {
         warnings.push(diagnostic!(UnusedOption, "{option} has no effect on a formula"));
+    }
+    if settings.prove != usual.prove
+        && (strategy != Strategy::Exhaustive || !candidates.is_fixed_and_linear())
+    {
+        warnings.push(diagnostic!(UnusedOption, "prove has no effect: only the strategies auto and exhaustive prove, and only among listed terms without parameters"));
     }
     let resamples =
         settings.criterion == Criterion::Cv || settings.bootstrap > 0 || settings.calibration > 0.0;

@@ -89,7 +89,7 @@ impl Projection {
     pub fn gram(&self, products: Matrix, error: f64) -> Gram {
         // Scaling to unit norm is itself a rounded sum of this length.
         let error = error + (self.columns.rows() + 4) as f64 * ROUNDOFF;
-        Gram { products, error, scaling: self.scaling.clone() }
+        Gram { products, error, scaling: self.scaling.clone(), is_from_host: false }
     }
 
     /// A lower bound on the objective with each one candidate added.
@@ -129,6 +129,8 @@ impl Projection {
 pub struct Gram {
     /// Symmetric. The diagonal is never read: it comes from a `Shift`.
     pub products: Matrix,
+    /// Whether the processor formed it, so that what is decided by it is decided alike on every device.
+    pub is_from_host: bool,
     error: f64,
     scaling: Scaling,
 }
@@ -163,7 +165,7 @@ impl Gram {
     /// A matrix that is taken to have no error, for testing kernels.
     pub fn exact(products: Matrix) -> Self {
         let scaling = Scaling { doubt: vec![0.0; products.columns()], objective: 1.0, slack: 0.0 };
-        Self { products, error: 0.0, scaling }
+        Self { products, error: 0.0, scaling, is_from_host: false }
     }
 
     /// The number of candidates, and so the target's index.

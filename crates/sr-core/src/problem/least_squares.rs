@@ -197,6 +197,13 @@ impl Problem {
         self.target() < self.candidates
     }
 
+    /// The part of the target's squares that no candidate reaches, less rounding.
+    pub(crate) fn least_objective(&self) -> f64 {
+        let reach =
+            self.columns[..self.target()].iter().map(|column| column.height).max().unwrap_or(0);
+        (1.0 - 1e-12) * norm(&self.factor.column(self.target())[reach..]).powi(2)
+    }
+
     /// The error that rounding leaves in a unit column of the factor.
     pub(crate) fn rounding(&self) -> f64 {
         rounding(self.rows)

@@ -19,6 +19,9 @@ pub trait Processor: Sync {
     /// the pivot of the column that it returns is nearly zero.
     fn eliminate(&self, rows: &mut Matrix) -> Result<Option<usize>>;
 
+    /// Turns the upper triangle of a symmetric `matrix` into its Cholesky factor, and says whether it has one.
+    fn cholesky(&self, matrix: &mut Matrix, monitor: &Monitor) -> Result<bool>;
+
     /// The inverse of the square, upper-triangular part of `factor`.
     fn invert(&self, factor: &Matrix, monitor: &Monitor) -> Result<Matrix>;
 

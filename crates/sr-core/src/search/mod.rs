@@ -5,6 +5,8 @@
 
 mod batch;
 mod bound;
+mod by_criterion;
+mod diagonal;
 mod forecast;
 mod node;
 mod remote;
@@ -16,6 +18,8 @@ use serde::{Deserialize, Serialize};
 use sr_model::Result;
 
 pub use self::batch::{Batch, Survivor, score_batch};
+pub(crate) use self::by_criterion::{Rivals, search_by_criterion};
+pub(crate) use self::diagonal::Split;
 pub use self::forecast::Outlook;
 pub(crate) use self::forecast::{flat_forecast, refit_work};
 pub use self::node::Node;

@@ -64,6 +64,11 @@ pub(crate) trait SubsetEvaluator: GreedySteps {
     /// Searches all subsets of one size.
     fn search_size(&mut self, search: &SizeSearch) -> Result<Proof>;
 
+    /// What one search of all the `rivals` shows of each size from 0, if that is quick.
+    fn search_by_criterion(&mut self, _rivals: &RangeInclusive<usize>) -> Option<Vec<Proof>> {
+        None
+    }
+
     /// Looks again at the criterion's choice among `sizes`. If that shows the strategy to have been
     /// misled, it returns false, and the strategy runs again.
     fn confirm(&mut self, _sizes: RangeInclusive<usize>) -> Result<bool> {

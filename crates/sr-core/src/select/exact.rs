@@ -5,6 +5,7 @@ use sr_model::Result;
 use super::evaluator::{Proof, SizeSearch};
 use super::selection::Selection;
 use crate::problem::Judge;
+use crate::settings::Prove;
 
 impl Selection<'_> {
     /// If it `is_budgeted`, a size whose proof would cost too much keeps its best subset so far.
@@ -12,12 +13,15 @@ impl Selection<'_> {
         self.step_forward()?;
         let greedy: Vec<_> = (0..self.proofs.len()).map(|size| self.best(size)).collect();
         let seeds = self.evaluator.consider_seeds(self.last_size())?;
+        if self.settings.prove == Prove::Best && self.settle_by_criterion() {
+            return Ok(());
+        }
         let sizes = (*self.sizes.start()).max(1)..=*self.sizes.end();
         let smallest = *self.sizes.start();
         let search = |size, last| SizeSearch { size, rivals: smallest..=last, is_budgeted };
         for size in sizes.clone() {
             let search = search(size, self.last_size());
-            let is_due = size <= *search.rivals.end() && !self.is_proved(size);
+            let is_due = size <= *search.rivals.end() && self.is_open(size);
             if is_due && !self.evaluator.needs_seed(&search) && !self.stop.is_stopped() {
                 self.proofs[size] = self.evaluator.search_size(&search)?;
             }
@@ -42,13 +46,37 @@ impl Selection<'_> {
                 }
                 break;
             }
-            if !self.is_proved(size) {
+            if self.is_open(size) {
                 let search = search(size, self.last_size());
                 self.proofs[size] = self.evaluator.search_size(&search)?;
             }
             changed |= self.best(size) != seed;
         }
+        if is_budgeted && !self.problem.is_screened() && self.has_open_size() {
+            self.settle_by_criterion();
+        }
         Ok(())
+    }
+
+    fn is_open(&self, size: usize) -> bool {
+        self.proofs[size] == Proof::Open
+    }
+
+    fn has_open_size(&self) -> bool {
+        (*self.sizes.start()..=self.last_size()).any(|size| self.is_open(size))
+    }
+
+    /// Tries one tree for all sizes, and says whether none is left open.
+    fn settle_by_criterion(&mut self) -> bool {
+        let rivals = *self.sizes.start()..=self.last_size();
+        let is_due = !self.settings.proves_every_size && !self.stop.is_stopped();
+        let found = is_due.then(|| self.evaluator.search_by_criterion(&rivals)).flatten();
+        for (known, proof) in
+            self.proofs.iter_mut().zip(found.into_iter().flatten()).skip(*rivals.start())
+        {
+            *known = if *known == Proof::Proved { *known } else { proof };
+        }
+        !self.has_open_size()
     }
 
     /// Whether `size` plain candidates are independent, when they are taken in the library's order.

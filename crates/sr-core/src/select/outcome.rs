@@ -42,6 +42,8 @@ pub(crate) struct Course {
     pub(crate) conclusive: bool,
     /// The number of terms from which on it found no model, though one was wanted.
     pub(crate) shortfall: Option<usize>,
+    /// For each size from 0, an objective that no subset is below. It is empty where nothing is known.
+    pub(crate) floors: Vec<f64>,
 }
 
 /// How the criterion ranks the best models of several sizes; the lowest wins. An exact fit's score

@@ -61,3 +61,17 @@ named_enum! {
         Mrmr = "mrmr",
     }
 }
+
+named_enum! {
+    /// What an exact search must prove.
+    #[derive(Default)]
+    Prove as "prove" {
+        /// What the strategy does by itself.
+        #[default]
+        Auto = "auto",
+        /// The best model of each size, however long that takes.
+        Sizes = "sizes",
+        /// Only the criterion's choice, however long that takes. It is often far quicker.
+        Best = "best",
+    }
+}

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sr_model::internal::setting_error;
 use sr_model::{Criterion, Errors, Loss, Result};
 
-use super::choices::{Intercept, Split};
+use super::choices::{Intercept, Prove, Split};
 use super::rules::Rules;
 use super::strategies::Strategy;
 
@@ -74,6 +74,11 @@ pub struct Settings {
     pub pick: Option<usize>,
     /// Whether exact search skips branches by their bounds. Off only to measure kernels.
     pub pruning: bool,
+    /// Whether the diagonal bound takes every size that it can, whatever that costs. Only to test it.
+    pub relaxes_all: bool,
+    /// What an exact search must prove.
+    #[serde(with = "crate::run::by_name")]
+    pub prove: Prove,
     /// Whether exact search also proves the sizes that the criterion cannot choose.
     pub proves_every_size: bool,
     /// `full` and `backward` solve a library of more terms in tiles.
@@ -105,6 +110,8 @@ impl Default for Settings {
             effort: 1.0,
             pick: None,
             pruning: true,
+            relaxes_all: false,
+            prove: Prove::default(),
             proves_every_size: false,
             largest_untiled: 2048,
         }

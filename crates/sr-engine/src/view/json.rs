@@ -14,6 +14,11 @@ const USUAL_LEVEL: f64 = 0.95;
 pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<Value> {
     let level = level.unwrap_or(USUAL_LEVEL);
     let place = |model: &Model| report.models().iter().position(|other| std::ptr::eq(other, model));
+    let with_gap = |kept: &Model| {
+        let mut object = model(kept, level)?;
+        object["gap"] = report.gap(kept).into();
+        Ok(object)
+    };
     let mut object = json!({
         "format": FORMAT,
         "rows": report.rows(),
@@ -28,8 +33,8 @@ pub fn report(report: &Report, read_seconds: f64, level: Option<f64>) -> Result<
         "choices": report.choices().iter().map(choice).collect::<Value>(),
         "rules": report.rules(),
         "interval": level,
-        "best": model(report.best(), level)?,
-        "models": report.models().iter().map(|kept| model(kept, level)).collect::<Result<Value>>()?,
+        "best": with_gap(report.best())?,
+        "models": report.models().iter().map(with_gap).collect::<Result<Value>>()?,
         "pareto": report.pareto_front().into_iter().map(place).collect::<Value>(),
         "subsets": { "scored": report.subsets_scored(), "pruned": report.subsets_pruned() },
         "conclusive": report.is_conclusive(),

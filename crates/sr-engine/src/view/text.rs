@@ -170,6 +170,13 @@ fn models(report: &Report) -> String {
         "but not proved against every size"
     };
     out += &format!("> chosen, {verdict}   * on the complexity–error Pareto front\n");
+    let is_exact = [Strategy::Auto, Strategy::Exhaustive].contains(&report.strategy());
+    if let Some(gap) = report.gap(report.best()).filter(|&gap| is_exact && gap > 0.0 && gap < 1.0) {
+        out += &format!(
+            "it errs at most {}% more, in squares, than the best model of its size\n",
+            (gap * 1e4).ceil() / 100.0
+        );
+    }
     let could_be_proved = report.strategy() == Strategy::Auto && report.best().is_optimal();
     if could_be_proved
         && !report.is_picked()
@@ -177,7 +184,7 @@ fn models(report: &Report) -> String {
         && !report.is_conclusive()
         && !report.was_interrupted()
     {
-        out += "--strategy exhaustive takes longer to prove the rest\n";
+        out += "--prove best takes longer to prove the rest\n";
     }
     if !report.rules().is_empty() {
         out += &format!("among the models that keep the rules: {}\n", report.rules().join("; "));

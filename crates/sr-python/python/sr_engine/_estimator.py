@@ -69,6 +69,7 @@ class Estimator(BaseEstimator):
     intercept: str = "auto"
 
     strategy: str = "auto"
+    prove: str = "auto"
     min_terms: int = 1
     max_terms: int | None = None
     top: int = 1

@@ -71,6 +71,11 @@ class Report:
         return [self._ranked[0][place] for place in self._facts["pareto"]]
 
     @property
+    def gaps(self) -> list[float | None]:
+        """For each of `models`, the share by which its objective may exceed the best of its size, if that is known."""
+        return [model["gap"] for model in self._facts["models"]]
+
+    @property
     def conclusive(self) -> bool:
         """Whether it is proved that no admissible subset of any size in range could be chosen."""
         return bool(self._facts["conclusive"])

@@ -71,6 +71,7 @@ pub fn fit_parts(
     let mut result = SearchResult {
         candidates: candidates.terms.len(),
         conclusive: false,
+        gaps: Vec::new(),
         ..first.after(results.into_iter().flatten().collect())
     };
     result.warnings.clear();

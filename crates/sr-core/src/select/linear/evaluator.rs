@@ -1,12 +1,14 @@
 //! The answers to a strategy, where all candidates are plain.
 
+use std::ops::RangeInclusive;
+
 use sr_model::Result;
 use sr_model::internal::{counted, setting_error};
 
 use super::elimination::Elimination;
 use super::refit::{LinearEvaluator, Resident};
 use crate::backend::{Batch, Devices, ForwardStep, Survivor};
-use crate::problem::{DependentSets, Fit, Judge, Problem, Shortlist};
+use crate::problem::{Coverage, DependentSets, Fit, Judge, Problem, Shortlist};
 use crate::run::Tally;
 use crate::select::evaluator::{
     GreedySteps, Proof, SizeSearch, StopCheck, SubsetEvaluator, SubsetFit,
@@ -38,13 +40,18 @@ pub(crate) fn select_here(
         lookahead_base: Vec::new(),
         elimination: None,
         outlook: Vec::new(),
+        failed_tries: 0,
+        floors: vec![problem.least_objective(); sizes.end() + 1],
     };
     let (fewest_terms, rules) = (problem.forced().len() + sizes.start(), problem.rules.as_ref());
-    let outcome =
+    let mut outcome =
         run_strategy(problem, settings, stop, &mut evaluator, problem.free, rules, sizes)?;
     if outcome.fits.is_empty() && rules.is_none() {
         let message = no_model_with(fewest_terms, settings.strategy, false);
         return Err(setting_error("min-terms", message));
+    }
+    if problem.coverage == Coverage::Whole {
+        outcome.course.floors = evaluator.known_floors(&outcome.fits);
     }
     Ok(outcome.with_fits(evaluator.tally, |size| evaluator.lists[size].ranked().cloned().collect()))
 }
@@ -63,6 +70,21 @@ pub(crate) fn fit_all_independent(problem: &Problem, judge: &mut Judge) -> Fit {
 }
 
 impl LinearEvaluator<'_> {
+    /// The floors of all sizes, given which of these `sizes` are proved.
+    fn known_floors(&self, sizes: &[(usize, bool)]) -> Vec<f64> {
+        let mut floors = self.floors.clone();
+        for &(size, _) in sizes.iter().filter(|(_, is_proved)| *is_proved) {
+            floors[size] = self.lists[size].least_residual().powi(2);
+        }
+        // A subset fits no better than itself with one more term, if no rule forbids that.
+        let has_model =
+            |size: &usize| self.problem.rules.is_none() && self.lists[*size].best().is_some();
+        for size in (1..floors.len()).rev().filter(has_model) {
+            floors[size - 1] = floors[size - 1].max(floors[size]);
+        }
+        floors
+    }
+
     /// The device's view of the step from `chosen`. It takes up to `steps` steps by its own choices,
     /// and starts again wherever the judge has chosen otherwise.
     fn step_from(&mut self, chosen: &[u32], steps: usize) -> Result<ForwardStep> {
@@ -170,6 +192,10 @@ impl SubsetEvaluator for LinearEvaluator<'_> {
 
     fn needs_seed(&self, _: &SizeSearch) -> bool {
         true
+    }
+
+    fn search_by_criterion(&mut self, rivals: &RangeInclusive<usize>) -> Option<Vec<Proof>> {
+        self.prove_choice(rivals)
     }
 
     fn search_size(&mut self, search: &SizeSearch) -> Result<Proof> {

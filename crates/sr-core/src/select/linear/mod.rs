@@ -1,5 +1,6 @@
 //! The evaluator of plain subsets.
 
+mod criterion;
 mod elimination;
 mod evaluator;
 mod proof;

@@ -1,17 +1,15 @@
 //! The exact search of one size of plain candidates, and its budget.
 
-use std::ops::RangeInclusive;
-
 use sr_model::Result;
-use sr_model::internal::size_penalty;
 
 use super::refit::LinearEvaluator;
 use crate::backend::Batch;
 use crate::linalg::binomial;
-use crate::problem::{MAX_TIE_WEIGHT, Projection, Shortlist};
+use crate::problem::{MAX_TIE_WEIGHT, Shortlist};
 use crate::run::Monitor;
-use crate::search::{Goal, LEAF_SIZE, Search, flat_forecast, refit_work};
+use crate::search::{Goal, LEAF_SIZE, Search, Split, flat_forecast, refit_work};
 use crate::select::evaluator::{Proof, SizeSearch};
+use crate::settings::Prove;
 
 /// The counted work that `auto` spends on one size: about a second on two cores.
 const BUDGET: f64 = 1.5e10;
@@ -27,35 +25,116 @@ const BATCH: usize = 1 << 20;
 /// tight on nearly exact data; the search is repeated in the rare case that it was too little.
 const TIE_WEIGHT_GROWTH: f64 = 16.0;
 
+/// The diagonal bound is tried first, for this share of the work that the kernels are expected to need, but no more
+/// than `FIRST_TRY`. A size that `auto` would otherwise leave open gets `QUICK_TRY`.
+const SHARE_OF_TRY: f64 = 1.0 / 4.0;
+const QUICK_TRY: f64 = TRIFLE / 4.0;
+const FIRST_TRY: f64 = BUDGET / 4.0;
+/// It goes on for this share of a longer search. That leaves a GPU most of its lead over one thread.
+const SHARE_OF_LONG_TRY: f64 = 1.0 / 4000.0;
+
+/// How the subsets of a size are settled.
+#[derive(Clone, Copy)]
+enum Method {
+    /// By the device's kernels, with the work that is expected of this size and of later ones.
+    Sweep { work: f64, later: f64 },
+    /// By the diagonal bound, for at most so much work.
+    Relax { budget: f64 },
+}
+
 impl LinearEvaluator<'_> {
     pub(super) fn prove_size(&mut self, search: &SizeSearch) -> Result<Proof> {
-        let &SizeSearch { size, ref rivals, is_budgeted } = search;
+        let unlimited = Method::Relax { budget: f64::INFINITY };
+        if self.settings.relaxes_all
+            && self.prove(search.size, f64::INFINITY, unlimited)? == Proof::Proved
+        {
+            Ok(Proof::Proved)
+        } else if search.is_budgeted {
+            self.prove_within_budget(search)
+        } else {
+            self.prove_at_any_cost(search)
+        }
+    }
+
+    fn prove_within_budget(&mut self, search: &SizeSearch) -> Result<Proof> {
         let budget = if self.problem.is_screened() { SCREENED_BUDGET } else { BUDGET };
-        // What is still to come, so that a hopeless search can say so at once.
-        if !is_budgeted && self.outlook.is_empty() {
-            let work = |later: usize| match binomial(self.problem.free, later) {
-                _ if later < size => 0.0,
-                count if count < BUDGET => count,
-                _ => self.forecast(later, f64::INFINITY),
-            };
-            self.outlook = (0..=*rivals.end()).map(work).collect();
-        }
+        let (size, work) = (search.size, self.forecast(search.size, f64::INFINITY));
         if size < LEAF_SIZE {
-            let fits = !is_budgeted || self.forecast(size, f64::INFINITY) <= budget;
-            return if fits { self.score_all(size) } else { Ok(Proof::Open) };
+            return if work <= budget { self.score_all(size) } else { Ok(Proof::Open) };
         }
-        if !is_budgeted {
-            let later = self.outlook.iter().take(rivals.end() + 1).skip(size + 1).sum();
-            let work = self.outlook.get(size).copied().unwrap_or(0.0);
-            return self.prove(size, f64::INFINITY, work, later);
-        }
-        let work = self.forecast(size, f64::INFINITY);
         let may_skip = work > TRIFLE.min(budget) && !self.settings.proves_every_size;
-        let (ceiling, work) = match self.ceiling(size, rivals.clone()).filter(|_| may_skip) {
+        let (ceiling, work) = match self.ceiling(size, &search.rivals).filter(|_| may_skip) {
             Some(ceiling) => (ceiling, self.forecast(size, ceiling)),
             None => (f64::INFINITY, work),
         };
-        if work <= budget { self.prove(size, ceiling, work, 0.0) } else { Ok(Proof::Open) }
+        match self.try_diagonal(
+            size,
+            ceiling,
+            work,
+            if work <= budget { FIRST_TRY } else { QUICK_TRY },
+        )? {
+            Proof::Open if work <= budget => {
+                self.prove(size, ceiling, Method::Sweep { work, later: 0.0 })
+            }
+            proof => Ok(proof),
+        }
+    }
+
+    fn prove_at_any_cost(&mut self, search: &SizeSearch) -> Result<Proof> {
+        let &SizeSearch { size, ref rivals, .. } = search;
+        let may_skip = self.settings.prove == Prove::Best && !self.settings.proves_every_size;
+        let ceiling_of = |evaluator: &Self, size| {
+            may_skip.then(|| evaluator.ceiling(size, rivals)).flatten().unwrap_or(f64::INFINITY)
+        };
+        // What is still to come, so that a hopeless search can say so at once.
+        if self.outlook.is_empty() {
+            self.outlook = vec![(Proof::Open, 0.0); size];
+            for later in size..=*rivals.end() {
+                let (count, ceiling) =
+                    (binomial(self.problem.free, later), ceiling_of(self, later));
+                let work = if count < BUDGET { count } else { self.forecast(later, ceiling) };
+                let proof = if count < BUDGET {
+                    Proof::Open
+                } else {
+                    self.try_diagonal(later, ceiling, work, FIRST_TRY)?
+                };
+                self.outlook.push((proof, if proof == Proof::Open { work } else { 0.0 }));
+            }
+        }
+        let work = match self.outlook.get(size).copied().unwrap_or((Proof::Open, 0.0)) {
+            (Proof::Open, _) if size < LEAF_SIZE => return self.score_all(size),
+            (Proof::Open, work) => work,
+            (proof, _) => return Ok(proof),
+        };
+        let later =
+            self.outlook.iter().take(rivals.end() + 1).skip(size + 1).map(|(_, work)| work).sum();
+        let (ceiling, budget) = (ceiling_of(self, size), SHARE_OF_LONG_TRY * work);
+        if budget > FIRST_TRY {
+            self.devices.monitor.expect(
+                "search",
+                Some(self.problem.forced().len() + size),
+                work,
+                later,
+            );
+            if let proof @ (Proof::Proved | Proof::RuledOut) =
+                self.prove(size, ceiling, Method::Relax { budget })?
+            {
+                return Ok(proof);
+            }
+        }
+        self.prove(size, ceiling, Method::Sweep { work, later })
+    }
+
+    /// Tries the diagonal bound if the kernels would need much `work`. After each failure it gets less.
+    fn try_diagonal(&mut self, size: usize, ceiling: f64, work: f64, most: f64) -> Result<Proof> {
+        let share = SHARE_OF_TRY * work;
+        if size < LEAF_SIZE || work < TRIFLE || share < Split::work(self.problem.free) {
+            return Ok(Proof::Open);
+        }
+        let budget = share.min(most) / 3f64.powi(self.failed_tries);
+        let proof = self.prove(size, ceiling, Method::Relax { budget })?;
+        self.failed_tries = if proof == Proof::Open { self.failed_tries + 1 } else { 0 };
+        Ok(proof)
     }
 
     fn score_all(&mut self, size: usize) -> Result<Proof> {
@@ -67,24 +146,6 @@ impl LinearEvaluator<'_> {
             }
         }
         Ok(Proof::Proved)
-    }
-
-    /// The objective that `size` must reach for the criterion to choose it, if its best subset so
-    /// far does not. Under a ridge the criterion does not follow the objective, so there is none.
-    fn ceiling(&self, size: usize, rivals: RangeInclusive<usize>) -> Option<f64> {
-        let (problem, rows) = (self.problem, self.problem.rows as f64);
-        let (criterion, forced) = (self.settings.criterion, problem.forced().len());
-        let penalty =
-            |size| size_penalty(criterion, forced + size, 0, problem.rows, problem.candidates);
-        let residual_to_match = |other: usize| {
-            let fit = self.lists[other].best()?;
-            Some(fit.residual * ((penalty(other) - penalty(size)) / (2.0 * rows)).exp())
-        };
-        let needed = rivals.filter_map(residual_to_match).reduce(f64::min)?;
-        // The margin also lets in any exact fit, which wins whatever its score.
-        let limit = self.lists[size].tie_limit(needed, MAX_TIE_WEIGHT);
-        let falls_short = self.lists[size].best().is_none_or(|best| limit < best.residual);
-        (!problem.has_ridge && falls_short).then_some(limit * limit)
     }
 
     fn goal(&self, size: usize, ceiling: f64, expected_work: f64) -> Goal {
@@ -110,41 +171,67 @@ impl LinearEvaluator<'_> {
             let threshold = seeds.threshold(goal.tie_weight).min(ceiling);
             return if count > BUDGET { count } else { flat_forecast(problem, size, threshold) };
         }
-        let gram = self.resident.reference.get_or_init(|| Projection::of_all(problem).plain_gram());
+        let gram = self.resident.reference(problem);
         Search::new(problem, gram, &self.dependent, &Monitor::default(), goal, seeds).forecast()
     }
 
     /// Searches all subsets of `size`. Under a finite `ceiling` that proves either the best of
     /// them, or only that none reaches it.
-    fn prove(&mut self, size: usize, ceiling: f64, work: f64, later: f64) -> Result<Proof> {
-        // A device's matrix may be less precise than the forecast's, and would then prune far less.
-        let screen = self.screen()?;
-        let gram = self.resident.reference.get().unwrap_or(screen.gram());
+    fn prove(&mut self, size: usize, ceiling: f64, method: Method) -> Result<Proof> {
+        let (problem, monitor, screen) = (self.problem, self.devices.monitor, self.screen()?);
+        let (gram, split, work) = match method {
+            // A device's matrix may be less precise than the forecast's, and would then prune far less.
+            Method::Sweep { work, .. } => {
+                (self.resident.reference.get().unwrap_or(screen.gram()), None, work)
+            }
+            Method::Relax { .. }
+                if problem.is_screened() || !self.settings.pruning || self.stop.is_stopped() =>
+            {
+                return Ok(Proof::Open);
+            }
+            Method::Relax { budget } => match self.resident.split(problem, self.devices)? {
+                Some((gram, split)) => (&**gram, Some(split), budget),
+                None => return Ok(Proof::Open),
+            },
+        };
         let mut goal = self.goal(size, ceiling, work);
         let mut list = self.seeds(size, if ceiling.is_finite() { 1 } else { self.settings.top });
         if ceiling.is_finite() {
             goal.ceiling = list.tie_limit(ceiling.sqrt(), MAX_TIE_WEIGHT).powi(2);
         }
-        let (problem, monitor) = (self.problem, self.devices.monitor);
-        loop {
-            monitor.expect("search", Some(problem.forced().len() + size), work, later);
+        let unsettled = loop {
+            if let Method::Sweep { work, later } = method {
+                monitor.expect("search", Some(problem.forced().len() + size), work, later);
+            }
             let search = Search::new(problem, gram, &self.dependent, monitor, goal, list);
-            screen.search(&search, search.root())?;
+            let unsettled = match split {
+                Some(split) => monitor.on_cpu("bounds", || search.relax(split, work)),
+                None => screen.search(&search, search.root()).map(|()| None)?,
+            };
             let tally;
             (list, tally) = search.finish();
             self.tally += tally;
-            if self.stop.is_stopped() || list.leading_weight() <= goal.tie_weight {
-                break;
+            if self.stop.is_stopped()
+                || unsettled.is_some()
+                || list.leading_weight() <= goal.tie_weight
+            {
+                break unsettled;
             }
             goal.tie_weight = MAX_TIE_WEIGHT;
+        };
+        let is_open = self.stop.interrupted.get() || unsettled.is_some();
+        let least = list.least_residual().powi(2);
+        if let Some(floor) = unsettled.or((!is_open).then_some(least)) {
+            self.floors[size] = self.floors[size].max(floor.min(least).min(ceiling));
         }
-        let proof = if list.least_residual().powi(2) > ceiling {
-            Proof::RuledOut
-        } else {
+        if least <= ceiling {
             // Under a ceiling only the best was sought, and what else was met depends on the device.
             self.lists[size].merge(if ceiling.is_finite() { list.into_best() } else { list });
-            Proof::Proved
-        };
-        Ok(if self.stop.interrupted.get() { Proof::Open } else { proof })
+        }
+        Ok(match is_open {
+            true => Proof::Open,
+            false if least > ceiling => Proof::RuledOut,
+            false => Proof::Proved,
+        })
     }
 }

@@ -1,6 +1,6 @@
 //! From a batch of subsets, through the screen and the judge, into the shortlists.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use sr_model::internal::error;
@@ -12,8 +12,9 @@ use crate::problem::{
     DependentSets, Gram, Judge, MAX_TIE_WEIGHT, Problem, Projection, Shortlist, Side,
 };
 use crate::run::{Precision, Tally};
-use crate::select::evaluator::{StopCheck, sorted};
-use crate::settings::Settings;
+use crate::search::Split;
+use crate::select::evaluator::{Proof, StopCheck, sorted};
+use crate::settings::{MAX_TERMS, Settings};
 
 /// An ordinary batch needs far fewer refits than this. One that needs more has outrun its Gram
 /// matrix's precision, and may be cut short by a stop.
@@ -28,6 +29,8 @@ pub(crate) struct Resident {
     screen: OnceLock<Result<Box<dyn Screen>>>,
     /// The one for forecasts, which depends on no device.
     pub(super) reference: OnceLock<Gram>,
+    /// The host's own matrix with its split, if it has one.
+    split: OnceLock<Option<(Arc<Gram>, Split)>>,
 }
 
 impl Resident {
@@ -35,6 +38,30 @@ impl Resident {
     pub(crate) fn prepared(&self) -> Result<&dyn Screen> {
         let unformed = || error(ErrorKind::Usage, "the Gram matrix was not formed");
         self.screen.get().ok_or_else(unformed)?.as_deref().map_err(Clone::clone)
+    }
+
+    pub(super) fn reference(&self, problem: &Problem) -> &Gram {
+        self.reference.get_or_init(|| Projection::of_all(problem).plain_gram())
+    }
+
+    pub(super) fn split(
+        &self,
+        problem: &Problem,
+        devices: Devices<'_>,
+    ) -> Result<&Option<(Arc<Gram>, Split)>> {
+        if let Some(known) = self.split.get() {
+            return Ok(known);
+        }
+        let gram = match self.screen(problem, devices)?.gram() {
+            gram if gram.is_from_host => gram.clone(),
+            _ => {
+                devices.host.prepare(&Projection::of_all(problem), devices.monitor)?.gram().clone()
+            }
+        };
+        let split = devices.monitor.on_cpu("bounds", || {
+            Split::new(&gram, MAX_TERMS.min(problem.free), devices.host, devices.monitor)
+        })?;
+        Ok(self.split.get_or_init(|| split.map(|split| (gram, split))))
     }
 
     pub(crate) fn screen(&self, problem: &Problem, devices: Devices<'_>) -> Result<&dyn Screen> {
@@ -61,8 +88,12 @@ pub(super) struct LinearEvaluator<'a> {
     /// The subset from which the next of those starts.
     pub(super) lookahead_base: Vec<u32>,
     pub(super) elimination: Option<Elimination>,
-    /// The work expected of the proof of each size.
-    pub(super) outlook: Vec<f64>,
+    /// For each size, what a first try has shown, and the work that is expected of the rest.
+    pub(super) outlook: Vec<(Proof, f64)>,
+    /// How often in a row the diagonal bound has used up its work.
+    pub(super) failed_tries: i32,
+    /// For each size, an objective that no subset is below.
+    pub(super) floors: Vec<f64>,
 }
 
 impl<'a> LinearEvaluator<'a> {
