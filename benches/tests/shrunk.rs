@@ -9,6 +9,8 @@ fn every_workload_prints_its_row() {
         "id,formula,variables,low,high\na,m*v**2/2,m v,1 1,5 5\nb,arcsin(n*ln(x)),n x,0 1,1 2\n";
     std::fs::write(&formulas, text).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_sr-bench"));
+    // Most of its time would go to compiling shaders.
+    command.args(std::env::var_os("SR_BENCH_GPU").is_none().then_some("--cpu-only"));
     let output = command.args(["--shrink", "--feynman"]).arg(formulas.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let printed = String::from_utf8(output.stdout).unwrap();

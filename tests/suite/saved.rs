@@ -137,7 +137,7 @@ fn damage(model: &mut Value, random: &mut Rng) {
 /// `SR_FUZZ=N` tries N times as many.
 #[test]
 fn a_damaged_file_is_refused_or_can_be_used_without_a_panic() {
-    let rounds = 150 * std::env::var("SR_FUZZ").map_or(1, |factor| factor.parse().unwrap());
+    let rounds = 300 * std::env::var("SR_FUZZ").map_or(1, |factor| factor.parse().unwrap());
     let mut random = Rng::with_seed(1);
     for (name, data, _) in FILES {
         let head: Vec<_> =

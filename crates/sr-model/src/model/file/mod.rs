@@ -406,9 +406,6 @@ impl ModelFile {
         if !response.iter().all(suits) || (left != LeftSide::Value && self.groups.is_some()) {
             return Err("the response or the groups do not suit this kind of model".to_owned());
         }
-        if self.formula && self.coefficients != [1.0] {
-            return Err("a formula is one term with the coefficient 1".to_owned());
-        }
         let mut model = Model {
             response: response.unwrap_or_default().into(),
             groups: None,
@@ -437,6 +434,9 @@ impl ModelFile {
         };
         if let Some(groups) = self.groups {
             model = groups.restored(&model)?;
+        }
+        if model.is_formula && model.coefficients != [1.0] {
+            return Err("a formula is one term with the coefficient 1".to_owned());
         }
         model.ranges =
             model.columns().into_iter().map(|name| self.ranges.get(name).copied()).collect();
