@@ -56,7 +56,7 @@ pub mod internal {
         count, counted, duration, listed, nearest, printable, quoted, significant, suggestion,
     };
     pub use crate::vector::{
-        add_scaled, dot, dot_with, dots_with, largest_magnitude, norm, range_of, vectorized,
-        widened,
+        add_scaled, dot, dot_with, dots_with, largest_magnitude, medians, norm, range_of,
+        vectorized, widened,
     };
 }

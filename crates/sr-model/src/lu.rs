@@ -1,5 +1,7 @@
 //! Small square systems of equations.
 
+use crate::vector::dot;
+
 /// The factors of Gaussian elimination with partial pivoting.
 pub struct Lu {
     size: usize,
@@ -38,7 +40,7 @@ impl Lu {
     /// Turns a right side into its solution.
     pub fn solve(&self, values: &mut [f64]) {
         let row = |at: usize| &self.entries[at * self.size..][..self.size];
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+
         self.pivots.iter().enumerate().for_each(|(step, &pivot)| values.swap(step, pivot));
         (0..self.size).for_each(|at| values[at] -= dot(&row(at)[..at], values));
         for at in (0..self.size).rev() {
@@ -48,14 +50,12 @@ impl Lu {
 
     /// The damped Gauss–Newton step that brings `residuals` towards zero, given the `columns` of their Jacobian.
     pub fn descent(columns: &[Vec<f64>], residuals: &[f64], damping: f64) -> Option<Vec<f64>> {
-        let entry =
-            |row: usize, column: usize| match crate::vector::dot(&columns[row], &columns[column]) {
-                product if row != column => product,
-                0.0 => 1.0,
-                square => square * (1.0 + damping),
-            };
-        let mut step: Vec<f64> =
-            columns.iter().map(|column| -crate::vector::dot(column, residuals)).collect();
+        let entry = |row: usize, column: usize| match dot(&columns[row], &columns[column]) {
+            product if row != column => product,
+            0.0 => 1.0,
+            square => square * (1.0 + damping),
+        };
+        let mut step: Vec<f64> = columns.iter().map(|column| -dot(column, residuals)).collect();
         Self::new(columns.len(), entry)?.solve(&mut step);
         Some(step)
     }

@@ -78,6 +78,14 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, values: &[f64]) {
     }
 }
 
+/// The lower and the upper median of `values`, which it reorders. They differ only for an even count.
+pub fn medians(values: &mut [f64]) -> Option<[f64; 2]> {
+    let (count, middle) = (values.len(), values.len().checked_sub(1)?.div_ceil(2));
+    let (below, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
+    let lower = below.iter().copied().filter(|_| count.is_multiple_of(2)).max_by(f64::total_cmp);
+    Some([lower.unwrap_or(upper), upper])
+}
+
 const EMPTY: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
 /// The smallest range that holds both.

@@ -1,5 +1,6 @@
 //! Each loss on one row, and the weighted least squares that match it there.
 
+use sr_model::internal::medians;
 use sr_model::{Loss, Model};
 
 /// Huber's bend, in scales. It costs 5% of the efficiency on normal errors.
@@ -31,11 +32,7 @@ pub(crate) struct RowFit {
 /// The scale of errors that most of `residuals` show.
 pub(crate) fn robust_scale(residuals: impl Iterator<Item = f64>) -> f64 {
     let mut sizes: Vec<f64> = residuals.map(f64::abs).collect();
-    let (count, middle) = (sizes.len(), sizes.len() / 2);
-    let (below, &mut upper, _) = sizes.select_nth_unstable_by(middle, f64::total_cmp);
-    let lower =
-        if count.is_multiple_of(2) { below.iter().copied().fold(0.0, f64::max) } else { upper };
-    lower.midpoint(upper) / NORMAL_MEDIAN
+    medians(&mut sizes).map_or(f64::NAN, |[lower, upper]| lower.midpoint(upper) / NORMAL_MEDIAN)
 }
 
 fn entropy_part(share: f64) -> f64 {

@@ -169,7 +169,7 @@ pub fn fit_narx(
     let run = recipe.roles.run.as_ref().and_then(|name| table.resolve(name));
     let mut system = PendingSystem { equations, kind, run };
     match validation {
-        Some(table) => choose_by_free_runs(&mut system, table, monitor)?,
+        Some(table) => choose_by_free_runs(&mut system, table, narx.is_auto, monitor)?,
         None if narx.is_auto && outputs.len() > 1 => auto::reconcile(&mut system, &record, monitor),
         None => {}
     }

@@ -2,23 +2,25 @@
 
 use sr_core::internal::{Monitor, SizeChoice};
 use sr_model::internal::{data_error, quoted};
-use sr_model::{Diagnostic, ErrorKind, Prediction, Result, System, Table, diagnostic};
+use sr_model::{Diagnostic, ErrorKind, Model, Prediction, Result, System, Table, diagnostic};
 
 use crate::report::PendingSystem;
 
 /// Errors that agree this closely are a tie, which the smaller model wins.
 const TIE: f64 = 1e-9;
 
-/// Makes each equation's choice the model that runs best on `table`. Runners-up are rivals too.
+/// Makes each equation's choice the model that runs best on `table`. Only the leader of each size is a
+/// rival, unless the models are `finalists`.
 ///
 /// The outputs run together, so their mean squared RRSE decides. From the best of the
 /// criterion's choice and of equal sizes, one equation changes at a time until none gains.
 pub(super) fn choose_by_free_runs(
     system: &mut PendingSystem,
     table: &Table<'_>,
+    finalists: bool,
     monitor: &Monitor,
 ) -> Result<()> {
-    match run_all_sizes(system, table, monitor) {
+    match run_all_sizes(system, table, finalists, monitor) {
         Err(stop) if stop.kind() == ErrorKind::Cancelled => {
             let warning = diagnostic!(
                 Interrupted,
@@ -34,9 +36,18 @@ pub(super) fn choose_by_free_runs(
     }
 }
 
-fn run_all_sizes(system: &mut PendingSystem, table: &Table<'_>, monitor: &Monitor) -> Result<()> {
+fn run_all_sizes(
+    system: &mut PendingSystem,
+    table: &Table<'_>,
+    finalists: bool,
+    monitor: &Monitor,
+) -> Result<()> {
     let models = system.equations.iter().map(|(pending, _)| &pending.result.models);
-    let rivals: Vec<Vec<usize>> = models.map(|models| (0..models.len()).collect()).collect();
+    let rivals_among = |models: &Vec<Model>| {
+        let leads = |at: usize| at == 0 || models[at - 1].size() != models[at].size();
+        (0..models.len()).filter(|&at| finalists || leads(at)).collect()
+    };
+    let rivals: Vec<Vec<usize>> = models.map(rivals_among).collect();
     let errors = |choice: &[usize]| {
         monitor.check().and_then(|()| free_run_errors(&system.system(choice), table))
     };

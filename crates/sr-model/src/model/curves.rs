@@ -10,7 +10,7 @@ use super::{Band, Errors, Model, Prediction, bind_levels};
 use crate::error::{Result, data_error};
 use crate::table::{Categories, Column, Table, with_column};
 use crate::text::{listed, quoted, significant};
-use crate::vector::range_of;
+use crate::vector::{medians, range_of};
 
 /// The level of the confidence band.
 pub const CURVE_LEVEL: f64 = 0.95;
@@ -74,8 +74,7 @@ impl Held {
 
 /// The lower median, which is a value that occurs.
 fn median(mut values: Vec<f64>) -> f64 {
-    let middle = (values.len() - 1) / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    medians(&mut values).map_or(f64::NAN, |[lower, _]| lower)
 }
 
 /// Whether `values` span decades, and crowd at the low end of a linear axis.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::ode::{check_times, cut, later_rows};
 use crate::error::{Result, data_error};
 use crate::text::{counted, quoted, significant};
+use crate::vector::medians;
 use crate::{Diagnostic, Table};
 
 /// Rounding or jitter may make one step so many times longer or shorter. A skipped sample doubles it.
@@ -36,14 +37,14 @@ impl Sampling {
         let (rows, step) =
             (|| recordings.iter().flat_map(later_rows), |row: usize| times[row] - times[row - 1]);
         let mut steps: Vec<f64> = rows().map(step).collect();
-        let Some(middle) = steps.len().checked_sub(1).map(|last| last / 2) else {
+        let Some([usual, _]) = medians(&mut steps) else {
             return Err(data_error(format!(
                 "{} has too few rows for {} to have a step",
                 table.title(),
                 quoted(time)
             )));
         };
-        let usual = *steps.select_nth_unstable_by(middle, f64::total_cmp).1;
+
         let (even, jumps): (Vec<usize>, Vec<usize>) =
             rows().partition(|&row| (COARSE.recip()..COARSE).contains(&(step(row) / usual)));
         if let Some(&first) = jumps.first() {

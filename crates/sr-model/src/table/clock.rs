@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::text::{counted, quoted};
+use crate::vector::medians;
 use crate::{Diagnostic, Table};
 
 /// Times are rounded when they are saved, so steps within this share of each other are equal.
@@ -44,7 +45,7 @@ impl<'a> Clock<'a> {
             .collect();
         let count = Some(rows.len()).filter(|&count| count > 1)?;
         let mut sizes: Vec<f64> = rows.iter().map(|&row| step(row)).collect();
-        let usual = *sizes.select_nth_unstable_by(count / 2, f64::total_cmp).1;
+        let [_, usual] = medians(&mut sizes)?;
         if !usual.is_normal() {
             return None;
         }

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::ops::Range;
 use std::sync::Arc;
 
-use sr_model::internal::{Binary, ParameterBounds, Term, Unary, range_of};
+use sr_model::internal::{Binary, ParameterBounds, Term, Unary, medians, range_of};
 
 use crate::rows::{Block, Evaluator, RawColumns, blocks};
 
@@ -48,10 +48,7 @@ fn half_turns(angles: &mut [f64]) -> f64 {
     angles.sort_unstable_by(f64::total_cmp);
     let mut steps =
         Vec::from_iter(angles.windows(2).map(|two| two[1] - two[0]).filter(|&step| step > 0.0));
-    match steps.len() {
-        0 => 0.0,
-        count => *steps.select_nth_unstable_by(count / 2, f64::total_cmp).1 / PI,
-    }
+    medians(&mut steps).map_or(0.0, |[_, upper]| upper / PI)
 }
 
 impl Faults {

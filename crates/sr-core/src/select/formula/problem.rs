@@ -175,18 +175,17 @@ impl FormulaProblem {
         position: &[f64],
         block: &mut Block,
     ) -> (bool, f64) {
-        let VarProProblem { form, raw, .. } = &self.varpro;
-        let values =
-            Vec::from_iter(position.iter().enumerate().map(|(place, &at)| form.value(place, at)));
-        self.faults.at(raw, &values, subset.rows.clone(), block)
+        self.faults.at(&self.varpro.raw, &self.values_at(position), subset.rows.clone(), block)
+    }
+
+    fn values_at(&self, position: &[f64]) -> Vec<f64> {
+        position.iter().enumerate().map(|(place, &at)| self.varpro.form.value(place, at)).collect()
     }
 
     /// The radians for each unit of the constant at `place`, if that is a phase.
     pub(super) fn phase_slope(&self, place: usize, position: &[f64]) -> Option<f64> {
-        let (slope, VarProProblem { form, raw, .. }) = (self.phases[place].as_ref()?, &self.varpro);
-        let values = &mut Vec::from_iter(
-            position.iter().enumerate().map(|(place, &at)| form.value(place, at)),
-        );
+        let (slope, raw) = (self.phases[place].as_ref()?, &self.varpro.raw);
+        let values = &mut self.values_at(position);
         let mut draw = Draw {
             raw,
             samples: [0; 2],

@@ -4,7 +4,7 @@
 //! were not refined, go to the [`trials`].
 
 use sr_core::internal::{Candidates, Devices};
-use sr_model::internal::{Term, range_of};
+use sr_model::internal::{Term, medians, range_of};
 use sr_model::{Model, Result};
 
 use super::scoring::{Entry, Scoring};
@@ -30,6 +30,7 @@ const OUTCLASSED: f64 = 30.0;
 
 pub(super) struct Contest<'a> {
     pub(super) record: &'a Record<'a>,
+    pub(super) output: &'a str,
     pub(super) inputs: &'a [String],
     pub(super) rules: &'a Candidates,
     /// Those that the user gave.
@@ -49,10 +50,10 @@ fn resting_ends(values: &[f64]) -> Option<[f64; 2]> {
         let mut near = Vec::from_iter(
             values.iter().copied().filter(|value| (value - end).abs() < 0.015 * (high - low)),
         );
-        near.sort_by(f64::total_cmp);
+
         // The extreme itself is the end plus noise.
         let (middle, decimals) = (
-            near.get(near.len() / 2)?,
+            medians(&mut near)?[1],
             (4.0 - (high - low).log10().floor()).clamp(0.0, 300.0) as usize,
         );
         format!("{middle:.decimals$}")
@@ -182,7 +183,15 @@ impl Contest<'_> {
         })?;
         let (entries, elsewhere): (Vec<_>, Vec<_>) = tried.into_iter().unzip();
         let scoring = self.scoring(record, &entries);
-        let dissent = trials::dissent(&elsewhere, record.len());
+        let table = trials::other_start(record, self.output)?;
+        let another = Record { table: &table, ..record.clone() };
+        let memories =
+            Vec::from_iter(entries.iter().map(|entry| trials::memory(record, &another, entry)));
+        let both = trials::dissent(&elsewhere, record.len())
+            .into_iter()
+            .zip(trials::dissent(&memories, 1));
+        let dissent =
+            Vec::from_iter(both.map(|(under_inputs, from_start)| under_inputs + from_start));
         let alone = |entry: &Entry| scoring.score(entry.error(), &entry.model);
         let bounded = entries.iter().zip(&dissent).filter(|(_, dissent)| dissent.is_finite());
         let worst =

@@ -173,6 +173,7 @@ pub(super) fn search<'a>(
         let fewest_terms = if is_ruled { usize::MAX } else { settings.min_terms };
         let contest = Contest {
             record: &record,
+            output,
             inputs: &inputs,
             rules: &read.candidates,
             limits,

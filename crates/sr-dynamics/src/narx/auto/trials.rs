@@ -1,7 +1,7 @@
-//! What a finalist does where it was not fitted: on rows that are held out, and under other inputs.
+//! What a finalist does where it was not fitted: on rows that are held out, under other inputs, and from another start.
 
 use sr_core::internal::{Candidates, Monitor};
-use sr_model::internal::dot;
+use sr_model::internal::{dot, medians};
 use sr_model::{Result, Table};
 
 use super::scoring::Entry;
@@ -16,6 +16,8 @@ const STEPS: usize = 4;
 const WORST_FOLD: f64 = 30.0;
 /// How much larger the other inputs are.
 const ENLARGEMENT: f64 = 1.1;
+/// How far the other start lies towards the mean, in deviations of the output.
+const SHIFT: f64 = 0.5;
 
 /// The mean squared error of the runs on each fold, with the coefficients of the others.
 pub(super) fn held_out(
@@ -42,6 +44,26 @@ pub(super) fn held_out(
     (0..FOLDS).map(|fold| of_fold(fold).min(WORST_FOLD * entry.own)).sum::<f64>() / FOLDS as f64
 }
 
+/// The table with another start of the `output`.
+pub(super) fn other_start<'a>(record: &Record<'a>, output: &str) -> Result<Table<'a>> {
+    let given = record.values(output);
+    let [mean, deviation] = moments(&given);
+    let shift = (SHIFT * deviation).copysign(mean - given.first().unwrap_or(&mean));
+    record
+        .table
+        .view()
+        .replaced(output, record.column(output).iter().map(|value| value + shift).collect())
+}
+
+/// By how much the last error of a run differs if it has `another` start.
+///
+/// A model can hide an offset in an integrator that the plant lacks. It then keeps the difference, and others forget it.
+pub(super) fn memory(record: &Record<'_>, another: &Record<'_>, entry: &Entry) -> Option<Vec<f64>> {
+    let last_error =
+        |record: &Record<'_>| record.free_errors(std::slice::from_ref(&entry.model))?.pop()?.pop();
+    Some(vec![last_error(another)? - last_error(record)?])
+}
+
 /// The table with each input reversed in time, and a little larger.
 pub(super) fn other_inputs<'a>(record: &Record<'a>, inputs: &[String]) -> Result<Table<'a>> {
     let mut table = record.table.view();
@@ -60,10 +82,7 @@ pub(super) fn other_inputs<'a>(record: &Record<'a>, inputs: &[String]) -> Result
 pub(super) fn dissent(runs: &[Option<Vec<f64>>], rows: usize) -> Vec<f64> {
     let median = |row: usize| {
         let mut values = Vec::from_iter(runs.iter().flatten().map(|run| run[row]));
-        values.sort_by(f64::total_cmp);
-        values
-            .get(values.len() / 2)
-            .map_or(0.0, |upper| upper.midpoint(values[(values.len() - 1) / 2]))
+        medians(&mut values).map_or(0.0, |[lower, upper]| lower.midpoint(upper))
     };
     let consensus = Vec::from_iter((0..rows).map(median));
     let distance = |run: &Vec<f64>| {

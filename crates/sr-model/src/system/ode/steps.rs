@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::times::{cut, later_rows};
+use crate::vector::medians;
 
 /// A step is this many times the median change, which white noise all but never reaches.
 const OVER_MEDIAN: f64 = 8.0;
@@ -82,6 +83,5 @@ fn is_level(values: &[f64], plateaus: &[Range<usize>]) -> bool {
 
 fn median(spans: &[Range<usize>], of_row: impl Fn(usize) -> f64) -> Option<f64> {
     let mut all: Vec<f64> = spans.iter().flat_map(later_rows).map(of_row).collect();
-    let middle = all.len().checked_sub(1)? / 2;
-    Some(*all.select_nth_unstable_by(middle, f64::total_cmp).1)
+    medians(&mut all).map(|[lower, _]| lower)
 }
