@@ -1,19 +1,19 @@
 //! Whole fits from memory, on each backend and against the peers.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use sr_engine::internal::{count, duration};
 use sr_engine::{
     Adapter, Criterion, Device, Engine, Intercept, Library, Regression, Report, Strategy,
     read_table,
 };
 
-use crate::Options;
 use crate::costs::Explained;
 use crate::data::{self, Data};
 use crate::peers::{self, PeerRun};
 use crate::table::{Table, median_time, software_note};
+use crate::{Options, fresh};
 
 /// Keeps the whole benchmark under five minutes on a slow adapter.
 const GPU_TIME_LIMIT: Duration = Duration::from_secs(8);
@@ -137,6 +137,15 @@ impl Workload {
     }
 }
 
+pub fn print_first_time(name: &str, options: &Options) -> Result<()> {
+    let name =
+        WORKLOADS.into_iter().find(|known| *known == name).context("there is no such workload")?;
+    let (workload, started) = (workload(name, options)?, Instant::now());
+    workload.fit(&workload.regression(Device::Auto).engine(&Engine::new().threads(2)))?;
+    println!("{}", started.elapsed().as_secs_f64());
+    Ok(())
+}
+
 /// Returns the number of rows printed.
 pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
     let mut table = Table::new(&[
@@ -165,14 +174,23 @@ pub fn run(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
             count(report.subsets_scored()),
             count(report.subsets_pruned()),
         ];
-        if let Some(peer) = workload.run_peer(options)? {
+        let peer = workload.run_peer(options)?;
+        let compared = |seconds: f64| {
             let ours = |size| match workload.peer {
                 Peer::Leaps => report.best_of_size(size),
                 _ => Some(report.best()),
             };
-            cells.extend(peer.cells(seconds, peer.agreement(ours)?));
-        }
+            let cells =
+                |peer: &PeerRun| anyhow::Ok(peer.cells(seconds, peer.agreement(ours)?).to_vec());
+            peer.as_ref().map_or(Ok(Vec::new()), cells)
+        };
+        cells.extend(compared(seconds)?);
         table.row(&cells);
+        if name == "greedy-tall" {
+            let (seconds, none) = (fresh::first_time_of(name, options)?, || "-".to_owned());
+            let cells = vec!["its first fit".to_owned(), duration(seconds), none(), none(), none()];
+            table.row(&[cells, compared(seconds)?].concat());
+        }
     }
     Ok(table.rows)
 }

@@ -1,17 +1,19 @@
 //! The benchmark of `sr`. Every figure of a table comes from one run on one machine.
 
+mod check;
 mod costs;
 mod data;
 mod discovery;
 mod feynman;
 mod fits;
 mod formula;
+mod fresh;
 mod kernels;
 mod laws;
 mod limit;
 mod lorenz;
 mod measurements;
-mod memory;
+
 mod narx;
 mod nonlinear;
 mod peers;
@@ -34,6 +36,18 @@ use sr_engine::{Adapter, adapters};
 struct Options {
     /// Run only the workloads whose name holds one of these
     filters: Vec<String>,
+    /// Take each filter as a whole name
+    #[arg(long)]
+    exact: bool,
+    /// In under eight minutes, test and time the first GPU, and write a report to send in
+    #[arg(long, value_name = "REPORT", num_args = 0..=1, default_missing_value = "gpu-report.md", exclusive = true)]
+    gpu_check: Option<PathBuf>,
+    /// Do one step of that, in a precision
+    #[arg(long, hide = true, num_args = 2)]
+    step: Vec<String>,
+    /// Fit this workload once on two threads, and print the seconds
+    #[arg(long, hide = true)]
+    first_fit_of: Option<String>,
     /// A Python with JAXSR, SysIdentPy, PySINDy, Operon, abess and scikit-learn, to compare with
     #[arg(long)]
     python: Option<PathBuf>,
@@ -65,18 +79,30 @@ struct Options {
 
 impl Options {
     fn wants(&self, workload: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| workload.contains(filter))
+        let matches = |filter: &String| {
+            if self.exact { workload == filter } else { workload.contains(filter) }
+        };
+        self.filters.is_empty() || self.filters.iter().any(matches)
     }
 }
 
 fn main() -> Result<()> {
     let options = Options::parse();
+    if let Some(report) = &options.gpu_check {
+        return check::run(report);
+    }
+    if let [name, precision] = &options.step[..] {
+        return check::run_step(name, precision.parse()?);
+    }
+    if let Some(name) = &options.first_fit_of {
+        return fits::print_first_time(name, &options);
+    }
     if let Some(name) = &options.memory_of {
         match name.strip_prefix(stream::PREFIX) {
             Some(path) => drop(stream::fit(path.as_ref())?),
             None => narx::fit_once(name, &options)?,
         }
-        return memory::print_peak();
+        return fresh::print_peak();
     }
     let adapter: Option<Adapter> =
         if options.cpu_only { None } else { adapters().into_iter().next() };

@@ -8,7 +8,7 @@ use crate::costs::Explained;
 use crate::data::{self, Data};
 use crate::peers::{self, PeerRun};
 use crate::table::{Table, median_time, software_note};
-use crate::{Options, memory};
+use crate::{Options, fresh};
 
 const ROWS: usize = 25_000;
 /// A software adapter takes seconds for each fit of this many rows, and gets no more.
@@ -97,7 +97,7 @@ impl Workload {
         let data = self.data();
         let (seconds, system) = median_time(|| self.fit(&data, Device::Cpu))?;
         let mut cells =
-            vec![memory::peak_of(self.name, options)?, self.time_on_gpu(&data, adapter, &system)?];
+            vec![fresh::peak_of(self.name, options)?, self.time_on_gpu(&data, adapter, &system)?];
         if let Some(peer) = self.run_peer(&data, self.strategy.name(), options)? {
             cells.extend(peer.cells(seconds, peer.agreement(|_| system.equation("y"))?));
         }

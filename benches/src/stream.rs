@@ -10,7 +10,7 @@ use sr_engine::{Library, Regression, Report, TableReader, read_table};
 
 use crate::data::normal;
 use crate::table::{Table, stage_seconds};
-use crate::{Options, memory};
+use crate::{Options, fresh};
 
 /// `--memory-of` takes this, and then a path.
 pub const PREFIX: &str = "stream:";
@@ -75,7 +75,7 @@ pub fn run(options: &Options) -> Result<usize> {
         let (report, megabytes) =
             (fit(file.path())?, file.as_file().metadata()?.len() as f64 / 1e6);
         let pass = stage_seconds(&report, "moments");
-        let peak = memory::peak_of(&format!("{PREFIX}{}", file.path().display()), options)?;
+        let peak = fresh::peak_of(&format!("{PREFIX}{}", file.path().display()), options)?;
         let started = std::time::Instant::now();
         let held = regression().fit(&read_table(&file)?)?;
         table.row(&[

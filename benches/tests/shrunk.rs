@@ -17,6 +17,7 @@ fn every_workload_prints_its_row() {
     let rows = [
         "greedy",
         "greedy-tall",
+        "its first fit",
         "backward",
         "lasso",
         "exhaustive",

@@ -35,6 +35,8 @@ pub const SEARCH_SIZES: std::ops::RangeInclusive<usize> = 3..=8;
 pub const MAX_FORWARD_STEPS: usize = 128;
 /// The threads of a workgroup of the evaluating kernel: two more than its most vectors.
 pub const EVALUATE_THREADS: u32 = 64;
+/// The steps that a device takes for each batch of relaxations.
+pub const RELAX_STEPS: usize = 24;
 /// The threads of a workgroup of the kernel that fits forms.
 pub const FORM_THREADS: u32 = 64;
 /// The most fitted constants of a form.
@@ -50,7 +52,7 @@ pub const OPERATIONS: [&str; 32] = [
 ];
 
 /// The text of every shader, whose checksum is the kernels' version.
-pub const SOURCES: [&str; 17] = [
+pub const SOURCES: [&str; 18] = [
     include_str!("../kernels/batch.wgsl"),
     include_str!("../kernels/correlate.wgsl"),
     include_str!("../kernels/evaluate.wgsl"),
@@ -58,6 +60,7 @@ pub const SOURCES: [&str; 17] = [
     include_str!("../kernels/forward.wgsl"),
     include_str!("../kernels/gram.wgsl"),
     include_str!("../kernels/optimise.wgsl"),
+    include_str!("../kernels/relax.wgsl"),
     include_str!("../kernels/search.wgsl"),
     include_str!("../real/df64.wgsl"),
     include_str!("../real/native.wgsl"),
@@ -98,6 +101,8 @@ pub enum Kernel {
     Evaluate,
     /// One step of the fit of each of many forms. It only ranks, and so is in f32 whatever is asked.
     Forms,
+    /// One step of each of many relaxations. It only finds a start, and so is in f32 too.
+    Relax,
     /// One greedy step.
     Forward,
     /// Scores subsets of this size, or of any up to it if it is too large to unroll.
@@ -118,7 +123,7 @@ impl Kernel {
     /// Every variant.
     pub fn all() -> impl Iterator<Item = Self> {
         let batches = (1..=MAX_UNROLLED).chain(LOOPED_CAPACITIES).map(Self::Batch);
-        [Self::Gram, Self::Correlate, Self::Evaluate, Self::Forms, Self::Forward]
+        [Self::Gram, Self::Correlate, Self::Evaluate, Self::Forms, Self::Relax, Self::Forward]
             .into_iter()
             .chain(batches)
             .chain(SEARCH_SIZES.map(Self::Search))
@@ -161,6 +166,9 @@ impl Kernel {
                     .collect::<String>()
                     + include_str!("../shared/interpreter.wgsl")
                     + include_str!("../kernels/forms.wgsl");
+            }
+            Self::Relax => {
+                return format!("const THREADS = 64u;\n{}", include_str!("../kernels/relax.wgsl"));
             }
             Self::Forward => (
                 vec![("THREADS", 128), ("MOST_STEPS", MAX_FORWARD_STEPS as u32)],

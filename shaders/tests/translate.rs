@@ -51,7 +51,7 @@ fn every_variant_translates() {
                 .write(&module, &info, None)
                 .unwrap();
             assert!(reflection.entry_point_names[0].is_ok() && direct.contains("[numthreads("));
-            if real == Real::Df64 && kernel != "Forms" {
+            if real == Real::Df64 && !["Forms", "Relax"].contains(&&*kernel) {
                 for text in [metal, direct] {
                     let has_barrier = |line: &str| line.contains("return") && line.contains(" | ");
                     let barrier =

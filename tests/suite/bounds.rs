@@ -1,11 +1,20 @@
 //! The diagonal bound, the tree for all sizes, and gaps, against a search that prunes nothing.
 
-use proptest::prelude::{any, proptest};
-use sr_core::internal::{Devices, Monitor, Recipe, Settings, fit_table};
-use sr_cpu::internal::Cpu;
-use sr_engine::{Criterion, DiagnosticCode, Intercept, Library, Prove, Report, Rules, Strategy};
+use std::sync::Arc;
 
-use crate::backends::{cpu, fit_on, gpus};
+use proptest::prelude::{any, proptest};
+use sr_core::internal::{
+    Devices, Gram, GramSplit, Matrix, Member, Monitor, Recipe, Relaxation, Settings, fit_table,
+};
+use sr_cpu::internal::Cpu;
+use sr_engine::internal::with_devices;
+use sr_engine::{
+    Criterion, DiagnosticCode, Engine, Intercept, Library, Precision, Prove, Report, Rules, Stage,
+    Strategy,
+};
+use sr_gpu::internal::Gpu;
+
+use crate::backends::{adapter, cpu, fit_on, gpus};
 use crate::data::{Design, linear};
 use crate::reference::seeded;
 
@@ -101,4 +110,59 @@ fn the_choice_among_forty_sizes_needs_few_subsets() {
     let greedy = best.strategy(Strategy::Forward).fit(&design.table()).unwrap();
     assert!(greedy.diagnostics().iter().any(|found| found.code() == DiagnosticCode::UnusedOption));
     assert!(greedy.gap(greedy.best()).is_some_and(|gap| gap > 0.0));
+}
+
+#[test]
+fn a_device_brings_relaxations_to_their_minimum() {
+    const COUNT: usize = 45;
+    let Some(_) = adapter() else { return };
+    let entry = |row: usize, column: usize| match column {
+        COUNT => (row as f64).sin() / 10.0,
+        _ => 0.5_f64.powi(row.abs_diff(column) as i32),
+    };
+    let gram = Arc::new(Gram::exact(Matrix::from_fn(COUNT + 1, COUNT + 1, entry)));
+    let split = GramSplit::trusted(gram.clone(), vec![0.7; COUNT], vec![0.3; COUNT]);
+    // With a place for each candidate, the minimum is that of least squares.
+    let range = |kept: usize| {
+        let mut range = Relaxation::root(kept, kept - kept / 2);
+        range.taken = kept / 2;
+        range
+    };
+    let mut ranges = Vec::from_iter((5..=COUNT).map(range));
+    let screen = Gpu::open(0, Precision::Auto).unwrap().screen(gram);
+    screen.relax(&split, &mut ranges, 0.0, &Monitor::default()).unwrap();
+    for Relaxation { shares, .. } in &ranges {
+        for row in 0..shares.len() {
+            let fitted: f64 = shares
+                .iter()
+                .map(|share| entry(row, share.candidate as usize) * share.weight)
+                .sum();
+            assert!((fitted - entry(row, COUNT)).abs() < 1e-3, "{row} of {}", shares.len());
+        }
+    }
+}
+
+#[test]
+fn batches_of_relaxations_give_one_proof_on_any_threads_and_device() {
+    let table = Design::correlated(4, 300, 120, 0.0, 0).table();
+    let fit = |engine: &Engine| {
+        let settings = Settings {
+            strategy: Strategy::Exhaustive,
+            min_terms: 4,
+            max_terms: 4,
+            relaxes_all: true,
+            ..Settings::default()
+        };
+        let recipe = Recipe::new("y", Library::new().degree(1));
+        with_devices(engine, |devices| fit_table(&table, &recipe, &settings, devices)).unwrap()
+    };
+    let [one, three] = [1, 3].map(|threads| fit(&cpu().threads(threads)));
+    assert_eq!((one.models(), one.subsets_scored()), (three.models(), three.subsets_scored()));
+    for report in gpus().iter().take(1).map(fit) {
+        assert_eq!(report.models(), one.models());
+        let on_gpu = |stage: &Stage| {
+            stage.name() == "bounds" && stage.devices().iter().any(|name| name != "cpu")
+        };
+        assert!(report.stages().iter().any(on_gpu));
+    }
 }

@@ -148,7 +148,7 @@ fn large_bounded_nodes_give_the_cpus_models_and_counts() {
 /// Columns that differ by 1e-5 are all alike to f32, so every subset survives it.
 #[test]
 fn a_search_that_overflows_loses_nothing_and_auto_changes_precision() {
-    let mut design = Design::correlated(1, 60, 200, 0.0, 0);
+    let mut design = Design::correlated(1, 60, 260, 0.0, 0);
     design.columns.iter_mut().flatten().for_each(|value| *value = 1.0 + 1e-5 * *value);
     let expected = search(&design, 3, 3, false, &Cpu::default()).unwrap();
     let search_precisions = |report: &Report| {

@@ -7,6 +7,7 @@ mod conda;
 mod cross;
 mod debian;
 mod driver;
+mod gpu_check;
 mod install;
 mod probe;
 mod process;
@@ -39,7 +40,9 @@ Usage: cargo xtask TASK
   msrv
       Type-checks them with the oldest Rust that Cargo.toml allows.
   bench [FILTER] [--peers] [ARGS for sr-bench]
-      Runs the benchmark. --peers installs JAXSR, SysIdentPy, PySINDy and R's leaps, and runs them too.
+      Runs the benchmark. --peers installs the tools that it is compared with, and runs them too.
+  gpu-check [--pack-only]
+      Packs a check of a graphics card into target/gpu-check, and runs it: self-tests, parity, tuning and benchmark.
   bench-python [binding|cluster]
       Times the Python package against the engine, and two Dask workers against one.";
 
@@ -50,6 +53,8 @@ fn main() -> ExitCode {
         [task, rest @ ..] if task == "bench" => bench::run(rest),
         [task, rest @ ..] if task == "pytest" => test::pytest(rest),
         [task, rest @ ..] if task == "bench-python" => binding::bench(rest),
+        [task] if task == "gpu-check" => gpu_check::run(false),
+        [task, flag] if task == "gpu-check" && flag == "--pack-only" => gpu_check::run(true),
         [task] if task == "api" => api::run(),
         [task] if task == "cross" => cross::other_systems(),
         [task] if task == "msrv" => cross::oldest_compiler(),

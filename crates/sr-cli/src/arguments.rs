@@ -12,7 +12,7 @@ use sr_engine::{Band, Device, Precision, RowStream, Table, TableReader};
 use crate::export::Exporting;
 use crate::values::{level, one_of};
 
-/// Finds the few terms that explain a table, and proves that no other set of that size fits better.
+/// Finds the equation behind a table: it discovers a form, or proves a set of terms the best of its size.
 #[derive(Parser)]
 #[command(name = "sr", version)]
 pub struct Arguments {

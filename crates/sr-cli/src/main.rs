@@ -43,10 +43,11 @@ fn main() -> ExitCode {
     let mut out = Output { is_json: arguments.json, writer: BufWriter::new(io::stdout().lock()) };
     let result = run(&arguments, &mut out);
     // A command that fails may have written results first.
-    match result.and(out.writer.flush().map_err(Failure::from)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => failure.report(),
-    }
+    let status =
+        result.and(out.writer.flush().map_err(Failure::from)).map_or_else(Failure::report, |()| 0);
+    #[cfg(feature = "gpu")]
+    sr_engine::internal::abandon_compilers(status);
+    ExitCode::from(status)
 }
 
 fn run(arguments: &Arguments, out: &mut Output) -> Result {

@@ -9,12 +9,13 @@ use sr_engine::internal::{AUTO_MAX_TERMS, NARX_MAX_TERMS, residuals};
 use sr_engine::{Narx, NoiseModel, ResidualTest, SystemReport};
 
 use crate::arguments::column_names;
-use crate::options::{FitOptions, configured};
+use crate::options::{FitOptions, configured, hide_plain_options};
 use crate::output::{Output, Result, tell};
 use crate::session::Session;
 use crate::values::{Lags, column_lags, input_lags, output_lags};
 
 #[derive(Args)]
+#[command(mut_args = hide_plain_options)]
 pub struct Arguments {
     /// The outputs to explain
     #[arg(long, value_name = "A,B", required = true)]

@@ -5,12 +5,13 @@ use sr_engine::internal::USUAL_MAX_TERMS;
 use sr_engine::{Differentiation, Ode};
 
 use crate::arguments::column_names;
-use crate::options::{FitOptions, configured};
+use crate::options::{FitOptions, configured, hide_plain_options};
 use crate::output::{Output, Result};
 use crate::session::Session;
 use crate::values::{ends, one_of};
 
 #[derive(Args)]
+#[command(mut_args = hide_plain_options)]
 pub struct Arguments {
     /// The column of times, as numbers or timestamps
     #[arg(long, value_name = "COL")]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Arg, Args};
 use sr_engine::internal::ParameterBounds;
 use sr_engine::{
     Criterion, Device, Engine, Errors, Intercept, Library, Loss, Missing, Precision, Prove,
@@ -198,6 +198,14 @@ pub struct FitOptions {
 
     #[command(flatten)]
     pub rules: RuleOptions,
+}
+
+/// Keeps from the help of a dynamic fit the options that it can only refuse.
+pub fn hide_plain_options(option: Arg) -> Arg {
+    const PLAIN: &str =
+        "conditions sigma loss errors per shared unit dimensionless increasing decreasing response";
+    let is_plain = PLAIN.split(' ').any(|id| option.get_id() == id);
+    if is_plain { option.hide(true) } else { option }
 }
 
 impl FitOptions {

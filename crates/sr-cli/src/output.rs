@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
-use std::process::ExitCode;
 
 use sr_engine::ErrorKind;
 
@@ -47,16 +46,14 @@ pub enum Failure {
 
 impl Failure {
     /// Prints the message, and gives status 2 for a wrong call and 1 for all else.
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let (names_flag, is_usage) = match &self {
             // The reader has seen all that it wants, as `head` has.
-            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => {
-                return ExitCode::SUCCESS;
-            }
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
             Self::Engine(error) => (error.setting().is_some(), error.kind() == ErrorKind::Usage),
             _ => (false, false),
         };
         tell("error", format!("{}{self}", if names_flag { "--" } else { "" }));
-        ExitCode::from(if is_usage { 2 } else { 1 })
+        if is_usage { 2 } else { 1 }
     }
 }

@@ -58,9 +58,13 @@ pub mod internal {
         answer_partition, blocks, combine_answers, find_columns, unit_scale, unused_warning,
     };
     pub use crate::run::{
-        Monitor, ProgressCallback, Tally, Workers, choice, lock, seal, unseal, warn_of_worker,
+        Monitor, Patience, ProgressCallback, Tally, Workers, choice, get_or_make, lock, seal,
+        unseal, warn_of_worker,
     };
-    pub use crate::search::{LEAF_SIZE, Leaves, Node, Outlook, Search, Worker};
+    pub use crate::search::{
+        LEAF_SIZE, Leaves, Node, Outlook, Relaxation, Search, Share, Split as GramSplit, Walker,
+        Worker,
+    };
 
     pub use crate::settings::{Limits, MAX_TERMS, NARX_MAX_TERMS, Settings, USUAL_MAX_TERMS};
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use sr_core::internal::{
     Backend, Batch, Correlator, Cut, FactoredLibrary, FormFitter, ForwardStep, Gram, Member,
     Monitor, Node, Normal, Optimiser, Projection, Screen, Search, Side, Survivor, Tiles, Triangle,
-    VarProProblem, lock, score_batch,
+    VarProProblem, Walker, lock, score_batch,
 };
 use sr_forms::internal::Sample;
 use sr_model::Result;
@@ -17,7 +17,7 @@ use crate::dense::CpuTiles;
 use crate::forms::CpuFormFitter;
 use crate::optimise::CpuOptimiser;
 use crate::pool::Pool;
-use crate::{forward, gram, search};
+use crate::{forward, gram};
 
 /// Subsets that one thread scores at a time.
 pub const BATCH_PART: usize = 4096;
@@ -171,7 +171,6 @@ impl Screen for CpuScreen {
     }
 
     fn search(&self, search: &Search<'_>, root: Node) -> Result<()> {
-        let cpu = &self.cpu;
-        cpu.run(search::is_parallel(&root), || search::search(search, root, cpu.f64_only))?
+        self.cpu.walk(search, root, Vec::new())
     }
 }

@@ -14,7 +14,7 @@ use sr_model::internal::error;
 use sr_model::{ErrorKind, Result};
 
 use crate::backend::Cpu;
-use crate::factor::{factor, is_parallel};
+use crate::factor::factor;
 
 /// The columns that one thread takes at a time.
 const PART: usize = 256;
@@ -84,11 +84,11 @@ impl Tiles for CpuTiles {
 
 impl Processor for Cpu {
     fn factor(&self, rows: &dyn RowBlocks, monitor: &Monitor) -> Result<Factor> {
-        monitor.on_cpu("moments", || self.run(is_parallel(rows), || factor(rows, true, monitor))?)
+        monitor.on_cpu("moments", || factor(rows, Some(self), monitor))
     }
 
     fn factor_alone(&self, rows: &dyn RowBlocks) -> Result<Factor> {
-        factor(rows, false, &Monitor::default())
+        factor(rows, None, &Monitor::default())
     }
 
     fn spread(&self, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {

@@ -7,6 +7,8 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 use sr_core::internal::{Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb};
 use sr_model::Result;
 
+use crate::backend::Cpu;
+
 /// Up to this many columns a block stays in cache, and one reflection at a time is fastest.
 const NARROW: usize = 128;
 const NARROW_ROWS: usize = 128;
@@ -20,12 +22,12 @@ fn block_and_leaf_rows(columns: usize) -> (usize, usize) {
     if columns <= NARROW { (NARROW_ROWS, 32 * NARROW_ROWS) } else { (WIDE_ROWS, 8 * columns) }
 }
 
-pub(crate) fn is_parallel(rows: &dyn RowBlocks) -> bool {
+fn is_parallel(rows: &dyn RowBlocks) -> bool {
     rows.rows() > block_and_leaf_rows(rows.columns()).1
 }
 
-/// Whether or not it may use `threads`, the result is the same.
-pub(crate) fn factor(rows: &dyn RowBlocks, threads: bool, monitor: &Monitor) -> Result<Factor> {
+/// With or without the threads of a `cpu`, the result is the same.
+pub(crate) fn factor(rows: &dyn RowBlocks, cpu: Option<&Cpu>, monitor: &Monitor) -> Result<Factor> {
     let columns = rows.columns();
     if columns > NARROW && rows.rows() <= 2 * columns {
         let (mut matrix, mut survey) = (Matrix::default(), Survey::new(columns));
@@ -34,7 +36,52 @@ pub(crate) fn factor(rows: &dyn RowBlocks, threads: bool, monitor: &Monitor) -> 
         return Ok(Factor { matrix, survey });
     }
     monitor.expect("moments", None, rows.rows() as f64, 0.0);
-    factor_range(rows, 0..rows.rows(), threads, monitor)
+    match cpu.filter(|_| is_parallel(rows)) {
+        Some(cpu) if columns <= NARROW => factor_in_parts(rows, cpu, monitor),
+        Some(cpu) => cpu.run(true, || factor_range(rows, 0..rows.rows(), true, monitor))?,
+        None => factor_range(rows, 0..rows.rows(), false, monitor),
+    }
+}
+
+/// The two branches of the tree below `range`, if that is longer than `longest`.
+fn halves(range: &Range<usize>, longest: usize, block_rows: usize) -> Option<[Range<usize>; 2]> {
+    let middle = range.start + (range.len() / 2).next_multiple_of(block_rows);
+    (range.len() > longest).then_some([range.start..middle, middle..range.end])
+}
+
+fn merged(mut first: Factor, mut second: Factor, monitor: &Monitor) -> Result<Factor> {
+    absorb_any(&mut first.matrix, &mut second.matrix, monitor)?;
+    first.survey.merge(&second.survey);
+    Ok(first)
+}
+
+/// Folds the top of the tree from its ends, which are no longer than `longest`.
+fn fold_tree<T>(
+    range: Range<usize>,
+    longest: usize,
+    end: &mut impl FnMut(Range<usize>) -> T,
+    join: &impl Fn(T, T) -> T,
+) -> T {
+    match halves(&range, longest, NARROW_ROWS) {
+        Some([first, second]) => {
+            join(fold_tree(first, longest, end, join), fold_tree(second, longest, end, join))
+        }
+        None => end(range),
+    }
+}
+
+/// A narrow pass takes milliseconds, so the calling thread begins it while the others start or wake.
+fn factor_in_parts(rows: &dyn RowBlocks, cpu: &Cpu, monitor: &Monitor) -> Result<Factor> {
+    let longest = block_and_leaf_rows(rows.columns()).1.max(rows.rows() / (16 * cpu.threads()));
+    let mut parts = Vec::new();
+    fold_tree(0..rows.rows(), longest, &mut |range| parts.push((range, None)), &|(), ()| ());
+    cpu.for_each_part(parts.iter_mut(), |(): &mut (), (range, factor)| {
+        *factor = Some(factor_range(rows, range.clone(), false, monitor));
+    })?;
+    let mut factors = parts.into_iter().filter_map(|(_, factor)| factor);
+    let mut next =
+        |range| factors.next().unwrap_or_else(|| factor_range(rows, range, false, monitor));
+    fold_tree(0..rows.rows(), longest, &mut next, &|first, second| merged(first?, second?, monitor))
 }
 
 fn factor_range(
@@ -45,16 +92,12 @@ fn factor_range(
 ) -> Result<Factor> {
     let columns = rows.columns();
     let (block_rows, leaf_rows) = block_and_leaf_rows(columns);
-    if range.len() > leaf_rows {
-        let middle = range.start + (range.len() / 2).next_multiple_of(block_rows);
-        let first = || factor_range(rows, range.start..middle, threads, monitor);
-        let second = || factor_range(rows, middle..range.end, threads, monitor);
+    if let Some([early, late]) = halves(&range, leaf_rows, block_rows) {
+        let first = || factor_range(rows, early, threads, monitor);
+        let second = || factor_range(rows, late, threads, monitor);
         let (first, second) =
             if threads { rayon::join(first, second) } else { (first(), second()) };
-        let (mut first, mut second) = (first?, second?);
-        absorb_any(&mut first.matrix, &mut second.matrix, monitor)?;
-        first.survey.merge(&second.survey);
-        return Ok(first);
+        return merged(first?, second?, monitor);
     }
     let mut factor =
         Factor { matrix: Matrix::zeros(columns, columns), survey: Survey::new(columns) };

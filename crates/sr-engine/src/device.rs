@@ -127,6 +127,8 @@ pub struct Adapter {
     pub(crate) index: usize,
     pub(crate) fingerprint: u32,
     pub(crate) discrete: bool,
+    /// The earlier adapter through which another interface reaches the same card.
+    pub(crate) same_card_as: Option<usize>,
     name: String,
     api: String,
     driver: String,
@@ -134,23 +136,35 @@ pub struct Adapter {
     has_f64: bool,
 }
 
+#[cfg(feature = "gpu")]
+fn described(all: &[sr_gpu::internal::AdapterInfo]) -> Vec<Adapter> {
+    // Each interface lists every card of a model, so the n-th under one is the n-th under another.
+    let card = |index: usize| {
+        let is_twin =
+            |at: &usize| all[*at].model == all[index].model && all[*at].api == all[index].api;
+        (all[index].model, (0..index).filter(is_twin).count())
+    };
+    let describe = |(index, info): (usize, &sr_gpu::internal::AdapterInfo)| Adapter {
+        index,
+        fingerprint: info.fingerprint(),
+        discrete: info.discrete,
+        same_card_as: (0..index).find(|&earlier| card(earlier) == card(index)),
+        name: info.name.clone(),
+        api: info.api.clone(),
+        driver: info.driver.clone(),
+        software: info.software,
+        has_f64: info.has_f64,
+    };
+    all.iter().enumerate().map(describe).collect()
+}
+
 /// The adapters of this machine, fastest kind first. Empty without the `gpu` feature, and in a
 /// process that was forked after they were first listed.
 pub fn adapters() -> Vec<Adapter> {
     #[cfg(feature = "gpu")]
     {
-        let describe = |(index, info): (usize, sr_gpu::internal::AdapterInfo)| Adapter {
-            index,
-            fingerprint: info.fingerprint(),
-            discrete: info.discrete,
-            name: info.name,
-            api: info.api,
-            driver: info.driver,
-            software: info.software,
-            has_f64: info.has_f64,
-        };
         LISTING_PROCESS.get_or_init(std::process::id);
-        let find = || sr_gpu::internal::adapters().into_iter().enumerate().map(describe).collect();
+        let find = || described(&sr_gpu::internal::adapters());
         if is_forked() { Vec::new() } else { ADAPTERS.get_or_init(find).clone() }
     }
     #[cfg(not(feature = "gpu"))]
@@ -158,6 +172,11 @@ pub fn adapters() -> Vec<Adapter> {
 }
 
 impl Adapter {
+    /// Whether it is taken without being named.
+    pub(crate) fn is_candidate(&self) -> bool {
+        !self.software && self.same_card_as.is_none()
+    }
+
     /// The value that selects it.
     pub fn device(&self) -> Device {
         Device::Adapter(self.index)
@@ -198,5 +217,31 @@ impl Adapter {
             "precision",
             format!("this build has no GPU support to test in {precision}"),
         ))
+    }
+}
+
+#[cfg(all(test, feature = "gpu"))]
+mod tests {
+    use sr_gpu::internal::AdapterInfo;
+
+    use super::*;
+
+    #[test]
+    fn each_card_is_taken_once_whatever_interfaces_reach_it() {
+        let listed = [("vulkan", 1), ("vulkan", 1), ("dx12", 1), ("dx12", 1), ("dx12", 2)].map(
+            |(api, model)| AdapterInfo {
+                name: "card".into(),
+                api: api.into(),
+                driver: String::new(),
+                software: false,
+                has_f64: false,
+                discrete: true,
+                model: [0x10de, model],
+            },
+        );
+        let adapters = described(&listed);
+        let same = Vec::from_iter(adapters.iter().map(|adapter| adapter.same_card_as));
+        assert_eq!(same, [None, None, Some(0), Some(1), None]);
+        assert_eq!(adapters.iter().filter(|adapter| adapter.is_candidate()).count(), 3);
     }
 }

@@ -27,6 +27,9 @@ pub struct Engine {
     pub(crate) precision: Precision,
     threads: Option<usize>,
     pub(crate) cpu: Cpu,
+    /// The threads above a GPU's search. They wait for it, and so must not be those of the CPU's own work.
+    #[cfg_attr(not(feature = "gpu"), allow(dead_code))]
+    pub(crate) walkers: Cpu,
     pub(crate) explains: bool,
     pub(crate) learns: bool,
     cache_folder: Option<PathBuf>,
@@ -38,12 +41,14 @@ pub struct Engine {
 impl Default for Engine {
     fn default() -> Self {
         // One pool serves every engine that leaves the thread count alone.
-        static SHARED: LazyLock<Cpu> = LazyLock::new(Cpu::default);
+        static SHARED: LazyLock<[Cpu; 2]> = LazyLock::new(Default::default);
+        let [cpu, walkers] = SHARED.clone();
         Self {
             device: Device::Auto,
             precision: Precision::Auto,
             threads: None,
-            cpu: SHARED.clone(),
+            cpu,
+            walkers,
             explains: false,
             learns: false,
             cache_folder: None,
@@ -78,7 +83,8 @@ impl Engine {
     /// The number of CPU threads. No result depends on it.
     #[must_use]
     pub fn threads(self, threads: usize) -> Self {
-        Self { threads: Some(threads), cpu: Cpu::new(Some(threads)), ..self }
+        let [cpu, walkers] = [(); 2].map(|()| Cpu::new(Some(threads)));
+        Self { threads: Some(threads), cpu, walkers, ..self }
     }
 
     /// Hands the ranges of long searches, and the searches of folds and bootstrap samples, to other
@@ -137,11 +143,14 @@ impl Engine {
         monitor: &Monitor,
         work: impl FnOnce(Devices<'_>) -> Result<T>,
     ) -> Result<(T, Arc<Scheduler>)> {
-        let (host, backend) = (self.host()?, Routed { scheduler: Scheduler::new(self)? });
+        let (host, backend) = (self.host()?, Routed { scheduler: Scheduler::new(self, monitor)? });
         if self.device == Device::Auto && has_lost_a_gpu() {
             monitor.warn(diagnostic!(DeviceFallback, "only the CPU was used: {FORKED}"));
         }
-        Ok((work(Devices { host, backend: &backend, monitor })?, backend.scheduler))
+        let result = work(Devices { host, backend: &backend, monitor });
+        #[cfg(feature = "gpu")]
+        sr_gpu::internal::outlive_compilers();
+        Ok((result?, backend.scheduler))
     }
 
     pub(crate) fn cache(&self) -> Option<PathBuf> {

@@ -53,6 +53,8 @@ pub use tune::Tuning;
 pub mod internal {
     pub use sr_core::internal::{NARX_MAX_TERMS, Partitions, USUAL_MAX_TERMS, combine_answers};
     pub use sr_dynamics::internal::{AUTO_MAX_TERMS, AnyReport};
+    #[cfg(feature = "gpu")]
+    pub use sr_gpu::internal::abandon_compilers;
     pub use sr_io::internal::{PART_BYTES, load_saved, open_stream, read_saved, unpacks_beyond};
     pub use sr_model::internal::{
         Categories, Column, CurvePlotter, NO_NUMBER, ParameterBounds, Saved, as_partition,

@@ -135,17 +135,22 @@ macro_rules! fit_setters {
             fn weights(column: impl Into<String>)
                 => options.recipe.roles.weights = Some(column.into());
             /// Known standard deviations: a column, an expression of columns, or one number. Standard errors then
-/// follow from them and not from the residual, and a model has its [χ²](crate::Model::chi_square).
-fn sigma(expression: impl Into<String>) => options.recipe.roles.sigma = Some(expression.into());
-/// Fits only the rows that keep each of these `conditions`, such as `state=treated` or `Re>4000`.
-fn r#where(conditions: impl IntoIterator<Item = impl Into<String>>) => options.recipe.roles.conditions = $crate::options::names(conditions);
-/// Gives each level of `column` constants of its own, in one form for all.
-fn per(column: impl Into<String>) => options.recipe.roles.per = Some(column.into());
-/// The constants that those groups share: parameters by name, and coefficients by their terms.
-fn shared(names: impl IntoIterator<Item = impl Into<String>>) => options.settings.shared = $crate::options::names(names);
-/// What the fit minimises.
-fn loss(loss: $crate::Loss) => options.settings.loss = loss;
-/// What happens to incomplete rows.
+            /// follow from them and not from the residual, and a model has its [χ²](crate::Model::chi_square).
+            /// A dynamic fit refuses it.
+            fn sigma(expression: impl Into<String>)
+                => options.recipe.roles.sigma = Some(expression.into());
+            /// Fits only the rows that keep each of these `conditions`, such as `state=treated` or `Re>4000`.
+            /// A dynamic fit refuses it.
+            fn r#where(conditions: impl IntoIterator<Item = impl Into<String>>)
+                => options.recipe.roles.conditions = $crate::options::names(conditions);
+            /// Gives each level of `column` constants of its own, in one form for all. A dynamic fit refuses it.
+            fn per(column: impl Into<String>) => options.recipe.roles.per = Some(column.into());
+            /// The constants that those groups share: parameters by name, and coefficients by their terms.
+            fn shared(names: impl IntoIterator<Item = impl Into<String>>)
+                => options.settings.shared = $crate::options::names(names);
+            /// What the fit minimises. A dynamic fit has only squared errors.
+            fn loss(loss: $crate::Loss) => options.settings.loss = loss;
+            /// What happens to incomplete rows.
             fn missing(missing: $crate::Missing) => options.recipe.roles.missing = missing;
             /// The role of the constant term.
             fn intercept(intercept: $crate::Intercept) => options.settings.intercept = intercept;

@@ -20,6 +20,8 @@ pub struct AdapterInfo {
     pub has_f64: bool,
     /// Whether it has memory of its own.
     pub discrete: bool,
+    /// The PCI numbers of its vendor and its model.
+    pub model: [u32; 2],
 }
 
 impl AdapterInfo {
@@ -78,6 +80,7 @@ pub(crate) fn describe(adapter: &wgpu::Adapter) -> AdapterInfo {
         software: info.device_type == DeviceType::Cpu,
         discrete: info.device_type == DeviceType::DiscreteGpu,
         has_f64: adapter.features().contains(wgpu::Features::SHADER_F64),
+        model: [info.vendor, info.device],
         name: info.name,
     }
 }

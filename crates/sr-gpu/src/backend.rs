@@ -6,9 +6,9 @@ use std::time::Instant;
 use sr_core::Precision;
 use sr_core::internal::{
     Accuracy, Backend, Batch, Correlations, Correlator, Cut, FactoredLibrary, FormFitter,
-    ForwardStep, Gram, Matrix, Member, Mixing, Monitor, Node, Normal, Optimiser, Pass, Projection,
-    RawColumns, Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor, Tiles, Triangle,
-    VarProProblem, score_batch,
+    ForwardStep, Gram, GramSplit, Matrix, Member, Mixing, Monitor, Node, Normal, Optimiser, Pass,
+    Projection, RawColumns, Relaxation, Scanned, Scanner, Screen, Search, Side, Starts, Subset,
+    Survivor, Tiles, Triangle, VarProProblem, get_or_make, score_batch,
 };
 use sr_forms::internal::{Program, Sample};
 use sr_model::internal::Term;
@@ -22,21 +22,27 @@ use crate::evaluate::Columns;
 use crate::forms::ResidentSamples;
 use crate::gram::Resident;
 use crate::numbers::{Arithmetic, triangle};
+use crate::relax::ResidentSplit;
 use crate::tiles::DeviceTiles;
 use crate::{gram, optimise, search};
 
 /// One value for each arithmetic, made when it is first needed.
-struct PerReal<T>([OnceLock<Result<T>>; Real::ALL.len()]);
+struct PerReal<T>([OnceLock<T>; Real::ALL.len()]);
 
 impl<T> PerReal<T> {
     fn get(&self, real: Real, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-        self.0[real as usize].get_or_init(make).as_ref().map_err(Clone::clone)
+        get_or_make(&self.0[real as usize], make)
     }
 }
 
 impl Member for Gpu {
     fn screen(&self, gram: Arc<Gram>) -> Box<dyn Screen> {
-        Box::new(GpuScreen { gpu: self.clone(), gram, buffers: PerReal(Default::default()) })
+        Box::new(GpuScreen {
+            gpu: self.clone(),
+            gram,
+            buffers: PerReal(Default::default()),
+            split: OnceLock::new(),
+        })
     }
 
     fn tiles(&self, cut: Cut) -> Result<Box<dyn Tiles>> {
@@ -122,9 +128,8 @@ impl Optimiser for GpuOptimiser<'_> {
         // f32 can rank starting points, but cannot locate a minimum accurately.
         let is_rough = steps == 0 && gpu.precision == Precision::F32;
         let real = gpu.pass_real(if is_rough { Accuracy::Rough } else { Accuracy::Full });
-        let prepare = || {
-            context.guarded(|| optimise::Resident::new(context, real, self.varpro, self.most_plain))
-        };
+        let prepare =
+            || context.guarded(|| optimise::Resident::new(gpu, real, self.varpro, self.most_plain));
         let started = Instant::now();
         let reason = match self.residents.get(real, prepare)? {
             Ok(resident) => {
@@ -213,6 +218,7 @@ struct GpuScreen {
     gpu: Gpu,
     gram: Arc<Gram>,
     buffers: PerReal<Buffer>,
+    split: OnceLock<ResidentSplit>,
 }
 
 impl GpuScreen {
@@ -255,6 +261,25 @@ impl Screen for GpuScreen {
 
     fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>> {
         self.run("forward", Kernel::Forward, monitor, |gram| gram.forward(start, steps))
+    }
+
+    fn relax(
+        &self,
+        split: &GramSplit,
+        ranges: &mut [Relaxation],
+        _: f64,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        if !ResidentSplit::fits(&self.gpu.context, split) {
+            return Ok(());
+        }
+        self.gpu.timed("bounds", Real::F32, monitor, || {
+            let [multiply, step] =
+                [Kernel::Gram, Kernel::Relax].map(|kernel| self.gpu.pipeline(kernel, Real::F32));
+            let resident =
+                get_or_make(&self.split, || ResidentSplit::new(&self.gpu.context, split))?;
+            resident.relax(split, Some(&multiply?), &step?, ranges, monitor)
+        })
     }
 
     fn search(&self, search: &Search<'_>, node: Node) -> Result<()> {

@@ -6,13 +6,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
 use bytemuck::Pod;
-use sr_core::internal::{MAX_STORED, MAX_TERMS, lock};
+use sr_core::internal::{MAX_STORED, MAX_TERMS, Patience, lock};
 use sr_model::internal::{error, printable};
 use sr_model::{Error, ErrorKind, Result};
 use sr_shaders::{BATCH_THREADS, BINOMIAL_STRIDE, Kernel, MAX_BATCH_SIZE, MAX_FORWARD_STEPS, Real};
 use wgpu::{Buffer, BufferUsages, CommandEncoder, ComputePipeline};
 
 use crate::adapter::{ADAPTERS, AdapterInfo, describe};
+use crate::compilation::Compilation;
 use crate::numbers::{Arithmetic, Encoder};
 use crate::pipeline_cache::PipelineCache;
 use crate::rehearsal::Injector;
@@ -24,8 +25,6 @@ const MOST_LOWERED: usize = 32;
 
 const _: () = assert!(MAX_STORED <= BINOMIAL_STRIDE && MAX_TERMS <= MAX_FORWARD_STEPS);
 
-type Compiled = Arc<OnceLock<Result<ComputePipeline>>>;
-
 pub(crate) struct Context {
     pub(crate) info: AdapterInfo,
     /// As reports name the device.
@@ -34,8 +33,8 @@ pub(crate) struct Context {
     queue: wgpu::Queue,
     /// The first error that wgpu reported. The device is not trusted after it.
     fault: Arc<OnceLock<String>>,
-    pipelines: Mutex<HashMap<(Kernel, Real, u32), Compiled>>,
-    lowered: Mutex<Vec<(String, ComputePipeline)>>,
+    pipelines: Mutex<HashMap<(Kernel, Real, u32), Arc<Compilation>>>,
+    lowered: Mutex<Vec<(String, Arc<Compilation>)>>,
     binomials: OnceLock<Result<Buffer>>,
     cache: Option<PipelineCache>,
     injector: Injector,
@@ -155,33 +154,67 @@ impl Context {
         kernel: Kernel,
         real: Real,
         batch_threads: u32,
+        patience: &Patience,
     ) -> Result<Pipeline> {
-        let compiled =
-            lock(&self.pipelines).entry((kernel, real, batch_threads)).or_default().clone();
         let label = format!("{kernel:?} in {real:?}");
-        let compile = || {
-            let inner = self.compile(&label, kernel.source_with(real, batch_threads))?;
-            let spared =
-                Pipeline { batch_threads, is_targeted: false, ..self.bind(&inner, &label, real) };
-            let passes =
-                self_test::passes(kernel, &spared)? && !self.injector.fails_self_test(&label);
-            self.check_self_test(passes, &format!("{kernel:?}"), real).map(|()| inner)
+        let start = || {
+            let label = label.clone();
+            self.compile_apart(
+                label.clone(),
+                real,
+                kernel.source_with(real, batch_threads),
+                move |spared| {
+                    let context = &spared.context.clone();
+                    let passes = self_test::passes(kernel, &Pipeline { batch_threads, ..spared })?
+                        && !context.injector.fails_self_test(&label);
+                    context.check_self_test(passes, &format!("{kernel:?}"), real)
+                },
+            )
         };
-        let inner = compiled.get_or_init(compile).as_ref().map_err(Clone::clone)?;
-        Ok(Pipeline { batch_threads, ..self.bind(inner, &label, real) })
+        let compilation = lock(&self.pipelines)
+            .entry((kernel, real, batch_threads))
+            .or_insert_with(start)
+            .clone();
+        Ok(Pipeline { batch_threads, ..self.bind(&compilation.wait(patience)?, &label, real) })
     }
 
-    /// A kernel that was lowered from terms. The last few are kept.
-    pub(crate) fn lowered(self: &Arc<Self>, source: String, real: Real) -> Result<Pipeline> {
-        let label = format!("Optimise in {real:?}");
-        if let Some((_, known)) = lock(&self.lowered).iter().find(|(text, _)| *text == source) {
-            return Ok(self.bind(known, &label, real));
-        }
-        let inner = self.compile(&label, source.clone())?;
-        let mut kept = lock(&self.lowered);
-        kept.insert(0, (source, inner.clone()));
-        kept.truncate(MOST_LOWERED);
-        Ok(self.bind(&inner, &label, real))
+    /// A kernel that was lowered from terms, with its `first_use`. The last few are kept.
+    pub(crate) fn lowered(
+        self: &Arc<Self>,
+        source: String,
+        real: Real,
+        first_use: fn(Pipeline) -> Result<()>,
+        patience: &Patience,
+    ) -> Result<Pipeline> {
+        let (label, mut kept) = (format!("Optimise in {real:?}"), lock(&self.lowered));
+        let known = kept.iter().find(|(text, _)| *text == source).map(|(_, known)| known.clone());
+        let compilation = known.unwrap_or_else(|| {
+            let new = self.compile_apart(label.clone(), real, source.clone(), first_use);
+            kept.insert(0, (source, new.clone()));
+            kept.truncate(MOST_LOWERED);
+            new
+        });
+        drop(kept);
+        Ok(self.bind(&compilation.wait(patience)?, &label, real))
+    }
+
+    /// Some drivers compile a kernel only at its `first_use`, so that belongs on the compiler's thread too.
+    fn compile_apart(
+        self: &Arc<Self>,
+        label: String,
+        real: Real,
+        source: String,
+        first_use: impl FnOnce(Pipeline) -> Result<()> + Send + 'static,
+    ) -> Arc<Compilation> {
+        let context = self.clone();
+        Compilation::start(move || {
+            context.guarded(|| {
+                context.injector.delay_compiler();
+                let inner = context.compile(&label, source)?;
+                first_use(Pipeline { is_targeted: false, ..context.bind(&inner, &label, real) })?;
+                Ok(inner)
+            })
+        })
     }
 
     /// The caches hold bare pipelines, since one that held its context would keep that alive.
@@ -284,7 +317,7 @@ impl Context {
         let staging =
             self.buffer(total.next_multiple_of(8), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         let mut offset = 0;
-        for &(buffer, bytes) in wanted {
+        for &(buffer, bytes) in wanted.iter().filter(|_| !self.injector.loses_copy(total)) {
             commands.copy_buffer_to_buffer(buffer, 0, &staging, offset, bytes as u64);
             offset += bytes as u64;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use sr_core::Precision;
-use sr_core::internal::{Accuracy, Monitor};
+use sr_core::internal::{Accuracy, Monitor, Patience, Walker};
 use sr_model::{Result, diagnostic};
 use sr_shaders::{BATCH_THREADS, Kernel, Real, TILE_SIDES};
 
@@ -33,6 +33,9 @@ pub struct Gpu {
     pub(crate) preferences: Preferences,
     pub(crate) label: Arc<str>,
     pub(crate) search_profile: SearchProfile,
+    pub(crate) patience: Arc<Patience>,
+    /// Without it, the calling thread walks a search alone.
+    pub(crate) walker: Option<Arc<dyn Walker>>,
 }
 
 impl Gpu {
@@ -43,6 +46,8 @@ impl Gpu {
             search_profile: SearchProfile::of(context.info.software),
             context,
             precision,
+            patience: Arc::default(),
+            walker: None,
             preferences: Preferences { tile_side, batch_threads, prefers_df64: false },
         }
     }
@@ -67,13 +72,20 @@ impl Gpu {
         Self { label: label.into(), preferences, ..self }
     }
 
+    /// The same device for one fit, whose searches the threads of `walker` bound.
+    #[must_use]
+    pub fn serving(self, walker: Arc<dyn Walker>, patience: Arc<Patience>) -> Self {
+        Self { walker: Some(walker), patience, ..self }
+    }
+
     /// Compiles and tests every kernel in this precision.
     pub fn self_test(&self) -> Result<()> {
         self.context.guarded(|| {
             let (context, real) = (&self.context, self.screen_real());
-            let compile = |kernel| context.pipeline(kernel, real, BATCH_THREADS[0]).map(drop);
+            let compile =
+                |kernel| context.pipeline(kernel, real, BATCH_THREADS[0], &self.patience).map(drop);
             Kernel::all().try_for_each(compile)?;
-            context.check_self_test(optimise::passes(context, real)?, "Optimise", real)
+            context.check_self_test(optimise::passes(self, real)?, "Optimise", real)
         })
     }
 
@@ -107,7 +119,9 @@ impl Gpu {
     ) -> Result<T> {
         let started = Instant::now();
         let result = self.context.guarded(work);
-        monitor.record(stage, &self.label, real.precision(), started);
+        if result.is_ok() {
+            monitor.record(stage, &self.label, real.precision(), started);
+        }
         result
     }
 
@@ -115,7 +129,7 @@ impl Gpu {
     pub(crate) fn pipeline(&self, kernel: Kernel, real: Real) -> Result<Pipeline> {
         let is_batch = matches!(kernel, Kernel::Batch(_));
         let threads = if is_batch { self.preferences.batch_threads } else { BATCH_THREADS[0] };
-        self.context.pipeline(kernel, real, threads)
+        self.context.pipeline(kernel, real, threads, &self.patience)
     }
 
     pub(crate) fn warn_if_without_f64(&self, monitor: &Monitor) {

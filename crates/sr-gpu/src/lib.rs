@@ -6,6 +6,7 @@
 mod adapter;
 mod backend;
 mod batch;
+mod compilation;
 mod context;
 mod correlate;
 mod device;
@@ -18,6 +19,7 @@ mod optimise;
 mod pipeline_cache;
 #[cfg_attr(not(feature = "rehearsal"), path = "rehearsal/off.rs")]
 mod rehearsal;
+mod relax;
 mod search;
 mod self_test;
 mod survivors;
@@ -27,8 +29,10 @@ mod tiles;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::adapter::{AdapterInfo, adapters, has_looked};
+    pub use crate::compilation::{abandon_compilers, outlive_compilers};
     pub use crate::device::{Gpu, Preferences};
     #[cfg(feature = "rehearsal")]
     pub use crate::rehearsal::{Fault, Rig};
+
     pub use crate::search::sweep_work;
 }

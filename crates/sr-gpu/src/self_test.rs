@@ -13,7 +13,7 @@ use crate::correlate::Uploaded;
 use crate::gram::Resident;
 use crate::numbers::Arithmetic;
 use crate::tiles::DeviceTiles;
-use crate::{evaluate, forms, gram, search};
+use crate::{evaluate, forms, gram, relax, search};
 
 /// More than a tile, and no multiple of anything.
 const CANDIDATES: usize = 37;
@@ -27,6 +27,7 @@ pub(crate) fn passes(kernel: Kernel, pipeline: &Pipeline) -> Result<bool> {
         Kernel::Correlate => correlate_passes(pipeline),
         Kernel::Evaluate => evaluate::passes(pipeline),
         Kernel::Forms => forms::passes(pipeline),
+        Kernel::Relax => relax::passes(pipeline),
         Kernel::Forward => forward_passes(pipeline),
         Kernel::Batch(size) => batch_passes(pipeline, size),
         Kernel::Search(size) => search_passes(pipeline, size),

@@ -48,6 +48,8 @@ impl SurvivorBuffer {
         let count = bytemuck::pod_read_unaligned::<u32>(&bytes[4..HEADER_BYTES]) as usize;
         if (EXPECTED_RECORDS + 1..=self.capacity).contains(&count) {
             bytes = context.wait(&self.read(context, context.commands(), count))?;
+            // Metal does not report a failed copy, which leaves zeros.
+            context.check_work(&bytes, given)?;
         }
         bytes.drain(..HEADER_BYTES);
         bytes.truncate(count.saturating_mul(self.record_bytes));

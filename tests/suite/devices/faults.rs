@@ -1,9 +1,13 @@
 //! Each fault of a GPU, at each stage.
 
-use sr_core::internal::Settings;
+use std::sync::Arc;
+
+use sr_core::internal::{Batch, Gram, Matrix, Member, Monitor, Settings, Side};
 use sr_engine::internal::Operation;
-use sr_engine::{Device, Engine, ErrorKind, Library, Regression, Report, Result, Strategy};
-use sr_gpu::internal::{Fault, Rig};
+use sr_engine::{
+    Device, Engine, ErrorKind, Library, Precision, Regression, Report, Result, Strategy,
+};
+use sr_gpu::internal::{Fault, Gpu, Rig};
 
 use super::{fit_tiled, good_at, ran_on, with_stand_in};
 use crate::backends::{adapter, cpu};
@@ -117,4 +121,22 @@ fn in_a_tiled_solve() {
     survives("solve", Operation::Gram, "Gram", 1, 1e-10, |engine| {
         fit_tiled(engine, &table, full.clone())
     });
+}
+
+#[test]
+fn a_lost_second_readback_is_a_fault() {
+    let Some(_) = adapter() else { return };
+    let rig = Rig { largest_copy: Some(6000), ..Rig::default() };
+    let gpu = Gpu::open_rigged(0, Precision::F32, rig).unwrap();
+    let screen = gpu.screen(Arc::new(Gram::exact(Matrix::zeros(61, 61))));
+    let score = |count| {
+        screen.score(
+            Batch::Ranked { size: 2, first: 0, count },
+            Side::Lower,
+            2.0,
+            &Monitor::default(),
+        )
+    };
+    assert_eq!(score(300).unwrap().len(), 300);
+    assert_eq!(score(1500).unwrap_err().kind(), ErrorKind::Device);
 }

@@ -1,5 +1,6 @@
 //! Choosing devices, surviving their faults, and sharing work among them.
 
+mod compiling;
 mod faults;
 mod reuse;
 mod routing;

@@ -45,8 +45,12 @@ fn every_device_of_a_list_takes_ranges() {
     }
     // Where there are two adapters, they need not be of one driver or precision.
     let last = adapters().len() - 1;
-    let devices = Device::Several(vec![Device::Cpu, Device::Gpu, Device::Adapter(last)]);
-    assert_eq!(ran_on(&same_as_alone(&Engine::new().device(devices)), "search").len(), 3);
+    let gpus = [Device::Gpu, Device::Adapter(last)];
+    // The CPU comes second, since beside it the kernels would not be awaited.
+    for devices in [gpus.to_vec(), [&[Device::Cpu], &gpus[..]].concat()] {
+        let report = same_as_alone(&Engine::new().device(Device::Several(devices.clone())));
+        assert_eq!(ran_on(&report, "search").len(), devices.len());
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::linalg::Matrix;
 use crate::problem::{Gram, Projection, Side, Starts, Subset, VarProProblem};
 use crate::rows::{Processor, RawColumns};
 use crate::run::{Monitor, Workers};
-use crate::search::{Batch, Node, Search, Survivor};
+use crate::search::{Batch, Node, Relaxation, Search, Split, Survivor};
 
 /// The processor. As a backend, it does what another device leaves to it.
 pub trait Host: Backend + Processor {}
@@ -157,6 +157,18 @@ pub trait Screen: Send + Sync {
 
     /// Takes up to `steps` greedy steps from `start`, for as long as its precision lasts.
     fn forward(&self, start: &[u32], steps: usize, monitor: &Monitor) -> Result<Vec<ForwardStep>>;
+
+    /// Moves the weights of `ranges` towards the minima of their relaxations, on which the host would spend about
+    /// `node_work` each. The host goes on from there, so a device may leave them as they are.
+    fn relax(
+        &self,
+        _split: &Split,
+        _ranges: &mut [Relaxation],
+        _node_work: f64,
+        _monitor: &Monitor,
+    ) -> Result<()> {
+        Ok(())
+    }
 
     /// Offers to `search` every subset of `node` that its threshold cannot discard, unless it is
     /// stopped.

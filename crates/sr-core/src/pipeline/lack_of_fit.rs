@@ -94,8 +94,7 @@ pub(super) fn residual_doubts(
         settings.pick.and_then(|row| result.picked(row).ok()).unwrap_or_else(|| result.favourite());
     let model = &result.models[place];
     // The first rows of a stream may lack a column.
-    let is_held =
-        |name: &&str| rows.range(name).is_some() || rows.info().levels.contains_key(*name);
+    let is_held = |name: &&str| rows.has_numbers(name) || rows.info().levels.contains_key(*name);
     let is_spotless = result.exact[place] && model.loss() != Loss::Huber;
     if model.left != LeftSide::Value
         || result.interrupted
@@ -105,10 +104,13 @@ pub(super) fn residual_doubts(
     {
         return Ok(Vec::new());
     }
-    Ok(lack_of_fit(rows, model, candidates, settings.seed)
-        .into_iter()
-        .chain(outliers(rows, model, settings.seed, devices)?)
-        .collect())
+    let test = |which: usize| match which {
+        0 => Ok(lack_of_fit(rows, model, candidates, settings.seed)),
+        _ => outliers(rows, model, settings.seed, devices),
+    };
+    // On a tall table they run side by side.
+    let found = devices.map(2, 10.0 * rows.info().count as f64, |part| part.map(test).collect())?;
+    found.into_iter().filter_map(Result::transpose).collect()
 }
 
 fn lack_of_fit(

@@ -55,6 +55,11 @@ pub trait RowSource {
 ///
 /// Terms are evaluated on *samples*, and a [`Mixing`] makes the rows of those.
 pub trait HeldRows: RowSource + Sync {
+    /// Whether it holds a numeric `column`.
+    fn has_numbers(&self, column: &str) -> bool {
+        self.range(column).is_some()
+    }
+
     /// The table behind them.
     fn table(&self) -> &Table<'_>;
 

@@ -185,6 +185,10 @@ impl HeldRows for TableRows<'_> {
         self.table
     }
 
+    fn has_numbers(&self, column: &str) -> bool {
+        self.numbers(column).is_some()
+    }
+
     fn table_row(&self, row: usize) -> usize {
         let span = self.spans[self.spans.partition_point(|span| span.start <= row) - 1];
         span.table_row + row - span.start

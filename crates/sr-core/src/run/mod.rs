@@ -1,11 +1,13 @@
 //! What the parts of a running fit share: stops, progress, records, and messages to other processes.
 
 mod monitor;
+mod patience;
 mod record;
 mod wire;
 mod workers;
 
 pub use self::monitor::{CancelHandle, Monitor, Progress, ProgressCallback, Tally, lock};
+pub use self::patience::{Patience, get_or_make};
 pub use self::record::{Choice, Precision, Stage, choice};
 pub(crate) use self::wire::{by_name, decode, encode};
 pub use self::wire::{seal, unseal};

@@ -165,14 +165,19 @@ impl Monitor {
     }
 
     fn under_quiet_monitor<T>(&self, is_repetition: bool, work: impl FnOnce(&Self) -> T) -> T {
-        let (cancel, deadline, overrun) =
-            (self.cancel.clone(), self.deadline, self.overrun.clone());
-        let quiet = Self { cancel, deadline, overrun, is_repetition, ..Self::default() };
+        let quiet = Self { is_repetition, ..self.detached() };
         let result = work(&quiet);
         quiet.take_stages().into_iter().for_each(|stage| stage.join(&mut lock(&self.stages)));
         quiet.take_choices().into_iter().for_each(|choice| self.explain(choice));
         quiet.take_warnings().into_iter().for_each(|warning| self.warn(warning));
         result
+    }
+
+    /// A monitor that stops with this one, and records nothing for it.
+    pub(super) fn detached(&self) -> Self {
+        let (cancel, deadline, overrun) =
+            (self.cancel.clone(), self.deadline, self.overrun.clone());
+        Self { cancel, deadline, overrun, ..Self::default() }
     }
 
     /// Whether it watches folds or samples, of which each search goes to a worker whole.

@@ -19,7 +19,7 @@ use sr_model::Result;
 
 pub use self::batch::{Batch, Survivor, score_batch};
 pub(crate) use self::by_criterion::{Rivals, search_by_criterion};
-pub(crate) use self::diagonal::Split;
+pub use self::diagonal::{Relaxation, Share, Split};
 pub use self::forecast::Outlook;
 pub(crate) use self::forecast::{flat_forecast, refit_work};
 pub use self::node::Node;
@@ -75,13 +75,23 @@ pub struct Worker {
 
 /// The kernel under a walk of the tree.
 pub trait Leaves {
-    /// Whether to sweep `node` rather than split it. Nodes of [`LEAF_SIZE`] are always swept.
-    fn wants(&self, _node: &Node) -> bool {
-        false
-    }
+    /// Whether it takes `node` whole. If so, it offers the subsets that survive, now or later, and counts them all as
+    /// scored. The last kernel of a walk must take every node of [`LEAF_SIZE`].
+    fn take(&mut self, node: &Node, worker: &mut Worker) -> Result<bool>;
+}
 
-    /// Offers the subsets of `node` that survive, now or later, and counts them all as scored.
-    fn sweep(&mut self, node: &Node, worker: &mut Worker) -> Result<()>;
+/// The host's threads, as they walk a tree above another device's kernel.
+pub trait Walker: Send + Sync {
+    /// How many there are.
+    fn threads(&self) -> usize;
+
+    /// Settles `root`, with one of `kernels` on each thread. The host sweeps what they leave to it.
+    fn walk(
+        &self,
+        search: &Search<'_>,
+        root: Node,
+        kernels: Vec<&mut (dyn Leaves + Send)>,
+    ) -> Result<()>;
 }
 
 impl<'a> Search<'a> {
@@ -141,9 +151,13 @@ impl<'a> Search<'a> {
 
     /// Has the judge refit `prefix` with `more`.
     pub fn offer(&self, prefix: &[u32], more: impl IntoIterator<Item = u32>, worker: &mut Worker) {
-        if self.should_stop(worker) {
-            return;
+        if !self.should_stop(worker) {
+            self.judge(prefix, more, worker);
         }
+    }
+
+    /// The same even after a stop.
+    fn judge(&self, prefix: &[u32], more: impl IntoIterator<Item = u32>, worker: &mut Worker) {
         worker.subset.clear();
         worker.subset.extend(prefix.iter().copied().chain(more));
         if !self.problem.allows(&worker.subset) {
@@ -228,11 +242,7 @@ impl<'a> Search<'a> {
         kernel: &mut impl Leaves,
     ) -> Result<()> {
         self.prune(&mut node, worker);
-        if node.branches().is_empty() {
-            // Nothing is left of it.
-        } else if node.remaining() == LEAF_SIZE || kernel.wants(&node) {
-            kernel.sweep(&node, worker)?;
-        } else {
+        if !node.branches().is_empty() && !kernel.take(&node, worker)? {
             // The most important candidates come last, and their subsets tighten the threshold.
             for branch in node.branches().rev() {
                 if self.should_stop(worker) {

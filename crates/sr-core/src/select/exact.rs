@@ -74,7 +74,9 @@ impl Selection<'_> {
         for (known, proof) in
             self.proofs.iter_mut().zip(found.into_iter().flatten()).skip(*rivals.start())
         {
-            *known = if *known == Proof::Proved { *known } else { proof };
+            if *known != Proof::Proved && proof != Proof::Open {
+                *known = proof;
+            }
         }
         !self.has_open_size()
     }

@@ -54,8 +54,12 @@ pub(crate) fn named_slot(
     let &StandIn { adapter: index, costs, rig } = engine.rehearsal.gpus.get(position)?;
     let mut slot = DeviceSlot::new(engine, adapter, copy, Some(costs));
     slot.warm = Arc::default();
+    // A test of anything else must be sure that the kernel runs.
+    if rig.compile_delay.is_zero() {
+        slot.patience.get_or_init(Arc::default);
+    }
     slot.open = Box::new(move |slot, engine| {
-        Ok(slot.configure(Gpu::open_rigged(index, engine.precision, rig)?))
+        Ok(slot.configure(Gpu::open_rigged(index, engine.precision, rig)?, engine))
     });
     Some(slot)
 }

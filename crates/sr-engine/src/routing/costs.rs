@@ -208,8 +208,29 @@ impl Costs {
             && BATCH_THREADS.contains(&self.batch_threads)
     }
 
+    /// The same where FXC compiles the kernel of `demand`, as on DX12 unless DXC is installed. DX12 has no f64.
+    ///
+    /// The seconds for searches, scans and parameters are FXC's own. The other kernels were not timed, and count as the
+    /// quickest of those in their arithmetic.
+    pub(crate) fn under_fxc(self, demand: &Demand, is_all_wide: bool) -> Self {
+        let is_full = is_all_wide || demand.variant == 1;
+        let seconds = match demand.operation {
+            Operation::Search => {
+                let steps = demand.variant.saturating_sub(3) as f64;
+                if is_all_wide { 10.0 * 1.4_f64.powf(steps) } else { 0.7 + 0.26 * steps }
+            }
+            Operation::Scan if is_full => 65.0,
+            Operation::Scan | Operation::Forms => 2.6,
+            // From 11 for one term to 91 for two.
+            Operation::Optimise => 50.0,
+            Operation::Correlate if !is_full => 0.7,
+            Operation::Correlate | Operation::Gram | Operation::Forward | Operation::Batch => 10.0,
+        };
+        Self { compile: self.compile.max(seconds), ..self }
+    }
+
     fn arithmetic(&self, demand: &Demand) -> f64 {
-        let is_wide = demand.operation == Operation::Correlate && demand.variant > 0;
+        let is_wide = demand.operation == Operation::Correlate && demand.variant == 1;
         demand.work / self.rates[demand.operation as usize]
             * if is_wide { self.wide_factor } else { 1.0 }
     }
@@ -238,5 +259,24 @@ impl Costs {
                 * demand.gpu_factor
                 * (self.lanes / demand.threads).max(1.0),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fxc_keeps_a_call_of_seconds_on_the_cpu_but_not_one_of_minutes() {
+        let wins = |seconds: f64, is_dx12: bool| {
+            let demand = Demand::new(
+                Operation::Optimise,
+                seconds * Costs::CPU.rates[Operation::Optimise as usize],
+            );
+            let costs =
+                if is_dx12 { Costs::DISCRETE.under_fxc(&demand, false) } else { Costs::DISCRETE };
+            costs.on_gpu(&demand, State::default()).beats(seconds, 0.0)
+        };
+        assert!(wins(5.0, false) && !wins(5.0, true) && wins(300.0, true));
     }
 }

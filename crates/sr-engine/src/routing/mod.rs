@@ -9,9 +9,9 @@ mod ranges;
 pub(crate) mod slot;
 
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use sr_core::internal::{Member, Monitor, choice, lock};
+use sr_core::internal::{Member, Monitor, Patience, choice, lock};
 use sr_model::{Error, ErrorKind, Result, diagnostic};
 
 use self::cache::CostFile;
@@ -23,6 +23,8 @@ use crate::{Device, Engine, adapters, rehearsal};
 
 /// wgpu is not started until a fit has cost so many seconds, since no GPU could repay that sooner.
 const DISCOVERY_SECONDS: f64 = 0.25;
+/// Under `auto`, a call that cannot be shared waits for its kernel for this share of the time that the CPU would take.
+const WAITING_SHARE: f64 = 0.5;
 /// The most GPUs in one fit.
 pub(crate) const MOST_SLOTS: usize = 16;
 /// A rate is corrected only by calls that took so many seconds in all.
@@ -95,12 +97,14 @@ pub(crate) struct Scheduler {
     slots: OnceLock<Vec<DeviceSlot>>,
     cpu_costs: OnceLock<Costs>,
     ledger: Mutex<Ledger>,
+    patience: Arc<Patience>,
     pub(crate) samples: Mutex<Vec<Sample>>,
 }
 
 impl Scheduler {
     /// GPUs that were asked for are opened at once, so that a missing one is an error at once.
-    pub(crate) fn new(engine: &Engine) -> Result<Arc<Self>> {
+    pub(crate) fn new(engine: &Engine, monitor: &Monitor) -> Result<Arc<Self>> {
+        let patience = Arc::new(Patience::new(monitor));
         let (wanted, mut named, mut slots) = (engine.device.members()?, Vec::new(), Vec::new());
         for (position, &gpu) in wanted.iter().enumerate() {
             named.push(gpu.map(|_| slots.len()));
@@ -110,7 +114,8 @@ impl Scheduler {
                 adapters.get(index).ok_or_else(|| no_such_adapter(index, adapters.len()))?;
             let copy = wanted[..position].iter().filter(|&&earlier| earlier == gpu).count();
             let slot = rehearsal::named_slot(engine, slots.len(), adapter, copy)
-                .unwrap_or_else(|| DeviceSlot::new(engine, adapter, copy, None));
+                .unwrap_or_else(|| DeviceSlot::new(engine, adapter, copy, None))
+                .with_patience(&patience);
             slot.device(engine)?;
             slots.push(slot);
         }
@@ -120,6 +125,7 @@ impl Scheduler {
             named,
             cpu_costs: OnceLock::new(),
             ledger: Mutex::default(),
+            patience,
             samples: Mutex::default(),
         }))
     }
@@ -138,11 +144,13 @@ impl Scheduler {
             let (engine, adapters) = (&self.engine, adapters());
             let stand_ins = rehearsal::auto_slots(engine, &adapters).into_iter();
             let is_rehearsed = rehearsal::cpu_costs(engine).is_some();
-            let hardware = adapters.iter().filter(|gpu| !gpu.is_software() && !is_rehearsed);
-            // A card that two interfaces reach is listed once for each.
-            let hardware = hardware.filter(|gpu| gpu.api() == adapters[0].api());
+            let hardware = adapters.iter().filter(|gpu| gpu.is_candidate() && !is_rehearsed);
             let hardware = hardware.map(|gpu| DeviceSlot::new(engine, gpu, 0, None));
-            stand_ins.chain(hardware).take(MOST_SLOTS).collect()
+            stand_ins
+                .chain(hardware)
+                .take(MOST_SLOTS)
+                .map(|slot| slot.with_patience(&self.patience))
+                .collect()
         })
     }
 
@@ -248,7 +256,7 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Does `work` where it was decided, or after a fault on the CPU.
+    /// Does `work` where it was decided. After a fault, or if its kernel is not ready in time, the CPU does it.
     fn execute<T>(
         &self,
         stage: &'static str,
@@ -257,12 +265,19 @@ impl Scheduler {
         monitor: &Monitor,
         mut work: impl FnMut(&[DeviceId]) -> Result<T>,
     ) -> Result<T> {
+        let is_on_gpu = decision.ids != [None];
+        if is_on_gpu {
+            let seconds = self.is_auto().then(|| WAITING_SHARE * self.on_cpu(demand).total());
+            self.patience
+                .set_limit(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()));
+        }
         let started = Instant::now();
         match work(&decision.ids) {
             Ok(result) => {
                 self.record(stage, None, demand, decision, started, monitor);
                 Ok(result)
             }
+            Err(cause) if cause.kind() == ErrorKind::Cancelled && is_on_gpu => work(&[None]),
             Err(fault) => self.recover(&decision.ids, fault, monitor).and_then(|()| work(&[None])),
         }
     }

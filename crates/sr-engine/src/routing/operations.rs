@@ -5,15 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use sr_core::internal::{
     Accuracy, Backend, Batch, Correlations, Correlator, FactoredLibrary, FormFitter, ForwardStep,
-    Gram, Matrix, Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, PART_WORK, Pass,
-    Projection, RawColumns, Scanned, Scanner, Screen, Search, Side, Starts, Subset, Survivor,
-    Triangle, VarProProblem, Workers,
+    Gram, GramSplit, Matrix, Member, Monitor, Node, Normal, Optimiser, PANEL_ROWS, PART_WORK, Pass,
+    Projection, RawColumns, Relaxation, Scanned, Scanner, Screen, Search, Side, Starts, Subset,
+    Survivor, Triangle, VarProProblem, Workers, get_or_make,
 };
 use sr_cpu::internal::{BATCH_PART, GRAM_PANEL, LEAF_ROWS};
 use sr_forms::internal::Sample;
 use sr_model::Result;
 use sr_model::internal::Term;
-use sr_shaders::{Kernel, MAX_BATCH_SIZE, STRIPE, TILE_SIDES};
+use sr_shaders::{Kernel, MAX_BATCH_SIZE, RELAX_STEPS, STRIPE, TILE_SIDES};
 
 use super::costs::{Demand, Estimate, Operation};
 use super::forms::RoutedFormFitter;
@@ -21,9 +21,12 @@ use super::{Decision, DeviceId, DeviceSlot, MOST_SLOTS, Scheduler, grid, ranges}
 
 /// The passes that a wide library is expected to need.
 const EXPECTED_PASSES: f64 = 8.0;
+/// The multiplications in f32 that the CPU could do in the time that a device's start saves it, for each unit of a
+/// relaxation's counted work.
+const SAVED_BY_RELAXING: f64 = 2.0;
 
 /// One value for each device, made when it is first needed.
-pub(super) struct PerDevice<T>([OnceLock<Result<T>>; 1 + MOST_SLOTS]);
+pub(super) struct PerDevice<T>([OnceLock<T>; 1 + MOST_SLOTS]);
 
 impl<T> PerDevice<T> {
     pub(super) fn new() -> Self {
@@ -40,8 +43,7 @@ impl<T> PerDevice<T> {
         id: DeviceId,
         make: impl FnOnce(&dyn Member) -> Result<T>,
     ) -> Result<&T> {
-        let cell = &self.0[id.map_or(0, |slot| 1 + slot)];
-        cell.get_or_init(|| make(scheduler.device(id)?)).as_ref().map_err(Clone::clone)
+        get_or_make(&self.0[id.map_or(0, |slot| 1 + slot)], || make(scheduler.device(id)?))
     }
 }
 
@@ -93,8 +95,8 @@ impl Backend for Routed {
         let mut decision = self.choose_several(&demand);
         decision.truncate(columns.rows().div_ceil(PANEL_ROWS).max(1));
         let gram = scheduler.execute("gram", &demand, &decision, monitor, form)?;
-        let (screens, uploads) = (PerDevice::new(), PerDevice::new());
-        Ok(Box::new(RoutedScreen { scheduler: scheduler.clone(), gram, screens, uploads }))
+        let (screens, uploads, splits) = (PerDevice::new(), PerDevice::new(), PerDevice::new());
+        Ok(Box::new(RoutedScreen { scheduler: scheduler.clone(), gram, screens, uploads, splits }))
     }
 
     fn factorise(&self, normal: Normal<'_>, monitor: &Monitor) -> Result<Triangle> {
@@ -167,6 +169,8 @@ pub(super) struct RoutedScreen {
     screens: PerDevice<Box<dyn Screen>>,
     /// The devices whose batches or greedy steps have needed the matrix.
     uploads: PerDevice<()>,
+    /// Those that have been sent its split.
+    splits: PerDevice<()>,
 }
 
 impl RoutedScreen {
@@ -232,6 +236,35 @@ impl Screen for RoutedScreen {
             ..Demand::new(Operation::Forward, size * (candidates + 16.0) * (size / 2.0 + 8.0))
         };
         self.run("forward", demand, monitor, |screen| screen.forward(start, steps, monitor))
+    }
+
+    fn relax(
+        &self,
+        split: &GramSplit,
+        ranges: &mut [Relaxation],
+        node_work: f64,
+        monitor: &Monitor,
+    ) -> Result<()> {
+        let (scheduler, nodes, side) =
+            (&self.scheduler, ranges.len() as f64, split.candidates() as f64);
+        let work = SAVED_BY_RELAXING * node_work * nodes;
+        let demand = Demand {
+            // Its kernels are not those of a pass.
+            variant: 2,
+            parts: nodes,
+            gpu_factor: RELAX_STEPS as f64 * nodes * side * (side + 200.0) / work,
+            launches: 1.0 + RELAX_STEPS as f64 / 8.0,
+            bytes: 16.0 * nodes * side,
+            resident_bytes: 4.0 * side * side,
+            ..Demand::new(Operation::Correlate, work)
+        };
+        match scheduler.choose(&demand, |slot| self.splits.has(slot)) {
+            decision if decision.ids == [None] => Ok(()),
+            decision => scheduler.execute("bounds", &demand, &decision, monitor, |ids| {
+                self.splits.on(scheduler, ids[0], |_| Ok(()))?;
+                self.on(ids[0])?.relax(split, ranges, node_work, monitor)
+            }),
+        }
     }
 
     fn search(&self, search: &Search<'_>, node: Node) -> Result<()> {
@@ -345,6 +378,7 @@ impl Scanner for RoutedScanner {
         let (count, width) = (terms.len() as f64, vectors.columns() as f64);
         let stripes = raw.rows.div_ceil(STRIPE as usize) as f64;
         let demand = Demand {
+            variant: usize::from(accuracy == Accuracy::Full),
             parts: count,
             gpu_factor: stripes * f64::from(STRIPE) / raw.rows as f64,
             launches: 1.0 + count * raw.rows as f64 / 4e6,

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sr_core::internal::{Node, Search, Worker, Workers, binomial, lock, warn_of_worker};
 use sr_cpu::internal::SHARED_NODE;
@@ -78,6 +78,10 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
         parts,
         ..Demand::new(Operation::Search, work)
     };
+    // Wherever the CPU may search, it does so while a kernel is being compiled.
+    scheduler.patience.set_limit(
+        (scheduler.is_auto() || scheduler.named.contains(&None)).then_some(Duration::ZERO),
+    );
     // This forecast may assume no pruning, but suffices to rule out a GPU for a small search.
     let most = demand(search.expected_work());
     let workers = scheduler.engine.workers.as_ref().filter(|_| !monitor.is_repetition());
@@ -108,7 +112,7 @@ pub(super) fn search(screen: &RoutedScreen, search: &Search<'_>, mut root: Node)
     let on_gpu = |_, slot: &DeviceSlot| {
         let outlook = slot.outlook(search, &root);
         let gpu = slot.estimate(&Demand { work: outlook.device, launches: 2.0, ..demand }, true);
-        let host = outlook.host / scheduler.cpu_costs().rates[Operation::Search as usize];
+        let host = scheduler.on_cpu(&Demand { work: outlook.host, ..demand }).arithmetic;
         Estimate { overhead: gpu.overhead + host, ..gpu }
     };
     let mut decision = scheduler.decide(&demand, on_gpu, Estimate::helps);

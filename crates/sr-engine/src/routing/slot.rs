@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
-use sr_core::internal::{Member, Node, Outlook, Search, lock};
+use sr_core::Precision;
+use sr_core::internal::{Member, Node, Outlook, Patience, Search, lock};
 #[cfg(feature = "gpu")]
 use sr_gpu::internal::{Gpu, Preferences, sweep_work};
 use sr_model::Result;
@@ -37,6 +38,12 @@ pub(crate) struct DeviceSlot {
     pub(crate) costs: Costs,
     pub(crate) file: CostFile,
     is_software: bool,
+    /// Whether FXC may compile its kernels.
+    is_dx12: bool,
+    /// Whether even its rough work is in wide arithmetic.
+    is_all_wide: bool,
+    /// The first that is set stays.
+    pub(crate) patience: OnceLock<Arc<Patience>>,
     pub(crate) open: Box<Open>,
     device: OnceLock<Result<Arc<dyn Member>>>,
     pub(crate) warm: Arc<Warm>,
@@ -64,11 +71,19 @@ impl DeviceSlot {
             costs: costs.or_else(|| file.load()).unwrap_or(default),
             file,
             is_software: adapter.is_software(),
+            is_dx12: adapter.api() == "dx12",
+            is_all_wide: matches!(engine.precision, Precision::Df64 | Precision::F64),
+            patience: OnceLock::new(),
             open: Box::new(Self::open_shared),
             device: OnceLock::new(),
             warm: WARM.clone(),
             has_failed: AtomicBool::new(false),
         }
+    }
+
+    pub(super) fn with_patience(self, patience: &Arc<Patience>) -> Self {
+        self.patience.get_or_init(|| patience.clone());
+        self
     }
 
     pub(crate) fn device(&self, engine: &Engine) -> Result<&dyn Member> {
@@ -78,14 +93,16 @@ impl DeviceSlot {
     #[cfg(feature = "gpu")]
     fn open_shared(&self, engine: &Engine) -> Result<Arc<dyn Member>> {
         let gpu = Gpu::open_logical(self.index, engine.precision, engine.cache().as_deref())?;
-        Ok(self.configure(gpu))
+        Ok(self.configure(gpu, engine))
     }
 
     #[cfg(feature = "gpu")]
-    pub(crate) fn configure(&self, gpu: Gpu) -> Arc<dyn Member> {
+    pub(crate) fn configure(&self, gpu: Gpu, engine: &Engine) -> Arc<dyn Member> {
         let Costs { tile_side, batch_threads, prefers_df64, .. } = self.costs;
         let preferences = Preferences { tile_side, batch_threads, prefers_df64 };
-        Arc::new(gpu.configured(&self.label, preferences))
+        let (walker, patience) =
+            (Arc::new(engine.walkers.clone()), self.patience.get_or_init(Arc::default).clone());
+        Arc::new(gpu.configured(&self.label, preferences).serving(walker, patience))
     }
 
     #[cfg(not(feature = "gpu"))]
@@ -103,7 +120,9 @@ impl DeviceSlot {
         let is_compiled =
             kernels.is_some_and(|run| run.contains(&(demand.operation, demand.variant)));
         let is_open = kernels.is_some() || self.device.get().is_some();
-        self.costs.on_gpu(demand, State { is_open, is_compiled, is_resident })
+        let costs =
+            if self.is_dx12 { self.costs.under_fxc(demand, self.is_all_wide) } else { self.costs };
+        costs.on_gpu(demand, State { is_open, is_compiled, is_resident })
     }
 
     pub(super) fn mark_warm(&self, demand: &Demand) {

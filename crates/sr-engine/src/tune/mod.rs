@@ -65,7 +65,7 @@ pub(crate) fn tune(engine: &Engine) -> Result<Tuning> {
         return Err(crate::device::no_such_adapter(index, all.len()));
     }
     let is_wanted = |gpu: &&Adapter| {
-        named.contains(&Some(gpu.index)) || (named.is_empty() && !gpu.is_software())
+        named.contains(&Some(gpu.index)) || (named.is_empty() && gpu.is_candidate())
     };
     for adapter in all.iter().filter(is_wanted) {
         let engine = engine.clone().device(adapter.device());

@@ -38,7 +38,11 @@ impl Listing {
             return "No GPU adapter was found. Fits run on the CPU.\n".to_owned();
         }
         let mut table = TextTable::new(&self.0);
-        let kind = |adapter: &Adapter| if adapter.is_software() { "software" } else { "hardware" };
+        let kind = |adapter: &Adapter| match adapter.same_card_as {
+            _ if adapter.is_software() => "software".to_owned(),
+            Some(first) => format!("the card of gpu:{first}"),
+            None => "hardware".to_owned(),
+        };
         table.left("device", |(adapter, _)| adapter.device());
         table.left("name", |(adapter, _)| printable(adapter.name()));
         table.left("kind", |(adapter, _)| kind(adapter));

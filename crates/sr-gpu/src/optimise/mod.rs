@@ -3,8 +3,6 @@
 mod lower;
 mod self_test;
 
-use std::sync::Arc;
-
 use sr_core::internal::{
     Descender, FIRST_DAMPING, LONGEST_STEP, Mixing, Monitor, SEARCH_TOLERANCE, Starts, Subset,
     VarProProblem,
@@ -16,7 +14,8 @@ use wgpu::Buffer;
 
 use self::lower::lower;
 pub(crate) use self::self_test::passes;
-use crate::context::{Context, Pipeline};
+use crate::context::Pipeline;
+use crate::device::Gpu;
 use crate::numbers::{Arithmetic, Encoder, words};
 
 /// A subset with more plain terms is left to the host.
@@ -37,10 +36,17 @@ pub(crate) struct Resident<'a> {
     columns: Buffer,
 }
 
+/// Dispatches the kernel with no starts.
+fn run_idle(pipeline: Pipeline) -> Result<()> {
+    let buffers = (0..7).map(|_| pipeline.context.zeroed(0)).collect::<Result<Vec<_>>>()?;
+    let commands = pipeline.dispatch(&Vec::from_iter(&buffers), 1);
+    pipeline.context.run(commands, &[(&buffers[0], 4)]).map(drop)
+}
+
 impl<'a> Resident<'a> {
     /// The inner error says why the device cannot take this form.
     pub(crate) fn new(
-        context: &Arc<Context>,
+        gpu: &Gpu,
         real: Real,
         varpro: &'a VarProProblem,
         most_plain: usize,
@@ -71,7 +77,7 @@ impl<'a> Resident<'a> {
             return Ok(Err("a column, weight or bound is beyond the range of this precision"));
         }
         let values = (raw.values.len() + 1 + plain.columns()) * raw.rows;
-        if values * real.bytes() > context.largest_buffer() {
+        if values * real.bytes() > gpu.context.largest_buffer() {
             return Ok(Err("the rows do not fit one buffer"));
         }
         let Some((lowered, operations)) = lower(varpro, real).filter(|_| sizes.is_possible())
@@ -79,8 +85,8 @@ impl<'a> Resident<'a> {
             return Ok(Err(TOO_LONG));
         };
         let constants = [FIRST_DAMPING, LONGEST_STEP, SEARCH_TOLERANCE];
-        let pipeline =
-            context.lowered(sizes.source(real, &lowered, operations, constants), real)?;
+        let source = sizes.source(real, &lowered, operations, constants);
+        let pipeline = gpu.context.lowered(source, real, run_idle, &gpu.patience)?;
         let finite = |&value: &f64| if value.is_finite() { value } else { 0.0 };
         let plain = (0..plain.columns()).flat_map(|column| &plain.column(column)[..raw.rows]);
         let columns = pipeline.upload_reals(columns().flatten().chain(plain).map(finite))?;

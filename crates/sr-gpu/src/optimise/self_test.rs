@@ -1,7 +1,5 @@
 //! Known answers for the optimising kernel, on one form.
 
-use std::sync::Arc;
-
 use sr_core::internal::{
     Descender, Form, Matrix, Mixing, Monitor, RawColumns, Starts, VarProProblem,
 };
@@ -10,14 +8,14 @@ use sr_model::internal::{Binary, ParameterBounds, Term, Unary, Variable};
 use sr_shaders::Real;
 
 use super::Resident;
-use crate::context::Context;
+use crate::device::Gpu;
 
 /// Enough for several dispatches.
 const ROWS: usize = 700;
 const STEPS: usize = 30;
 
 /// From every start, a decay beside a constant must reach the host's minimum.
-pub(crate) fn passes(context: &Arc<Context>, real: Real) -> Result<bool> {
+pub(crate) fn passes(gpu: &Gpu, real: Real) -> Result<bool> {
     let (mut random, mut plain) = (fastrand::Rng::with_seed(5), Matrix::zeros(ROWS, 2));
     let x: Vec<f64> = (0..ROWS).map(|_| -3.0 * random.f64()).collect();
     for (row, x) in x.iter().enumerate() {
@@ -30,7 +28,7 @@ pub(crate) fn passes(context: &Arc<Context>, real: Real) -> Result<bool> {
     let raw = RawColumns { variables, values: vec![x], rows: ROWS, mixing: Mixing::Plain };
     let varpro =
         VarProProblem::new(form, raw, vec![Term::ONE], plain, std::iter::once(0..ROWS), 0.0);
-    let Ok(resident) = Resident::new(context, real, &varpro, 1)? else { return Ok(false) };
+    let Ok(resident) = Resident::new(gpu, real, &varpro, 1)? else { return Ok(false) };
     let Some(subset) = varpro.whole_subset(vec![0]) else { return Ok(false) };
 
     let least = Descender::default().descend(real.roundoff(), &varpro, &subset, &mut [0.0], STEPS);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use sr_core::Precision;
 use sr_model::Result;
@@ -34,6 +35,10 @@ pub struct Rig {
     pub fault: Option<(&'static str, Fault, usize)>,
     /// A lower limit on the bytes in one buffer.
     pub largest_buffer: Option<usize>,
+    /// What each compilation takes beyond its own time.
+    pub compile_delay: Duration,
+    /// A copy of more bytes than this never reaches the host, and no error says so.
+    pub largest_copy: Option<u64>,
 }
 
 impl Gpu {
@@ -76,6 +81,14 @@ impl Injector {
 
     pub(crate) fn shader_edit(&self) -> Option<fn(String) -> String> {
         self.rig.edit
+    }
+
+    pub(crate) fn delay_compiler(&self) {
+        std::thread::sleep(self.rig.compile_delay);
+    }
+
+    pub(crate) fn loses_copy(&self, bytes: u64) -> bool {
+        self.rig.largest_copy.is_some_and(|most| bytes > most)
     }
 
     pub(crate) fn targets(&self, kernel: &str) -> bool {

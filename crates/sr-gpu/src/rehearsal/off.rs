@@ -12,6 +12,12 @@ impl Injector {
         None
     }
 
+    pub(crate) fn delay_compiler(&self) {}
+
+    pub(crate) fn loses_copy(&self, _: u64) -> bool {
+        false
+    }
+
     pub(crate) fn targets(&self, _: &str) -> bool {
         false
     }

@@ -1,7 +1,6 @@
 //! One dispatch of the search kernel, from upload to survivors.
 
-use std::cell::OnceCell;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use sr_core::internal::{Node, rounding_shift};
@@ -24,7 +23,7 @@ pub(super) struct NodeBatch {
     offsets: Vec<usize>,
     pub(super) entries: usize,
     /// For each arithmetic in which it has been needed.
-    buffers: [OnceCell<Result<Buffer>>; Real::ALL.len()],
+    buffers: [OnceLock<Result<Buffer>>; Real::ALL.len()],
 }
 
 /// What a unit diagonal becomes, to allow for the kernel's rounding.
@@ -38,6 +37,11 @@ fn unit_scale(pivot: f64) -> f64 {
 }
 
 impl NodeBatch {
+    /// The number of candidates that its nodes choose.
+    pub(super) fn size(&self) -> usize {
+        self.nodes.first().map_or(0, Node::remaining)
+    }
+
     /// Adds a node, and returns the segments that cover it.
     pub(super) fn add(&mut self, node: Node) -> Vec<Segment> {
         let segments = Segment::cover(self.nodes.len(), &node);
@@ -49,7 +53,7 @@ impl NodeBatch {
 
     /// Each node's matrix is scaled afresh to a unit diagonal, so that the prefix that the host
     /// eliminated in f64 costs the kernel no precision.
-    fn buffer(&self, context: &Context, real: Real) -> Result<Buffer> {
+    pub(super) fn buffer(&self, context: &Context, real: Real) -> Result<Buffer> {
         let upload = || {
             let (mut encoder, mut scales) = (Encoder::new(real), Vec::new());
             for node in &self.nodes {
@@ -74,8 +78,9 @@ impl NodeBatch {
 
 /// A dispatch that has been submitted.
 pub(super) struct Dispatch {
-    pub(super) batch: Rc<NodeBatch>,
+    pub(super) batch: Arc<NodeBatch>,
     pub(super) segments: Vec<Segment>,
+    pub(super) pipeline: Pipeline,
     pub(super) threshold: f64,
     pub(super) steps: u64,
     first_groups: Vec<usize>,
@@ -89,7 +94,7 @@ impl Dispatch {
     pub(super) fn launch(
         pipeline: &Pipeline,
         spare: Option<SurvivorBuffer>,
-        batch: Rc<NodeBatch>,
+        batch: Arc<NodeBatch>,
         segments: Vec<Segment>,
         threshold: f64,
     ) -> Result<Self> {
@@ -115,7 +120,18 @@ impl Dispatch {
         let buffers = [&params, &matrices, &results.buffer, &context.binomials()?];
         let (readback, launched) = (results.fill(pipeline, &buffers, groups), Instant::now());
         let steps = segments.iter().map(Segment::steps).sum();
-        Ok(Self { batch, segments, threshold, steps, first_groups, results, readback, launched })
+        let pipeline = pipeline.clone();
+        Ok(Self {
+            batch,
+            segments,
+            pipeline,
+            threshold,
+            steps,
+            first_groups,
+            results,
+            readback,
+            launched,
+        })
     }
 
     pub(super) fn wait(&self, context: &Context) -> Result<Records> {
@@ -136,7 +152,7 @@ impl Dispatch {
 pub(crate) fn flagged(pipeline: &Pipeline, node: Node, limit: f64) -> Result<Vec<Vec<Vec<usize>>>> {
     let mut batch = NodeBatch::default();
     let segments = batch.add(node);
-    let dispatch = Dispatch::launch(pipeline, None, Rc::new(batch), segments, limit)?;
+    let dispatch = Dispatch::launch(pipeline, None, Arc::new(batch), segments, limit)?;
     let subsets = |record| {
         let mut subsets = Vec::new();
         dispatch.visit(record, |_, places| subsets.push(places.to_vec()));

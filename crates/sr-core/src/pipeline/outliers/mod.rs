@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use sr_model::internal::{
-    Term, add_scaled, counted, largest_magnitude, listed, norm, quoted, relative_floor,
+    Term, add_scaled, counted, largest_magnitude, listed, norm, quoted, relative_floor, vectorized,
 };
 use sr_model::{Diagnostic, Loss, Model, Result, diagnostic};
 
@@ -40,6 +40,29 @@ struct Design<'a> {
     model: &'a Model,
     jacobian: Vec<Term>,
     floor: Option<f64>,
+}
+
+/// Passes most blocks of a tall table at a fraction of the full test's cost.
+struct Shortcut {
+    coefficients: Vec<f64>,
+    limit: f64,
+}
+
+impl Shortcut {
+    fn clears(&self, block: &Matrix) -> bool {
+        let mut residuals = block.column(self.coefficients.len()).to_vec();
+        vectorized(
+            #[inline(always)]
+            || {
+                for (term, value) in self.coefficients.iter().enumerate() {
+                    add_scaled(&mut residuals, -value, block.column(term));
+                }
+                residuals
+                    .iter()
+                    .fold(true, |is_clear, residual| is_clear & (residual.abs() < self.limit))
+            },
+        )
+    }
 }
 
 impl Design<'_> {
@@ -73,6 +96,23 @@ impl Design<'_> {
             block.column_mut(column).iter_mut().zip(&sizes).for_each(|(value, size)| *value /= size)
         });
         sizes.iter().map(|size| size.ln()).sum()
+    }
+
+    /// The robust `fit` of columns in these `units`, where it is just other coefficients of the model's terms.
+    fn shortcut(&self, fit: &Trimmed, units: &[f64]) -> Option<Shortcut> {
+        let (model, unit) = (self.model, units[self.jacobian.len()]);
+        let changes = fit.coefficients.iter().zip(units).map(|(change, own)| change * own / unit);
+        (self.floor.is_none() && model.parameters.is_empty() && model.uncertainty.fixed.is_empty())
+            .then(|| Shortcut {
+                coefficients: model
+                    .coefficients
+                    .iter()
+                    .zip(changes)
+                    .map(|(value, change)| value + change)
+                    .collect(),
+                // The margin covers the rounding of this other way to the residuals.
+                limit: 0.95 * fit.limit() / unit,
+            })
     }
 
     /// The outliers among `rows`, and the negative log-likelihood of the usual error of the `sample`, which
@@ -109,12 +149,16 @@ impl Design<'_> {
         if count == sample.rows() && fit.outliers(&sample).is_empty() {
             return Ok((Vec::new(), misfit));
         }
+        let shortcut = self.shortcut(&fit, &units);
         let scan = |part: Range<usize>| {
             let (source, mut block) =
                 (rows.blocks(&self.jacobian, vec![1.0; width + 1]), Matrix::default());
             let of_block = |number: usize| {
                 let first = number * BLOCK_ROWS;
                 source.load(first, BLOCK_ROWS.min(count - first), &mut block);
+                if shortcut.as_ref().is_some_and(|shortcut| shortcut.clears(&block)) {
+                    return Vec::new();
+                }
                 self.finish(&mut block);
                 rescale(&mut block);
                 Vec::from_iter(fit.outliers(&block).into_iter().map(|row| first + row))

@@ -21,7 +21,7 @@ const FIRST_DEVIATIONS: f64 = 2.5;
 /// A fit of the last column of some rows by the others.
 pub(super) struct Trimmed {
     triangle: Matrix,
-    coefficients: Vec<f64>,
+    pub(super) coefficients: Vec<f64>,
     pub(super) scale: f64,
     /// A residual of more scales than this, at no leverage, is an outlier's.
     cutoff: f64,
@@ -138,9 +138,14 @@ impl Trimmed {
         solved.iter().map(|entry| entry * entry).sum()
     }
 
+    /// No smaller residual is an outlier's.
+    pub(super) fn limit(&self) -> f64 {
+        self.cutoff * self.scale
+    }
+
     /// The rising places of those of `rows` that it predicts much worse than it should.
     pub(super) fn outliers(&self, rows: &Matrix) -> Vec<usize> {
-        let (residuals, limit) = (self.residuals(rows, rows.rows()), self.cutoff * self.scale);
+        let (residuals, limit) = (self.residuals(rows, rows.rows()), self.limit());
         let is_far = |&row: &usize| {
             residuals[row].abs() > limit
                 && residuals[row].abs() > limit * (1.0 + self.leverage(rows, row)).sqrt()

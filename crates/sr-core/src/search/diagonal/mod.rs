@@ -1,61 +1,96 @@
 //! Branch and bound on the perspective relaxation (Liu, Rosen, Zhong and Rudin, 2023).
 //!
-//! Its bound knows how few candidates a subset takes, which that of the whole set does not. A node costs far more,
-//! so it pays where candidates are many and not nearly dependent. It runs on one thread, and its work is counted, so
-//! that it reaches as far on every device.
+//! Its bound knows how few candidates a subset takes, which that of the whole set does not. A node costs more, so it
+//! pays where candidates are not nearly dependent. Nodes are tightened in batches, whose order and counted work do not
+//! depend on the threads.
 
+mod descent;
 mod relaxation;
 mod split;
 
-use self::relaxation::{Quadratic, Relaxation, Role};
-pub(crate) use self::split::Split;
-use super::{Search, Worker};
+use sr_model::Result;
+
+use self::descent::Descent;
+pub use self::relaxation::{Relaxation, Share};
+pub use self::split::Split;
+use super::{Search, Worker, refit_work};
+use crate::backend::{Devices, Screen};
 use crate::linalg::binomial;
+
+const WIDEST_BATCH: usize = 256;
+/// A batch of fewer nodes or of less work is not worth a device's round trip.
+const NARROWEST_ON_DEVICE: usize = 32;
+const LEAST_WORK_ON_DEVICE: f64 = 4e6;
+/// While the waiting nodes hold more candidates than this, batches are narrow, and so reach the leaves sooner.
+const MOST_WAITING: usize = 1 << 22;
 
 impl Search<'_> {
     /// Settles subsets for about a `budget` of work. Unless that was all, it returns a floor under the objectives
-    /// of the rest.
-    pub(crate) fn relax(&self, split: &Split, budget: f64) -> Option<f64> {
-        let (quadratic, mut worker) =
-            (Quadratic { split, products: &self.gram.products }, Worker::default());
-        let (mut pending, mut spent, mut offered) =
-            (vec![Relaxation::root(quadratic, self.goal.size)], 0.0, 0.0);
-        while spent <= budget
-            && !self.should_stop(&mut worker)
-            && let Some(mut range) = pending.pop()
-        {
-            let before = worker.tally.work;
-            if range.remaining > 0 && range.with_role(Role::Open).count() > range.remaining {
-                range.tighten(quadratic, self.threshold());
+    /// of the rest. With a `screen` that prepares the batches, how far the budget goes depends on the device.
+    pub(crate) fn relax(
+        &self,
+        split: &Split,
+        budget: f64,
+        devices: Devices<'_>,
+        screen: Option<&dyn Screen>,
+    ) -> Result<Option<f64>> {
+        let mut pending = vec![Relaxation::root(split.candidates(), self.goal.size)];
+        let (mut worker, mut spent, mut nodes, mut offered) = (Worker::default(), 0.0, 1.0, 0.0);
+        while spent <= budget && !pending.is_empty() && !self.should_stop(&mut worker) {
+            let node_work = spent / nodes;
+            let waiting: usize = pending.iter().map(|range| range.shares.len()).sum();
+            let widest = if waiting > MOST_WAITING { WIDEST_BATCH / 16 } else { WIDEST_BATCH };
+            let width = (((budget - spent) / node_work) as usize).clamp(1, widest);
+            let mut batch = pending.split_off(pending.len().saturating_sub(width));
+            let is_large = batch.len() >= NARROWEST_ON_DEVICE
+                && node_work * batch.len() as f64 >= LEAST_WORK_ON_DEVICE;
+            if let Some(screen) = screen.filter(|_| is_large) {
+                screen.relax(split, &mut batch, node_work, self.monitor)?;
             }
-            let is_single =
-                range.remaining == 0 || range.with_role(Role::Open).count() == range.remaining;
-            if range.floor > self.threshold() {
-                // All of it is discarded.
-            } else if is_single {
-                let subset = range
-                    .with_role(Role::Taken)
-                    .chain(range.with_role(Role::Open).take(range.remaining));
-                self.offer(&[], subset.map(|at| at as u32), &mut worker);
-                offered += 1.0;
-            } else if let Some(favourite) = range.favourite(split) {
-                let mut without = Relaxation { work: 0.0, ..range.clone() };
-                without.drop_candidate(quadratic, favourite);
-                let mut with =
-                    Relaxation { remaining: range.remaining - 1, work: 0.0, ..range.clone() };
-                with.roles[favourite] = Role::Taken;
-                pending.extend([without, with]);
+            for (range, work) in self.tightened(split, &batch, node_work, devices)? {
+                worker.tally.work += work;
+                spent += work;
+                if range.floor > self.threshold() {
+                    continue;
+                }
+                if range.is_one_subset() {
+                    self.judge(&[], range.first_subset(), &mut worker);
+                    spent += refit_work(self.problem, self.goal.size);
+                    offered += 1.0;
+                } else {
+                    pending.extend(range.halves(split));
+                }
             }
-            worker.tally.work += range.work + 100.0 * range.roles.len() as f64;
-            spent += worker.tally.work - before;
+            nodes += batch.len() as f64;
         }
         let is_finished = pending.is_empty();
         if is_finished {
             worker.tally.scored += offered;
-            worker.tally.pruned += binomial(self.gram.candidates(), self.goal.size) - offered;
+            worker.tally.pruned += binomial(split.candidates(), self.goal.size) - offered;
         }
         self.report(&mut worker);
-        (!is_finished)
-            .then(|| pending.iter().map(|range| range.floor).fold(self.threshold(), f64::min))
+        Ok((!is_finished)
+            .then(|| pending.iter().map(|range| range.floor).fold(self.threshold(), f64::min)))
+    }
+
+    /// Each range of `batch` with a higher floor and fewer open candidates, and the work that took.
+    fn tightened(
+        &self,
+        split: &Split,
+        batch: &[Relaxation],
+        node_work: f64,
+        devices: Devices<'_>,
+    ) -> Result<Vec<(Relaxation, f64)>> {
+        let threshold = self.threshold();
+        let tighten = |part: std::ops::Range<usize>| {
+            let mut descent = Descent::new(split);
+            let one = |range: &Relaxation| {
+                let (mut range, is_due) = (range.clone(), !self.monitor.is_stopped());
+                let work = if is_due { descent.tighten(&mut range, threshold) } else { 0.0 };
+                (range, work)
+            };
+            batch[part].iter().map(one).collect()
+        };
+        self.monitor.on_cpu("bounds", || devices.map(batch.len(), node_work, tighten))
     }
 }

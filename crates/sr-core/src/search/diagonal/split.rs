@@ -1,8 +1,11 @@
 //! The Gram matrix as Q + D, with D diagonal and positive, and Q certified to be positive semidefinite.
 
-use sr_model::Result;
-use sr_model::internal::{add_scaled, dot, norm};
+use std::sync::Arc;
 
+use sr_model::Result;
+use sr_model::internal::{add_scaled, dot, largest_magnitude, norm};
+
+use super::relaxation::Share;
 use crate::linalg::{Matrix, ROUNDOFF};
 use crate::problem::{Gram, Side, rounding_shift};
 use crate::rows::Processor;
@@ -10,14 +13,21 @@ use crate::run::Monitor;
 
 const POWER_STEPS: usize = 16;
 /// The shares of the estimated largest D that are tried. The power method errs on the high side.
-const SHARES: [f64; 3] = [0.9, 0.6, 0.2];
+const SHARES: [f64; 4] = [0.97, 0.88, 0.6, 0.2];
 /// With a smaller D on average, the bound is no better than that of the whole set, and slow to find.
 const LEAST_USEFUL: f64 = 1e-4;
+/// The correlation up to which the bound is usually quicker than even a short sweep.
+const MOST_ALIKE: f64 = 0.3;
 
 /// The diagonals of Q and D. The other entries of Q are those of the Gram matrix.
-pub(crate) struct Split {
-    pub(super) of_q: Vec<f64>,
-    pub(super) of_d: Vec<f64>,
+pub struct Split {
+    gram: Arc<Gram>,
+    /// The diagonal of Q.
+    pub of_q: Vec<f64>,
+    /// That of D.
+    pub of_d: Vec<f64>,
+    /// Its square roots.
+    pub(super) roots: Vec<f64>,
     /// The target's diagonal entry.
     pub(super) target: f64,
     /// Turns a bound into an objective.
@@ -64,6 +74,45 @@ fn largest_diagonal(inverse: &Matrix) -> Vec<f64> {
 }
 
 impl Split {
+    /// A split that nothing has certified, for testing kernels.
+    pub fn trusted(gram: Arc<Gram>, of_q: Vec<f64>, of_d: Vec<f64>) -> Self {
+        let roots = of_d.iter().map(|entry| entry.sqrt()).collect();
+        Self { gram, of_q, of_d, roots, target: 1.0, scale: 1.0 }
+    }
+
+    pub(crate) fn gram(&self) -> &Gram {
+        &self.gram
+    }
+
+    /// Their number.
+    pub fn candidates(&self) -> usize {
+        self.of_q.len()
+    }
+
+    /// A column of Q, but for its entry on the diagonal.
+    #[inline(always)]
+    pub fn products(&self, candidate: usize) -> &[f64] {
+        &self.gram.products.column(candidate)[..self.of_q.len()]
+    }
+
+    /// Each candidate's product with the target.
+    #[inline(always)]
+    pub fn with_target(&self) -> &[f64] {
+        self.products(self.of_q.len())
+    }
+
+    /// √dⱼ·|γⱼ|.
+    #[inline(always)]
+    pub fn size_of(&self, share: Share) -> f64 {
+        share.weight.abs() * self.roots[share.candidate as usize]
+    }
+
+    /// Whether no two candidates are so alike that D must be small. It looks at no more than the first few hundred.
+    pub(crate) fn promises_much(gram: &Gram) -> bool {
+        let is_apart = |at: usize| largest_magnitude(&gram.products.column(at)[..at]) < MOST_ALIKE;
+        (0..gram.candidates().min(256)).all(is_apart)
+    }
+
     /// The counted work of making one for so many `candidates`.
     pub(crate) fn work(candidates: usize) -> f64 {
         (candidates as f64).powi(3) / 4.0
@@ -71,7 +120,7 @@ impl Split {
 
     /// For subsets of up to `size`. There is none if the candidates are nearly dependent.
     pub(crate) fn new(
-        gram: &Gram,
+        gram: &Arc<Gram>,
         size: usize,
         host: &dyn Processor,
         monitor: &Monitor,
@@ -95,11 +144,11 @@ impl Split {
             if of_d.iter().all(|&entry| entry > 0.0)
                 && factorised(gram, &lowered, host, monitor)?.is_some()
             {
+                let target = gram.diagonal(&shift, count);
                 return Ok(Some(Self {
-                    of_q,
-                    of_d,
-                    target: gram.diagonal(&shift, count),
+                    target,
                     scale: shift.scale,
+                    ..Self::trusted(gram.clone(), of_q, of_d)
                 }));
             }
         }

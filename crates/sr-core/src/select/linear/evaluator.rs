@@ -40,7 +40,9 @@ pub(crate) fn select_here(
         lookahead_base: Vec::new(),
         elimination: None,
         outlook: Vec::new(),
+        is_budgeted: false,
         failed_tries: 0,
+        last_relaxed_work: 0.0,
         floors: vec![problem.least_objective(); sizes.end() + 1],
     };
     let (fewest_terms, rules) = (problem.forced().len() + sizes.start(), problem.rules.as_ref());

@@ -30,8 +30,13 @@ const TIE_WEIGHT_GROWTH: f64 = 16.0;
 const SHARE_OF_TRY: f64 = 1.0 / 4.0;
 const QUICK_TRY: f64 = TRIFLE / 4.0;
 const FIRST_TRY: f64 = BUDGET / 4.0;
-/// It goes on for this share of a longer search. That leaves a GPU most of its lead over one thread.
-const SHARE_OF_LONG_TRY: f64 = 1.0 / 4000.0;
+/// Among nearly orthogonal candidates it gets so much before any forecast, if there are so many subsets.
+const BLIND_TRY: f64 = TRIFLE / 30.0;
+const FEWEST_TO_RELAX: f64 = 1e7;
+/// Or it gets this multiple of what it needed for the last size.
+const GROWTH: f64 = 4.0;
+/// It goes on for this share of a longer search. That leaves a GPU's kernel most of its lead over the host.
+const SHARE_OF_LONG_TRY: f64 = 1.0 / 200.0;
 
 /// How the subsets of a size are settled.
 #[derive(Clone, Copy)]
@@ -44,6 +49,7 @@ enum Method {
 
 impl LinearEvaluator<'_> {
     pub(super) fn prove_size(&mut self, search: &SizeSearch) -> Result<Proof> {
+        self.is_budgeted = search.is_budgeted;
         let unlimited = Method::Relax { budget: f64::INFINITY };
         if self.settings.relaxes_all
             && self.prove(search.size, f64::INFINITY, unlimited)? == Proof::Proved
@@ -90,15 +96,8 @@ impl LinearEvaluator<'_> {
         if self.outlook.is_empty() {
             self.outlook = vec![(Proof::Open, 0.0); size];
             for later in size..=*rivals.end() {
-                let (count, ceiling) =
-                    (binomial(self.problem.free, later), ceiling_of(self, later));
-                let work = if count < BUDGET { count } else { self.forecast(later, ceiling) };
-                let proof = if count < BUDGET {
-                    Proof::Open
-                } else {
-                    self.try_diagonal(later, ceiling, work, FIRST_TRY)?
-                };
-                self.outlook.push((proof, if proof == Proof::Open { work } else { 0.0 }));
+                let outlook = self.first_try(later, ceiling_of(self, later))?;
+                self.outlook.push(outlook);
             }
         }
         let work = match self.outlook.get(size).copied().unwrap_or((Proof::Open, 0.0)) {
@@ -123,6 +122,27 @@ impl LinearEvaluator<'_> {
             }
         }
         self.prove(size, ceiling, Method::Sweep { work, later })
+    }
+
+    /// What the diagonal bound soon shows of `size`, and the work that is expected of the kernels after it.
+    fn first_try(&mut self, size: usize, ceiling: f64) -> Result<(Proof, f64)> {
+        let count = binomial(self.problem.free, size);
+        let budget = (SHARE_OF_TRY * count).min(BLIND_TRY.max(GROWTH * self.last_relaxed_work));
+        if size >= LEAF_SIZE
+            && count > FEWEST_TO_RELAX
+            && budget > Split::work(self.problem.free)
+            && Split::promises_much(self.screen()?.gram())
+            && let proof @ (Proof::Proved | Proof::RuledOut) =
+                self.prove(size, ceiling, Method::Relax { budget })?
+        {
+            return Ok((proof, 0.0));
+        }
+        if count < BUDGET {
+            return Ok((Proof::Open, count));
+        }
+        let work = self.forecast(size, ceiling);
+        let proof = self.try_diagonal(size, ceiling, work, FIRST_TRY)?;
+        Ok((proof, if proof == Proof::Open { work } else { 0.0 }))
     }
 
     /// Tries the diagonal bound if the kernels would need much `work`. After each failure it gets less.
@@ -190,7 +210,7 @@ impl LinearEvaluator<'_> {
                 return Ok(Proof::Open);
             }
             Method::Relax { budget } => match self.resident.split(problem, self.devices)? {
-                Some((gram, split)) => (&**gram, Some(split), budget),
+                Some(split) => (split.gram(), Some(split), budget),
                 None => return Ok(Proof::Open),
             },
         };
@@ -205,12 +225,21 @@ impl LinearEvaluator<'_> {
             }
             let search = Search::new(problem, gram, &self.dependent, monitor, goal, list);
             let unsettled = match split {
-                Some(split) => monitor.on_cpu("bounds", || search.relax(split, work)),
+                // What `auto` proves within its budget must not depend on the device.
+                Some(split) => search.relax(
+                    split,
+                    work,
+                    self.devices,
+                    Some(screen).filter(|_| !self.is_budgeted),
+                )?,
                 None => screen.search(&search, search.root()).map(|()| None)?,
             };
             let tally;
             (list, tally) = search.finish();
             self.tally += tally;
+            if split.is_some() {
+                self.last_relaxed_work = if unsettled.is_none() { tally.work } else { 0.0 };
+            }
             if self.stop.is_stopped()
                 || unsettled.is_some()
                 || list.leading_weight() <= goal.tie_weight

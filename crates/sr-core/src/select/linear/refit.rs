@@ -1,6 +1,6 @@
 //! From a batch of subsets, through the screen and the judge, into the shortlists.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use sr_model::internal::error;
@@ -29,8 +29,8 @@ pub(crate) struct Resident {
     screen: OnceLock<Result<Box<dyn Screen>>>,
     /// The one for forecasts, which depends on no device.
     pub(super) reference: OnceLock<Gram>,
-    /// The host's own matrix with its split, if it has one.
-    split: OnceLock<Option<(Arc<Gram>, Split)>>,
+    /// That of the host's own matrix, if it has one.
+    split: OnceLock<Option<Split>>,
 }
 
 impl Resident {
@@ -44,11 +44,7 @@ impl Resident {
         self.reference.get_or_init(|| Projection::of_all(problem).plain_gram())
     }
 
-    pub(super) fn split(
-        &self,
-        problem: &Problem,
-        devices: Devices<'_>,
-    ) -> Result<&Option<(Arc<Gram>, Split)>> {
+    pub(super) fn split(&self, problem: &Problem, devices: Devices<'_>) -> Result<&Option<Split>> {
         if let Some(known) = self.split.get() {
             return Ok(known);
         }
@@ -61,7 +57,7 @@ impl Resident {
         let split = devices.monitor.on_cpu("bounds", || {
             Split::new(&gram, MAX_TERMS.min(problem.free), devices.host, devices.monitor)
         })?;
-        Ok(self.split.get_or_init(|| split.map(|split| (gram, split))))
+        Ok(self.split.get_or_init(|| split))
     }
 
     pub(crate) fn screen(&self, problem: &Problem, devices: Devices<'_>) -> Result<&dyn Screen> {
@@ -90,8 +86,12 @@ pub(super) struct LinearEvaluator<'a> {
     pub(super) elimination: Option<Elimination>,
     /// For each size, what a first try has shown, and the work that is expected of the rest.
     pub(super) outlook: Vec<(Proof, f64)>,
+    /// Whether the proof in hand has a budget.
+    pub(super) is_budgeted: bool,
     /// How often in a row the diagonal bound has used up its work.
     pub(super) failed_tries: i32,
+    /// What its last search took, if that came to an end.
+    pub(super) last_relaxed_work: f64,
     /// For each size, an objective that no subset is below.
     pub(super) floors: Vec<f64>,
 }

@@ -1,15 +1,25 @@
-//! The peak memory of a workload, from a process that does nothing else.
+//! The peak memory and the first fit of a workload, from a process that does nothing else.
 
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 
 use crate::Options;
+use crate::table::median;
 
-/// Runs `--memory-of name`, and returns what that printed.
 pub fn peak_of(name: &str, options: &Options) -> Result<String> {
+    printed_by(["--memory-of", name], options)
+}
+
+/// The median seconds over several processes.
+pub fn first_time_of(name: &str, options: &Options) -> Result<f64> {
+    let one = |_| Ok(printed_by(["--first-fit-of", name], options)?.parse::<f64>()?);
+    Ok(median((0..if options.shrink { 1 } else { 41 }).map(one).collect::<Result<_>>()?))
+}
+
+fn printed_by(arguments: [&str; 2], options: &Options) -> Result<String> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["--memory-of", name]).args(options.shrink.then_some("--shrink"));
+    command.args(arguments).args(options.shrink.then_some("--shrink"));
     let output = command.output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(String::from_utf8(output.stdout)?.trim().to_owned())
