@@ -54,6 +54,9 @@ struct Options {
     /// A Python with OKRidge, which needs an older NumPy
     #[arg(long)]
     okridge: Option<PathBuf>,
+    /// Another build of the `sr` command, to compare the `deep-` workloads with
+    #[arg(long, value_name = "SR")]
+    baseline: Option<PathBuf>,
     /// An Rscript with leaps, to compare with
     #[arg(long)]
     rscript: Option<PathBuf>,

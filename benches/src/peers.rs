@@ -5,11 +5,13 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
 use sr_engine::internal::duration;
-use sr_engine::{Model, TableReader};
+use sr_engine::{Model, Strategy, TableReader};
 
 use crate::data::Data;
+use crate::table::median;
 
 /// A slower peer is stopped, and its ratio given as a bound.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -53,6 +55,37 @@ pub fn okridge(python: &Path, data: &Data, size: usize, ridge: f64) -> Result<Pe
         data,
         &[&size.to_string(), &ridge.to_string()],
     )
+}
+
+/// A fit of each column as a candidate by another build of the `sr` command, on one thread and by its own clock.
+/// It has the best model of each size only if the `strategy` is exhaustive.
+pub fn baseline(sr: &Path, data: &Data, strategy: Strategy) -> Result<PeerRun> {
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, data.csv())?;
+    let options = format!(
+        "--target y --degree 1 --intercept always --criterion bic --device cpu --threads 1 --json --strategy {strategy} --max-terms {}",
+        data.columns.len()
+    );
+    let (mut seconds, mut report) = (Vec::new(), Value::Null);
+    while seconds.iter().sum::<f64>() < 1.0 {
+        let output =
+            Command::new(sr).arg("fit").arg(file.path()).args(options.split(' ')).output()?;
+        ensure!(
+            output.status.success(),
+            "{} failed: {}",
+            sr.display(),
+            String::from_utf8_lossy(&output.stderr)
+        );
+        report = serde_json::from_slice(&output.stdout)?;
+        seconds.push(report["seconds"]["fit"].as_f64().context("the report has no time")?);
+    }
+    let models = match strategy {
+        Strategy::Exhaustive => report["models"].as_array().cloned().unwrap_or_default(),
+        _ => vec![report["best"].clone()],
+    };
+    let read = |model: &Value| serde_json::from_value(json!([model["rss"], model["terms"]]));
+    let models = models.iter().map(read).collect::<Result<_, _>>()?;
+    Ok(PeerRun { name: "baseline".into(), seconds: median(seconds), models })
 }
 
 /// The lines that `pysindy_fit.py` prints.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use sr_engine::internal::{count, duration};
-use sr_engine::{Criterion, Device, Engine, Intercept, Library, Prove, Regression};
+use sr_engine::{Criterion, Device, Engine, Intercept, Library, Prove, Regression, Strategy};
 
 use crate::table::{Table, median_time};
 use crate::{Options, data, peers};
@@ -70,8 +70,16 @@ pub fn run(options: &Options) -> Result<usize> {
         let (seconds, report) = median_time(|| Ok(regression.fit(&data.table()?)?))?;
         ensure!(report.is_conclusive(), "{name} was not proved");
         let mut cells = vec![name.to_owned(), duration(seconds), count(report.subsets_scored())];
-        if let Some(python) = options.okridge.as_ref().filter(|_| !name.starts_with("deep")) {
-            let peer = peers::okridge(python, &data, CHOSEN, RIDGE)?;
+        let peer = match (name.starts_with("deep"), &options.baseline, &options.okridge) {
+            (true, Some(sr), _) => {
+                let strategy =
+                    if name.ends_with("best") { Strategy::Auto } else { Strategy::Exhaustive };
+                Some(peers::baseline(sr, &data, strategy)?)
+            }
+            (false, _, Some(python)) => Some(peers::okridge(python, &data, CHOSEN, RIDGE)?),
+            _ => None,
+        };
+        if let Some(peer) = peer {
             cells.extend(peer.cells(seconds, peer.agreement(|size| report.best_of_size(size))?));
         }
         table.row(&cells);

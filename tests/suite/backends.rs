@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use sr_engine::{Adapter, Device, Engine, Model, Regression, Report, Table, adapters};
+use sr_engine::{Adapter, Device, Engine, Model, Precision, Regression, Report, Table, adapters};
 
 /// The first adapter. Without one the test's GPU part is skipped aloud, or fails under
 /// `SR_REQUIRE_GPU=1`.
@@ -29,12 +29,20 @@ pub fn cpu() -> Engine {
     Engine::new().device(Device::Cpu)
 }
 
-/// The GPU in `auto` precision and in each that it has.
+/// Those of `adapter`. Under `SR_TEST_BRIEF` it is only df64, the one that `auto` may not take.
+pub fn precisions(adapter: &Adapter) -> &[Precision] {
+    if std::env::var_os("SR_TEST_BRIEF").is_some() {
+        &[Precision::Df64]
+    } else {
+        adapter.precisions()
+    }
+}
+
+/// The GPU in each of those precisions, and in `auto`.
 pub fn gpus() -> Vec<Engine> {
     let Some(adapter) = adapter() else { return Vec::new() };
     let gpu = Engine::new().device(adapter.device());
-    adapter
-        .precisions()
+    precisions(&adapter)
         .iter()
         .map(|&precision| gpu.clone().precision(precision))
         .chain([gpu.clone()])

@@ -8,7 +8,7 @@ use sr_cpu::internal::Cpu;
 use sr_engine::{ErrorKind, Intercept, Library, Precision, Report, Result, Strategy};
 use sr_gpu::internal::Gpu;
 
-use crate::backends::{adapter, say_skipped};
+use crate::backends::{adapter, precisions, say_skipped};
 use crate::data::Design;
 
 fn linear_recipe() -> Recipe {
@@ -46,7 +46,8 @@ fn search(
 }
 
 fn backends() -> Vec<Box<dyn Backend>> {
-    let precisions = adapter().map_or(Vec::new(), |adapter| adapter.precisions().to_vec());
+    let precisions =
+        adapter().map_or(Vec::new(), |adapter| [precisions(&adapter), &[Precision::Auto]].concat());
     let gpus = precisions
         .into_iter()
         .map(|precision| Box::new(Gpu::open(0, precision).unwrap()) as Box<dyn Backend>);
@@ -60,7 +61,7 @@ fn backends() -> Vec<Box<dyn Backend>> {
 #[test]
 fn every_kernel_passes_its_self_test() {
     let Some(adapter) = adapter() else { return };
-    for &precision in adapter.precisions() {
+    for &precision in precisions(&adapter) {
         adapter.self_test(precision).unwrap();
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sr_engine::{Analysis, System};
+use sr_engine::{Analysis, System, TableReader};
 
 use super::*;
 use crate::reference::assert_close;
@@ -42,18 +42,14 @@ fn it_judges_by_short_runs_where_noise_drives_the_plant() {
     assert_found(&report.best(), &[("y[t-1]", 1.2), ("y[t-2]", -0.6)], 0.2);
 }
 
+/// The record is generated: 0.6*y[t-1] - 0.5*u[t-3] about a working point of 50, with a coloured disturbance. A model
+/// with a pole and a zero near 1 runs as well on it, and needs no constant.
 #[test]
 fn it_hides_no_offset_in_an_integrator() {
-    for seed in 0..3 {
-        let mut record = plant(seed, 300, |y, u, t| 0.6 * y[t - 1] - 0.5 * u[t - 3]);
-        // A slow disturbance about a working point far from zero.
-        let disturbed =
-            |(t, y): (usize, &mut f64)| *y += 50.0 + 0.25 * (t as f64 / 70.0 + seed as f64).sin();
-        record[1].iter_mut().enumerate().for_each(disturbed);
-        let system = narx().auto(true).fit(&measured(&record, 0.02)).unwrap().best();
-        let analysis = Analysis::new(&system, [("u", 0.0)]).unwrap();
-        assert_close(analysis.points()[0].gain(0, 0), -1.25, 0.2);
-    }
+    let record = TableReader::new().read("offset", &include_bytes!("offset.csv")[..]).unwrap();
+    let system = narx().auto(true).fit(&record).unwrap().best();
+    let analysis = Analysis::new(&system, [("u", 0.0)]).unwrap();
+    assert_close(analysis.points()[0].gain(0, 0), -1.25, 0.1);
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod range_task;
 mod tiles;
 mod traits;
 
-pub use self::devices::{Devices, PART_WORK};
+pub use self::devices::Devices;
 pub use self::factored_library::{
     Accuracy, Correlations, FactoredLibrary, Pass, Power, Series, Tap, Tiling,
 };
@@ -18,4 +18,5 @@ pub use self::tiles::{
 pub use self::traits::{
     Backend, Correlator, FormFitter, ForwardStep, Host, Member, Optimiser, Scanned, Scanner, Screen,
 };
+pub use crate::rows::PART_WORK;
 pub use crate::search::{Batch, Survivor, score_batch};

@@ -1,10 +1,13 @@
 //! What only the processor does.
 
+use std::ops::Range;
+use std::sync::Mutex;
+
 use sr_model::Result;
 
 use super::blocks::{Factor, RowBlocks};
 use crate::linalg::Matrix;
-use crate::run::Monitor;
+use crate::run::{Monitor, lock};
 
 /// Reads the rows, and does dense algebra. Its results feed the judge, so they must not depend on
 /// threads or devices.
@@ -33,4 +36,24 @@ pub trait Processor: Sync {
 
     /// Does `work` on one of those threads, from which it can spread short rounds with less waiting.
     fn enter(&self, work: &mut (dyn FnMut() + Send)) -> Result<()>;
+}
+
+/// The counted work, in quarters of a nanosecond, that is worth handing to another thread.
+pub const PART_WORK: f64 = 3e5;
+
+/// One item for each number below `count`, made on the threads of `host` at a cost of `work` each.
+pub(crate) fn map_on<T: Send>(
+    host: &dyn Processor,
+    count: usize,
+    work: f64,
+    make: impl Fn(Range<usize>) -> Vec<T> + Sync,
+) -> Result<Vec<T>> {
+    let length = (PART_WORK / (work + 1e3)).ceil() as usize;
+    let parts: Vec<Mutex<Vec<T>>> = (0..count.div_ceil(length)).map(|_| Mutex::default()).collect();
+    host.spread(parts.len(), &|part| {
+        *lock(&parts[part]) = make(part * length..count.min((part + 1) * length));
+    })?;
+    let mut items = Vec::with_capacity(count);
+    parts.iter().for_each(|part| items.extend(std::mem::take(&mut *lock(part))));
+    Ok(items)
 }

@@ -14,8 +14,8 @@ use self::descent::Descent;
 pub use self::relaxation::{Relaxation, Share};
 pub use self::split::Split;
 use super::{Search, Worker, refit_work};
-use crate::backend::{Devices, Screen};
 use crate::linalg::binomial;
+use crate::rows::{Processor, map_on};
 
 const WIDEST_BATCH: usize = 256;
 /// A batch of fewer nodes or of less work is not worth a device's round trip.
@@ -26,13 +26,13 @@ const MOST_WAITING: usize = 1 << 22;
 
 impl Search<'_> {
     /// Settles subsets for about a `budget` of work. Unless that was all, it returns a floor under the objectives
-    /// of the rest. With a `screen` that prepares the batches, how far the budget goes depends on the device.
+    /// of the rest. `prepare` may move the weights of a large batch, and is told the work of a node.
     pub(crate) fn relax(
         &self,
         split: &Split,
         budget: f64,
-        devices: Devices<'_>,
-        screen: Option<&dyn Screen>,
+        host: &dyn Processor,
+        prepare: impl Fn(&mut [Relaxation], f64) -> Result<()>,
     ) -> Result<Option<f64>> {
         let mut pending = vec![Relaxation::root(split.candidates(), self.goal.size)];
         let (mut worker, mut spent, mut nodes, mut offered) = (Worker::default(), 0.0, 1.0, 0.0);
@@ -42,12 +42,12 @@ impl Search<'_> {
             let widest = if waiting > MOST_WAITING { WIDEST_BATCH / 16 } else { WIDEST_BATCH };
             let width = (((budget - spent) / node_work) as usize).clamp(1, widest);
             let mut batch = pending.split_off(pending.len().saturating_sub(width));
-            let is_large = batch.len() >= NARROWEST_ON_DEVICE
-                && node_work * batch.len() as f64 >= LEAST_WORK_ON_DEVICE;
-            if let Some(screen) = screen.filter(|_| is_large) {
-                screen.relax(split, &mut batch, node_work, self.monitor)?;
+            if batch.len() >= NARROWEST_ON_DEVICE
+                && node_work * batch.len() as f64 >= LEAST_WORK_ON_DEVICE
+            {
+                prepare(&mut batch, node_work)?;
             }
-            for (range, work) in self.tightened(split, &batch, node_work, devices)? {
+            for (range, work) in self.tightened(split, &batch, node_work, host)? {
                 worker.tally.work += work;
                 spent += work;
                 if range.floor > self.threshold() {
@@ -79,7 +79,7 @@ impl Search<'_> {
         split: &Split,
         batch: &[Relaxation],
         node_work: f64,
-        devices: Devices<'_>,
+        host: &dyn Processor,
     ) -> Result<Vec<(Relaxation, f64)>> {
         let threshold = self.threshold();
         let tighten = |part: std::ops::Range<usize>| {
@@ -91,6 +91,6 @@ impl Search<'_> {
             };
             batch[part].iter().map(one).collect()
         };
-        self.monitor.on_cpu("bounds", || devices.map(batch.len(), node_work, tighten))
+        self.monitor.on_cpu("bounds", || map_on(host, batch.len(), node_work, tighten))
     }
 }

@@ -225,13 +225,16 @@ impl LinearEvaluator<'_> {
             }
             let search = Search::new(problem, gram, &self.dependent, monitor, goal, list);
             let unsettled = match split {
-                // What `auto` proves within its budget must not depend on the device.
-                Some(split) => search.relax(
-                    split,
-                    work,
-                    self.devices,
-                    Some(screen).filter(|_| !self.is_budgeted),
-                )?,
+                Some(split) => {
+                    search.relax(split, work, self.devices.host, |batch, node_work| {
+                        // What `auto` proves within its budget must not depend on the device.
+                        if self.is_budgeted {
+                            Ok(())
+                        } else {
+                            screen.relax(split, batch, node_work, monitor)
+                        }
+                    })?
+                }
                 None => screen.search(&search, search.root()).map(|()| None)?,
             };
             let tally;
