@@ -58,10 +58,12 @@ impl Projection {
     /// Keeps the candidates whose independence of the eliminated columns is at least `least`.
     fn new(problem: &Problem, judge: &mut Judge, candidates: &[u32], least: f64) -> Self {
         let eliminated = judge.r.rows();
-        let mut columns = Matrix::zeros(judge.block.rows(), candidates.len() + 1);
+        // The columns move up within the block, which for a large library saves a copy of the whole factor.
+        let mut columns = std::mem::take(&mut judge.block);
+        let stride = columns.stride();
         let (mut kept, mut errors, mut length) = (Vec::new(), Vec::new(), 0.0);
         for place in eliminated..judge.columns.len() {
-            let values = judge.block.column(place);
+            let values = columns.column_mut(place);
             let ridge = problem.columns[judge.columns[place]].ridge;
             length = norm(values).hypot(ridge).max(ROUNDOFF * ROUNDOFF);
             let independence =
@@ -71,8 +73,11 @@ impl Projection {
                 Some(&candidate) => kept.push(candidate),
                 None => {}
             }
-            for (unit, value) in columns.column_mut(errors.len()).iter_mut().zip(values) {
-                *unit = value / length;
+            values.iter_mut().for_each(|value| *value /= length);
+            if errors.len() < place {
+                columns
+                    .values_mut()
+                    .copy_within(place * stride..(place + 1) * stride, errors.len() * stride);
             }
             errors.push(problem.rounding() / independence);
         }

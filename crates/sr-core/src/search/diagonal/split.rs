@@ -14,6 +14,8 @@ use crate::run::Monitor;
 const POWER_STEPS: usize = 16;
 /// The shares of the estimated largest D that are tried. The power method errs on the high side.
 const SHARES: [f64; 4] = [0.97, 0.88, 0.6, 0.2];
+/// Among more candidates the first share mostly fails, and a factorisation is costly.
+const MOST_FOR_BOLD_SHARE: usize = 512;
 /// With a smaller D on average, the bound is no better than that of the whole set, and slow to find.
 const LEAST_USEFUL: f64 = 1e-4;
 /// The correlation up to which the bound is usually quicker than even a short sweep.
@@ -133,7 +135,9 @@ impl Split {
         let is_useful = largest.iter().sum::<f64>() > LEAST_USEFUL * count as f64;
         // A factorisation that succeeds on so much less shows Q to be semidefinite.
         let margin = 2.0 * rounding_shift(count, count, ROUNDOFF);
-        for share in SHARES.into_iter().filter(|_| is_useful) {
+        for share in
+            SHARES.into_iter().skip(usize::from(count > MOST_FOR_BOLD_SHARE)).filter(|_| is_useful)
+        {
             let of_q = Vec::from_iter(
                 whole.iter().zip(&largest).map(|(entry, most)| entry - share * most),
             );
