@@ -6,7 +6,7 @@ use sr_engine::{Library, Narx, Precision, Regression, Strategy};
 use sr_gpu::internal::Gpu;
 use sr_model::internal::{Binary, Term, Unary, Variable, parse};
 
-use crate::backends::{adapter, cpu, fit_everywhere, gpus};
+use crate::backends::{adapter, cpu, fit_everywhere, gpus, precisions};
 use crate::data::{noise, table, uniform};
 
 const ROWS: usize = 4000;
@@ -34,7 +34,7 @@ fn benches() -> Vec<Bench> {
             decades,
         }
     };
-    adapter().map_or(Vec::new(), |adapter| adapter.precisions().iter().map(bench).collect())
+    adapter().map_or(Vec::new(), |adapter| precisions(&adapter).iter().map(bench).collect())
 }
 
 impl Bench {
