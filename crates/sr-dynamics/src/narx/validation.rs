@@ -1,6 +1,6 @@
 //! The choice of sizes by free runs on a second table.
 
-use sr_core::internal::{Monitor, SizeChoice};
+use sr_core::internal::{Monitor, SizeChoice, leaders};
 use sr_model::internal::{data_error, quoted};
 use sr_model::{Diagnostic, ErrorKind, Model, Prediction, Result, System, Table, diagnostic};
 
@@ -43,9 +43,9 @@ fn run_all_sizes(
     monitor: &Monitor,
 ) -> Result<()> {
     let models = system.equations.iter().map(|(pending, _)| &pending.result.models);
-    let rivals_among = |models: &Vec<Model>| {
-        let leads = |at: usize| at == 0 || models[at - 1].size() != models[at].size();
-        (0..models.len()).filter(|&at| finalists || leads(at)).collect()
+    let rivals_among = |models: &Vec<Model>| match finalists {
+        true => (0..models.len()).collect(),
+        false => leaders(models).collect(),
     };
     let rivals: Vec<Vec<usize>> = models.map(rivals_among).collect();
     let errors = |choice: &[usize]| {
