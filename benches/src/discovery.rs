@@ -1,6 +1,7 @@
 //! The search over forms: its rate, and how many textbook laws it recovers.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -15,6 +16,8 @@ use crate::{Options, peers};
 const OPERON_SECONDS: u32 = 10;
 /// A GPU and the CPU are compared on every so many laws, with this effort.
 const SAMPLED: (usize, f64) = (3, 0.02);
+/// So that a slow adapter still ends.
+const SAMPLED_SECONDS: u64 = 8;
 
 /// A name, a formula, and its variables with their ranges.
 type Law = (&'static str, &'static str, &'static [(&'static str, f64, f64)]);
@@ -127,7 +130,7 @@ fn by_operon(laws: &[&Law], python: &Path) -> Result<(String, usize)> {
 fn textbook(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
     let mut table = Table::new(&[
         ("workload", 8),
-        ("search", 30),
+        ("search", 38),
         ("laws", 4),
         ("recovered", 9),
         ("median", 9),
@@ -151,8 +154,10 @@ fn textbook(options: &Options, adapter: Option<&Adapter>) -> Result<usize> {
         let gpu =
             (format!("GPU{}", software_note(adapter)), Engine::new().device(adapter.device()));
         for (name, engine) in [("CPU".to_owned(), cpu), gpu] {
-            let figures = by_sr(&sample, &discovery("target", effort, &engine), options)?;
-            row(format!("{name}, effort {effort}"), &sample, &figures);
+            let limited = discovery("target", effort, &engine)
+                .time_limit(Duration::from_secs(SAMPLED_SECONDS));
+            let figures = by_sr(&sample, &limited, options)?;
+            row(format!("{name}, effort {effort}, up to {SAMPLED_SECONDS} s"), &sample, &figures);
         }
     }
     Ok(table.rows)

@@ -99,6 +99,8 @@ fn run_apart(step: &Step, allowed: Duration, folder: &Path) -> Result<(Verdict, 
     command
         .args(&step.arguments)
         .env("SR_CACHE_DIR", folder)
+        // Mesa's layer that picks a display's GPU would print errors of Wayland's into the report.
+        .env("NODEVICE_SELECT", "1")
         .stdout(file.try_clone()?)
         .stderr(file);
     let mut child = command.spawn()?;

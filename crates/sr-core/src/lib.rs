@@ -39,8 +39,8 @@ pub mod internal {
     pub use crate::estimate::{SearchResult, leaders};
     pub use crate::library::Candidates;
     pub use crate::linalg::{
-        Aligned, Matrix, ROUNDOFF, absorb, binomial, directions, invert_upper, on_bounds, padded,
-        solve_upper, solve_within, unrank,
+        Aligned, Matrix, ROUNDOFF, absorb, absorb_paired, binomial, directions, invert_upper,
+        on_bounds, padded, solve_upper, solve_within, unrank,
     };
     pub use crate::pipeline::{
         MAX_STORED, Part, PendingReport, SavedReport, SharedFactor, SizeChoice, check_plain,

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
-use sr_core::internal::{Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb};
+use sr_core::internal::{Factor, Matrix, Monitor, RowBlocks, Survey, Tally, absorb, absorb_paired};
 use sr_model::Result;
 
 use crate::backend::Cpu;
 
-/// Up to this many columns a block stays in cache, and one reflection at a time is fastest.
+/// Up to this many columns a block stays in cache, and two reflections at a time are fastest.
 const NARROW: usize = 128;
-const NARROW_ROWS: usize = 128;
+const NARROW_ROWS: usize = 256;
 const WIDE_ROWS: usize = 512;
 /// Columns that a wide block eliminates together.
 const PANEL: usize = 32;
@@ -19,7 +19,7 @@ const PANEL: usize = 32;
 /// The rows of one block and of one leaf of the tree. They depend on the shape alone, so that
 /// threads cannot change the rounding.
 fn block_and_leaf_rows(columns: usize) -> (usize, usize) {
-    if columns <= NARROW { (NARROW_ROWS, 32 * NARROW_ROWS) } else { (WIDE_ROWS, 8 * columns) }
+    if columns <= NARROW { (NARROW_ROWS, 16 * NARROW_ROWS) } else { (WIDE_ROWS, 8 * columns) }
 }
 
 fn is_parallel(rows: &dyn RowBlocks) -> bool {
@@ -38,8 +38,8 @@ pub(crate) fn factor(rows: &dyn RowBlocks, cpu: Option<&Cpu>, monitor: &Monitor)
     monitor.expect("moments", None, rows.rows() as f64, 0.0);
     match cpu.filter(|_| is_parallel(rows)) {
         Some(cpu) if columns <= NARROW => factor_in_parts(rows, cpu, monitor),
-        Some(cpu) => cpu.run(true, || factor_range(rows, 0..rows.rows(), true, monitor))?,
-        None => factor_range(rows, 0..rows.rows(), false, monitor),
+        Some(cpu) => cpu.run(true, || factor_on_threads(rows, 0..rows.rows(), monitor))?,
+        None => factor_range(rows, 0..rows.rows(), &mut Matrix::default(), monitor),
     }
 }
 
@@ -75,38 +75,53 @@ fn factor_in_parts(rows: &dyn RowBlocks, cpu: &Cpu, monitor: &Monitor) -> Result
     let longest = block_and_leaf_rows(rows.columns()).1.max(rows.rows() / (16 * cpu.threads()));
     let mut parts = Vec::new();
     fold_tree(0..rows.rows(), longest, &mut |range| parts.push((range, None)), &|(), ()| ());
-    cpu.for_each_part(parts.iter_mut(), |(): &mut (), (range, factor)| {
-        *factor = Some(factor_range(rows, range.clone(), false, monitor));
+    cpu.for_each_part(parts.iter_mut(), |block: &mut Matrix, (range, factor)| {
+        *factor = Some(factor_range(rows, range.clone(), block, monitor));
     })?;
     let mut factors = parts.into_iter().filter_map(|(_, factor)| factor);
-    let mut next =
-        |range| factors.next().unwrap_or_else(|| factor_range(rows, range, false, monitor));
+    let mut next = |range| {
+        factors.next().unwrap_or_else(|| factor_range(rows, range, &mut Matrix::default(), monitor))
+    };
     fold_tree(0..rows.rows(), longest, &mut next, &|first, second| merged(first?, second?, monitor))
 }
 
+fn factor_on_threads(
+    rows: &dyn RowBlocks,
+    range: Range<usize>,
+    monitor: &Monitor,
+) -> Result<Factor> {
+    let (block_rows, leaf_rows) = block_and_leaf_rows(rows.columns());
+    let Some([early, late]) = halves(&range, leaf_rows, block_rows) else {
+        return factor_range(rows, range, &mut Matrix::default(), monitor);
+    };
+    let (first, second) = rayon::join(
+        || factor_on_threads(rows, early, monitor),
+        || factor_on_threads(rows, late, monitor),
+    );
+    merged(first?, second?, monitor)
+}
+
+/// On this thread. The leaves share one `block`, since fresh memory costs a new process a tenth of the pass.
 fn factor_range(
     rows: &dyn RowBlocks,
     range: Range<usize>,
-    threads: bool,
+    block: &mut Matrix,
     monitor: &Monitor,
 ) -> Result<Factor> {
     let columns = rows.columns();
     let (block_rows, leaf_rows) = block_and_leaf_rows(columns);
     if let Some([early, late]) = halves(&range, leaf_rows, block_rows) {
-        let first = || factor_range(rows, early, threads, monitor);
-        let second = || factor_range(rows, late, threads, monitor);
-        let (first, second) =
-            if threads { rayon::join(first, second) } else { (first(), second()) };
-        return merged(first?, second?, monitor);
+        let first = factor_range(rows, early, block, monitor)?;
+        return merged(first, factor_range(rows, late, block, monitor)?, monitor);
     }
     let mut factor =
         Factor { matrix: Matrix::zeros(columns, columns), survey: Survey::new(columns) };
-    let mut block = Matrix::default();
+
     for start in range.clone().step_by(block_rows) {
         monitor.check()?;
-        rows.load(start, block_rows.min(range.end - start), &mut block);
-        factor.survey.clean(start, &mut block);
-        absorb_any(&mut factor.matrix, &mut block, monitor)?;
+        rows.load(start, block_rows.min(range.end - start), block);
+        factor.survey.clean(start, block);
+        absorb_any(&mut factor.matrix, block, monitor)?;
     }
     monitor.advance(Tally { scored: range.len() as f64, pruned: 0.0, work: range.len() as f64 });
     Ok(factor)
@@ -116,7 +131,7 @@ fn absorb_any(r: &mut Matrix, block: &mut Matrix, monitor: &Monitor) -> Result<(
     if r.columns() > NARROW {
         return absorb_blocked(r, block, monitor);
     }
-    absorb(r, block);
+    absorb_paired(r, block);
     Ok(())
 }
 

@@ -74,3 +74,21 @@ fn a_saturating_actuator_is_found_in_a_difference_equation() {
     let report = narx.fit(&table([("u", u), ("y", y)])).unwrap();
     assert_eq!(skeleton(&report.best().equations()[0]), "y[t] = #*y[t-1] + #*tanh(#*u[t-1])");
 }
+
+#[test]
+fn validation_runs_each_law_of_the_ladder() {
+    let record = |seed: u64| {
+        let mut random = Rng::with_seed(seed);
+        let (u, mut y) = (uniform(&mut random, 200, -2.0, 2.0), vec![0.0; 200]);
+        let noise = uniform(&mut random, 200, -0.01, 0.01);
+        (1..200).for_each(|t| y[t] = 0.7 * y[t - 1] + 1.3 * (1.8 * u[t - 1]).tanh() + noise[t]);
+        table([("u", u), ("y", y)])
+    };
+    let narx = Narx::new(["y"]).library(forms()).effort(BRIEF).engine(&cpu());
+    let report = narx.fit_validated(&record(4), &record(5)).unwrap();
+    let (fit, models) = (&report.equations()[0], report.equations()[0].models());
+    assert!(models.windows(2).any(|pair| pair[0].size() == pair[1].size()));
+    for model in models {
+        assert!(model.validation_rrse() >= fit.best().validation_rrse(), "{model}");
+    }
+}

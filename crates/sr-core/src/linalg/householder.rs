@@ -1,7 +1,7 @@
 //! Householder QR of a triangle stacked on a block of rows.
 //!
-//! One routine serves the pass over the data, the merging of row blocks, the refit of a subset
-//! and the projection of forced terms. A ridge is a triangle that starts as a diagonal.
+//! One routine serves the merging of row blocks, the refit of a subset and the projection of
+//! forced terms. A ridge is a triangle that starts as a diagonal.
 
 use pulp::{Arch, Simd, WithSimd};
 use sr_model::internal::{add_scaled, dot_with};
@@ -10,6 +10,34 @@ use super::matrix::Matrix;
 
 /// A squared norm below this has lost digits to underflow, and is nothing beside a column's.
 const NEGLIGIBLE: f64 = 1e-280;
+
+/// The reflection along (`head`, a column of the block). The default changes nothing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Reflection {
+    head: f64,
+    scale: f64,
+}
+
+impl Reflection {
+    /// The one that moves a column, whose squared norm is `below`, into the diagonal entry `top`.
+    #[inline(always)]
+    pub(super) fn onto(top: &mut f64, below: f64) -> Option<Self> {
+        let pivot = (*top * *top + below).sqrt().copysign(*top);
+        (below > NEGLIGIBLE).then(|| {
+            let head = std::mem::replace(top, -pivot) + pivot;
+            Self { head, scale: 1.0 / (pivot * head) }
+        })
+    }
+
+    /// Reflects a later column's `entry` in the triangle, given the `product` of the two columns in the block.
+    /// Returns the multiple of the pivot column that it must lose there.
+    #[inline(always)]
+    pub(super) fn apply(self, entry: &mut f64, product: f64) -> f64 {
+        let multiple = (self.head * *entry + product) * self.scale;
+        *entry -= multiple * self.head;
+        multiple
+    }
+}
 
 /// Updates the upper-triangular `r` so that RᵀR gains BᵀB. The block is overwritten, and its
 /// padding must be zero. If `r` has fewer rows than columns, only that many columns are
@@ -50,16 +78,14 @@ impl<F: FnMut(&Matrix, usize, f64) -> bool> WithSimd for Absorb<'_, F> {
             let (top, below) = (self.r[(step, step)], dots[step]);
             let pivot = (top * top + below).sqrt();
             let later = &mut dots[step + 1..];
-            if (self.keep)(self.r, step, pivot) && below > NEGLIGIBLE {
-                let head = top + pivot.copysign(top);
-                let scale = 1.0 / (pivot * head.abs());
+            if (self.keep)(self.r, step, pivot)
+                && let Some(reflection) = Reflection::onto(&mut self.r[(step, step)], below)
+            {
                 let r_stride = self.r.stride();
-                let mut row =
+                let row =
                     self.r.values_mut()[step * r_stride + step..].iter_mut().step_by(r_stride);
-                row.next().into_iter().for_each(|diagonal| *diagonal = -pivot.copysign(top));
-                for (entry, dot) in row.zip(later.iter_mut()) {
-                    *dot = (head * *entry + *dot) * scale;
-                    *entry -= *dot * head;
+                for (entry, dot) in row.skip(1).zip(later.iter_mut()) {
+                    *dot = reflection.apply(entry, *dot);
                 }
             } else {
                 later.fill(0.0);

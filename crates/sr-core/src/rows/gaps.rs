@@ -61,7 +61,7 @@ impl Gaps {
 pub struct RowMask {
     /// For each row, whether it is left out.
     pub dropped: Vec<bool>,
-    /// A row that lacks only its weight can still be the history of later ones.
+    /// A row that lacks only its weight can still be the history of later ones. It is empty without weights.
     lacks_weight: Vec<bool>,
     pub(super) gaps: Gaps,
 }
@@ -73,7 +73,8 @@ impl RowMask {
         let weights = columns.roles.weights.clone();
         let only_weights = weights.as_deref().filter(|&name| !columns.values.contains_key(name));
         weights.iter().try_for_each(|name| columns.add_numbers(name))?;
-        let (mut dropped, mut lacks_weight) = (vec![false; rows], vec![false; rows]);
+        let (mut dropped, mut lacks_weight) =
+            (vec![false; rows], vec![false; if weights.is_some() { rows } else { 0 }]);
         let mut gaps = Gaps::default();
         for name in table.names() {
             let refuse = |row, problem| {
@@ -102,7 +103,9 @@ impl RowMask {
             missing.into_iter().for_each(|row| marks[row] = true);
         }
         if !gaps.causes.is_empty() {
-            gaps.incomplete = (0..rows).filter(|&row| dropped[row] || lacks_weight[row]).count();
+            gaps.incomplete = (0..rows)
+                .filter(|&row| dropped[row] || lacks_weight.get(row) == Some(&true))
+                .count();
             columns.warnings.extend(gaps.incomplete_warning());
         }
         Ok(Self { dropped, lacks_weight, gaps })

@@ -63,7 +63,8 @@ impl<'a> TableRows<'a> {
             roles.weights.as_ref().map(|name| mask.weigh(table, name)).transpose()?;
         warnings.extend(mask.gaps.weightless_warning());
         let (mut count, mut spans) = (table.rows(), whole_span(table.rows()));
-        if mask.dropped.contains(&true) {
+        // Unlike `contains`, this vectorises.
+if mask.dropped.iter().fold(false, |any, &dropped| any | dropped) {
             let kept: Vec<usize> = (0..table.rows()).filter(|&row| !mask.dropped[row]).collect();
             for values in columns.values_mut() {
                 *values = match values {

@@ -43,14 +43,17 @@ pub fn fit_ode(
         columns.warnings.extend(warnings);
         search(table, ode, columns, (delays, &held_out), candidates, settings, devices)
     };
-    let mut system = search(&mut candidates, &delays, warnings)?;
+    let mut system = search(&mut candidates, &delays, warnings.clone())?;
     for _ in 0..DELAY_ROUNDS {
         if delays.are_unsettled && !devices.monitor.is_stopped() {
             let found = system.system(&system.chosen());
             let chosen = Vec::from_iter(found.equations.iter().flat_map(|model| &model.terms));
+            let before = (delays.by_name(), warnings);
             warnings =
                 delays.fit(table, &columns, &candidates, Some(&chosen), &held_out, devices)?;
-            system = search(&mut candidates, &delays, warnings)?;
+            if before != (delays.by_name(), warnings.clone()) {
+                system = search(&mut candidates, &delays, warnings.clone())?;
+            }
         }
     }
     system.finish(recorded, &held_out, devices.monitor)

@@ -1,6 +1,7 @@
 //! The cost model: how long a call would take on a device.
 
 use serde::{Deserialize, Serialize};
+use sr_core::internal::Accuracy;
 use sr_shaders::{BATCH_THREADS, TILE_SIDES};
 
 /// A GPU must be predicted to win by this factor.
@@ -117,6 +118,16 @@ pub struct Estimate {
 }
 
 impl Demand {
+    /// The variant of a pass or a scan in wide arithmetic.
+    pub(crate) const WIDE: usize = 1;
+    /// That of a batch of relaxations, whose work counts as a pass's.
+    pub(crate) const RELAX: usize = 2;
+
+    /// The variant of a pass or a scan of this `accuracy`.
+    pub(crate) fn variant_of(accuracy: Accuracy) -> usize {
+        if accuracy == Accuracy::Full { Self::WIDE } else { 0 }
+    }
+
     /// A call of so much `work` on one thread, or in one round trip.
     pub fn new(operation: Operation, work: f64) -> Self {
         Self {
@@ -213,7 +224,7 @@ impl Costs {
     /// The seconds for searches, scans and parameters are FXC's own. The other kernels were not timed, and count as the
     /// quickest of those in their arithmetic.
     pub(crate) fn under_fxc(self, demand: &Demand, is_all_wide: bool) -> Self {
-        let is_full = is_all_wide || demand.variant == 1;
+        let is_full = is_all_wide || demand.variant == Demand::WIDE;
         let seconds = match demand.operation {
             Operation::Search => {
                 let steps = demand.variant.saturating_sub(3) as f64;
@@ -230,7 +241,7 @@ impl Costs {
     }
 
     fn arithmetic(&self, demand: &Demand) -> f64 {
-        let is_wide = demand.operation == Operation::Correlate && demand.variant == 1;
+        let is_wide = demand.operation == Operation::Correlate && demand.variant == Demand::WIDE;
         demand.work / self.rates[demand.operation as usize]
             * if is_wide { self.wide_factor } else { 1.0 }
     }

@@ -249,8 +249,7 @@ impl Screen for RoutedScreen {
             (&self.scheduler, ranges.len() as f64, split.candidates() as f64);
         let work = SAVED_BY_RELAXING * node_work * nodes;
         let demand = Demand {
-            // Its kernels are not those of a pass.
-            variant: 2,
+            variant: Demand::RELAX,
             parts: nodes,
             gpu_factor: RELAX_STEPS as f64 * nodes * side * (side + 200.0) / work,
             launches: 1.0 + RELAX_STEPS as f64 / 8.0,
@@ -275,7 +274,7 @@ impl Screen for RoutedScreen {
 fn pass_demand(library: &FactoredLibrary<'_>, rows: usize, accuracy: Accuracy) -> Demand {
     let (terms, rows) = (library.terms.len() as f64, rows as f64);
     Demand {
-        variant: usize::from(accuracy == Accuracy::Full),
+        variant: Demand::variant_of(accuracy),
         parts: (rows / LEAF_ROWS as f64).ceil(),
         launches: 2.0 + terms * rows / 5e8,
         bytes: 8.0 * (terms + rows),
@@ -378,7 +377,7 @@ impl Scanner for RoutedScanner {
         let (count, width) = (terms.len() as f64, vectors.columns() as f64);
         let stripes = raw.rows.div_ceil(STRIPE as usize) as f64;
         let demand = Demand {
-            variant: usize::from(accuracy == Accuracy::Full),
+            variant: Demand::variant_of(accuracy),
             parts: count,
             gpu_factor: stripes * f64::from(STRIPE) / raw.rows as f64,
             launches: 1.0 + count * raw.rows as f64 / 4e6,

@@ -43,14 +43,14 @@ const SHARE_OF_LONG_TRY: f64 = 1.0 / 200.0;
 enum Method {
     /// By the device's kernels, with the work that is expected of this size and of later ones.
     Sweep { work: f64, later: f64 },
-    /// By the diagonal bound, for at most so much work.
-    Relax { budget: f64 },
+    /// By the diagonal bound, for at most so much work. What `auto` proves within its budget must not depend on the
+    /// device, so it keeps to the host.
+    Relax { budget: f64, is_on_host: bool },
 }
 
 impl LinearEvaluator<'_> {
     pub(super) fn prove_size(&mut self, search: &SizeSearch) -> Result<Proof> {
-        self.is_budgeted = search.is_budgeted;
-        let unlimited = Method::Relax { budget: f64::INFINITY };
+        let unlimited = Method::Relax { budget: f64::INFINITY, is_on_host: search.is_budgeted };
         if self.settings.relaxes_all
             && self.prove(search.size, f64::INFINITY, unlimited)? == Proof::Proved
         {
@@ -73,12 +73,8 @@ impl LinearEvaluator<'_> {
             Some(ceiling) => (ceiling, self.forecast(size, ceiling)),
             None => (f64::INFINITY, work),
         };
-        match self.try_diagonal(
-            size,
-            ceiling,
-            work,
-            if work <= budget { FIRST_TRY } else { QUICK_TRY },
-        )? {
+        let most = if work <= budget { FIRST_TRY } else { QUICK_TRY };
+        match self.try_diagonal(size, ceiling, work, most, true)? {
             Proof::Open if work <= budget => {
                 self.prove(size, ceiling, Method::Sweep { work, later: 0.0 })
             }
@@ -116,7 +112,7 @@ impl LinearEvaluator<'_> {
                 later,
             );
             if let proof @ (Proof::Proved | Proof::RuledOut) =
-                self.prove(size, ceiling, Method::Relax { budget })?
+                self.prove(size, ceiling, Method::Relax { budget, is_on_host: false })?
             {
                 return Ok(proof);
             }
@@ -133,7 +129,7 @@ impl LinearEvaluator<'_> {
             && budget > Split::work(self.problem.free)
             && Split::promises_much(self.screen()?.gram())
             && let proof @ (Proof::Proved | Proof::RuledOut) =
-                self.prove(size, ceiling, Method::Relax { budget })?
+                self.prove(size, ceiling, Method::Relax { budget, is_on_host: false })?
         {
             return Ok((proof, 0.0));
         }
@@ -141,18 +137,25 @@ impl LinearEvaluator<'_> {
             return Ok((Proof::Open, count));
         }
         let work = self.forecast(size, ceiling);
-        let proof = self.try_diagonal(size, ceiling, work, FIRST_TRY)?;
+        let proof = self.try_diagonal(size, ceiling, work, FIRST_TRY, false)?;
         Ok((proof, if proof == Proof::Open { work } else { 0.0 }))
     }
 
     /// Tries the diagonal bound if the kernels would need much `work`. After each failure it gets less.
-    fn try_diagonal(&mut self, size: usize, ceiling: f64, work: f64, most: f64) -> Result<Proof> {
+    fn try_diagonal(
+        &mut self,
+        size: usize,
+        ceiling: f64,
+        work: f64,
+        most: f64,
+        is_on_host: bool,
+    ) -> Result<Proof> {
         let share = SHARE_OF_TRY * work;
         if size < LEAF_SIZE || work < TRIFLE || share < Split::work(self.problem.free) {
             return Ok(Proof::Open);
         }
         let budget = share.min(most) / 3f64.powi(self.failed_tries);
-        let proof = self.prove(size, ceiling, Method::Relax { budget })?;
+        let proof = self.prove(size, ceiling, Method::Relax { budget, is_on_host })?;
         self.failed_tries = if proof == Proof::Open { self.failed_tries + 1 } else { 0 };
         Ok(proof)
     }
@@ -209,7 +212,7 @@ impl LinearEvaluator<'_> {
             {
                 return Ok(Proof::Open);
             }
-            Method::Relax { budget } => match self.resident.split(problem, self.devices)? {
+            Method::Relax { budget, .. } => match self.resident.split(problem, self.devices)? {
                 Some(split) => (split.gram(), Some(split), budget),
                 None => return Ok(Proof::Open),
             },
@@ -225,16 +228,17 @@ impl LinearEvaluator<'_> {
             }
             let search = Search::new(problem, gram, &self.dependent, monitor, goal, list);
             let unsettled = match split {
-                Some(split) => {
-                    search.relax(split, work, self.devices.host, |batch, node_work| {
-                        // What `auto` proves within its budget must not depend on the device.
-                        if self.is_budgeted {
-                            Ok(())
-                        } else {
+                Some(split) => search.relax(
+                    split,
+                    work,
+                    self.devices.host,
+                    |batch, node_work| match method {
+                        Method::Relax { is_on_host: false, .. } => {
                             screen.relax(split, batch, node_work, monitor)
                         }
-                    })?
-                }
+                        _ => Ok(()),
+                    },
+                )?,
                 None => screen.search(&search, search.root()).map(|()| None)?,
             };
             let tally;

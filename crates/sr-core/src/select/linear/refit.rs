@@ -11,7 +11,7 @@ use crate::backend::{Batch, Devices, ForwardStep, Screen, Survivor};
 use crate::problem::{
     DependentSets, Gram, Judge, MAX_TIE_WEIGHT, Problem, Projection, Shortlist, Side,
 };
-use crate::run::{Precision, Tally};
+use crate::run::{Precision, Tally, get_or_make};
 use crate::search::Split;
 use crate::select::evaluator::{Proof, StopCheck, sorted};
 use crate::settings::{MAX_TERMS, Settings};
@@ -45,19 +45,19 @@ impl Resident {
     }
 
     pub(super) fn split(&self, problem: &Problem, devices: Devices<'_>) -> Result<&Option<Split>> {
-        if let Some(known) = self.split.get() {
-            return Ok(known);
-        }
-        let gram = match self.screen(problem, devices)?.gram() {
-            gram if gram.is_from_host => gram.clone(),
-            _ => {
-                devices.host.prepare(&Projection::of_all(problem), devices.monitor)?.gram().clone()
-            }
-        };
-        let split = devices.monitor.on_cpu("bounds", || {
-            Split::new(&gram, MAX_TERMS.min(problem.free), devices.host, devices.monitor)
-        })?;
-        Ok(self.split.get_or_init(|| split))
+        get_or_make(&self.split, || {
+            let gram = match self.screen(problem, devices)?.gram() {
+                gram if gram.is_from_host => gram.clone(),
+                _ => devices
+                    .host
+                    .prepare(&Projection::of_all(problem), devices.monitor)?
+                    .gram()
+                    .clone(),
+            };
+            devices.monitor.on_cpu("bounds", || {
+                Split::new(&gram, MAX_TERMS.min(problem.free), devices.host, devices.monitor)
+            })
+        })
     }
 
     pub(crate) fn screen(&self, problem: &Problem, devices: Devices<'_>) -> Result<&dyn Screen> {
@@ -86,8 +86,7 @@ pub(super) struct LinearEvaluator<'a> {
     pub(super) elimination: Option<Elimination>,
     /// For each size, what a first try has shown, and the work that is expected of the rest.
     pub(super) outlook: Vec<(Proof, f64)>,
-    /// Whether the proof in hand has a budget.
-    pub(super) is_budgeted: bool,
+
     /// How often in a row the diagonal bound has used up its work.
     pub(super) failed_tries: i32,
     /// What its last search took, if that came to an end.
