@@ -9,7 +9,7 @@ use sr_model::internal::{Binary, Term, Unary};
 use crate::data::{Data, Limits, Rows, ShapeCheck};
 use crate::fit::{Loss, Sample};
 use crate::form::{Base, Factor, Sum};
-use crate::front::Front;
+use crate::front::{Front, stray_rows};
 use crate::law::{Law, form_of};
 use crate::search::{Executor, Search};
 
@@ -53,6 +53,8 @@ pub struct Archipelago {
 pub struct Discovery {
     origin: Archipelago,
     search: Search,
+    /// Rivals of the last front that the hall need not admit.
+    guests: Forms,
 }
 
 impl Forms {
@@ -117,7 +119,7 @@ impl Discovery {
         data.limits = origin.limits.clone();
         let mut search = Search::new(data, origin.functions.clone(), origin.effort, origin.seed);
         search.seed(&origin.founders.0);
-        Self { origin, search }
+        Self { origin, search, guests: Forms::default() }
     }
 
     /// What its programs are fitted to.
@@ -148,6 +150,19 @@ impl Discovery {
     /// Further islands, which start from its best forms.
     pub fn offshoot(&self, effort: f64, seed: u64) -> Archipelago {
         Archipelago { founders: self.harvest(), effort, seed, ..self.origin.clone() }
+    }
+
+    /// An offshoot without the rows that may have misled this search, if a table of so many `rows` has any.
+    pub fn without_strays(&self, rows: usize, effort: f64) -> Option<Archipelago> {
+        let strays = stray_rows(&self.search.data, &self.search.hall, rows)?;
+        let mut offshoot = self.offshoot(effort, self.origin.seed);
+        strays.into_iter().for_each(|row| offshoot.rows.set_aside(row));
+        Some(offshoot)
+    }
+
+    /// Makes the `forms` of that offshoot rivals in the front, though their RSS on all rows be greater than others'.
+    pub fn invite(&mut self, forms: Forms) {
+        self.guests = forms;
     }
 
     /// Fits the `forms` of an offshoot again, and takes them in. Returns false if they cannot be of one.
@@ -187,6 +202,6 @@ impl Discovery {
 
     /// The front under the likelier errors, with descriptions for a table of so many `rows`.
     pub fn front(&self, rows: usize) -> Front {
-        Front::new(&self.search.data, &self.search.hall, rows)
+        Front::new(&self.search.data, &self.search.hall, &self.guests.0, rows)
     }
 }

@@ -24,5 +24,5 @@ pub mod internal {
     pub use crate::front::{Front, RIVAL_NATS};
     pub use crate::inspector::Inspector;
     pub use crate::law::{Expression, Law, Snap};
-    pub use crate::search::{EVALUATIONS, Executor, RELATIVE_NATS, USUAL_FUNCTIONS};
+    pub use crate::search::{EVALUATIONS, Executor, RELATIVE_NATS, USUAL_FUNCTIONS, few_rows_nats};
 }

@@ -1,7 +1,7 @@
 //! No nonsense between the rows, and a word where a model may mislead.
 
 use fastrand::Rng;
-use sr_engine::{DiagnosticCode, Library, Regression, Table};
+use sr_engine::{DiagnosticCode, Library, Loss, Regression, Table};
 
 use super::{BRIEF, codes, curve, discovery, forms, skeleton};
 use crate::backends::cpu;
@@ -142,4 +142,53 @@ fn tables_at_the_edges_give_a_law_or_an_error() {
     assert_eq!(equation(of(|x| 1e150 * x), of(|x| 1e-150 * 3.7 * x)), "y = 3.7e-300*x");
     assert_eq!(fit(vec![1.0, 2.0], vec![3.0, 4.7]).unwrap().best().size(), 1);
     assert!(fit(of(|_| 1.0), x.clone()).is_err() && fit(x.clone(), of(|_| 0.0)).is_err());
+}
+
+/// Sixty rows of a saturation curve, of which `count` lie 20 to 60 deviations too high.
+fn with_outliers(seed: u64, count: usize) -> Table<'static> {
+    let mut random = Rng::with_seed(seed);
+    let x = uniform(&mut random, 60, 0.1, 10.0);
+    let mut y = Vec::from_iter(x.iter().map(|x| 5.0 * x / (1.3 + x) + 0.05 * noise(&mut random)));
+    y.iter_mut().zip(uniform(&mut random, count, 1.0, 3.0)).for_each(|(y, error)| *y += error);
+    table([("x", x), ("y", y)])
+}
+
+#[test]
+fn forms_that_bend_to_outliers_do_not_crowd_out_the_law() {
+    for (seed, count, loss) in
+        [(1, 3, Loss::Squared), (2, 3, Loss::Squared), (3, 3, Loss::Huber), (4, 6, Loss::Huber)]
+    {
+        let report =
+            discovery().loss(loss).effort(4.0 * BRIEF).fit(&with_outliers(seed, count)).unwrap();
+        assert_eq!(skeleton(report.best()), "y = #*x/(x+#)", "{seed}");
+        assert!(codes(&report).contains(&DiagnosticCode::Outliers), "{seed}");
+    }
+}
+
+#[test]
+fn under_hubers_loss_a_cluster_gets_no_notch_and_a_real_peak_stays() {
+    let robust = discovery().loss(Loss::Huber).effort(4.0 * BRIEF);
+    let gauge =
+        sr_engine::read_table(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/data/gauge.csv"))
+            .unwrap();
+    let [x, y] = ["load", "signal"].map(|name| gauge.numbers(name).unwrap().to_vec());
+    assert_eq!(robust.fit(&table([("x", x), ("y", y)])).unwrap().best().terms(), ["1", "x"]);
+
+    let peaked = curve(120, [0.0, 10.0], 0.01, |x| 2.0 + 3.0 * (-4.3 * (x - 6.1).powi(2)).exp());
+    let best = robust.fit(&peaked).unwrap().best().clone();
+    assert!(
+        (best.predict(&table([("x", vec![6.1])])).unwrap().values()[0] - 5.0).abs() < 0.2,
+        "{best}"
+    );
+}
+
+#[test]
+fn a_fit_within_the_error_bars_does_not_outdo_a_simpler_one_unmentioned() {
+    let kinetics =
+        sr_engine::read_table(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/data/kinetics.csv"))
+            .unwrap();
+    let regression = Regression::new("log(k)").sigma("k_err/k").library(forms()).engine(&cpu());
+    let report = regression.effort(4.0 * BRIEF).fit(&kinetics).unwrap();
+    let said = format!("{} {}", report.best(), report.warnings().join(" "));
+    assert!(said.contains("/T"), "{said}");
 }

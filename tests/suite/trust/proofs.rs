@@ -1,8 +1,9 @@
 //! Proofs in libraries with duplicate or dependent candidates.
 
 use fastrand::Rng;
-use sr_engine::{Regression, Rules, Strategy};
+use sr_engine::{Library, Model, Narx, Prove, Regression, Rules, Strategy, Table, read_table};
 
+use crate::backends::cpu;
 use crate::data::{Design, linear, noise, table, uniform};
 
 #[test]
@@ -28,4 +29,49 @@ fn an_exhaustive_search_beyond_the_rank_is_conclusive() {
         linear().strategy(Strategy::Exhaustive).max_terms(12).fit(&Design::dependent(1).table());
     let report = report.unwrap();
     assert!(report.is_conclusive() && report.models().len() == 9);
+}
+
+#[test]
+fn a_size_that_wins_from_under_its_ceiling_has_its_true_runners_up() {
+    let mut random = Rng::with_seed(1);
+    let mut draw = || Vec::from_iter((0..200).map(|_| noise(&mut random)));
+    let mut x = Vec::from_iter((0..520).map(|_| draw()));
+    let mix = |a: &[f64], share: f64, b: &[f64]| {
+        Vec::from_iter(a.iter().zip(b).map(|(a, b)| a + share * b))
+    };
+    // Only three columns together show the signal, so no greedy step finds them.
+    let signal = draw();
+    x[2] = mix(&mix(&x[0], 1.0, &x[1]), 0.05, &signal);
+    (x[3], x[4]) = (mix(&x[2], 0.005, &draw()), mix(&x[1], 0.005, &draw()));
+    let mut data = Table::new().with_numbers("y", mix(&signal, 0.3, &draw())).unwrap();
+    for (place, column) in x.into_iter().enumerate() {
+        data = data.with_numbers(format!("x{place}"), column).unwrap();
+    }
+    let [best, sizes] = [Prove::Best, Prove::Sizes].map(|prove| {
+        let regression = Regression::new("y").library(Library::new().degree(1)).engine(&cpu());
+        let report = regression.max_terms(3).top(3).prove(prove).fit(&data).unwrap();
+        Vec::from_iter(report.models().iter().filter(|model| model.size() == 3).map(Model::terms))
+    });
+    assert_eq!(best, sizes);
+}
+
+#[test]
+fn a_gap_holds_where_the_rss_overflows() {
+    let mut random = Rng::with_seed(2);
+    let [a, b] = [(); 2].map(|()| uniform(&mut random, 30, 1.0, 2.0));
+    let y = a.iter().map(|a| 1e160 * (a + 0.01 * noise(&mut random))).collect();
+    let regression = Regression::new("y").library(Library::new().degree(1)).max_terms(1).top(2);
+    let report = regression.engine(&cpu()).fit(&table([("a", a), ("b", b), ("y", y)])).unwrap();
+    assert_eq!(report.gap(&report.models()[0]), Some(0.0));
+    assert!(report.gap(&report.models()[1]).unwrap() > 100.0);
+}
+
+#[test]
+fn the_size_that_a_free_run_chooses_is_proved_too() {
+    let read = |name| {
+        read_table(format!("{}/../docs/data/{name}.csv", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    };
+    let narx = Narx::new(["level"]).inputs(["pump"]).prove(Prove::Best).engine(&cpu());
+    let report = narx.fit_validated(&read("tank"), &read("tank_check")).unwrap();
+    assert!(report.equations()[0].models().iter().all(Model::is_optimal));
 }

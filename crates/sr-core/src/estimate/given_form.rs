@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use sr_forms::internal::{few_rows_nats, handicap};
 use sr_model::internal::{
     ParameterBounds, Term, Uncertainty, counted, data_error, quoted, size_penalty,
 };
@@ -295,8 +296,10 @@ impl<'a> FormFitter<'a> {
                     let once =
                         model.size() + model.parameters.len() - model.uncertainty.fixed.len();
                     2.0 * f64::from(law.complexity)
+                        + rows * handicap(law.fault).ln()
                         + once as f64 * (rows / 500.0).ln().max(-2.0)
                         + (unknowns - once) as f64 * rows.ln()
+                        + 2.0 * few_rows_nats(once as f64, rows)
                 }
                 None => size_penalty(
                     criterion,

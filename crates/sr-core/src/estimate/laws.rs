@@ -179,6 +179,9 @@ impl LawEstimator<'_> {
         let (scoring, fine) = (self.scoring(), handicap(law.fault).ln());
         let log_variance =
             2.0 * descent.residual.max(f64::MIN_POSITIVE).ln() - (descent.model.rows as f64).ln();
+        // Noise is no smaller than its error bars, so a fit within them gains only its χ².
+        let is_within_bars = scoring.info.is_absolute && log_variance < 0.0;
+        let log_variance = if is_within_bars { log_variance.exp_m1() } else { log_variance };
         match scoring.criterion {
             Criterion::Ebic | Criterion::Cv => {
                 self.effective_rows * (log_variance + fine) + 2.0 * law.length

@@ -32,7 +32,7 @@ impl Candidates {
             check_form(rule).map_err(refuse)?;
             if self.formula.is_some() && !rule.limits_shape() {
                 return Err(refuse(
-                    "a formula has no terms to choose among; param bounds its constants".to_owned(),
+                    "a formula has no terms to choose among; param bounds its constants, and a known one is written as a number".to_owned(),
                 ));
             }
             rule.resolved(|text| named_candidate(self, text, is_lagged).map_err(refuse))

@@ -43,6 +43,12 @@ pub(crate) fn similar_names(formula: &Term, table: &Table<'_>) -> Vec<Diagnostic
     };
     let mut warnings: Vec<Diagnostic> =
         distinct(formula.parameters()).into_iter().filter_map(warning).collect();
+    if formula.parameters().contains(&"e") && formula.to_string().contains("e^") {
+        warnings.push(diagnostic!(
+            SimilarName,
+            "\"e\" is fitted as a constant; write exp(…) for a power of Euler's number"
+        ));
+    }
     if formula.variables().is_empty() {
         let columns = sr_model::internal::listed(table.names().map(quoted));
         warnings.push(diagnostic!(

@@ -103,9 +103,10 @@ impl Report {
     /// The share by which the objective of one of its models may exceed that of the best of its size: 0 if it is
     /// proved, and `None` if nothing is known. The objective is the RSS, with any ridge's penalty.
     pub fn gap(&self, model: &Model) -> Option<f64> {
-        let known =
-            || self.gaps.iter().find(|gap| gap.size == model.size() && gap.rss == model.rss());
-        if model.is_optimal() { Some(0.0) } else { known().map(|gap| gap.share) }
+        // Beyond the range of a double several models have one RSS, and the widest gap holds for all.
+        let alike =
+            self.gaps.iter().filter(|gap| gap.size == model.size() && gap.rss == model.rss());
+        if model.is_optimal() { Some(0.0) } else { alike.map(|gap| gap.share).reduce(f64::max) }
     }
 
     #[doc(hidden)]

@@ -20,12 +20,23 @@ const DISCOVERIES: usize = 2;
 const DISCOVERY_EFFORT: f64 = 0.7;
 /// The models of each size that are refitted, since weights rank close rivals only roughly.
 const RIVALS: usize = 3;
+/// Under Huber's loss a far row still repays a spike, and a discovery can build one. So there a row beyond so many
+/// scales counts only by the logarithm of its error, which is what describing it as an outlier takes.
+const FAR: f64 = 3.0;
 
-/// The rows whose least squares match the loss at `model`, or with none at the target itself.
+/// Twice the negative log-likelihood of an `error` in scales, as laws are compared.
+fn misfit_of_law(error: f64) -> f64 {
+    let (loss, size) = (RowLoss { scale: 1.0, ..RowLoss::new(Loss::Huber) }, error.abs());
+    loss.at(0.0, size.min(FAR), 1.0).objective + 2.0 * (size / FAR).max(1.0).ln()
+}
+
+/// The rows whose least squares match the loss at `model`, or with none at the target itself. If it `mutes_far_rows`,
+/// no row keeps a greater weighted residual than one at `FAR`.
 fn working_rows<'a>(
     rows: &'a dyn HeldRows,
     loss: Loss,
     model: Option<&Model>,
+    mutes_far_rows: bool,
 ) -> Result<Box<dyn HeldRows + 'a>> {
     let (count, start) = (rows.info().count, RowLoss::new(loss));
     let values = rows.matrix(&[sr_model::internal::Term::ONE]);
@@ -36,7 +47,13 @@ fn working_rows<'a>(
     };
     let working = |row: usize| {
         let fit = loss.at(sums[row], target[row], roots[row]);
-        ((sums[row] + fit.residual / fit.slope) / roots[row], fit.slope * roots[row])
+        let error = fit.residual / fit.slope;
+        let muting = if mutes_far_rows {
+            (FAR * loss.scale / error.abs()).clamp(1e-12, 1.0).sqrt()
+        } else {
+            1.0
+        };
+        ((sums[row] + error) / roots[row], muting * fit.slope * roots[row])
     };
     let (target, roots) = (0..count).map(working).unzip();
     rows.reweighted(target, roots)
@@ -54,16 +71,12 @@ fn score_at_common_scale(fitter: &FormFitter<'_>, fits: &mut [Refitted], library
         let loss = RowLoss { scale, ..RowLoss::new(Loss::Huber) };
         for fit in fits.iter_mut() {
             let sums = Curve::new(&fit.model, data).sums(&fit.model);
-            let objective: f64 = sums
-                .iter()
-                .zip(&data.target)
-                .map(|(&sum, &y)| loss.at(sum, y, 1.0).objective)
-                .sum();
-            fitter.score(
-                fit,
-                Some(objective / scale / scale + 2.0 * data.raw.rows as f64 * scale.ln()),
-                library_size,
-            );
+            let misfit = |(&sum, &y): (&f64, &f64)| match fit.model.discovered {
+                Some(_) => misfit_of_law((y - sum) / scale),
+                None => loss.at(sum, y, 1.0).objective / scale / scale,
+            };
+            let misfit: f64 = sums.iter().zip(&data.target).map(misfit).sum();
+            fitter.score(fit, Some(misfit + 2.0 * data.raw.rows as f64 * scale.ln()), library_size);
         }
         let next = favourite(fits).map_or(scale, scale_of);
         if std::mem::replace(&mut scale, next) == next {
@@ -133,8 +146,10 @@ pub(super) fn search_reweighted(job: Job<'_>) -> Result<SearchResult> {
         })?;
         (centre, rounds) = (Some(first.models.swap_remove(first.favourite())), DISCOVERIES);
     }
-    for _ in 0..rounds {
-        let working = working_rows(rows, settings.loss, centre.as_ref())?;
+    for round in 0..rounds {
+        // The second discovery sees far rows again, in case they are a peak that the library has missed.
+        let mutes_far_rows = round == 0 && candidates.have_forms() && settings.loss == Loss::Huber;
+        let working = working_rows(rows, settings.loss, centre.as_ref(), mutes_far_rows)?;
         let result = match search(Job { rows: &*working, settings: squared, ..job }) {
             Err(cause) if cause.kind() == sr_model::ErrorKind::Cancelled && !fits.is_empty() => {
                 break;
@@ -144,7 +159,8 @@ pub(super) fn search_reweighted(job: Job<'_>) -> Result<SearchResult> {
         take_in(job, &result, &mut fits)?;
         results.push(result);
         let Some(best) = favourite(&fits) else { return Err(none_admissible(job, false)) };
-        let is_settled = centre.is_some_and(|centre| centre.terms() == best.model.terms());
+        let is_settled =
+            !mutes_far_rows && centre.is_some_and(|centre| centre.terms() == best.model.terms());
         if is_settled || best.is_exact || devices.monitor.is_stopped() {
             break;
         }

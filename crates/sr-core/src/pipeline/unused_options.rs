@@ -1,5 +1,6 @@
 //! Options that were given, and that the others leave without effect.
 
+use sr_model::internal::quoted;
 use sr_model::{Criterion, Diagnostic, diagnostic};
 
 use crate::select::{Approach, Job};
@@ -40,6 +41,7 @@ pub(super) fn unused_options(Job { rows, candidates, settings, .. }: Job<'_>) ->
         ("strategy", strategy != usual.strategy),
         ("intercept", settings.intercept != usual.intercept),
         ("max-terms", settings.max_terms != usual_most),
+        ("top", settings.top != usual.top && !settings.proves_every_size),
     ];
     for (option, _) in
         of_search.into_iter().filter(|&(_, is_given)| is_given && candidates.have_formula())
@@ -57,6 +59,13 @@ pub(super) fn unused_options(Job { rows, candidates, settings, .. }: Job<'_>) ->
         warnings.push(diagnostic!(
             UnusedOption,
             "split has no effect without the criterion cv, a bootstrap or a calibration"
+        ));
+    }
+    if let Some(column) = rows.info().split_by.as_ref().filter(|_| !resamples) {
+        warnings.push(diagnostic!(
+            UnusedOption,
+            "split-by only leaves out {}, without the criterion cv, a bootstrap or a calibration",
+            quoted(column)
         ));
     }
     warnings

@@ -64,7 +64,7 @@ impl<'a> TableRows<'a> {
         warnings.extend(mask.gaps.weightless_warning());
         let (mut count, mut spans) = (table.rows(), whole_span(table.rows()));
         // Unlike `contains`, this vectorises.
-if mask.dropped.iter().fold(false, |any, &dropped| any | dropped) {
+        if mask.dropped.iter().fold(false, |any, &dropped| any | dropped) {
             let kept: Vec<usize> = (0..table.rows()).filter(|&row| !mask.dropped[row]).collect();
             for values in columns.values_mut() {
                 *values = match values {

@@ -82,17 +82,21 @@ impl Analysis {
             SystemKind::Difference(_) => (None, Some(system.step().unwrap_or(1.0))),
         };
         let known = || inputs.iter().chain(&outputs).chain(time);
-        if let Some((name, value)) =
-            at.iter().find(|(name, value)| !value.is_finite() || known().all(|known| known != name))
-        {
-            let names = listed(Vec::from_iter(known()).into_iter().map(|name| quoted(name)));
-            return Err(setting_error(
-                "at",
-                format!("{} = {value} is no finite value of one of {names}", quoted(name)),
-            ));
+        for (place, (name, value)) in at.iter().enumerate() {
+            let fault = if known().all(|known| known != name) {
+                let names = listed(Vec::from_iter(known()).into_iter().map(|name| quoted(name)));
+                format!("the model has no input or output {}; it has {names}", quoted(name))
+            } else if !value.is_finite() {
+                format!("{} = {value} is not finite", quoted(name))
+            } else if at[..place].iter().any(|(earlier, _)| earlier == name) {
+                format!("{} has two values; analyse one point at a time", quoted(name))
+            } else {
+                continue;
+            };
+            return Err(setting_error("at", fault));
         }
         let given =
-            |name: &String| at.iter().rfind(|(other, _)| other == name).map(|(_, value)| *value);
+            |name: &String| at.iter().find(|(other, _)| other == name).map(|(_, value)| *value);
         let value = |name: &String| {
             (
                 name.clone(),
@@ -125,10 +129,17 @@ impl Analysis {
                 .map(|(held, [low, high])| held.unwrap_or(low.midpoint(*high)))
                 .collect();
             states.push(start);
-            diagnostics.push(diagnostic!(
-                NoSteadyState,
-                "no steady state was found there, so the system is linearised where it still moves"
-            ));
+            let unnamed = Vec::from_iter(
+                inputs.iter().filter(|name| given(name).is_none()).map(|name| quoted(name)),
+            );
+            let advice = match unnamed.is_empty() {
+                true => String::new(),
+                false => format!(
+                    "; an input without --at stays in the middle of its range, so give a value to {}",
+                    listed(unnamed.into_iter())
+                ),
+            };
+            diagnostics.push(diagnostic!(NoSteadyState, "no steady state was found there, so the system is linearised where it still moves{advice}"));
         }
         let named = states
             .iter()

@@ -1,5 +1,6 @@
 //! One difference equation for each output.
 
+use sr_core::Prove;
 use sr_core::internal::{
     Candidates, Devices, PendingReport, Recipe, RowSource, Settings, SharedFactor, SizeChoice,
     fit_equation, held_out,
@@ -155,6 +156,9 @@ pub fn fit_narx(
     for (table, output) in validation.iter().cycle().zip(&outputs) {
         table.numbers(output)?;
     }
+    // Free runs may choose a size that the criterion would not.
+    let proves_every_size = validation.is_some() && settings.prove == Prove::Best;
+    let settings = &Settings { proves_every_size, ..settings.clone() };
     let search = if narx.is_auto { auto::search } else { search };
     let Searched { equations, rules, record, max_lag, inputs, sampling, warnings } =
         search(table, narx, recipe, settings, &unfitted, devices)?;

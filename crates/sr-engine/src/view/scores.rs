@@ -27,6 +27,8 @@ enum Kind {
 }
 
 struct ModelScore {
+    /// In the table of the models, from 1.
+    row: usize,
     size: usize,
     is_best: bool,
     /// Those that it is scored on.
@@ -64,15 +66,15 @@ impl Scores {
         let (best, target) = (report.best().predict(table)?, report.best().target());
         let measured = &*report.best().measured(table)?;
         best.errors().ok_or_else(|| unscored(target))?;
-        let row = |model: &Model| {
+        let scored = |(model, row): (&Model, usize)| {
             let prediction = model.predict(table).ok();
             let pairs = prediction.iter().flat_map(Prediction::values).zip(measured);
             let rows = pairs.filter(|(a, b)| a.is_finite() && b.is_finite()).count();
             let is_best = std::ptr::eq(model, report.best());
             let score = prediction.as_ref().and_then(Prediction::errors);
-            ModelScore { size: model.size(), is_best, rows, score }
+            ModelScore { row, size: model.size(), is_best, rows, score }
         };
-        let models: Vec<_> = report.models().iter().map(row).collect();
+        let models: Vec<_> = report.models().iter().zip(1..).map(scored).collect();
         let is_uneven =
             models.iter().any(|model| model.score.is_some() && model.rows != models[0].rows);
         let uneven = is_uneven.then(|| {
@@ -133,6 +135,9 @@ impl Scores {
             Kind::Fit(models) => {
                 let mut table = TextTable::new(models);
                 table.left("", |model| pointer(model.is_best));
+                if models.iter().any(|model| model.row != model.size) {
+                    table.right("row", |model| model.row);
+                }
                 table.right("size", |model| model.size);
                 add_errors(&mut table, ["test RMSE", "test RRSE"], |model| model.score);
                 table.right("rows", |model| model.rows);

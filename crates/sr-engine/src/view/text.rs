@@ -99,7 +99,9 @@ fn add_figures(table: &mut TextTable<&Model>, report: &Report) {
     });
     table.right(&report.criterion().name().to_uppercase(), |model| format!("{:.2}", model.score()));
     if report.best().cv_rmse().is_some() {
-        table.right("CV RMSE", |model| significant(model.cv_rmse().unwrap_or(f64::NAN), 6));
+        table.right(if has_link { "CV √deviance" } else { "CV RMSE" }, |model| {
+            significant(model.cv_rmse().unwrap_or(f64::NAN), 6)
+        });
     }
 }
 

@@ -17,7 +17,7 @@ const SEARCHED: usize = 512;
 const STRETCHES: usize = 6;
 /// How far a form may leave its values on the rows, as a multiple of their spread: between
 /// neighbouring rows, and anywhere.
-const NEAR_SWING: f64 = 1.0;
+pub(super) const NEAR_SWING: f64 = 1.0;
 const REMOTE_SWING: f64 = 30.0;
 /// The nats that a law pays for each factor e by which it spreads further away from the rows than on them.
 const OVERREACH_NATS: f64 = 2.0;
@@ -41,9 +41,11 @@ pub(super) struct Guard {
     /// The rows at the ends of each column, moved a little further.
     beyond: Vec<Vec<f64>>,
     /// Whether the rows lie on trajectories. Those on either side of a pole are then no neighbours.
-    has_trajectories: bool,
+    pub(super) has_trajectories: bool,
     /// For each column, some stretches that cover its values, and its widest gap.
     stretches: Vec<Vec<Stretch>>,
+    /// For each column, a row of each distinct value, in rising order.
+    pub(super) orders: Vec<Vec<usize>>,
 }
 
 /// A move of one column from a row to a later value.
@@ -174,6 +176,7 @@ impl Guard {
             beyond,
             has_trajectories,
             stretches,
+            orders,
         }
     }
 }
@@ -184,7 +187,7 @@ fn probe_values(residuals: &[f64]) -> Vec<f64> {
 }
 
 /// Whether all `values` stay within `swing` times the spread of those on the rows, which end at `low` and `high`.
-fn stays_near(values: &[f64], [low, high]: [f64; 2], swing: f64) -> bool {
+pub(super) fn stays_near(values: &[f64], [low, high]: [f64; 2], swing: f64) -> bool {
     let slack = swing * (high - low) + 1e-9 * high.abs();
     values.iter().all(|value| (low - slack..=high + slack).contains(value))
 }

@@ -4,6 +4,7 @@
 pub(crate) mod fixtures;
 mod guard;
 mod pattern;
+mod scrutiny;
 mod shape;
 mod stray;
 
@@ -49,6 +50,12 @@ impl Rows {
     /// The value of each column at one `layer` of a `row`.
     fn point(&self, row: usize, layer: usize) -> Vec<f64> {
         self.columns.iter().map(|column| column[row * self.depth + layer]).collect()
+    }
+
+    /// Takes the weight from a `row`. It stays, so that the columns keep their medians.
+    pub(crate) fn set_aside(&mut self, row: usize) {
+        self.weights[row * self.depth..][..self.depth].fill(0.0);
+        self.target[row] = 0.0;
     }
 
     /// Whether its parts agree, as those of a message may not.

@@ -9,7 +9,7 @@ use crate::form::Sum;
 
 /// So many rows are always tried as outliers, since one may mask another. More follow while each pays.
 const USUAL_OUTLIERS: usize = 3;
-const ROWS_FOR_EACH_FURTHER: usize = 20;
+const ROWS_FOR_EACH_FURTHER: usize = 10;
 const MOST_OUTLIERS: usize = 16;
 /// At most one in so many degrees of freedom may go to an outlier.
 const ROWS_FOR_EACH: usize = 5;
@@ -60,14 +60,14 @@ impl Projection {
         }
     }
 
-    /// Sets aside the row whose loss lowers the RSS most, and returns that fall.
-    fn drop_worst(&mut self) -> f64 {
+    /// Sets aside the row whose loss lowers the RSS most, and returns it with that fall.
+    fn drop_worst(&mut self) -> (usize, f64) {
         let fall = |row: usize| self.residual[row].powi(2) / (1.0 - self.leverages[row]).max(1e-9);
         let rows = self.residual.len();
         let worst = (0..rows).max_by(|&a, &b| fall(a).total_cmp(&fall(b))).unwrap_or(0);
         let fall = fall(worst);
         self.extend((0..rows).map(|row| f64::from(row == worst)).collect());
-        fall
+        (worst, fall)
     }
 }
 
@@ -79,24 +79,31 @@ pub(super) fn rounding_error(value: f64) -> f64 {
     (whole.max(1.0) * 12f64.sqrt()).recip()
 }
 
-/// The nats saved by describing the worst rows of `fit` as outliers.
-fn outlier_relief(mut fit: Projection, sample: &Sample, freedom: usize) -> f64 {
+/// The worst rows of `fit`, at `most` so many, and the nats saved by describing them as outliers.
+fn outliers(
+    mut fit: Projection,
+    sample: &Sample,
+    freedom: usize,
+    most: usize,
+) -> (Vec<usize>, f64) {
     let rss = |fit: &Projection| fit.rss().max(sample.exact_rss);
     let (whole, rows) = (rss(&fit), sample.count as f64);
-    let (mut falls, mut relief) = (Vec::new(), 0.0f64);
-    let most = (freedom / ROWS_FOR_EACH_FURTHER).clamp(USUAL_OUTLIERS, MOST_OUTLIERS);
+    let (mut dropped, mut count, mut relief) = (Vec::new(), 0, 0.0);
     for _ in 0..most.min(freedom / ROWS_FOR_EACH) {
-        falls.push(fit.drop_worst());
+        dropped.push(fit.drop_worst());
         let rest = rss(&fit);
-        let cost = |fall: &f64| STRAY_NATS + rows.ln() + (rows * fall / rest).ln().max(0.0) / 2.0;
+        let cost = |(_, fall): &(usize, f64)| {
+            STRAY_NATS + rows.ln() + (rows * fall / rest).ln().max(0.0) / 2.0
+        };
         let gain = freedom as f64 / 2.0 * (whole / rest).ln();
-        let saved = gain - falls.iter().map(cost).sum::<f64>();
-        if saved <= relief && falls.len() >= USUAL_OUTLIERS {
+        let saved = gain - dropped.iter().map(cost).sum::<f64>();
+        if saved > relief {
+            (count, relief) = (dropped.len(), saved);
+        } else if dropped.len() >= USUAL_OUTLIERS {
             break;
         }
-        relief = relief.max(saved);
     }
-    relief
+    (dropped[..count].iter().map(|&(row, _)| row).collect(), relief)
 }
 
 /// The nats saved by letting each row of `fit` err by its own `rounding`, beside a smaller noise.
@@ -125,20 +132,40 @@ fn lone_rows(fit: &Projection) -> f64 {
     fit.leverages.iter().map(charge).sum()
 }
 
+/// What single rows mean to a form.
+#[derive(Default)]
+pub(crate) struct Strays {
+    /// Those that are better described as outliers, and the nats that this saves.
+    pub(crate) rows: Vec<usize>,
+    pub(crate) relief: f64,
+    /// Whether a constant rests on one row.
+    pub(crate) has_lone_row: bool,
+}
+
 impl Data {
-    /// The nats that `form` pays for resting on single rows of `sample`, less those that it saves if a few
-    /// are described as outliers, or as coarsely rounded. Each row is `worth` so many independent ones. Under
-    /// Gaussian noise it is nearly always 0.
-    pub(crate) fn stray_nats(&self, form: &Sum, sample: &Sample, worth: f64) -> f64 {
-        let Some(program) = Program::new(form, self.columns()) else { return 0.0 };
+    /// `form` on `sample` and its degrees of freedom, unless it fits exactly.
+    fn linearised(&self, form: &Sum, sample: &Sample) -> Option<(Projection, usize)> {
+        let program = Program::new(form, self.columns())?;
         let (mut fitter, unknowns) = (Fitter::<f64>::default(), program.unknowns.len());
         let machine = fitter.evaluate(&program, sample, true);
         let columns = (0..unknowns).map(|unknown| machine.column(unknown).to_vec());
         let fit = Projection::new(machine.residual.clone(), columns);
-        if fit.rss() <= sample.exact_rss {
-            return 0.0;
-        }
-        let (freedom, lone) = (sample.count.saturating_sub(unknowns), lone_rows(&fit));
+        (fit.rss() > sample.exact_rss).then(|| (fit, sample.count.saturating_sub(unknowns)))
+    }
+
+    pub(crate) fn strays(&self, form: &Sum, sample: &Sample) -> Strays {
+        let Some((fit, freedom)) = self.linearised(form, sample) else { return Strays::default() };
+        let has_lone_row = lone_rows(&fit) > 1.0;
+        let (rows, relief) = outliers(fit, sample, freedom, MOST_OUTLIERS);
+        Strays { rows, relief, has_lone_row }
+    }
+
+    /// The nats that `form` pays for resting on single rows of `sample`, less those that it saves if a few
+    /// are described as outliers, or as coarsely rounded. Each row is `worth` so many independent ones. Under
+    /// Gaussian noise it is nearly always 0.
+    pub(crate) fn stray_nats(&self, form: &Sum, sample: &Sample, worth: f64) -> f64 {
+        let Some((fit, freedom)) = self.linearised(form, sample) else { return 0.0 };
+        let lone = lone_rows(&fit);
         // The errors of derivatives are no misprints.
         if self.has_slopes() {
             return lone;
@@ -148,7 +175,8 @@ impl Data {
             let errors: Vec<f64> = errors.map(|(share, value)| share * value).collect();
             rounding_relief(&fit, &errors, freedom)
         });
-        lone - outlier_relief(fit, sample, freedom).max(rounded.unwrap_or(0.0)) * worth
+        let most = (freedom / ROWS_FOR_EACH_FURTHER).clamp(USUAL_OUTLIERS, MOST_OUTLIERS);
+        lone - outliers(fit, sample, freedom, most).1.max(rounded.unwrap_or(0.0)) * worth
     }
 }
 

@@ -3,7 +3,7 @@
 mod ranking;
 
 use self::ranking::Ranking;
-use crate::data::Data;
+use crate::data::{Data, handicap};
 use crate::fit::{Fitter, Loss, Sample};
 use crate::form::{Factor, Role, Sum};
 use crate::law::Law;
@@ -14,6 +14,8 @@ pub const RIVAL_NATS: f64 = 2.3;
 const MOST_RIVALS: usize = 2;
 /// A longer front is thinned to its corners.
 const MOST_LAWS: usize = 14;
+/// Outliers that save so many nats are worth a search without them.
+const CLEAR_OUTLIERS: f64 = 5.0;
 
 /// The best law of each complexity, and those of other forms that fit about as well as the best.
 pub struct Front {
@@ -59,7 +61,7 @@ fn released(entry: &Entry, data: &Data, sample: &Sample, fitter: &mut Fitter<f64
             .filter(|factor| is_rare(factor))
             .for_each(|factor| factor.exponent.role = Role::Free);
     });
-    let freer = polished(form, data, sample, fitter, 60).0?;
+    let freer = scrutinised(polished(form, data, sample, fitter, 60).0?, data);
     let has_room = 2 * freer.unknowns as usize <= sample.count;
     (has_room && freer.fault == entry.fault).then_some(freer.form)
 }
@@ -104,15 +106,49 @@ fn shown(entries: &[Entry], ranking: &Ranking<'_>) -> Vec<Entry> {
     front
 }
 
+/// `entry` with any worse fault that a closer look shows.
+fn scrutinised(entry: Entry, data: &Data) -> Entry {
+    match data.narrow_fault(&entry.form) {
+        fault if handicap(fault) > handicap(entry.fault) => {
+            Entry::new(entry.form, entry.rss / handicap(entry.fault), fault)
+        }
+        _ => entry,
+    }
+}
+
+/// The rows that may have led the search astray: the outliers of the best law that has clear ones, if the best of
+/// all has any or rests on single rows. Forms that bend to them crowd the true law out of the hall.
+pub(crate) fn stray_rows(data: &Data, hall: &Hall, rows: usize) -> Option<Vec<usize>> {
+    let ranking = Ranking::new(data, hall, rows);
+    if data.has_slopes() || rows > ranking.sample.count {
+        return None;
+    }
+    let mut entries = Vec::from_iter(
+        hall.fronts[ranking.loss].entries.iter().map(|entry| (ranking.score(entry), entry)),
+    );
+    entries.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let best = entries.first()?.1;
+    let of_best = data.strays(&best.form, ranking.sample);
+    (of_best.has_lone_row || of_best.relief > 0.0 || data.narrow_fault(&best.form).is_some())
+        .then_some(())?;
+    let simpler = entries.iter().filter(|(_, entry)| entry.complexity <= best.complexity);
+    let mut strays = simpler.map(|(_, entry)| data.strays(&entry.form, ranking.sample));
+    strays.find(|strays| strays.relief > CLEAR_OUTLIERS).map(|strays| strays.rows)
+}
+
 impl Front {
-    /// Under the likelier errors, with descriptions for a table of so many `rows`.
-    pub(crate) fn new(data: &Data, hall: &Hall, rows: usize) -> Self {
+    /// Under the likelier errors, with descriptions for a table of so many `rows`. The `guests` compete with the hall.
+    pub(crate) fn new(data: &Data, hall: &Hall, guests: &[Sum], rows: usize) -> Self {
         let (ranking, mut fitter) = (Ranking::new(data, hall, rows), Fitter::default());
         let Ranking { loss, sample, effective_rows, .. } = ranking;
-        let mut front: Vec<Entry> = shown(&hall.fronts[loss].entries, &ranking)
-            .into_iter()
-            .filter_map(|entry| polished(entry.form, data, sample, &mut fitter, 60).0)
-            .collect();
+        let mut refitted = |form| {
+            polished(form, data, sample, &mut fitter, 60).0.map(|entry| scrutinised(entry, data))
+        };
+        let known = hall.fronts[loss].entries.iter().map(|entry| scrutinised(entry.clone(), data));
+        let entries = Vec::from_iter(known.chain(guests.iter().cloned().filter_map(&mut refitted)));
+        let mut front = Vec::from_iter(
+            shown(&entries, &ranking).into_iter().filter_map(|entry| refitted(entry.form)),
+        );
         front.sort_by(by_place);
         front.dedup_by(|longer, kept| (longer.rss / kept.rss - 1.0).abs() < 1e-6);
         let law = |entry: &Entry| {

@@ -10,18 +10,18 @@ use crate::form::Sum;
 /// Absolute errors are the simpler, and relative ones must be likelier by so many nats.
 pub const RELATIVE_NATS: f64 = 2.0;
 
+/// The correction of AICc, for so many `unknowns` on so few `rows`.
+pub fn few_rows_nats(unknowns: f64, rows: f64) -> f64 {
+    unknowns * (unknowns + 1.0) / (rows - unknowns - 1.0).max(0.0)
+}
+
 /// The nats that describe the form of `entry` among so many `columns`, and the error of fitting it to so few `rows`.
 pub(crate) fn description_length(entry: &Entry, rows: usize, columns: usize) -> f64 {
     let (unknowns, mentions, rows) =
         (f64::from(entry.unknowns), f64::from(entry.mentions), rows as f64);
     let choice = mentions * (columns as f64 / 4.0).ln().max(0.0) * 0.7;
     let precision = unknowns * (rows / 500.0).ln().max(-2.0) / 2.0;
-    let few_rows = if rows > unknowns + 1.0 {
-        unknowns * (unknowns + 1.0) / (rows - unknowns - 1.0)
-    } else {
-        f64::INFINITY
-    };
-    f64::from(entry.complexity) + choice + precision + few_rows
+    f64::from(entry.complexity) + choice + precision + few_rows_nats(unknowns, rows)
 }
 
 /// The negative log-likelihood of `entry` on `sample`, plus the length of its description.

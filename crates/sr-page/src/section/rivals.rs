@@ -56,7 +56,7 @@ fn table(report: &Report, rivals: &[Rival<'_>]) -> Markup {
         div.scroll { table.rivals {
             thead { tr {
                 th { "size" } th.words { "terms" } th { "fit RMSE" }
-                @if has_cv { th { "CV RMSE" } }
+                @if has_cv { th { (if best.loss().has_link() { "CV √deviance" } else { "CV RMSE" }) } }
                 @if has_test { th { "test RMSE" } }
                 @if has_run { th { "free-run RRSE" } }
                 th { "R²" }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use sr_forms::internal::{Archipelago, Discovery, Executor, Expression, Forms, Program};
+use sr_forms::internal::{Archipelago, Discovery, Executor, Expression, Forms, Front, Program};
 use sr_model::Result;
 use sr_model::internal::{Term, significant, written_summands};
 
@@ -16,6 +16,8 @@ use crate::settings::Settings;
 const WAVE: f64 = 8.0;
 /// Beyond so many waves, each archipelago gets more effort.
 const MOST_WAVES: f64 = 8.0;
+/// The share of the first search's effort that one without stray rows gets.
+const WITHOUT_STRAYS: f64 = 0.3;
 
 struct OnDevices<'a> {
     devices: Devices<'a>,
@@ -119,6 +121,23 @@ impl<'a> Voyage<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The front of `discovery` for a table of so many `rows`, after a search without any stray ones.
+    pub(super) fn front(
+        &mut self,
+        mut discovery: Discovery,
+        rows: usize,
+        settings: &Settings,
+    ) -> Result<Front> {
+        if !discovery.is_exact()
+            && !self.devices.monitor.is_stopped()
+            && let Some(offshoot) =
+                discovery.without_strays(rows, WITHOUT_STRAYS * settings.effort.min(1.0))
+        {
+            discovery.invite(self.harvest(offshoot)?);
+        }
+        Ok(discovery.front(rows))
     }
 
     fn harvest(&mut self, archipelago: Archipelago) -> Result<Forms> {

@@ -60,7 +60,7 @@ pub(crate) fn discover_similar(
     let mut voyage = Voyage::new(devices, None);
     voyage.sail(&mut discovery, 1.0)?;
     voyage.explore(&mut discovery, settings)?;
-    let front = discovery.front(rows.info().count);
+    let front = voyage.front(discovery, rows.info().count, settings)?;
     devices
         .monitor
         .on_cpu("refit", || estimate_laws(job, front, &columns, Some(groups), voyage.tally))
@@ -124,7 +124,7 @@ pub(crate) fn discover(
     }
     voyage.sail(&mut discovery, 1.0)?;
     voyage.explore(&mut discovery, settings)?;
-    let front = discovery.front(rows.info().count);
+    let front = voyage.front(discovery, rows.info().count, settings)?;
     let mut result = devices
         .monitor
         .on_cpu("refit", || estimate_laws(job, front, &columns, None, voyage.tally))?;

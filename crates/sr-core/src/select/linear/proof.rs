@@ -50,6 +50,19 @@ enum Method {
 
 impl LinearEvaluator<'_> {
     pub(super) fn prove_size(&mut self, search: &SizeSearch) -> Result<Proof> {
+        let has_ceiling =
+            |evaluator: &Self| evaluator.ceiling(search.size, &search.rivals).is_some();
+        let fell_short = self.settings.top > 1 && has_ceiling(self);
+        match self.prove_once(search)? {
+            // A search under a ceiling has found a model that may be chosen, but not its runners-up.
+            Proof::Open if fell_short && !has_ceiling(self) && !self.stop.is_stopped() => {
+                self.prove_once(search)
+            }
+            proof => Ok(proof),
+        }
+    }
+
+    fn prove_once(&mut self, search: &SizeSearch) -> Result<Proof> {
         let unlimited = Method::Relax { budget: f64::INFINITY, is_on_host: search.is_budgeted };
         if self.settings.relaxes_all
             && self.prove(search.size, f64::INFINITY, unlimited)? == Proof::Proved
@@ -267,6 +280,7 @@ impl LinearEvaluator<'_> {
         Ok(match is_open {
             true => Proof::Open,
             false if least > ceiling => Proof::RuledOut,
+            false if ceiling.is_finite() && self.settings.top > 1 => Proof::Open,
             false => Proof::Proved,
         })
     }

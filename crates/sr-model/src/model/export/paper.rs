@@ -68,6 +68,32 @@ impl Constant {
     }
 }
 
+/// With its powers raised, and a dot for each product.
+fn typeset_unit(unit: &str) -> String {
+    let upright = |part: &str| if part.is_empty() { String::new() } else { text(part) };
+    let power = |after: &str| {
+        let end = match after.starts_with('(') {
+            true => after.find(')').map_or(after.len(), |at| at + 1),
+            false => after.find(['/', ')']).unwrap_or(after.len()),
+        };
+        let (exponent, rest) = after.split_at(end);
+        let exponent = exponent.trim_matches(['(', ')']);
+        let is_number = exponent.chars().all(|c| c.is_ascii_digit() || "-./".contains(c));
+        format!(
+            "{{}}^{{{}}}{}",
+            if is_number { exponent.to_owned() } else { text(exponent) },
+            upright(rest)
+        )
+    };
+    let factor = |factor: &str| {
+        let parts = factor.split('^').enumerate();
+        String::from_iter(
+            parts.map(|(place, part)| if place == 0 { upright(part) } else { power(part) }),
+        )
+    };
+    Vec::from_iter(unit.split('*').map(factor)).join(r"{\cdot}")
+}
+
 fn constants(model: &Model) -> Vec<Constant> {
     let labels = model.terms.iter().map(|each| (term(model, each), each.to_string()));
     let of_terms =
@@ -82,7 +108,7 @@ fn constants(model: &Model) -> Vec<Constant> {
         let unit = model
             .unit(&name)
             .filter(|&unit| unit != "1")
-            .map(|unit| format!(r"\ {}", text(unit)))
+            .map(|unit| format!(r"\ {}", typeset_unit(unit)))
             .unwrap_or_default();
         Constant { label, value, error, digits, unit }
     };
@@ -143,4 +169,19 @@ pub(super) fn fragment(models: &[Model]) -> String {
         equations(&rounded),
         prefixed("  ", lines)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::typeset_unit;
+
+    #[test]
+    fn the_powers_of_a_unit_are_raised() {
+        assert_eq!(typeset_unit("W/kg^0.75"), r"\text{W/kg}{}^{0.75}");
+        assert_eq!(
+            typeset_unit("s^(1/3)/(K*m^2)"),
+            r"\text{s}{}^{1/3}\text{/(K}{\cdot}\text{m}{}^{2}\text{)}"
+        );
+        assert_eq!(typeset_unit("%^$"), r"\text{\%}{}^{\text{\$}}");
+    }
 }
