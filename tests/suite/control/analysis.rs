@@ -52,6 +52,19 @@ fn a_curved_plant_has_the_gain_of_its_operating_point() {
     let none = Analysis::new(&system, [("u", -9.0)]).unwrap();
     assert!(none.diagnostics().iter().any(|found| found.code() == DiagnosticCode::NoSteadyState));
     assert_eq!(Analysis::new(&system, [("v", 1.0)]).unwrap_err().setting(), Some("at"));
+    assert!(
+        Analysis::new(&system, [("u", 1.0), ("u", 2.0)])
+            .unwrap_err()
+            .to_string()
+            .contains("two values")
+    );
+    let set_point = Analysis::new(&system, [("y", 7.0)]).unwrap();
+    assert!(
+        set_point
+            .diagnostics()
+            .iter()
+            .any(|found| found.message().ends_with("give a value to \"u\""))
+    );
 }
 
 #[test]

@@ -81,6 +81,9 @@ fn only_a_slip_for_a_column_draws_a_warning() {
         |text| message(&formula("y", text).fit(&data).unwrap(), SimilarName).map(str::to_owned);
     assert!(warning("Vm*conc/(K+Conc)").unwrap().contains("did you mean the column \"conc\""));
     assert_eq!(warning("Vm*conc/(conc0+conc)"), None);
+    assert!(warning("Vm*e^(-conc/K)").unwrap().contains("write exp("));
+    let weighed = formula("y", "a+b").sigma("y/10").fit(&data).unwrap();
+    assert!(message(&weighed, SimilarName).unwrap().ends_with("there are \"conc\""));
 }
 
 #[test]

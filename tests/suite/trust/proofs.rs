@@ -45,7 +45,7 @@ fn a_size_that_wins_from_under_its_ceiling_has_its_true_runners_up() {
     (x[3], x[4]) = (mix(&x[2], 0.005, &draw()), mix(&x[1], 0.005, &draw()));
     let mut data = Table::new().with_numbers("y", mix(&signal, 0.3, &draw())).unwrap();
     for (place, column) in x.into_iter().enumerate() {
-        data = data.with_numbers(format!("x{place}"), column).unwrap();
+        data = data.with_numbers(&format!("x{place}"), column).unwrap();
     }
     let [best, sizes] = [Prove::Best, Prove::Sizes].map(|prove| {
         let regression = Regression::new("y").library(Library::new().degree(1)).engine(&cpu());

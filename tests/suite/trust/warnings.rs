@@ -155,6 +155,8 @@ fn an_option_without_effect_is_named() {
         (plain.clone().split(Split::Contiguous), "split"),
         (full.clone().max_terms(3), "max-terms"),
         (full.clone().top(2), "top"),
+        (plain.clone().split_by("c"), "split-by"),
+        (Regression::new("y").library(Library::new().formula("k*a*b")).top(2), "top"),
         (plain.strategy(Strategy::Aols).aols_picks(2), ""),
         (full, ""),
     ] {

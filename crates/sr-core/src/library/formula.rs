@@ -1,7 +1,7 @@
 //! A formula that is fitted as it is written. Each name in it that is no column is a constant.
 
 use sr_model::internal::{Binary, ParameterBounds, Term, Unary, nearest, quoted, setting_error};
-use sr_model::{Diagnostic, Result, Table, diagnostic};
+use sr_model::{Diagnostic, Result, diagnostic};
 
 use crate::settings::distinct;
 
@@ -31,9 +31,9 @@ pub(super) fn constants(formula: &Term, declared: &[ParameterBounds]) -> Vec<Par
 }
 
 /// Warns of each constant of `formula` that may be a slip for a column. `T0` beside `T` is none.
-pub(crate) fn similar_names(formula: &Term, table: &Table<'_>) -> Vec<Diagnostic> {
+pub(crate) fn similar_names(formula: &Term, columns: &[&str]) -> Vec<Diagnostic> {
     let warning = |name: &str| {
-        let (likeness, column) = nearest(name, table.names())?;
+        let (likeness, column) = nearest(name, columns.iter().copied())?;
         let is_subscripted = formula.reads(column)
             && name.strip_prefix(column).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
         (likeness >= NEARLY_A_COLUMN && !is_subscripted).then(|| {
@@ -50,7 +50,7 @@ pub(crate) fn similar_names(formula: &Term, table: &Table<'_>) -> Vec<Diagnostic
         ));
     }
     if formula.variables().is_empty() {
-        let columns = sr_model::internal::listed(table.names().map(quoted));
+        let columns = sr_model::internal::listed(columns.iter().copied().map(quoted));
         warnings.push(diagnostic!(
             SimilarName,
             "the formula names no column, and so is one number; there are {columns}"

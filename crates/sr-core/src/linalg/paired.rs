@@ -147,7 +147,9 @@ mod tests {
             let [mut paired, mut plain] = [(); 2].map(|()| Matrix::zeros(width, width));
             for block in &blocks {
                 absorb_paired(&mut paired, &mut block.clone());
-                crate::linalg::absorb(&mut plain, &mut block.clone());
+                if block.rows() > 0 {
+                    crate::linalg::absorb(&mut plain, &mut block.clone());
+                }
             }
             for (a, b) in (0..width).flat_map(|a| (0..=a).map(move |b| (a, b))) {
                 let expected: f64 =

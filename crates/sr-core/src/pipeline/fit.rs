@@ -181,7 +181,13 @@ pub(super) fn resampled(
         None => Vec::new(),
     };
     if let Some((formula, rows)) = job.candidates.formula.as_ref().zip(job.rows.held()) {
-        result.warnings.splice(..0, similar_names(formula, rows.table()));
+        let is_input = |name: &&str| {
+            *name != rows.info().target && Some(*name) != rows.info().weights.as_deref()
+        };
+        let columns = Vec::from_iter(
+            rows.table().names().filter(|name| rows.info().history.is_some() || is_input(name)),
+        );
+        result.warnings.splice(..0, similar_names(formula, &columns));
     }
     if let Some(units) = &job.candidates.units {
         result.models.iter_mut().for_each(|model| units.label(model));
