@@ -1,11 +1,11 @@
 //! No nonsense between the rows, and a word where a model may mislead.
 
 use fastrand::Rng;
-use sr_engine::{DiagnosticCode, Library, Loss, Regression, Table};
+use sr_engine::{DiagnosticCode, Library, Loss, Regression, Table, read_table};
 
 use super::{BRIEF, codes, curve, discovery, forms, skeleton};
 use crate::backends::cpu;
-use crate::data::{noise, table, uniform};
+use crate::data::{noise, sample, table, uniform};
 
 fn expansion() -> Regression {
     Regression::new("y").library(Library::new().expand(2)).max_terms(3).engine(&cpu())
@@ -168,9 +168,7 @@ fn forms_that_bend_to_outliers_do_not_crowd_out_the_law() {
 #[test]
 fn under_hubers_loss_a_cluster_gets_no_notch_and_a_real_peak_stays() {
     let robust = discovery().loss(Loss::Huber).effort(4.0 * BRIEF);
-    let gauge =
-        sr_engine::read_table(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/data/gauge.csv"))
-            .unwrap();
+    let gauge = read_table(sample("gauge.csv")).unwrap();
     let [x, y] = ["load", "signal"].map(|name| gauge.numbers(name).unwrap().to_vec());
     assert_eq!(robust.fit(&table([("x", x), ("y", y)])).unwrap().best().terms(), ["1", "x"]);
 
@@ -184,9 +182,7 @@ fn under_hubers_loss_a_cluster_gets_no_notch_and_a_real_peak_stays() {
 
 #[test]
 fn a_fit_within_the_error_bars_does_not_outdo_a_simpler_one_unmentioned() {
-    let kinetics =
-        sr_engine::read_table(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/data/kinetics.csv"))
-            .unwrap();
+    let kinetics = read_table(sample("kinetics.csv")).unwrap();
     let regression = Regression::new("log(k)").sigma("k_err/k").library(forms()).engine(&cpu());
     let report = regression.effort(4.0 * BRIEF).fit(&kinetics).unwrap();
     let said = format!("{} {}", report.best(), report.warnings().join(" "));

@@ -1,10 +1,10 @@
 //! Proofs in libraries with duplicate or dependent candidates.
 
 use fastrand::Rng;
-use sr_engine::{Library, Model, Narx, Prove, Regression, Rules, Strategy, Table, read_table};
+use sr_engine::{Library, Model, Narx, Prove, Regression, Rules, Strategy, read_table};
 
 use crate::backends::cpu;
-use crate::data::{Design, linear, noise, table, uniform};
+use crate::data::{Design, linear, noise, sample, table, uniform};
 
 #[test]
 fn hierarchy_sees_a_product_that_duplicates_another_in_any_order_of_the_columns() {
@@ -43,10 +43,8 @@ fn a_size_that_wins_from_under_its_ceiling_has_its_true_runners_up() {
     let signal = draw();
     x[2] = mix(&mix(&x[0], 1.0, &x[1]), 0.05, &signal);
     (x[3], x[4]) = (mix(&x[2], 0.005, &draw()), mix(&x[1], 0.005, &draw()));
-    let mut data = Table::new().with_numbers("y", mix(&signal, 0.3, &draw())).unwrap();
-    for (place, column) in x.into_iter().enumerate() {
-        data = data.with_numbers(&format!("x{place}"), column).unwrap();
-    }
+    let target = ("y".to_owned(), mix(&signal, 0.3, &draw()));
+    let data = table([target].into_iter().chain((0..).map(|place| format!("x{place}")).zip(x)));
     let [best, sizes] = [Prove::Best, Prove::Sizes].map(|prove| {
         let regression = Regression::new("y").library(Library::new().degree(1)).engine(&cpu());
         let report = regression.max_terms(3).top(3).prove(prove).fit(&data).unwrap();
@@ -68,10 +66,8 @@ fn a_gap_holds_where_the_rss_overflows() {
 
 #[test]
 fn the_size_that_a_free_run_chooses_is_proved_too() {
-    let read = |name| {
-        read_table(format!("{}/../docs/data/{name}.csv", env!("CARGO_MANIFEST_DIR"))).unwrap()
-    };
+    let read = |name| read_table(sample(name)).unwrap();
     let narx = Narx::new(["level"]).inputs(["pump"]).prove(Prove::Best).engine(&cpu());
-    let report = narx.fit_validated(&read("tank"), &read("tank_check")).unwrap();
+    let report = narx.fit_validated(&read("tank.csv"), &read("tank_check.csv")).unwrap();
     assert!(report.equations()[0].models().iter().all(Model::is_optimal));
 }

@@ -9,7 +9,7 @@ use sr_model::internal::{add_scaled, dots_with};
 use super::householder::Reflection;
 use super::matrix::Matrix;
 
-/// The columns of one visit. More would not fit sixteen registers.
+/// The columns of one visit. Three are no quicker.
 const GROUP: usize = 2;
 
 /// Updates the square triangle `r` so that RᵀR gains BᵀB. The block is overwritten, and its padding must be zero.
@@ -125,7 +125,7 @@ mod tests {
 
     use super::*;
 
-    /// Each third column is zero, a copy of the one before, or that but for nine digits.
+    /// Every third column is zero, a copy of the one before, or that but for nine digits.
     fn block(rows: usize, width: usize, seed: u64) -> Matrix {
         let random = |row: usize, column: usize| {
             fastrand::Rng::with_seed(seed << 32 | (row * 100 + column) as u64).f64() - 0.5

@@ -40,7 +40,6 @@ pub(crate) fn select_here(
         lookahead_base: Vec::new(),
         elimination: None,
         outlook: Vec::new(),
-
         failed_tries: 0,
         last_relaxed_work: 0.0,
         floors: vec![problem.least_objective(); sizes.end() + 1],
